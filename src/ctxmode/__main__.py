@@ -1,0 +1,3 @@
+from ctxmode.interfaces.cli import main
+
+raise SystemExit(main())

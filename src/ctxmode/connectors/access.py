@@ -1,0 +1,109 @@
+"""The one access check: what a caller may have opened on its behalf."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from ctxmode.errors import Denied
+from ctxmode.settings import places
+from ctxmode.settings.files import Section, Settings
+from ctxmode.types import About
+
+SECRET_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass"),
+    *(".git-credentials", ".htpasswd", ".my.cnf", "credentials", "credentials.json", ".credentials.json"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml", "*.tfstate", "*.tfstate.*", "*.tfvars", "kubeconfig"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "client_secret*.json", "service-account*.json"),
+)
+# A repository's own config can hold a token in a remote's URL.
+SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".docker", ".git"})
+_TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
+
+
+def is_secret(path: PurePath) -> bool:
+    # Windows ignores trailing dots and spaces, and reads `name:stream` from the file `name`.
+    name = path.name.lower().partition(":")[0].rstrip(". ")
+    if not SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts):
+        return True
+    return not name.endswith(_TEMPLATES) and any(fnmatchcase(name, pattern) for pattern in SECRET_FILES)
+
+
+class AccessSettings(Section, frozen=True):
+    roots: tuple[str, ...] = ()
+    """Folders that a model may read beside the project."""
+    hosts: tuple[str, ...] = ()
+    """Hosts that a model may fetch from: `docs.python.org`, `*.example.com`, `localhost:8000`."""
+    deny: tuple[str, ...] = ()
+    """Paths that a model may never read, as globs from the project or absolute."""
+
+
+class Access(Struct, frozen=True):
+    """The default grants nothing but handles, which is what a remote caller gets."""
+
+    is_owner: bool = False
+    roots: tuple[Path, ...] = ()
+    hosts: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    """Globs of absolute paths, where `*` also crosses folders."""
+    live: bool = False
+    """Whether the live systems that the user configured may be read."""
+
+    @classmethod
+    def for_model(cls, settings: Settings) -> "Access":
+        granted = settings.section("access", AccessSettings)
+        roots = (settings.project, *(settings.project / Path(root).expanduser() for root in granted.roots))
+        ours = (
+            f"{Path(folder).resolve().as_posix()}/*"
+            for folder in (places.data_folder(), places.settings_folder())
+        )
+        deny = ((settings.project / os.path.expanduser(glob)).as_posix() for glob in granted.deny)
+        return cls(False, tuple(root.resolve() for root in roots), granted.hosts, (*ours, *deny), live=True)
+
+    def check_path(self, path: Path) -> Path:
+        """Return the path with links resolved. A refusal does not tell whether the file exists."""
+        real = Path(os.path.realpath(path))
+        if self.is_owner:
+            return real
+        if not any(real.is_relative_to(root) for root in self.roots):
+            grant = "The user can add its folder to `roots` under [access] in config.toml."
+            raise Denied(f"{path} is outside the folders that may be read. {grant}")
+        if is_secret(real) or is_secret(PurePath(path.name)):
+            raise Denied(f"{path} may hold secrets, so it is never read on a model's behalf.")
+        if self.denies(real) or self.denies(Path(os.path.abspath(path))):
+            raise Denied(f"The user's rules deny reading {path}.")
+        return real
+
+    def denies(self, path: PurePath) -> bool:
+        name = path.as_posix()
+        globs = (form for glob in self.deny for form in (glob, glob.replace("/**/", "/"), f"{glob}/*"))
+        return any(fnmatchcase(name, glob) for glob in globs)
+
+    def check_url(self, url: str) -> None:
+        if self.is_owner:
+            return
+        parts = urlsplit(url)
+        host, port = parts.hostname or "", parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+        # A host without a port grants only the usual ones.
+        names = [f"{host}:{port}", *([host] if port in (80, 443) else [])]
+        if not any(fnmatchcase(name, allowed.lower()) for name in names for allowed in self.hosts):
+            raise Denied(
+                f"{names[-1]} may not be fetched. The user can add it to `hosts` under [access] in config.toml."
+            )
+
+    def check_live(self, system: str) -> None:
+        if not (self.is_owner or self.live):
+            raise Denied(f"This caller may not read {system}.")
+
+    def may_show(self, about: About) -> bool:
+        """Whether something already stored may be shown: its file may be secret, or denied since."""
+        if self.is_owner or not about.origin.startswith("file:"):
+            return True
+        path = PurePath(about.origin.removeprefix("file:"))
+        return not is_secret(path) and not self.denies(path)
+
+
+OWNER = Access(is_owner=True)

@@ -1,0 +1,29 @@
+"""What a connector is given."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxmode.connectors.access import Access
+from ctxmode.errors import TooLarge
+from ctxmode.settings.files import Settings
+from ctxmode.store.opening import Store
+
+MAX_SOURCE_BYTES = 256 << 20
+
+
+class Context(NamedTuple):
+    settings: Settings
+    access: Access
+    store: Store
+    folder: Path
+    """Where relative paths start."""
+    params: Mapping[str, Any] = {}
+    """The request's mode parameters, unchecked."""
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_SOURCE_BYTES:
+        raise TooLarge(
+            f"{name or 'The input'} is larger than the {MAX_SOURCE_BYTES >> 20} MB limit. Split it."
+        )

@@ -1,0 +1,1 @@
+"""Thin ways in: each parses, calls the core and prints."""

@@ -1,0 +1,15 @@
+"""Print a source's bytes exactly as they were captured, with nothing masked."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ctxmode.interfaces.cli import common
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("handle", metavar="HANDLE")
+
+
+def main(args: Namespace) -> None:
+    with common.workspace() as workspace:
+        sys.stdout.buffer.write(workspace.cat(args.handle))

@@ -1,0 +1,16 @@
+"""Serve MCP on standard input and output.
+
+Its tools read only the project, and what [access] in the settings grants.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    pass
+
+
+def main(args: Namespace) -> None:
+    from ctxmode.interfaces.mcp.stdio import serve
+
+    serve()

@@ -1,0 +1,92 @@
+"""Finds the subcommand, loads only its module, and turns expected errors into one line."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from types import ModuleType
+
+from ctxmode import __version__
+from ctxmode.errors import CtxmodeError
+
+COMMANDS = {
+    "slice": "cut a file, URL, handle or standard input to a token budget",
+    "run": "run a command, keep its output, and show what matters",
+    "cat": "print a source's stored bytes",
+    "add": "keep files, folders and URLs for search",
+    "search": "search what is kept",
+    "remove": "delete sources, every version of them",
+    "modes": "list the modes",
+    "script": "run a codemode script",
+    "mcp": "serve MCP on standard input and output",
+    "servers": "list, import and log in to upstream MCP servers",
+    "install": "set up a coding agent",
+    "uninstall": "undo `install`",
+    "doctor": "check the set-up, and say how to mend it",
+    "memory": "keep, list and forget facts across sessions",
+    "stats": "show the tokens saved",
+    "context": "switch between named workspaces",
+    "trust": "approve this project's ctxmode.toml",
+    "proxy": "keep an app's conversations inside a budget",
+    "compare": "replay a chat under every window mode",
+    "serve": "serve REST, MCP and gRPC",
+    "token": "create, list and revoke the service's tokens",
+    "blame": "show who set each field of a context envelope",
+    "ui": "open the inspector",
+    "sync": "index the rows of your own databases",
+    "export": "back a workspace up to one file",
+    "import": "load an export into a workspace",
+    "gc": "apply retention and give space back",
+    "completion": "print a shell's completion script",
+}
+
+
+def _module(command: str) -> ModuleType:
+    return import_module(f"{__package__}.{'import_' if command == 'import' else command}")
+
+
+def build_parser(configured: list[str]) -> argparse.ArgumentParser:
+    """The parser, with the options of the named subcommands."""
+    parser = argparse.ArgumentParser(prog="ctxmode", description="Keep everything, send only what matters.")
+    parser.add_argument("--version", action="version", version=f"ctxmode {__version__}")
+    commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+    parsers = [parser]
+    for name, summary in COMMANDS.items():
+        own = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+        if name in configured:
+            own.description = _module(name).__doc__
+            _module(name).configure(own)
+            parsers.append(own)
+    for one in parsers:
+        one.add_argument(
+            "--context",
+            dest="named_context",
+            metavar="NAME",
+            default=argparse.SUPPRESS,
+            help="use a named context",
+        )
+    return parser
+
+
+def dispatch(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        words = (
+            word for before, word in zip(["", *arguments], arguments, strict=False) if before != "--context"
+        )
+        command = next((word for word in words if not word.startswith("-")), "")
+        args = build_parser([command]).parse_args(arguments or ["--help"])
+        if "named_context" in args:
+            os.environ["CTXMODE_CONTEXT"] = args.named_context
+        status = int(_module(args.subcommand).main(args) or 0)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (CtxmodeError, OSError) as error:
+        print(f"ctxmode: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,111 @@
+"""Run a command, keep all that it prints, and show what matters.
+
+Output that fits the budget passes byte for byte. The exit code, standard input and signals are the
+command's own. Output is shown when the command ends or is interrupted.
+
+examples:
+  ctxmode run -- pytest -x
+  ctxmode run -q "which pods restarted?" -- kubectl get pods -A
+"""
+
+import os
+
+from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.interfaces.cli.child import Child, interleave, write
+from ctxmode.settings import places
+from ctxmode.store import inbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+Pieces = list[tuple[int, bytes]]
+
+
+def configure(parser: "ArgumentParser") -> None:
+    parser.add_argument("-q", "--question", help="rank for this question")
+    parser.add_argument("--budget", type=int, metavar="N", help="the most tokens to print (default: 1000)")
+    parser.add_argument("command", nargs="...", metavar="-- COMMAND")
+
+
+def main(args: "Namespace") -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise BadInput("Name a command: ctxmode run -- pytest")
+    return run(command, args.question, args.budget)
+
+
+def run(command: list[str], question: str | None = None, budget: int | None = None) -> int:
+    try:
+        child = Child(command)
+    except OSError as error:
+        write(2, os.fsencode(f"ctxmode: cannot run {command[0]}: {error.strerror}\n"))
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    code = child.wait(until_signal=True)
+    if child.is_passing_through:
+        write(2, b"ctxmode: this output was over the 256 MB limit, so it was shown and not kept.\n")
+    else:
+        _show(child.take(), _spelt(command), code, question, budget)
+    return (child.wait() or 0) if code is None else code
+
+
+def _show(pieces: Pieces, command: str, code: int | None, question: str | None, budget: int | None) -> None:
+    try:
+        output, errors = interleave(pieces)
+        if code is not None and _fits_unasked(output, budget):
+            inbox.drop(places.workspace_folder(places.project_root()), os.getcwd(), command, code, output)
+        elif (text := _sliced(output, errors, command, code, question, budget)) is not None:
+            pieces = [(1, text.encode() + b"\n")]
+    except Exception as error:  # whatever goes wrong here, the output must reach its reader
+        reason = error if isinstance(error, CtxmodeError | OSError) else repr(error)
+        pieces = [*pieces, (2, os.fsencode(f"ctxmode: shown whole, as it could not be sliced: {reason}\n"))]
+    for piece in pieces:
+        write(*piece)
+
+
+def _fits_unasked(output: bytes, budget: int | None) -> bool:
+    """Whether the output is small for certain, without loading the settings or the tokenizer."""
+    if len(output) > (budget or places.DEFAULT_BUDGET) or os.urandom(1)[0] == 0:
+        return False  # now and then the long way is taken, which empties the inbox
+    for file in (
+        ()
+        if budget
+        else (*places.user_settings_files(), os.path.join(places.project_root(), places.PROJECT_FILE))
+    ):
+        if os.path.isfile(file):
+            with open(file, "rb") as settings:
+                if any(line.lstrip().startswith(b"budget") for line in settings):
+                    return len(output) <= 100
+    return True
+
+
+def _sliced(
+    output: bytes,
+    errors: list[tuple[int, int]],
+    command: str,
+    code: int | None,
+    question: str | None,
+    budget: int | None,
+) -> str | None:
+    """Keep the output, and return its slice; None when it fits as it is."""
+    from ctxmode.interfaces.cli.common import workspace
+    from ctxmode.modes.library import run_about
+    from ctxmode.text.tokens import count_within
+
+    with workspace() as opened:
+        source = opened.capture(output, run_about(os.getcwd(), command, code, errors))
+        if (
+            count_within(output[: 1 << 22].decode("utf-8", "replace"), budget or opened.settings.budget)
+            is not None
+        ):
+            return None
+        return opened.slice(source, question, "digest", budget).text
+
+
+def _spelt(command: list[str]) -> str:
+    """As `shlex.join` writes it, without the import."""
+
+    def is_plain(word: str) -> bool:
+        return bool(word) and all(c.isalnum() or c in "@%+=:,./-_" for c in word)
+
+    return " ".join(word if is_plain(word) else "'" + word.replace("'", "'\"'\"'") + "'" for word in command)

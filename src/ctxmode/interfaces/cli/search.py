@@ -1,0 +1,43 @@
+"""Search added documents and captured output, in Chinese, English or code.
+
+examples:
+  ctxmode search 运费谁承担
+  ctxmode search '"connection refused" kind=outputs'
+  ctxmode search 'travel expenses state=rejected' --json
+  ctxmode search 'how are refunds paid?' --retrieve
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from ctxmode.interfaces.cli import common
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "query", nargs="+", metavar="QUERY", help='words, "quoted phrases" and FIELD=VALUE filters'
+    )
+    parser.add_argument("-n", "--limit", type=int, default=5, metavar="N", help="the most hits (default: 5)")
+    parser.add_argument(
+        "--where",
+        action="append",
+        type=common.pair,
+        default=[],
+        metavar="FIELD=VALUE",
+        help="only passages with this value",
+    )
+    parser.add_argument("--retrieve", action="store_true", help="only what is relevant, packed for a prompt")
+    common.add_budget(parser)
+    common.add_json(parser)
+
+
+def main(args: Namespace) -> None:
+    query = " ".join(args.query)
+    where = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
+    with common.workspace() as workspace:
+        if args.retrieve:
+            found = workspace.retrieve(query, args.budget, where)
+        elif args.json:
+            return common.print_json(workspace.search(query, args.limit, where))
+        else:
+            found = workspace.list_hits(query, args.limit, where, args.budget)
+    (common.print_json if args.json else print)(found)

@@ -1,0 +1,21 @@
+"""The server that a coding agent starts."""
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from ctxmode.connectors.access import Access
+from ctxmode.interfaces.mcp.server import build_server
+from ctxmode.interfaces.mcp.tools import RECALL, reading_tools
+from ctxmode.workspace import Workspace
+
+
+def serve() -> None:
+    with Workspace() as owned:
+        workspace = owned.acting_for(Access.for_model(owned.settings), RECALL)
+        server = build_server(reading_tools(lambda _: workspace))
+
+        async def run() -> None:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+
+        anyio.run(run)

@@ -1,0 +1,1 @@
+"""Clients for summaries, classifiers, images and embeddings."""

@@ -1,0 +1,82 @@
+"""Turns a capture into what models may see of it: decoded, masked, and claimed by a mode."""
+
+import hashlib
+import re
+from base64 import b32encode
+
+import msgspec
+from msgspec.structs import replace
+
+from ctxmode.connectors.context import check_size
+from ctxmode.modes.registry import Registry
+from ctxmode.readers.documents import extract
+from ctxmode.settings.files import Section, Settings
+from ctxmode.store.opening import Store
+from ctxmode.store.sources import Incoming, digest_of
+from ctxmode.text.decoding import decode, visible
+from ctxmode.text.masking import mask_secrets
+from ctxmode.text.source import Source
+from ctxmode.types import About, Capture
+
+HANDLE = re.compile(r"ctx:[a-z2-7]{11}")
+
+
+class MaskingSettings(Section, frozen=True):
+    secrets: bool = True
+    fields: tuple[str, ...] = ()
+    """Names of fields that a mode which masks personal data hides as well."""
+
+
+class Intake:
+    def __init__(self, settings: Settings, store: Store, modes: Registry) -> None:
+        self._settings, self._store, self._modes = settings, store, modes
+        self._masking = settings.section("masking", MaskingSettings)
+
+    def identify(self, capture: Capture) -> tuple[str, bytes]:
+        """A capture's handle and digest. The same bytes from the same origin get the same handle."""
+        check_size(len(capture.content), capture.about.name)
+        digest = digest_of(capture.content)
+        identity = msgspec.msgpack.encode((digest, capture.about, self._masking))
+        return "ctx:" + b32encode(hashlib.sha256(identity).digest()[:10])[:11].decode().lower(), digest
+
+    def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:
+        source = known or self._shown(capture, handle)
+        about = source.about
+        # Every run of a command stays searchable; of anything else, the latest version.
+        key = handle if not about.origin or about.origin.startswith("run:") else about.origin
+        searchable = capture.searchable and not (source.is_binary and not about.mode)
+        return Incoming(
+            source, capture.content, digest, key if searchable else "", capture.keep, capture.stamp
+        )
+
+    def _shown(self, capture: Capture, handle: str) -> Source:
+        text, encoding = extract(capture.content) or decode(capture.content)
+        about = replace(capture.about, encoding=encoding)
+        if self._masking.secrets:
+            text, about = _masked(text), _masked_about(about)
+        content = capture.content if encoding == "binary" else text.encode("utf-8", "replace")
+        source = Source(content, about, handle)
+        if mode := self._modes.recognising(source):
+            source.about = replace(about, mode=mode.name)
+            if (masked := mode.mask(source, self._settings, self._store)) != content:
+                return Source(masked, source.about, handle)
+        return source
+
+
+def _masked(text: str) -> str:
+    text = mask_secrets(text)
+    if "\x1b" in text:
+        # Colour codes can stand inside a secret, or between it and its name.
+        plain = visible(text)
+        if (hidden := mask_secrets(plain)) != plain:
+            return hidden
+    return text
+
+
+def _masked_about(about: About) -> About:
+    fields = {
+        name: mask_secrets(value) if isinstance(value, str) else [mask_secrets(one) for one in value]
+        for name, value in about.fields.items()
+    }
+    name = about.name if about.origin.startswith(("text:", "file:")) else mask_secrets(about.name)
+    return replace(about, name=name, title=about.title and mask_secrets(about.title), fields=fields)

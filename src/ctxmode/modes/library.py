@@ -1,0 +1,137 @@
+"""The sources of a workspace: captured, opened by reference, kept warm, and let go when retention ends."""
+
+import os
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta
+
+from ctxmode import connectors
+from ctxmode.connectors.context import Context
+from ctxmode.errors import CtxmodeError, Denied, Expired, NotFound
+from ctxmode.modes.intake import HANDLE, Intake
+from ctxmode.modes.registry import Registry
+from ctxmode.settings.files import Section, Settings
+from ctxmode.store import inbox
+from ctxmode.store.opening import Store
+from ctxmode.store.sources import Incoming, digest_of
+from ctxmode.text.source import Source
+from ctxmode.types import About, Capture
+
+_WARM_BYTES = 64 << 20
+_WARM_SOURCES = 64
+_BATCH_BYTES = 8 << 20
+_SWEEP_SECONDS = 300
+
+
+class Retention(Section, frozen=True):
+    """How long captured output lasts. What was added never expires."""
+
+    days: Annotated[float, Meta(ge=0)] = 30
+    max_mb: Annotated[float, Meta(ge=0)] = 1024
+
+
+def run_about(
+    folder: str, command: str, exit_code: int | None, stderr: Iterable[tuple[int, int]] = ()
+) -> About:
+    """Describe a command's output. Its origin is a digest, as a command line can hold a secret."""
+    origin = "run:" + digest_of(f"{folder}\0{command}".encode("utf-8", "replace")).hex()
+    return About(
+        command.encode("utf-8", "replace").decode(), origin, exit_code=exit_code, stderr=tuple(stderr)
+    )
+
+
+class Library:
+    def __init__(self, settings: Settings, store: Store, modes: Registry, inbox_folder: str) -> None:
+        self._store, self._inbox_folder = store, inbox_folder
+        self._intake = Intake(settings, store, modes)
+        self._retention = settings.section("retention", Retention)
+        self._warm: OrderedDict[str, Source] = OrderedDict()
+        self._lock = threading.Lock()
+        self._next_sweep, self._unswept_bytes = 0.0, 0
+
+    def capture(self, capture: Capture) -> Source:
+        self.take_inbox()  # what waits there came first
+        handle, digest = self._intake.identify(capture)
+        incoming = self._intake.prepare(capture, handle, digest, self._stored(handle))
+        self._store.sources.put([incoming])
+        self._unswept_bytes += len(capture.content)
+        if time.monotonic() > self._next_sweep or self._unswept_bytes > self._retention.max_mb * 2**20 / 16:
+            self.expire()
+        return self._keep_warm(incoming.source)
+
+    def prepare(self, capture: Capture) -> Incoming:
+        return self._intake.prepare(capture, *self._intake.identify(capture))
+
+    def store_many(self, prepared: Iterable[Incoming]) -> list[str]:
+        """Store captures in batches of bounded size, and return their handles."""
+        handles: list[str] = []
+        batch: dict[str, Incoming] = {}
+        size = 0
+        for incoming in prepared:
+            key = incoming.key or incoming.source.handle
+            if size > _BATCH_BYTES or key in batch:
+                self._store.sources.put(list(batch.values()))
+                batch, size = {}, 0
+            batch[key] = incoming
+            size += len(incoming.original) + 500
+            handles.append(incoming.source.handle)
+        if batch:
+            self._store.sources.put(list(batch.values()))
+        return handles
+
+    def open(self, ref: str, context: Context, mode: str = "") -> Source:
+        fetched = ref if ref.startswith("ctx:") else connectors.fetch(ref, context, mode)
+        if isinstance(fetched, Capture):
+            return self.capture(fetched)
+        source = self._stored(fetched) if HANDLE.fullmatch(fetched) else None
+        if source is None:
+            raise self.missing(fetched)
+        if not context.access.may_show(source.about):
+            raise Denied(f"{fetched} holds a file that may not be read on a model's behalf.")
+        return self._keep_warm(source)
+
+    def missing(self, handle: str) -> CtxmodeError:
+        about = self._store.sources.expired(handle) if HANDLE.fullmatch(handle) else None
+        if about is None:
+            return NotFound(
+                f"No source {handle[:80]} in this workspace. Check the handle and the project folder."
+            )
+        if about.origin.startswith("run:"):
+            again = f"Run the command again: {about.name}"
+        else:
+            again = f"Slice its source again: {about.name}" if about.name else "Capture it again."
+        limits = f"{self._retention.days:g} days, up to {self._retention.max_mb:g} MB"
+        return Expired(f"{handle} has expired and will not come back (captures last {limits}). {again}")
+
+    def expire(self) -> int:
+        self._next_sweep, self._unswept_bytes = time.monotonic() + _SWEEP_SECONDS, 0
+        return self._store.sources.expire(self._retention.days * 86400, self._retention.max_mb * 2**20)
+
+    def take_inbox(self) -> None:
+        if self._inbox_folder and (waiting := inbox.waiting(self._inbox_folder)):
+            self.store_many(self.prepare(Capture(run[4], run_about(*run[1:4]))) for run in waiting)
+            for file, *_ in waiting:
+                with suppress(FileNotFoundError):
+                    os.unlink(file)
+
+    def _stored(self, handle: str) -> Source | None:
+        # Another process may have deleted what is still warm here.
+        if (warm := self._warm.get(handle)) and self._store.sources.has(handle):
+            return warm
+        return self._store.sources.get([handle]).get(handle)
+
+    def _keep_warm(self, source: Source) -> Source:
+        with self._lock:
+            self._warm[source.handle] = source
+            self._warm.move_to_end(source.handle)
+            while len(self._warm) > 1 and (
+                len(self._warm) > _WARM_SOURCES
+                or sum(len(s.content) for s in self._warm.values()) > _WARM_BYTES
+            ):
+                self._warm.popitem(last=False)
+        return source

@@ -1,0 +1,1 @@
+"""Scoring and packing. No I/O."""

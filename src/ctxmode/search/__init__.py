@@ -1,0 +1,1 @@
+"""The index over what is kept, and the ways to ask it."""

@@ -1,0 +1,114 @@
+"""Adds documents for good: files, folders, URLs and texts."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ctxmode import connectors
+from ctxmode.connectors import files
+from ctxmode.connectors.access import is_secret
+from ctxmode.connectors.context import Context
+from ctxmode.errors import BadInput, CtxmodeError, Denied
+from ctxmode.modes.library import Library
+from ctxmode.settings import places
+from ctxmode.store.sources import Incoming
+from ctxmode.types import About, Capture, as_field
+
+Progress = Callable[[int, int, str], None]
+"""Told how many files are done, how many there are, and the name of the next."""
+
+
+class Added(msgspec.Struct):
+    added: int = 0
+    """Files that were new or had changed."""
+    unchanged: int = 0
+    removed: int = 0
+    skipped: dict[str, str] = msgspec.field(default_factory=dict)
+    """Each file that was left out, and why."""
+
+
+class Text(msgspec.Struct, forbid_unknown_fields=True):
+    id: str | int
+    text: str
+    title: str | None = None
+    fields: dict[str, Any] | None = None
+    kind: str = "docs"
+
+
+def text_captures(texts: Iterable[Mapping[str, Any]]) -> Iterator[Capture]:
+    for number, given in enumerate(texts):
+        try:
+            text = msgspec.convert(given, Text)
+            if "\0" in str(text.id) or not 0 < len(str(text.id).encode()) <= 1000:
+                raise ValueError("an id has 1 to 1,000 bytes, and no NUL")
+            fields = {
+                name: as_field(value) for name, value in (text.fields or {}).items() if value is not None
+            }
+            about = About("", f"text:{text.id}", text.kind, text.title or "", fields)
+            yield Capture(text.text.encode("utf-8", "replace"), about, keep=True)
+        except (msgspec.ValidationError, ValueError) as error:
+            raise BadInput(
+                f"Text {number} cannot be added: {error}. Give id and text, and optionally title and fields."
+            ) from None
+
+
+def add(ref: str, library: Library, context: Context, progress: Progress | None, report: Added) -> None:
+    path = context.folder / os.path.expanduser(ref)
+    if "\0" not in ref and os.path.exists(path):
+        return _add_files(context.access.check_path(path), library, context, progress, report)
+    fetched = connectors.fetch(ref, context)
+    if isinstance(fetched, str):
+        source = library.open(fetched, context)
+        fetched = Capture(context.store.sources.original(fetched) or b"", source.about)
+    fetched.keep = True
+    if (incoming := library.prepare(fetched)).key:
+        report.added += len(library.store_many([incoming]))
+    else:
+        report.skipped[ref] = "binary"
+
+
+def _add_files(
+    root: Path, library: Library, context: Context, progress: Progress | None, report: Added
+) -> None:
+    if is_secret(root):
+        raise Denied(f"{root} may hold secrets, so it is never indexed.")
+    sources, origin = context.store.sources, files.origin_of(root)
+    if root.is_dir():
+        ours = (Path(places.data_folder()), context.store.folder or Path(places.data_folder()))
+        paths = sorted(p for p in files.walk(root, context.access) if not any(map(p.is_relative_to, ours)))
+        before = sources.kept_stamps(origin.rstrip("/") + "/")
+    else:
+        paths, before = (
+            [root],
+            {key: stamp for key, stamp in sources.kept_stamps(origin).items() if key == origin},
+        )
+
+    def changed() -> Iterator[Incoming]:
+        for done, path in enumerate(paths):
+            if progress:
+                progress(done, len(paths), path.name)
+            stamp = before.pop(files.origin_of(path), None)
+            try:
+                if stamp == files.stamp_of(path.stat()):
+                    report.unchanged += 1
+                    continue
+                capture = files.fetch(str(path), context)
+                capture.keep = True
+                if (incoming := library.prepare(capture)).key:
+                    yield incoming
+                    continue
+                report.skipped[capture.about.name] = "binary"
+            except (CtxmodeError, OSError) as error:
+                if path == root:
+                    raise
+                report.skipped[str(path)] = str(error)
+            if stamp is not None:
+                before[files.origin_of(path)] = stamp  # what was stored of it is out of date
+
+    stored = library.store_many(changed())
+    report.added += len(stored)
+    sources.delete([handle for gone in before for handle in sources.handles(gone)])
+    report.removed += len(before)

@@ -1,0 +1,1 @@
+"""Settings files, and where they and the data live."""

@@ -1,0 +1,91 @@
+"""Small versioned values by space and key: conversations, envelopes, ledgers, keys."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from ctxmode.store.database import Database, prefix_end
+
+
+class Record(NamedTuple):
+    key: str
+    value: bytes
+    version: int
+    expires: float | None
+
+
+class Write(NamedTuple):
+    space: str
+    key: str
+    value: bytes
+    expect: int | None = None
+    """Write only over this version; 0 means only if absent, and None always."""
+    expires: float | None = None
+    """Seconds since the epoch. An expired record is absent."""
+
+
+class Records(Protocol):
+    """Keys are text without NUL, ordered by code point. Versions start at 1."""
+
+    def get(self, space: str, key: str) -> Record | None: ...
+
+    def put(self, *writes: Write) -> list[bool]:
+        """Commit the writes durably and at once. Each stands or fails alone, by its `expect`."""
+
+    def scan(
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+    ) -> list[Record]:
+        """The records whose keys have the prefix and sort after `after`, in key order."""
+
+    def delete(self, space: str, key: str, *, prefix: bool = False) -> int: ...
+
+
+_LIVE = "(expires IS NULL OR expires > ?)"
+_SELECT = f"SELECT key, value, version, expires FROM records WHERE space = ? AND {_LIVE}"
+_UPSERT = """INSERT INTO records (value, expires, space, key, version) VALUES (?, ?, ?, ?, 1)
+    ON CONFLICT (space, key) DO UPDATE SET value = excluded.value, expires = excluded.expires,
+    version = CASE WHEN records.expires <= ? THEN 1 ELSE records.version + 1 END"""
+_SWAP = f"""UPDATE records SET value = ?, expires = ?, version = version + 1
+    WHERE space = ? AND key = ? AND {_LIVE} AND version = ?"""
+
+
+class SqlRecords:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def get(self, space: str, key: str) -> Record | None:
+        rows = self.database.execute(f"{_SELECT} AND key = ?", (space, time.time(), key))
+        return Record(*rows[0]) if rows else None
+
+    def put(self, *writes: Write) -> list[bool]:
+        with self.database.writing():
+            return [self._write(write) for write in writes]
+
+    def _write(self, write: Write) -> bool:
+        values: Sequence[object] = (write.value, write.expires, write.space, write.key, time.time())
+        if write.expect is None:
+            sql = _UPSERT
+        elif write.expect == 0:
+            sql, values = f"{_UPSERT} WHERE records.expires <= ?", (*values, values[-1])
+        else:
+            sql, values = _SWAP, (*values, write.expect)
+        return bool(self.database.execute(f"{sql} RETURNING 1", values))
+
+    def scan(
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+    ) -> list[Record]:
+        start = "key > ?" if after and after >= prefix else "key >= ?"
+        rows = self.database.execute(
+            f"{_SELECT} AND {start} AND key < ? ORDER BY key {'DESC' if reverse else ''} LIMIT ?",
+            (space, time.time(), max(prefix, after), prefix_end(prefix), limit),
+        )
+        return [Record(*row) for row in rows]
+
+    def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
+        with self.database.writing():
+            sql = "DELETE FROM records WHERE space = ? AND key >= ? AND key <= ? RETURNING 1"
+            return len(self.database.execute(sql, (space, key, prefix_end(key) if prefix else key)))
+
+    def sweep(self) -> None:
+        with self.database.writing():
+            self.database.execute("DELETE FROM records WHERE expires <= ?", (time.time(),))

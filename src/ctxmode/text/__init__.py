@@ -1,0 +1,1 @@
+"""Tokens, terms, masking and decoding. No I/O."""

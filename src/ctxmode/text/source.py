@@ -1,0 +1,47 @@
+"""A stored source, as modes see it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ctxmode.text.decoding import visible
+from ctxmode.types import About
+
+T = TypeVar("T")
+
+
+class Source:
+    """`content` is already masked, and is UTF-8 unless `about.encoding` is `binary`."""
+
+    def __init__(self, content: bytes, about: About | None = None, handle: str = "") -> None:
+        self.content = content
+        self.about = about or About()
+        self.handle = handle
+        self._derived: dict[object, Any] = {}
+
+    @property
+    def name(self) -> str:
+        return self.about.name
+
+    @property
+    def is_binary(self) -> bool:
+        return self.about.encoding == "binary"
+
+    @cached_property
+    def text(self) -> str:
+        """The content without colour codes, overwritten progress bars and carriage returns."""
+        return "" if self.is_binary else visible(self.content.decode("utf-8", "replace"))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        lines = self.text.split("\n")
+        if not lines[-1]:
+            lines.pop()
+        return lines
+
+    def derive(self, parse: Callable[["Source"], T]) -> T:
+        """Return `parse(self)`, worked out once for as long as the workspace keeps this source warm."""
+        if parse not in self._derived:
+            self._derived[parse] = parse(self)
+        result: T = self._derived[parse]
+        return result

@@ -1,0 +1,54 @@
+"""The one token counter: o200k, offline."""
+
+import sys
+from functools import cache
+from typing import Any
+
+_LONGEST_TOKEN = 128  # characters
+
+
+@cache
+def _tokenizer() -> Any:
+    if sys.version_info >= (3, 14):
+        from bpe_openai._bindings import tokenizer_for_encoding
+
+        return tokenizer_for_encoding("o200k_base")
+    else:
+        from rs_bpe.bpe import openai
+
+        return openai.o200k_base()
+
+
+def _valid(text: str) -> str:
+    """JSON can spell half a surrogate pair, which the tokenizer refuses."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def count_tokens(text: str) -> int:
+    try:
+        return int(_tokenizer().count(text))
+    except UnicodeEncodeError:
+        return int(_tokenizer().count(_valid(text)))
+
+
+def count_within(text: str, budget: int) -> int | None:
+    """The text's tokens, or None when they exceed the budget. It costs no more than the budget does."""
+    if budget < 0 or len(text) > budget * _LONGEST_TOKEN:
+        return None
+    try:
+        count: int | None = _tokenizer().count_till_limit(text, budget)
+    except UnicodeEncodeError:
+        count = _tokenizer().count_till_limit(_valid(text), budget)
+    return count
+
+
+def fitting_length(text: str, budget: int) -> int:
+    """How many characters from the start of the text fit the budget."""
+    low, high = 0, min(len(text), max(budget, 0) * _LONGEST_TOKEN)
+    while low < high:
+        middle = (low + high + 1) // 2
+        if count_within(text[:middle], budget) is None:
+            high = middle - 1
+        else:
+            low = middle
+    return low

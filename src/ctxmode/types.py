@@ -1,0 +1,116 @@
+"""The values that every layer passes around."""
+
+from typing import Any
+
+from msgspec import Struct, json
+
+FieldValue = str | list[str]
+
+
+class Unit(Struct, gc=False):
+    """A piece of a source that makes sense alone. A reader's units are in order and never overlap."""
+
+    text: str
+    first: int = 1
+    """Its first line, counted from 1."""
+    last: int = 1
+    column: int = 0
+    """The character of the first line that it starts at, counted from 1; 0 for the line's start."""
+    end_column: int = 0
+    """The character of the last line that it ends with; 0 for the line's end."""
+    title: str = ""
+    """Its heading path or symbol: searched and cited, not quoted."""
+    fields: dict[str, FieldValue] | None = None
+    """Searched as text, and matched exactly by filters."""
+    label: str = ""
+    """Our own words, shown in brackets above it: a pointer, a count of repeats."""
+    weight: float = 1.0
+    """How much it deserves to be shown when nothing is asked."""
+    parent: int = -1
+    """The index of an earlier unit that it is never shown without: a heading, a table's header."""
+
+    @property
+    def lines(self) -> str:
+        return format_range(self.first, self.column, self.last, self.end_column)
+
+
+def format_range(first: int, column: int, last: int, end_column: int) -> str:
+    """Write a range as `120-180`, or as `1:2001-1:4000` where it cuts a line."""
+    start = f"{first}:{column}" if column > 1 else str(first)
+    return f"{start}-{last}:{end_column}" if end_column else f"{start}-{last}"
+
+
+class About(Struct, frozen=True, omit_defaults=True):
+    """What is known of a source apart from its bytes. It is stored, so fields are only ever added."""
+
+    name: str = ""
+    """What a reader calls it: a path, a URL, a command line."""
+    origin: str = ""
+    """What its versions share, such as `file:/abs/path`, `text:ID`, `run:FOLDER:COMMAND` or a URL."""
+    kind: str = "outputs"
+    """`code`, `docs`, `outputs` or `memory`."""
+    title: str = ""
+    fields: dict[str, FieldValue] = {}
+    exit_code: int | None = None
+    is_error: bool = False
+    stderr: tuple[tuple[int, int], ...] = ()
+    """The line ranges that came from standard error."""
+    mode: str = ""
+    """The mode that recognised it, when that is not `digest`."""
+    encoding: str = ""
+    """What the stored bytes were decoded from, when that is not UTF-8: a codec, `pdf`, or `binary`."""
+
+
+class Capture(Struct):
+    """Bytes on their way into a workspace."""
+
+    content: bytes
+    about: About = About()
+    searchable: bool = True
+    keep: bool = False
+    """Whether it is exempt from retention."""
+    stamp: str = ""
+    """Changes whenever the origin does, so that an unchanged origin need not be read again."""
+
+
+class Hit(Struct):
+    """A passage that a search found."""
+
+    id: str
+    title: str
+    text: str
+    score: float
+    handle: str
+    lines: str
+    name: str = ""
+    kind: str = ""
+    fields: dict[str, FieldValue] = {}
+    relevance: float = 0.0
+    """The score on a scale that is the same for every question and corpus."""
+
+
+class Slice(Struct):
+    """What a mode returns: text inside a budget, the same as data, and what was left out."""
+
+    text: str
+    tokens: int
+    handle: str = ""
+    mode: str = ""
+    data: Any = None
+    omitted: list[str] = []
+    """What the text leaves out: ranges that `lines=` takes, or a mode's own ids."""
+    hits: list[Hit] = []
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def as_field(value: object) -> FieldValue:
+    """A field's value as text, spelt as JSON spells it."""
+    if isinstance(value, list | tuple | set):
+        return [one if isinstance(one, str) else _spelt(one) for one in value]
+    return value if isinstance(value, str) else _spelt(value)
+
+
+def _spelt(value: object) -> str:
+    return json.encode(value, enc_hook=str).decode().strip('"')
