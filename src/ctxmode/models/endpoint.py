@@ -1,0 +1,80 @@
+"""An OpenAI-compatible endpoint that the user configured: its address, its key, and its errors."""
+
+import os
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from ctxmode.errors import BadInput, Unavailable
+from ctxmode.settings.files import Section, Settings
+from ctxmode.text.masking import MASK, mask_secrets
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+class Endpoint(Section, frozen=True):
+    """The [models] table. A table [models.PURPOSE] overrides it for one purpose."""
+
+    base_url: str = ""
+    """Up to the version, such as `https://api.openai.com/v1`."""
+    model: str = ""
+    api_key: str = ""
+    api_key_env: str = ""
+    """The environment variable that holds the key. No key is sent that the user did not name."""
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 120
+
+    def __repr__(self) -> str:
+        return f"Endpoint({mask_secrets(self.base_url)!r}, {self.model!r})"
+
+    def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """Send `body` to a path such as `chat/completions`, with this model unless it names another."""
+        import httpx2
+
+        url, key = f"{self.base_url.rstrip('/')}/{path}", self._key()
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        content = msgspec.json.encode(({"model": self.model} if self.model else {}) | body)
+        try:
+            reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
+            if reply.is_success:
+                return msgspec.json.decode(reply.content, type=dict[str, Any])
+            problem = f"answered {reply.status_code}: {_complaint(reply.content)}"
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            problem = f"cannot be reached: {str(error) or type(error).__name__}"
+        except msgspec.DecodeError:
+            problem = "did not answer with a JSON object. Check `base_url` under [models]"
+        message = f"{url} {problem.rstrip('.')}."
+        raise Unavailable(mask_secrets(message.replace(key, MASK) if key else message)[:600])
+
+    def _key(self) -> str:
+        if self.api_key_env and not self.api_key and not os.environ.get(self.api_key_env):
+            raise BadInput(f"The variable {self.api_key_env}, which should hold the model's key, is not set.")
+        return (self.api_key or os.environ.get(self.api_key_env, "")).strip()
+
+
+def configured(settings: Settings, purpose: str) -> Endpoint | None:
+    """The endpoint for `classify`, `images`, `summary` or `embeddings`; None when there is none."""
+    table = settings.section("models", dict[str, Any])
+    shared = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    own = table[purpose] if isinstance(table.get(purpose), dict) else {}
+    if own.keys() & {"base_url", "api_key", "api_key_env"}:
+        # One provider's key must not go to another.
+        shared = {key: value for key, value in shared.items() if not key.startswith("api_key")}
+    name = f"models.{purpose}"
+    endpoint = Settings({name: shared | own}, settings.project).section(name, Endpoint)
+    return endpoint if endpoint.base_url else None
+
+
+@cache
+def _client() -> "httpx2.Client":
+    import httpx2
+
+    return httpx2.Client()
+
+
+def _complaint(content: bytes) -> str:
+    try:
+        return str(msgspec.json.decode(content)["error"]["message"])
+    except (msgspec.DecodeError, KeyError, TypeError):
+        return " ".join(content[:2000].decode("utf-8", "replace").split())
