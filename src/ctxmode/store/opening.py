@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxmode.settings.files import Settings
 from ctxmode.settings.places import checked_name
 from ctxmode.store.database import Database
-from ctxmode.store.records import SqlRecords, Write
+from ctxmode.store.records import Records, SqlRecords, Write
 from ctxmode.store.sources import Sources
 from ctxmode.store.sqlite import SqliteDatabase
 
@@ -25,6 +25,8 @@ class Store:
         }
         self.sources = Sources(self.parts["sources"])
         self.records = SqlRecords(self.parts["records"])
+        self.envelopes: Records = self.records
+        self.envelopes_are_local = True
         self._keys: dict[str, bytes] = {}
 
     def key(self, name: str) -> bytes:
