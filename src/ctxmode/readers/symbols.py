@@ -1,0 +1,190 @@
+"""The functions, types and other definitions in source code."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+MAX_CHARACTERS = 4 << 20
+"""Longer code has no symbols: its syntax tree would take seconds and gigabytes."""
+_LONGEST_SIGNATURE = 240
+
+_EXTENSIONS = {
+    "python": "py pyi pyw", "javascript": "js jsx mjs cjs", "typescript": "ts mts cts", "tsx": "tsx",
+    "java": "java", "c": "c", "cpp": "h cc cpp cxx hh hpp hxx cu", "csharp": "cs", "go": "go", "rust": "rs",
+    "ruby": "rb", "php": "php", "kotlin": "kt kts", "swift": "swift", "scala": "scala", "lua": "lua",
+    "bash": "sh bash",
+}  # fmt: skip
+_LANGUAGES = {extension: language for language, own in _EXTENSIONS.items() for extension in own.split()}
+_JS = (
+    "function_declaration generator_function_declaration class_declaration method_definition "
+    "variable_declarator assignment_expression pair call_expression"
+)
+_TS = (
+    f"{_JS} abstract_class_declaration interface_declaration type_alias_declaration enum_declaration "
+    "internal_module public_field_definition function_signature"
+)
+_C = "function_definition struct_specifier union_specifier enum_specifier type_definition preproc_def "
+_C += "preproc_function_def init_declarator"
+_JVM = "class_declaration interface_declaration enum_declaration record_declaration method_declaration "
+_JVM += "constructor_declaration"
+_NODES = {
+    "python": "function_definition class_definition assignment",
+    "javascript": f"{_JS} field_definition",
+    "typescript": _TS,
+    "tsx": _TS,
+    "java": f"{_JVM} annotation_type_declaration variable_declarator",
+    "c": _C,
+    "cpp": f"{_C} class_specifier alias_declaration",
+    "csharp": f"{_JVM} struct_declaration property_declaration delegate_declaration variable_declarator",
+    "go": "function_declaration method_declaration type_spec const_spec var_spec",
+    "rust": "function_item function_signature_item struct_item enum_item union_item trait_item impl_item "
+    "mod_item type_item const_item static_item macro_definition",
+    "ruby": "method singleton_method class module",
+    "php": "function_definition method_declaration class_declaration interface_declaration trait_declaration "
+    "enum_declaration",
+    "kotlin": "function_declaration class_declaration object_declaration",
+    "swift": "function_declaration init_declaration class_declaration protocol_declaration",
+    "scala": "function_definition class_definition object_definition trait_definition",
+    "lua": "function_declaration",
+    "bash": "function_definition",
+}
+_KINDS = {
+    **dict.fromkeys(("function", "generator", "method", "singleton", "constructor"), "function"),
+    **dict.fromkeys(("class", "abstract", "record", "object"), "class"),
+    **dict.fromkeys(("interface", "trait", "protocol", "annotation"), "interface"),
+    **dict.fromkeys(("type", "alias", "delegate", "union"), "type"),
+    **dict.fromkeys(("module", "mod", "internal"), "module"),
+    **dict.fromkeys(("preproc", "macro"), "macro"),
+    **{word: word for word in ("struct", "enum", "impl", "property")},
+}
+_WRAPPERS = re.compile(
+    "decorated_definition|export_statement|(template|lexical|variable|field|type|const|var)_declaration"
+    "|declaration|expression_statement"
+)
+_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
+_TEST_CALL = re.compile(r"(?:describe|it|test|suite)(?:\.\w+)?$")
+
+
+class Symbol(Struct, gc=False):
+    name: str
+    kind: str
+    """function, method, class, interface, struct, enum, impl, module, type, macro, property or variable."""
+    first: int
+    """Its first line, counted from 1, decorators included."""
+    last: int
+    line: int
+    """Where its signature starts."""
+    head_last: int
+    """Where its signature ends."""
+    signature: str
+    parent: int
+    """The index of the symbol that it is inside, or -1."""
+    path: str
+    """Its name after those of its parents: `Cart.total`."""
+
+
+def language_of(name: str) -> str:
+    """The language of a file's name or URL, or "" when there is no grammar for it."""
+    _, dot, extension = re.split("[?#]", name)[0].rpartition(".")
+    return _LANGUAGES.get(extension.lower(), "") if dot else ""
+
+
+def symbols(text: str, language: str) -> list[Symbol]:
+    """Definitions in source order, each after its parent. Local variables are left out."""
+    if language not in _NODES or len(text) > MAX_CHARACTERS:
+        return []
+    from ast_grep_py import SgRoot
+
+    found: list[Symbol] = []
+    around: list[tuple[int, int]] = []  # the open symbols: where each ends, and its index
+    root = SgRoot(text.encode("utf-8", "replace").decode(), language).root()
+    for node in root.find_all(any=[{"kind": kind} for kind in _NODES[language].split()]):
+        span = node.range()
+        while around and around[-1][0] <= span.start.index:
+            around.pop()
+        parent = found[around[-1][1]] if around else None
+        name, kind, body = _identify(node)
+        is_local = parent is not None and parent.kind in ("function", "method", "variable")
+        if not name or (kind == "variable" and is_local):
+            continue
+        if receiver := language == "go" and node.field("receiver"):
+            owner = "".join(re.findall(r"(\w+)(?:\[.*\])?\s*\)$", receiver.text()))
+        else:
+            owner = parent.path if parent else ""
+        if kind == "function" and owner and not is_local and not (parent and parent.kind == "module"):
+            kind = "method"
+        outer = _outermost(node).range()
+        stop = body.range().start.index if body else span.end.index
+        start = named.range().start.index if (named := node.field("name")) else span.start.index
+        start = max(text.rfind("\n", outer.start.index, start) + 1, outer.start.index)
+        head = text[start : min(stop, start + 2000)].rstrip() if body else text[start : start + 2000]
+        head = re.sub(r"(\n\s*#.*)+$", "", head) if body else head[: stop - start].partition("\n")[0]
+        line = outer.start.line + 1 + text.count("\n", outer.start.index, start)
+        last = outer.end.line + (outer.end.column > 0)
+        signature = " ".join(head.split())[:_LONGEST_SIGNATURE].rstrip(" {:")
+        found.append(
+            Symbol(
+                name, kind, outer.start.line + 1, max(last, line), line, line + head.count("\n"), signature,
+                around[-1][1] if around else -1, f"{owner[-200:]}.{name}" if owner else name,
+            )
+        )  # fmt: skip
+        around.append((span.end.index, len(found) - 1))
+    return found
+
+
+def enclosing(found: Sequence[Symbol], line: int) -> Symbol | None:
+    """The innermost symbol that holds a line."""
+    return next((symbol for symbol in reversed(found) if symbol.first <= line <= symbol.last), None)
+
+
+def _identify(node: "SgNode") -> "tuple[str, str, SgNode | None]":
+    """A node's name, kind and body. The name is empty when it defines nothing."""
+    syntax, body = node.kind(), node.field("body")
+    kind = "function" if syntax == "init_declaration" else _KINDS.get(syntax.partition("_")[0], "variable")
+    if syntax == "call_expression":
+        callee, arguments = node.field("function"), node.field("arguments")
+        is_test = callee and callee.kind() != "call_expression" and _TEST_CALL.match(callee.text())
+        given = arguments.named_children() if is_test and arguments else []
+        if len(given) < 2 or given[1].kind() not in _FUNCTION_VALUES:
+            return "", "", None
+        return given[0].text().strip("\"'`")[:100], "function", given[1].field("body")
+    if syntax.endswith("_specifier") and body is None:
+        return "", "", None
+    if kind == "variable":
+        value = node.field("value") or node.field("right")
+        if value and value.kind() in _FUNCTION_VALUES:
+            kind, body = "function", value.field("body")
+        elif syntax in ("pair", "assignment_expression"):
+            return "", "", None
+    places = ("name", "declarator", "left", "key", "property", "type")
+    named = next(filter(None, map(node.field, places)), None)
+    while named and named.kind().endswith("_declarator"):
+        named = named.field("declarator") or next(iter(named.named_children()), None)
+    if named is None:  # Kotlin's grammar has no fields
+        children = node.named_children()
+        named = next((child for child in children if child.kind().endswith("_identifier")), None)
+        body = next((child for child in children if child.kind().endswith("_body")), None)
+    if named is None or (syntax.endswith("_specifier") and not node.field("name")):
+        return "", "", None
+    return " ".join(named.text()[:100].split()), kind, body
+
+
+def _outermost(node: "SgNode") -> "SgNode":
+    """The node with its decorators, `export` or `const`, unless they also stand for its siblings."""
+    while (parent := node.parent()) and _WRAPPERS.fullmatch(parent.kind()):
+        if any(other and other.kind() == node.kind() for other in (_beside(node, -1), _beside(node, 1))):
+            break
+        node = parent
+    return node
+
+
+def _beside(node: "SgNode", side: int) -> "SgNode | None":
+    other = node.prev() if side < 0 else node.next()
+    while other and (not other.is_named() or other.kind() == "comment"):
+        other = other.prev() if side < 0 else other.next()
+    return other
