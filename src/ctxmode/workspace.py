@@ -3,16 +3,17 @@
 import copy
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
 from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
 from ctxmode.connectors.files import origin_of
-from ctxmode.errors import BadInput, CtxmodeError, Denied, TooLarge, Unreadable
+from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable
 from ctxmode.modes.excerpt import excerpt
 from ctxmode.modes.library import Library
 from ctxmode.modes.mode import Mode, Request
@@ -25,15 +26,21 @@ from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
-from ctxmode.types import About, Capture, Hit, Slice, Unit
+from ctxmode.types import About, Capture, Hit, Slice
 
 if TYPE_CHECKING:
-    from ctxmode.search.index import Index
+    from ctxmode.search.searcher import Searcher
+    from ctxmode.store.backup import End
 
 Ref = str | os.PathLike[str]
 MAX_QUESTION = 100_000  # characters
 MAX_HITS = 10_000
 _RETRIEVED = 12
+
+
+class Collected(NamedTuple):
+    expired: int
+    archived: int
 
 
 class Workspace:
@@ -51,7 +58,7 @@ class Workspace:
         is_own = self.location == configured and not tenant
         self.library = Library(self.settings, self.store, self.modes, own_folder if is_own else "")
         self.access, self.recall = OWNER, 'more: slice("HANDLE", lines="A-B")'
-        self._indexes: list[Index] = []  # made on first use, and shared with every `acting_for`
+        self._searchers: list[Searcher] = []  # made on first use, and shared with every `acting_for`
         self._lock = threading.Lock()
 
     def acting_for(self, access: Access = OWNER, recall: str = "") -> Self:
@@ -70,9 +77,13 @@ class Workspace:
     def open(
         self, source: Ref | bytes | Source, mode: str = "", params: Mapping[str, Any] | None = None
     ) -> Source:
-        """The stored source for a path, URL, handle, live system or bytes, fetching and storing it if need be."""
+        """The source that a path, URL, handle, live system or bytes stand for, stored if it was not."""
         if isinstance(source, Source):
             return source
+        if hasattr(source, "get_context_slice"):
+            from ctxmode.connectors.workflows import ask
+
+            return self.library.capture(ask(source, type(source).__name__, params or {}))
         if isinstance(source, bytes | bytearray):
             return self.capture(source)
         return self.library.open(os.fspath(source), self._context(params), mode)
@@ -114,7 +125,7 @@ class Workspace:
 
     def choose_mode(self, source: Source, params: Mapping[str, Any]) -> Mode[Any]:
         """What `auto` means: the mode that recognised the source, or else one that takes these parameters."""
-        first = self._mode_of(source)
+        first = self.modes.of(source)
         for mode in (first, self.modes.get("digest"), *self.modes) if params else ():
             if params.keys() <= set(parameter_names(mode)) and mode.reads(source):
                 return mode
@@ -137,7 +148,7 @@ class Workspace:
 
     def add_texts(self, texts: Iterable[Mapping[str, Any]]) -> list[str]:
         """Keep texts for search, each in place of any with its id. Returns their handles."""
-        return self.library.store_many(map(self.library.prepare, adding.text_captures(texts)))
+        return self.store.sources.put_all(map(self.library.prepare, adding.text_captures(texts)))
 
     def remove(self, *names: Ref | int) -> int:
         """Delete every version of each text id, handle, file, folder or URL. Returns how many there were."""
@@ -153,63 +164,109 @@ class Workspace:
                     + sources.handles(origin + "/", prefix=True)
                 )
             handles += found
-        return sources.delete(handles)
+        return self.erase(handles)
 
-    def search(self, query: str, limit: int = 5, where: Mapping[str, object] | None = None) -> list[Hit]:
-        """The best passages, best first. A list in `where` matches any of its values."""
-        from ctxmode.search.query import search
+    def erase(self, handles: Sequence[str]) -> int:
+        """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
+        if count := self.store.sources.delete(handles):
+            self.index.drop_removed()
+            if self.store.folder:
+                self.store.reclaim()
+        return count
 
+    def sync(self, *databases: str) -> adding.Added:
+        """Index what changed in the named [databases], or in all of them."""
+        from ctxmode.search.syncing import sync
+
+        report = sync(databases, self.settings, self.library, self.store.sources)
+        self.index.catch_up()
+        return report
+
+    def search(
+        self, query: str, limit: int = 5, where: Mapping[str, object] | None = None, *, all: bool = False
+    ) -> list[Hit]:
+        """The best passages, best first. A list in `where` matches any value; `all` adds the archive."""
         self._checked(query, None)
         if not 1 <= limit <= MAX_HITS:
             raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
-        self.library.take_inbox()
-        mode = (where or {}).get("mode")
-        ranking = (
-            self.modes.get(mode).ranking
-            if isinstance(mode, str) and mode in self.modes.names()
-            else self._search_settings
-        )
-        return search(self.index, query, limit, where, ranking, self.access.may_show)
+        return self.index.search(query, limit, where or {}, all, self.access.may_show)
 
     def retrieve(
-        self, question: str, budget: int | None = None, where: Mapping[str, object] | None = None
+        self,
+        question: str,
+        budget: int | None = None,
+        where: Mapping[str, object] | None = None,
+        *,
+        all: bool = False,
     ) -> Slice:
-        """The relevant passages, cited, with the best at the two ends. `.hits` is empty when there are none."""
+        """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none."""
         budget, settings = self._checked(question, budget), self._search_settings
         hits = [
-            hit for hit in self.search(question, _RETRIEVED, where) if hit.relevance >= settings.threshold
+            hit
+            for hit in self.search(question, _RETRIEVED, where, all=all)
+            if hit.relevance >= settings.threshold
         ]
         packed = pack_hits(hits, question, budget, settings, best_at_ends=True)
         packed.mode = "retrieve"
         return packed
 
     def list_hits(
-        self, query: str, limit: int = 5, where: Mapping[str, object] | None = None, budget: int | None = None
+        self,
+        query: str,
+        limit: int = 5,
+        where: Mapping[str, object] | None = None,
+        budget: int | None = None,
+        *,
+        all: bool = False,
     ) -> Slice:
         """What `search` finds, as text inside a budget."""
-        budget = self._checked(query, budget)
-        return pack_hits(
-            self.search(query, limit, where), query, budget, self._search_settings, best_at_ends=False
-        )
+        budget, hits = self._checked(query, budget), self.search(query, limit, where, all=all)
+        return pack_hits(hits, query, budget, self._search_settings, best_at_ends=False)
 
-    def gc(self) -> int:
-        """Apply retention now, and give back the space of all that was deleted. Returns how many expired."""
+    def gc(self) -> Collected:
+        """Apply retention and archiving now, and give back the space of all that was deleted."""
+        store = self.store
         self.library.take_inbox()
         expired = self.library.expire()
-        self.store.records.sweep()
+        archived = store.sources.archive(store.archiving.days * 86400) if store.archiving else 0
+        store.records.sweep()
+        for shelf in store.shelves():
+            store.sources.blobs.sweep(shelf)
         self.index.catch_up(thorough=True)
-        for part in self.store.parts.values():
-            part.reclaim()
-        return expired
+        store.reclaim()
+        return Collected(expired, archived)
+
+    def clear(self) -> None:
+        """Delete all that this workspace or tenant holds, apart from its keys."""
+        self.store.sources.clear()
+        for records in (self.store.records, self.store.envelopes):
+            for space in set(records.spaces()) - {"keys"}:
+                records.delete(space, "", prefix=True)
+        self.gc()
+
+    def export(self, file: Ref) -> "End":
+        """Back everything up to one file, tenants and keys included, while it is in use."""
+        from ctxmode.store.backup import write_backup
+
+        if not self.access.is_owner:
+            raise Denied("Only the owner can export a workspace.")
+        self.library.take_inbox()
+        return write_backup(Path(file), self._store_of, ["", *self.store.tenants()])
+
+    def import_(self, file: Ref, *, replace: bool = False) -> "End":
+        """Load an export, with its handles intact."""
+        from ctxmode.store.backup import read_backup
+
+        return read_backup(Path(file), self._store_of, replace=replace)
 
     @property
-    def index(self) -> "Index":
-        from ctxmode.search.index import Index
-
+    def index(self) -> "Searcher":
         with self._lock:
-            if not self._indexes:
-                self._indexes.append(Index(self.store, self._units))
-        return self._indexes[0]
+            if not self._searchers:
+                from ctxmode.search.searcher import Searcher
+
+                self._searchers.append(Searcher(self.settings, self.store, self.library, self.modes))
+        return self._searchers[0]
 
     def close(self) -> None:
         self.store.close()
@@ -228,15 +285,8 @@ class Workspace:
         folder = Path.cwd() if self.access.is_owner else self.settings.project
         return Context(self.settings, self.access, self.store, folder, params or {})
 
-    def _mode_of(self, source: Source) -> Mode[Any]:
-        return self.modes.get(source.about.mode if source.about.mode in self.modes.names() else "digest")
-
-    def _units(self, source: Source) -> list[Unit]:
-        try:
-            return self._mode_of(source).units(source)
-        except CtxmodeError:
-            # One source that its mode cannot read must not stop every search.
-            return [Unit(source.text.removesuffix("\n"), 1, max(len(source.lines), 1))]
+    def _store_of(self, tenant: str) -> AbstractContextManager[Store]:
+        return closing(Store(self.location, self.settings, tenant)) if tenant else nullcontext(self.store)
 
     def _checked(self, question: str | None, budget: int | None) -> int:
         if question and len(question) > MAX_QUESTION:

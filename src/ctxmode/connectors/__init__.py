@@ -16,6 +16,7 @@ _BY_REF = (
     (re.compile(r"https?://", re.IGNORECASE), "urls"),
     (re.compile(r"git:"), "git"),
     (re.compile(r"ruoyi:"), "ruoyi"),
+    (re.compile(r"workflow:"), "workflows"),
     (re.compile(r"debugger:"), "debuggers"),
 )
 _GIT_RANGE = re.compile(r"[^\s./\\][^\s\\]*?(?<![./])\.\.\.?(?![./\\])\S*")

@@ -90,9 +90,7 @@ class Access(Struct, frozen=True):
         # A host without a port grants only the usual ones.
         names = [f"{host}:{port}", *([host] if port in (80, 443) else [])]
         if not any(fnmatchcase(name, allowed.lower()) for name in names for allowed in self.hosts):
-            raise Denied(
-                f"{names[-1]} may not be fetched. The user can add it to `hosts` under [access] in config.toml."
-            )
+            raise Denied(f"{names[-1]} may not be fetched. The user can add it to `hosts` under [access].")
 
     def check_live(self, system: str) -> None:
         if not (self.is_owner or self.live):

@@ -1,6 +1,6 @@
 """What a connector is given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ class Context(NamedTuple):
     """Where relative paths start."""
     params: Mapping[str, Any] = {}
     """The request's mode parameters, unchecked."""
+    unchanged: Callable[[str, str], str | None] = lambda origin, stamp: None
+    """The handle under which an origin with this stamp is stored, if that can be relied on."""
 
 
 def check_size(size: int, name: str) -> None:

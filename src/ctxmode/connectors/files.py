@@ -26,7 +26,7 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
-def fetch(ref: str, context: Context) -> Capture:
+def fetch(ref: str, context: Context) -> Capture | str:
     if "\0" in ref or "\n" in ref or len(ref) > 4096:
         raise BadInput(f"{ref[:40]!r}… is not a path, URL or handle. To slice text itself, pass it as bytes.")
     path = context.access.check_path(context.folder / os.path.expanduser(ref))
@@ -38,6 +38,8 @@ def fetch(ref: str, context: Context) -> Capture:
             if not context.access.is_owner:
                 raise Denied(f"{ref} is not a regular file.")
             return Capture(_read(path), About(ref))
+        if handle := context.unchanged(origin_of(path), stamp_of(status)):
+            return handle
         check_size(status.st_size, ref)
         content = _read(path)
     except (FileNotFoundError, NotADirectoryError):

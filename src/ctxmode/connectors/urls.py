@@ -1,18 +1,20 @@
 """Pages and files over HTTP. Every redirect passes the access check again."""
 
 import time
-from urllib.parse import urlsplit
+from urllib.parse import urldefrag
 
 import httpx2
 
 from ctxmode import __version__
 from ctxmode.connectors.context import Context, check_size
 from ctxmode.errors import BadInput, NotFound, Unavailable
+from ctxmode.store.blobs import digest_of
 from ctxmode.text.masking import mask_secrets
 from ctxmode.types import About, Capture
 
 _SILENCE_SECONDS = 30
 _TOTAL_SECONDS = 120
+_LONGEST_ORIGIN = 600
 
 
 def fetch(ref: str, context: Context) -> Capture:
@@ -38,4 +40,7 @@ def fetch(ref: str, context: Context) -> Capture:
         raise BadInput(f"{name} is not a usable URL: {error}") from None
     except httpx2.HTTPError as error:
         raise Unavailable(f"Cannot fetch {name}: {error or type(error).__name__}.") from None
-    return Capture(bytes(content), About(name, urlsplit(name)._replace(fragment="").geturl(), "docs"))
+    origin = urldefrag(name).url
+    if len(origin) > _LONGEST_ORIGIN:
+        origin = f"{origin[:200]}#{digest_of(origin.encode()).hex()}"
+    return Capture(bytes(content), About(name, origin, "docs"))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.errors import MissingExtra, Unavailable
+from ctxmode.models.endpoint import Endpoint, configured
 from ctxmode.settings.files import Section, Settings
 
 Vectors = NDArray[np.float32]
@@ -18,18 +19,15 @@ _BATCH = 16
 
 class EmbeddingSettings(Section, frozen=True):
     model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    """A repository on Hugging Face, a folder laid out like one, or the endpoint's name for its model."""
+    """A repository on Hugging Face, or a folder laid out like one."""
     file: str = "onnx/model.onnx"
     max_tokens: int = 256
-    url: str = ""
-    """The base URL of an OpenAI-compatible API, to use in place of a local model."""
-    api_key_env: str = ""
 
 
 class Embedder:
-    def __init__(self, settings: EmbeddingSettings) -> None:
-        self._settings = settings
-        self.name = f"{settings.url} {settings.model} {settings.file} {settings.max_tokens}"
+    def __init__(self, settings: EmbeddingSettings, endpoint: Endpoint | None) -> None:
+        self._settings, self._endpoint = settings, endpoint
+        self.name = repr(endpoint or settings)
         """Vectors can be compared only when they were made under the same name."""
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -38,13 +36,24 @@ class Embedder:
             return np.empty((0, 0), np.float32)
         # Texts of like length go together, so that little is spent on padding.
         order = np.argsort([len(text) for text in texts])
-        clean = [texts[at][: self._settings.max_tokens * 12].encode("utf-8", "replace").decode() or " " for at in order]
-        run = self._ask_endpoint if self._settings.url else self._run_model
-        rows = np.concatenate([run(clean[at : at + _BATCH]) for at in range(0, len(clean), _BATCH)])[order.argsort()]
+        clean = [
+            texts[at][: self._settings.max_tokens * 12].encode("utf-8", "replace").decode() or " "
+            for at in order
+        ]
+        run = self._ask_endpoint if self._endpoint else self._run_model
+        rows = np.concatenate([run(clean[at : at + _BATCH]) for at in range(0, len(clean), _BATCH)])[
+            order.argsort()
+        ]
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9), np.float32)
 
     def _ask_endpoint(self, texts: list[str]) -> Vectors:
-        raise NotImplementedError
+        assert self._endpoint
+        reply = self._endpoint.post("embeddings", {"input": texts})
+        try:
+            by_index = {row["index"]: row["embedding"] for row in reply["data"]}
+            return np.array([by_index[number] for number in range(len(texts))], np.float32)
+        except (KeyError, TypeError, ValueError):
+            raise Unavailable("The embeddings endpoint did not answer with a vector for each text.") from None
 
     def _run_model(self, texts: list[str]) -> Vectors:
         tokenizer, session = self._model
@@ -65,12 +74,15 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            session = onnxruntime.InferenceSession(self._file(self._settings.file), options, ["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(
+                self._file(self._settings.file), options, ["CPUExecutionProvider"]
+            )
             tokenizer = Tokenizer.from_file(self._file("tokenizer.json"))
         except Exception as error:  # these libraries raise plain Exceptions
             raise Unavailable(
                 f"Cannot load the embedding model {self._settings.model}: {str(error).splitlines()[0]} "
-                f"Set `model` under [embeddings] to a repository or folder with {self._settings.file} and tokenizer.json."
+                f"Set `model` under [embeddings] to a repository or folder "
+                f"with {self._settings.file} and tokenizer.json."
             ) from error
         tokenizer.enable_truncation(self._settings.max_tokens)
         tokenizer.enable_padding()
@@ -92,5 +104,11 @@ _shared = cache(Embedder)
 
 def embedder(settings: Settings) -> Embedder | None:
     """The configured embedder, or None unless `[search] semantic = true`."""
-    is_on = settings.section("search", dict[str, Any]).get("semantic") is True
-    return _shared(settings.section("embeddings", EmbeddingSettings)) if is_on else None
+    if settings.section("search", dict[str, Any]).get("semantic") is not True:
+        return None
+    # An endpoint that was set up for another purpose is not sent every document.
+    is_remote = "embeddings" in settings.section("models", dict[str, Any])
+    return _shared(
+        settings.section("embeddings", EmbeddingSettings),
+        configured(settings, "embeddings") if is_remote else None,
+    )

@@ -1,18 +1,22 @@
 """Turns a capture into what models may see of it: decoded, masked, and claimed by a mode."""
 
+import gzip
 import hashlib
+import io
 import re
+import zlib
 from base64 import b32encode
 
 import msgspec
 from msgspec.structs import replace
 
-from ctxmode.connectors.context import check_size
+from ctxmode.connectors.context import MAX_SOURCE_BYTES, check_size
 from ctxmode.modes.registry import Registry
 from ctxmode.readers.documents import extract
 from ctxmode.settings.files import Section, Settings
+from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
-from ctxmode.store.sources import Incoming, digest_of
+from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import decode, visible
 from ctxmode.text.masking import mask_secrets
 from ctxmode.text.source import Source
@@ -50,17 +54,29 @@ class Intake:
         )
 
     def _shown(self, capture: Capture, handle: str) -> Source:
-        text, encoding = extract(capture.content) or decode(capture.content)
+        unpacked = _unpacked(capture)
+        text, encoding = extract(unpacked) or decode(unpacked)
         about = replace(capture.about, encoding=encoding)
         if self._masking.secrets:
             text, about = _masked(text), _masked_about(about)
-        content = capture.content if encoding == "binary" else text.encode("utf-8", "replace")
+        content = unpacked if encoding == "binary" else text.encode("utf-8", "replace")
         source = Source(content, about, handle)
         if mode := self._modes.recognising(source):
             source.about = replace(about, mode=mode.name)
             if (masked := mode.mask(source, self._settings, self._store)) != content:
                 return Source(masked, source.about, handle)
         return source
+
+
+def _unpacked(capture: Capture) -> bytes:
+    if not capture.content.startswith(b"\x1f\x8b\x08"):
+        return capture.content
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(capture.content)).read(MAX_SOURCE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        return capture.content
+    check_size(len(content), f"{capture.about.name}, unpacked,")
+    return content
 
 
 def _masked(text: str) -> str:

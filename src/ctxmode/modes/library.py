@@ -4,27 +4,29 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta
 
 from ctxmode import connectors
+from ctxmode.connectors import rows
 from ctxmode.connectors.context import Context
 from ctxmode.errors import CtxmodeError, Denied, Expired, NotFound
 from ctxmode.modes.intake import HANDLE, Intake
 from ctxmode.modes.registry import Registry
 from ctxmode.settings.files import Section, Settings
 from ctxmode.store import inbox
+from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
-from ctxmode.store.sources import Incoming, digest_of
+from ctxmode.store.sources import Incoming
 from ctxmode.text.source import Source
 from ctxmode.types import About, Capture
 
 _WARM_BYTES = 64 << 20
 _WARM_SOURCES = 64
-_BATCH_BYTES = 8 << 20
+_WORTH_NOT_READING = 1 << 20
 _SWEEP_SECONDS = 300
 
 
@@ -47,10 +49,11 @@ def run_about(
 
 class Library:
     def __init__(self, settings: Settings, store: Store, modes: Registry, inbox_folder: str) -> None:
-        self._store, self._inbox_folder = store, inbox_folder
+        self._settings, self._store, self._inbox_folder = settings, store, inbox_folder
         self._intake = Intake(settings, store, modes)
         self._retention = settings.section("retention", Retention)
         self._warm: OrderedDict[str, Source] = OrderedDict()
+        self._captured_here: set[str] = set()
         self._lock = threading.Lock()
         self._next_sweep, self._unswept_bytes = 0.0, 0
 
@@ -59,6 +62,8 @@ class Library:
         handle, digest = self._intake.identify(capture)
         incoming = self._intake.prepare(capture, handle, digest, self._stored(handle))
         self._store.sources.put([incoming])
+        if capture.stamp and len(capture.content) > _WORTH_NOT_READING:
+            self._captured_here.add(handle)
         self._unswept_bytes += len(capture.content)
         if time.monotonic() > self._next_sweep or self._unswept_bytes > self._retention.max_mb * 2**20 / 16:
             self.expire()
@@ -67,25 +72,33 @@ class Library:
     def prepare(self, capture: Capture) -> Incoming:
         return self._intake.prepare(capture, *self._intake.identify(capture))
 
-    def store_many(self, prepared: Iterable[Incoming]) -> list[str]:
-        """Store captures in batches of bounded size, and return their handles."""
-        handles: list[str] = []
-        batch: dict[str, Incoming] = {}
-        size = 0
-        for incoming in prepared:
-            key = incoming.key or incoming.source.handle
-            if size > _BATCH_BYTES or key in batch:
-                self._store.sources.put(list(batch.values()))
-                batch, size = {}, 0
-            batch[key] = incoming
-            size += len(incoming.original) + 500
-            handles.append(incoming.source.handle)
-        if batch:
-            self._store.sources.put(list(batch.values()))
-        return handles
+    def get(self, handles: Sequence[str]) -> dict[str, Source]:
+        """Stored sources, and databases' rows as they are now. What is gone is left out."""
+        found = self._store.sources.get(handles)
+        stubs = {
+            source.about.origin: h for h, source in found.items() if source.about.origin.startswith("row:")
+        }
+        for handle in stubs.values():
+            del found[handle]
+        for name, table in rows.tables(self._settings).items() if stubs else ():
+            for row in rows.read(
+                name, table, [origin for origin in stubs if origin.startswith(f"row:{name}:")]
+            ):
+                if handle := stubs.get(row.about.origin, ""):
+                    found[handle] = self._intake.prepare(row, handle, b"").source
+        return found
+
+    def touch(self, handles: Sequence[str]) -> None:
+        """Note a use, which puts off archiving."""
+        if archiving := self._store.archiving:
+            self._store.sources.touch(handles, archiving.days * 86400 / 100)
 
     def open(self, ref: str, context: Context, mode: str = "") -> Source:
-        fetched = ref if ref.startswith("ctx:") else connectors.fetch(ref, context, mode)
+        fetched = (
+            ref
+            if ref.startswith("ctx:")
+            else connectors.fetch(ref, context._replace(unchanged=self.unchanged), mode)
+        )
         if isinstance(fetched, Capture):
             return self.capture(fetched)
         source = self._stored(fetched) if HANDLE.fullmatch(fetched) else None
@@ -93,7 +106,13 @@ class Library:
             raise self.missing(fetched)
         if not context.access.may_show(source.about):
             raise Denied(f"{fetched} holds a file that may not be read on a model's behalf.")
-        return self._keep_warm(source)
+        self.touch([fetched])
+        return source if source.about.origin.startswith("row:") else self._keep_warm(source)
+
+    def unchanged(self, origin: str, stamp: str) -> str | None:
+        """The handle of what is listed for an origin, if it has this stamp and was masked by our settings."""
+        handle = self._store.sources.listing.handle_of(origin, stamp)
+        return handle if handle in self._captured_here else None
 
     def missing(self, handle: str) -> CtxmodeError:
         about = self._store.sources.expired(handle) if HANDLE.fullmatch(handle) else None
@@ -114,16 +133,22 @@ class Library:
 
     def take_inbox(self) -> None:
         if self._inbox_folder and (waiting := inbox.waiting(self._inbox_folder)):
-            self.store_many(self.prepare(Capture(run[4], run_about(*run[1:4]))) for run in waiting)
+            self._store.sources.put_all(
+                self.prepare(Capture(run[4], run_about(*run[1:4]))) for run in waiting
+            )
             for file, *_ in waiting:
                 with suppress(FileNotFoundError):
                     os.unlink(file)
+        if self._inbox_folder and os.path.isdir(pushed := os.path.join(self._inbox_folder, "debuggers")):
+            from ctxmode.connectors.debuggers import take_pushed
+
+            take_pushed(pushed, lambda found: self._store.sources.put_all(map(self.prepare, found)))
 
     def _stored(self, handle: str) -> Source | None:
         # Another process may have deleted what is still warm here.
         if (warm := self._warm.get(handle)) and self._store.sources.has(handle):
             return warm
-        return self._store.sources.get([handle]).get(handle)
+        return self.get([handle]).get(handle)
 
     def _keep_warm(self, source: Source) -> Source:
         with self._lock:

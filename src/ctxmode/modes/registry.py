@@ -79,8 +79,15 @@ class Registry:
                     if name in self._settings:
                         raise
                     logging.getLogger("ctxmode").info("%s", error)
-            self._working = working
+            # A mode that masks is asked first, so that no other claims its sources and leaves them bare.
+            self._working = sorted(working, key=lambda mode: type(mode).mask is Mode.mask)
         return iter(self._working)
+
+    def of(self, source: Source) -> Mode[Any]:
+        """The mode that recognised a source when it was captured."""
+        return self.get(
+            source.about.mode if source.about.mode and source.about.mode in self.names() else "digest"
+        )
 
     def recognising(self, source: Source) -> Mode[Any] | None:
         return next((mode for mode in self if mode.recognises(source)), None)

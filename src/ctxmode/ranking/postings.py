@@ -1,5 +1,6 @@
 """Posting lists: for each term and field, the units that hold it and how often."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _UNIT_BITS = 64 - TERM_BITS - FIELD_BITS
 MAX_UNITS = 1 << _UNIT_BITS
 MAX_COUNT = 255
 _LONGEST_FILTER = 300
+_HEX_PADDING = re.compile(r"^0x0+(?=[0-9a-f]+$)")
 
 
 class Matches(NamedTuple):
@@ -49,7 +51,7 @@ class Postings(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def filter_term(name: str, value: str) -> int:
-    return hashed(f"{fold(name)}\0{fold(value[:_LONGEST_FILTER])}")
+    return hashed(f"{fold(name)}\0{_HEX_PADDING.sub('0x', fold(value[:_LONGEST_FILTER]))}")
 
 
 def values_of(value: FieldValue) -> list[str]:

@@ -65,7 +65,7 @@ def add(ref: str, library: Library, context: Context, progress: Progress | None,
         fetched = Capture(context.store.sources.original(fetched) or b"", source.about)
     fetched.keep = True
     if (incoming := library.prepare(fetched)).key:
-        report.added += len(library.store_many([incoming]))
+        report.added += len(context.store.sources.put_all(iter([incoming])))
     else:
         report.skipped[ref] = "binary"
 
@@ -79,11 +79,11 @@ def _add_files(
     if root.is_dir():
         ours = (Path(places.data_folder()), context.store.folder or Path(places.data_folder()))
         paths = sorted(p for p in files.walk(root, context.access) if not any(map(p.is_relative_to, ours)))
-        before = sources.kept_stamps(origin.rstrip("/") + "/")
+        before = sources.listing.kept_stamps(origin.rstrip("/") + "/")
     else:
         paths, before = (
             [root],
-            {key: stamp for key, stamp in sources.kept_stamps(origin).items() if key == origin},
+            {key: stamp for key, stamp in sources.listing.kept_stamps(origin).items() if key == origin},
         )
 
     def changed() -> Iterator[Incoming]:
@@ -96,6 +96,7 @@ def _add_files(
                     report.unchanged += 1
                     continue
                 capture = files.fetch(str(path), context)
+                assert isinstance(capture, Capture)
                 capture.keep = True
                 if (incoming := library.prepare(capture)).key:
                     yield incoming
@@ -108,7 +109,7 @@ def _add_files(
             if stamp is not None:
                 before[files.origin_of(path)] = stamp  # what was stored of it is out of date
 
-    stored = library.store_many(changed())
+    stored = sources.put_all(changed())
     report.added += len(stored)
     sources.delete([handle for gone in before for handle in sources.handles(gone)])
     report.removed += len(before)

@@ -1,24 +1,29 @@
 """Keeps the index level with the list of searchable sources. It can always be rebuilt from them."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from ctxmode.modes.library import Library
+from ctxmode.modes.registry import Registry
 from ctxmode.ranking.pages import paginate
 from ctxmode.ranking.postings import MAX_UNITS, filter_term, invert, values_of
 from ctxmode.ranking.scoring import field_number
 from ctxmode.search.merging import merge, next_merge
 from ctxmode.search.passages import LONGEST, passages
 from ctxmode.search.view import View, load_segments
+from ctxmode.store.blobs import ARCHIVE
 from ctxmode.store.opening import Store
 from ctxmode.store.segments import IndexState, Segments
 from ctxmode.text.source import Source
 from ctxmode.types import About, FieldValue, Unit
 
 ANALYSIS = "1"  # an index that was made another way is rebuilt
+FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
 _BATCH_CHARACTERS = 1_500_000
 _FETCH_BYTES = 4 << 20
 
@@ -39,11 +44,43 @@ def facets(about: About) -> dict[str, FieldValue]:
     return known
 
 
+class Passage(NamedTuple):
+    handle: str
+    about: About
+    title: str
+    text: str
+    lines: str
+    fields: dict[str, FieldValue]
+
+
 class Index:
-    def __init__(self, store: Store, units_of: Callable[[Source], list[Unit]]) -> None:
-        self.sources, self.segments = store.sources, Segments(store.parts["index"])
-        self._units_of = units_of
+    def __init__(self, store: Store, library: Library, modes: Registry, *, cold: bool) -> None:
+        self._listing, self.segments = (
+            store.sources.listing,
+            Segments(store.part("index", ARCHIVE if cold else "")),
+        )
+        self._library, self._modes, self._cold = library, modes, cold
         self._view: View | None = None
+
+    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
+        """Units as they are shown, in the order of their ids. One whose source is gone is left out."""
+        units = self.segments.units(ids)
+        listed = self._listing.abouts(list({entry for entry, _ in units.values()}))
+        whole = self._library.get(
+            [listed[e][0] for e, unit in units.values() if not unit.text and e in listed]
+        )
+        found = {}
+        for number, (entry, unit) in sorted(units.items()):
+            if entry in listed and (unit.text or listed[entry][0] in whole):
+                handle, about = listed[entry]
+                if not unit.text:
+                    about, unit.text = whole[handle].about, whole[handle].text.rstrip("\n")
+                    unit.last = unit.text.count("\n") + 1
+                title = " > ".join(dict.fromkeys(filter(None, (about.title, unit.title))))
+                found[number] = Passage(
+                    handle, about, title, unit.text, unit.lines, about.fields | (unit.fields or {})
+                )
+        return found
 
     @contextmanager
     def current(self) -> Iterator[View]:
@@ -64,11 +101,23 @@ class Index:
         while self._merge_some(thorough):
             pass
 
+    def drop_removed(self) -> None:
+        """Delete the passages of what is no longer listed, without indexing anything."""
+        if dropped := self._listing.dropped(self._cold):
+            with self.segments.database.writing():
+                if removed := self.segments.delete_units(dropped):
+                    for segment in load_segments(self.segments, self._view.segments if self._view else ()):
+                        if (gone := np.isin(segment.head.ids, removed)).any():
+                            self.segments.set_removals(segment.id, np.flatnonzero(gone | ~segment.live))
+                    self.segments.save(self.segments.state())
+            self._listing.forget_dropped(dropped)
+
     def _is_behind(self, state: IndexState) -> bool:
-        return self.sources.changed_since(state.entry if state.analysis == ANALYSIS else 0)
+        return self._listing.changed_since(state.entry if state.analysis == ANALYSIS else 0, self._cold)
 
     def _step(self) -> bool:
         """Commit some of the work. The write lock makes sure that only one process does it."""
+        self.drop_removed()
         with self.segments.database.writing():
             state = self.segments.state()
             if not self._is_behind(state):
@@ -76,8 +125,6 @@ class Index:
             if state.analysis != ANALYSIS:
                 self.segments.clear()
                 state = IndexState(ANALYSIS, state.generation, next_unit=state.next_unit)
-            dropped = self.sources.dropped()
-            self._remove(dropped)
             batch: list[_Pending] = []
             size = 0
             for pending in self._next_units(state):
@@ -88,29 +135,34 @@ class Index:
                     batch, size = [], 0
             self._write(state, batch)
             self.segments.save(state)
-        if dropped:
-            self.sources.forget_dropped(dropped)
         return True
 
     def _next_units(self, state: IndexState) -> Iterator[_Pending]:
         listed, size = [], 0
-        for entry, handle, own_size in self.sources.listed_after(state.entry, MAX_UNITS):
+        for entry, handle, own_size in self._listing.after(state.entry, self._cold, MAX_UNITS):
             listed.append((entry, handle))
             if (size := size + own_size) > _FETCH_BYTES:
                 break
-        sources = self.sources.get([handle for _, handle in listed])
+        sources = self._library.get([handle for _, handle in listed])
         for entry, handle in listed:
             state.entry = entry
             if source := sources.pop(handle, None):
-                for unit in self._passages(source):
-                    yield _Pending(entry, unit, unit.text == source.text.rstrip("\n"), source.about)
+                text = source.text.rstrip("\n")
+                for unit in self._units(source, text):
+                    yield _Pending(entry, unit, unit.text == text, source.about)
 
-    def _passages(self, source: Source) -> Iterator[Unit]:
+    def _units(self, source: Source, text: str) -> Iterable[Unit]:
         about = source.about
-        if about.origin.startswith("text:") and not about.mode and len(source.text) <= LONGEST:
-            text = source.text.rstrip("\n")
-            return iter([Unit(text, 1, text.count("\n") + 1, title=about.title, fields=about.fields or None)])
-        return passages(self._units_of(source))
+        whole = [Unit(text, 1, text.count("\n") + 1)]
+        # A row is one passage however long, as none of its text is stored.
+        is_short_text = about.origin.startswith("text:") and not about.mode and len(text) <= LONGEST
+        if is_short_text or about.origin.startswith("row:"):
+            return whole
+        try:
+            return passages(self._modes.of(source).units(source))
+        except Exception as error:  # one source that its mode cannot read must not stop every search
+            logging.getLogger("ctxmode").info("%s is indexed as plain text: %r", source.handle, error)
+            return passages(whole)
 
     def _write(self, state: IndexState, batch: list[_Pending]) -> None:
         if not batch:
@@ -131,12 +183,6 @@ class Index:
         state.generation += 1
         self.segments.write(state.generation, ids, lengths, [paginate(postings)])
 
-    def _remove(self, entries: list[int]) -> None:
-        if removed := self.segments.delete_units(entries):
-            for segment in load_segments(self.segments):
-                if (gone := np.isin(segment.head.ids, removed)).any():
-                    self.segments.set_removals(segment.id, np.flatnonzero(gone | ~segment.live))
-
     def _merge_some(self, thorough: bool) -> bool:
         with self.segments.database.writing():
             known = self._view.segments if self._view else ()
@@ -150,6 +196,6 @@ class Index:
 def _as_indexed(unit: Unit, about: About) -> Unit:
     """A passage is also found by its source's title, name and fields."""
     own = "" if unit.title == about.title else unit.title
-    name = "" if about.origin.startswith("text:") else about.name[-120:]
+    name = "" if about.origin.startswith(("text:", "row:")) else about.name[-120:]
     title = " ".join(filter(None, (about.title, own, name)))
     return replace(unit, title=title, fields=about.fields | (unit.fields or {}))

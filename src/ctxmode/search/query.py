@@ -1,156 +1,128 @@
-"""Answers a question from the index."""
+"""Answers a question from one index."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.postings import filter_term, values_of
 from ctxmode.ranking.scoring import Scores, rank
-from ctxmode.search.index import Index
+from ctxmode.search.hits import collect
+from ctxmode.search.index import FACETS, Index, facets
+from ctxmode.search.settings import SearchSettings
+from ctxmode.search.vectors import Vectors
 from ctxmode.search.view import View
 from ctxmode.text.terms import analyse_question, fold
-from ctxmode.types import About, FieldValue, Hit, as_field
+from ctxmode.types import About, Hit, as_field
 
 _PHRASE = re.compile(r'"([^"]{1,300})"|“([^”]{1,300})”')
-_FILTER = re.compile(r'(?<!\S)([\w.-]{1,64})=(?:"([^"]+)"|([^\s"=]+))(?!\S)')
-_MOST_CHECKED = 5000  # passages read in search of a phrase
+_FILTER = re.compile(r'(?<!\S)([\w.-]{1,64})=(?:"([^"]{1,300})"|([^\s"=]{1,300}))(?!\S)')
+Filters = dict[str, list[str]]
 
 
-class Question(NamedTuple):
+class Asked(NamedTuple):
     text: str
-    filters: dict[str, list[str]]
+    limit: int
+    where: Mapping[str, object]
+    ranking: Bm25
+    settings: SearchSettings
+    may_show: Callable[[About], bool]
 
 
-def parse(text: str, where: Mapping[str, object] | None, fields: Sequence[str]) -> Question:
-    """`name=value` is a filter only when the index has such a field; otherwise it is words."""
-    filters = {name: values_of(as_field(value)) for name, value in (where or {}).items()}
-    known = {fold(name) for name in fields} - {"text", "title"} | {"kind", "mode", "path"}
-
-    def take(match: re.Match[str]) -> str:
-        if fold(match[1]) not in known or match[1] in (where or {}):
-            return match[0]
-        filters.setdefault(match[1], []).append(match[2] or match[3])
-        return ""
-
-    return Question(_FILTER.sub(take, text), filters)
-
-
-def search(
-    index: Index,
-    text: str,
-    limit: int,
-    where: Mapping[str, object] | None,
-    ranking: Bm25,
-    may_show: Callable[[About], bool],
-) -> list[Hit]:
+def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
+    if vectors:
+        vectors.catch_up()
     with index.current() as view:
-        question = parse(text, where, view.state.fields)
-        if any(name not in (where or {}) and name not in view.state.fields and not _having(view, name, values).any()
-               for name, values in question.filters.items()):  # fmt: skip
-            # `mode=fast` or `path=/usr/bin` in a question is hardly ever about our own facets.
-            question = Question(text, parse("", where, ()).filters)
-        scores, scale = _scores(view, question, ranking)
-        phrases = [fold(a or b) for a, b in _PHRASE.findall(question.text) if (a or b).strip()]
+        text, filters = _parse(view, asked.text, asked.where)
+        words, scale = _scores(view, text, asked.ranking, bool(filters))
+        near = vectors.similarities(view, text) if vectors and text.strip() else None
+        scores = words if near is None else fuse(words, near)
+        for name, values in filters.items():
+            scores = scores * _having(view, [filter_term(name, value) for value in values])
+
+        def accepts(hit: Hit, about: About) -> bool:
+            # A database's row may have changed since it was indexed.
+            return asked.may_show(about) and (
+                not about.origin.startswith("row:") or _passes(hit, about, filters)
+            )
+
+        def has_phrases(hit: Hit, about: About) -> bool:
+            folded = fold(f"{hit.title}\0{hit.text}")
+            return all(fold(phrase) in folded for phrase in phrases) and accepts(hit, about)
+
+        phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
         hits = (
-            _collect(index, view, _holding(view, scores, phrases), limit, phrases, may_show)
-            if phrases
-            else []
+            collect(index, view, _holding(view, scores, phrases), asked.limit, has_phrases) if phrases else {}
         )
         # Quotes are often just punctuation, as in a pasted error: when nothing has the phrase, use its words.
-        if not hits and not _PHRASE.fullmatch(question.text.strip()):
-            hits = _collect(index, view, scores, limit, [], may_show)
-    for hit in hits:
-        hit.relevance = hit.score / scale
-    return hits
+        if not hits and not _PHRASE.fullmatch(text.strip()):
+            hits = collect(index, view, scores, asked.limit, accepts)
+    for position, hit in hits.items():
+        by_meaning = (
+            0 if near is None else near[position] / asked.settings.min_similarity * asked.settings.threshold
+        )
+        hit.relevance = float(max(words[position] / scale, by_meaning))
+    return list(hits.values())
 
 
-def _having(view: View, name: str, values: Sequence[str]) -> NDArray[np.bool_]:
+def _parse(view: View, text: str, where: Mapping[str, object]) -> tuple[str, Filters]:
+    """`name=value` is a filter only when the index has such a field; otherwise it is words."""
+    filters = {name: values_of(as_field(value)) for name, value in where.items()}
+    if "=" not in text:
+        return text, filters
+    fields = {fold(name) for name in view.state.fields} - {"text", "title"}
+
+    def take(match: re.Match[str]) -> str:
+        name, value = match[1], match[2] or match[3]
+        # `mode=fast` or `path=/usr/bin` in a question is not about our own facets.
+        is_facet = name in FACETS and (
+            value in FACETS[name] or _having(view, [filter_term(name, value)]).any()
+        )
+        if name in where or not (is_facet or fold(name) in fields):
+            return match[0]
+        filters.setdefault(name, []).append(value)
+        return ""
+
+    return _FILTER.sub(take, text), filters
+
+
+def _having(view: View, terms: Sequence[int]) -> NDArray[np.bool_]:
     found = np.zeros(len(view.ids), bool)
-    found[view.find([filter_term(name, value) for value in values]).units] = True
+    found[view.find(terms).units] = True
     return found
 
 
-def _scores(view: View, question: Question, ranking: Bm25) -> tuple[Scores, float]:
-    query = analyse_question(question.text)
-    if query.terms:
-        scores, rarity = rank(ranking, query, view.corpus)
-        scale = relevance_scale(rarity, view.corpus.size)
-    else:
-        scores, scale = np.full(len(view.ids), float(bool(question.filters))), 1e-9
-    for name, values in question.filters.items():
-        scores *= _having(view, name, values)
-    return scores, scale
+def _passes(hit: Hit, about: About, filters: Filters) -> bool:
+    has = {
+        filter_term(name, one)
+        for name, value in (facets(about) | hit.fields).items()
+        for one in values_of(value)
+    }
+    return all(any(filter_term(name, value) in has for value in values) for name, values in filters.items())
+
+
+def _scores(view: View, text: str, ranking: Bm25, is_filtered: bool) -> tuple[Scores, float]:
+    """Each position's score, and what a score is divided by to be comparable across questions and corpora."""
+    query = analyse_question(text)
+    if not query.terms:
+        return np.full(len(view.ids), float(is_filtered)), 1 / 100
+    scores, rarity = rank(ranking, query, view.corpus)
+    return scores, relevance_scale(rarity, view.corpus.size)
 
 
 def relevance_scale(rarity: Scores, size: int) -> float:
-    """What a score is divided by to be comparable across questions and corpora."""
     rarest = np.log1p((size - 0.5) / 1.5) if size else 1.0
     return float(rarest * (np.minimum(rarity, rarest).sum() / rarest) ** 0.6)
 
 
 def _holding(view: View, scores: Scores, phrases: list[str]) -> Scores:
-    """The scores of the passages that have every term of the phrases."""
-    held = scores.copy()
-    # Folding lost the case that splits an identifier, so these are a subset of the indexed terms.
-    for term in {term for phrase in phrases for term in analyse_question(phrase).terms}:
-        has = np.zeros(len(scores), bool)
-        has[view.find([term]).units] = True
-        held *= has
-    return held
-
-
-def _best(scores: Scores, first: int) -> Iterator[NDArray[np.intp]]:
-    """The positions of the scores above 0, best first, in growing batches. Ties go to the older."""
-    done, wanted = 0, first
-    while True:
-        # The best of each block bound the scores that matter, at far less cost than sorting them all.
-        blocks = np.maximum.reduceat(scores, np.arange(0, len(scores), 128)) if len(scores) else scores
-        floor = np.sort(blocks)[-wanted] if len(blocks) >= wanted else 0.0
-        positions = np.flatnonzero(scores >= floor if floor > 0 else scores)
-        ordered = positions[np.argsort(-scores[positions], kind="stable")[done:wanted]]
-        if not len(ordered):
-            return
-        yield ordered
-        done, wanted = wanted, wanted + min(3 * wanted, 1000)
-
-
-def _collect(
-    index: Index,
-    view: View,
-    scores: Scores,
-    limit: int,
-    phrases: list[str],
-    may_show: Callable[[About], bool],
-) -> list[Hit]:
-    hits: dict[object, Hit] = {}
-    checked = 0
-    for positions in _best(scores, limit):
-        ids = view.ids[positions].tolist()
-        units = index.segments.units(ids)
-        abouts = index.sources.abouts(list({entry for entry, _ in units.values()}))
-        whole = index.sources.get(
-            [abouts[e][0] for e, unit in units.values() if not unit.text and e in abouts]
-        )
-        for number, score in zip(ids, scores[positions].tolist(), strict=True):
-            entry, unit = units[number]
-            if entry not in abouts or not may_show((found := abouts[entry])[1]):
-                continue
-            handle, about = found
-            text = unit.text or (whole[handle].text.rstrip("\n") if handle in whole else "")
-            title = " > ".join(dict.fromkeys(filter(None, (about.title, unit.title))))
-            if phrases and not all(phrase in fold(f"{title}\0{text}") for phrase in phrases):
-                continue
-            is_text = about.origin.startswith("text:")
-            name = about.origin.removeprefix("text:") if is_text else about.name or handle
-            fields: dict[str, FieldValue] = about.fields | (unit.fields or {})
-            hit = Hit(name, title, text, score, handle, unit.lines, about.name, about.kind, fields)
-            hits.setdefault(name if is_text else number, hit)
-            if len(hits) == limit:
-                return list(hits.values())
-        if phrases and (checked := checked + len(ids)) >= _MOST_CHECKED:
-            break
-    return list(hits.values())
+    """The scores of the passages that have the phrases' plain words and pairs of characters."""
+    # A compound or a lone character at a phrase's edge may be only part of what the passage has there.
+    plain = re.sub(r"[._-]", " ", fold(" ".join(phrases)))
+    for term in analyse_question(plain).terms[:20]:
+        scores = scores * _having(view, [term])
+    return scores

@@ -39,10 +39,10 @@ class View:
         self._store, self.state = store, state
         self.segments = load_segments(store, known)
         self.ids = np.concatenate([np.empty(0, np.int64), *(s.head.ids for s in self.segments)])
-        self._live = np.concatenate([np.empty(0, bool), *(s.live for s in self.segments)])
+        self.live = np.concatenate([np.empty(0, bool), *(s.live for s in self.segments)])
         lengths = np.concatenate([np.empty(0, np.uint32), *(s.head.lengths for s in self.segments)])
-        size = int(self._live.sum())
-        self.corpus = Corpus(self.find, relative_lengths(lengths * self._live, size), size, state.fields)
+        size = int(self.live.sum())
+        self.corpus = Corpus(self.find, relative_lengths(lengths * self.live, size), size, state.fields)
 
     def find(self, terms: Sequence[int]) -> Matches:
         wanted, base = [], 0
@@ -56,6 +56,6 @@ class View:
         matches = pages.find([(number, terms[number], read[page], base) for number, page, base in wanted])
         if self.corpus.size == len(self.ids) or not len(matches.units):
             return matches
-        live = self._live[matches.units]
+        live = self.live[matches.units]
         sizes = np.add.reduceat(live, matches.sizes.cumsum() - matches.sizes, dtype=np.intp)
         return matches._replace(sizes=sizes, units=matches.units[live], counts=matches.counts[live])

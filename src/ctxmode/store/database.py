@@ -1,4 +1,4 @@
-"""The one protocol that a backend implements. All logic above it is written once, in portable SQL."""
+"""All that a backend implements. The logic above it is written once, in portable SQL."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -22,7 +22,7 @@ class Database(Protocol):
         """This thread's statements see one snapshot. It may be nested, in `writing` too."""
 
     def writing(self) -> AbstractContextManager[object]:
-        """This thread's statements commit together, and no other `writing` runs meanwhile. It may be nested."""
+        """This thread's statements commit together, while no other `writing` runs. It may be nested."""
 
     def reclaim(self) -> None:
         """Give free space back, and with it every trace of deleted rows."""
@@ -30,15 +30,27 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def select_in(database: Database, sql: str, values: Sequence[Any]) -> list[Row]:
+def select_in(database: Database, sql: str, values: Sequence[Any], before: Sequence[Any] = ()) -> list[Row]:
     """Run a statement whose `(*)` stands for the values, a bounded number at a time."""
     rows = []
     for start in range(0, len(values), 1000):
         some = values[start : start + 1000]
-        rows += database.execute(sql.replace("(*)", f"({','.join('?' * len(some))})"), some)
+        rows += database.execute(sql.replace("(*)", f"({','.join('?' * len(some))})"), [*before, *some])
     return rows
 
 
 def prefix_end(prefix: str) -> str:
     """A text that sorts after every text with this prefix."""
     return prefix + "\U0010ffff"
+
+
+class Backend(Protocol):
+    """A place for a workspace's parts, with room inside it for other places: its tenants and shelves."""
+
+    def database(self, part: str) -> Database:
+        """`sources`, `index`, `records`, or a shelf's `blobs`. It is created and migrated on first use."""
+
+    def inner(self, group: str, name: str) -> "Backend": ...
+
+    def names(self, group: str) -> list[str]:
+        """The names of a group's inner places that exist."""

@@ -1,33 +1,97 @@
-"""Opens a workspace's three parts. They are apart so that indexing never makes a write wait."""
+"""Opens a workspace's parts. They are apart so that indexing never makes a write wait."""
 
 import secrets
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from ctxmode.settings.files import Settings
+from msgspec import Meta
+
+from ctxmode.errors import BadInput
+from ctxmode.settings.files import Section, Settings
 from ctxmode.settings.places import checked_name
-from ctxmode.store.database import Database
+from ctxmode.store.blobs import ARCHIVE, Blobs
+from ctxmode.store.database import Backend, Database
 from ctxmode.store.records import Records, SqlRecords, Write
 from ctxmode.store.sources import Sources
-from ctxmode.store.sqlite import SqliteDatabase
+from ctxmode.store.sqlite import SqliteBackend
+
+if TYPE_CHECKING:
+    from ctxmode.store.redis import RedisRecords
+
+
+class ArchiveSettings(Section, frozen=True):
+    """Nothing is archived unless the settings have this table."""
+
+    days: Annotated[float, Meta(ge=0)] = 30
+    location: str = ""
+    """A folder, which can be on another disk. Left out, the archive is inside the workspace."""
+
+
+class StoreSettings(Section, frozen=True):
+    heavy_modes: tuple[str, ...] = ("debug-context",)
+    """Modes whose sources have a file of their own."""
+    redis: str = ""
+    """A Redis or Valkey URL, to hold the envelopes."""
+    redis_cluster: bool = False
+    redis_prefix: str = "ctxmode"
+
+
+def _backend(location: str) -> Backend:
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        return SqliteBackend(Path(location))
+    if scheme not in ("postgresql", "postgres"):
+        raise BadInput(f"A workspace is a folder or a postgresql:// URL, not {scheme}://.")
+    from ctxmode.store.postgres import PostgresBackend
+
+    return PostgresBackend(location)
 
 
 class Store:
     """Nothing is opened until it is used. Each tenant has parts of its own."""
 
     def __init__(self, location: str, settings: Settings, tenant: str = "") -> None:
-        self.folder: Path | None = Path(location).expanduser().absolute()
+        own = settings.section("store", StoreSettings)
+        self.archiving = (
+            settings.section("archive", ArchiveSettings) if "archive" in settings.values else None
+        )
+        self._backend = _backend(location)
         if tenant:
-            # Upper case is spelt out, as some file systems do not tell it from lower case.
-            name = "".join(f"+{c.lower()}" if c.isupper() else c for c in checked_name(tenant, "tenant"))
-            self.folder = self.folder / "tenants" / name
-        self.parts: dict[str, Database] = {
-            part: SqliteDatabase(self.folder / f"{part}.db", part) for part in ("sources", "index", "records")
-        }
-        self.sources = Sources(self.parts["sources"])
-        self.records = SqlRecords(self.parts["records"])
-        self.envelopes: Records = self.records
-        self.envelopes_are_local = True
+            self._backend = self._backend.inner("tenants", checked_name(tenant, "tenant"))
+        self.folder = self._backend.folder if isinstance(self._backend, SqliteBackend) else None
+        self._opened: dict[tuple[str, str], Database] = {}
+        blobs = Blobs(self.part("sources"), lambda shelf: self.part("blobs", shelf))
+        self.sources = Sources(
+            self.part("sources"), blobs, [checked_name(m, "mode") for m in own.heavy_modes]
+        )
+        self.records = SqlRecords(self.part("records"))
+        self.redis: RedisRecords | None = None
+        if own.redis:
+            from ctxmode.store import redis
+
+            self.redis = redis.RedisRecords(
+                own.redis, cluster=own.redis_cluster, prefix=f"{own.redis_prefix}:{tenant}:"
+            )
+        self.envelopes: Records = self.redis or self.records
+        self.envelopes_are_local = self.folder is not None and not self.redis
         self._keys: dict[str, bytes] = {}
+
+    def part(self, name: str, shelf: str = "") -> Database:
+        if (name, shelf) not in self._opened:
+            self._opened.setdefault((name, shelf), self._place(shelf).database(name))
+        return self._opened[name, shelf]
+
+    def _place(self, shelf: str) -> Backend:
+        if shelf == ARCHIVE and self.archiving and self.archiving.location:
+            # Many workspaces may be given the same folder.
+            return _backend(self.archiving.location).inner("workspaces", self.key("archive")[:8].hex())
+        return self._backend.inner("shelves", shelf) if shelf else self._backend
+
+    def tenants(self) -> list[str]:
+        return self._backend.names("tenants")
+
+    def shelves(self) -> list[str]:
+        return sorted({*self._backend.names("shelves"), *([ARCHIVE] if self.archiving else [])})
 
     def key(self, name: str) -> bytes:
         """A random key that is made on first use, and is then the same for every process."""
@@ -38,6 +102,10 @@ class Store:
                 self.records.put(Write("keys", name, secrets.token_bytes(32), expect=0))
         return self._keys[name]
 
+    def reclaim(self) -> None:
+        for database in list(self._opened.values()):
+            database.reclaim()
+
     def close(self) -> None:
-        for part in self.parts.values():
-            part.close()
+        for database in list(self._opened.values()):
+            database.close()

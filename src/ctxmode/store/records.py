@@ -1,10 +1,11 @@
 """Small versioned values by space and key: conversations, envelopes, ledgers, keys."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple, Protocol
 
-from ctxmode.store.database import Database, prefix_end
+from ctxmode.store.database import Database, prefix_end, select_in
 
 
 class Record(NamedTuple):
@@ -29,6 +30,8 @@ class Records(Protocol):
 
     def get(self, space: str, key: str) -> Record | None: ...
 
+    def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]: ...
+
     def put(self, *writes: Write) -> list[bool]:
         """Commit the writes durably and at once. Each stands or fails alone, by its `expect`."""
 
@@ -38,6 +41,11 @@ class Records(Protocol):
         """The records whose keys have the prefix and sort after `after`, in key order."""
 
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int: ...
+
+    def spaces(self) -> list[str]: ...
+
+    def restore(self, space: str, records: Iterable[Record]) -> int:
+        """Write records from a backup, with their versions. Returns how many."""
 
 
 _LIVE = "(expires IS NULL OR expires > ?)"
@@ -56,6 +64,11 @@ class SqlRecords:
     def get(self, space: str, key: str) -> Record | None:
         rows = self.database.execute(f"{_SELECT} AND key = ?", (space, time.time(), key))
         return Record(*rows[0]) if rows else None
+
+    def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]:
+        rows = select_in(self.database, f"{_SELECT} AND key IN (*)", keys, (space, time.time()))
+        found = {row[0]: Record(*row) for row in rows}
+        return [found.get(key) for key in keys]
 
     def put(self, *writes: Write) -> list[bool]:
         with self.database.writing():
@@ -85,6 +98,19 @@ class SqlRecords:
         with self.database.writing():
             sql = "DELETE FROM records WHERE space = ? AND key >= ? AND key <= ? RETURNING 1"
             return len(self.database.execute(sql, (space, key, prefix_end(key) if prefix else key)))
+
+    def spaces(self) -> list[str]:
+        return [row[0] for row in self.database.execute("SELECT DISTINCT space FROM records ORDER BY space")]
+
+    def restore(self, space: str, records: Iterable[Record]) -> int:
+        sql = """INSERT INTO records (space, key, value, version, expires) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (space, key) DO UPDATE
+            SET value = excluded.value, version = excluded.version, expires = excluded.expires"""
+        waiting, count = iter(records), 0
+        while rows := [(space, *record) for record in islice(waiting, 1000)]:
+            self.database.execute_many(sql, rows)
+            count += len(rows)
+        return count
 
     def sweep(self) -> None:
         with self.database.writing():

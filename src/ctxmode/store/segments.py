@@ -23,6 +23,9 @@ class IndexState(msgspec.Struct):
     """The last entry of the searchable list that it holds."""
     next_unit: int = 0
     fields: list[str] = msgspec.field(default_factory=lambda: ["text"])
+    embedder: str = ""
+    embedded: int = 0
+    """The units before this one have vectors."""
 
 
 class Head(NamedTuple):
@@ -52,7 +55,7 @@ class Segments:
         self.database.execute(sql, (msgspec.msgpack.encode(state),))
 
     def clear(self) -> None:
-        for table in ("units", "segments", "removals", "pages"):
+        for table in ("units", "segments", "removals", "pages", "vectors"):
             self.database.execute(f"DELETE FROM {table}")
 
     def add_units(self, first_id: int, units: Iterable[tuple[int, Unit, bool]]) -> None:
@@ -74,11 +77,26 @@ class Segments:
             found[number] = entry, Unit(decompress(text).decode() if text else "", *rest)  # type: ignore[arg-type]
         return found
 
+    def unit_ids_from(self, first: int, limit: int) -> list[int]:
+        sql = "SELECT id FROM units WHERE id >= ? ORDER BY id LIMIT ?"
+        return [row[0] for row in self.database.execute(sql, (first, limit))]
+
     def delete_units(self, entries: Sequence[int]) -> list[int]:
-        return [
-            row[0]
-            for row in select_in(self.database, "DELETE FROM units WHERE entry IN (*) RETURNING id", entries)
-        ]
+        sql = "DELETE FROM units WHERE entry IN (*) RETURNING id"
+        ids = [row[0] for row in select_in(self.database, sql, entries)]
+        select_in(self.database, "DELETE FROM vectors WHERE id IN (*)", ids)
+        return ids
+
+    def add_vectors(self, rows: Iterable[tuple[int, bytes]]) -> None:
+        self.database.execute_many("INSERT INTO vectors VALUES (?, ?)", rows)
+
+    def vectors_after(self, unit: int) -> list[tuple[int, bytes]]:
+        return self.database.execute(
+            "SELECT id, data FROM vectors WHERE id > ? ORDER BY id LIMIT 100000", (unit,)
+        )
+
+    def clear_vectors(self) -> None:
+        self.database.execute("DELETE FROM vectors")
 
     def write(
         self,

@@ -1,20 +1,19 @@
-"""Sources stored whole, compressed and de-duplicated, and the list of those that are searchable."""
+"""Sources, stored whole under their handles, from capture until they are deleted or expire."""
 
-import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from ctxmode.store.compression import compress, decompress
+from ctxmode.store.blobs import ARCHIVE, Blobs, digest_of
 from ctxmode.store.database import Database, prefix_end, select_in
+from ctxmode.store.listing import Listing, decode_about
 from ctxmode.text.source import Source
 from ctxmode.types import About
 
-_decode_about = msgspec.msgpack.Decoder(About).decode
 _EXPIRED_NOTE_SECONDS = 180 * 86400
-_WITH_CONTENT = "JOIN blobs ON digest = coalesce(shown, original)"
+_BATCH_BYTES = 8 << 20
 
 
 class Incoming(NamedTuple):
@@ -27,6 +26,8 @@ class Incoming(NamedTuple):
     """It is searchable under this key, in place of whatever was before; "" for not at all."""
     keep: bool
     stamp: str
+    captured: float = 0.0
+    """When, if not now."""
 
 
 class Version(NamedTuple):
@@ -35,87 +36,88 @@ class Version(NamedTuple):
     about: About
 
 
-def digest_of(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()[:16]
-
-
 class Sources:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, blobs: Blobs, heavy_modes: Collection[str]) -> None:
+        self.database, self.blobs, self.listing = database, blobs, Listing(database)
+        self._heavy_modes = heavy_modes
 
     def put(self, batch: Sequence[Incoming]) -> None:
         """Store a batch durably. No two of it may share a key."""
-        blobs, rows, now = {}, [], time.time()
-        for number, (source, original, digest, _, keep, _) in enumerate(batch):
+        contents, rows, now = {}, [], time.time()
+        for number, (source, original, digest, _, keep, _, captured) in enumerate(batch):
+            about = source.about
             shown = None if source.content == original else digest_of(source.content)
-            blobs.update({digest: original, shown or digest: source.content})
-            about = msgspec.msgpack.encode(source.about)
-            at = now + number * 1e-6
+            shelf = about.mode if about.mode in self._heavy_modes else ""
+            contents.update({digest: (original, shelf), shown or digest: (source.content, shelf)})
+            at, packed = captured or now + number * 1e-6, msgspec.msgpack.encode(about)
             rows.append(
-                (source.handle, source.about.origin, digest, shown, len(original), at, int(keep), about)
+                (source.handle, about.origin, digest, shown, len(original), at, now, int(keep), packed)
             )
-        stored = "SELECT digest FROM blobs WHERE digest IN (*)"
-        known = {row[0] for row in select_in(self.database, stored, list(blobs))}
-        packed = {digest: compress(content) for digest, content in blobs.items() if digest not in known}
+        store_blobs = self.blobs.stage(contents)
         with self.database.writing():
-            # Retention may have taken a blob since we looked.
-            lost = known - {row[0] for row in select_in(self.database, stored, list(known))}
-            packed |= {digest: compress(blobs[digest]) for digest in lost}
+            store_blobs()
             self.database.execute_many(
-                "INSERT INTO blobs (digest, data) VALUES (?, ?) ON CONFLICT DO NOTHING", packed.items()
-            )
-            self.database.execute_many(
-                """INSERT INTO sources (handle, origin, original, shown, size, captured, keep, about)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (handle) DO UPDATE SET captured = excluded.captured,
+                """INSERT INTO sources (handle, origin, original, shown, size, captured, touched, keep, about)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (handle) DO UPDATE
+                SET captured = excluded.captured, touched = excluded.touched,
                 keep = CASE WHEN sources.keep = 1 THEN 1 ELSE excluded.keep END""",
                 rows,
             )
-            self._list({item.key: item for item in batch if item.key})
+            self.listing.put({item.key: (item.source.handle, item.stamp) for item in batch if item.key})
 
-    def _list(self, items: dict[str, Incoming]) -> None:
-        execute = self.database.execute
-        before = "SELECT key, handle, keep FROM listed JOIN sources USING (handle) WHERE key IN (*)"
-        for key, handle, kept in select_in(self.database, before, list(items)):
-            if handle == items[key].source.handle:
-                if stamp := items.pop(key).stamp:
-                    execute("UPDATE listed SET stamp = ? WHERE key = ?", (stamp, key))
-                continue
-            # The new version takes over being kept; the old one still opens until retention ends.
-            self._unlist([handle])
-            execute("UPDATE sources SET keep = 0 WHERE handle = ?", (handle,))
-            if kept:
-                execute("UPDATE sources SET keep = 1 WHERE handle = ?", (items[key].source.handle,))
-        self.database.execute_many(
-            "INSERT INTO listed (key, handle, stamp) VALUES (?, ?, ?)",
-            [(key, item.source.handle, item.stamp) for key, item in items.items()],
-        )
-
-    def _unlist(self, handles: Sequence[str]) -> None:
-        entries = select_in(self.database, "DELETE FROM listed WHERE handle IN (*) RETURNING entry", handles)
-        self.database.execute_many("INSERT INTO dropped (entry) VALUES (?)", entries)
+    def put_all(self, prepared: Iterator[Incoming]) -> list[str]:
+        """Store any number, in batches of bounded size, and return their handles."""
+        handles: list[str] = []
+        batch: dict[str, Incoming] = {}
+        size = 0
+        for incoming in prepared:
+            key = incoming.key or incoming.source.handle
+            if size > _BATCH_BYTES or key in batch:
+                self.put(list(batch.values()))
+                batch, size = {}, 0
+            batch[key] = incoming
+            size += len(incoming.original) + 1000
+            handles.append(incoming.source.handle)
+        if batch:
+            self.put(list(batch.values()))
+        return handles
 
     def has(self, handle: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM sources WHERE handle = ?", (handle,)))
 
     def get(self, handles: Sequence[str]) -> dict[str, Source]:
-        sql = f"SELECT handle, about, data FROM sources {_WITH_CONTENT} WHERE handle IN (*)"
+        sql = """SELECT handle, about, digest, data, shelf FROM sources
+            JOIN blobs ON digest = coalesce(shown, original) WHERE handle IN (*)"""
         rows = select_in(self.database, sql, handles)
-        return {
-            handle: Source(decompress(data), _decode_about(about), handle) for handle, about, data in rows
-        }
+        return {h: Source(self.blobs.unpack(*blob), decode_about(about), h) for h, about, *blob in rows}
 
     def original(self, handle: str) -> bytes | None:
-        sql = "SELECT data FROM sources JOIN blobs ON digest = original WHERE handle = ?"
+        sql = "SELECT digest, data, shelf FROM sources JOIN blobs ON digest = original WHERE handle = ?"
         rows = self.database.execute(sql, (handle,))
-        return decompress(rows[0][0]) if rows else None
+        return self.blobs.unpack(*rows[0]) if rows else None
+
+    def everything(self) -> Iterator[Incoming]:
+        """Each source as `put` takes it, the searchable ones in their order. Call it inside `reading`."""
+        sql = """SELECT handle, original, shown, coalesce(key, ''), keep, coalesce(stamp, ''), captured
+            FROM sources LEFT JOIN listed USING (handle) ORDER BY coalesce(entry, 0), id"""
+        for handle, digest, shown, key, keep, stamp, captured in self.database.execute(sql):
+            source = self.get([handle])[handle]
+            original = (self.original(handle) or b"") if shown else source.content
+            yield Incoming(source, original, digest, key, bool(keep), stamp, captured)
 
     def versions(self, origin: str, limit: int = 20) -> list[Version]:
         """What was captured from an origin, newest first."""
         sql = "SELECT handle, captured, about FROM sources WHERE origin = ? ORDER BY captured DESC LIMIT ?"
         return [
-            Version(h, at, _decode_about(about))
+            Version(h, at, decode_about(about))
             for h, at, about in self.database.execute(sql, (origin, limit))
         ]
+
+    def latest(self, limit: int) -> list[Version]:
+        """The newest of what was captured or added, and is searchable."""
+        sql = """SELECT handle, captured, about FROM listed JOIN sources USING (handle)
+            ORDER BY entry DESC LIMIT ?"""
+        return [Version(h, at, decode_about(about)) for h, at, about in self.database.execute(sql, (limit,))]
 
     def handles(self, origin: str, *, prefix: bool = False) -> list[str]:
         sql = "SELECT handle FROM sources WHERE origin >= ? AND origin <= ?"
@@ -123,63 +125,75 @@ class Sources:
             row[0] for row in self.database.execute(sql, (origin, prefix_end(origin) if prefix else origin))
         ]
 
-    def kept_stamps(self, prefix: str) -> dict[str, str]:
-        """The stamp of each kept source whose key has the prefix."""
-        sql = "SELECT key, stamp FROM listed JOIN sources USING (handle) WHERE key >= ? AND key < ? AND keep = 1"
-        return dict(self.database.execute(sql, (prefix, prefix_end(prefix))))
-
     def delete(self, handles: Sequence[str]) -> int:
+        if not handles:
+            return 0
         with self.database.writing():
-            self._unlist(handles)
-            rows = select_in(
-                self.database, "DELETE FROM sources WHERE handle IN (*) RETURNING original, shown", handles
-            )
-            select_in(
-                self.database,
-                """DELETE FROM blobs WHERE digest IN (*) AND NOT EXISTS (SELECT 1 FROM sources WHERE original = digest)
-                AND NOT EXISTS (SELECT 1 FROM sources WHERE shown = digest)""",
-                [digest for row in rows for digest in row if digest],
-            )
+            self.listing.drop(handles)
+            sql = "DELETE FROM sources WHERE handle IN (*) RETURNING original, shown"
+            rows = select_in(self.database, sql, handles)
+            digests = [digest for row in rows for digest in row if digest]
+            shelves = self.blobs.release(digests)
+        for shelf in shelves:
+            self.blobs.sweep(shelf, digests)
         return len(rows)
 
     def expire(self, max_seconds: float, max_bytes: float) -> int:
         """Delete what is not kept once it is too old, or the oldest of it while there is too much."""
         now = time.time()
         sql = """SELECT handle FROM sources WHERE id IN (SELECT id FROM (
-            SELECT id, captured, size, sum(size) OVER (ORDER BY captured DESC) AS total FROM sources WHERE keep = 0
+            SELECT id, captured, size, sum(size) OVER (ORDER BY captured DESC) AS total
+            FROM sources WHERE keep = 0
         ) AS aged WHERE captured < ? OR (total > ? AND total > size))"""
+        if not (
+            handles := [row[0] for row in self.database.execute(sql, (now - max_seconds, int(max_bytes)))]
+        ):
+            return 0
         with self.database.writing():
-            handles = [row[0] for row in self.database.execute(sql, (now - max_seconds, int(max_bytes)))]
+            # One may have been added for good since we looked.
+            sql = "SELECT handle, about FROM sources WHERE handle IN (*) AND keep = 0"
+            rows = select_in(self.database, sql, handles)
             self.database.execute_many(
-                """INSERT INTO expired SELECT handle, about, ? FROM sources WHERE handle = ?
-                ON CONFLICT (handle) DO UPDATE SET at = excluded.at""",
-                [(now, handle) for handle in handles],
+                "INSERT INTO expired VALUES (?, ?, ?) ON CONFLICT (handle) DO UPDATE SET at = excluded.at",
+                [(*row, now) for row in rows],
             )
             self.database.execute("DELETE FROM expired WHERE at < ?", (now - _EXPIRED_NOTE_SECONDS,))
-            return self.delete(handles)
+            return self.delete([row[0] for row in rows])
 
     def expired(self, handle: str) -> About | None:
         rows = self.database.execute("SELECT about FROM expired WHERE handle = ?", (handle,))
-        return _decode_about(rows[0][0]) if rows else None
+        return decode_about(rows[0][0]) if rows else None
 
-    def changed_since(self, entry: int) -> bool:
-        sql = "SELECT EXISTS (SELECT 1 FROM listed WHERE entry > ?) OR EXISTS (SELECT 1 FROM dropped)"
-        return bool(self.database.execute(sql, (entry,))[0][0])
+    def touch(self, handles: Sequence[str], slack_seconds: float) -> None:
+        """Note that sources were used. Nothing is written for one noted within the slack."""
+        now = time.time()
+        rows = select_in(self.database, "SELECT handle, touched FROM sources WHERE handle IN (*)", handles)
+        if stale := [(now, handle) for handle, touched in rows if touched < now - slack_seconds]:
+            self.database.execute_many("UPDATE sources SET touched = ? WHERE handle = ?", stale)
 
-    def listed_after(self, entry: int, limit: int) -> list[tuple[int, str, int]]:
-        """The next searchable sources: each one's entry, handle and size."""
-        sql = "SELECT entry, handle, size FROM listed JOIN sources USING (handle) WHERE entry > ? ORDER BY entry LIMIT ?"
-        return self.database.execute(sql, (entry, limit))
+    def archive(self, untouched_seconds: float) -> int:
+        """Move what has not been used for so long to the archive, a batch at a time. Returns how many."""
+        sql = f"""SELECT id, handle, original, shown, size, about FROM sources
+            JOIN blobs ON digest = original LEFT JOIN listed USING (handle)
+            WHERE id > ? AND touched < ? AND (shelf != '{ARCHIVE}' OR cold = 0) ORDER BY id LIMIT 1000"""
+        before, last, moved = time.time() - untouched_seconds, 0, 0
+        while True:
+            with self.database.writing():
+                batch, size = [], 0
+                if not (rows := self.database.execute(sql, (last, before))):
+                    return moved
+                for row in rows:
+                    last, about = row[0], decode_about(row[5])
+                    # Memories must come to mind unasked, and a database's rows are not ours to move.
+                    if about.kind != "memory" and not about.origin.startswith("row:"):
+                        batch.append(row)
+                        if (size := size + row[4]) > _BATCH_BYTES:
+                            break
+                self.blobs.archive([digest for row in batch for digest in row[2:4] if digest])
+                self.listing.make_cold([row[1] for row in batch])
+                moved += len(batch)
 
-    def abouts(self, entries: Sequence[int]) -> dict[int, tuple[str, About]]:
-        sql = "SELECT entry, handle, about FROM listed JOIN sources USING (handle) WHERE entry IN (*)"
-        return {
-            entry: (h, _decode_about(about)) for entry, h, about in select_in(self.database, sql, entries)
-        }
-
-    def dropped(self) -> list[int]:
-        return [row[0] for row in self.database.execute("SELECT entry FROM dropped")]
-
-    def forget_dropped(self, entries: Sequence[int]) -> None:
+    def clear(self) -> None:
         with self.database.writing():
-            select_in(self.database, "DELETE FROM dropped WHERE entry IN (*)", entries)
+            self.delete(self.handles("", prefix=True))
+            self.database.execute("DELETE FROM expired")

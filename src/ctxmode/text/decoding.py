@@ -9,6 +9,8 @@ _SAMPLE = 100_000
 
 def decode(content: bytes) -> tuple[str, str]:
     """Return the text and its encoding, which is "" for UTF-8 and `binary` for what is not text."""
+    if content.startswith((b"MDMP", b"PK\x03\x04")):  # so full of zeros that they can pass for UTF-16
+        return "", "binary"
     text = content.decode("utf-8-sig", "replace")
     if _is_mostly_utf8(text, len(content)):
         return text, ""

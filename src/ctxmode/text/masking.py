@@ -1,4 +1,4 @@
-"""Hide credentials. Only shapes that are almost never anything else are masked, and lines keep their numbers."""
+"""Hide credentials. Only shapes that are hardly ever anything else are masked. Lines keep their numbers."""
 
 import re
 from functools import cache
@@ -7,11 +7,11 @@ MASK = "[masked]"
 
 # Each rule is a literal that must be present, which is cheap to look for, and what may follow it.
 # The group named `secret` is hidden; without one, the whole match is.
-_START = r"(?<![A-Za-z0-9]{})"
+_START = r"(?<![A-Za-z0-9+]{})"
 _TOKENS = {
-    "AKIA": r"[0-9A-Z]{16}\b",
-    "ASIA": r"[0-9A-Z]{16}\b",
-    "AIza": r"[\w-]{35}",
+    "AKIA": r"[0-9A-Z]{16}(?![\w+])",
+    "ASIA": r"[0-9A-Z]{16}(?![\w+])",
+    "AIza": r"[\w-]{35}(?![\w+/])",
     "gh": r"[pousr]_[A-Za-z0-9]{30,}",
     "github_pat_": r"\w{40,}",
     "glpat-": r"[\w-]{20,}",

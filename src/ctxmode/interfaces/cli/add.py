@@ -29,11 +29,4 @@ def main(args: Namespace) -> None:
         bar.update(task, visible=False)
         bar.add_task("Indexing", total=None)
         workspace.index.catch_up()
-    if args.json:
-        return common.print_json(report)
-    for name, reason in report.skipped.items():
-        if reason != "binary":
-            print(f"Skipped {name}: {reason}", file=sys.stderr)
-    print(
-        f"{report.added} added, {report.unchanged} unchanged, {report.removed} removed, {len(report.skipped)} skipped"
-    )
+    common.print_added(report, args.json)

@@ -1,9 +1,11 @@
 """Options and printing that several subcommands share."""
 
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 
 import msgspec
 
+from ctxmode.search.adding import Added
 from ctxmode.workspace import Workspace
 
 RECALL = "more: ctxmode slice HANDLE --lines A-B"
@@ -34,3 +36,13 @@ def print_json(value: object) -> None:
 
 def print_text(text: str) -> None:
     print(text, end="\n" if text and not text.endswith("\n") else "")
+
+
+def print_added(report: Added, as_json: bool) -> None:
+    if as_json:
+        return print_json(report)
+    for name, reason in report.skipped.items():
+        if reason != "binary":
+            print(f"Skipped {name}: {reason}", file=sys.stderr)
+    counts = f"{report.added} added, {report.unchanged} unchanged, {report.removed} removed"
+    print(counts + (f", {len(report.skipped)} skipped" if report.skipped else ""))

@@ -1,12 +1,13 @@
 """Delete captured output that is past its retention, and give back the space of all that was deleted.
 
 Captures last 30 days, up to 1,024 MB a workspace; [retention] `days` and `max_mb` change that.
-What was added never expires.
+What was added never expires. With an [archive] table, what is long unused moves to the archive.
 """
 
 from argparse import ArgumentParser, Namespace
 
 from ctxmode.interfaces.cli import common
+from ctxmode.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,4 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     with common.workspace() as workspace:
-        print(f"{workspace.gc()} expired")
+        done = [workspace.gc()]
+        for name in workspace.store.tenants():
+            with Workspace(tenant=name) as tenant:
+                done.append(tenant.gc())
+    print(f"{sum(one.expired for one in done)} expired, {sum(one.archived for one in done)} archived")

@@ -27,6 +27,7 @@ COMMANDS = {
     "stats": "show the tokens saved",
     "context": "switch between named workspaces",
     "trust": "approve this project's ctxmode.toml",
+    "bridge": "print the script that connects a debugger",
     "proxy": "keep an app's conversations inside a budget",
     "compare": "replay a chat under every window mode",
     "serve": "serve REST, MCP and gRPC",

@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         help="only passages with this value",
     )
     parser.add_argument("--retrieve", action="store_true", help="only what is relevant, packed for a prompt")
+    parser.add_argument("--all", action="store_true", help="search the archive too")
     common.add_budget(parser)
     common.add_json(parser)
 
@@ -35,9 +36,9 @@ def main(args: Namespace) -> None:
     where = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
     with common.workspace() as workspace:
         if args.retrieve:
-            found = workspace.retrieve(query, args.budget, where)
+            found = workspace.retrieve(query, args.budget, where, all=args.all)
         elif args.json:
-            return common.print_json(workspace.search(query, args.limit, where))
+            return common.print_json(workspace.search(query, args.limit, where, all=args.all))
         else:
-            found = workspace.list_hits(query, args.limit, where, args.budget)
+            found = workspace.list_hits(query, args.limit, where, args.budget, all=args.all)
     (common.print_json if args.json else print)(found)

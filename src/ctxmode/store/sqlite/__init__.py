@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,43 +13,26 @@ import apsw
 from ctxmode.errors import Unavailable
 from ctxmode.settings.places import make_private_folder
 from ctxmode.store.database import Row
+from ctxmode.store.pooled import Pooled
 
-_LOG_LIMIT = 16 << 20
+LOG_LIMIT = 32 << 20
 _PATIENCE_SECONDS = 600  # another process may be indexing a large folder
-_FAILURES = (
-    apsw.BusyError,
-    apsw.CantOpenError,
-    apsw.CorruptError,
-    apsw.FullError,
-    apsw.IOError,
-    apsw.NotADBError,
-    apsw.PermissionsError,
-    apsw.ReadOnlyError,
-    apsw.SQLError,
-)
+_READERS_MILLISECONDS = 2000
+_creating = threading.Lock()
 
 
-class _Held(threading.local):
-    connection: apsw.Connection | None = None
+class SqliteDatabase(Pooled[apsw.Connection]):
+    failures = (
+        *(apsw.BusyError, apsw.CantOpenError, apsw.CorruptError, apsw.FullError, apsw.IOError),
+        *(apsw.NotADBError, apsw.PermissionsError, apsw.ReadOnlyError, apsw.SQLError),
+    )
 
-
-class SqliteDatabase:
     def __init__(self, file: Path, part: str) -> None:
+        super().__init__()
         self.file, self._part = file, part
         self._idle: list[apsw.Connection] = []
-        self._held = _Held()
         self._writer = threading.RLock()  # threads queue here, instead of polling the file's lock
-
-    def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
-        held = self._held.connection
-        connection = held or self._take()
-        try:
-            return connection.execute(sql, values).fetchall()
-        except _FAILURES as error:
-            raise self._explain(error) from error
-        finally:
-            if not held:
-                self._idle.append(connection)
+        self._log_limit = LOG_LIMIT
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.writing() as connection:
@@ -60,60 +43,73 @@ class SqliteDatabase:
 
     @contextmanager
     def writing(self) -> Iterator[apsw.Connection]:
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+        with self._writer:
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+            # Readers that always overlap keep SQLite from ever starting its log afresh by itself.
+            if self._held.connection is None and self._log_size() > self._log_limit:
+                with suppress(Unavailable):  # the write itself is safe
+                    self.reclaim()
+                self._log_limit = self._log_size() + LOG_LIMIT
 
     def reclaim(self) -> None:
-        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Deleted rows are zeroed and their pages cut off at each commit; only the log still has them."""
+        wait = "PRAGMA busy_timeout={};"
+        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE);"
+        self.execute(wait.format(_READERS_MILLISECONDS) + checkpoint + wait.format(_PATIENCE_SECONDS * 1000))
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[apsw.Connection]:
-        if self._held.connection:
-            yield self._held.connection
-            return
-        connection = self._held.connection = self._take()
+    def _log_size(self) -> int:
         try:
-            connection.execute(begin)
-            yield connection
-            connection.execute("COMMIT")
-        except _FAILURES as error:
-            raise self._explain(error) from error
-        finally:
-            self._held.connection = None
-            if connection.in_transaction:
-                connection.execute("ROLLBACK")
+            return os.stat(f"{self.file}-wal").st_size
+        except OSError:
+            return 0
+
+    def _start(self, sql: str, values: Sequence[Any] = ()) -> tuple[apsw.Connection, list[Row]]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            return connection, connection.execute(sql, values).fetchall()
+        except BaseException:
+            connection.close(force=True)
+            raise
+
+    def _run(self, connection: apsw.Connection, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        return connection.execute(sql, values).fetchall()
+
+    def _release(self, connection: apsw.Connection) -> None:
+        if connection.in_transaction:
+            connection.close(force=True)
+        else:
             self._idle.append(connection)
 
-    def _take(self) -> apsw.Connection:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            pass
-        try:
-            return self._connect()
-        except (OSError, *_FAILURES) as error:
-            raise self._explain(error) from error
-
     def _connect(self) -> apsw.Connection:
-        make_private_folder(str(self.file.parent))
-        # Closing any descriptor of a file drops this process's locks on it, so open only a new one.
-        if not self.file.exists():
-            with self._writer:
+        try:
+            make_private_folder(str(self.file.parent))
+            # Closing any descriptor of a file drops this process's locks on it, so open only a new one.
+            with _creating:
                 if not self.file.exists():
                     os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
+        except OSError as error:
+            raise self._explain(error) from error
         connection = apsw.Connection(str(self.file))
-        connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
-        # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
-        durability = "NORMAL" if self._part == "index" else "FULL"
-        connection.execute(
-            f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-16000;"
-            f"PRAGMA journal_size_limit={_LOG_LIMIT}"
-        ).fetchall()
-        self._migrate(connection)
+        try:
+            connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
+            # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
+            durability = "NORMAL" if self._part == "index" else "FULL"
+            connection.execute(
+                f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-8000;"
+                f"PRAGMA journal_size_limit={LOG_LIMIT // 2}"
+            ).fetchall()
+            self._migrate(connection)
+        except BaseException:
+            connection.close(force=True)
+            raise
         return connection
 
     def _migrate(self, connection: apsw.Connection) -> None:
@@ -126,7 +122,7 @@ class SqliteDatabase:
             )
         if version == len(steps):
             return
-        _start_log(connection)
+        _start_log(connection, page_size=4096 if self._part == "records" else 16384)
         connection.execute("BEGIN IMMEDIATE")
         # Another process may have migrated while we waited for the lock.
         for step in steps[connection.pragma("user_version") :]:
@@ -146,16 +142,35 @@ class SqliteDatabase:
         )
 
 
-def _start_log(connection: apsw.Connection) -> None:
+def _start_log(connection: apsw.Connection, page_size: int) -> None:
     """SQLite does not wait for the lock that switching to WAL needs, so racing first starts retry."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
-            connection.execute(
-                "PRAGMA page_size=16384; PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL"
-            ).fetchall()
+            settings = f"PRAGMA page_size={page_size}; PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL"
+            connection.execute(settings).fetchall()
             return
         except apsw.BusyError:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
+
+
+class SqliteBackend:
+    """A workspace as a folder. A tenant, the archive and a heavy mode each have a folder inside it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().absolute()
+
+    def database(self, part: str) -> SqliteDatabase:
+        return SqliteDatabase(self.folder / f"{part}.db", part)
+
+    def inner(self, group: str, name: str) -> "SqliteBackend":
+        # Upper case is spelt out, as some file systems do not tell it from lower case.
+        return SqliteBackend(
+            self.folder / group / "".join(f"+{c.lower()}" if c.isupper() else c for c in name)
+        )
+
+    def names(self, group: str) -> list[str]:
+        found = (folder.name.split("+") for folder in (self.folder / group).glob("*"))
+        return sorted(first + "".join(part[:1].upper() + part[1:] for part in rest) for first, *rest in found)

@@ -1,4 +1,4 @@
-CREATE TABLE blobs (digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+CREATE TABLE blobs (digest BLOB NOT NULL UNIQUE, shelf TEXT NOT NULL, data BLOB NOT NULL);
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
     handle TEXT NOT NULL UNIQUE,
@@ -7,6 +7,7 @@ CREATE TABLE sources (
     shown BLOB,              -- digest of the decoded and masked bytes, where they differ
     size INTEGER NOT NULL,
     captured REAL NOT NULL,
+    touched REAL NOT NULL,
     keep INTEGER NOT NULL,
     about BLOB NOT NULL
 );
@@ -20,8 +21,10 @@ CREATE TABLE listed (
     entry INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT NOT NULL UNIQUE,
     handle TEXT NOT NULL UNIQUE,
-    stamp TEXT NOT NULL
+    stamp TEXT NOT NULL,
+    cold INTEGER NOT NULL
 );
-CREATE TABLE dropped (entry INTEGER PRIMARY KEY);
+CREATE INDEX listed_by_age ON listed (cold, entry);
+CREATE TABLE dropped (entry INTEGER PRIMARY KEY, cold INTEGER NOT NULL);
 
 CREATE TABLE expired (handle TEXT PRIMARY KEY, about BLOB NOT NULL, at REAL NOT NULL);

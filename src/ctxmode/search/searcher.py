@@ -1,0 +1,61 @@
+"""A workspace's search: its hot index, the archive's, and their vectors."""
+
+from collections.abc import Callable, Mapping
+
+from ctxmode.models.embeddings import embedder
+from ctxmode.modes.library import Library
+from ctxmode.modes.registry import Registry
+from ctxmode.search.index import Index
+from ctxmode.search.query import Asked, search
+from ctxmode.search.settings import SearchSettings
+from ctxmode.search.vectors import Vectors
+from ctxmode.settings.files import Settings
+from ctxmode.store.opening import Store
+from ctxmode.types import About, Hit
+
+
+class Searcher:
+    def __init__(self, settings: Settings, store: Store, library: Library, modes: Registry) -> None:
+        self._store, self._library, self._modes = store, library, modes
+        self._settings = settings.section("search", SearchSettings)
+        self.hot, self.cold = (Index(store, library, modes, cold=cold) for cold in (False, True))
+        model = embedder(settings)
+        self._vectors = {index: Vectors(index, model) for index in (self.hot, self.cold)} if model else {}
+
+    def search(
+        self,
+        text: str,
+        limit: int,
+        where: Mapping[str, object],
+        archived: bool,
+        may_show: Callable[[About], bool],
+    ) -> list[Hit]:
+        self._library.take_inbox()
+        mode = where.get("mode")
+        is_mode = isinstance(mode, str) and mode in self._modes.names()
+        ranking = self._modes.get(str(mode)).ranking if is_mode else self._settings
+        asked = Asked(text, limit, where, ranking, self._settings, may_show)
+        found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
+        # Each index has its own statistics, so only relevance compares across them.
+        hits = (
+            found[0]
+            if len(found) == 1
+            else sorted(found[0] + found[1], key=lambda hit: -hit.relevance)[:limit]
+        )
+        self._library.touch([hit.handle for hit in hits])
+        return hits
+
+    def catch_up(self, *, thorough: bool = False) -> None:
+        """Index what is new. `thorough` covers the archive, and leaves no trace of what was removed."""
+        self._library.take_inbox()
+        for index in self._indexes(thorough):
+            index.catch_up(thorough=thorough)
+            if index in self._vectors:
+                self._vectors[index].catch_up()
+
+    def drop_removed(self) -> None:
+        for index in self._indexes(archived=True):
+            index.drop_removed()
+
+    def _indexes(self, archived: bool) -> list[Index]:
+        return [self.hot, self.cold] if archived and self._store.sources.listing.has_cold() else [self.hot]

@@ -1,0 +1,67 @@
+"""What the backends share: connections lent to a thread for a statement, or for a transaction."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.store.database import Row
+
+C = TypeVar("C")
+
+
+class _Held(threading.local):
+    connection: Any = None
+
+
+class Pooled(ABC, Generic[C]):
+    failures: tuple[type[Exception], ...]
+    """The driver's errors that `_explain` puts into words."""
+
+    def __init__(self) -> None:
+        self._held = _Held()
+
+    @abstractmethod
+    def _start(self, sql: str, values: Sequence[Any] = ()) -> tuple[C, list[Row]]:
+        """Take a connection and run its first statement. On failure, nothing stays taken."""
+
+    @abstractmethod
+    def _run(self, connection: C, sql: str, values: Sequence[Any] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def _release(self, connection: C) -> None:
+        """Take a connection back, ending any transaction that it is in."""
+
+    @abstractmethod
+    def _explain(self, error: Exception) -> CtxmodeError: ...
+
+    def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        try:
+            if (held := self._held.connection) is not None:
+                return self._run(held, sql, values)
+            connection, rows = self._start(sql, values)
+        except self.failures as error:
+            raise self._explain(error) from error
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object[:80]!r} is not valid Unicode, so it cannot be a name.") from None
+        self._release(connection)
+        return rows
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[C]:
+        if self._held.connection is not None:
+            yield self._held.connection
+            return
+        try:
+            connection, _ = self._start(begin)
+            self._held.connection = connection
+            try:
+                yield connection
+                self._run(connection, "COMMIT")
+            finally:
+                self._held.connection = None
+                self._release(connection)
+        except self.failures as error:
+            raise self._explain(error) from error

@@ -1,0 +1,125 @@
+"""Envelopes on Redis or Valkey, Cluster included: with atomic compare-and-set and native expiry."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ctxmode.errors import MissingExtra, Unavailable
+from ctxmode.store.records import Record, Write
+
+try:
+    import redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+except ImportError:
+    raise MissingExtra("Keeping envelopes on Redis", "redis") from None
+
+_TIMEOUT_SECONDS = 3
+# A record is one string: its version, its expiry in milliseconds (0 for none), then its value.
+_PUT = """
+local version = tonumber(string.match(redis.call('GETRANGE', KEYS[1], 0, 20), '^%d+') or '0')
+if ARGV[2] ~= '' and tonumber(ARGV[2]) ~= version then return 0 end
+redis.call('SET', KEYS[1], string.format('%d %s ', version + 1, ARGV[3]) .. ARGV[1])
+if ARGV[3] ~= '0' then redis.call('PEXPIREAT', KEYS[1], ARGV[3]) end
+return 1
+"""
+
+
+class RedisRecords:
+    def __init__(self, url: str, *, cluster: bool, prefix: str) -> None:
+        self._url, self._is_cluster, self._prefix = url, cluster, prefix
+
+    def get(self, space: str, key: str) -> Record | None:
+        with self._client() as client:
+            return _record(key, client.get(self._name(space, key)))
+
+    def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]:
+        with self._client() as client:
+            names = [self._name(space, key) for key in keys]
+            stored = (client.mget_nonatomic if self._is_cluster else client.mget)(names) if keys else []
+        return list(map(_record, keys, stored))
+
+    def put(self, *writes: Write) -> list[bool]:
+        with self._client() as client:
+            batch = client.pipeline(transaction=False)
+            for space, key, value, expect, expires in writes:
+                arguments = (value, "" if expect is None else expect, int((expires or 0) * 1000))
+                batch.execute_command("EVAL", _PUT, 1, self._name(space, key), *arguments)
+            return [bool(done) for done in batch.execute()]
+
+    def scan(
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+    ) -> list[Record]:
+        keys = sorted({key for key in self._keys(space, prefix) if not after or key > after}, reverse=reverse)
+        return [record for key in keys[:limit] if (record := self.get(space, key))]
+
+    def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
+        with self._client() as client:
+            return sum(
+                client.delete(self._name(space, one)) for one in (self._keys(space, key) if prefix else [key])
+            )
+
+    def spaces(self) -> list[str]:
+        return sorted({name.partition(" ")[0] for name in self._names(self._prefix)})
+
+    def restore(self, space: str, records: Iterable[Record]) -> int:
+        count = 0
+        with self._client() as client:
+            for key, value, version, expires in records:
+                deadline = int((expires or 0) * 1000)
+                client.set(
+                    self._name(space, key), b"%d %d %b" % (version, deadline, value), pxat=deadline or None
+                )
+                count += 1
+        return count
+
+    def durability_faults(self) -> list[str]:
+        """The settings under which this server can lose a write that it acknowledged."""
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        with self._client() as client:
+            nodes = (
+                [client.get_redis_connection(n) for n in client.get_nodes()] if self._is_cluster else [client]
+            )
+            found = [(name, node.config_get(name).get(name)) for node in nodes for name in wanted]
+        return sorted(
+            {f"{name} is {value}; set it to {wanted[name]}" for name, value in found if value != wanted[name]}
+        )
+
+    def _name(self, space: str, key: str) -> str:
+        return f"{self._prefix}{space} {key}"
+
+    def _keys(self, space: str, prefix: str) -> list[str]:
+        return [prefix + rest for rest in self._names(self._name(space, prefix))]
+
+    def _names(self, start: str) -> list[str]:
+        """What follows `start` in each name that has it."""
+        pattern = "".join(f"\\{c}" if c in "\\*?[]" else c for c in start) + "*"
+        with self._client() as client:
+            return [name.decode()[len(start) :] for name in client.scan_iter(pattern, count=1000)]
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        try:
+            yield _connect(self._url, self._is_cluster)
+        except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
+            _connect.cache_clear()  # a cluster's layout is read afresh
+            raise Unavailable(f"Redis cannot be used now: {error}. Try again shortly.") from error
+
+
+@cache
+def _connect(url: str, is_cluster: bool) -> Any:
+    # A write whose reply was lost must not be sent again: it would seem to have lost its race.
+    return (redis.RedisCluster if is_cluster else redis.Redis).from_url(
+        url,
+        socket_timeout=_TIMEOUT_SECONDS,
+        socket_connect_timeout=_TIMEOUT_SECONDS,
+        retry=Retry(NoBackoff(), 0),
+    )
+
+
+def _record(key: str, stored: bytes | None) -> Record | None:
+    if stored is None:
+        return None
+    version, expires, value = stored.split(b" ", 2)
+    return Record(key, value, int(version), int(expires) / 1000 or None)

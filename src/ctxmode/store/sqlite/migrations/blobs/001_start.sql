@@ -1,0 +1,1 @@
+CREATE TABLE blobs (digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
