@@ -1,10 +1,50 @@
 """One file per format: text to units. No I/O."""
 
-from ctxmode.readers.log import read_log
+import re
+from contextlib import suppress
+
 from ctxmode.readers.reading import Reading
 from ctxmode.text.source import Source
 
+_PROSE = ("md", "markdown", "mdx", "rst", "adoc")
+_HTML = re.compile(
+    r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*){0,3}<(?:!doctype html|html|head|body)\b", re.I | re.S
+)
 
-def read(source: Source) -> Reading:
-    """Recognise the source's format and read it. What no other reader takes is read as a log."""
-    return read_log(source)
+
+def read(source: Source, with_fields: bool = False) -> Reading:
+    """Recognise the source's format and read it. What no other reader takes is read as a log.
+
+    `with_fields` gives each record its values as fields, which only a search's filters need.
+    """
+    from ctxmode.readers.log import read_log
+
+    return _recognised(source, with_fields) or read_log(source)
+
+
+def _recognised(source: Source, with_fields: bool) -> Reading | None:
+    # Every capture imports this package, and few need a reader.
+    from ctxmode.readers import code, git_log, nested, paths, prose, signs, symbols, table
+
+    extension = signs.extension(source)
+    if extension in _PROSE or source.about.encoding in ("pdf", "docx", "xlsx"):
+        return prose.read_prose(source, with_fields)
+    if symbols.language_of(f".{extension}"):
+        return code.read_code(source)
+    if extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000):
+        from ctxmode.readers.html import read_html
+
+        return read_html(source)
+    with suppress(RecursionError):  # JSON that is nested too deeply to parse is still text
+        if reading := nested.read_nested(source, with_fields):
+            return reading
+    reading = (
+        git_log.read_git_log(source, with_fields)
+        or code.read_code(source)
+        or table.read_table(source, with_fields)
+        or paths.read_grep(source, with_fields)
+        or paths.read_listing(source)
+    )
+    if not reading and (source.about.origin.startswith("text:") or prose.is_prose(source)):
+        return prose.read_prose(source, with_fields)
+    return reading

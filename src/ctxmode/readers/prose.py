@@ -1,0 +1,165 @@
+"""Markdown and plain prose: headings, and the paragraphs, code and table rows under them."""
+
+import re
+
+from ctxmode.readers.outline import Outline
+from ctxmode.readers.reading import Reading
+from ctxmode.readers.records import WHOLE_RECORD, fields_of
+from ctxmode.readers.signs import is_log_like, sample, share
+from ctxmode.readers.tiles import PIECE, Tiles
+from ctxmode.text.source import Source
+
+_ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}(?!.*~))")
+_UNDERLINE = re.compile(r"([=~^*-])\1{2,}\s*")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
+_NUMERAL = "[0-9０-９一二三四五六七八九十百千零〇两兩]{1,8}"
+_PLAIN_HEADINGS = (
+    rf"第{_NUMERAL}(?:部分|[编編篇卷部])|(?:PART|Part|BOOK|Book) (?:[IVXL]+|\d+)\b",
+    rf"第{_NUMERAL}[章回]|附[录錄则則]|(?:CHAPTER|Chapter) (?:[IVXLC]+|\d+)\b|Appendix [A-Z]\b",
+    rf"第{_NUMERAL}[节節]",
+    "[一二三四五六七八九十]{1,3}、",
+    r"[（(][一二三四五六七八九十]{1,3}[）)]",
+    r"\d{1,2}\.\d{1,2}\.?\s+(?=[^\W\da-z])",
+    r"\d{1,2}\.\d{1,2}\.\d{1,2}\.?\s+(?=[^\W\da-z])",
+)
+_PLAIN_HEADING = re.compile(
+    "(?:" + "|".join(f"({start})" for start in _PLAIN_HEADINGS) + r")(?!.*(?:[。；，…]|\.\.\.|[,;]$))"
+)
+_PAGE_LEVEL = 20  # below every heading, as chapters run across pages
+_CLAUSE = re.compile(rf"\s*(?:第{_NUMERAL}[条條]|[-*+] |\d+[.)、] ?)")
+_BADGES = re.compile(r"(?:\s*\[?!\[[^\]]*\][(\[][^)\]]*[)\]](?:\][(\[][^)\]]*[)\]])?|\s*<[^<>]*>)+\s*")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+_SENTENCE = re.compile(r".*?(?:[^\W\d_]{2}[，。；？！]|(?: [a-z']{1,15},?){6})")
+_MARKUP = re.compile(r"#{2,4} \w|```|.*\]\(|\s*[-*] .*(?:\*\*|`)")
+
+
+def is_prose(source: Source) -> bool:
+    """Whether text without a telling name is Markdown, or mostly sentences."""
+    lines = sample(source)
+    if source.about.exit_code or is_log_like(lines) or len({line[:12] for line in lines}) * 2 < len(lines):
+        return False
+    if b"\x1b[" in source.content[:20_000] or any(line.startswith("$ ") for line in lines[:3]):
+        return False
+    headings = sum(bool(re.match(r"#{1,4} \w", line)) for line in lines)
+    if (
+        headings >= 2
+        and share(_MARKUP, lines) > 0.05
+        and any(re.match(r"#+ |---$", line) for line in lines[:15])
+    ):
+        return True
+    return sum(len(line) for line in lines if _SENTENCE.match(line)) > 0.7 * sum(map(len, lines))
+
+
+def read_prose(source: Source, with_fields: bool) -> Reading:
+    lines, tiles, outline = source.lines, Tiles(source), Outline()
+    is_paged = source.about.encoding == "pdf"
+    is_markdown = not is_paged and bool(re.search(r"^#{1,6} ", source.text, re.M))
+    underlines: list[str] = []
+    at = _front_matter(lines)
+    tiles.take_lines(at, 1.0)
+    while at < len(lines):
+        line, start = lines[at], at
+        following = lines[at + 1] if at + 1 < len(lines) else ""
+        if not line.strip():
+            at += 1
+            continue
+        if page := is_paged and re.fullmatch(r"## (Page \d+)", line):
+            at = _after_blanks(lines, at + 1)
+            tiles.take_lines(at, *outline.enter(_PAGE_LEVEL, page[1], len(tiles.units)))
+        elif heading := _heading(line, following, is_markdown, underlines):
+            level, name, size = heading
+            at = _after_blanks(lines, at + size)
+            tiles.take_lines(at, *outline.enter(level, name, len(tiles.units)))
+        elif "|" in line and _TABLE_RULE.fullmatch(following):
+            at = _table(lines, at, tiles, outline, with_fields)
+        else:
+            fence = _FENCE.match(line)
+            at = _after_blanks(lines, _fence_end(lines, at, fence[1]) if fence else _paragraph_end(lines, at))
+            is_furniture = line[0] in "[!<" and _BADGES.fullmatch(" ".join(lines[start:at])[:5000])
+            weight = 0.001 if is_furniture else outline.next_weight()
+            tiles.take_lines(at, weight, outline.title, outline.parent, longest=2 * PIECE if fence else PIECE)
+    tiles.take(len(source.text), 0.001)
+    kind = source.about.encoding if source.about.encoding in ("pdf", "docx", "xlsx") else ""
+    summary = outline.summary(kind or ("Markdown" if is_markdown else "text"))
+    return Reading("markdown" if is_markdown else "prose", tiles.units, summary)
+
+
+def _front_matter(lines: list[str]) -> int:
+    return lines.index("---", 1) + 1 if lines[:1] == ["---"] and "---" in lines[1:60] else 0
+
+
+def _heading(
+    line: str, following: str, is_markdown: bool, underlines: list[str]
+) -> tuple[int, str, int] | None:
+    """Its level, its text and how many lines it takes."""
+    if len(line) > 300:
+        return None
+    if marked := _ATX.match(line):
+        name = _LINK.sub(r"\1", re.sub(r"\s#+\s*$|\{#.*\}|<[^<>]*>", "", marked[2]))
+        return len(marked[1]), name.strip("* "), 1
+    if (
+        (rule := _UNDERLINE.fullmatch(following))
+        and line[0] not in " \t-|`"
+        and not _UNDERLINE.fullmatch(line)
+    ):
+        underlines += [] if rule[1] in underlines else [rule[1]]
+        return ("=-".find(rule[1]) + 1 or 3) if is_markdown else underlines.index(rule[1]) + 1, line, 2
+    level = _plain_level(line)
+    return (6 + level, line, 1) if level and (level <= 3 or not is_markdown) else None
+
+
+def _plain_level(line: str) -> int:
+    found = len(line) <= 70 and _PLAIN_HEADING.match(line.strip())
+    return found.lastindex or 0 if found else 0
+
+
+def _after_blanks(lines: list[str], at: int) -> int:
+    while at < len(lines) and not lines[at].strip():
+        at += 1
+    return at
+
+
+def _fence_end(lines: list[str], at: int, fence: str) -> int:
+    for end in range(at + 1, len(lines)):
+        if (line := lines[end].strip()).startswith(fence) and not line.strip(fence[0]):
+            return end + 1
+    return len(lines)
+
+
+def _paragraph_end(lines: list[str], at: int) -> int:
+    """Long runs without a blank line, as Chinese text and lists have, end at a sentence or an item."""
+    size = len(lines[at])
+    for end in range(at + 1, len(lines)):
+        line = lines[end]
+        if not line.strip() or _ATX.match(line) or _FENCE.match(line) or _plain_level(line):
+            return end
+        if "|" in line and end + 1 < len(lines) and _TABLE_RULE.fullmatch(lines[end + 1]):
+            return end
+        ends_sentence = lines[end - 1].endswith(("。", "！", "？", "”", "."))
+        is_long = size + len(line) > (PIECE if line.isascii() else PIECE // 3)
+        if (is_long and (ends_sentence or _CLAUSE.match(line))) or _UNDERLINE.fullmatch(lines[end - 1]):
+            return end
+        size += len(line)
+    return len(lines)
+
+
+def _table(lines: list[str], at: int, tiles: Tiles, outline: Outline, with_fields: bool) -> int:
+    names, weight = _cells(lines[at]), outline.next_weight()
+    header = tiles.take_lines(at + 2, weight / 100, outline.title, outline.parent, longest=WHOLE_RECORD)
+    end = at = at + 2
+    while end < len(lines) and "|" in lines[end]:
+        end += 1
+    # A short table is one passage to a search, and the rows of a long one are records.
+    with_fields = with_fields and end - at > 30
+    for row in range(at, end):
+        fields = fields_of(zip(names, _cells(lines[row]), strict=False)) if with_fields else None
+        last = _after_blanks(lines, end) if row + 1 == end else row + 1
+        tiles.take_lines(
+            last, weight / (1.2 + (row - at) / 4), outline.title, header, "", fields, WHOLE_RECORD
+        )
+    return end
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]

@@ -1,0 +1,109 @@
+"""CSV, TSV and other delimited tables: a unit for each row, under the header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from ctxmode.readers.reading import Reading
+from ctxmode.readers.records import WHOLE_RECORD, fields_of, profile
+from ctxmode.readers.signs import extension
+from ctxmode.readers.tiles import Tiles, counted
+from ctxmode.text.source import Source
+
+_NAMES = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?")
+_COLUMN_NAME = re.compile(r"(?!.*\d:\d\d)(?:[^\W\d][^=:{}]{0,60}|(?:19|20)\d\d.{0,6}|#|)")
+_RULE = re.compile(r"[\s|+:=-]*")
+_LOOKED_AT = 60  # rows
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    last: int
+
+
+class _Layout(NamedTuple):
+    fit: float
+    width: int
+    separator: str
+    header: _Row
+
+
+def read_table(source: Source, with_fields: bool) -> Reading | None:
+    is_named = extension(source) in ("csv", "tsv", "tab", "psv")
+    start = source.text[:100_000].split("\n", 400)[:400]
+    layouts = [layout for separator in _NAMES if (layout := _layout(start, separator))]
+    if not layouts:
+        return None
+    fit, width, separator, header = max(layouts, key=lambda layout: (round(layout.fit, 1), layout.width))
+    names = [cell.strip() for cell in header.cells]
+    has_header = not any(_NUMBER.fullmatch(name) and not _COLUMN_NAME.fullmatch(name) for name in names)
+    is_evident = fit >= 0.9 and all(map(_COLUMN_NAME.fullmatch, names)) and len(set(names)) >= width - 1
+    if not is_named and not (is_evident and sum(map(len, names)) <= 25 * width and header.last <= 4):
+        return None
+    try:
+        rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
+    except csv.Error:
+        return None
+    is_regular = len(rows) >= 5 and sum(len(row.cells) == width for row in rows) >= 0.95 * len(rows)
+    if not rows or not (is_named or is_regular):
+        return None
+    names = [name if has_header and name else f"column {at}" for at, name in enumerate(names, 1)]
+    names = [name if name not in names[:at] else f"{name} {at + 1}" for at, name in enumerate(names[:500])]
+    by_column = zip_longest(*(row.cells[:width] for row in rows), fillvalue="")
+    columns = {name: _typed(cells, separator) for name, cells in zip(names, by_column, strict=False)}
+    shape, weights, reasons = profile(columns, len(rows))
+    tiles = Tiles(source)
+    tiles.take_lines(header.last - 1 - "".join(header.cells).count("\n"), 1.1)
+    parent = tiles.take_lines(header.last, 1.2, longest=WHOLE_RECORD) if has_header else -1
+    for at, (cells, last) in enumerate(rows):
+        weight, label = weights[at], reasons.get(at, "")
+        if len(cells) != width and is_regular:
+            weight, label = max(weight, 0.6), f"{counted(len(cells), 'cell')}, not {width}"
+        fields = fields_of(zip(names, map(str.strip, cells), strict=False)) if with_fields else None
+        tiles.take_lines(last, weight, "", parent, label, fields, WHOLE_RECORD)
+    tiles.take(len(source.text), 0.01)
+    return Reading("table", tiles.units, f"{_NAMES[separator]}, {counted(len(rows), 'row')} of {shape}")
+
+
+def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
+    """The rows that hold something, each with the line that it ends on."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells))):
+            yield _Row(cells, reader.line_num)
+
+
+def _layout(lines: list[str], separator: str) -> _Layout | None:
+    """How well a separator explains the first rows. Titles above the header have fewer cells filled."""
+    try:
+        rows = list(islice(_rows(lines, separator), _LOOKED_AT))
+    except csv.Error:
+        return None
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    if not widths:
+        return None
+    width = widths.most_common(1)[0][0]
+    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows]
+    needed = max(2, 0.6 * max(filled[:12]))
+    at = next((at for at, row in enumerate(rows) if len(row.cells) >= width and filled[at] >= needed), None)
+    if at is None or at > 10 or rows[at].cells[0].startswith("sep="):
+        return None
+    body = rows[at:]
+    fit = sum(len(row.cells) in (width, len(rows[at].cells)) for row in body) / len(body)
+    return _Layout(fit, width, separator, rows[at]) if fit > 0.5 else None
+
+
+def _typed(cells: Sequence[str], separator: str) -> list[Any]:
+    """Numbers as numbers. A decimal comma counts unless it could as well group thousands."""
+    distinct = set(cells)
+    typed: dict[str, Any] = {}
+    has_commas = separator != "," and any(re.fullmatch(r"-?\d+,(?!\d{3}$)\d+", cell) for cell in cells[:50])
+    for cell in distinct:
+        text = cell.strip()
+        number = _NUMBER.fullmatch(text.replace(",", ".") if has_commas else text)
+        typed[cell] = text if not number else float(number[0]) if number[1] else int(text)
+    return list(map(typed.__getitem__, cells))
