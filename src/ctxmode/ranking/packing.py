@@ -1,6 +1,6 @@
 """The one packer: the best units that fit a budget, in their source's order, with each gap marked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ctxmode.errors import TooLarge
 from ctxmode.text.source import Source
@@ -10,6 +10,7 @@ from ctxmode.types import Slice, Unit, format_range
 _GAP_TOKENS = 8
 _MISSES = 40  # units tried in a row that did not fit, after which the budget counts as full
 _LONGEST_NAME = 80
+_BLANKS = 3  # so many blank lines are shown rather than marked as a gap
 
 
 def header(source: Source, recall: str, *notes: str) -> str:
@@ -32,6 +33,18 @@ def choose(
     units: Sequence[Unit], order: Iterable[int], budget: int, gap_tokens: int = _GAP_TOKENS
 ) -> list[int]:
     """Take units in the given order, each with its parents, while they fit. Returns them as taken."""
+    return _take(units, order, budget, gap_tokens, lambda at: (at, at + 1), set())
+
+
+def _take(
+    units: Sequence[Unit],
+    order: Iterable[int],
+    budget: int,
+    gap_tokens: int,
+    edges_of: Callable[[int], tuple[object, object]],
+    edges: set[object],
+) -> list[int]:
+    """A unit opens a gap, unless it shares an edge with what is taken; one that shares both closes a gap."""
     chosen: dict[int, None] = {}
     misses = 0
     for number in order:
@@ -39,16 +52,18 @@ def choose(
         while number >= 0 and number not in chosen:
             wanted.insert(0, number)
             number = units[number].parent
-        left = budget
+        left, added = budget, set[object]()
         for at in wanted:
-            neighbours = sum(near in chosen or (near < at and near in wanted) for near in (at - 1, at + 1))
-            left -= gap_tokens * (1 - neighbours)
+            own = edges_of(at)
+            left -= gap_tokens * (1 - sum(edge in edges or edge in added for edge in own))
+            added.update(own)
             cost = count_within(_shown(units[at]) + "\n", left)
             left = -1 if cost is None else left - cost
             if left < 0:
                 break
         if left >= 0:
             chosen.update(dict.fromkeys(wanted))
+            edges |= added
             budget, misses = left, 0
         elif (misses := misses + 1) >= _MISSES:
             break
@@ -57,13 +72,24 @@ def choose(
 
 def pack(source: Source, units: Sequence[Unit], order: Iterable[int], budget: int, head: str) -> Slice:
     """Quote the source's units, taken in `order` (best first), under the line or lines `head`."""
-    least, _ = _render(source.lines, [], head)
+    lines = source.lines
+    least, _ = _render(lines, [], head)
     if (spent := count_within(least, budget)) is None:
         raise too_small(budget, least)
-    chosen = choose(units, order, budget - spent)
+
+    def edges_of(at: int) -> tuple[object, object]:
+        line, column = _after(units[at])
+        while (
+            column == 1 and line <= min(len(lines), units[at].last + _BLANKS) and not lines[line - 1].strip()
+        ):
+            line += 1
+        return _start(units[at]), (line, column)
+
+    gap_tokens = count_tokens(f"[… {len(lines)}-{len(lines)}]\n")
+    chosen = _take(units, order, budget - spent, gap_tokens, edges_of, {(1, 1), (len(lines) + 1, 1)})
     while True:
-        shown = [units[number] for number in sorted(chosen)]
-        text, omitted = _render(source.lines, shown, head)
+        shown = sorted((units[number] for number in sorted(chosen)), key=_start)
+        text, omitted = _render(lines, shown, head)
         if (tokens := count_tokens(text)) <= budget:
             data = {
                 "units": [{"lines": unit.lines, "title": unit.title, "text": unit.text} for unit in shown]
@@ -82,6 +108,14 @@ def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     return list(order.tolist())
 
 
+def _start(unit: Unit) -> tuple[int, int]:
+    return unit.first, max(unit.column, 1)
+
+
+def _after(unit: Unit) -> tuple[int, int]:
+    return (unit.last, unit.end_column + 1) if unit.end_column else (unit.last + 1, 1)
+
+
 def _shown(unit: Unit) -> str:
     return f"[{unit.label}]\n{unit.text}" if unit.label else unit.text
 
@@ -95,7 +129,7 @@ def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[s
         if (unit.first, start) > (line, column):
             if (
                 column == start == 1
-                and unit.first - line <= 3
+                and unit.first - line <= _BLANKS
                 and not "".join(lines[line - 1 : unit.first - 1]).strip()
             ):
                 parts += [] if is_end else ["\n" + blank for blank in lines[line - 1 : unit.first - 1]]
@@ -107,5 +141,5 @@ def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[s
             is_end = True
         if not is_end:
             parts.append("\n" + _shown(unit))
-        line, column = (unit.last, unit.end_column + 1) if unit.end_column else (unit.last + 1, 1)
+        line, column = _after(unit)
     return "".join(parts), omitted

@@ -64,3 +64,16 @@ def split(unit: Unit, size: int) -> Iterator[Unit]:
             unit, text=piece, first=line, last=last, column=column, end_column=end_column, label=label
         )
         start, line, column = (end, min(last + 1, unit.last), 1) if ends_line else (end, last, reached + 1)
+
+
+def rows(unit: Unit, size: int) -> list[Unit]:
+    """A unit's lines that are not blank, each cut into pieces of at most `size` characters."""
+    lines = unit.text.split("\n")
+    found = [Unit(line, at, at) for at, line in enumerate(lines, unit.first) if line and not line.isspace()]
+    if found and found[0].first == unit.first:
+        found[0].column = unit.column
+    if found and found[-1].last == unit.last:
+        found[-1].end_column = unit.end_column
+    if max(map(len, lines)) <= size:
+        return found
+    return [piece for row in found for piece in (split(row, size) if len(row.text) > size else (row,))]

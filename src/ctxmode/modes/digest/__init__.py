@@ -1,35 +1,33 @@
+"""The mode for ordinary text of any format."""
+
 from ctxmode.modes.full import whole
-from ctxmode.modes.mode import Mode, NoParams, Request
-from ctxmode.ranking.packing import best_first, header, pack
+from ctxmode.modes.mode import Mode, Request
+from ctxmode.ranking.packing import header, pack
+from ctxmode.settings.files import Section
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
 
-class Digest(Mode[NoParams]):
+class DigestParams(Section, frozen=True):
+    pointer: str = ""
+    """A JSON Pointer, such as `/orders/12`: only that part of a JSON source."""
+
+
+class Digest(Mode[DigestParams]):
     """What answers the question, or what an engineer would look for first."""
 
     name = "digest"
+    params = DigestParams
 
     def reads(self, source: Source) -> bool:
         return True
 
-    def cut(self, source: Source, request: Request[NoParams]) -> Slice:
+    def cut(self, source: Source, request: Request[DigestParams]) -> Slice:
         if source.is_binary:
-            return pack(
-                source,
-                [],
-                [],
-                request.budget,
-                header(source, "HANDLE", f"binary, {len(source.content)} bytes"),
-            )
-        if everything := whole(source, request.budget):
+            head = header(source, "HANDLE", f"binary, {len(source.content)} bytes")
+            return pack(source, [], [], request.budget, head)
+        if not request.params.pointer and (everything := whole(source, request.budget)):
             return everything
-        from ctxmode.readers import read
+        from ctxmode.modes.digest.cutting import cut  # NumPy and the readers load only past this point
 
-        reading = source.derive(read)
-        units = reading.units
-        scores = self.ranking.score(units, request.question)
-        if not scores.any():
-            scores += [unit.weight + number * 1e-9 for number, unit in enumerate(units)]
-        head = header(source, request.recall, f"{len(source.lines)} lines", reading.summary)
-        return pack(source, units, best_first(scores), request.budget, head)
+        return cut(source, request, self.ranking, request.params.pointer)

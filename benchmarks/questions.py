@@ -1,0 +1,65 @@
+"""How often one slice answers a question about a large output.
+
+questions.jsonl holds model-labelled questions, in English and Chinese, about outputs in the public data
+sets. A question is answered when every string of its answer stands in the slice, spaces aside.
+"""
+
+import gzip
+import re
+import statistics
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from common import parser, read_jsonl, report
+
+import ctxmode
+
+QUESTIONS = read_jsonl(Path(__file__).with_name("questions.jsonl"))
+
+
+@cache
+def _by_id(path):
+    return {record["id"]: record for record in read_jsonl(path)}
+
+
+def output_of(data, reference):
+    """The name and text of `FILE`, `FILE#LOG` or `FILE#RUN#MESSAGE`."""
+    file, *inside = reference.split("#")
+    if not inside:
+        content = (data / file).read_bytes()
+        text = (gzip.decompress(content) if file.endswith(".gz") else content).decode()
+        return Path(file).name.removesuffix(".gz"), text
+    record = _by_id(data / file)[inside[0]]
+    return "output", record["messages"][int(inside[1])]["content"] if inside[1:] else record["log"]
+
+
+def answers(case, text):
+    squeezed = re.sub(r"\s+", "", text)
+    return all(re.sub(r"\s+", "", part) in squeezed for part in case["answer"])
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--budget", type=int, default=500)
+    arguments.add_argument("--half", choices=["tuning", "held_out"], help="only this half")
+    arguments.add_argument("--misses", action="store_true", help="print the questions that were missed")
+    args = arguments.parse_args()
+    results, tokens = {}, []
+    with tempfile.TemporaryDirectory() as folder, ctxmode.Workspace(Path(folder, "workspace")) as workspace:
+        for case in (case for case in QUESTIONS if args.half in (None, case["half"])):
+            name, text = output_of(args.data, case["output"])
+            Path(folder, name).write_bytes(text.encode())
+            cut = workspace.slice(Path(folder, name), case["question"], "digest", args.budget)
+            is_answered = answers(case, cut.text)
+            for group in ("all", case["half"], "english" if case["question"].isascii() else "chinese"):
+                results.setdefault(group, []).append(is_answered)
+            tokens.append(cut.tokens)
+            if args.misses and not is_answered:
+                print(case, cut.text, sep="\n")
+    shares = {f"answered_{group}": statistics.fmean(own) for group, own in sorted(results.items())}
+    report(shares | {"questions": len(tokens), "mean_tokens": statistics.fmean(tokens)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""The digest of a log or a command's output, chosen line by line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from ctxmode.errors import CtxmodeError
+from ctxmode.modes.digest.plan import NO_MATCH, Plan
+from ctxmode.modes.mode import Request
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.concepts import Asked, Concept
+from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.relevance import relevance
+from ctxmode.ranking.salience import Marks, has_failure, salience
+from ctxmode.readers.cues import Cue
+from ctxmode.readers.output import Output, read_output, rows_of
+from ctxmode.readers.patterns import occurrence, shapes
+from ctxmode.text.source import Source
+from ctxmode.types import Unit
+
+_FLOOR = 0.2  # of the best match's score
+_LISTED = 12  # up to so many matches of one pattern may all be the answer; more are repeats
+_EXAMPLES = 3
+_COUNTED = 3
+
+
+def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Asked | None) -> Plan:
+    output = source.derive(read_output)
+    is_new = _new_since_last_pass(source, output, request)
+    scores = salience(output, is_new)
+    notes = [] if is_new is None else [f"{is_new.sum()} new since it last passed"]
+    if output.is_journal:
+        notes.append(f"{output.patterns.max() + 1} patterns")
+    if asked and output.rows:
+        answers = _answers(output, scores, ranking, asked, _has_failed(source, output))
+        scores, notes = (answers, notes) if answers.any() else (scores, [*notes, NO_MATCH])
+    order = best_first(scores)
+    return Plan(_with_counts(output, order[: request.budget]), order, notes)
+
+
+def _has_failed(source: Source, output: Output) -> bool:
+    return bool(source.about.exit_code) or source.about.is_error or has_failure(output)
+
+
+def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) -> Marks | None:
+    if not (source.about.exit_code and source.about.origin):
+        return None
+    passes = (version for version in request.versions(source.about.origin) if version.about.exit_code == 0)
+    if (passed := next(passes, None)) is None:
+        return None
+    try:
+        before = set(shapes([row.text for row in rows_of(request.open(passed.handle))]))
+    except CtxmodeError:
+        return None  # it expired just now
+    return np.array([shape not in before for shape in output.distinct_shapes], bool)[output.shapes]
+
+
+def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_failed: bool) -> Scores:
+    if not (asked.is_about_failure and has_failed):
+        return _matches(output, ranking, asked.concepts, asked.phrases) * (1 + 0.1 * salient)
+    salient = salient / salient.max()
+    if not asked.topic:
+        return salient
+    matches = _matches(output, ranking, asked.concepts if output.is_journal else asked.topic, asked.phrases)
+    return np.maximum(matches * (0.7 + 0.6 * salient), salient * (0.4 if output.is_journal else 0.8))
+
+
+def _matches(output: Output, ranking: Bm25, concepts: list[Concept], phrases: list[str]) -> Scores:
+    """The matching rows, from 0 to 1, without their repeats and with the rows around them."""
+    reach = 0.3 if output.is_journal else 0.55
+    together, alone = relevance(ranking, output.rows, concepts, phrases, reach, occurrence(output.patterns))
+    found = np.flatnonzero(alone)
+    if not len(found):
+        return alone
+    found = found[np.argsort(-together[found], kind="stable")]
+    # Rows repeat one another when they share a pattern and match as well.
+    groups = output.patterns[found] * 100 + (alone[found] / alone.max() * 8).round().astype(np.intp)
+    groups = np.unique(groups, return_inverse=True)[1]
+    before = occurrence(groups)
+    is_spare = (np.bincount(groups)[groups] > _LISTED) & (before >= _EXAMPLES)
+    peaks = np.zeros(len(alone))
+    peaks[found] = together[found] / together[found[0]] * np.where(before, 0.6 * 0.97**before, 1) * ~is_spare
+    hangs = output.are(Cue.FRAME, Cue.FOREIGN_FRAME, Cue.DETAIL, Cue.FAILURE) | output.is_rest
+    below = np.where(hangs, 0.92, 0.35 if output.is_journal else 0.82)
+    above = np.where(np.roll(output.is_rest, -1), 0.9, 0.3 if output.is_journal else 0.72)
+    scores = np.maximum(onward(peaks, below), backward(peaks, above))
+    scores[found[is_spare]] = 0
+    return np.where(scores >= _FLOOR, scores, 0)
+
+
+def _with_counts(output: Output, shown: Sequence[int]) -> list[Unit]:
+    """The rows, with a count above the first that is shown of each pattern that repeats."""
+    rows = list(output.rows)
+    counts = np.bincount(output.patterns, ~output.is_rest)
+    is_counted = output.are(Cue.WARNING, Cue.TROUBLE, Cue.ERROR, Cue.FAILURE) | output.is_journal
+    is_counted &= ~output.are(Cue.FRAME, Cue.FOREIGN_FRAME) & ~output.is_rest
+    lasts = np.zeros(len(counts), np.intp)
+    lasts[output.patterns] = np.arange(len(rows))
+    for number in shown:
+        pattern = output.patterns[number]
+        if is_counted[number] and rows[number].parent < 0 and counts[pattern] >= _COUNTED:
+            label = f"×{counts[pattern]:.0f} like this, to line {rows[lasts[pattern]].first}"
+            rows[number], counts[pattern] = replace(rows[number], label=label), 0
+    return rows

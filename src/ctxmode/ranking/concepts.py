@@ -1,0 +1,89 @@
+"""A question as the things that it asks about, each with the words that output may use for it."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from typing import NamedTuple
+
+from ctxmode.ranking.glossary import GLOSSARY
+from ctxmode.text.terms import analyse_question, fold, word_terms
+
+Concept = dict[str, float]
+"""Ways to write one thing, each with how much a match counts."""
+
+_SYNONYM, _TRANSLATION = 0.55, 0.9
+_MOST_CONCEPTS = 40
+_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+(?:[.-][^\W\u2e80-\U0003ffff]+)*")
+_RUN = re.compile(r"(?:(?=\w)[\u2e80-\U0003ffff])+")
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        "i me my we our you any anything can could should would will much many about please tell show happen "
+        "happens happened got there these those if so some than then into",
+    )
+)
+_FAILURE = re.compile(
+    r"\b(?:fail\w*|errors?|wrong|br[eo]a?k(?:en?|s)?|crash\w*|exceptions?|problems?|complain\w*|assertions?|red)\b"
+    r"|失败|错误|报错|出错|崩溃|异常|挂了|[没不未]有?(?:通过|成功)|问题"
+)
+# Beside a word for failure, these name the whole job and not a part of it.
+_WHOLE_JOB = re.compile(
+    r"\b(?:builds?|tests?|runs?|jobs?|ci|commands?|scripts?|programs?|pipelines?|went|go|cause[ds]?|root|reasons?)\b"
+    r"|构建|编译|测试|用例|命令|脚本|程序|运行|原因|这次"
+)
+
+
+class Asked(NamedTuple):
+    concepts: list[Concept]
+    is_about_failure: bool
+    topic: list[Concept]
+    """The concepts apart from failure itself: none in "why did the build fail?"."""
+    phrases: list[str]
+    """Each pair of words that stand together in it."""
+
+
+def understand(question: str) -> Asked:
+    folded = fold(question)
+    concepts = _concepts(question, folded) or [{question: 1.0}]
+    is_about_failure = bool(_FAILURE.search(folded))
+    topic = concepts
+    if is_about_failure:
+        rest = _WHOLE_JOB.sub(" ", _FAILURE.sub(" ", folded))
+        kept = set(_WORD.findall(rest))
+        topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
+    words = _WORD.findall(folded)[:_MOST_CONCEPTS]
+    pairs = [f"{left} {right}" for left, right in zip(words, words[1:], strict=False)]
+    return Asked(concepts, is_about_failure, topic, pairs)
+
+
+def _concepts(question: str, folded: str) -> list[Concept]:
+    english, chinese, known = _glossary()
+    concepts: list[Concept] = []
+    for word in dict.fromkeys(_WORD.findall(question)):
+        if word.lower() not in _FILLER and _is_telling(word):
+            concepts.append(english.get(word_terms(word)[0], {}) | {word: 1.0})
+    runs = " ".join(_RUN.findall(folded))
+    if runs and _is_telling(runs):
+        concepts.insert(0, {runs: 1.0})
+        concepts += [chinese[word] for word in dict.fromkeys(known.findall(runs))]
+    return concepts[:_MOST_CONCEPTS]
+
+
+def _is_telling(words: str) -> bool:
+    """The analyser keeps a filler word that stands alone, so it is asked beside another."""
+    return len(analyse_question(f"{words} 0000").terms) > 1
+
+
+@cache
+def _glossary() -> tuple[dict[int, Concept], dict[str, Concept], re.Pattern[str]]:
+    """Other words for each English term and each Chinese word, and a pattern of the Chinese ones."""
+    english: defaultdict[int, Concept] = defaultdict(dict)
+    chinese: defaultdict[str, Concept] = defaultdict(dict)
+    for entry in re.split(r"[;\n]", GLOSSARY):
+        words = entry.split()
+        for word in words:
+            own = english[word_terms(word)[0]] if word.isascii() else chinese[word]
+            for other in words:
+                if other != word:
+                    own[other] = _SYNONYM if other.isascii() == word.isascii() else _TRANSLATION
+    return dict(english), dict(chinese), re.compile("|".join(sorted(chinese, key=len, reverse=True)))

@@ -1,0 +1,27 @@
+"""A line that matters makes the lines around it matter."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float64]
+
+
+def onward(scores: Scores, carry: Scores | float) -> Scores:
+    """Each score, or its predecessor's result times its own `carry`, whichever is higher."""
+    # As logarithms, the recurrence is a running maximum.
+    carried = np.log(np.broadcast_to(np.maximum(carry, 1e-9), scores.shape)).cumsum()
+    best = np.maximum.accumulate(np.log(np.maximum(scores, 1e-30)) - carried)
+    spread: Scores = np.exp(best + carried)
+    spread[spread < 1e-9] = 0
+    return np.maximum(spread.round(9), scores)
+
+
+def backward(scores: Scores, carry: Scores | float) -> Scores:
+    return onward(scores[::-1], np.broadcast_to(carry, scores.shape)[::-1])[::-1]
+
+
+def bridged(scores: Scores, is_short: NDArray[np.bool_]) -> Scores:
+    """Lift a short line between two better ones: marking it as a gap would cost as much as showing it."""
+    between = np.zeros_like(scores)
+    between[1:-1] = np.minimum(scores[:-2], scores[2:]) * 0.999
+    return np.where(is_short, np.maximum(scores, between), scores)
