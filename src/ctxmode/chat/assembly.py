@@ -1,0 +1,120 @@
+"""Turns a plan into the window's messages: sliced, paired, with material in place and stale thinking out."""
+
+import hashlib
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ctxmode.chat.explanations import LeftOut
+from ctxmode.chat.formats.pairing import paired
+from ctxmode.chat.history import History, is_compaction
+from ctxmode.chat.messages import MESSAGE_TOKENS, Message, Part, written
+from ctxmode.chat.planning import Plan
+from ctxmode.chat.slices import ends_of, squeezed, with_cut_parts
+
+Slices = dict[int, tuple[Message, Message]]
+"""Old messages by position, each with its shrunk form."""
+
+
+class Session(NamedTuple):
+    messages: list[Message]
+    asking: int | None
+    """Which of them opens the present turn."""
+    cuts: list[LeftOut]
+    slices: Slices
+
+
+def standing(history: History, start: int, tokens: int) -> list[Message]:
+    """The evicted system messages and the last compaction, newest first while they fit."""
+    kept: dict[str, Message] = {}
+    floor = history.recall_floor
+    for at in reversed([at for at in history.standing if floor <= at < start][-20:]):
+        message = history.messages[at]
+        if message.role != "system":
+            message = (
+                message.with_parts(filter(is_compaction, message.parts)) if message.parts[1:] else message
+            )
+        if (key := message.text) not in kept and message.tokens <= tokens:
+            kept[key], tokens = message, tokens - message.tokens
+    return sorted(reversed(kept.values()), key=lambda message: message.role != "system")
+
+
+def session(history: History, plan: Plan, room: int, known: Slices, *, may_cut: bool) -> Session:
+    messages, count = history.messages, history.count
+    opener, present = history.opener(plan.start), history.opener(len(messages))
+    places = [
+        *([opener] if opener is not None and opener < plan.start else []),
+        *range(plan.start, len(messages)),
+    ]
+    shown, slices, cuts = [messages[at] for at in places], {}, []
+    for number, at in enumerate(places):
+        if at >= plan.shrunk:
+            break
+        if history.shrinks(at):
+            whole, small = known.get(at, (None, messages[at]))
+            if whole is not messages[at]:
+                small = with_cut_parts(messages[at], history.shrunk_tokens, _question(history, at), count)
+            shown[number], slices[at] = small, (messages[at], small)
+            cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - small.tokens, at, at))
+    asking = None if present is None else shown[places.index(present)]
+    shown = paired(shown, count)
+    at_question = next((n for n in range(len(shown) - 1, -1, -1) if shown[n] is asking), None)
+    if may_cut and (tokens := sum(message.tokens for message in shown)) > room:
+        later = sum(message.role == "user" for message in shown[at_question or 0 :])
+        shown = squeezed(shown, room, _question(history, len(messages)), count)
+        at_question = None if asking is None else [n for n, m in enumerate(shown) if m.role == "user"][-later]
+        saved = tokens - sum(message.tokens for message in shown)
+        cuts.append(LeftOut("sliced to fit the budget", saved, plan.start, len(messages) - 1))
+    return Session(shown, at_question, cuts, slices)
+
+
+def _question(history: History, at: int) -> str:
+    opener = history.opener(at)
+    return "" if opener is None else ends_of(history.messages[opener].text)
+
+
+def with_material(history: History, shown: Session, head: Part, tail: Part) -> list[Message]:
+    """Material joins a user's message, ahead of its words, as some models insist that roles alternate."""
+    messages = list(shown.messages)
+    for at, material in ((shown.asking, tail), (0, head)):
+        if not material.text:
+            continue
+        if at is not None and at < len(messages) and messages[at].role == "user":
+            messages[at] = messages[at].with_parts([material, *messages[at].parts])
+        else:
+            own = Message("user", [material], is_edited=True, tokens=material.tokens + MESSAGE_TOKENS)
+            messages.insert(at or 0, own)
+    if (
+        messages
+        and messages[0].role == "assistant"
+        and shown.messages[0] is not history.messages[history.lead]
+    ):
+        messages.insert(0, written("user", Part("text", "(continue)"), history.count))
+    return messages
+
+
+def without_stale_thinking(messages: list[Message], skipped: str) -> tuple[list[Message], str]:
+    """A thinking block is signed for the messages before it, so it goes once we have changed those.
+
+    Returns also the mark of our changes, for the reply to carry: "" when there are none.
+    """
+    mark, kept = skipped, []
+    for message in messages:
+        if not message.is_plain and message.seen != mark and any(map(_is_signed, message.parts)):
+            message = message.with_parts(part for part in message.parts if not _is_signed(part))
+        if message.is_edited:
+            mark = hashlib.sha256(f"{mark} {len(kept)} {message.text}".encode()).hexdigest()[:16]
+        kept.append(message)
+    return kept, mark
+
+
+def _is_signed(part: Part) -> bool:
+    return part.type in ("thinking", "redacted_thinking")
+
+
+def repeated(messages: list[Message], before: list[Message]) -> int:
+    """How many of the first messages are the previous window's too."""
+    for number, (one, other) in enumerate(zip(messages, before, strict=False)):
+        if one is not other and replace(one, at="", seen="") != replace(other, at="", seen=""):
+            return number
+    return min(len(messages), len(before))

@@ -1,0 +1,121 @@
+"""The sentences that a summary must not lose: a summary with no model, and the check on one with."""
+
+import re
+from typing import NamedTuple
+
+from ctxmode.chat.history import History
+from ctxmode.chat.messages import Message
+from ctxmode.chat.questions import SENTENCE, query_of
+from ctxmode.text.terms import analyse, fold
+
+ESSENTIAL = 3.0
+_POOL, _LONGEST = 400, 400  # sentences; characters
+_CODE = re.compile(r"(?<![A-Za-z0-9])(?=[\w#@.-]{0,40}\d)[A-Za-z0-9][\w#@.-]{3,40}[A-Za-z0-9]", re.ASCII)
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|[一二两三四五六七八九十百千万]+(?=[元块岁天周年月号点斤米人])")
+_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|《[^》]+》")
+_DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
+_CONSTRAINT = re.compile(
+    r"过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什]|别[再给发用放]|预算|最[多少晚迟]|至少|以内"
+    r"|[禁忌]|记住|怀孕|患有|\b(?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)|do(?: not|n['’]t)"
+    r"(?! (?:know|worry|think))|budget|deadline|at (?:most|least)|no (?:more|later)|prefer|avoid|vegan|vegetarian"
+    r"|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b",
+    re.IGNORECASE,
+)
+_IDENTITY = re.compile(
+    r"我(?:叫|姓|是|家|住|在|的|今年|来自)|\b(?:my \w+(?: \w+)? (?:is|are)|call me|i(?:['’]m| am) (?:an? |from |\d|(?-i:[A-Z]))"
+    r"|i (?:live|work))",
+    re.IGNORECASE,
+)
+_SELF = re.compile(r"我|\b(?:I|[Mm]y|[Ww]e)\b")
+
+
+class Fact(NamedTuple):
+    weight: float
+    message: int
+    place: int
+    line: str
+    sentence: str
+
+
+class Facts(NamedTuple):
+    """The weightiest sentences of the messages from `first` up to `end`, best first."""
+
+    first: int = 0
+    end: int = 0
+    last: Message | None = None
+    pool: tuple[Fact, ...] = ()
+
+    def of(self, history: History, end: int) -> "Facts":
+        first, messages = history.floor, history.messages
+        holds = first == self.first and 0 < self.end <= end and messages[self.end - 1] is self.last
+        if holds and end == self.end:
+            return self
+        found = list(self.pool) if holds else []
+        for at in range(self.end if holds else first, end):
+            found += _facts_in(messages[at], at)
+        unique = {fact.sentence: fact for fact in sorted(found)}
+        return Facts(first, end, messages[end - 1], tuple(sorted(unique.values(), reverse=True)[:_POOL]))
+
+
+def _facts_in(message: Message, at: int) -> list[Fact]:
+    if message.role not in ("user", "assistant"):
+        return []
+    text = "\n".join(part.text[:20_000] for part in message.parts if part.kind == "text")
+    found = []
+    for place, sentence in enumerate(map(str.strip, SENTENCE.findall(text))):
+        if 3 < len(sentence) <= _LONGEST:
+            weight = _weight(sentence, is_users=message.role == "user")
+            found.append(Fact(weight, at, place, f"{message.name or message.role}: {sentence}", sentence))
+    return sorted(found, reverse=True)[:8]
+
+
+def _weight(sentence: str, *, is_users: bool) -> float:
+    weight = (
+        3 * bool(_CODE.search(sentence)) + 1.5 * bool(_NUMBER.search(sentence)) + bool(_NAME.search(sentence))
+    )
+    if not is_users:
+        return 0.7 * weight
+    weight += 3 * bool(_CONSTRAINT.search(sentence)) + 3 * bool(_IDENTITY.search(sentence))
+    weight += 0.5 * bool(_SELF.search(sentence)) + min(len(sentence.encode()), 60) / 120
+    return weight * (0.6 if sentence.endswith(("?", "？")) else 1)
+
+
+def is_kept(sentence: str, summary: str) -> bool:
+    """Whether the summary has the sentence's every code, number, name and denial, and most of its words."""
+    folded = fold(summary)
+    details = (detail for pattern in (_CODE, _NUMBER, _NAME) for detail in pattern.findall(sentence))
+    if not all(re.search(rf"(?<!\d){re.escape(fold(detail))}(?!\d)", folded) for detail in details):
+        return False
+    if _DENIAL.search(sentence) and not _DENIAL.search(summary):
+        return False
+    wanted = set(query_of(sentence).terms)
+    return len(wanted.intersection(analyse([summary]).terms.tolist())) >= 0.8 * len(wanted)
+
+
+def summary_text(history: History, facts: Facts, written: str, tokens: int, least: float = 0.0) -> str:
+    """A model's summary if there is one, then the whole sentences that it lost, within `tokens`."""
+    count, kept = history.count, ""
+    for sentence in SENTENCE.finditer(written):
+        if count(written[: sentence.end()]) > tokens * 0.7:
+            break
+        kept = written[: sentence.end()]
+    chosen: list[Fact] = []
+    shapes: dict[str, int] = {}
+    left, misses = tokens - count(kept) - 1, 0
+    for fact in facts.pool:
+        if fact.weight <= least or (kept and fact.weight < 1.5) or misses > 20:
+            break
+        # Sentences that differ only in their numbers are routine, and must not crowd out the rest.
+        shape = _NUMBER.sub("", fact.sentence)
+        shapes[shape] = shapes.get(shape, 0) + 1
+        if shapes[shape] > 2 + 3 * bool(_CODE.search(fact.sentence)) or (
+            kept and is_kept(fact.sentence, kept)
+        ):
+            continue
+        if (cost := count(fact.line) + 1) <= left:
+            chosen.append(fact)
+            left -= cost
+        else:
+            misses += 1
+    lines = (fact.line for fact in sorted(chosen, key=lambda fact: (fact.message, fact.place)))
+    return "\n".join(filter(None, [kept, *lines]))

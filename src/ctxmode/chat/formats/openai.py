@@ -1,0 +1,107 @@
+"""Writes OpenAI Chat messages."""
+
+import re
+
+from ctxmode.chat.messages import Json, Message, Part, copied
+
+_NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
+
+
+def left_out(part: Part) -> str:
+    return f"[{part.type or part.kind} left out]"
+
+
+def write(messages: list[Message]) -> Json:
+    done: list[Json] = []
+    media: list[Part] = []  # a tool message cannot hold images, so they follow the results
+    for message in messages:
+        if media and message.role != "tool":
+            done.append({"role": "user", "content": _content(media, is_native=False)})
+            media = []
+        is_native = message.format == "openai"
+        if message.role == "tool" and (message.is_edited or not is_native):
+            for part in message.parts:
+                if part.kind == "result":
+                    given = copied(message.raw) if is_native else {}
+                    done.append(given | {"role": "tool", "tool_call_id": part.id, "content": part.text})
+                    media += part.media
+            continue
+        if message.is_edited or not is_native:
+            one = _written(message, is_native)
+        elif len(message.raw) <= 2 + bool(message.name) and isinstance(message.raw.get("content"), str):
+            one = message.raw.copy()
+        else:
+            one = copied(message.raw)
+            if not one.get("tool_calls"):
+                one.pop("tool_calls", None)
+                one["content"] = one.get("content") or ""
+        if message.name:
+            one["name"] = _NOT_IN_NAMES.sub("_", message.name)[:64]
+        is_reply = one["role"] == "assistant"
+        if (
+            is_reply
+            and done
+            and done[-1]["role"] == "assistant"
+            and ("tool_calls" in done[-1] or not is_native)
+        ):
+            _join(done[-1], one)
+        elif is_native or not is_reply or one["content"] or "tool_calls" in one:
+            done.append(one)
+    if media:
+        done.append({"role": "user", "content": _content(media, is_native=False)})
+    return {"messages": done}
+
+
+def _written(message: Message, is_native: bool) -> Json:
+    one: Json = {"role": message.role} | (copied(message.raw) if is_native else {})
+    one.pop("tool_calls", None)
+    if not any(part.kind == "thinking" for part in message.parts):
+        one.pop("reasoning_content", None)
+    shown = [
+        part
+        for part in message.parts
+        if part.kind == "text"
+        or (part.kind != "call" and (part.raw if is_native else message.role == "user"))
+    ]
+    one["content"] = _content(shown, is_native)
+    if calls := [_call(part, is_native) for part in message.parts if part.kind == "call"]:
+        one["tool_calls"] = calls
+    return one
+
+
+def _content(parts: list[Part], is_native: bool) -> str | list[Json]:
+    blocks = [copied(p.raw) if is_native and p.raw and not p.is_cut else _block(p) for p in parts]
+    if all(block["type"] == "text" for block in blocks):
+        return "\n\n".join(block["text"] for block in blocks)
+    return blocks
+
+
+def _block(part: Part) -> Json:
+    if part.kind == "image" and part.text:
+        detail = {"detail": part.name} if part.name in ("low", "high") else {}
+        return {"type": "image_url", "image_url": {"url": part.text} | detail}
+    if part.kind == "file" and part.text.startswith("data:"):
+        return {"type": "file", "file": {"filename": part.name or "file.pdf", "file_data": part.text}}
+    return {"type": "text", "text": part.text if part.kind == "text" else left_out(part)}
+
+
+def _call(part: Part, is_native: bool) -> Json:
+    given: Json = copied(part.raw) if is_native else {}
+    if "custom" in given:
+        return given | {"custom": {"name": part.name, "input": part.text}}
+    return given | {
+        "id": part.id,
+        "type": "function",
+        "function": {"name": part.name, "arguments": part.text},
+    }
+
+
+def _join(first: Json, second: Json) -> None:
+    contents = [one["content"] for one in (first, second) if one.get("content")]
+    if all(isinstance(content, str) for content in contents):
+        first["content"] = "\n\n".join(contents)
+    else:
+        lists = ([{"type": "text", "text": c}] if isinstance(c, str) else c for c in contents)
+        first["content"] = [block for blocks in lists for block in blocks]
+    if "tool_calls" in second:
+        first["tool_calls"] = first.get("tool_calls", []) + second["tool_calls"]

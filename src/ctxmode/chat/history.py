@@ -1,0 +1,138 @@
+"""A conversation's state, with running sums so that no build has to look at every message."""
+
+import copy
+from bisect import bisect_left, bisect_right
+
+from ctxmode.chat import events
+from ctxmode.chat.formats.reading import read
+from ctxmode.chat.messages import Counter, Message, Part, measured
+
+RESULT_TOKENS = 120  # what an old tool result shrinks to
+
+
+def is_compaction(part: Part) -> bool:
+    return part.kind == "other" and part.type == "compaction"
+
+
+class History:
+    def __init__(self, count: Counter, budget: int) -> None:
+        self.count, self._budget = count, budget
+        self.messages: list[Message] = []
+        self.totals, self._shrunk_totals = [0], [0]
+        self.turns: list[int] = []
+        """Where each user turn starts."""
+        self.steps: list[int] = []
+        """Where a window may start: never between a call and its result."""
+        self.standing: list[int] = []
+        """System messages and compactions, which outlast the turns around them."""
+        self.lead = 0
+        """How many system messages it starts with."""
+        self.pins: list[str] = []
+        self.undone: list[Message] = []
+        self.resets: list[events.Reset] = []
+        self.moves: list[events.Moved] = []
+        self.claims: list[events.Claimed] = []
+        self.summaries: list[events.Summarised] = []
+        self.calibrations: dict[str, events.Calibrated] = {}
+        self.usage = events.Usage()
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.Said():
+                message = measured(read(event.message, event.format), self.count)
+                message.at, message.seen = event.at, event.seen
+                self._append(message)
+            case events.Rewound():
+                self.undone += self.messages[event.length :]
+                self._truncate(event.length)
+            case events.Pinned():
+                self.pins = [pin for pin in self.pins if pin != event.text]
+                self.pins += [] if event.is_removed else [event.text]
+            case events.Reset():
+                self.resets.append(event)
+            case events.Moved():
+                self.moves.append(event)
+            case events.Claimed():
+                self.claims.append(event)
+            case events.Summarised():
+                self.claims = [events.Claimed(claim.length) for claim in self.claims[-1:]]
+                self.summaries += [event] if event.text else []
+            case events.Calibrated():
+                self.calibrations[event.model] = event
+            case events.Usage():
+                self.usage += event
+
+    def branch(self, length: int) -> "History":
+        """A copy of the first messages, with nothing that was learnt from later ones."""
+        other = copy.copy(self)
+        vars(other).update({k: v.copy() for k, v in vars(self).items() if isinstance(v, list | dict)})
+        other.undone, other.claims, other.usage = [], [], events.Usage()
+        other._truncate(length)
+        return other
+
+    def as_events(self) -> list[events.Event]:
+        said = (events.Said(m.raw, m.format, m.at, m.seen) for m in self.messages)
+        pins = map(events.Pinned, self.pins)
+        return [*said, *pins, *self.resets, *self.moves[-1:], *self.summaries, *self.calibrations.values()]
+
+    @property
+    def floor(self) -> int:
+        """Where the present topic starts."""
+        return max(self.lead, self.resets[-1].length if self.resets else 0)
+
+    @property
+    def recall_floor(self) -> int:
+        return max([self.lead, *(reset.length for reset in self.resets if not reset.is_detected)])
+
+    @property
+    def summary(self) -> events.Summarised | None:
+        return self.summaries[-1] if self.summaries and self.summaries[-1].first == self.floor else None
+
+    def opener(self, position: int) -> int | None:
+        """The user's message that began the turn at this position, in the present topic."""
+        at = bisect_right(self.turns, position)
+        return self.turns[at - 1] if at and self.turns[at - 1] >= self.floor else None
+
+    def cost(self, start: int, shrunk: int) -> int:
+        """The tokens of a window from `start`. One that starts inside a turn keeps that turn's opener."""
+        middle, small, whole = max(start, shrunk), self._shrunk_totals, self.totals
+        tokens = small[middle] - small[start] + whole[-1] - whole[middle]
+        if (opener := self.opener(start)) is not None and opener < start:
+            sums = small if opener < shrunk else whole
+            tokens += sums[opener + 1] - sums[opener]
+        return tokens
+
+    def shrunk_tokens(self, part: Part) -> int:
+        """The most that a part costs once it is old."""
+        if part.kind == "result" and part.tokens > RESULT_TOKENS * 1.25:
+            return RESULT_TOKENS
+        return self._budget // 4 if part.tokens > self._budget and part.kind != "thinking" else part.tokens
+
+    def shrinks(self, position: int) -> bool:
+        return (
+            self._shrunk_totals[position + 1] - self._shrunk_totals[position] < self.messages[position].tokens
+        )
+
+    def _append(self, message: Message) -> None:
+        at, role = len(self.messages), message.role
+        if role == "user":
+            self.turns.append(at)
+        if role == "user" or (role == "assistant" and (not at or self.messages[-1].role != "assistant")):
+            self.steps.append(at)
+        if role == "system" and at == self.lead:
+            self.lead += 1
+        elif role == "system" or any(map(is_compaction, message.parts)):
+            self.standing.append(at)
+        saved = sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
+        self.messages.append(message)
+        self.totals.append(self.totals[-1] + message.tokens)
+        self._shrunk_totals.append(self._shrunk_totals[-1] + message.tokens - saved)
+
+    def _truncate(self, length: int) -> None:
+        del self.messages[length:], self.totals[length + 1 :], self._shrunk_totals[length + 1 :]
+        for positions in (self.turns, self.steps, self.standing):
+            del positions[bisect_left(positions, length) :]
+        for placed in (self.resets, self.moves, self.claims, self.summaries):
+            while placed and placed[-1].length > length:
+                placed.pop()
+        self.lead = min(self.lead, length)

@@ -1,0 +1,50 @@
+"""The data layer: text that the app gives, or passages that a workspace finds for the question."""
+
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+from ctxmode.chat.history import History
+from ctxmode.chat.material import marked
+from ctxmode.chat.messages import Part
+from ctxmode.chat.planning import Text, context_of
+from ctxmode.chat.questions import read_question
+from ctxmode.chat.slices import ends_of, fitted, passages, source_of
+from ctxmode.errors import BadInput
+from ctxmode.types import Slice
+
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
+
+Knowledge: TypeAlias = "str | Slice | Workspace | None"
+
+
+def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_cut: bool) -> tuple[Text, int]:
+    """The marked text within `tokens`, and how many tokens of it were left out."""
+    if not knowledge:
+        return Text(), 0
+    count, opener = history.count, history.opener(len(history.messages))
+    question = "" if opener is None else ends_of(history.messages[opener].text)
+    if isinstance(knowledge, str | Slice):
+        is_empty = isinstance(knowledge, Slice) and knowledge.mode == "retrieve" and not knowledge.hits
+        given = "" if is_empty else str(knowledge).encode("utf-8", "replace").decode()
+        text = marked("knowledge", given)
+        if (whole := count(text)) <= tokens or not may_cut:
+            return Text(text, whole), 0
+        cut = partial(passages, source_of(Part("text", given)), question, keep_ends=False)
+    elif hasattr(knowledge, "retrieve"):
+        whole, tokens = 0, min(tokens, max(knowledge.settings.budget, tokens // 4))
+        questions = [question]
+        if opener is not None and read_question(question).leans:
+            before = history.opener(opener - 1)
+            asked = "" if before is None else ends_of(history.messages[before].text)
+            questions = [f"{asked} {question}", question, f"{context_of(history, opener)} {question}"]
+        cut = partial(_retrieved, knowledge, questions)
+    else:
+        raise BadInput(f"Knowledge is text, a Slice or a Workspace, not {type(knowledge).__name__}.")
+    text = fitted(lambda budget: marked("knowledge", cut(budget)), tokens, count)
+    return Text(text, used := count(text)), max(whole - used, 0)
+
+
+def _retrieved(workspace: "Workspace", questions: list[str], budget: int) -> str:
+    found = (workspace.retrieve(question, budget) for question in questions if question.strip())
+    return next((one.text for one in found if one.hits), "")

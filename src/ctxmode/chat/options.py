@@ -1,0 +1,54 @@
+"""A conversation's settings, checked once."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ctxmode.chat.messages import Counter
+from ctxmode.chat.policy import policy_of
+from ctxmode.chat.summaries import Summarize
+from ctxmode.errors import BadInput
+
+_LONGEST_NAME = 512
+
+
+class Options(NamedTuple):
+    max_turns: int | None
+    max_context_len: int
+    mode: str
+    summarizer: Summarize | None
+    model: str
+    reply_tokens: int
+    counter: Counter | None
+    detect_topics: bool
+    summary_timeout: float
+    keep_days: float | None
+
+    def checked(self) -> "Options":
+        policy_of(self.mode)
+        check_count("max_context_len", self.max_context_len, 1)
+        check_count("reply_tokens", self.reply_tokens, 0)
+        if self.max_turns is not None:
+            check_count("max_turns", self.max_turns, 1)
+        functions: dict[str, Callable[..., object] | None] = {
+            "summarizer": self.summarizer,
+            "counter": self.counter,
+        }
+        for name, function in functions.items():
+            if function is not None and not callable(function):
+                raise BadInput(f"`{name}` is a function of one text, not {type(function).__name__}.")
+        for name, span in (("summary_timeout", self.summary_timeout), ("keep_days", self.keep_days)):
+            if span is not None and not (isinstance(span, int | float) and span > 0):
+                raise BadInput(f"`{name}` is a number above 0, not {span!r}.")
+        return self
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise BadInput(f"`{name}` is a whole number, {least} or more, not {value!r}.")
+
+
+def checked_name(what: str, value: object) -> str:
+    name = str(value) if isinstance(value, str | int) or hasattr(value, "hex") else ""
+    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
+        raise BadInput(f"A {what} is named by 1 to {_LONGEST_NAME} printable characters, not {value!r:.60}.")
+    return name

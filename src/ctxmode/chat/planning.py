@@ -1,0 +1,203 @@
+"""Chooses what goes into one window: stable parts first, and per-question parts last."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ctxmode.chat import policy
+from ctxmode.chat.events import Moved
+from ctxmode.chat.facts import ESSENTIAL, Facts, summary_text
+from ctxmode.chat.history import History
+from ctxmode.chat.material import marked
+from ctxmode.chat.messages import Message
+from ctxmode.chat.quotes import Quotes, need_of, quote
+from ctxmode.chat.recall import Found, Memory, find
+from ctxmode.chat.slices import ends_of
+
+if TYPE_CHECKING:
+    from ctxmode.models.embeddings import Embedder
+
+_LONGEST_SUMMARY, _FRAME_TOKENS = 1500, 16
+
+
+class Text(NamedTuple):
+    text: str = ""
+    tokens: int = 0
+
+
+class Plan(NamedTuple):
+    start: int
+    shrunk: int = 0
+    reason: str = ""
+    """Why the messages before `start` are left out."""
+    summary: Text = Text()
+    quotes: Quotes = Quotes()
+    moved: Moved | None = None
+    """The window's new resting place, when it had to move."""
+
+
+class Planner:
+    """Holds what was worked out for earlier builds. It is all derived, and a shallow copy is a branch's."""
+
+    def __init__(self, mode: str, budget: int, max_turns: int | None, embedder: "Embedder | None") -> None:
+        self.policy, self._max_turns, self._embedder = policy.policy_of(mode), max_turns, embedder
+        self._settings, self._is_full = f"{mode} {budget} {max_turns}", mode == "full"
+        self._steps_turns = mode == "cache"
+        self._memory, self._facts = Memory(), Facts()
+        self._summary: tuple[object, Text] = None, Text()
+        self._found: tuple[Message, Found] | None = None
+        self._quotes: tuple[object, Quotes] = None, Quotes()
+
+    def plan(self, history: History, room: int) -> Plan:
+        floor, first = history.floor, self._first_turn(history)
+        if self._is_full or (first == floor and history.cost(floor, 0) <= room):
+            plan = Plan(floor)
+        else:
+            plan = self._settle(history, room, first)
+        return self._recall(history, plan, room) if self.policy.recalls else plan
+
+    def warm(self, history: History, room: int) -> None:
+        """Do once what every branch would otherwise do for itself."""
+        if history.cost(history.floor, 0) > room and history.turns:
+            if self.policy.recalls and len(self._memory.messages) != history.turns[-1]:
+                self._memory = self._memory.of(history.messages[: history.turns[-1]], self._embedder)
+            if self.policy.summary and (start := self._evicted(history, 0, 0, room, room)) > history.floor:
+                self._facts = self._facts.of(history, max(start, min(self._facts.end, history.turns[-1])))
+
+    def summary_due(self, history: History, plan: Plan, room: int) -> tuple[int, int, int] | None:
+        """Near the watermark: where a summary should end, the least it should take in, and its size."""
+        tokens, start = (
+            self._summary_tokens(room),
+            plan.moved.start if plan.moved else self._rest(history).start,
+        )
+        start, watermark = max(start, history.floor), (room - tokens) * self.policy.watermark
+        if not tokens:
+            return None
+        if history.cost(start, plan.shrunk) > 0.8 * (watermark if start > history.floor else room):
+            start = self._evicted(history, start, plan.shrunk, room - tokens, watermark * 0.8)
+        return start, max(int(watermark) // 6, 1), int(tokens * 0.6)
+
+    def _first_turn(self, history: History) -> int:
+        turns = self._max_turns
+        is_over = turns is not None and len(history.turns) > turns
+        return max(history.turns[-turns] if turns and is_over else 0, history.floor)
+
+    def _rest(self, history: History) -> Moved:
+        moves = history.moves
+        return moves[-1] if moves and moves[-1].settings == self._settings else Moved(0)
+
+    def _summary_tokens(self, room: int) -> int:
+        wanted = max(int(room * self.policy.summary), min(room // 3, 120) if self.policy.summary else 0)
+        return min(wanted, _LONGEST_SUMMARY) if wanted > _FRAME_TOKENS + 8 else 0
+
+    def _evicted(self, history: History, start: int, shrunk: int, room: int, watermark: float) -> int:
+        step = self.policy.step
+        return policy.evict(history, max(start, history.floor), shrunk, room, watermark * step, step)
+
+    def _settle(self, history: History, room: int, first: int) -> Plan:
+        rest, floor, step = self._rest(history), history.floor, self.policy.step
+        start, shrunk, tokens = max(rest.start, floor), rest.shrunk, rest.summary_tokens
+        reason = "over the budget" if start > first or first == floor else "beyond max_turns"
+        if start < first:
+            start = (
+                history.turns[-max(round((self._max_turns or 1) * step), 1)] if self._steps_turns else first
+            )
+        if self.policy.summary and history.summary:
+            start = max(start, min(history.summary.length, policy.previous_turn(history)))
+        if start > floor and not 0 < tokens <= room // 2:
+            tokens = self._summary_tokens(room)
+        limit = self._limit(history, start, shrunk, room - tokens) if start > floor else room
+        if history.cost(start, shrunk) > limit:
+            shrunk = policy.shrink(history, start, shrunk, limit * step)
+        if history.cost(start, shrunk) > limit:
+            tokens, reason = self._summary_tokens(room), "over the budget"
+            start = self._evicted(
+                history, start, shrunk, room - tokens, (room - tokens) * self.policy.watermark
+            )
+        moved = Moved(len(history.messages), start, shrunk, tokens, self._settings)
+        has_moved = step < 1 and (start, shrunk, tokens) != (rest.start, rest.shrunk, rest.summary_tokens)
+        # The present turn comes before the summary, unless it must be sliced anyway.
+        spare = room - history.cost(start, shrunk)
+        summary = self._summarised(history, start, min(tokens, spare) if spare >= 0 else tokens)
+        return Plan(start, shrunk, reason, summary, moved=moved if has_moved else None)
+
+    def _limit(self, history: History, start: int, shrunk: int, room: int) -> float:
+        """The watermark, which the last two turns may pass."""
+        needed = history.cost(max(start, policy.previous_turn(history)), shrunk)
+        return min(room, max(room * self.policy.watermark, needed))
+
+    def _summarised(self, history: History, end: int, tokens: int, least: float = 0.0) -> Text:
+        if end <= history.floor or tokens <= _FRAME_TOKENS:
+            return Text()
+        self._facts = facts = self._facts.of(history, end)
+        key = (facts.first, end, facts.last, history.summary, tokens, least)
+        if key != self._summary[0]:
+            written = history.summary.text if history.summary else ""
+            text = marked("summary", summary_text(history, facts, written, tokens - _FRAME_TOKENS, least))
+            used = history.count(text)
+            self._summary = key, Text(text, used) if text and used <= tokens else Text()
+        return self._summary[1]
+
+    def _recall(self, history: History, plan: Plan, room: int) -> Plan:
+        opener = history.opener(len(history.messages))
+        if not opener or (plan.start <= history.recall_floor and not plan.shrunk):
+            return plan
+        found = self._find(history, opener)
+        hidden = self._hider(history, plan, opener)
+        need = need_of(found, is_hidden := hidden(plan.start), room, is_eager=self.policy.is_eager)
+        spare = room - plan.summary.tokens - history.cost(plan.start, plan.shrunk)
+        key, kept = (found.question, opener, plan.start, room), self._quotes[1]
+        if not need.tokens or (key == self._quotes[0] and kept.tokens <= spare):
+            return plan._replace(quotes=kept if need.tokens else Quotes())
+        if need.is_urgent and spare < min(need.tokens, room // 3 if room > 2 * need.tokens else room):
+            lean = self._make_way(history, plan, room, need.tokens)
+            most = min(need.tokens, room - lean.summary.tokens - history.cost(lean.start, plan.shrunk))
+            quotes = quote(history, found, hidden(lean.start), need.share, most)
+            if quotes.tokens > spare:
+                return lean._replace(quotes=quotes)
+        self._quotes = key, quote(history, found, is_hidden, need.share, min(need.tokens, spare))
+        return plan._replace(quotes=self._quotes[1])
+
+    def _make_way(self, history: History, plan: Plan, room: int, tokens: int) -> Plan:
+        """For this question only, keep the last turns and what a summary must not lose."""
+        summary = plan.summary
+        if not history.summary and room - tokens < 2 * summary.tokens:
+            summary = self._summarised(
+                history, plan.start, min(summary.tokens, max(room // 16, 70)), ESSENTIAL
+            )
+        previous = max(policy.previous_turn(history), plan.start)
+        latest = (
+            previous if history.cost(previous, plan.shrunk) <= room // 2 else max(history.turns[-1], previous)
+        )
+        left = room - tokens - summary.tokens
+        start = policy.first_where(
+            history.turns, plan.start, latest, lambda at: history.cost(at, plan.shrunk) <= left
+        )
+        return plan._replace(start=start, summary=summary, reason="over the budget, or made way for recall")
+
+    def _find(self, history: History, opener: int) -> Found:
+        asking = history.messages[opener]
+        if not self._found or self._found[0] is not asking:
+            self._memory = self._memory.of(history.messages[:opener], self._embedder)
+            self._found = asking, find(self._memory, asking, context_of(history, opener), self._embedder)
+        return self._found[1]
+
+    def _hider(self, history: History, plan: Plan, opener: int) -> Callable[[int], np.ndarray]:
+        def hidden(start: int) -> np.ndarray:
+            """The messages before the present turn that a window from `start` does not show whole."""
+            is_hidden = np.zeros(opener, bool)
+            is_hidden[history.recall_floor : start] = True
+            is_hidden[[at for at in range(start, min(plan.shrunk, opener)) if history.shrinks(at)]] = True
+            is_hidden[history.standing[: bisect_left(history.standing, opener)]] = False
+            return is_hidden
+
+        return hidden
+
+
+def context_of(history: History, opener: int) -> str:
+    """What was said in the turn before this one: its question and its last answer."""
+    before = history.opener(opener - 1)
+    places = {before, opener - 1} if before is not None else ()
+    return " ".join(ends_of(history.messages[at].text) for at in sorted(places))

@@ -1,0 +1,96 @@
+"""Decides how much of the past a turn deserves, and quotes it word for word under its dates."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ctxmode.chat.explanations import Recalled
+from ctxmode.chat.history import History
+from ctxmode.chat.material import marked
+from ctxmode.chat.messages import Message, Part
+from ctxmode.chat.recall import Found
+from ctxmode.chat.slices import fitted, passages, source_of
+
+_MOST, _GLANCE = 1800, 200  # tokens
+_RELEVANT, _STRIKING = 0.35, 1.2
+_DATE_TOKENS, _FRAME_TOKENS = 7, 16
+_MISSES = 25
+
+
+class Need(NamedTuple):
+    tokens: int = 0
+    share: float = 1.0
+    """Of the best score, below which a message is not worth quoting."""
+    is_urgent: bool = False
+    """Whether recent turns make way for it."""
+
+
+class Quotes(NamedTuple):
+    text: str = ""
+    tokens: int = 0
+    recalled: tuple[Recalled, ...] = ()
+
+
+def need_of(found: Found, is_hidden: np.ndarray, room: int, *, is_eager: bool) -> Need:
+    """Recalled text is never cached, so ordinary talk gets a glance, and only at a striking match."""
+    question = found.question
+    best = float((found.relevance * is_hidden).max())
+    is_matched = best >= _RELEVANT or bool((found.dated * is_hidden).any() or found.meaning.any())
+    if is_eager or question.looks_back or (question.asks and is_matched):
+        is_recent = not (is_eager or question.looks_back or question.speakers or question.periods) and (
+            found.relevance.max() > best or question.leans
+        )
+        if not is_recent:
+            return Need(max(_MOST, room * 2 // 3 if is_eager else room // 8), 0.08, True)
+        return Need(3 * _GLANCE, 0.4)
+    return Need(_GLANCE, 0.6) if best >= _STRIKING else Need()
+
+
+def quote(history: History, found: Found, is_hidden: np.ndarray, share: float, tokens: int) -> Quotes:
+    scores = found.scores * is_hidden
+    candidates = np.flatnonzero(scores > share * scores.max())[::-1]  # of equals, the latest
+    order = candidates[np.argsort(-scores[candidates], kind="stable")[: tokens // 4]].tolist()
+    chosen: dict[int, str] = {}
+    days: set[str] = set()
+    said: set[str] = set()
+    left, misses = tokens - _FRAME_TOKENS, 0
+    for at in order:
+        message = history.messages[at]
+        text, day = message.text, message.at[:10]
+        if text in said or not text:
+            continue
+        # A message's own overhead pays for its speaker's label, and a line end often joins a full stop.
+        date_tokens, cost = _DATE_TOKENS * (day not in days), message.tokens - 3 * bool(message.name) - 1
+        if cost > max(tokens // 3, 100) and (chosen or cost + date_tokens > left):
+            cost = min(left - date_tokens, max(tokens // 3, 100))
+            text = fitted(_cutter(message, found), cost - 4, history.count)
+        if text and cost + date_tokens <= left:
+            chosen[at], left = text, left - cost - date_tokens
+            days.add(day)
+            said.add(message.text)
+        elif (misses := misses + 1) > _MISSES:
+            break
+    while chosen:
+        text = marked("earlier turns", _dated(history, chosen))
+        if (used := history.count(text)) <= tokens:
+            reasons = (Recalled(at, round(float(scores[at]), 3), found.reason(at)) for at in sorted(chosen))
+            return Quotes(text, used, tuple(reasons))
+        while chosen and used > tokens:
+            used -= history.count(chosen.popitem()[1])
+    return Quotes()
+
+
+def _cutter(message: Message, found: Found) -> Callable[[int], str]:
+    whole = message.parts[0] if len(message.parts) == 1 else Part("text", message.text)
+    return lambda budget: passages(source_of(whole), found.question.words, budget, keep_ends=False)
+
+
+def _dated(history: History, chosen: dict[int, str]) -> str:
+    lines, day = [], ""
+    for at in sorted(chosen):
+        message = history.messages[at]
+        if day != (day := message.at[:10]):
+            lines.append(day)
+        lines.append(f"{message.name or message.role}: {chosen[at]}")
+    return "\n".join(lines)

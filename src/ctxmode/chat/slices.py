@@ -1,0 +1,115 @@
+"""Cuts long parts of messages to slices, each under a handle that only its own conversation can open."""
+
+import hashlib
+from base64 import b32encode
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from ctxmode.chat.formats.openai import left_out
+from ctxmode.chat.messages import Counter, Message, Part, as_text, part_tokens
+from ctxmode.errors import Denied, TooLarge
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.packing import best_first, header, pack
+from ctxmode.settings.files import Settings
+from ctxmode.text.ranges import split
+from ctxmode.text.source import Source
+from ctxmode.types import About, Unit
+
+_QUESTION = 300  # characters from each end of a long question
+_SMALLEST = 24  # tokens; below this only the handle is shown
+
+
+def handle_of(text: str) -> str:
+    return "ctx:" + b32encode(hashlib.sha256(text.encode()).digest()[:10])[:11].decode().lower()
+
+
+def source_of(part: Part) -> Source:
+    about = About(is_error=bool((part.raw or {}).get("is_error")))
+    return Source(part.text.encode(), about, handle_of(part.text))
+
+
+def ends_of(text: str) -> str:
+    """People put what they ask before or after what they paste."""
+    return text if len(text) <= 2 * _QUESTION else f"{text[:_QUESTION]} {text[-_QUESTION:]}"
+
+
+def digest(source: Source, question: str, budget: int) -> str:
+    from ctxmode.modes.digest import Digest
+    from ctxmode.modes.mode import Request
+
+    mode = Digest()
+    request = Request(question or None, budget, mode.params(), _refuse, lambda _: [], Settings(), "HANDLE")
+    return mode.cut(source, request).text
+
+
+def _refuse(ref: str) -> NoReturn:
+    raise Denied(f"A conversation cannot open {ref}.")
+
+
+def passages(source: Source, question: str, budget: int, *, keep_ends: bool = True) -> str:
+    """The pieces of prose that match the question, after its two ends."""
+    whole = Unit("\n".join(source.lines), 1, max(len(source.lines), 1))
+    pieces = list(split(whole, max(min(240, budget // 2), 16)))
+    order = best_first(Bm25().score(pieces, question) + (1e-9 if keep_ends else 0))
+    ends = [len(pieces) - 1, 0] if keep_ends else []
+    return pack(source, pieces, [*ends, *order], budget, header(source, "HANDLE")).text
+
+
+def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> str:
+    """The largest cut within `tokens` by the app's counter, which may not be the one that cuts; or ""."""
+    budget = tokens
+    with suppress(TooLarge):
+        while budget >= _SMALLEST:
+            if (used := count(text := cut(budget))) <= tokens:
+                return text
+            budget = min(budget * tokens // used, budget - 4)
+    return ""
+
+
+def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | None:
+    """The part within `tokens`, or as its handle alone. None for thinking, which must not be edited."""
+    if part.tokens <= tokens:
+        return part
+    if part.kind == "thinking":
+        return None
+    if part.kind not in ("text", "call", "result"):
+        cut = Part("text", left_out(part), is_cut=True)
+    else:
+        source, cut = source_of(part), replace(part, text="", media=(), is_cut=True)
+        note = "".join(f"\n{left_out(one)}" for one in part.media[:1])
+
+        def framed(text: str) -> str:
+            return as_text({"shortened": text}) if part.kind == "call" else text + note
+
+        take = partial(digest if part.kind == "result" else passages, source, question)
+        room = tokens - part_tokens(cut, count)
+        cut.text = fitted(lambda budget: framed(take(budget)), room, count) or framed(
+            header(source, "HANDLE")
+        )
+    cut.tokens = part_tokens(cut, count)
+    return cut if cut.tokens < part.tokens else part
+
+
+def squeezed(messages: list[Message], room: int, question: str, count: Counter) -> list[Message]:
+    """Cut the largest parts to one size, so that the messages fit if they can."""
+    sizes = sorted(part.tokens for message in messages for part in message.parts)
+    left, cap = room - sum(message.tokens for message in messages) + sum(sizes), 0
+    for number, size in enumerate(sizes):
+        if (cap := left // (len(sizes) - number)) < size:
+            break
+        left -= size
+    cut = [with_cut_parts(message, lambda _: cap, question, count) for message in messages]
+    if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
+        # The provider refuses an item that it knows by id without the reasoning that led to it.
+        cut = [replace(m, raw={k: v for k, v in m.raw.items() if k != "id"}) for m in cut]
+    return [message for message in cut if message.parts or not message.is_edited]
+
+
+def with_cut_parts(message: Message, limit: Callable[[Part], int], question: str, count: Counter) -> Message:
+    if all(part.tokens <= limit(part) for part in message.parts):
+        return message
+    return message.with_parts(filter(None, (cut_part(p, limit(p), question, count) for p in message.parts)))

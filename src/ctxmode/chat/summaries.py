@@ -1,0 +1,99 @@
+"""Has a model summarise old turns in the background, once among all threads and processes."""
+
+import inspect
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable
+
+from ctxmode.chat.events import Claimed, Summarised
+from ctxmode.chat.history import History
+from ctxmode.chat.messages import Message
+from ctxmode.chat.slices import squeezed
+from ctxmode.chat.state import State
+from ctxmode.errors import CtxmodeError, Unavailable
+from ctxmode.models.summaries import summary_prompt
+
+Summarize = Callable[[str], str | Awaitable[str]]
+_MOST_CALLS = 8  # of a longer backlog, only the extracted sentences stand for the oldest part
+_log = logging.getLogger("ctxmode")
+
+
+class Summaries:
+    def __init__(self, state: State, summarize: Summarize, timeout: float, budget: int) -> None:
+        self._state, self._summarize, self._timeout, self._budget = state, summarize, timeout, budget
+        self._thread: threading.Thread | None = None
+
+    def begin(self, history: History, end: int, least: int, tokens: int) -> None:
+        """Summarise up to `end` in `tokens`, if `least` tokens have gone by since the last attempt."""
+        earlier, first = history.summary, history.floor
+        claim = history.claims[-1] if history.claims else Claimed(0)
+        start = earlier.length if earlier else first
+        if (
+            time.time() < claim.deadline
+            or history.totals[end] - history.totals[max(start, claim.length)] < least
+        ):
+            return
+        claim = Claimed(end, time.time() + self._timeout)
+        if self._state.attempt([claim]):
+            job = (
+                claim,
+                first,
+                earlier.text if earlier else "",
+                history.messages[start:end],
+                tokens,
+                history,
+            )
+            self._thread = threading.Thread(target=self._run, args=job, name="ctxmode-summary", daemon=True)
+            self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join(self._timeout)
+
+    def _run(
+        self, claim: Claimed, first: int, text: str, messages: list[Message], tokens: int, history: History
+    ) -> None:
+        try:
+            for turns in self._chunks(messages, history):
+                text = self._ask(summary_prompt(text[: tokens * 6], turns, tokens))
+                if time.time() > claim.deadline:
+                    raise Unavailable(f"it took over {self._timeout:g} s")
+        except Exception as error:  # the app's own callable may raise anything
+            _log.warning("ctxmode: a summary failed, and nothing was changed: %s", error)
+            text = ""
+        try:
+            # Going back, or deleting the conversation, withdraws the claim.
+            self._state.change(
+                lambda now: [Summarised(claim.length, first, text)] * (claim in now.claims[-1:])
+            )
+        except CtxmodeError as error:
+            _log.warning("ctxmode: a summary could not be stored: %s", error)
+
+    def _chunks(self, messages: list[Message], history: History) -> list[str]:
+        """Newest kept. Each leaves room in the budget for the prompt, the summary so far and the reply."""
+        size = max(self._budget // 2, 200)
+        chunks: list[list[str]] = [[]]
+        left = size
+        for message in reversed(messages):
+            for cut in squeezed([message], size // 2, "", history.count):
+                if cut.tokens > left:
+                    chunks.append([])
+                    left = size
+                chunks[-1].append(f"{cut.name or cut.role}: {cut.text}")
+                left -= cut.tokens
+            if len(chunks) > _MOST_CALLS:
+                break
+        return ["\n".join(reversed(lines)) for lines in reversed(chunks[:_MOST_CALLS]) if lines]
+
+    def _ask(self, prompt: str) -> str:
+        reply = self._summarize(prompt)
+        if inspect.isawaitable(reply):
+            import asyncio
+
+            reply = asyncio.run(asyncio.wait_for(reply, self._timeout))
+        if not isinstance(reply, str) or not reply.strip():
+            raise Unavailable("the summarizer returned no text")
+        if reply.lstrip("[{\"' \n").lower().startswith(("error", "traceback", "exception")):
+            raise Unavailable(f"the summarizer returned an error: {reply[:100]}")
+        return reply.strip().encode("utf-8", "replace").decode()

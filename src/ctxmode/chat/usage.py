@@ -1,0 +1,64 @@
+"""Reads what a provider reports, and corrects our count of its tokens from it."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from ctxmode.chat.events import Calibrated, Usage
+from ctxmode.chat.messages import Json
+
+_SAME_TOKENIZER = re.compile(r"(?:^|[/:])(?:gpt-(?:4o|4\.\d|[5-9]|oss)|chatgpt|o[1-9]\b|codex)")
+_MARGIN, _SAFETY, _WIDEST = 1.25, 1.03, 4.0
+_OVERFLOW = re.compile(
+    "context_length_exceeded|maximum context length|prompt is too long|exceeds? (?:the )?context (?:limit|window)"
+    "|exceeds the available context size|exceed_context_size|input is too long|range of input length"
+    "|exceeded model token limit",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(r"(?:context length is|context size \(|> |token limit: |should be \[1, )\s*(\d+)")
+
+
+def first_guess(model: str, format: str, *, is_exact: bool) -> Calibrated:
+    is_ours = bool(_SAME_TOKENIZER.search(model)) if model else format != "anthropic"
+    return Calibrated(model, 1.0 if is_exact or is_ours else _MARGIN)
+
+
+def read_usage(usage: Json) -> Usage:
+    def number(table: Any, *names: str) -> int:
+        values = (table.get(name) for name in names if isinstance(table, dict))
+        return next((value for value in values if isinstance(value, int) and value > 0), 0)
+
+    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
+    read, written = number(usage, "cache_read_input_tokens"), number(usage, "cache_creation_input_tokens")
+    # Anthropic alone leaves its cache's tokens out of `input_tokens`.
+    total = number(usage, "prompt_tokens") or number(usage, "input_tokens") + read + written
+    cached = read or number(details, "cached_tokens") or number(usage, "prompt_cache_hit_tokens")
+    return Usage(total, cached, written, number(usage, "completion_tokens", "output_tokens"), 1)
+
+
+def corrected(known: Calibrated, counted: int, reported: int) -> Calibrated:
+    """A short request is mostly the provider's own framing, so it weighs little. A margin narrows slowly."""
+    seen = (reported * _SAFETY + 100 * known.margin) / (counted + 100)
+    margin = seen if seen > known.margin else known.margin + (seen - known.margin) * min(counted / 1000, 0.5)
+    return replace(known, margin=round(min(max(margin, 1.0), _WIDEST), 3))
+
+
+def is_overflow(error: str) -> bool:
+    return bool(_OVERFLOW.search(error))
+
+
+def after_overflow(known: Calibrated, counted: int, error: str) -> Calibrated:
+    """Aim under the limit that the error names, or else well under what was sent."""
+    share = 0.6
+    said = _OVERFLOW.search(error)
+    if said and (limit := _LIMIT.search(error)):
+        near = error[max(said.start() - 100, 0) : said.end() + 200]
+        numbers = [int(number) for number in re.findall(r"(?<![\w.-])\d{3,8}(?![\w-])", near)]
+        asked = [number for number in numbers if number != int(limit[1])]
+        reply = re.search(r"\+ (\d+) >|(\d+) in the completion", near)
+        reserved = int(reply[1] or reply[2]) if reply else 0
+        prompt = max(asked, default=0) - (reserved if reply and reply[2] else 0)
+        if prompt > int(limit[1]) - reserved > 0:
+            share = 0.85 * (int(limit[1]) - reserved) / prompt
+    return replace(known, ceiling=max(int(counted * share), 1))
