@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ctxmode.ranking.glossary import GLOSSARY
@@ -33,9 +34,15 @@ _WHOLE_JOB = re.compile(
 )
 
 
+_TOTALS = re.compile(
+    r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors)|(?:多少|几个).*(?:测试|用例|通过|失败)|(?:测试|用例).*(?:多少|几个)"
+)
+
+
 class Asked(NamedTuple):
     concepts: list[Concept]
     is_about_failure: bool
+    is_about_totals: bool
     topic: list[Concept]
     """The concepts apart from failure itself: none in "why did the build fail?"."""
     phrases: list[str]
@@ -52,8 +59,8 @@ def understand(question: str) -> Asked:
         kept = set(_WORD.findall(rest))
         topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
     words = _WORD.findall(folded)[:_MOST_CONCEPTS]
-    pairs = [f"{left} {right}" for left, right in zip(words, words[1:], strict=False)]
-    return Asked(concepts, is_about_failure, topic, pairs)
+    pairs = [f"{left} {right}" for left, right in pairwise(words)]
+    return Asked(concepts, is_about_failure, bool(_TOTALS.search(folded[:500])), topic, pairs)
 
 
 def _concepts(question: str, folded: str) -> list[Concept]:

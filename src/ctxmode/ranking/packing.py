@@ -135,6 +135,8 @@ def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[s
                 parts += [] if is_end else ["\n" + blank for blank in lines[line - 1 : unit.first - 1]]
             else:
                 omitted.append(format_range(line, column, unit.first - (start == 1), start - 1))
+                # A page's text that stops inside a line of markup brings its own line break.
+                parts[-1] = parts[-1].removesuffix("\n") if column > 1 else parts[-1]
                 parts.append(f"\n[… {omitted[-1]}]")
         elif column > 1 and not unit.label:
             parts.append(unit.text)  # the rest of a line that was cut

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.ranking.neighbours import Scores, backward, bridged, onward
-from ctxmode.readers.cues import Cue
+from ctxmode.readers.cues import Cue, counts_failures
 from ctxmode.readers.output import Output, latest
 from ctxmode.readers.patterns import occurrence
 
@@ -49,6 +49,10 @@ P = dict(
     old=0.3,
     new=0.3,
     crowd=0.1,
+    floor=0.1,
+    trouble=0.45,
+    error=0.75,
+    warn=0.2,
 )
 
 
@@ -78,7 +82,9 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     novelty = np.ones(count) if is_new is None else np.where(is_new, 1, P["old"])
     repeats = _repeats(output, standing)
 
-    alarm = _table(output, _ALARM, 0)
+    alarm = _table(
+        output, _ALARM | {Cue.TROUBLE: P["trouble"], Cue.ERROR: P["error"], Cue.WARNING: P["warn"]}, 0
+    )
     has_parent = np.array([row.parent >= 0 for row in output.rows])
     alarm[output.are(Cue.DETAIL) & has_parent] = 0.95
     if is_new is not None:
@@ -99,11 +105,22 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     scores = np.maximum(scores, backward(last_words, lead) * np.sqrt(novelty))
     scores *= worth * np.sqrt(repeats) * np.minimum(1, 120 / np.maximum(output.sizes, 1)) ** P["size"]
 
-    totals = np.flatnonzero(output.are(Cue.TOTALS) & (standing > 0.4))[::-1]
-    scores[totals] = np.maximum(scores[totals], 1.1 * 0.8 ** np.arange(len(totals)))
+    scores = np.maximum(onward(scores, output.is_rest * 0.95), _totals(output, standing))
     opening = (0.05 if has_failure(output) else 0.7) * 0.93 ** np.minimum(at, 500) * worth * repeats
     variety = 0.03 * worth * (occurrence(output.patterns) == 0)
-    return bridged(np.maximum(scores, np.maximum(opening, variety)), output.sizes < 40)
+    scores = bridged(np.max([scores, opening, variety], axis=0), output.sizes < 40)
+    # Once a clear failure is shown, the rest of the budget is better left unspent.
+    return np.where(scores >= P["floor"] * alarm.max(), scores, 0)
+
+
+def _totals(output: Output, standing: Scores) -> Scores:
+    """The last totals. Where some count failures, those of the suites that passed say little."""
+    scores = np.zeros(len(output.rows))
+    totals = np.flatnonzero(output.are(Cue.TOTALS) & (standing >= P["far"]))[::-1][:200]
+    failing = [at for at in totals.tolist() if counts_failures(output.rows[at].text)]
+    scores[totals] = (0.5 if failing else 1.1) * 0.5 ** np.arange(len(totals))
+    scores[failing] = 1.1 * 0.8 ** np.arange(len(failing))
+    return scores
 
 
 def _standing(output: Output, ends: NDArray[np.intp]) -> Scores:

@@ -50,9 +50,9 @@ _PREFIX = re.compile(
 )
 _TAG = re.compile(r"\s*(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*)?")
 _STARTS = {
-    Cue.STEP_PASSED: (r"The command .* exited with 0\.",),
+    Cue.STEP_PASSED: (r"(?:The command .*|\") exited with 0\.",),
     Cue.STEP_FAILED: (
-        r"The command .* exited with [1-9]",
+        r"(?:The command .*|\") exited with [1-9]|The command .* failed and exited",
         r"##\[error\](?:Process completed|The process|Bash exited)|ERROR: Job failed|Exited with code",
         r"Build step .* marked build as failure|ERROR: script returned exit code",
         r"No output has been received|The job exceeded the maximum",
@@ -115,10 +115,11 @@ _TRIGGERS = (
     "conflict violat pass skip deprecat out.of no.such expected ✗ ✖ ✘ × ❌ 错误 失败 异常 超时 警告 无法 拒绝"
 )
 _NOTHING_WRONG = re.compile(
-    r"\b(?:0|no|without) (?:tests? )?(?:errors?|fail\w+|warnings?)|(?:errors?|fail\w+|warnings?)\s*[:=]?\s*(?:0|false|null|nil|none)\b",
+    r"\b(?:0|no|without) (?:tests? )?(?:errors?|fail\w+|warnings?)|(?:errors?|fail\w*|warnings?)\s*[:=]?\s*(?:0|false|null|nil|none)\b",
     re.IGNORECASE,
 )
-_PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|skipped|ignored))\b|[✓✔]")
+_PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|[✓✔]")
+_COUNT = re.compile(r"(?<![\w.])\d+ (?:tests? )?(?:passed|failed|failures?|skipped|ok)\b")
 _VERDICT = _any(
     r"\*\*\* .*Error \d|BUILD FAIL|Build (?:FAILED|failed)|Command failed|Test failed\.|could not compile",
     r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit|aborting due to",
@@ -145,6 +146,10 @@ _TROUBLE = re.compile(
 )
 _LOCATED = re.compile(r"[\w./\\-]+\.\w{1,5}(?::\d+:|\(\d+,\d+\))")
 _SERVER_ERROR = re.compile(r'(?:HTTP/[\d.]+"?|status(?:_code)?[=:]) ?5\d\d\b')
+
+
+def counts_failures(totals: str) -> bool:
+    return bool(re.search("fail|error", _NOTHING_WRONG.sub("", totals).lower()))
 
 
 def cues_of(lines: list[str]) -> list[Cue]:
@@ -189,7 +194,9 @@ def _cue(line: str, is_triggered: bool) -> Cue:
 def _by_words(line: str, body: str) -> Cue:
     if _PASSED.search(body) and "FAIL" not in body.replace("XFAIL", ""):
         return Cue.PASSED
-    line, body = _NOTHING_WRONG.sub("", line), body
+    if len(_COUNT.findall(body)) > 1:
+        return Cue.TOTALS
+    line = _NOTHING_WRONG.sub("", line)
     if _VERDICT.search(line):
         return Cue.VERDICT
     lowered = line.lower()

@@ -47,7 +47,7 @@ def read_output(source: Source) -> Output:
     found = rows_of(source)
     texts = [row.text for row in found]
     shaped = shapes(texts)
-    numbers, _ = numbered(shaped)
+    numbers = numbered(shaped)
     firsts = np.unique(numbers, return_index=True)[1].tolist()
     samples = [texts[first] for first in firsts]
     cues = np.array(cues_of(samples), np.intp)

@@ -26,16 +26,16 @@ def shapes(lines: list[str]) -> list[bytes]:
     return text.encode("utf-8", "replace").translate(None, b"0123456789").split(b"\n") if lines else []
 
 
-def numbered(values: list[bytes] | list[str]) -> tuple[Numbers, int]:
-    """A number for each value, the same for equal ones, counted in order of appearance; and how many."""
+def numbered(values: list[bytes] | list[str]) -> Numbers:
+    """A number for each value, the same for equal ones, counted in order of appearance."""
     numbers: defaultdict[bytes | str, int] = defaultdict(count().__next__)
-    return np.fromiter(map(numbers.__getitem__, values), np.intp, len(values)), len(numbers)
+    return np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
 
 
 def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     """Number lines by their pattern. Lines of different kinds never share one."""
     words = (" \n ".join(line.replace("\0", " ") for line in lines) + " \n").replace("\n", "\0").split()
-    ids, _ = numbered(words)
+    ids = numbered(words)
     vocabulary = list(dict.fromkeys(words))
     is_value = np.array([word in _DATES or bool(_DIGIT.search(word)) for word in vocabulary])
     ends = np.flatnonzero(ids == vocabulary.index("\0"))

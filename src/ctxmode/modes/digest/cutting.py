@@ -4,56 +4,80 @@ from bisect import bisect_right
 from typing import Any
 
 from ctxmode.modes.digest.lines import plan_lines
-from ctxmode.modes.digest.plan import Plan
+from ctxmode.modes.digest.oversize import open_oversize
+from ctxmode.modes.digest.pointing import part_of
 from ctxmode.modes.digest.units import plan_units
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import understand
-from ctxmode.ranking.packing import choose, header, pack
+from ctxmode.ranking.packing import best_first, choose, header, pack
 from ctxmode.readers import read
 from ctxmode.text.source import Source
-from ctxmode.text.tokens import count_within
-from ctxmode.types import Slice
+from ctxmode.text.tokens import count_tokens, count_within, fitting_length
+from ctxmode.types import Slice, Unit
 
+NO_MATCH = "nothing matches the question"
 _NAMED_RANGES = 3
+_GAPS_TOKENS = 24  # the marks before and after a unit
+
+Ranges = tuple[tuple[int, int], ...]
 
 
 def cut(source: Source, request: Request[Any], ranking: Bm25, pointer: str) -> Slice:
     asked = understand(request.question) if request.question and request.question.strip() else None
-    reading = source.derive(read)
+    budget = request.budget
+    if pointer:
+        reading = part_of(source, pointer, budget - count_tokens(_head(source, request)) - _GAPS_TOKENS)
+    else:
+        reading = source.derive(read)
     if reading.format == "log" or not reading.units:
         plan = plan_lines(source, request, ranking, asked)
     else:
-        plan = plan_units(reading, ranking, asked, request.budget)
-    order = _stderr_first(plan, source.about.stderr, request.budget) + plan.order
-    count = len(source.lines)
-    notes = [f"{count} line{'s' * (count != 1)}", _stderr_note(source.about.stderr), *plan.notes]
-    head = header(source, request.recall, *notes)
-    if count_within(head, request.budget * 2 // 3) is None:
-        head = header(source, "HANDLE")  # a small budget is better spent on the source
-    packed = pack(source, plan.units, order, request.budget, head)
-    packed.data |= {"format": reading.format, "exit_code": source.about.exit_code, **plan.data}
+        plan = plan_units(reading, ranking, asked)
+    head = _head(source, request, NO_MATCH if asked and not plan.is_answer else "", plan.summary)
+    room = budget - count_tokens(head) - _GAPS_TOKENS
+    open_oversize(plan, ranking, asked if plan.is_answer else None, room, has_markup=reading.format == "html")
+    order = best_first(plan.scores)
+    first = _stderr_first(plan.units, order, source.about.stderr, room)
+    packed = pack(source, plan.units, first + order, budget, head)
+    packed.data |= {
+        "format": reading.format,
+        "exit_code": source.about.exit_code,
+        "matched": plan.is_answer if asked else None,
+    }
     return packed
 
 
-def _stderr_note(ranges: tuple[tuple[int, int], ...]) -> str:
+def _head(source: Source, request: Request[Any], warning: str = "", summary: str = "") -> str:
+    """The fullest header that leaves the source a fair part of the budget."""
+    count, stderr = len(source.lines), _stderr_note(source.about.stderr)
+    if (length := fitting_length(summary, request.budget // 3)) < len(summary):
+        summary = summary[:length].rpartition(" ")[0] + "…"
+    notes = f"{count} line{'s' * (count != 1)}", stderr, warning
+    for head in (header(source, request.recall, *notes, summary), header(source, request.recall, *notes)):
+        if count_within(head, request.budget * 2 // 3) is not None:
+            return head
+    return header(source, "HANDLE", stderr, warning)
+
+
+def _stderr_note(ranges: Ranges) -> str:
     if len(ranges) > _NAMED_RANGES:
         return f"{sum(last - first + 1 for first, last in ranges)} on stderr"
     return "stderr " + ", ".join(f"{first}-{last}" for first, last in ranges) if ranges else ""
 
 
-def _stderr_first(plan: Plan, ranges: tuple[tuple[int, int], ...], budget: int) -> list[int]:
-    """Standard error has a share of its own: its best lines, and then its last."""
+def _stderr_first(units: list[Unit], order: list[int], ranges: Ranges, room: int) -> list[int]:
+    """All of standard error if a third of the room holds it; or else a fifth for its best and last lines."""
     if not ranges:
         return []
     starts = [first for first, _ in ranges]
     own = {
         number: None
-        for number, unit in enumerate(plan.units)
+        for number, unit in enumerate(units)
         if (at := bisect_right(starts, unit.last)) and ranges[at - 1][1] >= unit.first
     }
-    order = [*(number for number in plan.order if number in own), *reversed(own)]
-    everything = choose(plan.units, order, budget // 3)
-    return (
-        everything if own.keys() <= set(everything) else choose(plan.units, order, budget // 5) or order[:1]
-    )
+    wanted = [*(number for number in order if number in own), *reversed(own)]
+    everything = choose(units, wanted, room // 3)
+    if own.keys() <= set(everything):
+        return everything
+    return wanted[:1] + choose(units, wanted, room // 5)

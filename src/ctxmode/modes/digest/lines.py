@@ -7,13 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from ctxmode.errors import CtxmodeError
-from ctxmode.modes.digest.plan import NO_MATCH, Plan
+from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.mode import Request
+from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked, Concept
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.packing import best_first
-from ctxmode.ranking.relevance import relevance
 from ctxmode.ranking.salience import Marks, has_failure, salience
 from ctxmode.readers.cues import Cue
 from ctxmode.readers.output import Output, read_output, rows_of
@@ -31,14 +31,14 @@ def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Aske
     output = source.derive(read_output)
     is_new = _new_since_last_pass(source, output, request)
     scores = salience(output, is_new)
-    notes = [] if is_new is None else [f"{is_new.sum()} new since it last passed"]
-    if output.is_journal:
-        notes.append(f"{output.patterns.max() + 1} patterns")
     if asked and output.rows:
         answers = _answers(output, scores, ranking, asked, _has_failed(source, output))
-        scores, notes = (answers, notes) if answers.any() else (scores, [*notes, NO_MATCH])
-    order = best_first(scores)
-    return Plan(_with_counts(output, order[: request.budget]), order, notes)
+        if answers.any():
+            return Plan(_with_counts(output, best_first(answers)[: request.budget]), answers, True)
+    summary = f"{output.patterns.max() + 1} patterns" if output.is_journal else ""
+    if is_new is not None:
+        summary = f"{(is_new & ~output.is_rest).sum()} new since it last passed"
+    return Plan(_with_counts(output, best_first(scores)[: request.budget]), scores, False, summary)
 
 
 def _has_failed(source: Source, output: Output) -> bool:
@@ -59,19 +59,27 @@ def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) 
 
 
 def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_failed: bool) -> Scores:
+    salient = salient / max(salient.max(), 1e-9)
     if not (asked.is_about_failure and has_failed):
-        return _matches(output, ranking, asked.concepts, asked.phrases) * (1 + 0.1 * salient)
-    salient = salient / salient.max()
-    if not asked.topic:
-        return salient
-    matches = _matches(output, ranking, asked.concepts if output.is_journal else asked.topic, asked.phrases)
-    return np.maximum(matches * (0.7 + 0.6 * salient), salient * (0.4 if output.is_journal else 0.8))
+        matches = _matches(output, ranking, asked.concepts, asked.phrases) * (1 + 0.1 * salient)
+    elif output.is_journal and asked.topic:
+        matches = _matches(output, ranking, asked.concepts, asked.phrases) * (0.7 + 0.6 * salient)
+    elif asked.topic:
+        matches = _matches(output, ranking, asked.topic, asked.phrases) * (0.7 + 0.6 * salient)
+        matches = np.maximum(matches, 0.8 * salient)
+    else:
+        matches = salient
+    if asked.is_about_totals:
+        matches[np.flatnonzero(output.are(Cue.TOTALS))[-2:]] = 1.5
+    return matches
 
 
 def _matches(output: Output, ranking: Bm25, concepts: list[Concept], phrases: list[str]) -> Scores:
     """The matching rows, from 0 to 1, without their repeats and with the rows around them."""
     reach = 0.3 if output.is_journal else 0.55
-    together, alone = relevance(ranking, output.rows, concepts, phrases, reach, occurrence(output.patterns))
+    together, alone = answer_scores(
+        ranking, output.rows, concepts, phrases, reach, occurrence(output.patterns)
+    )
     found = np.flatnonzero(alone)
     if not len(found):
         return alone

@@ -1,18 +1,17 @@
 """What to quote of a source, before the budget has its say."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
+from ctxmode.ranking.neighbours import Scores
 from ctxmode.types import Unit
-
-NO_MATCH = "nothing matches the question"
 
 
 @dataclass
 class Plan:
     units: list[Unit]
-    order: list[int]
-    """The units to show, best first."""
-    notes: list[str]
+    scores: Scores
+    """The highest are quoted first, and 0 never."""
+    is_answer: bool
+    """Whether the scores are for a question, which needs a question that something matches."""
+    summary: str = ""
     """For the header."""
-    data: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,102 @@
+"""How well each unit of one source answers a question."""
+
+import re
+from collections.abc import Sequence
+from itertools import repeat
+from operator import contains
+
+import numpy as np
+
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.concepts import Concept
+from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.postings import values_of
+from ctxmode.ranking.scoring import MemoryIndex
+from ctxmode.readers.patterns import Numbers
+from ctxmode.text.terms import fold, word_terms
+from ctxmode.types import Unit
+
+_ANALYSED = 100_000  # characters; of a larger source, only the likeliest units are analysed
+_FEWEST_ANALYSED = 50
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\x00-\x7f]{1,2}")
+_ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|ied|ed|es|ly|[esy])$")
+_FROM_PARENT = 0.7
+_PHRASE_BONUS = 0.5
+_REREAD = 100
+
+
+def answer_scores(
+    ranking: Bm25,
+    units: Sequence[Unit],
+    concepts: list[Concept],
+    phrases: list[str],
+    reach: float,
+    repeats: Numbers | None = None,
+) -> tuple[Scores, Scores]:
+    """Each unit's score among its neighbours, and by itself.
+
+    A neighbour's match counts `reach` times as much as a unit's own, so the words of a question need not
+    stand on one line. `repeats` is how many units like each one came before it.
+    """
+    together, alone = np.zeros(len(units)), np.zeros(len(units))
+    likely = _likeliest(units, concepts, repeats)
+    if not len(likely):
+        return together, alone
+    index = MemoryIndex([units[number] for number in likely.tolist()])
+    # The units that were passed over match little, and still make a matching word rare.
+    index.corpus = index.corpus._replace(size=min(len(units), 4 * len(likely)))
+    parents = np.fromiter((unit.parent for unit in units), np.intp, len(units))
+    for concept in concepts:
+        best = np.max(
+            [weight * index.rank(ranking, words).scores for words, weight in concept.items()], axis=0
+        )
+        if best.any():
+            own = np.zeros(len(units))
+            # A part of an identifier is weak evidence beside a unit that holds all of it.
+            own[likely] = best * best / best.max() if any(map(_is_compound, concept)) else best
+            alone += own
+            inherited = np.where(parents >= 0, own[parents] * _FROM_PARENT, 0)
+            together += np.max([onward(own, reach), backward(own, reach), inherited], axis=0)
+    for number in np.argsort(-alone, kind="stable")[: _REREAD if phrases else 0].tolist():
+        text = fold(units[number].text[:5000])
+        together[number] *= 1 + _PHRASE_BONUS * sum(phrase in text for phrase in phrases) / len(phrases)
+    return together, alone
+
+
+def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers | None) -> Numbers:
+    """Looking for substrings is ten times quicker than analysing, and tells which units are worth it."""
+    texts = [_searched(unit) if unit.title or unit.fields else unit.text for unit in units]
+    sizes = np.fromiter(map(len, texts), np.intp, len(texts))
+    if sizes.sum() <= _ANALYSED:
+        return np.arange(len(units))
+    texts = [text.lower() if text.isascii() else fold(text) for text in texts]
+    everything = "\n".join(texts)
+    promise = np.zeros(len(units))
+    for concept in concepts:
+        best = np.zeros(len(units))
+        for words, weight in concept.items():
+            own = np.zeros(len(units))
+            for needle in _needles(words):
+                if needle in everything:
+                    holds = np.fromiter(map(contains, texts, repeat(needle)), bool, len(texts))
+                    own += holds * (weight * np.log1p(len(units) / max(holds.sum(), 1)))
+            best = np.maximum(best, own)
+        promise += best
+    promise /= 1 + 0.01 * np.log1p(sizes) + (0 if repeats is None else 0.03 * np.log1p(repeats))
+    order = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise)]
+    return np.sort(order[: max(int(sizes[order].cumsum().searchsorted(_ANALYSED)), _FEWEST_ANALYSED)])
+
+
+def _is_compound(words: str) -> bool:
+    return words.isascii() and len(word_terms(words)) > 1
+
+
+def _searched(unit: Unit) -> str:
+    fields = (value for values in (unit.fields or {}).values() for value in values_of(values))
+    return " ".join((unit.title, *fields, unit.text))
+
+
+def _needles(words: str) -> list[str]:
+    pieces = _PIECE.findall(words) + ([] if words.isascii() else _PIECE.findall(words[1:]))
+    telling = [piece for piece in pieces if len(piece) > 2 or not piece.isascii()]
+    return list(dict.fromkeys(_ENDING.sub("", fold(piece)) for piece in (words, *telling[:40])))
