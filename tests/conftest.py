@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ctxmode import Workspace
+from tests import servers
 
 settings.register_profile(
     "quick",
@@ -82,3 +83,25 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres(require):
+    require(servers.program("initdb"), "PostgreSQL")
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(require):
+    require(servers.program("redis-server"), "Redis")
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, project, tmp_path):
+    """An empty workspace's location, on each backend in turn."""
+    if request.param == "sqlite":
+        return str(tmp_path / "workspace")
+    return request.getfixturevalue("postgres").new_database()

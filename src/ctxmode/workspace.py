@@ -86,7 +86,7 @@ class Workspace:
             return self.library.capture(ask(source, type(source).__name__, params or {}))
         if isinstance(source, bytes | bytearray):
             return self.capture(source)
-        return self.library.open(os.fspath(source), self._context(params), mode)
+        return self.library.open(os.fspath(source), self.context(params), mode)
 
     def slice(
         self,
@@ -143,7 +143,7 @@ class Workspace:
         """Keep files, folders and URLs for search. A second run reads only what changed."""
         report = adding.Added()
         for source in sources:
-            adding.add(os.fspath(source), self.library, self._context(), progress, report)
+            adding.add(os.fspath(source), self.library, self.context(), progress, report)
         return report
 
     def add_texts(self, texts: Iterable[Mapping[str, Any]]) -> list[str]:
@@ -170,8 +170,7 @@ class Workspace:
         """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
         if count := self.store.sources.delete(handles):
             self.index.drop_removed()
-            if self.store.folder:
-                self.store.reclaim()
+            self.store.reclaim(files_only=True)
         return count
 
     def sync(self, *databases: str) -> adding.Added:
@@ -281,7 +280,8 @@ class Workspace:
     def _search_settings(self) -> SearchSettings:
         return self.settings.section("search", SearchSettings)
 
-    def _context(self, params: Mapping[str, Any] | None = None) -> Context:
+    def context(self, params: Mapping[str, Any] | None = None) -> Context:
+        """What a connector needs to fetch on this caller's behalf."""
         folder = Path.cwd() if self.access.is_owner else self.settings.project
         return Context(self.settings, self.access, self.store, folder, params or {})
 

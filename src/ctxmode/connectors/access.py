@@ -1,7 +1,9 @@
 """The one access check: what a caller may have opened on its behalf."""
 
 import os
-from fnmatch import fnmatchcase
+import re
+from fnmatch import fnmatchcase, translate
+from functools import lru_cache
 from pathlib import Path, PurePath
 from urllib.parse import urlsplit
 
@@ -24,12 +26,20 @@ SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".docke
 _TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
 
 
+@lru_cache(maxsize=32)
+def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches what any of the globs does, and everything under it."""
+    forms = {form for glob in globs for form in (glob, glob.replace("/**/", "/"), f"{glob}/*")}
+    # Many file systems ignore case, so a rule must too.
+    return re.compile("|".join(map(translate, sorted(forms))), re.IGNORECASE)
+
+
 def is_secret(path: PurePath) -> bool:
     # Windows ignores trailing dots and spaces, and reads `name:stream` from the file `name`.
     name = path.name.lower().partition(":")[0].rstrip(". ")
     if not SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts):
         return True
-    return not name.endswith(_TEMPLATES) and any(fnmatchcase(name, pattern) for pattern in SECRET_FILES)
+    return not name.endswith(_TEMPLATES) and bool(_any_of(SECRET_FILES).match(name))
 
 
 class AccessSettings(Section, frozen=True):
@@ -78,9 +88,7 @@ class Access(Struct, frozen=True):
         return real
 
     def denies(self, path: PurePath) -> bool:
-        name = path.as_posix()
-        globs = (form for glob in self.deny for form in (glob, glob.replace("/**/", "/"), f"{glob}/*"))
-        return any(fnmatchcase(name, glob) for glob in globs)
+        return bool(self.deny and _any_of(self.deny).match(path.as_posix()))
 
     def check_url(self, url: str) -> None:
         if self.is_owner:

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 
 from ctxmode.text.terms import characters_of, has_filler, is_word
 
-_LENGTH_EXPONENT = 0.6
-# A Chinese word of two or more characters is several pairs, and some pairs match by accident.
-_PAIR_WEIGHT = 1.9
+_WORDS_EXPONENT = 0.6
+_PAIRS_EXPONENT = 0.8  # the longer a Chinese question, the more of its pairs match by accident
 
 
 def scale(rarity: Mapping[int, float], size: int) -> float:
@@ -27,5 +26,9 @@ def scale(rarity: Mapping[int, float], size: int) -> float:
         or is_word(term)
         or not (has_filler(term) or matched.intersection(characters_of(term)))
     }
-    weighted = sum(weight * (1 if is_word(term) else _PAIR_WEIGHT) for term, weight in weights.items())
-    return rarest * min(float(weighted**_LENGTH_EXPONENT), sum(weights.values())) or 1.0
+    if not (total := sum(weights.values())):
+        return 1.0
+    in_words = sum(weight for term, weight in weights.items() if is_word(term)) / total
+    return rarest * min(
+        float(total ** (_WORDS_EXPONENT * in_words + _PAIRS_EXPONENT * (1 - in_words))), total
+    )

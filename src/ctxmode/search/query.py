@@ -7,20 +7,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.ranking import relevance
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.postings import filter_term, values_of
+from ctxmode.ranking.proximity import proximity
 from ctxmode.ranking.scoring import Scores, rank
 from ctxmode.search.hits import collect
 from ctxmode.search.index import FACETS, Index, facets
+from ctxmode.search.passages import LONGEST
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.search.view import View
-from ctxmode.text.terms import analyse_question, fold
+from ctxmode.text.terms import analyse_question, fold, is_word
 from ctxmode.types import About, Hit, as_field
 
 _PHRASE = re.compile(r'"([^"]{1,300})"|“([^”]{1,300})”')
 _FILTER = re.compile(r'(?<!\S)([\w.-]{1,64})=(?:"([^"]{1,300})"|([^\s"=]{1,300}))(?!\S)')
+_RERANKED = 5
 Filters = dict[str, list[str]]
 
 
@@ -38,7 +42,7 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         vectors.catch_up()
     with index.current() as view:
         text, filters = _parse(view, asked.text, asked.where)
-        words, scale = _scores(view, text, asked.ranking, bool(filters))
+        words, rarity = _scores(view, text, asked.ranking, bool(filters))
         near = vectors.similarities(view, text) if vectors and text.strip() else None
         scores = words if near is None else fuse(words, near)
         for name, values in filters.items():
@@ -54,19 +58,26 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
             folded = fold(f"{hit.title}\0{hit.text}")
             return all(fold(phrase) in folded for phrase in phrases) and accepts(hit, about)
 
+        limit = max(asked.limit, _RERANKED)
         phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
-        hits = (
-            collect(index, view, _holding(view, scores, phrases), asked.limit, has_phrases) if phrases else {}
-        )
+        hits = collect(index, view, _holding(view, scores, phrases), limit, has_phrases) if phrases else {}
         # Quotes are often just punctuation, as in a pasted error: when nothing has the phrase, use its words.
         if not hits and not _PHRASE.fullmatch(text.strip()):
-            hits = collect(index, view, scores, asked.limit, accepts)
+            hits = collect(index, view, scores, limit, accepts)
+    scale = relevance.scale(rarity, view.corpus.size)
     for position, hit in hits.items():
         by_meaning = (
             0 if near is None else near[position] / asked.settings.min_similarity * asked.settings.threshold
         )
         hit.relevance = float(max(words[position] / scale, by_meaning))
-    return list(hits.values())
+    ranked = list(hits.values())
+    # Pairs of characters already tell what stands together, and fused scores are on another scale.
+    if near is None and len(ranked) > 1 and sum(map(is_word, rarity)) > 1:
+        best = ranked[:_RERANKED]
+        for hit, bonus in zip(best, proximity([hit.text[:LONGEST] for hit in best], rarity), strict=True):
+            hit.score += bonus
+        ranked.sort(key=lambda hit: -hit.score)
+    return ranked[: asked.limit]
 
 
 def _parse(view: View, text: str, where: Mapping[str, object]) -> tuple[str, Filters]:
@@ -105,18 +116,13 @@ def _passes(hit: Hit, about: About, filters: Filters) -> bool:
     return all(any(filter_term(name, value) in has for value in values) for name, values in filters.items())
 
 
-def _scores(view: View, text: str, ranking: Bm25, is_filtered: bool) -> tuple[Scores, float]:
-    """Each position's score, and what a score is divided by to be comparable across questions and corpora."""
+def _scores(view: View, text: str, ranking: Bm25, is_filtered: bool) -> tuple[Scores, dict[int, float]]:
+    """Each position's score, and each of the question's terms with its idf."""
     query = analyse_question(text)
     if not query.terms:
-        return np.full(len(view.ids), float(is_filtered)), 1 / 100
+        return np.full(len(view.ids), float(is_filtered)), {}
     scores, rarity = rank(ranking, query, view.corpus)
-    return scores, relevance_scale(rarity, view.corpus.size)
-
-
-def relevance_scale(rarity: Scores, size: int) -> float:
-    rarest = np.log1p((size - 0.5) / 1.5) if size else 1.0
-    return float(rarest * (np.minimum(rarity, rarest).sum() / rarest) ** 0.6)
+    return scores, dict(zip(query.terms, rarity.tolist(), strict=True))
 
 
 def _holding(view: View, scores: Scores, phrases: list[str]) -> Scores:

@@ -2,13 +2,17 @@
 
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from ctxmode.ranking.bm25 import Bm25
 
 
 class SearchSettings(Bm25, frozen=True):
-    threshold: Annotated[float, Meta(ge=0)] = 0.75
+    k1: Annotated[float, Meta(ge=0)] = 0.7
+    field_weights: dict[str, Annotated[float, Meta(ge=0)]] = field(
+        default_factory=lambda: {"title": 2.0, "state": 5.0, "状态": 5.0, "operator": 2.0}
+    )
+    threshold: Annotated[float, Meta(ge=0)] = 0.72
     """The relevance below which `retrieve` leaves a hit out."""
     semantic: bool = False
     min_similarity: Annotated[float, Meta(gt=0)] = 0.55

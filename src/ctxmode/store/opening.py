@@ -13,7 +13,7 @@ from ctxmode.store.blobs import ARCHIVE, Blobs
 from ctxmode.store.database import Backend, Database
 from ctxmode.store.records import Records, SqlRecords, Write
 from ctxmode.store.sources import Sources
-from ctxmode.store.sqlite import SqliteBackend
+from ctxmode.store.sqlite import SqliteBackend, SqliteDatabase
 
 if TYPE_CHECKING:
     from ctxmode.store.redis import RedisRecords
@@ -102,9 +102,11 @@ class Store:
                 self.records.put(Write("keys", name, secrets.token_bytes(32), expect=0))
         return self._keys[name]
 
-    def reclaim(self) -> None:
+    def reclaim(self, *, files_only: bool = False) -> None:
+        """Give back what was deleted. That is quick on a file; a server also does it by itself."""
         for database in list(self._opened.values()):
-            database.reclaim()
+            if isinstance(database, SqliteDatabase) or not files_only:
+                database.reclaim()
 
     def close(self) -> None:
         for database in list(self._opened.values()):

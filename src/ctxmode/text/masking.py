@@ -62,7 +62,8 @@ _LITERALS = (*_CONTEXTS, *_TOKENS)
 
 
 def mask_secrets(text: str) -> str:
+    plain = text if text.isascii() else text.encode("ascii", "ignore").decode()  # far quicker to look through
     for literal in _LITERALS:
-        if literal in text:
+        if literal in plain:
             text = _rule(literal).sub(_hide, text)
     return text

@@ -21,11 +21,14 @@ from numpy.typing import NDArray
 
 TERM_BITS = 44
 _CHARACTER_BITS = 18
+_FIRST_CJK = 0x2E80
 _CJK_RANGES = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x323AF))
 _CJK = "".join(f"{chr(low)}-{chr(high)}" for low, high in _CJK_RANGES)
 _CJK_RUN = re.compile(f"[{_CJK}]+")
-_ASCII_WORD = re.compile(r"\w++(?:[.-]\w++){0,7}+|\0", re.ASCII)
-_WORD = re.compile(rf"[^\W{_CJK}]++(?:[.-][^\W{_CJK}]++){{0,7}}+|\0")
+_WORD = re.compile(rf"[^\W{_CJK}]++(?:[.-][^\W{_CJK}]++){{0,7}}+")
+# Splitting bytes at what is never part of a word is far quicker than a regular expression, which then
+# sees each distinct chunk only once.
+_SPACES = bytes(b if b >= 0x80 or chr(b).isalnum() or b in b"._-\0" else 0x20 for b in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _PIECE = re.compile(r"[^._-]+")
 _LONGEST_SPLIT = 120
@@ -36,7 +39,7 @@ _ENGLISH_FILLER = (
 )
 _STOP_WORDS = frozenset(_ENGLISH_FILLER.split())
 _CHINESE_FILLER = re.compile(
-    "为什么|[是有叫]?什么|[是有在]?哪[些个里一儿]?|怎[么样]样?|如何|[是有]?多少|请问|是?谁|[吗呢]"
+    "为什么|[是有叫]?什么|[是有在]?哪[些个里一儿]?|怎[么样]样?|如何|[是有]?多少|请问|[这那]个|一下|是否|是?谁|[吗呢]"
 )
 _STOP_CHARACTERS = frozenset("的了是在有和与及或被把为于之其这那个么我你他她它们吧啊呀")
 
@@ -69,7 +72,7 @@ def _stem(word: str) -> str:
     return str(_local.stemmer.stemWord(word))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 12)
 def word_terms(word: str) -> tuple[int, ...]:
     if word.isdigit() or len(word) > _LONGEST_SPLIT:
         return (hashed(word.casefold()),)
@@ -77,6 +80,14 @@ def word_terms(word: str) -> tuple[int, ...]:
         return (hashed(_stem(word)),)
     forms = [word, *_PIECE.findall(word), *_PART.findall(word)]
     return tuple(map(hashed, dict.fromkeys(map(_stem, forms))))
+
+
+@lru_cache(maxsize=1 << 16)
+def _chunk_terms(chunk: bytes) -> tuple[int, ...]:
+    text = chunk.decode()
+    if chunk.isalnum():
+        return word_terms(text)
+    return tuple(chain.from_iterable(map(word_terms, _WORD.findall(unicodedata.normalize("NFKC", text)))))
 
 
 @cache
@@ -89,15 +100,14 @@ def _simplified() -> NDArray[np.uint32]:
         table[low : high + 1] = np.arange(low, high + 1)
     converted = opencc.OpenCC("t2s").convert("\n".join(map(chr, range(0x3400, 0xA000))))
     table[0x3400:0xA000] = [ord(line[0]) for line in converted.split("\n")]
+    # Radicals, compatibility ideographs and half-width kana, which PDFs and old systems produce.
+    for point in (*range(0x2E80, 0x2FE0), *range(0xF900, 0xFB00), *range(0xFF66, 0xFF9E)):
+        table[point] = table[ord(unicodedata.normalize("NFKC", chr(point))[0])]
     return table
 
 
-def _cjk_points(text: str) -> NDArray[np.uint32]:
-    return _simplified().take(np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32), mode="clip")
-
-
 def _simplify(run: str) -> str:
-    return _cjk_points(run).tobytes().decode("utf-32-le")
+    return _simplified()[np.frombuffer(run.encode("utf-32-le"), np.uint32)].tobytes().decode("utf-32-le")
 
 
 def fold(text: str) -> str:
@@ -107,27 +117,31 @@ def fold(text: str) -> str:
 
 
 def analyse(texts: Sequence[str]) -> Analysed:
-    texts = [unicodedata.normalize("NFKC", text).replace("\0", " ") for text in texts]
-    plain = [number for number, text in enumerate(texts) if text.isascii()]
-    other = [number for number, text in enumerate(texts) if not text.isascii()]
-    joined = "\0".join([texts[number] for number in other])
-    found = [(plain, _words(_ASCII_WORD, "\0".join([texts[number] for number in plain])))]
-    if other:
-        found.append((other, _words(_WORD, joined)))
-    if _CJK_RUN.search(joined):
-        found.append((other, _characters(joined, [len(texts[number]) + 1 for number in other])))
-    return Analysed(
-        np.concatenate([part.terms for _, part in found]),
-        np.concatenate([np.array(numbers, np.intp)[part.owners] for numbers, part in found]),
+    """Every term of every text. A text's words come in their order."""
+    texts = [unicodedata.normalize("NFC", text).replace("\0", " ") for text in texts]
+    numbers = [number for number, text in enumerate(texts) if not text.isascii()]
+    points = np.frombuffer(
+        "\0".join([*(texts[n] for n in numbers), ""]).encode("utf-32-le", "replace"), np.uint32
     )
+    if not (points >= _FIRST_CJK).any():
+        return _words(texts)
+    simplified = _simplified().take(points, mode="clip")
+    characters = _characters(simplified, np.array(numbers).repeat([len(texts[n]) + 1 for n in numbers]))
+    # What is left for the words is each text with a space for each CJK run.
+    is_cjk = simplified != 0
+    is_inside_run = is_cjk & np.roll(is_cjk, 1)
+    rest = np.where(is_cjk, np.uint32(0x20), points)[~is_inside_run].tobytes().decode("utf-32-le")
+    for number, text in zip(numbers, rest.split("\0"), strict=False):
+        texts[number] = text
+    return Analysed(*map(np.concatenate, zip(_words(texts), characters, strict=True)))
 
 
-def _words(pattern: re.Pattern[str], joined: str) -> Analysed:
-    words = pattern.findall(joined)
-    vocabulary: defaultdict[str, int] = defaultdict(count(1).__next__, {"\0": 0})
-    numbers = np.fromiter(map(vocabulary.__getitem__, words), np.intp, len(words))
-    terms = [(), *map(word_terms, list(vocabulary)[1:])]
-    sizes = np.fromiter(map(len, terms), np.intp, len(terms))
+def _words(texts: list[str]) -> Analysed:
+    chunks = b" \0 ".join([text.encode("utf-8", "replace") for text in texts]).translate(_SPACES).split()
+    vocabulary: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
+    numbers = np.array(list(map(vocabulary.__getitem__, chunks)), np.intp)
+    terms = [(), *map(_chunk_terms, list(vocabulary)[1:])]
+    sizes = np.array(list(map(len, terms)), np.intp)
     flat = np.fromiter(chain.from_iterable(terms), np.uint64)
     repeats = sizes[numbers]
     positions = spans((sizes.cumsum() - sizes)[numbers], repeats)
@@ -141,16 +155,25 @@ def spans(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]
     return positions
 
 
-def _characters(joined: str, sizes: list[int]) -> Analysed:
-    points = _cjk_points(joined + "\0")
+def _characters(points: NDArray[np.uint32], owners: NDArray[np.intp]) -> Analysed:
     at = np.flatnonzero(points)
-    owners = np.arange(len(sizes), dtype=np.int32).repeat(sizes)[at]
-    singles, following = points[at].astype(np.uint64), points[at + 1]
+    singles, following, owners = points[at].astype(np.uint64), points[at + 1], owners[at]
     paired = following != 0
     pairs = (singles << np.uint64(_CHARACTER_BITS) | following)[paired]
-    return Analysed(
-        np.concatenate([singles, pairs]), np.concatenate([owners, owners[paired]]).astype(np.intp)
-    )
+    return Analysed(np.concatenate([singles, pairs]), np.concatenate([owners, owners[paired]]))
+
+
+def is_word(term: int) -> bool:
+    return term >> (TERM_BITS - 1) == 1
+
+
+def characters_of(term: int) -> tuple[int, ...]:
+    """The one or two characters of a term that is not a word."""
+    return tuple(filter(None, divmod(term, 1 << _CHARACTER_BITS)))
+
+
+def has_filler(term: int) -> bool:
+    return not _STOP_CHARACTERS.isdisjoint(map(chr, characters_of(term)))
 
 
 def analyse_question(question: str) -> Query:

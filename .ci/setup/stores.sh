@@ -1,0 +1,1 @@
+apt_install postgresql redis-server mariadb-server nginx-light
