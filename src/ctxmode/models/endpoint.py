@@ -2,7 +2,7 @@
 
 import os
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
 
@@ -33,7 +33,7 @@ class Endpoint(Section, frozen=True):
         import httpx2
 
         url, key = f"{self.base_url.rstrip('/')}/{path}", self._key()
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        headers = {"Content-Type": "application/json"} | self.headers(key)
         content = msgspec.json.encode(({"model": self.model} if self.model else {}) | body)
         try:
             reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
@@ -47,13 +47,19 @@ class Endpoint(Section, frozen=True):
         message = f"{url} {problem.rstrip('.')}."
         raise Unavailable(mask_secrets(message.replace(key, MASK) if key else message)[:600])
 
+    def headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
     def _key(self) -> str:
         if self.api_key_env and not self.api_key and not os.environ.get(self.api_key_env):
             raise BadInput(f"The variable {self.api_key_env}, which should hold the model's key, is not set.")
         return (self.api_key or os.environ.get(self.api_key_env, "")).strip()
 
 
-def configured(settings: Settings, purpose: str) -> Endpoint | None:
+E = TypeVar("E", bound=Endpoint)
+
+
+def configured(settings: Settings, purpose: str, shape: type[E] = Endpoint) -> E | None:  # type: ignore[assignment]
     """The endpoint for `classify`, `images`, `summary` or `embeddings`; None when there is none."""
     table = settings.section("models", dict[str, Any])
     shared = {key: value for key, value in table.items() if not isinstance(value, dict)}
@@ -62,7 +68,7 @@ def configured(settings: Settings, purpose: str) -> Endpoint | None:
         # One provider's key must not go to another.
         shared = {key: value for key, value in shared.items() if not key.startswith("api_key")}
     name = f"models.{purpose}"
-    endpoint = Settings({name: shared | own}, settings.project).section(name, Endpoint)
+    endpoint = Settings({name: shared | own}, settings.project).section(name, shape)
     return endpoint if endpoint.base_url else None
 
 
