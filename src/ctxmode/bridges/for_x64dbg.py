@@ -1,0 +1,119 @@
+"""x64dbg and x32dbg, through the x64dbg-automate plugin and its client."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import Any, Callable  # noqa: UP035
+
+from x64dbg_automate import X64DbgClient
+from x64dbg_automate.events import EventType
+
+from ctxmode.bridges.recorder import Debugger, Recorder
+
+_MEM_IMAGE = 0x1000000
+
+
+class X64dbg(Debugger):
+    name = "x64dbg"
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def status(self) -> str:
+        return (
+            "exited"
+            if not self._client.is_debugging()
+            else "running"
+            if self._client.is_running()
+            else "paused"
+        )
+
+    def describe(self) -> dict[str, Any]:
+        self._context = self._client.get_regs().context
+        modules: dict[int, dict[str, Any]] = {}
+        for page in self._client.memmap():
+            if page.type == _MEM_IMAGE:  # an image's first page bears its name, and the rest its sections'
+                module = modules.setdefault(
+                    page.allocation_base, {"name": page.info, "base": page.allocation_base}
+                )
+                module["size"] = page.base_address + page.region_size - page.allocation_base
+        return {
+            "bits": 64 if hasattr(self._context, "rip") else 32,
+            "os": "windows",
+            "process": self._client.debugee_pid(),
+            "thread": self._evaluate("tid()"),
+            "modules": list(modules.values()),
+        }
+
+    def register(self, name: str) -> int | None:
+        return getattr(self._context, name, None)
+
+    def read(self, address: int, size: int) -> bytes | None:
+        with suppress(RuntimeError):
+            return bytes(self._client.read_memory(address, size))
+        return None
+
+    def decode(self, address: int) -> tuple[int, str] | None:
+        with suppress(RuntimeError):
+            if (one := self._client.disassemble_at(address)) and one.instruction != "???":
+                return one.instr_size, one.symbolized_instruction or one.instruction
+        return None
+
+    def symbol(self, address: int) -> tuple[str, int] | None:
+        for start in (address, self._evaluate(f"func.start({address:#x})")):
+            if start and (label := self._client.get_label_at(start)):
+                return label, address - start
+        return None
+
+    def schedule(self, action: Callable[[], None]) -> None:
+        action()
+
+    def _evaluate(self, expression: str) -> int | None:
+        value, is_valid = self._client.eval_sync(expression)
+        return value if is_valid else None
+
+
+def connect(client: Any, folder: str, push: bool) -> Recorder:
+    debugger, raised = X64dbg(client), []
+    recorder = Recorder(debugger, folder, push)
+
+    def note(event: Any) -> None:
+        data = event.event_data
+        raised.append(
+            {
+                "code": data.ExceptionCode,
+                "address": data.ExceptionAddress,
+                "parameters": list(data.ExceptionInformation),
+            }
+        )
+
+    def paused(_: Any) -> None:
+        # Events arrive late. An error here would also end the client's event thread.
+        with suppress(RuntimeError):
+            if debugger.status() == "paused":
+                here = [one for one in raised if one["address"] == debugger._evaluate("cip")]
+                recorder.paused("exception" if here else "pause", here[-1] if here else None)
+        raised.clear()
+
+    # Breakpoints, steps and exceptions all end in this one pause event, so a stop is not counted twice.
+    client.watch_debug_event(EventType.EVENT_PAUSE_DEBUG, paused)
+    client.watch_debug_event(EventType.EVENT_EXCEPTION, note)
+    client.watch_debug_event(EventType.EVENT_RESUME_DEBUG, lambda _: recorder.left("running"))
+    client.watch_debug_event(EventType.EVENT_STOP_DEBUG, lambda _: recorder.left("exited"))
+    paused(None)
+    return recorder
+
+
+def start(folder: str, push: bool) -> None:
+    sessions = [session.pid for session in X64DbgClient.list_sessions()]
+    if not (chosen := [int(word) for word in sys.argv[1:]] or sessions) or len(chosen) > 1:
+        sys.exit(
+            f"Start x64dbg with the x64dbg-automate plugin. With several, give one's process id: {sessions}"
+        )
+    client = X64DbgClient(sys.executable)  # it wants a program's path, which attaching never starts
+    client.attach_session(chosen[0])
+    try:
+        connect(client, folder, push).serve()
+    finally:
+        client.detach_session()

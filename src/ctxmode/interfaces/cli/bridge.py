@@ -1,0 +1,40 @@
+"""Write the script that connects a debugger to this project, and print its path.
+
+examples:
+  gdb -x "$(ctxmode bridge gdb)" ./program      then: ctxmode slice debugger:gdb
+  python "$(ctxmode bridge x64dbg)"             with x64dbg-automate installed
+  ctxmode bridge ida                            load the script with File > Script file
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import ctxmode
+from ctxmode.connectors.debuggers import folder_of
+from ctxmode.settings.files import Settings
+from ctxmode.settings.places import make_private_folder
+
+# The debugger's Python may be another version, so it gets this package alone, not the folder that holds it.
+_SCRIPT = """\
+import sys, types
+sys.modules.setdefault("ctxmode", types.ModuleType("ctxmode")).__path__ = [{package!a}]
+from ctxmode.bridges.for_{debugger} import start
+start({folder!a}, push={push})
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("debugger", choices=("gdb", "x64dbg", "ida"), help="x64dbg serves x32dbg too")
+    parser.add_argument("--name", help="slice it as debugger:NAME (default: the debugger's name)")
+    parser.add_argument("--no-push", action="store_true", help="keep only the latest stop")
+
+
+def main(args: Namespace) -> None:
+    folder = folder_of(Settings.load(), args.name or args.debugger)
+    make_private_folder(str(folder))
+    package, script = str(Path(ctxmode.__file__).parent), folder / "bridge.py"
+    script.write_text(
+        _SCRIPT.format(package=package, debugger=args.debugger, folder=str(folder), push=not args.no_push),
+        "ascii",
+    )
+    print(script)

@@ -1,0 +1,68 @@
+"""A paused program. Every capture asks `recognises`, so the rest loads on demand."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ctxmode.modes.debug_context.shape import StopData
+from ctxmode.modes.mode import Mode, Request
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.settings.files import Section, Settings
+from ctxmode.store.opening import Store
+from ctxmode.text.source import Source
+from ctxmode.types import Slice, Unit
+
+
+class StopParams(Section, frozen=True):
+    address: Annotated[
+        str | int | None, Meta(description="Where the 256 bytes start: 0x… or a register.")
+    ] = None
+    stop: Annotated[int | None, Meta(description="Which snapshot, in a file of several.")] = None
+    thread: Annotated[int | None, Meta(description="Which thread of a minidump.")] = None
+    previous: Annotated[str, Meta(description="The snapshot to compare with: a path or handle.")] = ""
+    strategy: Annotated[
+        Literal["push", "pull", "hybrid"] | None, Meta(description="How to read a live debugger.")
+    ] = None
+
+
+def is_minidump(source: Source) -> bool:
+    return source.content.startswith(b"MDMP")
+
+
+class DebugContext(Mode[StopParams]):
+    """Where a program stopped: its instructions, registers, memory and stack, and what changed."""
+
+    name = "debug-context"
+    params = StopParams
+    data = StopData
+    ranking = Bm25(b=0.3, field_weights={"title": 3.0, "exception": 3.0})
+
+    def recognises(self, source: Source) -> bool:
+        content = source.content
+        if content[:200].lstrip()[:1] not in (b"{", b"["):
+            return is_minidump(source)
+        return (
+            re.search(rb'"format"\s*:\s*"ctxmode\.snapshot\\?/', content[:4000] + content[-4000:]) is not None
+        )
+
+    def reads(self, source: Source) -> bool:
+        return is_minidump(source) or self.recognises(source) or b'"registers"' in source.content
+
+    def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
+        from ctxmode.modes.debug_context.stops import without_secrets
+
+        return without_secrets(source, settings)
+
+    def cut(self, source: Source, request: Request[StopParams]) -> Slice:
+        from ctxmode.modes.debug_context.describing import describe
+        from ctxmode.modes.debug_context.stops import chosen_stops
+        from ctxmode.modes.debug_context.wording import word
+
+        data = describe(*chosen_stops(source, request), request.params.address)
+        return word(data, source, request, self.ranking)
+
+    def units(self, source: Source) -> list[Unit]:
+        from ctxmode.modes.debug_context.stops import stop_units
+
+        return stop_units(source)

@@ -1,0 +1,167 @@
+"""One stop, as text. Hex is dear in tokens, so nothing is said twice."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+
+from ctxmode.modes.debug_context import StopParams
+from ctxmode.modes.debug_context.shape import StopData
+from ctxmode.modes.mode import Request
+from ctxmode.modes.rows import Rows
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.packing import header
+from ctxmode.readers.debugging.meanings import flags
+from ctxmode.text.source import Source
+from ctxmode.types import Slice
+
+_ROW = 32  # bytes
+_UNITS = ((86400 * 365, "years"), (86400, "days"), (3600, "h"), (60, "min"))
+
+
+def word(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
+    rows = Rows()
+    if data["exception"]:
+        rows.add(f"exception: {data['exception']}", 20, "exception")
+    for part, write in (
+        ("instructions", _instructions),
+        ("registers", _registers),
+        ("changed", _changed),
+        ("frames", _frames),
+        ("stack", _stack),
+        ("memory", _memory),
+    ):
+        if why := data["unavailable"].get(part):
+            rows.add(f"{part}: unavailable ({why})", 8, part)
+        else:
+            write(rows, data, request.params)
+    rows.favour(ranking, request.question)
+    stop = " ".join(
+        filter(None, (f"stop {data['stop']}" * bool(data["stop"]), data["reason"] * (not data["exception"])))
+    )
+    notes = (
+        f"{data['program'][:60]} {data['bits']}-bit".strip(),
+        "" if data["thread"] is None else f"thread {data['thread']}",
+        stop,
+        _age(data["age_seconds"]),
+        ""
+        if data["status"] == "paused"
+        else f"the program {'has exited' if data['status'] == 'exited' else 'has run on'} since",
+    )
+    cut = rows.pack(header(source, "HANDLE", *notes), request.budget, _counted)
+    cut.data = data
+    return cut
+
+
+def _age(age: float | None) -> str:
+    if age is None:
+        return "age unknown"
+    return next(
+        (f"age {age / size:.0f} {unit}" for size, unit in _UNITS if age >= 2 * size), f"age {age:.1f} s"
+    )
+
+
+def _counted(names: Iterable[str]) -> list[str]:
+    return [f"{name}: {count} more" for name, count in Counter(names).items()]
+
+
+def _short(value: str | None, data: StopData) -> str:
+    return (
+        "unavailable"
+        if value is None
+        else value
+        if data["bits"] == 32 or value[:2] != "0x"
+        else f"{int(value, 16):#x}"
+    )
+
+
+def _instructions(rows: Rows, data: StopData, _: StopParams) -> None:
+    listed = data["instructions"]
+    current = next(at for at, one in enumerate(listed) if one["current"])
+    title, origin = rows.add("instructions:", 0), int(listed[current]["address"], 16)
+    for at, one in enumerate(listed):
+        address = int(one["address"], 16)
+        place = (
+            f"=> {address:#x}"
+            if at == current
+            else f"{address - origin:+#x}"
+            if data["bits"] == 64
+            else f"{address:#x}"
+        )
+        rows.add(
+            f"{place} {one['text']}",
+            10 if at == current else 7.6 - abs(at - current) / 10,
+            "instructions",
+            title,
+        )
+
+
+def _registers(rows: Rows, data: StopData, _: StopParams) -> None:
+    title = rows.add("registers:", 0)
+    for name, one in data["registers"].items():
+        meaning = one["meaning"] if one["value"] else ""
+        rows.add(
+            f"{name}={_short(one['value'], data)} {meaning}".strip(),
+            9 if name.endswith("IP") else 8,
+            "registers",
+            title,
+        )
+
+
+def _changed(rows: Rows, data: StopData, _: StopParams) -> None:
+    title = rows.add(
+        "changed since the last stop:" + ("" if data["changed"] else " nothing"), 0 if data["changed"] else 7
+    )
+    for at, one in enumerate(data["changed"] or ()):
+        what, before, after = one["what"], one["before"], one["after"]
+        if what == "EFLAGS" and before and after:
+            text = f"EFLAGS {flags(int(before, 16))} → {flags(int(after, 16))}"
+        elif what in data["registers"]:
+            text = f"{what} was {_short(before, data)}"
+        else:
+            text = f"{_slot(what, data)} {_short(before, data)} → {_short(after, data)}"
+        is_register = not what.startswith("0x")
+        rows.add(
+            text, (7 if is_register and at < 6 else 4.5 if is_register else 4) - at / 50 % 3, "changed", title
+        )
+
+
+def _slot(address: str, data: StopData) -> str:
+    name = "ESP" if data["bits"] == 32 else "RSP"
+    top = data["registers"][name]["value"]
+    offset = int(address, 16) - int(top, 16) if top and address[:2] == "0x" else None
+    return _short(address, data) if offset is None or abs(offset) > 4096 else f"[{name}{offset:+#x}]"
+
+
+def _frames(rows: Rows, data: StopData, _: StopParams) -> None:
+    guessed = any(one["guessed"] for one in data["frames"])
+    parent = rows.add("call stack (? found by scanning):" if guessed else "call stack:", 0)
+    for at, one in enumerate(data["frames"]):
+        text = f"#{at} {one['place'] or _short(one['address'], data)}{' ?' * one['guessed']}"
+        parent = rows.add(text, 6.5 if at < 3 else max(4.2 - at / 20, 0.1), "frames", parent)
+
+
+def _stack(rows: Rows, data: StopData, params: StopParams) -> None:
+    """The top, and every word with a meaning; the rest are in the bytes below."""
+    title = rows.add("stack:", 0)
+    for at, one in enumerate(data["stack"]):
+        if at < 4 or (one["meaning"] and one["meaning"] != "[stack]"):
+            need = 6.2 if at < 2 else 4.4 - at / 40
+            rows.add(
+                f"+{one['offset']:#x} {_short(one['value'], data)} {one['meaning']}".strip(),
+                need,
+                "stack",
+                title,
+            )
+
+
+def _memory(rows: Rows, data: StopData, params: StopParams) -> None:
+    memory, size = data["memory"], data["bits"] // 8
+    title, cells = rows.add(f"memory at {_short(memory['address'], data)}:", 0), memory["hex"].split()
+    lines = [(at, cells[at : at + _ROW]) for at in range(0, len(cells), _ROW)]
+    for own, same in groupby(lines, lambda line: line[1]):
+        at, *repeats = (at for at, _ in same)
+        digits = " ".join("".join(own[start : start + size]) for start in range(0, _ROW, size))
+        text = f"+{at:02x} {digits} |{memory['ascii'][at : at + _ROW]}|" + (
+            f" ×{len(repeats) + 1}" if repeats else ""
+        )
+        rows.add(text, (9 if params.address else 6) - at / 1000, "memory", title)

@@ -1,0 +1,90 @@
+"""One step of an approval process. Every capture asks `recognises`, so the rest loads on demand."""
+
+import re
+from typing import Annotated
+
+from msgspec import Meta
+
+from ctxmode.modes.mode import Mode, Request
+from ctxmode.modes.workflow_step.shape import StepData
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.settings.files import Section, Settings
+from ctxmode.store.opening import Store
+from ctxmode.text.source import Source
+from ctxmode.types import Slice, Unit
+
+_HEAD = 4000
+
+
+class StepParams(Section, frozen=True):
+    step: Annotated[
+        str | int | None, Meta(description="A step's id, activity or name; ID#2 for its second occurrence.")
+    ] = None
+    depth: Annotated[int, Meta(ge=0, description="How many previous steps to give.")] = 2
+    bpmn: Annotated[str, Meta(description="A BPMN definition: a path, URL or handle.")] = ""
+    process: Annotated[str | int | None, Meta(description="Which process, in a file of several.")] = None
+
+
+def may_be_export(content: bytes) -> bool:
+    """A quick test that every export passes."""
+    head = content[:_HEAD]
+    if b"{" not in head:
+        return False
+    if any(
+        word in head
+        for word in (b'"form"', b'"attachments"', b"'form'", b"activityNodes", b"\\u007", b"\\u006")
+    ):
+        return True
+    if b'"steps"' in content or b'"attachments"' in content:
+        return any(
+            word in content
+            for word in (b'"form"', b'"state"', b'"ctxmode.workflow/', b"rocessInstance", b"activityNodes")
+        )
+    return b"rocessInstance" in content or b"formVariables" in head or b"processDefinition" in head
+
+
+def is_bpmn(source: Source) -> bool:
+    head = source.content[:_HEAD].lstrip()
+    return head.startswith(b"<") and (
+        source.name.endswith((".bpmn", ".bpmn20.xml"))
+        or (b"/BPMN/" in head and re.search(rb"<(?:[\w.-]+:)?definitions\s", head) is not None)
+    )
+
+
+class WorkflowStep(Mode[StepParams]):
+    """One step of an approval, with the steps before it, its form and its attachments' text."""
+
+    name = "workflow-step"
+    params = StepParams
+    data = StepData
+    ranking = Bm25(field_weights={"state": 5.0, "状态": 5.0, "operator": 2.0, "attachment_type": 1.5})
+
+    def recognises(self, source: Source) -> bool:
+        if source.is_binary or not may_be_export(source.content):
+            return is_bpmn(source)
+        from ctxmode.modes.workflow_step.masking import parsed
+
+        return is_bpmn(source) or source.derive(parsed) is not None
+
+    def reads(self, source: Source) -> bool:
+        # What was not recognised at capture was not masked either.
+        return source.about.mode == self.name
+
+    def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
+        from ctxmode.modes.workflow_step.masking import masked
+
+        return source.content if is_bpmn(source) else masked(source, settings, store)
+
+    def cut(self, source: Source, request: Request[StepParams]) -> Slice:
+        from ctxmode.modes.workflow_step.cutting import cut_definition, cut_step
+
+        return cut_definition(source, request) if is_bpmn(source) else cut_step(source, request, self.ranking)
+
+    def units(self, source: Source) -> list[Unit]:
+        from ctxmode.modes.workflow_step.stored import read_stored
+
+        return (
+            super().units(source)
+            if is_bpmn(source)
+            else [unit for one in read_stored(source) for unit in one.units]
+        )

@@ -1,0 +1,177 @@
+"""Turns an export into the only version that a model ever sees."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+from msgspec.structs import replace
+
+from ctxmode.errors import CtxmodeError, Unreadable
+from ctxmode.modes.intake import MaskingSettings
+from ctxmode.modes.workflow_step.stored import write_damaged, write_stored
+from ctxmode.readers.workflows import exports
+from ctxmode.readers.workflows.process import Attachment, Process, Step
+from ctxmode.settings.files import Settings
+from ctxmode.store.opening import Store
+from ctxmode.text.masking import mask_secrets
+from ctxmode.text.personal import Masker
+from ctxmode.text.source import Source
+
+_ENCODED = re.compile(
+    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{64,}+\r?\n?){1,}+[A-Za-z0-9+/]*=*"
+)
+_GENERATED_ID = re.compile(r"[0-9a-f-]{19,}|\d{12,17}|(?!\d{6}(?:19|20)\d\d[01])\d{18}")
+_BYTES_KEYS = frozenset({"base64", "bytes", "content_base64"})
+_WITHHELD = "[bytes withheld]"
+_DEEPEST = 64
+
+
+def parsed(source: Source) -> Any:
+    """The export's JSON, the error that it is damaged, or None for anything else."""
+    try:
+        return None if source.about.kind == "code" else exports.parse(source.text)
+    except Unreadable as error:
+        return error
+
+
+def masked(source: Source, settings: Settings, store: Store) -> bytes:
+    key, names = store.key("masking"), settings.section("masking", MaskingSettings)
+    if codec := source.about.encoding:
+        names = replace(names, fields=(*names.fields, *_garbled(names.fields, codec)))
+    try:
+        if isinstance(document := source.derive(parsed), Unreadable):
+            raise document
+        around = _Veil(key, names)
+        shown = exports.rewrite(document, lambda process: _Veil(key, names).process(process), around.value)
+        return write_stored(shown)
+    except CtxmodeError as error:
+        cause = str(error)
+    except (TypeError, AttributeError, KeyError, ValueError, RecursionError) as error:
+        cause = f"a part of it is missing or has the wrong type ({type(error).__name__})"
+    # Whatever says which fields are hidden may be the part that was lost, so none of it is shown.
+    return write_damaged(_Veil(key, names).text(cause))
+
+
+def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
+    """A legacy encoding is only a guess, and a wrong one must not let a named field through."""
+    for name, real in product(names, ("gb18030", "big5")):
+        with suppress(UnicodeError, LookupError):
+            yield name.encode(real).decode(codec, "replace")
+
+
+class _Veil:
+    def __init__(self, key: bytes, settings: MaskingSettings) -> None:
+        self._masker, self._secrets = Masker(key, settings.fields), settings.secrets
+        self._labels: dict[str, str] = {}
+        self._hidden: set[str] = set()
+
+    def process(self, process: Process) -> Process:
+        self._labels = process.labels
+        self._hidden = {
+            *process.hidden,
+            *(key for node in process.definition.values() for key in node.hidden),
+        }
+        for step in process.steps:
+            self._learn({"operator": step.operator, "comment": step.comment, **step.extra})
+        self._learn([process.form, process.extra])
+        return replace(
+            process,
+            id=self._id(process.id),
+            name=self.text(process.name),
+            state=self.text(process.state),
+            form=self.value(process.form),
+            labels={
+                self._key(key): self._key(label)
+                for key, label in process.labels.items()
+                if not self._is_hidden(key)
+            },
+            steps=[self._step(step) for step in process.steps],
+            attachments=[
+                self._attachment(one) for one in process.attachments if not self._is_hidden(one.field)
+            ],
+            extra=self.value(process.extra),
+            hidden=[],
+        )
+
+    def text(self, text: str) -> str:
+        text = _ENCODED.sub(
+            lambda found: found[0] if len(found[0]) < 100 and ":" not in found[0] else _WITHHELD, text
+        )
+        # Escapes and attachments hid their secrets from the pass that every capture gets.
+        return self._masker.text(mask_secrets(text) if self._secrets else text)
+
+    def value(self, value: Any, name: str = "", depth: int = 0) -> Any:
+        if depth > _DEEPEST:
+            raise Unreadable(f"it is nested deeper than {_DEEPEST} levels")
+        if value in (None, ""):
+            return value
+        if self._masker.is_named(*self._names(name)):
+            return self._masker.whole(value)
+        if isinstance(value, dict):
+            shown = ((key, one) for key, one in value.items() if not self._is_hidden(key))
+            return {self._key(key): self.value(one, key, depth + 1) for key, one in shown}
+        is_bytes = isinstance(value, list) and len(value) > 64 and all(one in range(256) for one in value)
+        if is_bytes or (name in _BYTES_KEYS and isinstance(value, str)):
+            return _WITHHELD
+        if isinstance(value, list):
+            return [self.value(one, name, depth + 1) for one in value]
+        if self._masker.is_personal(value, *self._names(name)):
+            return self._masker.whole(value)
+        return self.text(value) if isinstance(value, str) else self._masker.scalar(value)
+
+    def _learn(self, value: Any, name: str = "", shortest: int = 0) -> None:
+        """Find the private values first, as a comment or an attachment may quote them."""
+        if self._masker.is_named(*self._names(name)) or self._masker.is_personal(value, *self._names(name)):
+            shortest = 2
+        elif self._is_hidden(name):
+            shortest = 4  # a hidden "同意" must not blank every comment that says so
+        if isinstance(value, dict):
+            for key, one in value.items():
+                self._learn(one, key, shortest)
+        elif isinstance(value, list):
+            for one in value:
+                self._learn(one, name, shortest)
+        elif shortest:
+            self._masker.remember(value, shortest)
+
+    def _names(self, key: str) -> tuple[str, str]:
+        return key, self._labels.get(key, "")
+
+    def _is_hidden(self, key: str) -> bool:
+        return bool(key) and (key in self._hidden or self._labels.get(key) in self._hidden)
+
+    def _key(self, key: str) -> str:
+        return self._masker.numbers(key)
+
+    def _id(self, key: str) -> str:
+        return key if _GENERATED_ID.fullmatch(key) else self._key(key)
+
+    def _step(self, step: Step) -> Step:
+        return replace(
+            step,
+            id=self._id(step.id),
+            state=step.state and self._key(step.state),
+            operator=self.value(step.operator, "operator"),
+            timestamp=self._id(step.timestamp) if isinstance(step.timestamp, str) else step.timestamp,
+            comment=self.value(step.comment, "comment"),
+            name=self.text(step.name),
+            activity=self._id(step.activity),
+            branch=self._key(step.branch),
+            parent=self._id(step.parent),
+            returned_to=self._id(step.returned_to),
+            extra=self.value(step.extra),
+        )
+
+    def _attachment(self, attachment: Attachment) -> Attachment:
+        if self._masker.is_named(*self._names(attachment.field)):
+            return Attachment(self._masker.whole(attachment.name), attachment.page_count, None)
+        return replace(
+            attachment,
+            name=self.text(attachment.name),
+            ocr_text=self.value(attachment.ocr_text, "ocr_text"),
+            type=self._key(attachment.type),
+            step=self._id(attachment.step),
+            note=self.text(attachment.note),
+        )

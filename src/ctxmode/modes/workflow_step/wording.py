@@ -1,0 +1,134 @@
+"""A step as text. What is left out is listed by its lines in the masked copy."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from ctxmode.modes.rows import Rows
+from ctxmode.modes.workflow_step.history import History
+from ctxmode.modes.workflow_step.stored import Stored, spelt, summary
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.packing import best_first
+from ctxmode.readers.workflows.bpmn import Next
+from ctxmode.text.ranges import split
+from ctxmode.types import Slice, Unit
+
+# What was asked for may fill the budget. The rest is background, which stops at 60% of a roomy one.
+_ASKED = 6
+_BACKGROUND_TOKENS, _BACKGROUND_SHARE = 600, 0.6
+_ROW = 160  # characters
+_MOST_MATCHES = 30
+
+
+def next_line(one: Next) -> str:
+    notes = ", ".join(
+        filter(None, (one.when, "in parallel" * one.parallel, "predicted" * (one.kind == "predicted")))
+    )
+    title = one.name or one.id if one.kind != "endEvent" else f"end: {one.name}".removesuffix(": ")
+    return f"→ {title}" + (f" ({notes})" if notes else "")
+
+
+class Wording:
+    def __init__(self, stored: Stored, history: History, question: str | None, ranking: Bm25) -> None:
+        self._stored, self._history, self._question, self._ranking = stored, history, question, ranking
+        self._rows, self._said = Rows(), set[int]()
+        best = best_first(stored.index.rank(ranking, question).scores) if question else []
+        self._matches = [stored.pieces[at] for at in best[:_MOST_MATCHES]]
+
+    def pack(self, head: str, budget: int) -> Slice:
+        background = min(budget, max(_BACKGROUND_TOKENS, int(budget * _BACKGROUND_SHARE)))
+        return self._rows.pack(head, budget, _ranges, (_ASKED, background))
+
+    def steps(
+        self, current: int, groups: dict[str, list[int]], returns: list[tuple[int, str]], upcoming: list[Next]
+    ) -> None:
+        if current < 0:
+            return
+        history, rows = self._history, self._rows
+        self._step(current, "current: ", 10)
+        previous = rows.add("previous:", 0)
+        for at in groups["previous_steps"]:
+            self._step(at, "- ", 8 - (current - at) * 1e-6, previous)
+        if signers := groups["countersigners"]:
+            states = sorted(history.steps[at].state or "unknown" for at in (current, *signers))
+            tally = ", ".join(f"{len(list(same))} {state}" for state, same in groupby(states))
+            node = history.nodes.get(history.steps[current].activity)
+            rule = f" ({node.signing})" if node and node.signing else ""
+            title = rows.add(f"countersigning{rule}: {tally}", 7)
+            for at in (at for at in signers if at not in self._said):
+                self._step(at, "- ", 5.5, title)
+        title = rows.add("in parallel:", 0)
+        for at in groups["parallel_steps"]:
+            self._step(at, "- ", 5.5, title)
+        if returns:
+            at, to = returns[-1]
+            count = f" (the last of {len(returns)} returns)" if len(returns) > 1 else ""
+            title = rows.add(f"returned by {history.steps[at].id}{f' to {to}' if to else ''}{count}", 5.5)
+            if at not in self._said:
+                self._step(at, "- ", 5.5 if history.rounds[current] > 1 else 2, title)
+        title = rows.add("next:", 0)
+        for one in upcoming:
+            rows.add(next_line(one), 5.6, parent=title)
+        title = rows.add("other steps that match:", 0)
+        for rank, piece in enumerate(self._matches):
+            at = piece.first - self._stored.step_line
+            if at < len(history.steps) and at not in self._said:
+                rows.add(f"- {_flat(piece.text)}", 7 - rank / 10, str(piece.first), title)
+
+    def form(self, fields: dict[str, tuple[int, Any]]) -> None:
+        texts = [f"{label}: {spelt(value)}" for label, (_, value) in fields.items()]
+        scores = (
+            self._ranking.score(list(map(Unit, texts)), self._question)
+            if self._question
+            else [0.0] * len(texts)
+        )
+        title = self._rows.add("form:", 0)
+        for text, (line, _), score in zip(texts, fields.values(), scores, strict=True):
+            self._long(f"- {text}", line, 7 + score / (1 + score) if score else 5, title)
+
+    def attachments(self, step: str) -> None:
+        attachments = self._stored.process.attachments
+        title = self._rows.add(f"attachments ({len(attachments)}):", 5.9 if attachments else 0)
+        for line, one in enumerate(attachments, self._stored.attachment_line):
+            need = 0.5 * (one.step == step)
+            pages = f"{one.page_count} page{'s' * (one.page_count != 1)}" if one.page_count else ""
+            row = self._rows.add(
+                "- " + " · ".join(filter(None, (one.name, pages, one.note))), 4 + need, str(line), title
+            )
+            matches = [(rank, piece) for rank, piece in enumerate(self._matches) if piece.first == line]
+            for rank, piece in matches:
+                self._rows.add(f"  …{_flat(piece.text)}…", 7 - rank / 10, parent=row)
+            if matches:
+                self._rows.add("", 0, str(line))
+            elif one.ocr_text:
+                self._long(f"  {one.ocr_text[: _ROW * 40]}", line, 3 + need, row)
+                self._rows.add("", 0, str(line) if len(one.ocr_text) > _ROW * 40 else "")
+
+    def _step(self, at: int, lead: str, need: float, parent: int = -1) -> None:
+        step, visit = self._history.steps[at], self._history.rounds[at]
+        notes = (
+            f"round {visit}" * (visit > 1),
+            step.branch and f"branch {step.branch}",
+            step.parent and f"added by {step.parent}",
+        )
+        text = " · ".join(filter(None, (summary(step), *notes, spelt(step.extra.get("form")))))
+        comment = f": {spelt(step.comment)}" if step.comment else ""
+        self._said.add(at)
+        self._long(lead + text + comment, self._stored.step_line + at, need, parent, _ROW + len(text))
+
+    def _long(self, text: str, line: int, need: float, parent: int, size: int = _ROW) -> None:
+        """A long text is given in rows, each needed less than the one before."""
+        for number, piece in enumerate(split(Unit(text), size)):
+            later = min(need, 5.4) - 1.5 - number / 1000
+            shown = ("  " if number or text.startswith(" ") else "") + _flat(piece.text)
+            parent = self._rows.add(shown, max(later, 0.1) if number else need, str(line), parent)
+
+
+def _flat(text: str) -> str:
+    """On one line, so that a comment cannot pass for a row of ours."""
+    return " ".join(text.split())
+
+
+def _ranges(lines: Iterable[str]) -> list[str]:
+    runs = groupby(enumerate(sorted(set(map(int, lines)))), lambda pair: pair[1] - pair[0])
+    return [f"{run[0][1]}-{run[-1][1]}" for run in (list(run) for _, run in runs)]

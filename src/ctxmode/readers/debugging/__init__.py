@@ -1,0 +1,1 @@
+"""A paused program: our snapshot format, and Windows minidumps as snapshots."""

@@ -1,0 +1,1 @@
+"""Approval processes: our own export, RuoYi's replies, BPMN definitions and attachments."""

@@ -1,0 +1,156 @@
+"""BPMN 2.0 definitions: their nodes, what may follow each, and which run side by side."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+from xml.parsers import expat
+
+from msgspec import Struct
+
+from ctxmode.errors import TooLarge, Unreadable
+from ctxmode.readers.workflows.process import Flow, Node
+
+Definition = dict[str, Node]
+_SUBPROCESSES = ("subProcess", "transaction", "adHocSubProcess")
+_FORKS = ("parallelGateway", "inclusiveGateway")
+_DEEPEST = 100
+
+
+class Next(Struct, omit_defaults=True):
+    id: str
+    name: str
+    kind: str
+    when: str = ""
+    parallel: bool = False
+
+
+class _Builder:
+    """Namespaces are ignored: every tool picks its own prefixes."""
+
+    def __init__(self) -> None:
+        self.nodes: Definition = {}
+        self.flows: list[tuple[str, Flow]] = []
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
+        self.parser.CharacterDataHandler, self.parser.EntityDeclHandler = self._text, self._entity
+        self._open: list[tuple[str, str]] = [("", "")]  # each open tag, and the node that it is in
+        self._defaults: set[str] = set()
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag, (parent, within) = tag.rpartition(":")[2], self._open[-1]
+        key, name = attributes.get("id", ""), " ".join(attributes.get("name", "").split())
+        if len(self._open) > _DEEPEST:
+            raise TooLarge(f"The BPMN definition is nested deeper than {_DEEPEST} levels.")
+        is_node = tag.endswith(("task", "Task", "Event", "Gateway", "callActivity", *_SUBPROCESSES))
+        if is_node and key and parent in ("process", *_SUBPROCESSES):
+            host, line = attributes.get("attachedToRef", ""), self.parser.CurrentLineNumber
+            self.nodes[key] = Node(tag, name, inside=within, attached_to=host, lines=(line, line))
+            self._defaults.add(attributes.get("default", "\0"))
+            within = key
+        elif tag == "sequenceFlow":
+            name = name or ("otherwise" if key in self._defaults else "")
+            self.flows.append((attributes.get("sourceRef", ""), Flow(attributes.get("targetRef", ""), name)))
+        elif within and tag == "multiInstanceLoopCharacteristics":
+            self.nodes[within].signing = (
+                "in turn " if attributes.get("isSequential") == "true" else "parallel "
+            )
+        elif within and tag.endswith("EventDefinition"):
+            self.nodes[within].trigger = tag.removesuffix("EventDefinition")
+        elif within and tag == "fieldsPermission" and attributes.get("permission") == "3":
+            self.nodes[within].hidden.append(attributes.get("field", ""))
+        elif within and tag == "formProperty" and attributes.get("readable") == "false":
+            self.nodes[within].hidden.append(key)
+        self._open.append((tag, within))
+
+    def _end(self, _: str) -> None:
+        tag, within = self._open.pop()
+        if within and tag == (node := self.nodes[within]).kind:
+            node.lines = (node.lines[0], self.parser.CurrentLineNumber)
+            node.signing = " ".join(node.signing.split())
+
+    def _text(self, text: str) -> None:
+        tag, within = self._open[-1]
+        if tag == "conditionExpression" and self._open[-2][0] == "sequenceFlow":
+            self.flows[-1][1].condition += text
+        elif tag == "completionCondition" and within:
+            self.nodes[within].signing += text
+
+    def _entity(self, name: str, *_: Any) -> None:
+        raise Unreadable(
+            f"The BPMN definition declares the XML entity {name[:40]}, which is refused. Remove it."
+        )
+
+
+def read_bpmn(text: str) -> Definition:
+    builder = _Builder()
+    try:
+        builder.parser.Parse(text.lstrip(" \t"), True)
+    except expat.ExpatError as error:
+        raise Unreadable(f"The BPMN definition is not well-formed XML: {error}. Export it again.") from None
+    if not (nodes := builder.nodes):
+        raise Unreadable("The BPMN definition has no process with tasks or events.")
+    for source, flow in builder.flows:
+        if source in nodes and flow.to in nodes:
+            flow.condition = " ".join(flow.condition.split())
+            nodes[source].flows.append(flow)
+    return nodes
+
+
+def following(nodes: Definition, start: str) -> list[Next]:
+    """The tasks and events that may come next, through any gateways, with the conditions on the way."""
+    found: list[Next] = []
+    waiting = list(_ways_out(nodes, start, "", False))
+    waiting += [
+        way
+        for key, node in nodes.items()
+        if node.attached_to and node.attached_to in (start, nodes[start].inside)
+        for way in _ways_out(nodes, key, f"on {node.name or node.trigger or 'an event'}", False)
+    ]
+    crossed = set()
+    for key, when, parallel in waiting:
+        node = nodes[key]
+        if node.kind.endswith("Gateway"):
+            onward = list(_ways_out(nodes, key, when, parallel))
+        elif node.kind in _SUBPROCESSES:
+            starts = [own for own, n in nodes.items() if n.inside == key and n.kind == "startEvent"]
+            onward = [way for own in starts for way in _ways_out(nodes, own, when, parallel)]
+        else:
+            leaves = node.kind == "endEvent" and node.inside and node.trigger not in ("error", "cancel")
+            onward = list(_ways_out(nodes, node.inside, when, parallel)) if leaves else []
+        if not onward:
+            found.append(Next(key, node.name or node.trigger, node.kind, when, parallel))
+        elif key not in crossed:
+            crossed.add(key)
+            waiting += onward
+    return found
+
+
+def _ways_out(nodes: Definition, key: str, when: str, parallel: bool) -> Iterator[tuple[str, str, bool]]:
+    node = nodes[key]
+    for flow in node.flows:
+        own = " ".join(filter(None, (flow.name, flow.condition)))
+        if own and node.kind.endswith("Gateway") and not flow.condition and node.name:
+            own = f"{node.name} {own}"
+        forks = len(node.flows) > 1 and (node.kind in _FORKS or not (node.kind.endswith("Gateway") or own))
+        yield flow.to, ", ".join(filter(None, (when, own))), parallel or forks
+
+
+def beside(nodes: Definition, key: str) -> set[str]:
+    """The nodes on the other branches of every fork that this node lies in."""
+    starts = [own for own, node in nodes.items() if node.kind == "startEvent"]
+    others: set[str] = set()
+    for fork, node in nodes.items():
+        if node.kind in _FORKS and len(node.flows) > 1:
+            before = _reached(nodes, starts, {fork})
+            branches = [_reached(nodes, [flow.to], {fork, *before}) for flow in node.flows]
+            if len(own := [branch for branch in branches if key in branch]) == 1:
+                others |= set().union(*branches) - own[0]
+    return others
+
+
+def _reached(nodes: Definition, starts: Iterable[str], walls: set[str]) -> set[str]:
+    seen, waiting = set(), list(starts)
+    for key in waiting:
+        if key not in seen and key not in walls:
+            seen.add(key)
+            waiting += [flow.to for flow in nodes[key].flows]
+    return seen

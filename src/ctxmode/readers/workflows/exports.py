@@ -1,0 +1,175 @@
+"""Finds approval processes in JSON, wherever they stand, and reads our own export."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ctxmode.errors import Unreadable
+from ctxmode.readers.workflows import ruoyi
+from ctxmode.readers.workflows.attachments import read_attachment
+from ctxmode.readers.workflows.bpmn import read_bpmn
+from ctxmode.readers.workflows.process import FORMAT, Process, Step
+
+_DEEPEST_WRAPPER = 6
+_START = re.compile(r"""^[ \t]*(?=\{\s*(?:["'/]|\w+\s*:)|\[\s*\{)""", re.MULTILINE)
+_KEY = re.compile(r"""["'](form|steps|attachments|state|operator|comment|id)["']\s*:\s*([{\[]?)""")
+_RUOYI_KEY = re.compile(r'"(?:activityNodes|formVariables|taskDefinitionKey)"\s*:')
+_BETWEEN = re.compile(r"[\s\0\x1a\ufeff]*")
+_ALIASES = {
+    "activity": ("activity", "activity_id", "node", "node_id"),
+    "started": ("started", "started_at"),
+    "returned_to": ("returned_to", "return_to"),
+}
+
+
+def parse(text: str) -> Any:
+    """The JSON of a text that holds a process, or None. A damaged one raises Unreadable.
+
+    JSON Lines become a list, and so does JSON with what a command printed around it, such as HTTP headers.
+    """
+    if not (start := _START.search(text[:4000])) or "```" in (before := text[: start.end()].strip()):
+        return None
+    at, values = start.end(), []
+    decoder = json.JSONDecoder(strict=False, parse_constant=str)
+    try:
+        while at < len(text):
+            value, end = decoder.raw_decode(text, at)
+            values.append(value)
+            at = end + len(_BETWEEN.match(text, end)[0])  # type: ignore[index]
+    except (ValueError, RecursionError) as error:
+        if _holds(values):
+            is_damaged = text[at] in ',:"]}{' or _resembles(text[at:])
+        elif values or before:  # more likely a log, so only JSON's own syntax counts
+            broken = text[at:].partition("\n")[0] if values else text[at:]
+            is_damaged = bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles(broken)
+        else:
+            is_damaged = _resembles(text)
+        if is_damaged:
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            raise Unreadable(f"it is cut short or is not valid JSON ({cause})") from None
+    if not _holds(values):
+        return None
+    values = [*before.splitlines(), *values, *text[at:].splitlines()]
+    return values[0] if len(values) == 1 else values
+
+
+def is_export(text: str) -> bool:
+    try:
+        return any(word in text for word in ("steps", "form", "Variables", "rocessInstance")) and bool(
+            parse(text)
+        )
+    except Unreadable:
+        return True
+
+
+def _resembles(text: str) -> bool:
+    keys = {key + opening for key, opening in _KEY.findall(text)}
+    leading = {key + opening for key, opening in _KEY.findall(text[:200])}
+    return bool(
+        _RUOYI_KEY.search(text)
+        or {"steps[", "state", "operator"} <= keys
+        or ("form{" in keys and keys & {"steps[", "attachments["})
+        or {"id", "form{"} <= leading
+        or re.match(r'\{\s*(?:"id"\s*:[^,]{1,100},\s*)?"attachments"\s*:\s*\[\s*\{', text)
+    )
+
+
+def _is_own(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    steps = value.get("steps")
+    listed = steps if isinstance(steps, list) else ()
+    keys = {key for step in listed if isinstance(step, dict) for key in step} & {
+        "state",
+        "operator",
+        "comment",
+    }
+    if value.get("format") == FORMAT or ("state" in keys and len(keys) > 1):
+        return True
+    return isinstance(value.get("form"), dict) and bool(
+        keys or steps == [] or {"id", "attachments"} <= value.keys()
+    )
+
+
+def _holds(value: Any, depth: int = _DEEPEST_WRAPPER) -> bool:
+    if _is_own(value) or ruoyi.is_reply(value):
+        return True
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > 0 and any(_holds(one, depth - 1) for one in inner)
+
+
+def rewrite(value: Any, shown: Callable[[Process], Process], other: Callable[[Any], Any]) -> Any:
+    """The same JSON, with each process read and passed through `shown`, and all else through `other`."""
+    if _is_own(value):
+        return shown(_read_own(value))
+    if ruoyi.is_reply(value):
+        return shown(ruoyi.read_replies(value))
+    if not _holds(value):
+        return other(value)
+    if isinstance(value, dict):
+        return {other(key): rewrite(one, shown, other) for key, one in value.items()}
+    return [rewrite(one, shown, other) for one in value]
+
+
+def _take(values: dict[str, Any], name: str, shape: type[Any]) -> Any:
+    value = values.pop(name, None)
+    if value is not None and not isinstance(value, shape):
+        raise Unreadable(f"its `{name}` is not {'a list' if shape is list else 'an object'}")
+    return value or shape()
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)
+
+
+def _read_own(export: dict[str, Any]) -> Process:
+    rest = {key: value for key, value in export.items() if key != "format"}
+    key, name, state = (_text(rest.pop(key, None)) for key in ("id", "name", "state"))
+    process = Process(FORMAT, key, name, state)
+    process.labels = {key: str(label) for key, label in _take(rest, "labels", dict).items()}
+    process.hidden = [str(key) for name in ("hidden", "hidden_fields") for key in _take(rest, name, list)]
+    process.hidden += ruoyi.hidden_by(_take(rest, "formFieldsPermission", dict))
+    for key, value in _take(rest, "form", dict).items():
+        if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "label", "hidden"}:
+            process.labels[key] = _text(value.get("label") or key)
+            process.hidden += [key] if value.get("hidden") else []
+            value = value["value"]
+        process.form[key] = value
+    process.attachments = [read_attachment(one) for one in _take(rest, "attachments", list)]
+    for number, given in enumerate(_take(rest, "steps", list), 1):
+        if not isinstance(given, dict):
+            raise Unreadable(f"step {number} is not an object")
+        step = _read_step(own := dict(given), number)
+        process.attachments += [read_attachment(one, step.id) for one in _take(own, "attachments", list)]
+        step.extra = _take(own, "extra", dict) | own
+        process.steps.append(step)
+    if bpmn := rest.pop("bpmn", None):
+        process.definition = read_bpmn(str(bpmn))
+    process.extra = rest
+    return process
+
+
+def _read_step(own: dict[str, Any], number: int) -> Step:
+    def take(name: str) -> Any:
+        values = [own.pop(alias, None) for alias in _ALIASES.get(name, (name,))]
+        value = next((value for value in values if value is not None), None)
+        return (
+            value
+            if isinstance(value, str | int | float | None) and not isinstance(value, bool)
+            else str(value)
+        )
+
+    texts: dict[str, Any] = {
+        key: _text(take(key)) for key in ("name", "activity", "branch", "parent", "returned_to")
+    }
+    key, state = _text(take("id")) or str(number), _text(take("state")) or None
+    return Step(
+        key,
+        state,
+        own.pop("operator", None),
+        take("timestamp"),
+        own.pop("comment", None),
+        started=take("started"),
+        **texts,
+    )

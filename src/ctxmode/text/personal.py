@@ -1,0 +1,166 @@
+"""Replace identity, phone and bank-card numbers, and named values, with a keyed hash."""
+
+import hmac
+import re
+import unicodedata
+from base64 import b32encode
+from collections.abc import Iterable
+
+MASKED = re.compile(r"\[(?:id|phone|card|masked):[a-z2-7]{10}\]")
+
+_SPACES = " \t\r\n\xa0\u2002\u2003\u2009\u202f\u3000\u200b\u200c\u200d\u2060\ufeff\xad"
+_DASHES = "-_‐‑‒–—−－·•"
+_PLAIN = str.maketrans(
+    "０１２３４５６７８９Ｘｘx＋（）．" + _SPACES + _DASHES,
+    "0123456789XXX+()." + " " * len(_SPACES) + "-" * len(_DASHES),
+)
+_BETWEEN = re.escape(_SPACES + _DASHES + ".．()（）")
+# Finding runs of digits first keeps the many shapes below off ordinary prose.
+_RUN = re.compile(rf"[0-9０-９+＋(（][+＋]?(?:[{_BETWEEN}]{{0,3}}[0-9０-９]){{6,}}+(?:[XxＸｘ](?![A-Za-z]))?")
+_GAP = "[ -]{0,3}"
+_BIRTHDAY = rf"\d\d{_GAP}(?:0[1-9]|1[0-2]){_GAP}(?:[0-2]\d|3[01])"
+_SHAPES = re.compile(
+    rf"""(?<!\d)(?:
+    (?P<id>[1-9]\d{{5}}{_GAP}(?:(?:18|19|20){_BIRTHDAY}{_GAP}\d{{3}}[\dX]|{_BIRTHDAY}{_GAP}\d{{3}})
+        |[1-9]\d{{16}}X|\d{{3}}-\d\d-\d{{4}})
+    |(?P<card>(?:[3-69]\d|2[2-7])\d\d
+        (?:\d{{12,15}}|(?:[ .-]{{1,3}}\d{{4}}){{3}}(?:[ .-]\d{{3}})?
+        |[ -]\d{{6}}[ -]\d{{4,5}}|\d\d[ -]\d{{10,13}}))
+    |(?P<phone>(?:\(?(?:\+|00)?86\)?{_GAP})?1[3-9]\d(?:{_GAP}\d{{4}}{_GAP}|\.\d{{4}}\.)\d{{4}}
+        |\(?0[1-9]\d\d?\)?{_GAP}[2-9]\d{{2,3}}[ -]?\d{{4}}|\(?0[1-9]\d\d?[)-]\ ?\d{{7,8}}
+        |(?:\+?1[ .-]?)?(?:\([2-9]\d\d\)\ ?|[2-9]\d\d[.-])\d{{3}}[.-]\d{{4}}
+        |\+[1-9](?:[ ().-]{{0,2}}\d){{8,13}})
+    )(?!\d)""",
+    re.VERBOSE | re.ASCII,
+)
+_UNBROKEN = re.compile(
+    r"(?P<id>[1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX])|(?P<card>[3-6]\d{12,18})|(?P<phone>(?:86)?1[3-9]\d{9})"
+)
+_COUNTRY = re.compile(r"^\(?(?:(?:\+|00)?86(?=\D*1(?:\D*\d){10}$)|\+1|1(?=[ .(-]))")
+_LETTERED = re.compile(r"[A-Z](?<![A-Za-z0-9].)(?:[A-Z]?\d{6}[(（][\dA][)）]|[12]\d{8}(?![A-Za-z0-9]))")
+_NAMES = (
+    r"身[份分][证證]|[证證]件|[护護]照|手[机機]|[电電][话話]|座[机機]|[联聯][系繫]方式|[银銀]行卡|[卡账帐賬帳][号號]|"
+    r"phone|mobile|passport|identity|(?:id|bank|credit|debit)[ _-]?card|card[ _-]?n[ou]|bank[ _-]?acc|"
+    r"national[ _-]?id|(?<![a-z])(?:tel|cell|fax|ssn|iban|sfz|card|id[ _-]?(?:no|number))(?![a-z])"
+)
+_PERSONAL_NAME = re.compile(_NAMES, re.IGNORECASE)
+_ANNOUNCED = re.compile(
+    rf"(?:{_NAMES})(?:[号號码碼是为為:：=#. ]|number|no|is){{0,8}}[A-Z]{{0,2}}$", re.IGNORECASE
+)
+_DATE = re.compile(r"(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d(?!\d)")
+_PRICE = re.compile(r"\d+\.\d\d?")
+_DECIMAL = re.compile(r"\d+(?:\.\d+)?")
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(d) << at % 2, 10)) for at, d in enumerate(reversed(digits))) % 10 == 0
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[^0-9A-Za-z]", "", text.translate(_PLAIN))
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _spelt(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+class Masker:
+    """The same value gives the same mask under one key, however it is spaced or spelt."""
+
+    def __init__(self, key: bytes, names: Iterable[str] = ()) -> None:
+        self._key, self._names = key, {_fold(name) for name in names} - {""}
+        self._known: set[str] = set()
+        self._quoted: re.Pattern[str] | None = None
+        named = "|".join(map(re.escape, self._names))
+        stated = rf"""((?<![a-z])(?:{named})["']? *[:：=] *["']?)((?:[^\n,，;；。"'|]|,(?=\d{{3}}))+)"""
+        self._stated = re.compile(stated, re.IGNORECASE) if named else None
+
+    def is_named(self, *names: str) -> bool:
+        return not self._names.isdisjoint(map(_fold, names))
+
+    def is_personal(self, value: object, *names: str) -> bool:
+        """Whether a field's name says that its number is personal, whatever its shape."""
+        if not isinstance(value, str | int | float) or not _PERSONAL_NAME.search(" ".join(names)):
+            return False
+        text = _spelt(value).translate(_PLAIN)
+        is_number = re.fullmatch(r"[\dA-Z +().-]{6,45}", text) and not _DATE.match(text)
+        return bool(is_number and sum(map(str.isdigit, text)) > 5 and not _PRICE.fullmatch(text))
+
+    def remember(self, value: object, shortest: int = 2) -> None:
+        """Mask this value wherever it is quoted. One too short to tell from ordinary words is not sought."""
+        text = _spelt(value).strip()
+        if not isinstance(value, bool | None) and len(text) >= max(shortest, 3 * text.isascii()):
+            self._known.add(text)
+            self._quoted = None
+
+    def whole(self, value: object) -> str:
+        """The mask of a whole value."""
+        text = unicodedata.normalize("NFKC", _spelt(value)).strip()
+        if MASKED.fullmatch(masked := self.numbers(text)):
+            return masked
+        if _DECIMAL.fullmatch(plain := text.replace(",", "")):
+            text = plain.rstrip("0").rstrip(".") if "." in plain else plain
+        elif _RUN.fullmatch(text):
+            text = _bare(text)
+        return self._hash("masked", text.casefold())
+
+    def text(self, text: str) -> str:
+        if self._known:
+            self._quoted = self._quoted or _any_of(self._known)
+            text = self._quoted.sub(lambda found: found["mask"] or self.whole(found[0]), text)
+        if self._stated:
+            text = self._stated.sub(self._mask_stated, text)
+        return self.numbers(text)
+
+    def scalar(self, value: object) -> object:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, bool | None) or "." in (spelt := _spelt(value)):
+            return value
+        return value if (masked := self.text(spelt)) == spelt else masked
+
+    def _mask_stated(self, found: re.Match[str]) -> str:
+        return found[0] if MASKED.match(found[2]) else found[1] + self.whole(found[2])
+
+    def _hash(self, kind: str, value: str) -> str:
+        digest = hmac.digest(self._key, value.encode("utf-8", "replace"), "sha256")
+        return f"[{kind}:{b32encode(digest)[:10].decode().lower()}]"
+
+    def _number(self, kind: str, text: str) -> str:
+        return self._hash(kind, _bare(_COUNTRY.sub("", text) if kind == "phone" else text))
+
+    def numbers(self, text: str) -> str:
+        return _RUN.sub(self._run, _LETTERED.sub(lambda found: self._number("id", found[0]), text))
+
+    def _run(self, run: re.Match[str]) -> str:
+        text, plain = run[0], run[0].translate(_PLAIN)
+        # Scans and wrapped lines break a number anywhere.
+        whole = None if re.search(r"[.(+]", plain) else _UNBROKEN.fullmatch(_bare(plain))
+        if whole and (whole.lastgroup != "card" or _passes_luhn(whole[0])):
+            return self._number(whole.lastgroup or "", whole[0])
+        parts, done = [], 0
+        for found in _SHAPES.finditer(plain):
+            start = found.start() + (found[0].startswith("(") and ")" not in found[0])
+            parts += [text[done:start], self._number(found.lastgroup or "", found[0])]
+            done = found.end()
+        before = run.string[max(run.start() - 30, 0) : run.start()]
+        if not parts and not _DATE.match(plain) and _ANNOUNCED.search(before):
+            return self._hash("masked", _bare(text))
+        return "".join(parts) + text[done:]
+
+
+def _any_of(values: set[str]) -> re.Pattern[str]:
+    patterns = [f"(?P<mask>{MASKED.pattern})"]
+    for value in sorted(values, key=len, reverse=True):
+        if _DECIMAL.fullmatch(plain := value.replace(",", "")):
+            whole, _, fraction = plain.partition(".")
+            tail = rf"\.{fraction.rstrip('0')}0*" if fraction.strip("0") else r"(?:\.0+)?"
+            patterns.append(rf"(?<!\d){',?'.join(whole)}{tail}(?!\d)")
+        else:
+            start, end = (edge.isascii() and edge.isalnum() for edge in (value[0], value[-1]))
+            patterns.append("(?<![a-z0-9])" * start + re.escape(value) + "(?![a-z0-9])" * end)
+    return re.compile("|".join(patterns), re.IGNORECASE)
