@@ -33,7 +33,7 @@ _FURNITURE_NAME = re.compile(
     r"social|toc|headerlink|editsection|skip|popup|sr-only)(?:$|[\s_-])",
     re.I,
 )
-_CLOSING = re.compile(r"(?:[ \t]*</\w+>)*[ \t]*\n")
+_CLOSING = re.compile(r"(?:[ \t]*</\w+>)*[ \t]*(?:\n|\Z)")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 
 

@@ -107,7 +107,7 @@ def _xlsx(archive: ZipFile, content: bytes) -> Iterator[str]:
     for name in archive.namelist():
         _check_extent(_read(archive, name))
     try:
-        workbook = CalamineWorkbook.from_filelike(BytesIO(content))
+        workbook = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
         for name in workbook.sheet_names:
             yield f"## {name}"
             rows = [row for row in workbook.get_sheet_by_name(name).to_python() if row.count("") < len(row)]

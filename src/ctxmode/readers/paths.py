@@ -69,14 +69,18 @@ def read_listing(source: Source) -> Reading | None:
     placed = list(entries)
     sizes = Counter(folder for folder, names in placed for _ in names)
     tiles, seen = Tiles(source), Counter[str]()
-    for number, (folder, _) in enumerate(placed, 1):
+    heading = -1
+    for number, (folder, names) in enumerate(placed, 1):
+        if not names and source.lines[number - 1].endswith(":"):
+            heading = tiles.take_lines(number, 0.001, folder)
+            continue
         is_last = number == len(placed) or placed[number][0] != folder
         room = _RUN if seen[folder] else _RUN // 4
         if is_last or tiles.line_starts[number + 1] - tiles.position > room:
             seen[folder] += 1
             weight = 1 / (seen[folder] ** 2 + folder.count("/") + bool(folder) + 1 / (1 + sizes[folder]))
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and not is_last)
-            tiles.take_lines(number, weight, folder, label=label)
+            tiles.take_lines(number, weight, folder, heading, label)
     return Reading("listing", tiles.units, _shape(placed, sizes))
 
 

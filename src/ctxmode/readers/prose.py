@@ -27,6 +27,7 @@ _PLAIN_HEADING = re.compile(
     "(?:" + "|".join(f"({start})" for start in _PLAIN_HEADINGS) + r")(?!.*(?:[。；，…]|\.\.\.|[,;]$))"
 )
 _PAGE_LEVEL = 20  # below every heading, as chapters run across pages
+_CHAPTER = re.compile(rf"\s*(?:{_PLAIN_HEADINGS[1]}|{_PLAIN_HEADINGS[3]})")
 _CLAUSE = re.compile(rf"\s*(?:第{_NUMERAL}[条條]|[-*+] |\d+[.)、] ?)")
 _BADGES = re.compile(r"(?:\s*\[?!\[[^\]]*\][(\[][^)\]]*[)\]](?:\][(\[][^)\]]*[)\]])?|\s*<[^<>]*>)+\s*")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
@@ -35,20 +36,22 @@ _MARKUP = re.compile(r"#{2,4} \w|```|.*\]\(|\s*[-*] .*(?:\*\*|`)")
 
 
 def is_prose(source: Source) -> bool:
-    """Whether text without a telling name is Markdown, or mostly sentences."""
+    """Whether text without a telling name is Markdown, or mostly sentences that do not repeat."""
     lines = sample(source)
-    if source.about.exit_code or is_log_like(lines) or len({line[:12] for line in lines}) * 2 < len(lines):
-        return False
-    if b"\x1b[" in source.content[:20_000] or any(line.startswith("$ ") for line in lines[:3]):
+    is_terminal = b"\x1b[" in source.content[:20_000] or any(line.startswith("$ ") for line in lines[:3])
+    if source.about.exit_code or is_terminal or is_log_like(lines):
         return False
     headings = sum(bool(re.match(r"#{1,4} \w", line)) for line in lines)
     if (
         headings >= 2
         and share(_MARKUP, lines) > 0.05
-        and any(re.match(r"#+ |---$", line) for line in lines[:15])
+        and any(re.match("#+ |---$", one) for one in lines[:15])
     ):
         return True
-    return sum(len(line) for line in lines if _SENTENCE.match(line)) > 0.7 * sum(map(len, lines))
+    if len({line for line in lines if _CHAPTER.match(line)}) >= 2:
+        return True
+    worded = sum(len(line) for line in lines if _SENTENCE.match(line))
+    return worded > 0.65 * sum(map(len, lines)) and len({line[:12] for line in lines}) * 2 >= len(lines)
 
 
 def read_prose(source: Source, with_fields: bool) -> Reading:

@@ -148,11 +148,13 @@ def _identify(node: "SgNode") -> "tuple[str, str, SgNode | None]":
     kind = "function" if syntax == "init_declaration" else _KINDS.get(syntax.partition("_")[0], "variable")
     if syntax == "call_expression":
         callee, arguments = node.field("function"), node.field("arguments")
-        is_test = callee and callee.kind() != "call_expression" and _TEST_CALL.match(callee.text())
+        is_plain = callee and (callee.field("object") or callee).kind() == "identifier"
+        is_test = _TEST_CALL.match(callee.text()) if callee and is_plain else None
         given = arguments.named_children() if is_test and arguments else []
         if len(given) < 2 or given[1].kind() not in _FUNCTION_VALUES:
             return "", "", None
-        return given[0].text().strip("\"'`")[:100], "function", given[1].field("body")
+        kind = "module" if is_test and is_test[0].startswith(("describe", "suite")) else "function"
+        return given[0].text().strip("\"'`")[:100], kind, given[1].field("body")
     if syntax.endswith("_specifier") and body is None:
         return "", "", None
     if kind == "variable":

@@ -1,5 +1,6 @@
 """YAML, built from the parser's events: no tag runs code, and no depth can overflow the stack."""
 
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -51,8 +52,8 @@ def _build(text: str, merge: bool) -> tuple[list[Any], dict[int, list[int]]]:
     starts = {id(stack[0].value): stack[0].starts}
     anchors: dict[str, tuple[Any, int]] = {}
     values = aliased = reached = 0
-    event: Any
-    while event := loader.get_event():
+    next_event: Callable[[], Any] = loader.get_event
+    while event := next_event():
         top = stack[-1]
         at, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, yaml.NodeEvent) and top.key is _NO_KEY:
@@ -95,7 +96,7 @@ def _build(text: str, merge: bool) -> tuple[list[Any], dict[int, list[int]]]:
 
 def _scalar(loader: Any, event: Any) -> Any:
     tag = event.tag or loader.resolve(yaml.ScalarNode, event.value, event.implicit)
-    if (kind := tag.rpartition(":")[2]) not in _TYPED:
+    if (kind := tag.rpartition(":")[2]) not in _TYPED or ":" in event.value:  # 22:22 is ports, not base 60
         return f"{tag} {event.value}" if tag[0] == "!" and len(tag) > 1 else event.value
     try:
         return getattr(loader, f"construct_yaml_{kind}")(yaml.ScalarNode(tag, event.value))

@@ -1,0 +1,58 @@
+"""The file-diff mode. Every capture imports this file, so the rest is imported on use."""
+
+import re
+
+from ctxmode.modes.file_diff.shape import DiffData, DiffParams
+from ctxmode.modes.mode import Mode, Request
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.settings.files import Settings
+from ctxmode.store.opening import Store
+from ctxmode.text.source import Source
+from ctxmode.types import Slice, Unit
+
+_PATCH = (
+    rb"\s*(?:\x1b\[[\d;]*m)?(?:diff -|--- |Index: |=== \w+ file|Only in |(?:From|commit) [0-9a-f]{40}|# HG )"
+)
+_OPERATIONS = rb'\s*\[\s*\{\s*"(?:op|path|value|from)"'
+
+
+class FileDiff(Mode[DiffParams]):
+    """What changed in a patch, a git range or a file since `before`: hunks, or changes in words."""
+
+    name = "file-diff"
+    params = DiffParams
+    data = DiffData
+    ranking = Bm25(field_weights={"path": 3.0, "title": 2.0, "added": 2.0, "removed": 1.0, "text": 0.5})
+
+    def recognises(self, source: Source) -> bool:
+        if source.is_binary:
+            return False
+        about, start = source.about, source.content[:200]
+        is_named = about.origin.startswith(("file:", "http")) and about.name.endswith((".patch", ".diff"))
+        if about.origin.startswith("git:") or (
+            is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)
+        ):
+            return True
+        if not re.match(_PATCH + b"|" + _OPERATIONS, start):
+            return False
+        from ctxmode.modes.file_diff.recognising import is_patch, operations_of
+
+        return source.derive(operations_of) is not None or is_patch(source)
+
+    def reads(self, source: Source) -> bool:
+        return True
+
+    def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
+        from ctxmode.modes.file_diff.recognising import without_exports
+
+        return without_exports(source)
+
+    def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
+        from ctxmode.modes.file_diff.cutting import cut
+
+        return cut(source, request, self.ranking)
+
+    def units(self, source: Source) -> list[Unit]:
+        from ctxmode.modes.file_diff.recognising import searched
+
+        return searched(source)

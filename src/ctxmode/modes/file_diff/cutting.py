@@ -1,0 +1,151 @@
+"""The slice of a patch, or of two versions of a file."""
+
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+from ctxmode.errors import CtxmodeError, NotFound, Unreadable
+from ctxmode.modes.file_diff.changes import Change, diff
+from ctxmode.modes.file_diff.comparing import applied, file_header, unified
+from ctxmode.modes.file_diff.documents import NOT_DATA, changes_of, cut_changes, value_of
+from ctxmode.modes.file_diff.files import describe, folded, tally
+from ctxmode.modes.file_diff.layout import Layout
+from ctxmode.modes.file_diff.recognising import operations_of, patch_of
+from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
+from ctxmode.modes.file_diff.wording import Wording
+from ctxmode.modes.mode import Request
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.packing import header
+from ctxmode.readers.headings import name_hunks
+from ctxmode.readers.patch import FilePatch, Patch, read_patch
+from ctxmode.readers.tiles import counted, listed
+from ctxmode.text.source import Source
+from ctxmode.types import About, Slice, Unit
+
+_MOST_DOCUMENTS = 20  # JSON and YAML files of one patch that are compared as data
+
+
+def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
+    if request.params.before:
+        return _between(request.open(request.params.before), source, request, ranking)
+    if (operations := source.derive(operations_of)) is not None:
+        return cut_changes(source, changes_of(operations), "JSON Patch", request, ranking)
+    patch = source.derive(patch_of)
+    if source.is_binary or (not patch.files and source.text.strip() and not source.about.mode):
+        raise Unreadable(
+            f"{source.name or source.handle} is not a patch. Give a unified diff or a git range, "
+            "or name its old version with before=OLD."
+        )
+    return _of_patch(source, patch, "", request, ranking)
+
+
+def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
+    note = f"before: {old.handle}"
+    try:
+        before, after = old.derive(value_of), new.derive(value_of)
+        if before is NOT_DATA and after is not NOT_DATA:  # an old copy may be named config.yaml.bak
+            before = value_of(Source(old.content, new.about if not old.is_binary else old.about))
+        if before is not NOT_DATA and after is not NOT_DATA:
+            return cut_changes(new, diff(before, after), note, request, ranking)
+    except Unreadable as error:
+        if old.is_binary or new.is_binary:
+            raise
+        note += f" · compared as text: {str(error)[:200].rstrip('.')}"
+    name = PurePosixPath(urlsplit(new.name).path if "://" in new.name else new.name or "file")
+    name = PurePosixPath(new.name.partition(":")[2]) if new.about.origin.startswith("git-file:") else name
+    path = name.name if name.is_absolute() else str(name)
+    if old.is_binary or new.is_binary:
+        text = f"{file_header(path)}Binary files a/{path} and b/{path} differ\n" * (
+            old.content != new.content
+        )
+        return _of_patch(new, read_patch(text), note, request, ranking)
+    old_text, new_text = old.content.decode(errors="replace"), new.content.decode(errors="replace")
+    patch = read_patch(unified(old_text, new_text, path))
+    for file in patch.files:
+        name_hunks(patch, file, old_text, new_text)
+    return _of_patch(new, patch, note, request, ranking)
+
+
+def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffParams], ranking: Bm25) -> Slice:
+    wording = Wording(request.settings, request.params.language, request.question)
+    layout, chosen, done = Layout(patch), _narrowed(patch, request.params.path), 0
+    files: list[FileData] = []
+    sentences: list[str] = []
+    compared = 0
+    for file in chosen:
+        if not request.params.path:
+            layout.add_other(done + 1, file.first - 1)
+        data, changes, done = describe(patch, file), None, file.last
+        data["folded"] *= not request.params.path
+        if _is_data(patch, file) and not note and (compared := compared + 1) <= _MOST_DOCUMENTS:
+            changes = _changes(source, patch, file, request)
+        data["operations"] = None if changes is None else [change.operation() for change in changes]
+        said = wording.say(changes or [])
+        layout.add(file, data, said)
+        files.append(data)
+        sentences += [one.text for one in said]
+    if not request.params.path:
+        layout.add_other(done + 1, len(patch.lines))
+    lines = tally(sum(file["added"] for file in files), sum(file["removed"] for file in files))
+    count = f"{counted(len(files), 'file')} {lines}".rstrip() if files else "no changes"
+    head = header(source, request.recall, note, count)
+
+    def address(gap: Unit) -> str:
+        if not note:
+            return gap.lines
+        first, last = (min(_new_line(patch, line), len(source.lines)) for line in (gap.first, gap.last))
+        return f"{max(first, 1)}-{max(last, 1)}"
+
+    made = layout.cut(head, request.budget, ranking, request.question, address)
+    parts = (line + "\n" for file in chosen for line in patch.lines[file.first - 1 : file.last])
+    operations = files[0]["operations"] if len(files) == 1 else None
+    made.data = DiffData(files=files, patch="".join(parts), operations=operations, changes=sentences)
+    return made
+
+
+def _narrowed(patch: Patch, wanted: str) -> list[FilePatch]:
+    if not wanted:
+        return patch.files
+    prefix = wanted.removeprefix("./").rstrip("/")
+    files = [
+        file
+        for file in patch.files
+        if any(f"{p}/".startswith(f"{prefix}/") or fnmatchcase(p, prefix) for p in (file.path, file.old_path))
+    ]
+    if not files:
+        changed = listed([file.path for file in patch.files], 300) or "none"
+        raise NotFound(f"No changed file matches {wanted[:200]}. The changed files: {changed}.")
+    return files
+
+
+def _is_data(patch: Patch, file: FilePatch) -> bool:
+    is_named = file.path.lower().endswith((".json", ".yaml", ".yml"))
+    return (
+        is_named and bool(file.hunks) and file.operation not in ("add", "remove") and not folded(patch, file)
+    )
+
+
+def _changes(
+    source: Source, patch: Patch, file: FilePatch, request: Request[DiffParams]
+) -> list[Change] | None:
+    """A file's changes as data, if all of it is at hand: in its repository, or as JSON in a single hunk."""
+    about = About(file.path, "file:")
+    with suppress(CtxmodeError):
+        if source.about.origin.startswith("git:") and (base := source.about.fields.get("base")):
+            old = request.open(f"git:{base}:{file.old_path}").content.decode(errors="replace")
+        elif file.path.endswith(".json") and len(file.hunks) == 1 and file.hunks[0].old_start == 1:
+            old = "\n".join(line[1:] for line in patch.body(file.hunks[0]) if line[:1] not in ("+", "\\"))
+        else:
+            return None
+        texts = (old, applied(patch, file, old))
+        return diff(*(value_of(Source(text.lstrip("\ufeff").encode(), about)) for text in texts))
+    return None
+
+
+def _new_line(patch: Patch, line: int) -> int:
+    """Where a line of a one-file patch falls in the new file."""
+    hunks = patch.files[0].hunks
+    if not (hunk := next((hunk for hunk in reversed(hunks) if hunk.first <= line), None)):
+        return hunks[0].new_start if hunks else 1
+    return hunk.new_start + sum(one[:1] in (" ", "+") for one in patch.lines[hunk.first : line - 1])

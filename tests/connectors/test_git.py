@@ -1,0 +1,121 @@
+import json
+import os
+
+import pytest
+
+from ctxmode.connectors.access import Access
+from ctxmode.errors import CtxmodeError, Denied, NotFound
+from tests.modes.file_diff.repository import commit, git, write
+
+
+def paths(made):
+    return [file["path"] for file in made.data["files"]]
+
+
+def as_model(workspace, **changes):
+    return workspace.acting_for(Access(roots=changes.pop("roots", (workspace.settings.project,)), **changes))
+
+
+def test_the_forms_of_a_revision(workspace, project):
+    commit(project, {"a.txt": "1\n"})
+    git(project, "branch", "start")
+    commit(project, {"b.txt": "1\n"})
+    git(project, "checkout", "-q", "start")
+    commit(project, {"c.txt": "3\n"})
+    write(project, {"d.txt": "1\n"})
+    git(project, "add", "d.txt")
+    write(project, {"a.txt": "2\n", "e.txt": "1\n"})
+    for ref, expected in {
+        "start..main": "bc",
+        "start...main": "b",
+        "git:main^!": "b",
+        "git:staged": "d",
+        "git:": "ad",
+        "git:HEAD~1": "acd",
+        "main..main": "",
+    }.items():
+        assert paths(workspace.slice(ref)) == [f"{name}.txt" for name in expected], ref
+    assert "untracked, so not compared: 'e.txt'" in workspace.slice("HEAD", mode="file-diff").text
+    assert "a.txt" in paths(workspace.slice("git:HEAD~1^!"))
+    assert "-1\n+2" in workspace.slice("a.txt", before="git:HEAD:a.txt").text
+
+
+def test_a_wrong_revision_or_a_missing_repository_is_named(workspace, project):
+    with pytest.raises(NotFound, match="not in a git repository"):
+        workspace.slice("a..b")
+    commit(project, {"a.txt": "1\n"})
+    with pytest.raises(NotFound, match="no git commit nowhere"):
+        workspace.slice("nowhere..HEAD")
+    with pytest.raises(NotFound, match=r"No file b\.txt in HEAD"):
+        workspace.slice("git:HEAD:b.txt")
+
+
+@pytest.mark.parametrize("ref", ["git:--output=made", "git:HEAD..--output=made", "git:--output=made:a.txt"])
+def test_a_revision_is_never_an_option(workspace, project, ref):
+    commit(project, {"a.txt": "1\n"})
+    with pytest.raises(NotFound):
+        workspace.slice(ref)
+    assert not list(project.glob("made*"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the configured program is a shell script")
+def test_no_program_that_the_repository_configures_is_run(workspace, project, tmp_path):
+    commit(project, {"a.txt": "1\n", "same.txt": "1\n", ".gitattributes": "* diff=own filter=own\n"})
+    commit(project, {"a.txt": "2\n"})
+    program = project / ".git" / "hooks" / "post-index-change"
+    write(project, {program: f"#!/bin/sh\ntouch {tmp_path}/ran\n", "a.txt": "3\n", "same.txt": "1\n"})
+    program.chmod(0o755)
+    for key in "diff.external diff.own.command diff.own.textconv filter.own.clean filter.own.process".split():
+        git(project, "config", key, str(program))
+    for key, value in {
+        "core.fsmonitor": program,
+        "core.pager": program,
+        "filter.own.required": "true",
+    }.items():
+        git(project, "config", key, str(value))
+    assert "+3" in workspace.slice("git:").text and "+2" in workspace.slice("HEAD~1..HEAD").text
+    assert workspace.slice("git:HEAD:a.txt").text == "2\n"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_sees_no_secret_denied_or_outside_file(workspace, project):
+    kept = "".join(f"line {n}\n" for n in range(9))
+    commit(project, {"app/.env": kept, "app/a.txt": "1\n"})
+    files = {
+        "app/.env": None,
+        "app/moved.txt": kept + "hush\n",
+        "app/id_rsa": "hush\n",
+        "app/a.txt": "open\n",
+    }
+    commit(project, files | {"app/private/b.txt": "hush\n", "other/hush.txt": "hush\n"})
+    model = as_model(workspace, roots=(project,), deny=(f"{project.as_posix()}/app/private", "*/other/*"))
+    made = model.slice("HEAD~1..HEAD")
+    assert paths(made) == ["app/a.txt"] and made.text.count("withheld") == 4
+    assert b"+hush" not in workspace.cat(made.handle)
+    for ref in ("git:HEAD:app/id_rsa", "git:HEAD~1:app/.env", "git:HEAD:app/private/b.txt", "git:HEAD:../a"):
+        with pytest.raises(Denied):
+            model.slice(ref)
+    blob = git(project, "rev-parse", "HEAD:app/id_rsa").decode().strip()
+    for ref in (f"git:{blob}", "git:HEAD:app", "HEAD:app/private..HEAD~1:app", f"git:{blob}..{blob}"):
+        with pytest.raises(CtxmodeError):
+            model.slice(ref, mode="file-diff")
+    assert "+hush" in workspace.slice("HEAD~1..HEAD").text
+    assert not [hit for hit in model.search("hush") if "+hush" in hit.text]
+
+
+def test_a_model_sees_only_its_part_of_a_larger_repository(workspace, project):
+    commit(project.parent, {"project/a.txt": "1\n"})
+    commit(project.parent, {"project/a.txt": "2\n", "beside.txt": "1\n"})
+    made = as_model(workspace).slice("HEAD~1..HEAD")
+    assert paths(made) == ["project/a.txt"] and "beside" not in made.text
+    with pytest.raises(Denied):
+        workspace.acting_for(Access()).slice("HEAD~1..HEAD")
+
+
+def test_an_approval_export_is_withheld_from_a_diff(workspace, project):
+    for phone in ("13800138000", "13900139000"):
+        steps = [{"id": "s", "state": "approved", "operator": "Ann", "timestamp": 1, "comment": phone}]
+        commit(project, {"leave.json": json.dumps({"id": "p", "form": {}, "steps": steps}, indent=1)})
+    for ref in ("HEAD~1..HEAD", git(project, "diff", "HEAD~1")):
+        made = workspace.slice(ref)
+        assert "approval export" in made.text and "13900139000" not in made.text + made.data["patch"]

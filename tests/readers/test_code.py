@@ -1,0 +1,63 @@
+import pytest
+
+from ctxmode.readers.symbols import enclosing, language_of, symbols
+from tests.readers.reading import holding, read, sliced
+
+SAMPLES = {
+    "a.py": ("class Cart:\n    @cached\n    def total(self):\n        return 42\n", "Cart.total"),
+    "a.js": ("describe('cart', () => {\n  it('adds', () => {\n    f(42)\n  })\n})\n", "cart.adds"),
+    "a.ts": ("export const total = (a: number) => {\n  const b = 42\n}\n", "total"),
+    "a.tsx": ("class Cart {\n  total() {\n    return <b>42</b>\n  }\n}\n", "Cart.total"),
+    "A.java": ("class Cart {\n  @Override\n  int total() {\n    return 42;\n  }\n}\n", "Cart.total"),
+    "a.c": ("static int *total(void)\n{\n  return 42;\n}\n", "total"),
+    "a.cpp": ("template <class T>\nT& Cart::total() {\n  return 42;\n}\n", "Cart::total"),
+    "a.cs": ("namespace N {\nclass Cart {\n  int Total() {\n    return 42;\n  }\n}\n}\n", "Cart.Total"),
+    "a.go": ("package a\nfunc (c *Cart) Total() int {\n\treturn 42\n}\n", "Cart.Total"),
+    "a.rs": ("impl Sum for Cart {\n    fn total(&self) {\n        42\n    }\n}\n", "Cart.total"),
+    "a.rb": ("class Cart\n  def total\n    42\n  end\nend\n", "Cart.total"),
+    "a.php": ("<?php\nclass Cart {\n  function total() {\n    return 42;\n  }\n}\n", "Cart.total"),
+    "a.kt": ("class Cart {\n  fun total(): Int {\n    return 42\n  }\n}\n", "Cart.total"),
+    "a.swift": ("class Cart {\n  func total() -> Int {\n    return 42\n  }\n}\n", "Cart.total"),
+    "a.scala": ("object Cart {\n  def total = {\n    42\n  }\n}\n", "Cart.total"),
+    "a.lua": ("function cart.total()\n  return 42\nend\n", "cart.total"),
+    "a.sh": ("total() {\n  echo 42\n}\n", "total"),
+}
+MODULE = "import math\n\n\n" + "".join(
+    f"def step_{n}(value):\n"
+    + "".join(f"    value += {k}\n" for k in range(20))
+    + f"    return result_{n}\n\n\n"
+    for n in range(8)
+)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_line_is_placed_in_its_symbol(name):
+    text, path = SAMPLES[name]
+    line = text[: text.index("42")].count("\n") + 1
+    assert enclosing(symbols(text, language_of(name)), line).path == path
+    assert holding(read(text, name), "42").title == path
+
+
+def test_a_symbol_has_its_signature_and_decorators():
+    _, method = symbols(
+        "class A:\n    @p\n    def f(self,\n          x):\n        '中文'\n        y = 1\n", "python"
+    )
+    assert (method.kind, method.signature) == ("method", "def f(self, x)")
+    assert (method.first, method.line, method.head_last, method.last, method.parent) == (2, 3, 4, 6, 0)
+
+
+def test_code_gives_its_outline_or_the_matching_function_whole(workspace):
+    outline = sliced(workspace, "steps.py", MODULE, budget=250)
+    assert all(f"def step_{n}(value):" in outline for n in range(8))
+    function = MODULE[MODULE.index("def step_5") : MODULE.index("def step_6")].strip()
+    assert function in sliced(workspace, "steps.py", MODULE, "result_5", 300)
+
+
+def test_code_is_recognised_without_a_name_and_under_line_numbers():
+    numbered = "".join(f"{n:6}\t{line}\n" for n, line in enumerate(MODULE.splitlines(), 1))
+    for text in (MODULE, numbered, f"The result of cat -n on /src/steps.py:\n{numbered}"):
+        assert holding(read(text), "result_5").title == "step_5"
+
+
+def test_broken_code_is_still_tiled():
+    assert holding(read("def f(:\n  ]]\nclass\ndef g():\n    return 42\n", "a.py"), "42")

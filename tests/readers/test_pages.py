@@ -1,0 +1,132 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.readers.reading import holding, read, sliced
+
+FILLER = "Some words about nothing much stand in this line of the page.\n\n" * 30
+MANUAL = f"""---
+title: Shop
+---
+# Shop
+
+[![build](a.svg)](b)
+
+## Install
+{FILLER}```sh
+# not a heading
+
+pip install shop
+```
+Returns
+-------
+{FILLER}### Postage
+The seller pays for postage.
+
+| Zone | Fee |
+|---|---|
+| Moon | 900 |
+"""
+PAGE = f"""<!doctype html><html><head><title>Shop help</title><style>p {{ color: red }}</style>
+<script>var postage = "<p>script</p>";</script></head><body class="has-sidebar">
+<header><a href="/">Logo</a></header><nav><ul><li>Home<li>Postage menu</ul></nav>
+<div class="cookie-banner">We use cookies</div><div class="page with-sidebar">
+<h1>Help</h1><ul><li><a href="#r">Returns link</a></li></ul>
+<h2 id="menu">Returns<a class="headerlink" href="#r">¶</a></h2>{"<p>Some words about nothing much.</p>" * 90}
+<h3>Postage</h3><p>The <b>seller</b> pays &amp; packs.<p hidden>Old terms</p>
+<pre>a = 1
+  b = 2</pre><table><tr><th>Zone<th>Fee<tr><td><p>Moon</p><td>900</table></div>
+<footer>Copyright</footer></body></html>"""
+
+
+@pytest.mark.parametrize("name", ["manual.md", ""])
+def test_markdown_has_heading_paths(name):
+    reading = read(MANUAL, name)
+    assert holding(reading, "seller").title == "Shop > Returns > Postage"
+    assert "# not a heading" in holding(reading, "pip install").text
+    assert reading.units[holding(reading, "Moon").parent].text.startswith("| Zone")
+
+
+def test_a_document_gives_its_outline_or_the_matching_section(workspace):
+    outline = sliced(workspace, "manual.md", MANUAL, budget=150)
+    assert all(heading in outline for heading in ("# Shop", "## Install", "Returns", "### Postage"))
+    assert "svg" not in outline
+    assert "### Postage\nThe seller pays" in sliced(workspace, "manual.md", MANUAL, "who pays?", 150)
+
+
+def test_chinese_chapters_are_headings_and_are_cited(workspace, project):
+    text = "使用手册\n第一章 总则\n本手册适用于所有用户，请仔细阅读。\n　　第三章 退货\n第一节 费用\n退货的运费由卖家承担，买家无需支付。\n第三章规定了退货，见上文。\n"
+    reading = read(text, "手册.txt")
+    assert holding(reading, "运费").title == "第三章 退货 > 第一节 费用"
+    assert "3 sections" in reading.summary
+    (project / "使用手册.txt").write_bytes(text.encode("gbk"))
+    workspace.add(project / "使用手册.txt")
+    assert "第三章 退货" in workspace.search("运费谁承担")[0].title
+
+
+@pytest.mark.parametrize("page", [PAGE, PAGE.replace(">\n", ">")], ids=["lines", "minified"])
+def test_html_loses_its_markup_and_furniture(page):
+    reading = read(page)
+    text = "\n".join(unit.text for unit in reading.units)
+    for furniture in (
+        "color",
+        "script",
+        "Logo",
+        "menu",
+        "cookies",
+        "link",
+        "¶",
+        "Old terms",
+        "Copyright",
+        "<",
+    ):
+        assert furniture not in text
+    assert holding(reading, "The seller pays & packs.").title == "Help > Returns > Postage"
+    assert holding(reading, "a = 1\n  b = 2") and "Shop help" in reading.summary
+    assert reading.units[holding(reading, "Moon | 900").parent].text.strip() == "Zone | Fee"
+
+
+def test_an_html_block_has_the_range_of_its_markup(workspace):
+    assert "The seller pays & packs." in sliced(workspace, "help.html", PAGE, "who pays?", 200)
+    lines = holding(read(PAGE), "seller").lines
+    assert "<b>seller</b> pays" in sliced(workspace, "help.html", PAGE, lines=lines)
+
+
+def test_only_the_main_element_is_read_when_there_is_one():
+    reading = read("<html><body><div>Sale now on</div><main><p>The content.</p></main>")
+    assert [unit.text for unit in reading.units] == ["The content."]
+
+
+def test_a_long_html_paragraph_is_cut_without_loss():
+    reading = read("<html><p>" + "fish&amp;chips" * 500)
+    assert len(reading.units) > 5
+    assert "".join(unit.text.strip() for unit in reading.units) == "fish&chips" * 500
+
+
+MARKDOWN = [
+    "# a",
+    "## b",
+    "",
+    "  ",
+    "```",
+    "---",
+    "===",
+    "| a | b |",
+    "|-|-|",
+    "第一章 总则",
+    "word " * 200,
+    "- c",
+]
+HTML = "<p> </p> <h2> </h2> <nav> </nav> <pre> <tr> <td> <br> <li> <main> <!-- --> <![x < & \n 字 word".split(
+    " "
+)
+
+
+@given(st.lists(st.sampled_from(MARKDOWN), min_size=1, max_size=25))
+def test_any_markdown_is_tiled(lines):
+    assert read("\n".join(lines), "a.md").format in ("markdown", "prose")
+
+
+@given(st.lists(st.sampled_from([*HTML, "long " * 200]), max_size=30))
+def test_any_html_gives_ordered_units(parts):
+    assert any("first" in unit.text for unit in read("<main>first</main>" + "".join(parts), "a.html").units)
