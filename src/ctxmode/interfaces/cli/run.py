@@ -10,7 +10,7 @@ examples:
 
 import os
 
-from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.errors import BadInput, CtxmodeError, NotFound
 from ctxmode.interfaces.cli.child import Child, interleave, write
 from ctxmode.settings import places
 from ctxmode.store import inbox
@@ -44,21 +44,29 @@ def run(command: list[str], question: str | None = None, budget: int | None = No
     code = child.wait(until_signal=True)
     if child.is_passing_through:
         write(2, b"ctxmode: this output was over the 256 MB limit, so it was shown and not kept.\n")
+    elif os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
+        for piece in child.take():
+            write(*piece)
     else:
         _show(child.take(), _spelt(command), code, question, budget)
     return (child.wait() or 0) if code is None else code
 
 
 def _show(pieces: Pieces, command: str, code: int | None, question: str | None, budget: int | None) -> None:
+    output, errors = interleave(pieces)
     try:
-        output, errors = interleave(pieces)
         if code is not None and _fits_unasked(output, budget):
             inbox.drop(places.workspace_folder(places.project_root()), os.getcwd(), command, code, output)
         elif (text := _sliced(output, errors, command, code, question, budget)) is not None:
             pieces = [(1, text.encode() + b"\n")]
     except Exception as error:  # whatever goes wrong here, the output must reach its reader
         reason = error if isinstance(error, CtxmodeError | OSError) else repr(error)
-        pieces = [*pieces, (2, os.fsencode(f"ctxmode: shown whole, as it could not be sliced: {reason}\n"))]
+        # A small output that could not be kept, as in a sandbox, has lost nothing.
+        if len(output) > (budget or places.DEFAULT_BUDGET) or isinstance(error, BadInput | NotFound):
+            pieces = [
+                *pieces,
+                (2, os.fsencode(f"ctxmode: shown whole, as it could not be sliced: {reason}\n")),
+            ]
     for piece in pieces:
         write(*piece)
 
@@ -89,8 +97,10 @@ def _sliced(
 ) -> str | None:
     """Keep the output, and return its slice; None when it fits as it is."""
     from ctxmode.interfaces.cli.common import workspace
+    from ctxmode.interfaces.hosts.failed_command import as_sent
     from ctxmode.modes.library import run_about
-    from ctxmode.text.tokens import count_within
+    from ctxmode.sessions import commands, ledger
+    from ctxmode.text.tokens import count_tokens, count_within
 
     with workspace() as opened:
         source = opened.capture(output, run_about(os.getcwd(), command, code, errors))
@@ -99,7 +109,13 @@ def _sliced(
             is not None
         ):
             return None
-        return opened.slice(source, question, "digest", budget).text
+        cut = opened.slice(source, question, "digest", budget)
+        # No host's hook tells what it would have sent, so assume the one that cuts hardest.
+        whole = count_tokens(as_sent(output[: 1 << 17].decode("utf-8", "replace"), code))
+        ledger.record(
+            opened, ledger.Entry("run", commands.label(command), "", "", whole, cut.tokens), cut.handle
+        )
+        return cut.text
 
 
 def _spelt(command: list[str]) -> str:

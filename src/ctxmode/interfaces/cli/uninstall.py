@@ -1,0 +1,16 @@
+"""Undo `install` exactly. What you changed since stays, and so does all that ctxmode has stored."""
+
+from argparse import ArgumentParser, Namespace
+
+from ctxmode.interfaces import hosts
+from ctxmode.interfaces.cli import install
+
+
+def configure(parser: ArgumentParser) -> None:
+    install.configure(parser, hosts.NAMES)
+
+
+def main(args: Namespace) -> None:
+    installation = install.opened(args)
+    installation.uninstall()
+    install.finish(installation, args, "uninstalled")

@@ -1,0 +1,189 @@
+"""Claude Code. Hooks replace what succeeded; only its shell prefix can replace what failed."""
+
+import json
+import os
+
+from ctxmode.interfaces.hosts import failed_command
+from ctxmode.interfaces.hosts.host import Host, text_of
+from ctxmode.interfaces.hosts.session import Result, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ctxmode.interfaces.hosts.host import Json
+    from ctxmode.interfaces.hosts.plan import Plan
+
+_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+_EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+
+
+class ClaudeCode(Host):
+    name, program, slice_tool = "claude-code", "claude", "mcp__ctxmode__slice"
+
+    def locate(self, event: "Json") -> tuple[str, str]:
+        session, folder = super().locate(event)
+        return session, event.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or folder
+
+    def handle(self, event: "Json", session: Session) -> "Json | None":
+        name, answer = event["hook_event_name"], None
+        if "cursor_version" in event:
+            return None  # Cursor also runs Claude Code's hooks
+        if name == "SessionStart":
+            text = session.start(event.get("source") in ("compact", "resume", "fork"))
+            answer = text and {"additionalContext": text}
+        elif name == "UserPromptSubmit":
+            session.request(event["prompt"])
+        elif name == "Stop":
+            session.finish(event.get("last_assistant_message") or "")
+        elif name == "PostToolUseFailure":
+            _failed(event, session)
+        elif name == "PostToolUse" and (replaced := _succeeded(event, session)):
+            answer = {"updatedToolOutput": replaced}
+        return {"hookSpecificOutput": {"hookEventName": name, **answer}} if answer else None
+
+    def plan(self, project: "Path | None") -> "Plan":
+        from pathlib import Path
+
+        from ctxmode.interfaces.hosts.plan import Plan
+
+        # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
+        plan = Plan(self.name, Path(_folder(), "ctxmode.sh"))
+        settings = (
+            project / ".claude" / "settings.local.json" if project else Path(_folder(), "settings.json")
+        )
+        tools = f"^(Bash|{'|'.join(_EDITS)}|mcp__(?!ctxmode__).*)$"
+        for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+            plan.hook(settings, event, 10)
+        plan.hook(settings, "PostToolUse", 10, tools)
+        plan.hook(settings, "PostToolUseFailure", 10, tools)
+        if obstacle := self._no_prefix(plan.launcher, project):
+            plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
+        else:
+            plan.hook(settings, "PreToolUse", 10, "Bash", word="before")
+            plan.set(settings, ("env", _PREFIX), str(plan.launcher))
+        state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+        scope = ("projects", project.as_posix()) if project else ()
+        plan.set(state, (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
+        plan.notes.append(
+            "Claude Code asks before it first uses a tool. To spare the prompts, allow "
+            "mcp__ctxmode__slice and mcp__ctxmode__search in /permissions."
+        )
+        return plan
+
+    def _no_prefix(self, launcher: "Path", project: "Path | None") -> str:
+        from pathlib import Path
+
+        from ctxmode.connectors.access import Access
+
+        if os.name == "nt" or " -" in str(launcher):
+            return f"Claude Code cannot use {launcher} as a shell prefix"
+        environments = [os.environ, *(values.get("env", {}) for _, values in _settings(project))]
+        if any(one.get(_PREFIX, "") not in ("", str(launcher)) for one in environments):
+            return f"you have a {_PREFIX} of your own"
+        sandboxed = any(values.get("sandbox", {}).get("enabled") for _, values in _settings(project))
+        if sandboxed and Access(deny=tuple(self.denied(project or Path.cwd()))).denies(launcher):
+            return f"your sandbox may not read {launcher}"
+        return ""
+
+    def problems(self, project: "Path") -> list[str]:
+        off = [base for base, values in _settings(project) if values.get("disableAllHooks")]
+        return [f"hooks are turned off. Remove disableAllHooks from the settings of {base}." for base in off]
+
+    def denied(self, project: "Path") -> list[str]:
+        from ctxmode.interfaces.hosts.rules import anchored, read_rules
+
+        globs = []
+        for base, values in _settings(project):
+            permissions = values.get("permissions", {})
+            for rule in read_rules([*permissions.get("deny", ()), *permissions.get("ask", ())]):
+                # `//` starts at the file system's root, and `/` at the settings' own project.
+                roots = ["/"] if rule.startswith("//") else [project, base]
+                globs += [glob for root in roots for glob in anchored(rule, root)]
+            for path in values.get("sandbox", {}).get("filesystem", {}).get("denyRead", ()):
+                globs += anchored(path, "/" if path.startswith("/") else base)
+        return globs
+
+
+def _folder() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser(os.path.join("~", ".claude"))
+
+
+def _settings(project: "Path | None") -> "list[tuple[Path, Json]]":
+    """Each settings file's values, with the folder that its paths start from."""
+    from pathlib import Path
+
+    from ctxmode.interfaces.hosts.rules import read_settings
+
+    files = [(Path(_folder()), Path(_folder(), "settings.json"))]
+    for base in dict.fromkeys((project, Path.cwd())) if project else ():
+        files += [(base, base / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+    for base in map(Path, _MANAGED):
+        files += [
+            (base, file) for file in (base / "managed-settings.json", *base.glob("managed-settings.d/*.json"))
+        ]
+    return [(base, read_settings(file)) for base, file in files]
+
+
+def _succeeded(event: "Json", session: Session) -> object:
+    tool, given, response = event["tool_name"], event["tool_input"], event.get("tool_response")
+    if tool in _EDITS:
+        path = given.get("file_path") or given["notebook_path"]
+        return session.edited(path, given.get("old_string", ""), given.get("new_string", ""))
+    if tool == "Bash":
+        return _command(event, given, event["tool_response"], session)
+    if not tool.startswith("mcp__"):
+        return None
+    text = text_of(response.get("content") if isinstance(response, dict) else response)
+    saved = text.partition("\n")[0].partition("exceeds maximum allowed tokens. Output has been saved to ")[2]
+    result = Result(tool, _saved(saved.removesuffix("."), event) or text, is_shell=False)
+    result.as_sent, result.description = text, json.dumps(given, ensure_ascii=False)[:500]
+    cut = session.took(result)
+    return cut and [{"type": "text", "text": cut}]
+
+
+def _command(event: "Json", given: "Json", response: "Json", session: Session) -> "Json | None":
+    text = response.get("stdout", "")
+    if failed_command.close_call(event, session, text):
+        return None
+    is_running = (
+        response.get("backgroundTaskId") or given.get("run_in_background") or response.get("interrupted")
+    )
+    # A command such as grep is no failure to Claude Code when it exits 1.
+    code = None if is_running or response.get("returnCodeInterpretation") else 0
+    whole = _saved(response.get("persistedOutputPath", ""), event)
+    result = Result(given["command"], whole or text, is_shell=True, code=code)
+    result.description = given.get("description", "")
+    if not (is_running or response.get("isImage") or (response.get("persistedOutputPath") and not whole)):
+        result.as_sent = failed_command.as_sent(text, 0, is_saved=bool(whole))
+    kept = {key: value for key, value in response.items() if not key.startswith("persistedOutput")}
+    return {**kept, "stdout": cut} if (cut := session.took(result)) else None
+
+
+def _failed(event: "Json", session: Session) -> None:
+    tool, text = event["tool_name"], event.get("error", "")
+    status, _, output = text.partition("\n")
+    if tool != "Bash":
+        result = Result(tool, text, is_shell=False)
+    elif failed_command.close_call(event, session, output):
+        return
+    elif (code := status.removeprefix("Exit code ")).isdigit():
+        result = Result(event["tool_input"]["command"], output, is_shell=True, code=int(code))
+    else:
+        result = Result(event["tool_input"]["command"], text, is_shell=True)
+    result.failed = True
+    if tool not in _EDITS:
+        session.took(result)
+
+
+def _saved(file: str, event: "Json") -> bytes:
+    """A result that Claude Code set aside. A server can forge the notice, so only the session's files count."""
+    own = os.path.realpath(event.get("transcript_path") or "/-").removesuffix(".jsonl")
+    if not (file and os.path.realpath(file).startswith(own + os.sep) and os.path.isfile(file)):
+        return b""
+    with open(file, "rb") as saved:
+        return saved.read()
+
+
+HOST = ClaudeCode()

@@ -1,0 +1,123 @@
+"""A host's settings file, changed in memory, one entry at a time."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from ctxmode.errors import BadInput
+from ctxmode.interfaces.hosts import jsonc
+from ctxmode.interfaces.hosts.plan import Entry
+from ctxmode.interfaces.hosts.rules import parse
+
+Keys = tuple[str, ...]
+
+
+class Document:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        try:
+            self.before = file.read_bytes().decode() if file.exists() else None
+        except UnicodeDecodeError:
+            raise BadInput(f"{file} is not UTF-8, which its program expects. Save it as UTF-8.") from None
+        self.mark = "\ufeff" if (self.before or "").startswith("\ufeff") else ""
+        self.text = (self.before or "").removeprefix(self.mark)
+        self.is_deleted = False
+
+    @property
+    def after(self) -> str | None:
+        return None if self.is_deleted or (self.before is None and not self.text) else self.mark + self.text
+
+    def get(self, path: Keys) -> Any:
+        value: Any = parse(self.file, self.text)
+        for at, key in enumerate(path):
+            if not isinstance(value, dict):
+                raise BadInput(f"`{'.'.join(path[:at])}` in {self.file} is not a table of settings. Mend it.")
+            if key not in value:
+                return None
+            value = value[key]
+        return value
+
+    def has(self, entry: Entry) -> bool:
+        found = self.get(entry.path)
+        if entry.is_item and not isinstance(found, list | None):
+            raise BadInput(f"`{'.'.join(entry.path)}` in {self.file} is not a list. Mend it.")
+        return entry.value in (found or ()) if entry.is_item else bool(found == entry.value)
+
+    def add(self, entry: Entry) -> list[Keys]:
+        """Returns the containers that had to be made; `()` is the file's outermost."""
+        if self.file.suffix == ".toml":
+            self.text += self._table(entry)
+            parse(self.file, self.text)
+            return []
+        made: list[Keys] = []
+        if "{" not in self.text:
+            self.text += "\n{}\n" if self.text.strip() else "{}\n"
+            made.append(())
+        for size in range(1, len(entry.path) + entry.is_item):
+            if self.get(path := entry.path[:size]) is None:
+                self.text = jsonc.add(self.text, path[:-1], path[-1], [] if path == entry.path else {})
+                made.append(path)
+        path, key = (entry.path, None) if entry.is_item else (entry.path[:-1], entry.path[-1])
+        self.text = jsonc.add(self.text, path, key, entry.value)
+        return made
+
+    def remove(self, entry: Entry) -> None:
+        """Take an entry out, even if the user has since changed its details."""
+        if (found := self.get(entry.path)) is None:
+            return
+        if entry.is_item:
+            for at in reversed(
+                [at for at, item in enumerate(found) if _commands(item) == _commands(entry.value)]
+            ):
+                self.text = jsonc.remove(self.text, entry.path, at)
+        elif self.file.suffix != ".toml":
+            if found == entry.value or isinstance(found, dict):
+                self.text = jsonc.remove(self.text, entry.path[:-1], entry.path[-1])
+        elif found == entry.value and self._table(entry) in self.text:
+            before, _, after = self.text.partition(self._table(entry))
+            self.text = before + ("\n" if after and before[-1:] not in ("", "\n") else "") + after
+        else:
+            values: Any = tomlkit.parse(self.text)
+            del values[entry.path[0]][entry.path[1]]
+            self.text = tomlkit.dumps(values)
+
+    def remove_if_empty(self, path: Keys) -> None:
+        if not path:
+            if self.text.endswith("{}\n"):
+                rest = self.text.removesuffix("{}\n")
+                self.text = rest.removesuffix("\n") if rest.strip() else rest
+        elif self.get(path) in ({}, []):
+            self.text = jsonc.remove(self.text, path[:-1], path[-1])
+
+    def _table(self, entry: Entry) -> str:
+        lines = ["", f"[{'.'.join(entry.path)}]"]
+        for key, value in entry.value.items():
+            if isinstance(value, dict):
+                lines += [
+                    f"{key}.{name} = {tomlkit.item(inner).as_string()}" for name, inner in value.items()
+                ]
+            else:
+                lines.append(f"{key} = {tomlkit.item(value).as_string()}")
+        return ("\r\n" if "\r\n" in self.text else "\n").join([*lines, ""])
+
+    def save(self, mode: int = 0o600) -> None:
+        """Replace the file at once, through any link to it, keeping its permissions."""
+        target = Path(os.path.realpath(self.file))
+        if self.after is None:
+            return target.unlink(missing_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".ctxmode-", delete=False) as new:
+            new.write(self.after.encode())
+        if target.exists() and not mode & 0o100:
+            shutil.copymode(target, new.name)
+        else:
+            os.chmod(new.name, mode)
+        os.replace(new.name, target)
+
+
+def _commands(hook: Any) -> object:
+    return [one.get("command") for one in hook.get("hooks", [hook])] if isinstance(hook, dict) else None

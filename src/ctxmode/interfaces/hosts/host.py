@@ -1,0 +1,53 @@
+"""What every host provides. Hooks load this on each tool call, so it imports nothing."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
+    from ctxmode.interfaces.hosts.plan import Plan
+    from ctxmode.interfaces.hosts.session import Session
+
+    Json = dict[str, Any]
+
+
+class Host:
+    name = ""
+    program = ""
+    request_event = "UserPromptSubmit"
+    slice_tool = "slice"
+    """Our `slice` tool, as this host names it to the model."""
+
+    def plan(self, project: "Path | None") -> "Plan":
+        """What installing changes, for the user or for one project."""
+        raise NotImplementedError
+
+    def handle(self, event: "Json", session: "Session") -> "Json | None":
+        """Act on a hook's input, and return its output."""
+        raise NotImplementedError
+
+    def denied(self, project: "Path") -> list[str]:
+        """Globs of the absolute paths that the host does not let a model read unasked."""
+        return []
+
+    def problems(self, project: "Path") -> list[str]:
+        """What in the host's own settings keeps an installed ctxmode from working, and how to mend it."""
+        return []
+
+    def locate(self, event: "Json") -> tuple[str, str]:
+        """The session's id, and the folder that it started in."""
+        return event.get("session_id") or "", event.get("cwd") or ""
+
+
+def text_of(blocks: object) -> str:
+    """An MCP result's text, or "" if it holds anything else: an image cannot be sliced."""
+    if isinstance(blocks, str):
+        return blocks
+    if not isinstance(blocks, list) or not all(isinstance(b, dict) and "text" in b for b in blocks):
+        return ""
+    return "\n".join(block["text"] for block in blocks)
+
+
+def ends_of(text: str, first: int, last: int) -> str:
+    """A text as a host cuts it: its first and last characters."""
+    return text if len(text) <= first + last else f"{text[:first]}\n…\n{text[-last:]}"

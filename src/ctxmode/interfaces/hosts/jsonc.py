@@ -1,0 +1,97 @@
+"""Edits JSON with comments in place. Every other byte stays, and removing undoes adding exactly."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\r\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+|\S', re.DOTALL)
+_COMMENTS = ("//", "/*")
+
+
+class Member(NamedTuple):
+    key: str | int
+    start: int
+    value: int
+    """Where its value starts."""
+    end: int
+    comma: int
+    """Where the comma after it is, or 0."""
+
+
+def loads(text: str) -> Any:
+    """Raises ValueError, with a line number, on what is not JSON once comments and trailing commas are gone."""
+    pieces, done = [], 0
+    tokens = list(_tokens(text, 0))
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        is_trailing = token[0] == "," and following is not None and following[0] in ("}", "]")
+        pieces += ["\n" * text.count("\n", done, token.start()) or " ", "" if is_trailing else token[0]]
+        done = token.end()
+    return json.loads("".join(pieces) or "{}")
+
+
+def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str:
+    """Add a last member to the object at the path, or with no key, a last item to the list."""
+    start = _find(text, path)
+    members, close = _members(text, start)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
+    outer = re.split(r"[^ \t]", text[text.rfind("\n", 0, start) + 1 : start + 1], maxsplit=1)[0]
+    spelt = (f"{json.dumps(key, ensure_ascii=False)}: " if key else "") + json.dumps(
+        value, indent=step, ensure_ascii=False
+    )
+    added = f"\n{spelt}".replace("\n", newline + outer + step)
+    at = len(text[:close].rstrip())
+    if not members:
+        return text[:at] + added + newline + outer + text[at:]
+    if members[-1].comma:
+        return f"{text[:at]}{added},{text[at:]}"
+    return f"{text[: members[-1].end]},{text[members[-1].end : at]}{added}{text[at:]}"
+
+
+def remove(text: str, path: tuple[str, ...], key: str | int) -> str:
+    members, close = _members(text, _find(text, path))
+    at = max(number for number, member in enumerate(members) if member.key == key)
+    member = members[at]
+    before = text[: member.start]
+    after = text[member.end : member.comma] + text[member.comma + 1 :] if member.comma else text[member.end :]
+    if len(members) == 1 and not text[member.end : close].strip():
+        gap = text[member.end : close]
+        after = re.sub(r"\A\r?\n[ \t]*", "", gap) + text[close:]
+    elif at and not member.comma:
+        before = before[: members[at - 1].comma] + before[members[at - 1].comma + 1 :]
+    # A line comment would swallow whatever came to follow it on its line.
+    last_line = before.rstrip().rpartition("\n")[2]
+    is_open_comment = any(token[0].startswith("//") for token in _TOKEN.finditer(last_line))
+    return (before if is_open_comment and not re.match(r"[ \t]*\r?\n", after) else before.rstrip()) + after
+
+
+def _tokens(text: str, start: int) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(text, start) if not token[0].startswith(_COMMENTS))
+
+
+def _find(text: str, path: tuple[str, ...]) -> int:
+    start = next(_tokens(text, 0)).start()
+    for key in path:
+        start = [member.value for member in _members(text, start)[0] if member.key == key][-1]
+    return start
+
+
+def _members(text: str, start: int) -> tuple[list[Member], int]:
+    """The members of the object or list that opens at `start`, and where it closes."""
+    members: list[Member] = []
+    own: list[re.Match[str]] = []
+    depth = 0
+    for token in _tokens(text, start + 1):
+        if depth == 0 and token[0] in (",", "}", "]"):
+            if own:
+                key, value = (json.loads(own[0][0]), own[2]) if text[start] == "{" else (len(members), own[0])
+                comma = token.start() if token[0] == "," else 0
+                members.append(Member(key, own[0].start(), value.start(), own[-1].end(), comma))
+            if token[0] != ",":
+                return members, token.start()
+            own = []
+        else:
+            depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+            own.append(token)
+    raise ValueError("a bracket is never closed")

@@ -1,0 +1,112 @@
+"""What a hook can do, in any host. A small result loads neither the store nor the tokenizer."""
+
+import os
+
+from ctxmode.interfaces.hosts.host import Host
+from ctxmode.sessions.journal import Journal, cause_of
+from ctxmode.settings import places
+from ctxmode.store import inbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctxmode.interfaces.hosts.host import Json
+    from ctxmode.interfaces.hosts.slicing import Slicer
+
+SMALL = 4000
+"""Bytes of a result that pass whatever the settings say."""
+_HANDLE_LENGTH = len("ctx:") + 11
+
+
+class Result:
+    """What a shell command or an MCP tool returned."""
+
+    def __init__(self, name: str, output: str | bytes, *, is_shell: bool, code: int | None = None) -> None:
+        self.name, self.is_shell, self.code = name, is_shell, code
+        self.output = output.encode("utf-8", "replace") if isinstance(output, str) else output
+        self.failed = bool(code)
+        self.description = ""
+        self.as_sent: str | None = None
+        """What the host would send after its own cuts; None if it does not let us replace the result."""
+
+
+class Session:
+    def __init__(self, host: Host, event: "Json") -> None:
+        session, start = host.locate(event)
+        self.host, self.project = host, places.project_root(start or None)
+        self.cwd = event.get("cwd") or self.project
+        self.model = model if isinstance(model := event.get("model"), str) else ""
+        self.folder = places.workspace_folder(self.project)
+        self.journal = Journal(self.folder, session)
+
+    def slicer(self, location: str | None = None) -> "Slicer":
+        from ctxmode.interfaces.hosts.slicing import Slicer
+
+        return Slicer(self, location)
+
+    def start(self, is_continued: bool) -> str:
+        """The text to inject: a brief after a compaction or resume, and otherwise only pinned memories."""
+        with self.slicer() as slicer:
+            return slicer.brief(is_continued)
+
+    def owed_brief(self) -> str:
+        return self.start(True) if self.journal.take_owed_brief() else ""
+
+    def request(self, text: str) -> None:
+        # Hosts deliver their own notices, such as a background command's end, as prompts.
+        if text.strip() and not text.lstrip().startswith(("<task-notification>", "<system-reminder>")):
+            self.journal.add("request", text)
+
+    def edited(self, path: str, before: str = "", after: str = "") -> None:
+        old = set(before.splitlines())
+        note = next((line.strip() for line in after.splitlines() if line.strip() and line not in old), "")
+        shown = os.path.join(self.cwd, path).removeprefix(self.project + os.sep)
+        self.journal.add("edit", shown, note=note if before else "")
+
+    def patched(self, patch: str) -> None:
+        """Record the files of a patch in the `*** Update File:` format."""
+        for part in patch.split("\n*** ")[1:]:
+            head, _, body = part.partition("\n")
+            if path := head.partition(" File: ")[2]:
+                added = (line[1:] for line in body.splitlines() if line.startswith("+"))
+                self.edited(path, "\n" if head.startswith("Update") else "", "\n".join(added))
+
+    def finish(self, answer: str = "") -> None:
+        """The agent's turn is over: make it searchable."""
+        if answer:
+            self.journal.add("answer", answer)
+        with self.slicer() as slicer:
+            slicer.index()
+
+    def took(self, result: Result) -> str | None:
+        """Record a result, and return the slice to send in its place, if any."""
+        if not result.is_shell and "ctxmode" in result.name:
+            return None
+        cut = None
+        if len(result.output) > SMALL and result.as_sent is not None:
+            with self.slicer() as slicer:
+                if cut := slicer.cut(result):
+                    slicer.credit(result, cut, handle_in(cut))
+        if not cut and result.code and result.output:  # a failure is worth finding again, however small
+            inbox.drop(self.folder, self.cwd, result.name, result.code, result.output)
+        self.note(result, cut)
+        return cut
+
+    def note(self, result: Result, cut: str | None) -> None:
+        if result.is_shell or result.failed or cut:
+            cause = (
+                cause_of(cut or result.output[-100_000:].decode("utf-8", "replace")) if result.failed else ""
+            )
+            self.journal.add(
+                "command",
+                result.name,
+                code=result.code,
+                failed=result.failed or None,
+                cause=cause,
+                handle=handle_in(cut or ""),
+            )
+
+
+def handle_in(cut: str) -> str:
+    """The handle that a slice's first line names."""
+    _, mark, rest = cut.partition("\n")[0].rpartition('(source="')
+    return rest[:_HANDLE_LENGTH] if mark and rest.startswith("ctx:") else ""

@@ -1,0 +1,103 @@
+"""The part of a hook that needs the workspace: slices, briefs and the ledger."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from msgspec import Meta
+
+from ctxmode.modes.library import run_about
+from ctxmode.sessions import commands, history, ledger, memory
+from ctxmode.sessions.brief import brief
+from ctxmode.settings.files import Section, Settings
+from ctxmode.text.source import Source
+from ctxmode.text.tokens import count_tokens, count_within
+from ctxmode.types import About
+from ctxmode.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ctxmode.interfaces.hosts.session import Result, Session
+
+DEFAULT_BUDGET = 1200
+_LEAST_BUDGET = 200
+_READING_TOOL = re.compile(
+    r"(?i)(?:read|view|open|get|show)_?(?:\w+_)?(?:file|source|symbol)|find_symbol|(?:^|[_:])(?:read|cat|view)$"
+)
+
+
+class AgentSettings(Section, frozen=True):
+    threshold: Annotated[int, Meta(ge=0)] = 2000
+    """A result of more tokens than this is sliced."""
+    budget: Annotated[int, Meta(ge=_LEAST_BUDGET)] | None = None
+    verbatim: tuple[str, ...] = ()
+    """A command or an MCP tool whose name holds one of these is never sliced."""
+
+    def budget_under(self, settings: Settings) -> int:
+        """This table's budget; else the general one, if it is set; else the default for agents."""
+        return self.budget or max(settings.section("budget", int, DEFAULT_BUDGET), _LEAST_BUDGET)
+
+
+def is_wanted_whole(result: "Result", settings: AgentSettings, budget: int) -> bool:
+    if any(part in result.name for part in settings.verbatim):
+        return True
+    if commands.is_verbatim_read(result.name) if result.is_shell else _READING_TOOL.search(result.name):
+        return True
+    most = max(settings.threshold, budget)
+    return count_within(result.output[: most * 128 + 1].decode("utf-8", "replace"), most) is not None
+
+
+class Slicer:
+    def __init__(self, session: "Session", location: str | None = None) -> None:
+        self._session = session
+        self._recall = f'more: {session.host.slice_tool}(source="HANDLE", lines="A-B")'
+        settings = Settings.load(Path(session.project))
+        self._workspace = Workspace(location, settings=settings).acting_for(recall=self._recall)
+
+    def cut(self, result: "Result") -> str | None:
+        """Keep a result and return its slice, unless it should pass as it is."""
+        settings = self._workspace.settings.section("agents", AgentSettings)
+        budget = settings.budget_under(self._workspace.settings)
+        if is_wanted_whole(result, settings, budget):
+            return None
+        source = self.keep(result)
+        question = f"{result.description}\n{self._session.journal.last_request()}".strip()
+        cut = self._workspace.slice(source, question, "digest", budget).text
+        if source.handle not in cut.partition("\n")[0]:
+            # It fits once its colour codes and progress bars are gone.
+            cut = self._workspace.slice(source, lines=f"1-{len(source.lines)}", budget=budget).text
+        return cut
+
+    def keep(self, result: "Result") -> Source:
+        if result.is_shell:
+            return self._workspace.capture(
+                result.output, run_about(self._session.cwd, result.name, result.code)
+            )
+        return self._workspace.capture(result.output, About(result.name, is_error=result.failed))
+
+    def credit(self, result: "Result", cut: str, handle: str) -> None:
+        names = ("shell", commands.label(result.name)) if result.is_shell else ("mcp", result.name)
+        sizes = count_tokens(result.as_sent or ""), count_tokens(cut)
+        ledger.record(
+            self._workspace,
+            ledger.Entry(*names, self._session.host.name, self._session.model, *sizes),
+            handle,
+        )
+
+    def brief(self, is_continued: bool) -> str:
+        session = self._session
+        history.catch_up(self._workspace, session.folder)
+        pinned = [kept for kept in memory.memories(self._workspace) if kept.pinned]
+        if text := brief(session.journal.events() if is_continued else [], pinned, self._recall):
+            what = "brief" if is_continued else "pinned memories"
+            ledger.standing(self._workspace, what, text, session.host.name, session.model)
+        return text
+
+    def index(self) -> None:
+        self._workspace.library.take_inbox()
+        history.index(self._workspace, self._session.journal)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workspace.close()

@@ -1,0 +1,110 @@
+"""What a shell command line does, as far as its words tell. Nothing here decides what may run."""
+
+import re
+import shlex
+from pathlib import PurePath
+
+_LONGEST = 20_000  # characters read of a command, here-documents aside
+_HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
+_LEADERS = frozenset(["sudo", "time", "env", "exec", "command", "nice", "timeout", "then", "do", "else", "if", "while", "!", "{", "npx"])
+_READERS = frozenset(["cat", "sed", "head", "tail", "nl", "bat", "batcat", "less", "more", "awk", "tac", "type", "get-content", "gc"])
+_SEARCHERS = frozenset(["grep", "egrep", "fgrep", "rg", "ag"])
+_FILTERS = _READERS | _SEARCHERS | {"cut", "tr", "expand", "fold"}
+_WITH_SUBCOMMANDS = frozenset(
+    ["git", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl", "uv", "pip", "make", "mvn", "gradle", "gh", "dotnet"]
+)
+_LOG = re.compile(r"\.(?:log(?:\.\d+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
+_CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
+
+
+class Stage:
+    """One program of a pipeline."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.writes = [
+            word for mark, word in zip(words, words[1:], strict=False) if mark in (">", ">>", ">|")
+        ]
+        while words and (words[0] in _LEADERS or re.fullmatch(r"\w+=.*|\d+[smh]?", words[0])):
+            words = words[1:]
+        self.program = PurePath(words[0]).name.lower().removesuffix(".exe") if words else ""
+        end = next((at for at, word in enumerate(words) if word.startswith((">", "&>"))), len(words))
+        self.arguments = words[1:end]
+        self.operands = [
+            word for word in self.arguments if not word.startswith(("-", "<")) and not word.isdigit()
+        ]
+        self.edits_in_place = self.program in ("sed", "perl") and any(
+            re.match(r"-[a-zA-Z]?i|--in-place", word) for word in self.arguments
+        )
+
+
+def pipelines(command: str) -> list[list[Stage]]:
+    lexer = shlex.shlex(
+        _HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST], posix=True, punctuation_chars="();<>|&\n"
+    )
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = command[:_LONGEST].split()
+    found: list[list[list[str]]] = [[[]]]
+    for word in words:
+        if word.strip() in ("|", "|&"):
+            found[-1].append([])
+        elif word and not word.strip("();&|\n"):
+            found.append([[]])
+        else:
+            found[-1][-1].append(word)
+    return [[Stage(stage) for stage in pipeline] for pipeline in found if pipeline[0]]
+
+
+def is_verbatim_read(command: str) -> bool:
+    """Whether it prints a file's own text, which an edit must quote exactly, or something already sliced."""
+    return any(map(_reads, pipelines(command)))
+
+
+def _reads(pipeline: list[Stage]) -> bool:
+    first, last = pipeline[0], pipeline[-1]
+    if any(stage.program == "ctxmode" or stage.arguments[:2] == ["-m", "ctxmode"] for stage in pipeline):
+        return True
+    if first.program in ("sh", "bash", "zsh") and first.arguments[:1] in (["-c"], ["-lc"]):
+        return is_verbatim_read(" ".join(first.arguments[1:]))
+    if last.program in ("xargs", "find") and not _READERS.isdisjoint(last.arguments):
+        return True
+    if any(stage.program not in _FILTERS for stage in pipeline[1:]) or any(map(_LOG.search, first.operands)):
+        return False
+    if first.program in _SEARCHERS:
+        return any(map(_CONTEXT_FLAG.match, first.arguments))
+    if first.program == "git":
+        return not {"diff", "show", "blame"}.isdisjoint(first.operands[:2])
+    is_written_away = any(file != "/dev/null" for file in last.writes)
+    return first.program in (*_READERS, "diff") and not (first.edits_in_place or is_written_away)
+
+
+def files_written(command: str) -> list[str]:
+    files = []
+    for stage in (stage for pipeline in pipelines(command) for stage in pipeline):
+        files += stage.writes
+        if stage.program in ("tee", "touch", "rm", "mv"):
+            files += stage.operands
+        elif stage.edits_in_place or stage.program == "cp":
+            files += stage.operands[-1:]
+    return [file for file in files if not file.startswith("/dev/")]
+
+
+def is_lookup(command: str) -> bool:
+    """Whether its exit code is an answer, such as "no match", rather than a failure."""
+    last = (pipelines(command) or [[Stage([])]])[-1][-1]
+    return last.program in (*_SEARCHERS, "diff", "cmp", "test", "[", "which", "pgrep")
+
+
+def label(command: str) -> str:
+    """Its main program and subcommand, such as `git log` or `pytest`."""
+    stages = [pipeline[0] for pipeline in pipelines(command)]
+    setup = ("", "cd", "export", "source", "set", "echo", "pushd", "for")
+    main = next((stage for stage in stages if stage.program not in setup), stages[0] if stages else Stage([]))
+    word = "".join(main.operands[:1])
+    if not re.fullmatch(r"[a-z][a-z_.:-]{0,30}", word):
+        return main.program[:40]
+    if main.arguments[:1] == ["-m"] and main.program.startswith("python"):
+        return word
+    return f"{main.program} {word}" if main.program in _WITH_SUBCOMMANDS else main.program[:40]

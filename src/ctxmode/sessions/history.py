@@ -1,0 +1,68 @@
+"""Makes sessions searchable, as kind=memory: one text for each request and all that followed it."""
+
+import os
+import time
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from ctxmode.modes.library import Retention
+from ctxmode.sessions.journal import Journal
+from ctxmode.types import About, Capture
+from ctxmode.workspace import Workspace
+
+
+def index(workspace: Workspace, journal: Journal) -> None:
+    """Store the turns that are new, or have grown, since the last time."""
+    mark, events = Path(journal.file + ".indexed"), journal.events()
+    done = int(mark.read_text() or 0) if mark.exists() else 0
+    if len(events) == done:
+        return
+    starts = [at for at, event in enumerate(events) if at == 0 or event["kind"] == "request"]
+    turns = (
+        _turn(journal.session, number, events[start:end])
+        for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(events)], strict=True), 1)
+        if end > done
+    )
+    workspace.store.sources.put_all(map(workspace.library.prepare, turns))
+    mark.write_text(str(len(events)))
+
+
+def catch_up(workspace: Workspace, workspace_folder: str) -> None:
+    """Index what sessions left when they ended abruptly, and delete the journals that are past retention."""
+    oldest = time.time() - workspace.settings.section("retention", Retention).days * 86400
+    for file in Path(workspace_folder, "sessions").glob("*.jsonl"):
+        journal, mark = Journal(workspace_folder, file.stem), Path(f"{file}.indexed")
+        with suppress(FileNotFoundError):  # another session is doing the same
+            if (changed := file.stat().st_mtime) < oldest:
+                _delete(journal)
+            elif not mark.exists() or mark.stat().st_mtime <= changed:
+                index(workspace, journal)
+
+
+def forget(workspace: Workspace, journal: Journal) -> bool:
+    """Delete a session's journal and its turns. Returns whether there was anything."""
+    turns = workspace.erase(workspace.store.sources.handles(f"text:session:{journal.session}:", prefix=True))
+    return _delete(journal) or turns > 0
+
+
+def _delete(journal: Journal) -> bool:
+    existed = os.path.exists(journal.file)
+    for suffix in ("", ".indexed", ".owed"):
+        Path(journal.file + suffix).unlink(missing_ok=True)
+    return existed
+
+
+def _turn(session: str, number: int, events: list[dict[str, Any]]) -> Capture:
+    day = date.fromtimestamp(events[0]["at"]).isoformat()
+    fields: dict[str, Any] = {"date": day, "type": "session", "session": session}
+    about = About("", f"text:session:{session}:{number}", "memory", f"Session, {day}", fields)
+    return Capture("\n".join(map(_line, events)).encode(), about)
+
+
+def _line(event: dict[str, Any]) -> str:
+    verb = {"request": "User:", "answer": "Agent:", "edit": "Edited", "command": "Ran"}.get(event["kind"], "")
+    status = f"exit {event['code']}" if "code" in event else "failed" if event.get("failed") else ""
+    details = (status, event.get("cause"), event.get("note"), event.get("handle"))
+    return " · ".join([f"{verb} {event['text']}", *filter(None, details)])
