@@ -20,6 +20,10 @@ settings.register_profile(
 settings.load_profile("quick")
 
 ROOT = Path(__file__).resolve().parent.parent
+AGENT_VARIABLES = (
+    *("CLAUDECODE", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_THREAD_ID", "CODEX_HOME"),
+    *("GEMINI_CLI", "CURSOR_AGENT", "OPENCODE"),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +32,8 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     for name in [name for name in os.environ if name.startswith("CTXMODE_") and "_TEST_" not in name]:
         monkeypatch.delenv(name)
+    for name in AGENT_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CTXMODE_HOME", str(folder))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return folder

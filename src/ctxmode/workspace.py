@@ -112,10 +112,10 @@ class Workspace:
                 raise Unreadable(
                     f"The {chosen.name} mode cannot read {opened.name or opened.handle}. Try digest."
                 )
-            versions = self.store.sources.versions
+            versions, ref = self.store.sources.versions, source if isinstance(source, str) else ""
             checked = _checked_params(chosen, given)
             request = Request(
-                question or None, budget, checked, self.open, versions, self.settings, self.recall
+                question or None, budget, checked, self.open, versions, self.settings, self.recall, ref
             )
             cut, name = chosen.cut(opened, request), chosen.name
         if (tokens := count_within(cut.text, budget)) is None:
@@ -135,6 +135,8 @@ class Workspace:
         """A source's bytes exactly as captured, unmasked. For the owner only."""
         if not self.access.is_owner:
             raise Denied("Only the owner can read a source's original bytes.")
+        if self.access.deny:
+            self.open(handle)
         if (content := self.store.sources.original(handle)) is None:
             raise self.library.missing(handle)
         return content

@@ -76,6 +76,8 @@ class Access(Struct, frozen=True):
     def check_path(self, path: Path) -> Path:
         """Return the path with links resolved. A refusal does not tell whether the file exists."""
         real = Path(os.path.realpath(path))
+        if self.denies(real) or self.denies(Path(os.path.abspath(path))):
+            raise Denied(f"The user's rules deny reading {path}.")
         if self.is_owner:
             return real
         if not any(real.is_relative_to(root) for root in self.roots):
@@ -83,8 +85,6 @@ class Access(Struct, frozen=True):
             raise Denied(f"{path} is outside the folders that may be read. {grant}")
         if is_secret(real) or is_secret(PurePath(path.name)):
             raise Denied(f"{path} may hold secrets, so it is never read on a model's behalf.")
-        if self.denies(real) or self.denies(Path(os.path.abspath(path))):
-            raise Denied(f"The user's rules deny reading {path}.")
         return real
 
     def denies(self, path: PurePath) -> bool:
@@ -106,10 +106,10 @@ class Access(Struct, frozen=True):
 
     def may_show(self, about: About) -> bool:
         """Whether something already stored may be shown: its file may be secret, or denied since."""
-        if self.is_owner or not about.origin.startswith("file:"):
+        if not about.origin.startswith("file:"):
             return True
         path = PurePath(about.origin.removeprefix("file:"))
-        return not is_secret(path) and not self.denies(path)
+        return (self.is_owner or not is_secret(path)) and not self.denies(path)
 
 
 OWNER = Access(is_owner=True)

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +24,9 @@ def origin_of(path: Path) -> str:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+    # Where a file system counts whole seconds, a file just written can change again unnoticed.
+    is_unsettled = status.st_mtime_ns % 10**9 == 0 and abs(time.time() - status.st_mtime) < 3
+    return f"{time.time_ns() if is_unsettled else status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
 def fetch(ref: str, context: Context) -> Capture | str:

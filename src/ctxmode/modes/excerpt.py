@@ -15,7 +15,12 @@ def excerpt(source: Source, lines: str, budget: int, recall: str) -> Slice:
         raise Unreadable(
             f"{source.name or source.handle} is binary and has no lines. `ctxmode cat` gives its bytes."
         )
-    wanted = unit_of(source.lines, lines)
+    if lines.startswith("/"):
+        from ctxmode.readers.pointer import locate
+
+        wanted = locate(source, lines)
+    else:
+        wanted = unit_of(source.lines, lines)
     size = len(wanted.text)
     while True:
         shown = next(split(wanted, size))

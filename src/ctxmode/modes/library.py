@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from msgspec import Meta
 from ctxmode import connectors
 from ctxmode.connectors import rows
 from ctxmode.connectors.context import Context
-from ctxmode.errors import CtxmodeError, Denied, Expired, NotFound
+from ctxmode.errors import BadInput, CtxmodeError, Denied, Expired, MissingExtra, NotFound
 from ctxmode.modes.intake import HANDLE, Intake
 from ctxmode.modes.registry import Registry
 from ctxmode.settings.files import Section, Settings
@@ -133,9 +133,8 @@ class Library:
 
     def take_inbox(self) -> None:
         if self._inbox_folder and (waiting := inbox.waiting(self._inbox_folder)):
-            self._store.sources.put_all(
-                self.prepare(Capture(run[4], run_about(*run[1:4]))) for run in waiting
-            )
+            runs = (Capture(run[4], run_about(*run[1:4])) for run in waiting)
+            self._store.sources.put_all(self._readable(runs))
             for file, *_ in waiting:
                 with suppress(FileNotFoundError):
                     os.unlink(file)
@@ -143,6 +142,12 @@ class Library:
             from ctxmode.connectors.debuggers import take_pushed
 
             take_pushed(pushed, lambda found: self._store.sources.put_all(map(self.prepare, found)))
+
+    def _readable(self, captures: Iterable[Capture]) -> Iterator[Incoming]:
+        """One that no reader takes, such as half a PDF, has been shown already and must not jam the inbox."""
+        for capture in captures:
+            with suppress(BadInput, MissingExtra):
+                yield self.prepare(capture)
 
     def _stored(self, handle: str) -> Source | None:
         # Another process may have deleted what is still warm here.

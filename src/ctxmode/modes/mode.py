@@ -31,6 +31,8 @@ class Request(Generic[P]):
     settings: Settings
     recall: str
     """The call that returns a range through the caller's interface, with HANDLE for the handle."""
+    ref: str = ""
+    """What the caller named as the source, when that was text."""
 
 
 class Mode(ABC, Generic[P]):
@@ -65,4 +67,4 @@ class Mode(ABC, Generic[P]):
         """What search holds of a source that it recognises."""
         from ctxmode.readers import read
 
-        return source.derive(read).units
+        return read(source, with_fields=True).units

@@ -14,5 +14,7 @@ def fuse(word_scores: ArrayLike, similarities: ArrayLike, meaning: float = 0.5) 
     if not len(words):
         return words
     above = np.maximum(near - (near.mean() if len(near) > 1 else 0), 0)
-    fused: NDArray[np.float64] = (1 - meaning) * words / (words.max() or 1) + meaning * above / (above.max() or 1)
+    fused: NDArray[np.float64] = (1 - meaning) * words / (words.max() or 1) + meaning * above / (
+        above.max() or 1
+    )
     return fused

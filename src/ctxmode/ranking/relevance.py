@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from ctxmode.text.terms import characters_of, has_filler, is_word
 
+_LOOK_UP_TERMS = 2  # a word or two is a look-up, which any passage that has them answers
+_LONG_PASSAGE = 0.6  # what one mention scores there
 _WORDS_EXPONENT = 0.6
 _PAIRS_EXPONENT = 0.8  # the longer a Chinese question, the more of its pairs match by accident
 
@@ -18,8 +20,10 @@ def scale(rarity: Mapping[int, float], size: int) -> float:
     rarest = math.log1p((size - 0.5) / 1.5) if size else 1.0
     is_found = {term: idf < rarest * 1.001 for term, idf in rarity.items()}
     matched = {c for term in rarity if is_found[term] and not is_word(term) for c in characters_of(term)}
+    # That a word is nowhere in a handful of passages says little about what they cover.
+    absent = min(0.5 + math.log10(max(size, 1)) / 5, 1.0)
     weights = {
-        term: min(idf, rarest) / rarest
+        term: idf / rarest if is_found[term] else absent
         for term, idf in rarity.items()
         # A pair that is nowhere, and overlaps a known pair or a small word, only spans two words.
         if is_found[term]
@@ -28,6 +32,8 @@ def scale(rarity: Mapping[int, float], size: int) -> float:
     }
     if not (total := sum(weights.values())):
         return 1.0
+    if len(rarity) <= _LOOK_UP_TERMS and all(is_found.values()):
+        return rarest * total * _LONG_PASSAGE
     in_words = sum(weight for term, weight in weights.items() if is_word(term)) / total
     return rarest * min(
         float(total ** (_WORDS_EXPONENT * in_words + _PAIRS_EXPONENT * (1 - in_words))), total

@@ -30,7 +30,7 @@ def data_folder() -> str:
 
 def project_root(start: str | None = None) -> str:
     """The nearest folder with a ctxmode.toml or a .git, else the folder itself."""
-    folder = start = os.path.realpath(start or os.getcwd())
+    folder = start = os.path.realpath(start or os.environ.get("CTXMODE_PROJECT") or os.getcwd())
     home = os.path.realpath(os.path.expanduser("~"))
     # A repository of dotfiles does not make the whole home folder one project.
     while folder != home and (parent := os.path.dirname(folder)) != folder:

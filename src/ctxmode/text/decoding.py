@@ -3,8 +3,9 @@
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])")
-_NON_ASCII = re.compile(rb"[\x80-\xff\0]")
-_SAMPLE = 100_000
+_LONG_ASCII = re.compile(rb"([\x01-\x7f]{12})[\x01-\x7f]+([\x01-\x7f]{12})")
+_COMMON_GBK = re.compile(rb"(?:[\x01-\x7f]++|[\xa1-\xf7][\xa1-\xfe])++")
+_SURE = 0.3
 
 
 def decode(content: bytes) -> tuple[str, str]:
@@ -16,13 +17,14 @@ def decode(content: bytes) -> tuple[str, str]:
         return text, ""
     import chardet
 
-    # A log can be plain ASCII for megabytes before its first telling byte.
-    telling = _NON_ASCII.search(content)
-    start = max(0, telling.start() - 200) & ~3 if telling else 0
-    encoding = chardet.detect(content[start : start + _SAMPLE], prefer_superset=True)["encoding"]
-    return (
-        (content.decode(encoding, "replace").removeprefix("\ufeff"), encoding) if encoding else ("", "binary")
-    )
+    # Long stretches of ASCII tell nothing, and would drown the bytes that do.
+    sample = content if b"\0" in content else _LONG_ASCII.sub(rb"\1 \2", content)
+    guess = chardet.detect(sample, prefer_superset=True)
+    # A few Chinese words among ASCII are too few for statistics, but hardly anything else has their shape.
+    is_gbk = guess["confidence"] < _SURE and _COMMON_GBK.fullmatch(sample)
+    if not (encoding := "gb18030" if is_gbk else guess["encoding"]):
+        return "", "binary"
+    return content.decode(encoding, "replace").removeprefix("\ufeff"), encoding
 
 
 def _is_mostly_utf8(text: str, size: int) -> bool:

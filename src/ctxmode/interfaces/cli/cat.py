@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ctxmode.interfaces.cli import common
+from ctxmode.sessions import ledger
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,4 +13,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     with common.workspace() as workspace:
-        sys.stdout.buffer.write(workspace.cat(args.handle))
+        content = workspace.cat(args.handle)
+        ledger.read_back(workspace, args.handle, content)
+    sys.stdout.buffer.write(content)

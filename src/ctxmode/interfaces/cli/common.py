@@ -5,6 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 import msgspec
 
+from ctxmode.connectors.access import OWNER
+from ctxmode.interfaces import hosts
 from ctxmode.search.adding import Added
 from ctxmode.workspace import Workspace
 
@@ -12,7 +14,9 @@ RECALL = "more: ctxmode slice HANDLE --lines A-B"
 
 
 def workspace() -> Workspace:
-    return Workspace().acting_for(recall=RECALL)
+    """The owner's workspace. When a coding agent runs the command, that agent's read-deny rules hold."""
+    opened = Workspace()
+    return opened.acting_for(hosts.restricted(OWNER, opened.settings.project), RECALL)
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -10,6 +10,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from ctxmode.interfaces.cli import common
+from ctxmode.sessions import ledger
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,4 +42,5 @@ def main(args: Namespace) -> None:
             return common.print_json(workspace.search(query, args.limit, where, all=args.all))
         else:
             found = workspace.list_hits(query, args.limit, where, args.budget, all=args.all)
+        ledger.read_back(workspace, query, found.text)
     (common.print_json if args.json else print)(found)

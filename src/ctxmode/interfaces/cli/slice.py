@@ -12,6 +12,7 @@ from argparse import ArgumentParser, Namespace
 
 from ctxmode.connectors.context import MAX_SOURCE_BYTES
 from ctxmode.interfaces.cli import common
+from ctxmode.sessions import ledger
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +28,9 @@ def configure(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a parameter of the mode",
     )
-    parser.add_argument("--lines", metavar="A-B", help="print this range; LINE:COLUMN cuts a long line")
+    parser.add_argument(
+        "--lines", metavar="A-B", help="print this range (LINE:COLUMN cuts a line) or JSON Pointer"
+    )
     common.add_budget(parser)
     common.add_json(parser)
 
@@ -38,6 +41,7 @@ def main(args: Namespace) -> None:
         cut = workspace.slice(
             source, args.question, args.mode, args.budget, lines=args.lines, params=dict(args.param)
         )
+        ledger.read_back(workspace, args.source, cut.text)
     if args.json:
         common.print_json(cut)
     else:

@@ -17,6 +17,11 @@ from ctxmode.errors import BadInput, Unavailable
 
 _THREADS = 12
 _WAIT_SECONDS = 30
+# Every statement goes by key. During a bulk load the statistics lag, and the planner would scan instead.
+_LOOK_UPS_ONLY = "".join(
+    f"SET {name} = off;"
+    for name in ("jit", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
+)
 _DEFAULTS = {
     "application_name": "ctxmode",
     "connect_timeout": 5,
@@ -58,8 +63,7 @@ class Pool:
             connection = Connection.connect(
                 autocommit=True, cursor_factory=psycopg.RawCursor, **self._options
             )
-            # Every statement is a look-up by key, which costs less to run than to plan or compile.
-            connection.execute("SET jit = off; SET enable_seqscan = off")
+            connection.execute(_LOOK_UPS_ONLY)
             return connection
         except BaseException:
             self._leave()
