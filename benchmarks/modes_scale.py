@@ -10,6 +10,7 @@ import random
 import re
 import sqlite3
 import tempfile
+import textwrap
 from pathlib import Path
 
 from common import milliseconds, p95, parser, read_retrieval_set, report
@@ -62,17 +63,23 @@ class Maker:
         return json.dumps(source), lambda: (self.words(), {"state": self.chance.choice(STATES)})
 
     def file_diff(self, numbers):
-        def change():
-            path = f"/pages/{self.chance.randrange(20)}/children/{self.chance.randrange(50)}/characters"
-            return self.chance.choice(("add", "replace")), path
+        def path(number):
+            return f"src/part{number // 50 % 20}/file{number % 50}.txt"
 
-        operations = [
-            dict(zip(("op", "path", "value"), (*change(), self.text()), strict=True)) for _ in numbers
-        ]
-        return json.dumps(operations, indent=1), lambda: (
-            [],
-            dict(zip(("operation", "path"), change(), strict=True)),
-        )
+        def change(name):
+            lines = textwrap.wrap(self.text(), 80)
+            removed = self.chance.choice((0, len(lines) // 2))
+            old = f"a/{name}" if removed else "/dev/null"
+            head = f"--- {old}\n+++ b/{name}\n@@ -{int(removed > 0)},{removed} +1,{len(lines) - removed} @@\n"
+            return head + "".join(f"{'+-'[at < removed]}{line}\n" for at, line in enumerate(lines))
+
+        def query():
+            return [], {
+                "operation": self.chance.choice(("add", "replace")),
+                "path": path(self.chance.randrange(1000)),
+            }
+
+        return "".join(change(path(n)) for n in numbers), query
 
     def debug_context(self, numbers):
         def value():

@@ -7,17 +7,24 @@ from ctxmode.ranking.packing import choose, too_small
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
 
+_MOST_LISTED = 8
+
 
 class Rows:
     def __init__(self) -> None:
         self._units: list[Unit] = []
         self._names: list[str] = []
+        self._continuing: set[int] = set()
 
     def add(self, text: str, need: float, name: str = "", parent: int = -1) -> int:
         """Returns its number. `name` is listed if it is left out; one needed 0 shows only as a parent."""
         self._units.append(Unit(text, weight=need, parent=parent))
         self._names.append(name)
         return len(self._units) - 1
+
+    def extend(self, text: str, need: float) -> None:
+        """More of the last row's line. Without it, that line ends in an ellipsis."""
+        self._continuing.add(self.add(text, need, self._names[-1], len(self._units) - 1))
 
     def favour(self, ranking: Bm25, question: str | None) -> None:
         """Rows that match the question are needed first."""
@@ -30,29 +37,32 @@ class Rows:
         head: str,
         budget: int,
         listed: Callable[[Iterable[str]], list[str]],
-        thrift: tuple[float, int] | None = None,
+        vital: float = 0,
+        limit: int = 0,
     ) -> Slice:
-        """With `thrift`, rows needed less than its first value fill no more than its second."""
-        units = self._units
+        """Rows needed at least `vital` may fill the budget; the others, only `limit` tokens."""
+        units, spent = self._units, count_tokens(head)
         order = sorted((at for at, unit in enumerate(units) if unit.weight), key=lambda at: -units[at].weight)
-        floor, limit = thrift or (0, budget)
-        vital = [at for at in order if units[at].weight >= floor]
-        chosen = choose(units, vital, budget - count_tokens(head), 0)
-        kept = len(chosen)
-        if (
-            thrift
-            and len(more := choose(units, order, limit - count_tokens(head), 0)) > kept
-            and more[:kept] == chosen
-        ):
+        chosen = choose(units, (at for at in order if units[at].weight >= vital), budget - spent, 0)
+        kept, more = len(chosen), choose(units, order, limit - spent, 0) if limit else []
+        if more[:kept] == chosen:
             chosen = more
         while True:
-            shown = set(chosen)
-            omitted = listed(name for at, name in enumerate(self._names) if name and at not in shown)
-            rest = f" and {len(omitted) - 8} more" if len(omitted) > 8 else ""
-            tail = [f"[… {', '.join(omitted[:8])}{rest}]"] if omitted else []
-            text = "\n".join([head, *(units[at].text for at in sorted(shown)), *tail])
+            text, omitted = self._written(head, set(chosen), listed)
             if (tokens := count_within(text, budget if len(chosen) <= kept else limit)) is not None:
                 return Slice(text, tokens, omitted=omitted)
             if not chosen:
                 raise too_small(budget, text)
             chosen.pop()
+
+    def _written(
+        self, head: str, shown: set[int], listed: Callable[[Iterable[str]], list[str]]
+    ) -> tuple[str, list[str]]:
+        parts = [head]
+        for at in sorted(shown):
+            is_cut = at + 1 in self._continuing and at + 1 not in shown
+            parts += ["" if at in self._continuing else "\n", self._units[at].text, "…" * is_cut]
+        if omitted := listed(name for at, name in enumerate(self._names) if name and at not in shown):
+            rest = f" and {len(omitted) - _MOST_LISTED} more" if len(omitted) > _MOST_LISTED else ""
+            parts.append(f"\n[… {', '.join(omitted[:_MOST_LISTED])}{rest}]")
+        return "".join(parts), omitted

@@ -68,7 +68,7 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
             **({"round": n} if (n := history.rounds[at]) > 1 else {}),
         }
 
-    wording = Wording(stored, history, request.question, ranking)
+    wording = Wording(stored, history, request.question, ranking, request.budget)
     wording.steps(current, groups, returns, upcoming)
     wording.form(form)
     wording.attachments(history.steps[current].id if current >= 0 else "")
@@ -78,7 +78,7 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
         f"one of {count} processes: choose with process=ID" if count > 1 else "",
         f"step {current + 1} of {len(process.steps)}" if process.steps else "no steps yet",
     )
-    cut = wording.pack(header(source, request.recall, *notes), request.budget)
+    cut = wording.pack(header(source, request.recall, *notes))
     cut.data = {
         "process": {
             "id": process.id,

@@ -100,8 +100,7 @@ class Stored:
             unit.last += len(process.form) - 1
         for line, step in enumerate(process.steps, self.step_line):
             text = "\n".join(filter(None, (summary(step), spelt(step.comment), spelt(step.extra or None))))
-            own = [one for one in process.attachments if one.step == step.id or one.step not in steps]
-            whole.append(self._unit(text, line, step.name or step.id, step, own))
+            whole.append(self._unit(text, line, step.name or step.id, step, process.attachments))
         for line, one in enumerate(process.attachments, self.attachment_line):
             text = f"{one.name}\n{one.ocr_text or ''}"
             whole.append(self._unit(text, line, one.name, steps.get(one.step, last), [one]))

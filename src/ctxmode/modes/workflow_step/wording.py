@@ -1,7 +1,7 @@
 """A step as text. What is left out is listed by its lines in the masked copy."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 from ctxmode.modes.rows import Rows
@@ -10,13 +10,14 @@ from ctxmode.modes.workflow_step.stored import Stored, spelt, summary
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first
 from ctxmode.readers.workflows.bpmn import Next
-from ctxmode.text.ranges import split
+from ctxmode.text.ranges import break_before
 from ctxmode.types import Slice, Unit
 
 # What was asked for may fill the budget. The rest is background, which stops at 60% of a roomy one.
 _ASKED = 6
 _BACKGROUND_TOKENS, _BACKGROUND_SHARE = 600, 0.6
 _ROW = 160  # characters
+_LONGEST_WORD = 5  # characters that one token of prose may stand for
 _MOST_MATCHES = 30
 
 
@@ -29,15 +30,18 @@ def next_line(one: Next) -> str:
 
 
 class Wording:
-    def __init__(self, stored: Stored, history: History, question: str | None, ranking: Bm25) -> None:
+    def __init__(
+        self, stored: Stored, history: History, question: str | None, ranking: Bm25, budget: int
+    ) -> None:
         self._stored, self._history, self._question, self._ranking = stored, history, question, ranking
-        self._rows, self._said = Rows(), set[int]()
+        self._rows, self._said, self._budget = Rows(), set[int](), budget
         best = best_first(stored.index.rank(ranking, question).scores) if question else []
         self._matches = [stored.pieces[at] for at in best[:_MOST_MATCHES]]
 
-    def pack(self, head: str, budget: int) -> Slice:
+    def pack(self, head: str) -> Slice:
+        budget = self._budget
         background = min(budget, max(_BACKGROUND_TOKENS, int(budget * _BACKGROUND_SHARE)))
-        return self._rows.pack(head, budget, _ranges, (_ASKED, background))
+        return self._rows.pack(head, budget, _ranges, _ASKED, background)
 
     def steps(
         self, current: int, groups: dict[str, list[int]], returns: list[tuple[int, str]], upcoming: list[Next]
@@ -62,8 +66,8 @@ class Wording:
             self._step(at, "- ", 5.5, title)
         if returns:
             at, to = returns[-1]
-            count = f" (the last of {len(returns)} returns)" if len(returns) > 1 else ""
-            title = rows.add(f"returned by {history.steps[at].id}{f' to {to}' if to else ''}{count}", 5.5)
+            total = f" (the last of {len(returns)} returns)" if len(returns) > 1 else ""
+            title = rows.add(f"returned by {history.steps[at].id}{f' to {to}' if to else ''}{total}", 5.5)
             if at not in self._said:
                 self._step(at, "- ", 5.5 if history.rounds[current] > 1 else 2, title)
         title = rows.add("next:", 0)
@@ -84,7 +88,7 @@ class Wording:
         )
         title = self._rows.add("form:", 0)
         for text, (line, _), score in zip(texts, fields.values(), scores, strict=True):
-            self._long(f"- {text}", line, 7 + score / (1 + score) if score else 5, title)
+            self._long("- ", text, line, 7 + score / (1 + score) if score else 5, title)
 
     def attachments(self, step: str) -> None:
         attachments = self._stored.process.attachments
@@ -93,7 +97,10 @@ class Wording:
             need = 0.5 * (one.step == step)
             pages = f"{one.page_count} page{'s' * (one.page_count != 1)}" if one.page_count else ""
             row = self._rows.add(
-                "- " + " · ".join(filter(None, (one.name, pages, one.note))), 4 + need, str(line), title
+                "- " + _flat(" · ".join(filter(None, (one.name, pages, one.note)))),
+                4 + need,
+                str(line),
+                title,
             )
             matches = [(rank, piece) for rank, piece in enumerate(self._matches) if piece.first == line]
             for rank, piece in matches:
@@ -101,8 +108,7 @@ class Wording:
             if matches:
                 self._rows.add("", 0, str(line))
             elif one.ocr_text:
-                self._long(f"  {one.ocr_text[: _ROW * 40]}", line, 3 + need, row)
-                self._rows.add("", 0, str(line) if len(one.ocr_text) > _ROW * 40 else "")
+                self._long("  ", one.ocr_text, line, 3 + need, row)
 
     def _step(self, at: int, lead: str, need: float, parent: int = -1) -> None:
         step, visit = self._history.steps[at], self._history.rounds[at]
@@ -112,16 +118,29 @@ class Wording:
             step.parent and f"added by {step.parent}",
         )
         text = " · ".join(filter(None, (summary(step), *notes, spelt(step.extra.get("form")))))
-        comment = f": {spelt(step.comment)}" if step.comment else ""
+        lead += _flat(text)[: 2 * _ROW] + ": " * bool(step.comment)
         self._said.add(at)
-        self._long(lead + text + comment, self._stored.step_line + at, need, parent, _ROW + len(text))
+        self._long(lead, spelt(step.comment), self._stored.step_line + at, need, parent)
 
-    def _long(self, text: str, line: int, need: float, parent: int, size: int = _ROW) -> None:
-        """A long text is given in rows, each needed less than the one before."""
-        for number, piece in enumerate(split(Unit(text), size)):
-            later = min(need, 5.4) - 1.5 - number / 1000
-            shown = ("  " if number or text.startswith(" ") else "") + _flat(piece.text)
-            parent = self._rows.add(shown, max(later, 0.1) if number else need, str(line), parent)
+    def _long(self, lead: str, text: str, line: int, need: float, parent: int) -> None:
+        """A long text is given in growing parts, each needed less than the one before."""
+        readable = _flat(text[: self._budget * _LONGEST_WORD])
+        start, size = 0, _ROW
+        for number in count():
+            end = (
+                len(readable)
+                if start + size >= len(readable)
+                else break_before(readable, start, start + size)
+            )
+            if number:
+                self._rows.extend(readable[start:end], (min(need, 5) - 0.1) * 0.96**number)
+            else:
+                self._rows.add(lead + readable[:end], need, str(line), parent)
+            if (start := end) == len(readable):
+                break
+            size += size // 2
+        if len(text) > self._budget * _LONGEST_WORD:
+            self._rows.extend("", 0)
 
 
 def _flat(text: str) -> str:

@@ -17,6 +17,10 @@ _WIDE = re.compile(rb"(?:[ -~\t\r\n]\0){3,}")
 _LONGEST_STRING = 96  # bytes
 
 
+def _further(one: tuple[int, Bytes], other: tuple[int, Bytes]) -> tuple[int, Bytes]:
+    return one if one[0] + len(one[1]) > other[0] + len(other[1]) else other
+
+
 class Machine:
     def __init__(self, snapshot: Snapshot, regions: Iterable[tuple[int, Bytes]] = ()) -> None:
         self.snapshot, self._given = snapshot, regions
@@ -43,7 +47,7 @@ class Machine:
     @cached_property
     def _furthest(self) -> list[tuple[int, Bytes]]:
         """Regions overlap: for each, the one up to it that reaches furthest."""
-        return list(accumulate(self.regions, lambda a, b: a if a[0] + len(a[1]) > b[0] + len(b[1]) else b))
+        return list(accumulate(self.regions, _further))
 
     def hex(self, value: int) -> str:
         return f"0x{value:0{self.word * 2}X}"
