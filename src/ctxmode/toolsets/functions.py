@@ -19,7 +19,9 @@ def tool(function: Callable[..., Any], *, name: str = "", read_only: bool = Fals
     parameters, hints = inspect.signature(function).parameters.values(), _hints(function)
     caller_name = next((one.name for one in parameters if hints.get(one.name) is Caller), "")
     named = [
-        one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD) and one.name != caller_name
+        one
+        for one in parameters
+        if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD) and one.name != caller_name
     ]
     in_order = [one.name for one in named if one.kind is one.POSITIONAL_ONLY]
     takes_more = any(one.kind is one.VAR_KEYWORD for one in parameters)
@@ -43,7 +45,9 @@ def tool(function: Callable[..., Any], *, name: str = "", read_only: bool = Fals
         return value
 
     description = inspect.getdoc(function) or ""
-    return Tool(name, description, call, _schema(shape), _schema(hints.get("return", Any)), read_only)
+    schema = _schema(shape)
+    inputs = schema.get("$defs", {}).pop(name, {}) | {"$defs": schema.get("$defs", {})}
+    return Tool(name, description, call, inputs, _schema(hints.get("return", Any)), read_only)
 
 
 def _hints(function: Callable[..., Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ctxmode.errors import CtxmodeError
+from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.settings.files import Section
 
 Schema = dict[str, Any]
@@ -16,6 +16,10 @@ Schema = dict[str, Any]
 
 class ToolError(CtxmodeError):
     """A tool ran, and reported a failure."""
+
+
+class SessionLost(Unavailable):
+    """An upstream server has forgotten us, so it did not run the request."""
 
 
 class Caller:
@@ -61,6 +65,11 @@ class Tool(Struct, frozen=True):
     needs_approval: bool = False
     namespace: str = ""
     """The upstream server that it belongs to."""
+
+    @property
+    def parameters(self) -> Schema:
+        found = self.input_schema.get("properties")
+        return found if isinstance(found, dict) else {}
 
 
 class Rules(Section, frozen=True):

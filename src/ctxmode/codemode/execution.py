@@ -1,0 +1,208 @@
+"""One script, from its start to whatever ends it."""
+
+import json
+import math
+import re
+import threading
+import time
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+import msgspec
+
+from ctxmode.codemode import worker as wire
+from ctxmode.codemode.process import Worker
+from ctxmode.codemode.settings import CodemodeSettings
+from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.toolsets.gate import Gate
+
+_MOST_PIECES = 500_000
+_POLL_SECONDS = 0.02
+_LONE_SURROGATE = re.compile(rb"(\\\\)|\\ud[89a-f]\w\w")
+_ABSENT = re.compile(
+    r"\b(?:set(?:Timeout|Interval)|require|process|fetch) is not defined|could not load module"
+)
+_read_request = msgspec.json.Decoder(tuple[str, list[Any]]).decode
+
+
+class _Stop(Exception):
+    pass
+
+
+def _valid(payload: bytes) -> bytes:
+    """JavaScript's strings can hold half a surrogate pair, and UTF-8 cannot."""
+    return (
+        _LONE_SURROGATE.sub(lambda found: found[1] or rb"\ufffd", payload) if b"\\ud" in payload else payload
+    )
+
+
+def _plain(value: object) -> object:
+    for name in ("model_dump", "tolist", "__fspath__"):
+        if convert := getattr(value, name, None):
+            return convert()
+    raise BadInput(f"It returned a {type(value).__name__}, which has no JSON form.")
+
+
+def _json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value, enc_hook=_plain)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value, enc_hook=_plain), allow_nan=False).encode()
+
+
+def _complaint(error: BaseException) -> str:
+    return str(error) if isinstance(error, CtxmodeError) else f"{type(error).__name__}: {error}"
+
+
+class Execution:
+    """A thread talks to the worker, while the caller's own thread holds the deadline."""
+
+    def __init__(
+        self, worker: Worker, gate: Gate, answer: Callable[[str, list[Any]], Any], limits: CodemodeSettings
+    ) -> None:
+        self.pieces: list[str] = []
+        self.returned = 0
+        """What the last piece is: 0 printed, 1 a returned string, 2 returned JSON."""
+        self.error, self.line, self.unawaited = "", 0, 0
+        self.is_worker_sound = False
+        self._worker, self._gate, self._answer, self._limits = worker, gate, answer, limits
+        self._characters = self._calls = self._running = self._threads = 0
+        self._waiting: SimpleQueue[tuple[int, bytes] | None] = SimpleQueue()
+        self._results: SimpleQueue[bytes] = SimpleQueue()
+        self._ended, self._lock = threading.Event(), threading.Lock()
+
+    def run(self, code: str, seconds: float, cancel: threading.Event | None) -> None:
+        deadline = time.monotonic() + seconds
+        threading.Thread(target=self._converse, args=(code, seconds), daemon=True).start()
+        try:
+            while not self._ended.wait(_POLL_SECONDS):
+                if self._gate.has_ended or (cancel and cancel.is_set()):
+                    self._end("The script was cancelled.")
+                elif time.monotonic() - self._gate.seconds_asking > deadline:
+                    self._end(f"The script ran past its time limit of {seconds:g} s (timeout_ms).")
+                elif self._running and self._worker.process.poll() is not None:
+                    self._end(self._death())
+        finally:
+            self._end("The script was interrupted.")
+            self._gate.end()
+            self._results.put(b"")
+            for _ in range(self._threads + 1):
+                self._waiting.put(None)
+
+    def _end(self, error: str = "", line: int = 0, *, is_sound: bool = False) -> None:
+        """The first ending stands."""
+        with self._lock:
+            if not self._ended.is_set():
+                self.error, self.line, self.is_worker_sound = error, line, is_sound
+                self._ended.set()
+
+    def _converse(self, code: str, seconds: float) -> None:
+        try:
+            self._worker.send(
+                wire.frame(wire.SCRIPT, math.ceil(seconds) + 2, code.encode("utf-8", "replace"))
+            )
+            while (calls := self._listen()) is not None and not self._ended.is_set():
+                self._worker.send(*self._carry_out(calls), wire.frame(wire.RESUME))
+        except _Stop as stop:
+            self._end(str(stop))
+        except (msgspec.DecodeError, RecursionError):
+            self._end("The script sent a value that is malformed or nested too deeply.")
+        except (EOFError, OSError, ValueError):
+            self._end(self._death())
+
+    def _listen(self) -> list[tuple[int, bytes]] | None:
+        """Take in what the worker says in its turn. Returns its new calls, or None if the script is over."""
+        calls = []
+        while not self._ended.is_set():
+            kind, number, payload = self._worker.receive()
+            if kind == wire.CALL:
+                self._calls += 1
+                if self._calls > self._limits.max_calls:
+                    raise _Stop(
+                        f"The script passed its call limit of {self._limits.max_calls:,} calls (max_calls)."
+                    )
+                calls.append((number, payload))
+            elif kind == wire.IDLE:
+                return calls
+            elif kind == wire.OUTPUT:
+                self._keep(msgspec.json.decode(_valid(payload), type=str), number)
+            elif kind == wire.QUESTION:
+                try:
+                    reply = _json([True, self._answer(*_read_request(_valid(payload)))])
+                except Exception as error:
+                    reply = _json([False, _complaint(error)])
+                self._worker.send(wire.frame(wire.JSON, 0, reply))
+            elif kind == wire.FAILED:
+                self._fail(*msgspec.json.decode(_valid(payload), type=tuple[str, int]))
+            else:
+                self.unawaited = len(calls) + self._running
+                self._end(is_sound=kind == wire.DONE)
+        return None
+
+    def _keep(self, piece: str, returned: int) -> None:
+        room = self._limits.max_output - self._characters
+        self._characters += len(piece)
+        self.pieces.append(piece[:room])
+        if len(piece) > room:
+            raise _Stop(
+                f"The script passed its output limit of {self._limits.max_output:,} characters (max_output)."
+            )
+        if len(self.pieces) > _MOST_PIECES:
+            raise _Stop(f"The script passed its output limit of {_MOST_PIECES:,} prints.")
+        self.returned = returned
+
+    def _fail(self, message: str, line: int) -> None:
+        # With no memory left even for an error, the engine throws null.
+        if message in ("null", "InternalError: out of memory"):
+            self._end(f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb).", line)
+        else:
+            hint = (
+                ". Scripts have no timers, imports, files or network: use tools."
+                if _ABSENT.search(message)
+                else ""
+            )
+            self._end(message + hint, line, is_sound=True)
+
+    def _carry_out(self, calls: list[tuple[int, bytes]]) -> list[bytes]:
+        """Start the calls, and return the results that are in once there is one."""
+        self._running += len(calls)
+        if not self._running:
+            raise _Stop("The script can never finish: it awaits a promise that nothing will settle.")
+        if self._running == len(calls) == 1:
+            results = [self._call(*calls[0])]  # nothing else can happen meanwhile, so spare the hand-over
+        else:
+            for call in calls:
+                self._waiting.put(call)
+            while self._threads < min(self._running, self._limits.parallel):
+                self._threads += 1
+                threading.Thread(target=self._serve, daemon=True).start()
+            results = [self._results.get()]
+            while not self._results.empty():
+                results.append(self._results.get())
+        self._running -= len(results)
+        return results
+
+    def _serve(self) -> None:
+        while not self._ended.is_set() and (call := self._waiting.get()) and not self._ended.is_set():
+            self._results.put(self._call(*call))
+
+    def _call(self, number: int, payload: bytes) -> bytes:
+        try:
+            value = self._gate.call(*_read_request(_valid(payload)))
+            is_text = isinstance(value, str)
+            kind, content = (
+                (wire.STRING, value.encode("utf-8", "replace")) if is_text else (wire.JSON, _json(value))
+            )
+            if len(content) > self._limits.memory_mb << 19:
+                raise BadInput(
+                    f"Its result of {len(content) >> 20} MB is over half the script's memory limit."
+                )
+            return wire.frame(kind, number, content)
+        except BaseException as error:  # a user's function may even call sys.exit
+            return wire.frame(wire.ERROR, number, _complaint(error).encode("utf-8", "replace"))
+
+    def _death(self) -> str:
+        self._worker.process.kill()
+        status = self._worker.process.wait()
+        return f"The script's worker process was killed (exit status {status}). Run it again."

@@ -1,0 +1,148 @@
+// The globals of a script. `host(kind, number, json)` is its only way out; worker.py names the kinds.
+(() => {
+  "use strict";
+  const { host, Error, Promise, eval: evaluate } = globalThis;
+  const { stringify, parse } = JSON;
+  delete globalThis.host;
+  // The engine calls every source <input>, so a script starts at a line that nothing else reaches.
+  const FIRST_LINE = 1000;
+  const LONG = 2000;
+  const pending = new Map();
+  let calls = 0, failure, lastLine = 1;
+
+  function ask(name, ...args) {
+    const [ok, value] = parse(host("Q", 0, stringify([name, args])));
+    if (!ok) throw new Error(value);
+    return value;
+  }
+
+  function call(name, args) {
+    const error = new Error(); // made now, while the stack holds the script's line
+    return new Promise((resolve, reject) => {
+      host("C", ++calls, stringify([name, args]));
+      pending.set(calls, { resolve, reject, error, name });
+    });
+  }
+
+  function settle(number, kind, value) {
+    const { resolve, reject, error, name } = pending.get(number);
+    pending.delete(number);
+    if (kind < 2) resolve(kind ? value[0] : value);
+    else reject(Object.assign(error, { message: value, tool: name }));
+  }
+
+  const isImage = (value) =>
+    typeof value === "string"
+      ? value.length > 64 && /^data:image\/(png|jpeg|gif|webp);base64,[\w+/]+=*$/.test(value)
+      : value?.type === "image" && typeof value.data === "string" && !/svg|bmp|tiff|icon/.test(value.mimeType);
+
+  function image(value) {
+    const many = Array.isArray(value) ? value : (value?.images ?? value?.output ?? value?.content);
+    if (Array.isArray(many) && many.some(isImage)) {
+      const paths = many.filter(isImage).map(image);
+      return paths.length === 1 ? paths[0] : paths;
+    }
+    return ask("image", value?.data ?? value?.image_url?.url ?? value?.image_url ?? value);
+  }
+
+  function json(value) {
+    const parents = [];
+    return stringify(value, function (_, one) {
+      if (typeof one === "bigint") return String(one);
+      if (isImage(one)) return `[image: ${image(one)}]`;
+      if (typeof one !== "object" || one === null) return one;
+      if (one instanceof Error || one instanceof RegExp) return String(one);
+      if (one instanceof Promise) return "[Promise: await it]";
+      while (parents.length && parents.at(-1)[1] !== this) parents.pop();
+      if (parents.some(([parent]) => parent === one)) return "[circular]";
+      const shown = one instanceof Map ? Object.fromEntries(one) : one instanceof Set ? [...one] : one;
+      parents.push([one, shown]);
+      return shown;
+    });
+  }
+
+  // A long array or object gets a line for each member, so that a cut falls between members.
+  function spread(spelt, depth = 2) {
+    if (spelt.length <= LONG || !depth || !"[{".includes(spelt[0])) return spelt;
+    const value = parse(spelt), member = (one) => spread(stringify(one), depth - 1);
+    return Array.isArray(value)
+      ? `[\n${value.map(member).join(",\n")}\n]`
+      : `{\n${Object.entries(value).map(([key, one]) => `${stringify(key)}:${member(one)}`).join(",\n")}\n}`;
+  }
+
+  const isData = (value) => typeof value === "object" && !(value instanceof Error);
+  const show = (value) =>
+    isImage(value) ? `[image: ${image(value)}]` : isData(value) ? spread(json(value) ?? "null") : String(value);
+  const print = (...values) => void host("T", 0, stringify(values.map(show).join(" ")));
+
+  function finish(value) {
+    const isJson = (isData(value) && !isImage(value)) || typeof value === "boolean" || Number.isFinite(value);
+    if (value !== undefined) host("T", isJson ? 2 : 1, stringify(show(value)));
+    host("D", 0, "");
+  }
+
+  function fail(error) {
+    failure = error;
+    host("F", 0, "");
+  }
+
+  function start(code) {
+    lastLine = code.split("\n").length;
+    try {
+      evaluate(`${"\n".repeat(FIRST_LINE)}(async function () {${code}\n})`)().then(finish).catch(fail);
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  function explain(unhandled) {
+    let message = unhandled, stack = unhandled ?? "";
+    try {
+      message = unhandled?.split("\n")[0] ?? show(failure);
+      if (failure instanceof Error) {
+        stack = String(failure.stack);
+        if (failure.tool) message = `${failure.tool}: ${failure.message}`;
+      }
+    } catch {
+      message = "It threw a value that cannot be shown.";
+    }
+    const lines = [...stack.matchAll(/<input>:(\d+)/g)].map((found) => found[1] - FIRST_LINE);
+    return stringify([message, Math.min(lines.find((line) => line > 0) ?? 0, lastLine)]);
+  }
+
+  const names = () => ask("ALL_TOOLS").map((tool) => tool.name);
+  const toolNamed = (name) =>
+    typeof name === "string" && name !== "then" && name !== "toJSON" ? (...args) => call(name, args) : undefined;
+  const model = (name) => (...args) =>
+    call(name, [args.length > 1 ? { ...args[1], model: args[0] } : args[0]]).catch((error) => (
+      { answers: {}, output: [], stopReason: "error", errorMessage: error.message }
+    ));
+
+  Object.defineProperty(globalThis, "ALL_TOOLS", { get: () => ask("ALL_TOOLS") });
+  Object.assign(globalThis, {
+    tools: new Proxy({}, {
+      get: (_, name) => toolNamed(name),
+      has: (_, name) => names().includes(name),
+      ownKeys: names,
+      getOwnPropertyDescriptor: (_, name) => ({ value: toolNamed(name), enumerable: true, configurable: true }),
+    }),
+    models: { classify: model("models.classify"), generateImages: model("models.generateImages") },
+    console: { log: print, info: print, warn: print, error: print, debug: print, dir: print, table: print },
+    text: print,
+    image,
+    exit: () => host("X", 0, ""),
+    store(key, value) {
+      const spelt = stringify(value);
+      if (spelt === undefined && value !== undefined) throw new TypeError("store keeps only JSON values.");
+      ask("store", key, spelt);
+    },
+    load(key) {
+      const spelt = ask("load", key);
+      return spelt === null ? undefined : parse(spelt);
+    },
+    searchTools: (query, options) => ask("searchTools", query, options?.limit ?? 5, options?.namespace ?? ""),
+    describeTool: (name) => ask("describeTool", name?.name ?? name),
+    describeNamespace: (name) => ask("describeNamespace", name),
+  });
+  return (number) => [start, settle, explain][number];
+})()

@@ -1,0 +1,79 @@
+"""The parent's side of the worker processes. One is kept waiting, so that a script starts at once."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import BinaryIO, cast
+
+from ctxmode.codemode import worker
+from ctxmode.errors import Unavailable
+
+_MOST_IDLE = 4
+
+
+class Worker:
+    def __init__(self, memory: int) -> None:
+        engine = find_spec("_quickjs")
+        if not (engine and engine.origin):
+            raise Unavailable("The script engine is missing. Install it: pip install quickjs-ng")
+        self.process = subprocess.Popen(
+            [sys.executable, "-I", "-S", worker.__file__, os.path.dirname(engine.origin), str(memory)],
+            bufsize=1 << 16,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={
+                name: os.environ[name]
+                for name in ("SYSTEMROOT", "LD_LIBRARY_PATH", "TZ")
+                if name in os.environ
+            },
+            start_new_session=True,
+        )
+        self._to, self._from = cast(BinaryIO, self.process.stdin), cast(BinaryIO, self.process.stdout)
+
+    def send(self, *frames: bytes) -> None:
+        self._to.writelines(frames)
+        self._to.flush()
+
+    def receive(self) -> tuple[bytes, int, bytes]:
+        return worker.read_frame(self._from)
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        for pipe in (self._to, self._from):
+            with suppress(OSError):
+                pipe.close()
+
+
+class Workers:
+    def __init__(self, memory: int) -> None:
+        self._memory, self._is_closed = memory, False
+        self._idle = [Worker(memory)]
+        self._lock = threading.Lock()
+
+    def take(self) -> Worker:
+        with self._lock:
+            while self._idle:
+                if (one := self._idle.pop()).process.poll() is None:
+                    return one
+                one.close()
+        return Worker(self._memory)
+
+    def give_back(self, one: Worker, *, is_sound: bool) -> None:
+        with self._lock:
+            if is_sound and not self._is_closed and len(self._idle) < _MOST_IDLE:
+                self._idle.append(one)
+                return
+            one.close()
+            if not (self._idle or self._is_closed):
+                self._idle.append(Worker(self._memory))
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            while self._idle:
+                self._idle.pop().close()

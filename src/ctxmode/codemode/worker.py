@@ -1,0 +1,131 @@
+"""The process that runs scripts, each in a new QuickJS runtime. It imports nothing of ctxmode.
+
+It speaks only when spoken to: the parent sends a script or some results, and the worker runs until it is
+idle or done. A frame is a kind, a number, a length and that many bytes of UTF-8.
+"""
+
+import os
+import struct
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+HEADER = struct.Struct("<cII")
+# From the parent. RESUME follows each batch of results.
+SCRIPT, STRING, JSON, ERROR, RESUME = b"R", b"S", b"J", b"E", b"G"
+# From the worker. A QUESTION is answered at once, and the last four end its turn.
+CALL, OUTPUT, QUESTION, IDLE, DONE, FAILED, EXIT = b"C", b"T", b"Q", b"I", b"D", b"F", b"X"
+_STACK_BYTES = 1 << 20 if sys.platform == "win32" else 4 << 20
+
+
+def frame(kind: bytes, number: int = 0, payload: bytes = b"") -> bytes:
+    return HEADER.pack(kind, number, len(payload)) + payload
+
+
+def read_frame(stream: "BinaryIO") -> tuple[bytes, int, bytes]:
+    if len(head := stream.read(HEADER.size)) == HEADER.size:
+        kind, number, size = HEADER.unpack(head)
+        if len(payload := stream.read(size)) == size:
+            return kind, number, payload
+    raise EOFError
+
+
+def _give_up_rights(memory: int) -> None:
+    """Should the engine be broken out of, there is still no file or socket to open."""
+    if sys.platform != "win32":
+        import resource
+
+        limits = {
+            resource.RLIMIT_NOFILE: 0,
+            resource.RLIMIT_NPROC: 0,
+            resource.RLIMIT_FSIZE: 0,
+            resource.RLIMIT_CORE: 0,
+        }
+        if sys.platform == "linux":
+            limits[resource.RLIMIT_AS] = 4 * memory + (256 << 20)
+        for name, most in limits.items():
+            hard = resource.getrlimit(name)[1]
+            resource.setrlimit(name, (most if hard < 0 else min(most, hard),) * 2)
+
+
+class _Script:
+    def __init__(
+        self, engine: "Any", prelude: str, memory: int, incoming: "BinaryIO", outgoing: "BinaryIO"
+    ) -> None:
+        self._engine, self._memory, self._incoming, self._outgoing = engine, memory, incoming, outgoing
+        self._ending = b""
+        self.context = engine.Context()
+        self.context.set_max_stack_size(_STACK_BYTES)
+        self.context.add_callable("host", self._hear)
+        entry = self.context.eval(prelude)
+        self._start, self._settle, self._explain = entry(0), entry(1), entry(2)
+        self.context.set_memory_limit(memory)
+
+    def run(self, code: str) -> None:
+        context, unhandled = self.context, None
+        try:
+            self._start(code)
+            while True:
+                while not self._ending and context.execute_pending_job():
+                    pass
+                if self._ending:
+                    break
+                self._send(IDLE)
+                while (message := read_frame(self._incoming))[0] != RESUME:
+                    self._deliver(*message)
+        except MemoryError:
+            self._ending, unhandled = FAILED, "InternalError: out of memory"
+        except self._engine.JSException as error:
+            self._ending, unhandled = FAILED, str(error)
+        context.set_memory_limit(-1)  # there may be none left to describe the error with
+        self._send(self._ending, 0, self._explain(unhandled) if self._ending == FAILED else "")
+
+    def _deliver(self, kind: bytes, number: int, payload: bytes) -> None:
+        if kind == JSON:
+            # Inside an array, as a lone value would pass through Python and lose what follows a NUL.
+            self._settle(number, 1, self.context.parse_json(f"[{payload.decode()}]"))
+        else:
+            self._settle(number, 0 if kind == STRING else 2, payload.decode())
+
+    def _send(self, kind: bytes, number: int = 0, text: str = "") -> None:
+        self._outgoing.write(frame(kind, number, text.encode()))
+        if kind != CALL:
+            self._outgoing.flush()
+
+    def _hear(self, letter: str, number: int, text: str) -> str | None:
+        kind = letter.encode()
+        if kind in (DONE, FAILED):
+            self._ending = kind
+            return None
+        self._send(kind, number, text)
+        if kind == EXIT:
+            os._exit(0)  # a thrown exit could be caught
+        return read_frame(self._incoming)[2].decode() if kind == QUESTION else None
+
+
+def main(engine_folder: str, memory: int) -> None:
+    import _signal as signal  # type: ignore[import-not-found]  # `signal` would double the start-up
+
+    sys.path.append(engine_folder)
+    import _quickjs
+
+    with open(os.path.join(os.path.dirname(__file__), "prelude.js"), encoding="utf-8") as file:
+        prelude = file.read()
+    incoming, outgoing = open(0, "rb", 1 << 16), open(1, "wb", 1 << 16)  # noqa: SIM115
+    _give_up_rights(memory)
+    while True:
+        script = _Script(_quickjs, prelude, memory, incoming, outgoing)
+        _, seconds, code = read_frame(incoming)
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # ends an endless loop whose parent was killed
+        script.run(code.decode())
+        vars(script).clear()  # the engine holds a cycle that Python cannot see
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1], int(sys.argv[2]))
+    except (EOFError, BrokenPipeError):
+        os._exit(0)

@@ -1,0 +1,33 @@
+"""The tools that every script has, as far as its access goes."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Literal
+
+from ctxmode.toolsets.code import Code
+from ctxmode.toolsets.files import Files
+from ctxmode.toolsets.functions import tool
+from ctxmode.toolsets.memory import memory_tools
+from ctxmode.toolsets.models import model_tools
+from ctxmode.toolsets.shell import Shell
+from ctxmode.toolsets.sources import Sources
+from ctxmode.toolsets.tool import Tool
+from ctxmode.workspace import Workspace
+
+BashGrant = Literal["confined", "unconfined", "off"]
+
+
+def builtin_tools(workspace: Workspace, bash: BashGrant, closing: ExitStack) -> list[Tool]:
+    access, files, sources = workspace.access, Files(workspace), Sources(workspace)
+    code = Code(files)
+    on_disk: list[Callable[..., Any]] = (
+        [files.read, files.find, files.grep, code.symbols, code.references, code.match]
+        if access.roots
+        else []
+    )
+    tools = [tool(one, read_only=True) for one in (*on_disk, sources.fetch, sources.slice, sources.search)]
+    if access.roots and access.live and bash != "off":
+        shell = Shell(workspace, is_confined=bash == "confined")
+        closing.callback(shell.close)
+        tools.append(tool(shell.bash, read_only=bash == "confined"))
+    return tools + memory_tools(workspace) + (model_tools(workspace.settings) if access.live else [])

@@ -1,0 +1,101 @@
+"""The command line that confines a program: bubblewrap on Linux, Seatbelt on macOS."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from glob import glob
+
+from ctxmode.errors import Denied
+from ctxmode.toolsets.hidden import Entry
+
+# Not the whole of /usr, /opt or /etc: applications keep their secrets there.
+_PROGRAMS = ("bin", "sbin", "lib*", "include", "share", "go", "Cellar", "opt")
+_ETC = "alternatives ld.so.* localtime passwd group nsswitch.conf os-release mime.types magic fonts java-*"
+_SYSTEM = (
+    *(f"{prefix}/{name}" for prefix in ("/usr", "/usr/local", "/opt/homebrew") for name in _PROGRAMS),
+    *("/bin", "/sbin", "/lib*", "/nix/store", *(f"/etc/{name}" for name in _ETC.split())),
+    *("/System/Library", "/System/Volumes/Preboot/Cryptexes", "/Library/Developer", "/private/var/select"),
+)
+_TMP_BYTES = 1 << 30
+_SEATBELT = """(version 1) (deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata)
+(deny sysctl-read (sysctl-name-prefix "kern.proc"))
+(allow signal process-info* (target same-sandbox))
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero"))
+(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
+"""
+
+
+@cache
+def system_paths() -> list[str]:
+    return [path for pattern in _SYSTEM for path in sorted(glob(pattern)) if os.path.exists(path)]
+
+
+def check_available() -> None:
+    if obstacle := _obstacle(shutil.which("sandbox-exec" if sys.platform == "darwin" else "bwrap")):
+        raise Denied(
+            f"bash is off, as it cannot be confined here: {obstacle}. The user can install bubblewrap, "
+            'or grant a shell with all their rights: bash = "unconfined" under [codemode] in config.toml.'
+        )
+
+
+def confine(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
+    """What to put before a command, so that it reads only `roots` and the system, and writes `scratch`."""
+    return (seatbelt if sys.platform == "darwin" else _bubblewrap)(roots, hidden, scratch)
+
+
+def _bubblewrap(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
+    line = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
+    line += [
+        "--cap-drop",
+        "ALL",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        "--size",
+        str(_TMP_BYTES),
+        "--tmpfs",
+        "/tmp",
+    ]
+    for path in system_paths():
+        # A link such as /bin stays one, so that what is hidden under its target is hidden under both names.
+        is_link = os.path.islink(path) and os.path.dirname(path) == "/"
+        line += ["--symlink", os.readlink(path), path] if is_link else ["--ro-bind", path, path]
+    for root in roots:
+        line += ["--ro-bind-try", root, root]
+    for path, is_folder in hidden:
+        line += ["--tmpfs", path, "--remount-ro", path] if is_folder else ["--ro-bind", os.devnull, path]
+    return [*line, *(["--bind", scratch, scratch] if scratch else []), "--remount-ro", "/", "--"]
+
+
+def seatbelt(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
+    """Paths go in as parameters, never as the profile's text. A later rule wins."""
+    rules = [("allow file-read*", path) for path in (*map(os.path.realpath, system_paths()), *roots)]
+    rules += [("deny file-read*", entry.path) for entry in hidden]
+    rules += [("allow file-read* file-write*", scratch)] if scratch else []
+    profile = _SEATBELT + "".join(f'({rule} (subpath (param "P{n}")))\n' for n, (rule, _) in enumerate(rules))
+    return [
+        "/usr/bin/sandbox-exec",
+        "-p",
+        profile,
+        *(f"-DP{n}={path}" for n, (_, path) in enumerate(rules)),
+        "--",
+    ]
+
+
+@cache
+def _obstacle(program: str | None) -> str:
+    if program is None:
+        return "there is no sandbox program"
+    tried = subprocess.run(
+        [*confine([], [], ""), "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True, cwd="/"
+    )
+    return (
+        (tried.stderr.decode(errors="replace").strip().rstrip(".") or "the sandbox failed")
+        if tried.returncode
+        else ""
+    )

@@ -1,0 +1,171 @@
+"""`read`, `find` and `grep`. They see a file as `slice` would, decoded and masked, but store nothing."""
+
+import os
+from collections.abc import Callable, Iterator
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ctxmode.connectors import files
+from ctxmode.connectors.context import MAX_SOURCE_BYTES
+from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
+from ctxmode.models.images import data_url, mime_type_of
+from ctxmode.text.decoding import decode, visible
+from ctxmode.text.ranges import unit_of
+from ctxmode.toolsets.tool import Caller
+from ctxmode.types import About, Capture
+from ctxmode.workspace import Workspace
+
+MOST_RESULTS = 100_000
+_PATTERN_SECONDS = 3
+_MOST_REPEATS = 1_000_000
+_LONGEST_LINE = 1000
+_Test = Callable[[str], object]
+
+
+class Line(Struct, gc=False):
+    path: str
+    line: int
+    text: str
+
+
+def check_count(found: list[Any]) -> None:
+    """A silent cut would make a script's count wrong, so too many is an error."""
+    if len(found) > MOST_RESULTS:
+        raise TooLarge(
+            f"There are more than {MOST_RESULTS:,} results. Narrow `path` or `glob`, or set `limit`."
+        )
+
+
+class Files:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._context = workspace, workspace.context()
+
+    def read(self, path: str, lines: str = "") -> str:
+        """Read a file's text, or a range such as "10-40". An image comes as a data URL, for image()."""
+        fetched = path if path.startswith("ctx:") else files.fetch(path, self._context)
+        workspace = self._workspace
+        source = (
+            workspace.open(fetched) if isinstance(fetched, str) else workspace.library.prepare(fetched).source
+        )
+        if source.about.origin.startswith("folder:"):
+            raise BadInput(f"{path} is a folder. List it with find({{path}}).")
+        if mime_type_of(source.content):
+            return data_url(source.content)
+        if source.is_binary:
+            raise Unreadable(f"{path} is binary ({len(source.content):,} bytes), and has no text.")
+        return unit_of(source.lines, lines).text if lines else source.text
+
+    def find(self, pattern: str = "", path: str = ".", limit: int = 0, *, caller: Caller) -> list[str]:
+        """List the paths of files that match a glob: "*.h" at any depth, or "src/**/*.{ts,tsx}".
+
+        It skips what git ignores.
+        """
+        return [name for name, _ in self._walk(path, pattern, caller)][: limit or None]
+
+    def grep(
+        self,
+        pattern: str,
+        path: str = ".",
+        glob: str = "",
+        ignoreCase: bool = False,
+        literal: bool = False,
+        limit: int = 0,
+        *,
+        caller: Caller,
+    ) -> list[Line]:
+        """Find the lines of files that match a regular expression."""
+        compiled = _compile(pattern, ignoreCase, literal)
+        found: list[Line] = []
+
+        def search(text: str, start: int = 0, end: int | None = None) -> Any:
+            return compiled.search(text, start, end, timeout=_PATTERN_SECONDS)
+
+        try:
+            for name, text in self.texts(path, glob, caller, search):
+                start, number = 0, 1
+                while start < len(text) and (match := search(text, start)):
+                    caller.check()
+                    first = max(text.rfind("\n", start, match.start()) + 1, start)
+                    end = at if (at := text.find("\n", first)) >= 0 else len(text)
+                    number += text.count("\n", start, first)
+                    if first < len(text) and (match.end() <= end or (match := search(text, first, end))):
+                        left = first if end - first <= _LONGEST_LINE else max(first, match.start() - 200)
+                        found.append(Line(name, number, text[left : min(end, left + _LONGEST_LINE)]))
+                        if len(found) == limit:
+                            return found
+                        check_count(found)
+                    start, number = end + 1, number + 1
+        except (TimeoutError, MemoryError):
+            raise TooLarge(
+                f"The pattern ran past grep's time limit of {_PATTERN_SECONDS} s. Avoid nested repeats."
+            ) from None
+        return found
+
+    def texts(
+        self, path: str, glob: str, caller: Caller, wants_text: _Test, wants_name: _Test = bool
+    ) -> Iterator[tuple[str, str]]:
+        """The name and masked text of each wanted text file. One that `path` names needs no wanted name."""
+        for name, file in self._walk(path, glob, caller):
+            caller.check()
+            if not wants_name(name) and file.name != os.path.basename(path):
+                continue
+            try:
+                content = file.read_bytes() if file.stat().st_size <= MAX_SOURCE_BYTES else b""
+            except OSError:
+                continue
+            # Guessing an encoding is slow, and only UTF-16 and UTF-32 text holds NULs.
+            if b"\0\0\0\0\0" in content[:8000] or mime_type_of(content):
+                continue
+            text, encoding = decode(content)
+            if encoding != "binary" and wants_text(visible(text)):
+                capture = Capture(content, About(name, files.origin_of(file)))
+                yield name, self._workspace.library.prepare(capture).source.text
+
+    def _walk(self, path: str, glob: str, caller: Caller) -> list[tuple[str, Path]]:
+        project, access = self._context.folder, self._context.access
+        if "\0" in path:
+            raise BadInput(f"{path[:40]!r} is not a path.")
+        top = access.check_path(project / os.path.expanduser(path))
+        if not top.exists():
+            raise NotFound(f"No file or folder {path}.")
+        inside, below = f"{project.as_posix().rstrip('/')}/", f"{top.as_posix().rstrip('/')}/"
+        matches, found = _glob(glob), []
+        for file in [top] if top.is_file() else files.walk(top, access):
+            caller.check()
+            name = file.as_posix().encode("utf-8", "backslashreplace").decode()
+            if not glob or matches(name.removeprefix(below)) or matches(name.removeprefix(inside)):
+                found.append((name.removeprefix(inside), file))
+        return sorted(found)
+
+
+def _glob(glob: str) -> Any:
+    from wcmatch import glob as globs
+
+    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.MATCHBASE | globs.NEGATE | globs.NEGATEALL
+    try:
+        return globs.compile(glob.removeprefix("./"), flags=flags).match
+    except Exception as error:  # its limit on braces has no public class
+        raise BadInput(f"{glob[:80]!r} is not a usable glob: {error}.") from None
+
+
+def _compile(pattern: str, ignore_case: bool, literal: bool) -> Any:
+    import regex
+
+    # Compiling unrolls counted repeats, and has no time limit.
+    if (
+        not literal
+        and prod(int(n) or 1 for n in regex.findall(r"\)[?+]?\{(\d{1,12})", pattern))
+        * max(map(int, regex.findall(r"[^)]\{(\d{1,12})", pattern)), default=1)
+        > _MOST_REPEATS
+    ):
+        raise TooLarge(f"The pattern's counted repeats multiply to more than {_MOST_REPEATS:,}. Use * or +.")
+    try:
+        flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
+        return regex.compile(regex.escape(pattern) if literal else pattern, flags)
+    except (regex.error, RecursionError) as error:
+        raise BadInput(
+            f"{pattern[:80]!r} is not a regular expression: {error}. Or set literal: true."
+        ) from None

@@ -1,0 +1,99 @@
+"""`models.classify` and `models.generateImages`. They report errors in their results, and never throw."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.models.classify import Question, classify
+from ctxmode.models.endpoint import Endpoint, configured
+from ctxmode.models.images import generate_images, mime_type_of
+from ctxmode.settings.files import Settings
+from ctxmode.toolsets.tool import Caller, Tool
+
+_CLASSIFY = """Classify any text or JSON with a small model: choice, score and yes/no, with probabilities.
+
+await models.classify(model | null, {state, questions: {ID: {type, instructions, criteria}}})
+gives {answers: {ID: answer}, stopReason: "stop" | "error", errorMessage?}. By type:
+"choice", criteria {label: meaning}: {choice, probabilities, confidence}
+"score", criteria [lowest, …, highest]: {score (from 0), confidence}
+"bool": {probability}"""
+_GENERATE = """Generate or draw images from a prompt.
+
+await models.generateImages(model | null, {prompt, n?, size?, quality?})
+gives {output: images for image(), stopReason: "stop" | "error", errorMessage?}"""
+
+
+class _Questions(msgspec.Struct):
+    state: Any
+    questions: dict[str, Question] | list[Question]
+
+
+class _Text(msgspec.Struct, tag="text", tag_field="type"):
+    text: str
+
+
+class _Prompt(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    prompt: str = ""
+    input: list[_Text] = []
+    n: int | None = None
+    size: str = ""
+    quality: str = ""
+    background: str = ""
+    output_format: str = ""
+
+
+def model_tools(settings: Settings) -> list[Tool]:
+    def offer(
+        name: str, about: str, purpose: str, ask: Callable[[Endpoint, Any, Caller], Any], key: str, empty: Any
+    ) -> Tool:
+        def call(arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
+            try:
+                endpoint = _endpoint(settings, purpose, arguments.pop("model", None))
+                return {key: ask(endpoint, arguments, caller), "model": endpoint.model, "stopReason": "stop"}
+            except (CtxmodeError, msgspec.ValidationError) as error:
+                return {key: empty, "stopReason": "error", "errorMessage": str(error)}
+
+        return Tool(name, about, call, read_only=True)
+
+    return [
+        offer("models.classify", _CLASSIFY, "classify", _classify, "answers", {}),
+        offer("models.generateImages", _GENERATE, "images", _generate, "output", []),
+    ]
+
+
+def _endpoint(settings: Settings, purpose: str, model: Any) -> Endpoint:
+    if (endpoint := configured(settings, purpose)) is None:
+        raise BadInput(
+            f"No endpoint is set. The user can set `base_url` and `model` under [models.{purpose}]."
+        )
+    name = model.get("id") if isinstance(model, dict) else model
+    return (
+        replace(endpoint, model=name) if isinstance(name, str) and name not in ("", "default") else endpoint
+    )
+
+
+def _classify(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:
+    asked = msgspec.convert(arguments, _Questions)
+
+    def answer(question: Question) -> dict[str, Any]:
+        caller.check()
+        return classify(endpoint, asked.state, question)
+
+    if isinstance(asked.questions, list):
+        return [answer(question) for question in asked.questions]
+    return {name: answer(question) for name, question in asked.questions.items()}
+
+
+def _generate(endpoint: Endpoint, arguments: Any, caller: Caller) -> list[dict[str, str]]:
+    asked = msgspec.convert(arguments, _Prompt)
+    if not (prompt := asked.prompt or "\n".join(part.text for part in asked.input)):
+        raise BadInput("generateImages needs a `prompt`.")
+    images = generate_images(endpoint, prompt, msgspec.to_builtins(replace(asked, prompt="", input=[])))
+    return [
+        {"type": "image", "mimeType": mime_type_of(one), "data": base64.b64encode(one).decode()}
+        for one in images
+    ]

@@ -1,0 +1,114 @@
+"""`bash`, confined by the operating system unless the user has granted more."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ctxmode.errors import TooLarge, Unavailable
+from ctxmode.toolsets import confinement
+from ctxmode.toolsets.hidden import Hidden
+from ctxmode.toolsets.tool import Caller
+from ctxmode.types import About, Capture
+from ctxmode.workspace import Workspace
+
+_MOST_OUTPUT = 64 << 20
+_KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
+
+
+class Finished(Struct):
+    output: str
+    """Standard output and standard error, as they came."""
+    exit_code: int
+
+
+class Shell:
+    def __init__(self, workspace: Workspace, *, is_confined: bool) -> None:
+        self._workspace, self._is_confined = workspace, is_confined
+        self._hidden = Hidden(workspace.access, confinement.system_paths())
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._lock = threading.Lock()
+
+    def bash(
+        self, command: str, timeout: Annotated[float, Meta(ge=0, le=1e6)] = 0, *, caller: Caller
+    ) -> Finished:
+        """Run a shell command here, for at most `timeout` seconds. A non-zero exit does not throw.
+
+        Unless the user granted more, it has no network and no .git, and writes only to $TMPDIR.
+        """
+        prefix, environment = self._confined(caller) if self._is_confined else ([], None)
+        shell = shutil.which("bash", path=os.defpath if prefix else None) or shutil.which("bash")
+        if shell is None:
+            raise Unavailable("There is no bash on the PATH. Install it.")
+        process = subprocess.Popen(
+            [*prefix, shell, "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=self._workspace.settings.project,
+            env=environment,
+            start_new_session=True,
+        )
+        output = _collect(process, timeout or None, caller)
+        source = self._workspace.library.prepare(Capture(output, About())).source
+        text = output.decode("utf-8", "replace") if source.is_binary else source.text
+        return Finished(text, process.returncode if process.returncode >= 0 else 128 - process.returncode)
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def _confined(self, caller: Caller) -> tuple[list[str], dict[str, str]]:
+        confinement.check_available()
+        with self._lock:
+            self._scratch = self._scratch or tempfile.TemporaryDirectory(
+                prefix="ctxmode-", ignore_cleanup_errors=True
+            )
+            scratch, hidden = os.path.realpath(self._scratch.name), self._hidden.find(caller)
+        kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+        roots = [str(root) for root in self._workspace.access.roots]
+        return confinement.confine(roots, hidden, scratch), kept | {"HOME": scratch, "TMPDIR": scratch}
+
+
+def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: Caller) -> bytes:
+    is_late = threading.Event()
+
+    def watch() -> None:
+        if timeout:
+            try:
+                process.wait(timeout)
+            except subprocess.TimeoutExpired:
+                is_late.set()
+        else:
+            process.wait()
+        _kill(process)  # what it left running would hold the pipe open
+
+    threading.Thread(target=watch, daemon=True).start()
+    with process, caller.stopping(lambda: _kill(process)):
+        output = process.stdout.read(_MOST_OUTPUT + 1) if process.stdout else b""
+        if len(output) > _MOST_OUTPUT:
+            _kill(process)
+            raise TooLarge(
+                f"The command printed more than bash's output limit of {_MOST_OUTPUT >> 20} MB. Filter it."
+            )
+        process.wait()
+    caller.check()
+    if is_late.is_set():
+        raise TooLarge(f"The command ran past its timeout of {timeout:g} s, and was ended.")
+    return output
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,63 @@
+"""`fetch`, `slice` and `search`: the workspace, as a script sees it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ctxmode.errors import BadInput, Unreadable
+from ctxmode.models.images import data_url, mime_type_of
+from ctxmode.types import Hit
+from ctxmode.workspace import Workspace
+
+
+class Cut(Struct, omit_defaults=True):
+    text: str
+    handle: str
+    data: Any = None
+
+
+class Sources:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def fetch(self, url: str) -> str:
+        """Download a web page or file as text, from a host that the user allows. It is kept for search."""
+        if not url.lower().startswith(("http://", "https://")):
+            raise BadInput(f"{url[:80]!r} is not an http or https URL.")
+        source = self._workspace.open(url)
+        if mime_type_of(source.content):
+            return data_url(source.content)
+        if source.is_binary:
+            raise Unreadable(f"{source.name} is binary, and has no text. It is stored as {source.handle}.")
+        return source.text
+
+    def slice(
+        self,
+        source: str = "",
+        question: str | None = None,
+        mode: str = "auto",
+        params: dict[str, Any] | None = None,
+        lines: str | None = None,
+        budget: int | None = None,
+        text: str | None = None,
+        data: bool = False,
+    ) -> Cut:
+        """Cut what answers a question, within a token budget, from a large `source` or `text`.
+
+        A source is a path, URL, git range or handle. `data` adds the slice as data.
+        """
+        if bool(source) == (text is not None):
+            raise BadInput("slice takes either `source` or `text`.")
+        given = source if text is None else text.encode()
+        cut = self._workspace.slice(given, question, mode, budget, lines=lines, params=params)
+        return Cut(cut.text, cut.handle, cut.data if data else None)
+
+    def search(
+        self,
+        query: str,
+        kind: Literal["code", "docs", "outputs", "memory"] | None = None,
+        limit: int = 5,
+        where: dict[str, Any] | None = None,
+    ) -> list[Hit]:
+        """Search added documents and code, earlier outputs and memory, best first."""
+        return self._workspace.search(query, limit, (where or {}) | ({"kind": kind} if kind else {}))

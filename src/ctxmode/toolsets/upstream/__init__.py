@@ -1,0 +1,1 @@
+"""Upstream MCP servers. Only `connection` and `login` import the SDK, which is slow to load."""
