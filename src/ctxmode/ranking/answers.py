@@ -20,6 +20,7 @@ _ANALYSED = 100_000  # characters; of a larger source, only the likeliest units 
 _FEWEST_ANALYSED = 50
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\x00-\x7f]{1,2}")
 _ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|ied|ed|es|ly|[esy])$")
+_WIDE = re.compile("[\u2e80-\U0003ffff]")
 _FROM_PARENT = 0.7
 _PHRASE_BONUS = 0.5
 _REREAD = 100
@@ -69,15 +70,15 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
     if sizes.sum() <= _ANALYSED:
         return np.arange(len(units))
-    texts = [text.lower() if text.isascii() else fold(text) for text in texts]
-    everything = "\n".join(texts)
+    texts = [text.lower() if text.isascii() or not _WIDE.search(text) else fold(text) for text in texts]
+    everything = "\n".join(texts).encode("utf-8", "replace")
     promise = np.zeros(len(units))
     for concept in concepts:
         best = np.zeros(len(units))
         for words, weight in concept.items():
             own = np.zeros(len(units))
             for needle in _needles(words):
-                if needle in everything:
+                if needle.encode("utf-8", "replace") in everything:
                     holds = np.fromiter(map(contains, texts, repeat(needle)), bool, len(texts))
                     own += holds * (weight * np.log1p(len(units) / max(holds.sum(), 1)))
             best = np.maximum(best, own)

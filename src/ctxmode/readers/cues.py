@@ -1,13 +1,13 @@
-"""What a line of output is: a failure, a frame, a total, noise.
-
-The general rules need no knowledge of the tool. Those of the common runners and compilers stand beside
-them, each named, where the general ones would miss or misjudge a line.
-"""
+"""What a line of output is: a failure, a frame, a total, noise. The rules here hold for any tool."""
 
 import re
-from bisect import bisect_right
 from enum import IntEnum
-from itertools import accumulate
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxmode.readers import runners
 
 
 class Cue(IntEnum):
@@ -45,148 +45,104 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 
 # What CI systems, `docker compose` and `docker build` put before every line.
-_PREFIX = re.compile(
-    r"\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |\[\d\d:\d\d:\d\d\] |[\w.-]+[-_]\d+ +\| |#\d+ \d+\.\d+ "
-)
-_TAG = re.compile(r"\s*(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*)?")
+_PREFIX = r"(?:\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
+_TAG = r"\s*+(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?+"
 _STARTS = {
-    Cue.STEP_PASSED: (r"(?:The command .*|\") exited with 0\.",),
-    Cue.STEP_FAILED: (
-        r"(?:The command .*|\") exited with [1-9]|The command .* failed and exited",
-        r"##\[error\](?:Process completed|The process|Bash exited)|ERROR: Job failed|Exited with code",
-        r"Build step .* marked build as failure|ERROR: script returned exit code",
-        r"No output has been received|The job exceeded the maximum",
-    ),
-    Cue.STEP: (r"\$ \S|##\[group\]Run ",),
-    Cue.NOISE: (
-        r"travis_(?:time|fold)|##\[(?:end)?group\]|section_(?:start|end):|\[Pipeline\]|Done\. Your build",
-        r"Download(?:ing|ed)\b|Progress \(|(?:Receiving|Resolving|Unpacking) (?:objects|deltas)|remote: [CE]",
-        r"Get:\d|Selecting previously|Preparing to unpack|Requirement already|Collecting \S",
-        r"npm (?:ERR!|error)(?:\s*$| (?:This is|A complete|code ELIFE|errno|Exit status|Failed at| +/))",
-        r"To see the full stack|Re-run Maven|For more information about|\[Help \d\]|-> \[Help",  # Maven
-        r"Please refer to |After correcting the problems",
-        r"\* Try:|(?:> )?Run with --|(?:\* |> )Get more help|Deprecated Gradle features",  # Gradle
-        r"note: run with `RUST_BACKTRACE|info Visit https://yarn|-- Docs: https://docs.pytest",
-    ),
-    Cue.SECTION: (
-        r"-+ Captured \w+ \w+ -|=+ (?:warnings summary|slowest|PASSES|tests coverage)|-+ coverage:",
-    ),
-    Cue.TOTALS: (
-        r"(?:=+ )?\d+ (?:failed|passed|errors?|skipped|warnings?)\b.* in \d",  # pytest
-        r"(?:Tests|Test Suites|Test Files):? +\d+ (?:failed|passed|skipped)",  # Jest, Vitest
-        r"test result: ",  # cargo
-        r"Tests run: \d+(?!.*Time elapsed)|\d+ tests? completed|BUILD SUCCESS",  # Maven, Gradle
-        r"Found \d+ errors?|\d+ (?:warnings? and \d+ )?errors?(?: generated\.)?$",  # tsc, clang, javac
-        r"Ran \d+ tests?|FAILED \(\w+=\d|\d+ (?:passing|failing)\b|. \d+ problems? \(|Tests: \d+, ",
-        r"\d+ (?:examples?|tests?|runs|specs?), \d+ (?:failure|assertion|passed)",
-    ),
-    Cue.PASSED: (
-        r"[✓✔√]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE)|\[ +OK +\]|\? .*no test files",
-    ),
-    Cue.FAILED_TEST: (
-        r"_{3,} \S.* _{3,}$|_ \S{40,} _$",  # pytest
-        r"● (?!Console)",  # Jest
-        r"--- FAIL: ",  # go test
-        r"---- \S.* stdout ----",  # cargo
-        r".*<<< (?:FAILURE|ERROR)!$|\S.* > .* FAILED$",  # Maven, Gradle
-        r"\d{1,3}\)(?: |$)|(?:FAIL|ERROR): \w+ \(|not ok\b|(?:Failure|Error):$",
-    ),
-    Cue.DETAIL: (
-        r"E {3}|> {3}\s*\S|\S+\.py:\d+: \w*(?:Error|Exception|Failed|Exit|Warning)$",  # pytest
-        r"> +\d+ \||(?:[-+] )?(?:[Ee]xpected|[Rr]eceived|[Aa]ctual|[Gg]ot|[Ww]ant|left|right)(?: \w+)? ?:",
-        r"--> \S+:\d|\S+_test\.go:\d+: |\* What went wrong:|(?:symbol|location) *: ",  # rustc, Go, Gradle, javac
-    ),
-    Cue.FRAME: (
-        r"at (?:\S+ ?\(|\S+:\d|\S+ \S+ ?\(|.*:\d+:\d+\)?$)|File \".*\", line \d|#\d+ +(?:0x|/)|\.\.\. \d+ (?:more|common)",
-        r"(?:from |# )?\S+:\d+:in [`']|/\S+\.go:\d+(?: \+0x|$)|\S+\.py:\d+: in |\d+: +(?:0x|\S+::)",
-    ),
+    Cue.STEP_PASSED: runners.STEP_PASSED,
+    Cue.STEP_FAILED: runners.STEP_FAILED,
+    Cue.STEP: runners.STEP,
+    Cue.NOISE: runners.NOISE,
+    Cue.SECTION: runners.SECTION,
+    Cue.TOTALS: runners.TOTALS,
+    Cue.PASSED: runners.PASSED,
+    Cue.FAILED_TEST: runners.FAILED_TEST,
+    Cue.DETAIL: runners.DETAIL,
+    Cue.FRAME: runners.FRAME,
+    # What starts with a file and a line is a compiler's or a linter's complaint.
+    Cue.TROUBLE: (r"[\w./\\-]++(?<!\d)(?::\d+:|\(\d+,\d+\))(?!.* note: )",),
 }
-_START = _any(*(f"(?P<{cue.name}>{'|'.join(patterns)})" for cue, patterns in _STARTS.items()))
-_FOREIGN = re.compile(
-    r"node_modules|-packages/|/lib/python|/gems/|/rustc/|/src/(?:runtime|testing)/|[( ](?:node:|internal/)"
-    r"|at (?:java|jdk|sun|scala|junit|System|org\.(?:junit|gradle|apache\.maven|springframework))\.|\.\.\. \d"
-    r"|<frozen |: (?:core|std)::"
-)
+_KNOWN = "|".join(f"(?P<{cue.name}>{'|'.join(starts)})" for cue, starts in _STARTS.items())
+_START = re.compile(f"{_PREFIX}(?P<tagged>{_TAG})(?:{_KNOWN})?")
+_FOREIGN, _FAILED_TEST = re.compile(runners.FOREIGN), re.compile(runners.FAILED_TEST_END)
 
 # A line is read closely only if it holds one of these, which are far quicker to look for.
 _TRIGGERS = (
-    "err fail fatal exception panic assert traceback warn abort crash kill denied refused not n't unable "
-    "invalid missing unexpected undefined unknown timeout timed exceed exit *** segm critical severe "
-    "conflict violat pass skip deprecat out.of no.such expected ✗ ✖ ✘ × ❌ 错误 失败 异常 超时 警告 无法 拒绝"
+    "err|fail|fatal|exception|panic|traceback|warn|abort|crash|killed|denied|refused|not |n't|unable|invalid|"
+    "missing|expected|undefined|timeout|timed out|exceed|exit|segmentation|critical|severe|conflict|violat|"
+    "pass|skip|deprecated|of memory|no such|caused by| e | ok|http/|status|✓|✗|✕|✖|✘|× |❌|错误|失败|异常|超时|警告|无法|拒绝"
+).encode()
+# Where each alternative starts with a fixed character, `re` skips ahead to it, several times faster.
+_NOTHING_WRONG = _any(
+    r"(?:0(?<!\w0)|no(?<!\wno)|without) (?:tests? )?(?:error|fail|warning)\w*",
+    r"(?:error|fail|warning)\w*\"?\s*[:=]?\s*(?:0|false|null|nil|none)\b(?![.:]\d)",
 )
-_NOTHING_WRONG = re.compile(
-    r"\b(?:0|no|without) (?:tests? )?(?:errors?|fail\w+|warnings?)|(?:errors?|fail\w*|warnings?)\s*[:=]?\s*(?:0|false|null|nil|none)\b",
-    re.IGNORECASE,
-)
-_PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|[✓✔]")
-_COUNT = re.compile(r"(?<![\w.])\d+ (?:tests? )?(?:passed|failed|failures?|skipped|ok)\b")
+_PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|✓|✔")
+_COUNT = re.compile(r" (?<=\d )(?:tests? )?(?:passed|failed|failures?|skipped|ok)\b(?=[,;. ]|$)")
 _VERDICT = _any(
     r"\*\*\* .*Error \d|BUILD FAIL|Build (?:FAILED|failed)|Command failed|Test failed\.|could not compile",
     r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit|aborting due to",
 )
 _FAILURE = _any(
-    r"[\d)]:? (?:- )?(?:fatal )?error\b|^error(?:\[\w+\]| TS\d+)?: |^e: ",  # gcc, clang, tsc, rustc, Kotlin
-    r"\.\w+:\[\d+,\d+\] |undefined reference|^\S+\.go:\d+:\d+: ",  # javac under Maven, ld, go build
-    r"(?:Error|Exception|Failure)(?:: | \[|$)|Traceback \(|panic(?::|ked)|Caused by: |Exception in thread",
-    r"[Aa]ssert\w*\b.* fail|Segmentation fault|Fatal error|FATAL|CRITICAL|PANIC|[Oo]ut of memory",
+    r"error(?:(?<=[\d)]: error)|(?<=\d - error)|(?<=fatal error))\b",  # gcc, clang, tsc
+    r"error(?<![\s\S]error)(?:\[\w+\]| TS\d+)?: |e(?<![\s\S]e): ",  # rustc, tsc, Kotlin
+    r"\.\w+:\[\d+,\d+\] |undefined reference|\.go:\d+:\d+: ",  # javac under Maven, ld, go build
+    r"Error(?:: | \[|$)|Exception(?:: |$| in thread)|Failure(?:: |$)|Traceback \(|panic(?::|ked)|Caused by: ",
+    r"ssert\w*\b.* fail|Segmentation fault|Fatal error|FATAL|CRITICAL|PANIC|ut of memory",
 )
-_ERROR = re.compile(
-    r"(?:ERROR|ERR|FAIL(?:ED|URES?)?|SEVERE)\b|[✗✖✘❌]|^× |(?:[Ee]rror|[Ff]atal|Failed|Failures?)[:\]!]"
-    r"|level[\"=: ]+(?:error|fatal)|\d E \w|错误|失败|异常"
+_ERROR = _any(
+    r"ERR(?:OR)?\b|FAIL(?:ED|URES?)?\b|SEVERE|✗|✕|✖|✘|❌|×(?<!\S×) \w|错误|失败|异常",
+    r"rror[:\]!]|atal[:\]!]|Fail(?:ed|ures?)[:\]!]|level[\"=: ]+(?:error|fatal)|E(?<=\d E) \w",
 )
-_WORD = r"(?<![\w/.$-])(?:{})(?![\w/(-]|\.\w)"
-_WARNING = re.compile(_WORD.format(r"warn(?:ing)?|deprecated") + r"|warning: |警告")
+_SERVER_ERROR = re.compile(r'HTTP/[\d.]+"? 5\d\d\b|status(?:_code)?[=:] ?5\d\d\b')
+_ROUTINE = re.compile(r"\d\]?[ -]+\[?(?:INFO|DEBUG|TRACE)\b")  # a level that follows a time
+# A word inside a path or a name is no alarm.
+_WORD = r"[^\w/.$-](?:{})(?![\w/(-]|\.\w)"
+_WARNING = re.compile(_WORD.format(r"warn(?:ing)?|deprecated|\w+warning(?=: )"))
 _TROUBLE = re.compile(
     _WORD.format(
         "errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?|killed|denied|refused"
-        "|not (?:found|defined|exist|match)|can ?not|can't|could not|couldn't|doesn't|does not|unable to|invalid"
-        "|missing|unexpected|expected|undefined|timed out|timeout|exceeded|no such|conflict|violations?"
+        "|not (?:found|defined|exist|match)|can ?not|can't|could not|couldn't|doesn't|does not|unable to"
+        "|invalid|missing|unexpected|expected|undefined|timed out|timeout|exceeded|no such|conflict|violations?"
     )
-    + "|超时|无法|拒绝"
 )
-_LOCATED = re.compile(r"[\w./\\-]+\.\w{1,5}(?::\d+:|\(\d+,\d+\))")
-_SERVER_ERROR = re.compile(r'(?:HTTP/[\d.]+"?|status(?:_code)?[=:]) ?5\d\d\b')
+_CHINESE_TROUBLE = re.compile("超时|无法|拒绝|错误|失败|异常")
 
 
 def counts_failures(totals: str) -> bool:
-    return bool(re.search("fail|error", _NOTHING_WRONG.sub("", totals).lower()))
+    return bool(re.search("fail|error", _NOTHING_WRONG.sub("", totals.lower())))
 
 
 def cues_of(lines: list[str]) -> list[Cue]:
+    cues = [Cue.PLAIN] * len(lines)
     triggered = _holding_triggers(lines)
-    return [_cue(line, number in triggered) for number, line in enumerate(lines)]
+    for number, start in enumerate(map(_START.match, map(str.rstrip, lines))):
+        if start and (start.lastgroup != "tagged" or number in triggered):
+            cues[number] = _cue(start)
+    return cues
 
 
 def _holding_triggers(lines: list[str]) -> set[int]:
-    text = "\n".join(lines).lower()
-    ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
-    found: set[int] = set()
-    for trigger in (
-        *(word.replace(".", " ") for word in _TRIGGERS.split()),
-        " e ",
-        "... ",
-        "✓",
-        "http/",
-        "status",
-    ):
-        at = text.find(trigger)
-        while at >= 0:
-            found.add(number := bisect_right(ends, at))
-            at = text.find(trigger, ends[number])
-    return found
+    """Places whose first three bytes could start a trigger are found at once, and only those are read."""
+    text = "\n".join(lines).encode("utf-8", "replace").lower()
+    could_start = np.zeros(1 << 16, bool)
+    could_start[[_triples(trigger)[0] for trigger in _TRIGGERS.split(b"|")]] = True
+    places = np.flatnonzero(could_start[_triples(text)])
+    places = places[np.fromiter(map(re.compile(_TRIGGERS).match, repeat(text), places.tolist()), bool)]
+    return set(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")).searchsorted(places).tolist())
 
 
-def _cue(line: str, is_triggered: bool) -> Cue:
-    if prefix := _PREFIX.match(line):
-        line = line[prefix.end() :]
-    body = _TAG.sub("", line, 1).rstrip()
-    if start := _START.match(body):
-        cue = Cue[start.lastgroup or ""]
-        return Cue.FOREIGN_FRAME if cue is Cue.FRAME and _FOREIGN.search(body) else cue
-    if not body:
-        return Cue.NOISE
-    cue = _by_words(line, body) if is_triggered else Cue.PLAIN
-    if cue in (Cue.PLAIN, Cue.TROUBLE, Cue.ERROR) and _LOCATED.match(body) and " note: " not in body:
+def _triples(text: bytes) -> NDArray[np.uint16]:
+    codes = np.frombuffer(text, np.uint8).astype(np.uint16)
+    return (codes[:-2] * np.uint16(41) + codes[1:-1]) * np.uint16(41) + codes[2:]
+
+
+def _cue(start: re.Match[str]) -> Cue:
+    known = Cue.__members__.get(start.lastgroup or "", Cue.PLAIN)
+    body = start.string[start.end("tagged") :]
+    if known not in (Cue.PLAIN, Cue.TROUBLE):
+        return Cue.FOREIGN_FRAME if known is Cue.FRAME and _FOREIGN.search(body) else known
+    cue = _by_words(start.string[start.start("tagged") :], body)
+    if known is Cue.TROUBLE and cue in (Cue.PLAIN, Cue.TROUBLE, Cue.ERROR):
         return Cue.TROUBLE if cue is Cue.PLAIN else Cue.FAILURE
     return cue
 
@@ -194,15 +150,27 @@ def _cue(line: str, is_triggered: bool) -> Cue:
 def _by_words(line: str, body: str) -> Cue:
     if _PASSED.search(body) and "FAIL" not in body.replace("XFAIL", ""):
         return Cue.PASSED
+    if _FAILED_TEST.search(body):
+        return Cue.FAILED_TEST
     if len(_COUNT.findall(body)) > 1:
         return Cue.TOTALS
-    line = _NOTHING_WRONG.sub("", line)
+    lowered = f" {line.lower()}"
+    if _NOTHING_WRONG.search(lowered):
+        line = re.sub(_NOTHING_WRONG.pattern, "", line, flags=re.IGNORECASE)
+        lowered = f" {line.lower()}"
     if _VERDICT.search(line):
         return Cue.VERDICT
-    lowered = line.lower()
-    is_warning = bool(_WARNING.search(lowered))
+    if _SERVER_ERROR.search(line):
+        return Cue.ERROR
+    if _ROUTINE.search(line, 0, 120):
+        return Cue.WARNING if _FAILURE.search(body) or _is_trouble(lowered) else Cue.PLAIN
+    is_warning = "警告" in line or (("warn" in lowered or "deprec" in lowered) and _WARNING.search(lowered))
     if _FAILURE.search(body):
         return Cue.TROUBLE if is_warning and "error" not in line else Cue.FAILURE
-    if _ERROR.search(line) or _SERVER_ERROR.search(line):
+    if _ERROR.search(line):
         return Cue.ERROR
-    return Cue.WARNING if is_warning else Cue.TROUBLE if _TROUBLE.search(lowered) else Cue.PLAIN
+    return Cue.WARNING if is_warning else Cue.TROUBLE if _is_trouble(lowered) else Cue.PLAIN
+
+
+def _is_trouble(lowered: str) -> bool:
+    return bool(_TROUBLE.search(lowered) or (not lowered.isascii() and _CHINESE_TROUBLE.search(lowered)))

@@ -1,4 +1,7 @@
-"""Command output and logs: a unit for each event, which is a line and the stack trace or detail under it."""
+"""Command output and logs, in runs of whole events: a line and the stack trace or detail under it.
+
+These are what a search holds. A digest reads more closely, with `output.read_output`.
+"""
 
 import re
 
@@ -7,18 +10,18 @@ from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_EVENT_START = re.compile(r"\n(?=\S)(?!Caused by: |Traceback \(|[\w.$]+(?:Error|Exception)\b)")
-_LONGEST_EVENT = 3000  # characters
+_EVENT_START = re.compile(r"\n(?=\S)(?!Caused by: |Traceback \(|[\w.$]{1,200}(?:Error|Exception)\b)")
+_ENOUGH, _LONGEST = 1200, 3000  # characters
 
 
 def read_log(source: Source) -> Reading:
+    text = source.text.removesuffix("\n")
     units: list[Unit] = []
-    first = 1
-    for text in _EVENT_START.split(source.text.removesuffix("\n")) if source.text else ():
-        last = first + text.count("\n")
-        if len(text) <= _LONGEST_EVENT:
-            units.append(Unit(text, first, last))
-        else:
-            units += split(Unit(text, first, last), _LONGEST_EVENT)
-        first = last + 1
+    start, first = 0, 1
+    while start < len(text):
+        following = _EVENT_START.search(text, start + _ENOUGH)
+        end = following.start() if following else len(text)
+        last = first + text.count("\n", start, end)
+        units += split(Unit(text[start:end], first, last), _LONGEST)
+        start, first = end + 1, last + 1
     return Reading("log", units)

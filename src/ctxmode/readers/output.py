@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.readers.cues import Cue, cues_of
-from ctxmode.readers.patterns import Numbers, numbered, patterns, shapes
+from ctxmode.readers.patterns import CLIENT_ERROR, Numbers, firsts_of, numbered, patterns, shapes
 from ctxmode.text.ranges import rows
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 LONGEST_ROW = 320  # characters
 _TIME = re.compile(r".{0,60}?(?:\d\d[:.]\d\d[:.]\d\d|\b\d{6} \d{6}\b|\d{4}[-/]\d\d[-/]\d\d)|\[ *\d+\.\d+\]")
+_DIFF = re.compile(r"\s*[-+](?![-+])")
 _REPORT_ROWS = 120  # how far a failed test's report is taken to reach
 
 
@@ -26,6 +27,7 @@ class Output(NamedTuple):
     distinct_shapes: list[bytes]
     patterns: Numbers
     """The same for rows that differ only in numbers, ids and a name."""
+    parents: Numbers
     sizes: Numbers
     after_blank: NDArray[np.bool_]
     is_rest: NDArray[np.bool_]
@@ -48,16 +50,20 @@ def read_output(source: Source) -> Output:
     texts = [row.text for row in found]
     shaped = shapes(texts)
     numbers = numbered(shaped)
-    firsts = np.unique(numbers, return_index=True)[1].tolist()
+    firsts = firsts_of(numbers)
     samples = [texts[first] for first in firsts]
+    distinct = [shaped[first] for first in firsts]
     cues = np.array(cues_of(samples), np.intp)
     steps = np.diff(np.array([row.first for row in found], np.intp), prepend=0)
     output = Output(
         found,
         cues[numbers],
         numbers,
-        [shaped[first] for first in firsts],
-        patterns(samples, cues)[numbers] if found else numbers,
+        distinct,
+        patterns(samples, 2 * cues + [CLIENT_ERROR in shape for shape in distinct])[numbers]
+        if found
+        else numbers,
+        np.full(len(found), -1, np.intp),
         np.fromiter(map(len, texts), np.intp, len(texts)),
         steps > 1,
         steps == 0,
@@ -65,6 +71,7 @@ def read_output(source: Source) -> Output:
     )
     if _is_journal(output):
         output = output._replace(is_journal=True)
+    _join_source_lines(output)
     _attach_traces(output)
     return output
 
@@ -74,7 +81,7 @@ def _is_journal(output: Output) -> bool:
         return False
     events = np.flatnonzero(~output.is_rest & ~output.are(Cue.FRAME, Cue.FOREIGN_FRAME))
     sample = [output.rows[at].text for at in events[:: len(events) // 100 + 1]]
-    return sum(bool(_TIME.match(text)) for text in sample) * 2 > len(sample)
+    return sum(bool(_TIME.match(text)) for text in sample) * 2 > len(sample) > 1
 
 
 def latest(marked: NDArray[np.bool_]) -> Numbers:
@@ -82,28 +89,48 @@ def latest(marked: NDArray[np.bool_]) -> Numbers:
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
 
 
+def _join_source_lines(output: Output) -> None:
+    """Python prints a frame's source, and marks under it, indented below the frame."""
+    rows, cues = output.rows, output.cues
+    for number in np.flatnonzero(output.are(Cue.FRAME, Cue.FOREIGN_FRAME)).tolist():
+        if (indent := rows[number].text.find('File "')) >= 0:
+            for below in range(number + 1, min(number + 3, len(rows))):
+                if rows[below].text[indent : indent + 2] != "  ":
+                    break
+                cues[below] = cues[number]
+
+
 def _attach_traces(output: Output) -> None:
-    """Give a report's lines their failed test as parent, and a frame the line that its trace hangs from."""
+    parents = _events(output) if output.is_journal else _reports(output)
+    output.parents[:] = parents
+    hanging = np.flatnonzero(parents >= 0)
+    for number, parent in zip(hanging.tolist(), parents[hanging].tolist(), strict=True):
+        output.rows[number].parent = parent
+
+
+def _events(output: Output) -> Numbers:
+    """For each row without a time of its own, the event above it."""
+    is_timed = [bool(_TIME.match(output.rows[first].text)) for first in firsts_of(output.shapes)]
+    starts = np.array(is_timed)[output.shapes] & ~output.is_rest
+    return np.where(starts, -1, latest(starts))
+
+
+def _reports(output: Output) -> Numbers:
+    """For a report's details, their failed test; for a frame, the line that its trace hangs from."""
     at = np.arange(len(output.rows))
     is_frame = output.are(Cue.FRAME, Cue.FOREIGN_FRAME)
-    in_trace = is_frame | output.is_rest
-    in_trace[1:-1] |= is_frame[:-2] & is_frame[2:] & output.are(Cue.PLAIN, Cue.TROUBLE)[1:-1]
-    parents = np.where(is_frame, latest(~in_trace), -1)
-    if output.is_journal:
-        for number in np.flatnonzero(output.are(Cue.FAILURE, Cue.FRAME, Cue.FOREIGN_FRAME)).tolist():
-            if number and parents[number] < 0 and not _TIME.match(output.rows[number].text):
-                parents[number] = _event_above(output, number)
-    else:
-        title = latest(output.are(Cue.FAILED_TEST))
-        ended = latest(output.are(Cue.PASSED, Cue.TOTALS, Cue.VERDICT, Cue.STEP, Cue.SECTION))
-        in_report = (title > ended) & (title < at) & (at - title < _REPORT_ROWS)
-        parents = np.where(in_report & output.are(Cue.DETAIL, Cue.FAILURE), title, parents)
-    for number in np.flatnonzero(parents >= 0).tolist():
-        output.rows[number].parent = int(parents[number])
+    parents = np.where(is_frame, latest(~is_frame & ~output.is_rest), -1)
+    title = latest(output.are(Cue.FAILED_TEST))
+    ended = latest(output.are(Cue.PASSED, Cue.TOTALS, Cue.VERDICT, Cue.STEP, Cue.SECTION))
+    in_report = (title > ended) & (title < at) & (at - title < _REPORT_ROWS)
+    _find_details(output, title, in_report)
+    return np.where(in_report & output.are(Cue.DETAIL, Cue.FAILURE), title, parents)
 
 
-def _event_above(output: Output, number: int) -> int:
-    for above in range(number - 1, max(number - _REPORT_ROWS, -1), -1):
-        if _TIME.match(output.rows[above].text):
-            return above
-    return -1
+def _find_details(output: Output, title: Numbers, in_report: NDArray[np.bool_]) -> None:
+    """In a failed test's report, a diff is its assertion, and the first frame of its own code its location."""
+    for number in np.flatnonzero(in_report & output.are(Cue.PLAIN, Cue.TROUBLE)).tolist():
+        if _DIFF.match(output.rows[number].text):
+            output.cues[number] = Cue.DETAIL
+    frames = np.flatnonzero(in_report & output.are(Cue.FRAME))
+    output.cues[frames[np.unique(title[frames], return_index=True)[1]]] = Cue.DETAIL

@@ -12,9 +12,12 @@ Numbers = NDArray[np.intp]
 # These numbers change what a line means: `0 failed`, `exited with 0`, an HTTP status.
 _ZERO = re.compile(r"0(?<![^ =(\n]0)(?![\w:%-]|\.\d)")
 _STATUS = (re.compile(r'" ([45])\d\d '), re.compile(r"status(?:_code)?[=:] ?([45])\d\d\b"))
-_DATE_WORDS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun"
-_DATES = frozenset(mark + word for word in _DATE_WORDS.split() for mark in ("", "["))
-_DIGIT = re.compile(r"\d")
+_VALUE = re.compile(
+    r"(?<![\w-])(?:[A-Za-z_-]*+\d[!-+\--{]*+|(?<==)[\w-]++\.\S++"
+    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)",
+    re.ASCII,
+)
+CLIENT_ERROR = b"\x02"
 _VARIANTS = 5  # how many lines must differ in one place before that place counts as a variable
 
 
@@ -32,29 +35,38 @@ def numbered(values: list[bytes] | list[str]) -> Numbers:
     return np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
 
 
+def firsts_of(numbers: Numbers) -> list[int]:
+    """Where each of `numbered`'s numbers first stands."""
+    firsts: list[int] = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)).tolist()
+    return firsts
+
+
 def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     """Number lines by their pattern. Lines of different kinds never share one."""
-    words = (" \n ".join(line.replace("\0", " ") for line in lines) + " \n").replace("\n", "\0").split()
-    ids = numbered(words)
-    vocabulary = list(dict.fromkeys(words))
-    is_value = np.array([word in _DATES or bool(_DIGIT.search(word)) for word in vocabulary])
-    ends = np.flatnonzero(ids == vocabulary.index("\0"))
+    ids, ends, is_value = _words(lines)
     starts = np.concatenate([[0], ends[:-1] + 1])
-    owners = np.arange(len(lines)).repeat(ends - starts + 1)
-    codes = np.random.default_rng(0).integers(1 << 40, size=len(vocabulary))
-    codes[is_value] = 1
-    placed = codes[ids] * (np.arange(len(ids)) - starts[owners] + 1)
+    places = np.arange(len(ids)) - starts.repeat(ends - starts + 1) + 1
+    placed = np.random.default_rng(0).integers(1 << 40, size=len(is_value))[ids] * places
     exact = np.add.reduceat(placed, starts) + kinds
-    # The rarest word of a line is the one most likely to be a name. A value is never that word.
+    # The rarest word of a line is the one most likely to be a name.
     frequency = np.where(is_value, len(ids), np.bincount(ids))[ids]
-    frequency[ends] = len(ids) + 1
     rarest = np.minimum.reduceat(frequency * len(ids) + np.arange(len(ids)), starts) % len(ids)
-    loose = exact - placed[rarest] + (rarest - starts + 1)
-    _, firsts = np.unique(exact, return_index=True)
-    keys, variants = np.unique(loose[firsts], return_counts=True)
+    loose = exact - placed[rarest] + places[rarest] * (kinds.max() + 1)
+    keys, variants = np.unique(loose[np.unique(exact, return_index=True)[1]], return_counts=True)
     has_fixed_words = np.add.reduceat(~is_value[ids], starts, dtype=np.intp) > 2
     is_variable = np.isin(loose, keys[variants >= _VARIANTS]) & has_fixed_words
     return np.unique(np.where(is_variable, loose, exact), return_inverse=True)[1]
+
+
+def _words(lines: list[str]) -> tuple[Numbers, Numbers, NDArray[np.bool_]]:
+    """Every word's number, with values blanked; where each line ends; and which numbers say nothing."""
+    words = ("\n".join(lines).replace("\0", " ") + "\n").replace("\n", " \0 ").split()
+    raw = numbered(words)
+    blanked = _VALUE.sub("0", "\n".join([words[first] for first in firsts_of(raw)])).split("\n")
+    ids = numbered(blanked)[raw]
+    vocabulary = list(dict.fromkeys(blanked))
+    is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
+    return ids, np.flatnonzero(ids == vocabulary.index("\0")), is_value
 
 
 def occurrence(groups: Numbers) -> Numbers:

@@ -24,7 +24,7 @@ from ctxmode.types import Unit
 _FLOOR = 0.2  # of the best match's score
 _LISTED = 12  # up to so many matches of one pattern may all be the answer; more are repeats
 _EXAMPLES = 3
-_COUNTED = 3
+_COUNTED = 2
 
 
 def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Asked | None) -> Plan:

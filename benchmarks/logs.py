@@ -1,0 +1,84 @@
+"""How often a slice of a failed build's log, asked no question, shows the cause; beside `tail`.
+
+Shown means that half of the labelled lines, or ten of them, stand in the slice word for word, spaces and
+colour codes aside. LogChunks is also reported by halves of its projects. CiDiff is sliced twice: alone,
+and after its last passing run.
+"""
+
+import math
+import re
+import statistics
+import tempfile
+from collections import defaultdict
+
+from common import parser, read_jsonl, report
+
+import ctxmode
+from ctxmode.text.decoding import visible
+from ctxmode.text.tokens import count_tokens
+from ctxmode.types import About
+
+BUDGETS = (500, 1000)
+
+
+def squeezed(text):
+    return re.sub(r"\s+", "", visible(text + "\n"))
+
+
+def cause_of(lines, ranges):
+    chosen = (squeezed(line) for first, last in ranges for line in lines[first - 1 : last])
+    return {line for line in chosen if len(line) >= 8}
+
+
+def shows(cause, text):
+    text = squeezed(text)
+    return sum(line in text for line in cause) >= min(math.ceil(len(cause) / 2), 10)
+
+
+def tail(log, budget):
+    kept = []
+    for line in reversed(visible(log).split("\n")):
+        if (budget := budget - count_tokens(line + "\n")) < 0:
+            break
+        kept.append(line)
+    return "\n".join(reversed(kept))
+
+
+def log_chunks(data):
+    """Each log with its cause, and which half its project is in."""
+    cases = read_jsonl(data / "ci-logchunks" / "logs.jsonl.gz")
+    projects = sorted({case["id"].rpartition("/")[0] for case in cases})
+    for case in cases:
+        if cause := cause_of(case["log"].split("\n"), case["chunk_lines"][:1]):
+            yield case["log"], cause, "ab"[projects.index(case["id"].rpartition("/")[0]) % 2]
+
+
+def main():
+    data = parser(__doc__).parse_args().data
+    shown = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder, ctxmode.Workspace(folder) as workspace:
+        for log, cause, half in log_chunks(data):
+            source = workspace.capture(log, About("build.log"), searchable=False)
+            for budget in BUDGETS:
+                cut = workspace.slice(source, budget=budget)
+                for name in ("logchunks", f"half_{half}"):
+                    shown[f"{name}_at_{budget}"].append(shows(cause, cut.text))
+                shown[f"logchunks_tokens_at_{budget}"].append(cut.tokens)
+                shown[f"logchunks_tail_at_{budget}"].append(shows(cause, tail(log, budget)))
+        for case in read_jsonl(data / "ci-cidiff" / "logs.jsonl.gz"):
+            if not (cause := cause_of(re.split(r"\r\n|\r|\n", case["log"]), case["groundtruth"]["E"])):
+                continue
+            failed = workspace.capture(case["log"], About("build", f"run:{case['id']}", exit_code=1))
+            for name in ("cidiff_alone", "cidiff_after_pass"):
+                for budget in BUDGETS:
+                    shown[f"{name}_at_{budget}"].append(
+                        shows(cause, workspace.slice(failed, budget=budget).text)
+                    )
+                workspace.capture(case["pass_log"], About("build", f"run:{case['id']}", exit_code=0))
+            for budget in BUDGETS:
+                shown[f"cidiff_tail_at_{budget}"].append(shows(cause, tail(case["log"], budget)))
+    report({name: statistics.fmean(own) for name, own in sorted(shown.items())})
+
+
+if __name__ == "__main__":
+    main()
