@@ -1,0 +1,109 @@
+"""A selection in a Figma or Sketch file."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ctxmode.connectors.figma_links import node_in
+from ctxmode.errors import NotFound
+from ctxmode.modes.mode import Request
+from ctxmode.modes.selection import history
+from ctxmode.modes.selection.finding import design_of, find, units_of
+from ctxmode.modes.selection.refining import Wanted, refined
+from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
+from ctxmode.modes.selection.tokens import DesignSystem
+from ctxmode.modes.selection.writing import write
+from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.packing import best_first
+from ctxmode.readers.designs.design import Design, Layer, well_formed
+from ctxmode.readers.designs.element import Element
+from ctxmode.text.source import Source
+from ctxmode.types import Slice
+
+if TYPE_CHECKING:
+    from ctxmode.ranking.scoring import MemoryIndex
+
+_OVERVIEW_DEPTH = 3
+_MOST_EARLIER_BYTES = 64 << 20
+
+
+def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
+    design, wanted = source.derive(design_of), Wanted(request.params.properties)
+    selected = Selected(design.tool)
+    node = str(request.params.node) or node_in(request.ref)
+    if not node and request.question:
+        node = _best(source, request.question, ranking, selected.notes)
+    node = node or (
+        design.roots[0].id if design.roots and design.roots[0].type not in ("document", "page") else ""
+    )
+    system = DesignSystem(request, source, design.tokens)
+    with well_formed(source.name, f"a {design.tool.title()} design"):
+        element = find(source, node) if node else _overview(design, source.name)
+        if node:
+            selected.path = design.path(element.id)
+        if node and "history" in wanted:
+            selected.history = history.latest(request, element, _versions(source, request, element), wanted)
+        selected.element = refined(element, wanted, system, selected.notes)
+    selected.design_system_version = system.version
+    return write(source, selected, request, ranking, design.short)
+
+
+def _index(source: Source) -> "MemoryIndex":
+    from ctxmode.ranking.scoring import MemoryIndex
+
+    return MemoryIndex(source.derive(units_of))
+
+
+def _best(source: Source, question: str, ranking: Bm25, notes: list[str]) -> str:
+    units = source.derive(units_of)
+    order = best_first(source.derive(_index).rank(ranking, question).scores)[:4]
+    if not (best := [fields for number in order if (fields := units[number].fields)]):
+        notes.append("No node matches the question.")
+        return ""
+    short = source.derive(design_of).short
+    if others := ", ".join(f'#{short(str(fields["node"]))} "{fields["name"]}"' for fields in best[1:]):
+        notes.append(f"The best match for the question. Next: {others}")
+    return str(best[0]["node"])
+
+
+def _overview(design: Design, name: str) -> Element:
+    """Pages and frames by name, to choose from."""
+    inside: dict[str, list[Layer]] = {}
+    for layer in design.layers.values():
+        inside.setdefault(
+            layer.parent.id if layer.parent and layer.parent.type != "document" else "", []
+        ).append(layer)
+
+    def listed(id: str, depth: int) -> list[Element]:
+        layers = [
+            layer for layer in inside.get(id, []) if layer.type != "document" and depth < _OVERVIEW_DEPTH
+        ]
+        return [
+            Element(layer.id, layer.name, layer.type, children=listed(layer.id, depth + 1))
+            for layer in layers
+        ]
+
+    return Element("", name, "document", children=listed("", 0))
+
+
+def _earlier_designs(source: Source) -> dict[str, tuple[Design | None, int]]:
+    """Kept with the current version, as a workspace cannot keep several large files warm."""
+    return {}
+
+
+def _versions(source: Source, request: Request[SelectionParams], element: Element) -> Iterator[history.Step]:
+    known, design, size = source.derive(_earlier_designs), source.derive(design_of), 0
+    for number, version in enumerate(history.earlier(source, request)):
+        if number >= history.KEPT and size > _MOST_EARLIER_BYTES:
+            return
+        if version.handle not in known:
+            try:
+                stored = request.open(version.handle)
+                request.open(source.handle)  # so that it is not the one to go cold
+                known[version.handle] = history.readable(lambda: design_of(stored)), len(stored.content)  # noqa: B023
+            except NotFound:
+                continue
+        before, length = known[version.handle]
+        size += length
+        if before:
+            yield history.Step(before.element(element.id), version, Change(**design.edit))
+            design = before

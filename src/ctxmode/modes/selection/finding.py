@@ -1,0 +1,128 @@
+"""Which node of a design is meant: by id, URL, name path or question."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+
+import msgspec
+
+from ctxmode.connectors.figma_links import node_in
+from ctxmode.errors import BadInput, NotFound
+from ctxmode.readers.designs.design import Design, Json, Layer, well_formed
+from ctxmode.readers.designs.element import Element
+from ctxmode.text.source import Source
+from ctxmode.types import Unit
+
+_MOST_OFFERED = 5
+_MOST_COMPARED = 3000
+
+
+def design_of(source: Source) -> Design:
+    if source.is_binary:
+        from ctxmode.readers.designs.sketch import Sketch
+        from ctxmode.readers.designs.sketch_archive import unpack
+
+        with well_formed(source.name, "a Sketch document"):
+            return Sketch(unpack(source.content))
+    from ctxmode.readers.designs.figma import Figma
+
+    with well_formed(source.name, "Figma's JSON"):
+        return Figma(msgspec.json.decode(source.content, type=Json))
+
+
+def units_of(source: Source) -> list[Unit]:
+    design, lines = source.derive(design_of), dict[str, int]()
+    line, at = 1, 0
+    for found in re.finditer(rb'"id"\s*:\s*"([^"]+)"', source.content) if not source.is_binary else ():
+        line, at = line + source.content.count(b"\n", at, found.start()), found.start()
+        lines.setdefault(found[1].decode(), line)
+    units = []
+    with well_formed(source.name, "a design"):
+        for layer in design.layers.values():
+            if layer.type != "document" and not (layer.parent and layer.parent.type == "shape"):
+                text, line = (
+                    f'{layer.type} "{layer.name}" #{layer.id}\n{design.text_of(layer)}',
+                    lines.get(layer.id, 1),
+                )
+                fields: dict[str, str | list[str]] = {
+                    "node": layer.id,
+                    "type": layer.type,
+                    "name": layer.name,
+                }
+                units.append(
+                    Unit(text.rstrip(), line, line, title=" > ".join(design.path(layer.id)), fields=fields)
+                )
+    return units
+
+
+def find(source: Source, wanted: str) -> Element:
+    design, wanted = source.derive(design_of), node_in(wanted) or wanted.strip()
+    id = wanted.removeprefix("#")
+    if element := design.element(id) or design.element(id.replace("-", ":")) or design.element(f"I{id}"):
+        return element
+    steps = _steps(wanted)
+    found = _named(source, steps) or list(_inside_instances(source, steps))
+    exact = [one for one in found if one[1][-1] == wanted] or found
+    if len(exact) == 1 and (element := design.element(exact[0][0])):
+        return element
+    if found:
+        offered = "; ".join(
+            f'{design.short(id)} "{" > ".join(path[-4:])}"' for id, path in found[:_MOST_OFFERED]
+        )
+        raise BadInput(f'{len(found)} nodes match "{wanted[:100]}". Give an id or a longer path: {offered}.')
+    raise NotFound(f"No node {wanted[:100]} in {source.name or source.handle}. {_nearest(source, id, steps)}")
+
+
+def _steps(path: str) -> list[str]:
+    """Names hold slashes too, so a name counts as the steps that it splits into."""
+    return [step for part in re.split("[/>›]", path.casefold()) if (step := part.strip())]
+
+
+def _by_last_step(source: Source) -> dict[str, list[Layer]]:
+    layers: dict[str, list[Layer]] = {}
+    for layer in source.derive(design_of).layers.values():
+        layers.setdefault("".join(_steps(layer.name)[-1:]), []).append(layer)
+    return layers
+
+
+def _matching(paths: Iterable[tuple[str, list[str]]], steps: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Whole paths are best, then endings, then paths with steps left out."""
+    ranked: dict[int, list[tuple[str, list[str]]]] = {}
+    for id, names in paths:
+        own = _steps("/".join(names))
+        rest = iter(own[:-1])
+        if own[-1:] == steps[-1:] and all(step in rest for step in steps[:-1]):
+            is_cut = len(steps) < len(_steps(names[-1]))
+            rank = 0 if own == steps else 2 if is_cut or own[-len(steps) :] != steps else 1
+            ranked.setdefault(rank, []).append((id, names))
+    return ranked[min(ranked)] if ranked else []
+
+
+def _named(source: Source, steps: list[str]) -> list[tuple[str, list[str]]]:
+    design, layers = (
+        source.derive(design_of),
+        source.derive(_by_last_step).get(steps[-1], []) if steps else [],
+    )
+    return _matching(((layer.id, design.path(layer.id)) for layer in layers), steps)
+
+
+def _inside_instances(source: Source, steps: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Sketch draws an instance's layers only when it is asked for."""
+    design = source.derive(design_of)
+    for end in range(min(len(steps), 50) - 1, 0, -1) if design.tool == "sketch" else ():
+        if outer := [design.element(id) for id, _ in _named(source, steps[:end])]:
+            inner = (one.id for element in outer if element for one in element.walk())
+            yield from _matching(((id, design.path(id)) for id in inner), steps)
+            return
+
+
+def _nearest(source: Source, id: str, steps: list[str]) -> str:
+    design, named = source.derive(design_of), source.derive(_by_last_step)
+    if re.fullmatch(r"I?[\d:;-]+|[0-9A-F/-]{8,}", id):
+        alike = [other for other in design.layers if other[:2] == id[:2]][:_MOST_COMPARED]
+        by, layers = "id", [design.layers[one] for one in get_close_matches(id[:100], alike, 3)]
+    else:
+        names = get_close_matches("".join(steps[-1:])[:100], list(named)[:_MOST_COMPARED], 3, 0.5)
+        by, layers = "name", [named[name][0] for name in names]
+    offered = ", ".join(f'{design.short(layer.id)} "{layer.name}"' for layer in layers)
+    return f"Nearest by {by}: {offered}." if layers else "Leave out `node` to list what it holds."

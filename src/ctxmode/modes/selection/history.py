@@ -1,0 +1,123 @@
+"""An element's last changes, from the stored versions of its source and from recorded edits."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ctxmode.errors import BadInput, Unreadable
+from ctxmode.modes.mode import Request
+from ctxmode.modes.selection.refining import Wanted
+from ctxmode.modes.selection.shapes import Change, SelectionParams
+from ctxmode.readers.designs.differences import PRESENCE, differences
+from ctxmode.readers.designs.element import Difference, Element
+from ctxmode.store.sources import Version
+from ctxmode.text.source import Source
+from ctxmode.types import as_field
+
+T = TypeVar("T")
+KEPT = 3
+
+
+class Step(NamedTuple):
+    """One version back."""
+
+    element: Element | None
+    version: Version
+    undone: Change
+    """What is known of the edit that followed it."""
+
+
+class Edit(msgspec.Struct, rename={"before": "from", "after": "to"}):
+    node: str
+    at: datetime | float
+    by: str = ""
+    description: str = ""
+    property: str = ""
+    before: Any = None
+    after: Any = None
+
+
+def earlier(source: Source, request: Request[Any]) -> list[Version]:
+    versions = request.versions(source.about.origin) if source.about.origin else []
+    handles = [version.handle for version in versions]
+    return versions[handles.index(source.handle) + 1 :] if source.handle in handles else []
+
+
+def readable(read: Callable[[], T]) -> T | None:
+    """A version that was saved half-written must not spoil those around it."""
+    try:
+        return read()
+    except BadInput:
+        return None
+
+
+def latest(
+    request: Request[SelectionParams], element: Element, steps: Iterable[Step], wanted: Wanted
+) -> list[Change]:
+    changes = list(islice(_between(element, steps, wanted), KEPT))
+    if not request.params.edits:
+        return changes
+    ids = {inner.id for inner in element.walk()} | {element.name}
+    edits = [
+        _change(edit, element)
+        for edit in request.open(request.params.edits).derive(_edits)
+        if edit.node in ids
+    ]
+    # A stored version may hold an edit that was also recorded, with its author.
+    told = {(one.property, _bare(one.after)) for edit in edits for one in edit.differences}
+    changes = [
+        c for c in changes if not all((one.property, _bare(one.after)) in told for one in c.differences)
+    ]
+    return sorted([*changes, *reversed(edits)], key=lambda change: change.at or change.after, reverse=True)[
+        :KEPT
+    ]
+
+
+def _bare(value: str | None) -> str:
+    return (value or "").removesuffix("px").lower()
+
+
+def _between(element: Element, steps: Iterable[Step], wanted: Wanted) -> Iterator[Change]:
+    for before, version, undone in steps:
+        if before is None:
+            found = [Difference(PRESENCE, after=element.type)]
+        else:
+            found = [] if before == element else wanted.among(differences(before, element))
+        if found:
+            at = undone.at and _moment(msgspec.convert(undone.at, datetime))
+            yield replace(
+                undone, at=at, after=_moment(version.captured), before=version.handle, differences=found
+            )
+        if before is None:
+            return
+        element = before
+
+
+def _moment(at: datetime | float) -> str:
+    if not isinstance(at, datetime):
+        at = datetime.fromtimestamp(at / 1000 if at > 1e11 else at, UTC)
+    return (at.astimezone(UTC) if at.tzinfo else at).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _edits(source: Source) -> list[Edit]:
+    try:
+        if source.text.lstrip().startswith("["):
+            return msgspec.json.decode(source.content, type=list[Edit])
+        return msgspec.json.Decoder(Edit).decode_lines(source.content)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise Unreadable(
+            f"The edits in {source.name} cannot be read: {error}. Give JSON objects, "
+            "in a list or one a line, "
+            'with "node" and "at", and "description" or "property", "from" and "to".'
+        ) from None
+
+
+def _change(edit: Edit, element: Element) -> Change:
+    before, after = (None if value is None else str(as_field(value)) for value in (edit.before, edit.after))
+    inner = "" if edit.node in (element.id, element.name) else f"#{edit.node}"
+    found = [Difference(edit.property, before, after, inner)] if edit.property else []
+    return Change(_moment(edit.at), by=edit.by, description=edit.description, differences=found)

@@ -1,0 +1,100 @@
+"""How elements, differences and changes are written."""
+
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+from msgspec import json
+
+from ctxmode.modes.selection.shapes import Change
+from ctxmode.readers.designs.differences import PRESENCE
+from ctxmode.readers.designs.element import Binding, Difference, Element
+from ctxmode.readers.designs.tokens import UNRESOLVED
+
+_MOST_PER_CHANGE = 6
+
+
+def quoted(text: str, longest: int) -> str:
+    rest = f"[… {len(text) - longest} more characters]" if len(text) > longest else ""
+    return json.encode(text[:longest]).decode() + rest
+
+
+def one_line(text: str, longest: int) -> str:
+    return " ".join(text[:longest].split()) + "…" * (len(text) > longest)
+
+
+class Wording:
+    """Numbers each token as it is first used: `$1`."""
+
+    def __init__(self, longest: int, has_tokens: bool) -> None:
+        self.longest, self._has_tokens = longest, has_tokens
+        self._marks: dict[Binding, str] = {}
+        self._lines: dict[str, str] = {}
+
+    def marks(self, used: Iterable[Binding]) -> str:
+        marks = []
+        for binding in used if self._has_tokens else ():
+            if not (mark := self._marks.get(binding)):
+                line = (
+                    binding.chain[0]
+                    if binding.problem == UNRESOLVED
+                    else one_line(str(binding), self.longest)
+                )
+                mark = self._marks[binding] = self._lines.setdefault(line, f"${len(self._lines) + 1}")
+            marks.append(mark)
+        return "".join(dict.fromkeys(marks))
+
+    def legend(self) -> list[str]:
+        lines = [f"{mark} {line}" for line, mark in self._lines.items()]
+        is_short = any(binding.problem == UNRESOLVED for binding in self._marks)
+        title = (
+            "tokens (a variable alone is unresolved; give its file as tokens=FILE):"
+            if is_short
+            else "tokens:"
+        )
+        return [title, *lines] if lines else []
+
+    def properties(self, element: Element) -> str:
+        values = dict.fromkeys(element.tokens if self._has_tokens else (), "") | element.properties
+        own = (
+            f"{name}:{one_line(values[name], self.longest)}{self.marks(element.tokens.get(name, ()))}"
+            for name in {**element.properties, **values}
+        )
+        return "; ".join(own)
+
+    def differences(self, found: Iterable[Difference], say: Callable[[Difference], str] | None = None) -> str:
+        """`fill:#000; Label: "Save" 8,8 40x16`"""
+        groups = []
+        for label, own in groupby(found, lambda one: one.element):
+            words = " ".join(map(say or self._after, own))
+            groups.append(f"{quoted(label, 80)} {words}" if label else words)
+        return "; ".join(groups)
+
+    def change(self, change: Change) -> str:
+        when = change.at or f"after {change.after}"
+        about = " ".join(
+            filter(
+                None, (when, one_line(change.by, 80), change.description and quoted(change.description, 200))
+            )
+        )
+        shown, rest = change.differences[:_MOST_PER_CHANGE], len(change.differences) - _MOST_PER_CHANGE
+        what = self.differences(shown, self._before_and_after) + (f"; {rest} more" if rest > 0 else "")
+        return f"{about}: {what}" if what else about
+
+    def _value(self, name: str, value: str | None) -> str:
+        if value is None:
+            return "none"
+        return quoted(value, self.longest) if name in ("text", "name") else one_line(value, self.longest)
+
+    def _after(self, one: Difference) -> str:
+        if one.property == PRESENCE:
+            return f"added: {self._value('', one.after)}" if one.after else "removed"
+        label = "" if one.property in ("position", "size") else f"{one.property}:"
+        return label + self._value(one.property, one.after) + self.marks(one.tokens)
+
+    def _before_and_after(self, one: Difference) -> str:
+        if one.property == PRESENCE:
+            return self._after(one)
+        before, after = (self._value(one.property, value) for value in (one.before, one.after))
+        if before == after and one.tokens:
+            return f"{one.property} now uses {one.tokens[0].chain[0]}"
+        return f"{one.property} from {before} to {after}"

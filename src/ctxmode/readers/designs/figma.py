@@ -1,0 +1,253 @@
+"""Figma's JSON: a whole file, a `/nodes` reply, or one node."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ctxmode.errors import Unreadable
+from ctxmode.readers.designs import geometry
+from ctxmode.readers.designs.design import Design, Json, Layer, check_depth, count_elements
+from ctxmode.readers.designs.element import Binding, Box, Difference, Element
+from ctxmode.readers.designs.figma_styles import layout_of, property_of, style_of
+from ctxmode.readers.designs.geometry import Matrix
+from ctxmode.readers.designs.token_files import read_variables, variables_in
+from ctxmode.readers.designs.tokens import UNRESOLVED
+from ctxmode.readers.designs.values import keyword
+from ctxmode.readers.designs.variants import DEFAULT, Families, state_differences
+
+_TYPES = {"CANVAS": "page", "BOOLEAN_OPERATION": "shape", "REGULAR_POLYGON": "polygon"}
+_TRIGGERS = {"ON_HOVER": "hover", "MOUSE_ENTER": "hover", "ON_PRESS": "pressed", "MOUSE_DOWN": "pressed"}
+_STYLED = {"text": "text-style", "fills": "fill", "strokes": "stroke", "effect": "shadow", "grid": "guides"}
+# An instance's own content and place, which say nothing of a state.
+_OF_THE_INSTANCE = ("text", "size", "position", "width", "height", "grow", "align-self")
+
+
+class _Around(NamedTuple):
+    """What a node passes down to its children."""
+
+    turn: Matrix = Matrix()
+    """From its coordinates to the canvas. The offset holds only if it `is_placed`."""
+    is_placed: bool = False
+    modes: tuple[str, ...] = ()
+
+
+class Figma(Design):
+    tool = "figma"
+
+    def __init__(self, file: Json) -> None:
+        super().__init__()
+        self._components: dict[str, Json] = {}
+        self._styles: dict[str, Json] = {}
+        self._plain: dict[str, Element] = {}
+        self._whole: dict[str, Element] = {}
+        entries = [entry for entry in file["nodes"].values() if entry] if "nodes" in file else [file]
+        for entry in entries:
+            self._components |= entry.get("components", {}) | entry.get("componentSets", {})
+            self._styles |= entry.get("styles", {}) if "document" in entry else {}
+            self.roots.append(self._index(entry.get("document", entry), None, 0))
+        if not self.roots:
+            raise Unreadable(f"Figma's reply holds no node: it knows none of {', '.join(file['nodes'])}.")
+        if variables := variables_in(file):
+            read_variables(variables, self.tokens)
+        self.tokens.version = str(file.get("version", ""))
+        edit = {"at": file.get("lastModified")} | file.get("edit", {})
+        self.edit = {key: str(edit.get(key) or "") for key in ("at", "by", "description")}
+        masters = [layer for layer in self.layers.values() if layer.type == "component"]
+        self._families = Families((layer.id, self._set_of(layer.id), layer.name) for layer in masters)
+        self._fill_instances()
+
+    def element(self, id: str) -> Element | None:
+        if not (layer := self.layers.get(id)):
+            return None
+        element = self._with_states(self._built(layer))
+        return replace(element, states=self._states(layer)) if layer.type == "component" else element
+
+    def text_of(self, layer: Layer) -> str:
+        return str(layer.raw.get("characters", ""))
+
+    def path(self, id: str) -> list[str]:
+        return [layer.name for layer in self.layers[id].lineage if layer.type != "document"]
+
+    def _index(self, node: Json, parent: Layer | None, depth: int) -> Layer:
+        check_depth(depth)
+        kind = _TYPES.get(node["type"]) or node["type"].lower().replace("_", "-")
+        layer = Layer(node["id"] + "", str(node.get("name", "")), kind, parent, node)
+        # A `/nodes` reply can hold a node twice. The copy with ancestors has a path.
+        if parent or layer.id not in self.layers:
+            self.layers[layer.id] = layer
+        for child in node.get("children") or ():
+            self._index(child, layer, depth + 1)
+        return layer
+
+    def _fill_instances(self) -> None:
+        """Figma gives an instance's children with overrides applied, unless the export left them out."""
+        copies, count = [], count_elements()
+        for layer in self.layers.values():
+            if "children" not in layer.raw and (master := self.layers.get(layer.raw.get("componentId", ""))):
+                copies.append((layer, _copied_children(master.raw, master.raw, layer.raw, count)))
+        for layer, children in copies:
+            layer.raw["children"] = children
+            self._index(layer.raw, layer.parent, len(layer.lineage))
+
+    def _set_of(self, id: str) -> str:
+        parent = self.layers[id].parent if id in self.layers else None
+        inside = parent.id if parent and parent.type == "component-set" else ""
+        return inside or self._components.get(id, {}).get("componentSetId") or ""
+
+    def _name_of(self, id: str) -> str:
+        return self.layers[id].name if id in self.layers else self._components.get(id, {}).get("name", "")
+
+    def _built(self, layer: Layer) -> Element:
+        if layer.id not in self._plain:
+            around = _Around()
+            for outer in layer.lineage[:-1]:
+                around = _place(outer.raw, around)[0]
+            self._build(layer.raw, around)
+        return self._plain[layer.id]
+
+    def _build(self, node: Json, outer: _Around) -> Element:
+        if known := self._plain.get(node["id"]):
+            return known
+        layer, (around, box, canvas, turned) = self.layers[node["id"]], _place(node, outer)
+        element = Element(layer.id, layer.name, layer.type, self.text_of(layer), box, canvas)
+        element.layout, element.style = layout_of(node) | turned, style_of(node)
+        element.hidden = not node.get("visible", True)
+        element.children = [self._build(child, around) for child in node.get("children") or ()]
+        element.attributes = dict(self._attributes(node, element))
+        for name, binding in self._bindings(node, around.modes):
+            if binding not in (bound := element.tokens.get(name, ())):
+                element.tokens[name] = (*bound, binding)
+        self._plain[layer.id] = element
+        return element
+
+    def _attributes(self, node: Json, element: Element) -> Iterator[tuple[str, str]]:
+        if master := node.get("componentId"):
+            names = filter(None, (self._name_of(self._set_of(master)), self._name_of(master)))
+            yield from {"component": ": ".join(names) or master, "component-id": master}.items()
+        if description := self._components.get(element.id, {}).get("description"):
+            yield "description", description
+        for key, own in (
+            node.get("componentProperties") or node.get("componentPropertyDefinitions") or {}
+        ).items():
+            name, value = key.partition("#")[0], own.get("value", own.get("defaultValue"))
+            # Variants and texts that the component's name and the children already say are not repeated.
+            is_said = own["type"] == "VARIANT" and f"{name}={value}" in self._name_of(master or "")
+            is_said |= own["type"] == "TEXT" and any(inner.text == value for inner in element.walk())
+            if not is_said and isinstance(value, str | bool):
+                spelt = str(value).lower() if isinstance(value, bool) else self._name_of(value) or value
+                yield f".{name}", " | ".join(own.get("variantOptions") or [spelt])
+        for trigger, action in _actions(node):
+            if trigger not in _TRIGGERS or action.get("navigation") not in ("CHANGE_TO", "SWAP"):
+                kind = keyword(action.get("navigation") or action["type"])
+                target = action.get("destinationId") or action.get("url") or ""
+                yield "on-" + keyword(trigger).removeprefix("on-"), f"{kind} {target}".strip()
+
+    def _bindings(self, node: Json, modes: tuple[str, ...]) -> Iterator[tuple[str, Binding]]:
+        for field, id in (node.get("styles") or {}).items():
+            name = self._styles.get(id, {}).get("name")
+            yield _STYLED.get(field, field), Binding((name or id,), problem="" if name else "unknown style")
+        bound = {
+            f: [p.get("boundVariables") for p in node.get(f) or ()] for f in ("fills", "strokes", "effects")
+        }
+        for field, id in _aliases(
+            node.get("boundVariables"), bound, (node.get("style") or {}).get("boundVariables")
+        ):
+            token = self.tokens.find("", id)
+            followed = self.tokens.follow(token, modes) if token else Binding((id,), problem=UNRESOLVED)
+            yield property_of(field), replace(followed, id=id, chosen=modes)
+        for field, name in (node.get("sharedPluginData") or {}).get("tokens", {}).items():
+            if name and field not in ("hash", "version") and len(name) < 200:
+                yield property_of(field), Binding((name.strip('"'),), problem=UNRESOLVED)
+
+    def _with_states(self, plain: Element) -> Element:
+        if not (whole := self._whole.get(plain.id)):
+            # In a set, only the default variants list the others.
+            is_listed = self._families.state.get(plain.id, DEFAULT) == DEFAULT
+            states = self._states(self.layers[plain.id]) if is_listed else {}
+            children = [self._with_states(child) for child in plain.children]
+            whole = self._whole[plain.id] = replace(plain, states=states, children=children)
+        return whole
+
+    def _states(self, layer: Layer) -> dict[str, list[Difference]]:
+        """Variants are compared with each other: an override outlives a change of state where they agree."""
+        master = self.layers.get(layer.raw.get("componentId") or layer.id)
+        is_lone = master is None or ("=" in master.name and not self._set_of(master.id))
+        targets = {} if master is None or is_lone else dict(self._families.others(master.id))
+        for trigger, action in (*_actions(master.raw if master else {}), *_actions(layer.raw)):
+            if trigger in _TRIGGERS and action.get("navigation") in ("CHANGE_TO", "SWAP"):
+                targets[_TRIGGERS[trigger]] = action.get("destinationId") or ""
+        states = {}
+        for state, id in targets.items():
+            if target := self.layers.get(id):
+                ignored = () if master else _OF_THE_INSTANCE
+                found = state_differences(self._built(master or layer), self._built(target), ignored)
+                states[state] = [one for one in found if not one.property.startswith(".")]
+            states[state] = [
+                Difference("variant", after=id if target else f"{id} (not in this file)"),
+                *states.get(state, ()),
+            ]
+        return states
+
+
+def _place(node: Json, outer: _Around) -> tuple[_Around, Box | None, Box | None, dict[str, str]]:
+    """What its children are inside, its box, its canvas bounds, and its rotation and flip."""
+    modes = (*(f"{k}={v}" for k, v in (node.get("explicitVariableModes") or {}).items()), *outer.modes)
+    seen, given, size = node.get("absoluteBoundingBox"), node.get("relativeTransform"), None
+    if node["type"] in ("DOCUMENT", "CANVAS"):
+        return _Around(Matrix(), True, modes), None, None, {}
+    if given and None not in (*given[0], *given[1]):
+        (a, c, e), (b, d, f) = given
+        local = Matrix(a, b, c, d, e, f)
+    else:
+        local, given = geometry.turn(node.get("rotation") or 0), None
+    world, turned = outer.turn.after(local), geometry.orientation(local)
+    if (own := node.get("size")) and own["x"] is not None:
+        size = own["x"], own["y"]
+    if not seen or seen["x"] is None:
+        box = geometry.unturned(local, *size) if given and size else None
+        is_placed = outer.is_placed and box is not None
+        canvas = geometry.bounds(world, *size) if is_placed and size else None
+        return _Around(world, is_placed, modes), box, canvas, turned
+    canvas = geometry.rounded(seen["x"], seen["y"], seen["width"], seen["height"])
+    if not (size := size or geometry.size_within(world, seen["width"], seen["height"])):
+        return _Around(world, False, modes), None, canvas, turned
+    centre = seen["x"] + seen["width"] / 2, seen["y"] + seen["height"] / 2
+    if outer.is_placed:
+        local = local.centred(size, outer.turn.undo(*centre))
+    box = geometry.unturned(local, *size) if given or outer.is_placed else None
+    return _Around(world.centred(size, centre), True, modes), box, canvas, turned
+
+
+def _aliases(*groups: Json | None) -> Iterator[tuple[str, str]]:
+    def ids(value: Any) -> Iterator[str]:
+        if isinstance(value, dict) and value.get("type") == "VARIABLE_ALIAS":
+            yield value["id"]
+        elif isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from ids(inner)
+
+    for group in filter(None, groups):
+        for field, value in (group | group.get("size", {})).items():
+            yield from ((field, id) for id in ids(value) if field != "size")
+
+
+def _actions(node: Json) -> Iterator[tuple[str, Json]]:
+    for link in node.get("interactions") or node.get("reactions") or ():
+        for action in filter(None, link.get("actions") or [link.get("action")]):
+            yield (link.get("trigger") or {}).get("type", "ON_CLICK"), action
+
+
+def _copied_children(node: Json, master: Json, instance: Json, count: Iterator[int]) -> list[Json]:
+    """A component's children, moved to an instance and with its properties applied."""
+    values, copies = instance.get("componentProperties") or {}, []
+    start, end = master.get("absoluteBoundingBox"), instance.get("absoluteBoundingBox")
+    for child in node.get("children") or ():
+        next(count)
+        copy = child | {"id": f"I{instance['id'].lstrip('I')};{child['id'].lstrip('I')}"}
+        for field, key in (child.get("componentPropertyReferences") or {}).items():
+            copy |= {field: values[key]["value"]} if key in values else {}
+        if start and end and (own := child.get("absoluteBoundingBox")):
+            copy["absoluteBoundingBox"] = own | {axis: own[axis] + end[axis] - start[axis] for axis in "xy"}
+        copies.append(copy | {"children": _copied_children(child, master, instance, count)})
+    return copies

@@ -1,0 +1,214 @@
+"""A Sketch document. A layer inside an instance has the id `INSTANCE/LAYER`."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctxmode.readers.designs import geometry
+from ctxmode.readers.designs.design import Design, Json, Layer, check_depth, count_elements
+from ctxmode.readers.designs.element import Binding, Difference, Element
+from ctxmode.readers.designs.geometry import Matrix
+from ctxmode.readers.designs.sketch_archive import unarchived_text
+from ctxmode.readers.designs.sketch_styles import COLOUR, enabled, layout_of, style_of, text_runs
+from ctxmode.readers.designs.sketch_symbols import Overrides, inside, overridden, resized
+from ctxmode.readers.designs.tokens import DANGLING, Token
+from ctxmode.readers.designs.variants import Families, state_differences
+
+_TYPES = {"artboard": "frame", "symbolMaster": "component", "symbolInstance": "instance", "oval": "ellipse"}
+_TYPES |= {
+    "shapeGroup": "shape",
+    "shapePath": "vector",
+    "bitmap": "image",
+    "MSImmutableHotspotLayer": "hotspot",
+}
+_SHORT = 8  # characters of a UUID
+
+
+class _Within(NamedTuple):
+    turn: Matrix
+    counter: Iterator[int]
+    prefix: str = ""
+    overrides: Overrides = {}  # noqa: RUF012
+    symbols: tuple[str, ...] = ()
+    """Those being drawn, of which none may hold itself."""
+    has_states: bool = True
+
+
+class Sketch(Design):
+    tool = "sketch"
+
+    def __init__(self, document: Json) -> None:
+        super().__init__()
+        self._masters: dict[str, Json] = {}
+        self._built: dict[str, Element] = {}
+        self._states: dict[str, dict[str, list[Difference]]] = {}
+        self.roots = [self._index(page, None, 0) for page in document["pages"]]
+        for foreign in document.get("foreignSymbols") or ():
+            self._index(foreign["symbolMaster"], None, 0)
+        self._styles = {
+            style["do_objectID"]: style
+            for kind in ("Layer", "Text")
+            for style in _shared(document, f"layer{kind}Styles".replace("Layer", ""), f"foreign{kind}Styles")
+        }
+        for swatch in _shared(document, "sharedSwatches", "foreignSwatches"):
+            value = {channel[0]: swatch["value"][channel] for channel in ("red", "green", "blue", "alpha")}
+            self.tokens.by_id[swatch["do_objectID"]] = self.tokens.add(Token(swatch["name"], value))
+        self._families = Families((id, "", master["name"]) for id, master in self._masters.items())
+        self._full = {id[:_SHORT]: id for id in self.layers}
+        self._full = self._full if len(self._full) == len(self.layers) else {}
+
+    def element(self, id: str) -> Element | None:
+        steps = [self._full.get(step.upper(), step) for step in id.split("/")]
+        if not (layer := self.layers.get(steps[0])):
+            return None
+        if layer.id not in self._built:
+            turn = Matrix()
+            for outer in layer.lineage[:-1]:
+                turn = turn.after(_local(outer.raw))
+            self._built[layer.id] = self._build(layer.raw, _Within(turn, count_elements()), 0)
+        return next((one for one in self._built[layer.id].walk() if one.id == "/".join(steps)), None)
+
+    def text_of(self, layer: Layer) -> str:
+        own = [layer.raw.get("attributedString", {}).get("string", "")]
+        own += [
+            o["value"]
+            for o in layer.raw.get("overrideValues") or ()
+            if o["overrideName"].endswith("_stringValue")
+        ]
+        return " ".join(filter(None, own))
+
+    def path(self, id: str) -> list[str]:
+        instance, *steps = id.split("/")
+        names = super().path(instance)
+        for step in steps:
+            names += super().path(step)[1 + (self.layers[step].lineage[0].type == "page") :]
+        return names
+
+    def short(self, id: str) -> str:
+        return "/".join(step[:_SHORT] for step in id.split("/")) if self._full and id.isupper() else id
+
+    def _index(self, raw: Json, parent: Layer | None, depth: int) -> Layer:
+        check_depth(depth)
+        kind = "frame" if raw.get("groupBehavior") and raw["_class"] == "group" else raw["_class"]
+        layer = Layer(raw["do_objectID"] + "", str(raw.get("name", "")), _TYPES.get(kind, kind), parent, raw)
+        self.layers[layer.id] = layer
+        if kind == "symbolMaster":
+            self._masters[raw["symbolID"]] = raw
+        if archived := raw.get("attributedString", {}).get("archivedAttributedString"):
+            raw["attributedString"] = unarchived_text(archived)
+        for child in raw.get("layers") or ():
+            self._index(child, layer, depth + 1)
+        return layer
+
+    def _build(self, drawn: Json, within: _Within, depth: int, frame: Json | None = None) -> Element:
+        check_depth(depth)
+        next(within.counter)
+        layer = self.layers[drawn["do_objectID"]]
+        own = within.overrides.get(layer.id)
+        raw: Json = (overridden(drawn, own, self._styles) if own else drawn) | {
+            "frame": frame or drawn["frame"]
+        }
+        local, size = _local(raw), (raw["frame"]["width"], raw["frame"]["height"])
+        element = Element(
+            within.prefix + layer.id, layer.name, layer.type, hidden=not raw.get("isVisible", True)
+        )
+        element.text, element.attributes = (
+            raw.get("attributedString", {}).get("string", ""),
+            raw.get("unapplied", {}),
+        )
+        within, holder = within._replace(turn=within.turn.after(local)), drawn
+        if layer.type != "page":
+            element.box, element.canvas = geometry.unturned(local, *size), geometry.bounds(within.turn, *size)
+            element.layout, element.style = layout_of(raw) | geometry.orientation(local), style_of(raw)
+        if target := raw.get("flow", {}).get("destinationArtboardID"):
+            element.attributes["on-click"] = f"navigate {self.short(target)}"
+        element.tokens = self._bindings(raw)
+        if (symbol := raw.get("symbolID", "")) and within.has_states:
+            element.states = self._states_of(symbol)
+        if layer.type == "instance":
+            master = self._masters.get(symbol)
+            if master is None or symbol in within.symbols:
+                element.attributes["component"] = (
+                    f"{symbol} ({'holds itself' if master else 'not in this file'})"
+                )
+                return element
+            holder = master
+            element.attributes |= {
+                "component": master["name"],
+                "component-id": self.short(master["do_objectID"]),
+            }
+            element.layout = {k: v for k, v in layout_of(master).items() if k != "pinned"} | element.layout
+            if master.get("includeBackgroundColorInInstance", True):
+                element.style, element.tokens = (
+                    style_of(master) | element.style,
+                    self._bindings(master) | element.tokens,
+                )
+            within = within._replace(
+                prefix=element.id + "/",
+                overrides=inside(raw, within.overrides),
+                symbols=(*within.symbols, symbol),
+            )
+        element.children = [
+            self._build(child, within, depth + 1, resized(child, holder["frame"], raw["frame"]))
+            for child in holder.get("layers") or ()
+        ]
+        return element
+
+    def _states_of(self, symbol: str) -> dict[str, list[Difference]]:
+        def drawn(id: str) -> Element:
+            return self._build(self._masters[id], _Within(Matrix(), count_elements(), has_states=False), 0)
+
+        if symbol not in self._states:
+            self._states[symbol] = {
+                state: [
+                    Difference("variant", after=self.short(self._masters[other]["do_objectID"])),
+                    *state_differences(drawn(symbol), drawn(other)),
+                ]
+                for state, other in self._families.others(symbol).items()
+            }
+        return self._states[symbol]
+
+    def _bindings(self, raw: Json) -> dict[str, tuple[Binding, ...]]:
+        style = raw.get("style") or {}
+        paints = {
+            "fill": [
+                *enabled(style, "fills"),
+                *({"color": r["attributes"].get(COLOUR)} for r in text_runs(raw)),
+            ],
+            "stroke": enabled(style, "borders"),
+            "shadow": enabled(style, "shadows") + enabled(style, "innerShadows"),
+        }
+        paints["fill"] += [{"color": raw["backgroundColor"]}] if raw.get("hasBackgroundColor") else []
+        found = {}
+        for name, own in paints.items():
+            stops = (
+                s for one in own for s in (one["gradient"]["stops"] if one.get("fillType") == 1 else [one])
+            )
+            if ids := dict.fromkeys(
+                filter(None, ((stop.get("color") or {}).get("swatchID") for stop in stops))
+            ):
+                found[name] = tuple(map(self._swatch, ids))
+        if shared := self._styles.get(raw.get("sharedStyleID") or style.get("sharedObjectID", "")):
+            found["text-style" if raw["_class"] == "text" else "layer-style"] = (Binding((shared["name"],)),)
+        return found
+
+    def _swatch(self, id: str) -> Binding:
+        token = self.tokens.by_id.get(id)
+        return self.tokens.follow(token) if token else Binding((id,), problem=DANGLING)
+
+
+def _shared(document: Json, own: str, foreign: str) -> list[Json]:
+    copies = [one.get("localSharedStyle") or one["localSwatch"] for one in document.get(foreign) or ()]
+    return [*(document.get(own) or {}).get("objects", ()), *copies]
+
+
+def _local(layer: Json) -> Matrix:
+    """Sketch turns a layer anticlockwise about its centre, and then flips it."""
+    if layer["_class"] == "page":
+        return Matrix()
+    x, y, width, height = (layer["frame"][key] for key in ("x", "y", "width", "height"))
+    flips = Matrix(
+        a=-1 if layer.get("isFlippedHorizontal") else 1, d=-1 if layer.get("isFlippedVertical") else 1
+    )
+    turned = flips.after(geometry.turn(-math.radians(layer.get("rotation", 0))))
+    return turned.centred((width, height), (x + width / 2, y + height / 2))

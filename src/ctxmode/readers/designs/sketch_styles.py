@@ -1,0 +1,169 @@
+"""A Sketch layer's fields as layout and style, in the words that Figma's get."""
+
+import re
+from collections.abc import Iterator
+
+from ctxmode.readers.designs.design import Json
+from ctxmode.readers.designs.values import colour, gradient, number, run, shadow, sides, utf16_part
+
+COLOUR, FONT = "MSAttributedStringColorAttribute", "MSAttributedStringFontAttribute"
+_BLENDS = (
+    "normal darken multiply color-burn lighten screen color-dodge overlay soft-light hard-light difference "
+    "exclusion hue saturation color luminosity plus-darker plus-lighter"
+)
+_WEIGHTS = {"thin": 100, "ultralight": 200, "extralight": 200, "light": 300, "regular": 400, "medium": 500}
+_WEIGHTS |= {"semibold": 600, "demibold": 600, "bold": 700, "extrabold": 800, "heavy": 800, "black": 900}
+# The bits of `resizingConstraint`, where 0 means fixed: the near edge, the size, the far edge.
+_BITS = {"horizontal": (4, 2, 1), "vertical": (32, 16, 8)}
+
+
+def _word(words: str, value: object) -> str:
+    """The name of one of Sketch's numbered choices; `-` stands for one that is not worth saying."""
+    names = dict(enumerate(words.split()))
+    return names.get(value, str(value)).strip("-") if isinstance(value, int) else ""
+
+
+def _given(properties: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in properties.items() if value and value != "0"}
+
+
+def pins(layer: Json, axis: str) -> tuple[bool, bool, bool]:
+    """Whether its near edge, its size and its far edge stay as they are when its parent is resized."""
+    if (edges := layer.get(f"{axis}Pins")) is not None:
+        return bool(edges & 1), layer.get(f"{axis}Sizing", 0) in (0, 1) and edges & 5 != 5, bool(edges & 4)
+    near, size, far = (not layer.get("resizingConstraint", 63) & bit for bit in _BITS[axis])
+    return near, size, far
+
+
+def layout_of(layer: Json) -> dict[str, str]:
+    group = layer.get("groupLayout") or {}
+    smart = _word("row column", group.get("axis")), _word("start center end", group.get("layoutAnchor"))
+    edges = zip(
+        ("left", "width", "right", "top", "height", "bottom"),
+        (*pins(layer, "horizontal"), *pins(layer, "vertical")),
+        strict=True,
+    )
+    return _given(
+        {
+            "direction": _word("row column", group.get("flexDirection")),
+            "gap": number(group.get("allGuttersGap", 0)),
+            "justify": _word(
+                "- center end space-between space-around space-evenly", group.get("justifyContent")
+            ),
+            "align": _word("- center end stretch -", group.get("alignItems")),
+            "smart-layout": " ".join(smart).strip(),
+            "padding": sides([layer.get(f"{side}Padding", 0) for side in ("top", "right", "bottom", "left")]),
+            "width": _word("- hug fill -", layer.get("horizontalSizing")),
+            "height": _word("- hug fill -", layer.get("verticalSizing")),
+            "pinned": " ".join(edge for edge, is_fixed in edges if is_fixed),
+            "fixed": "true" if layer.get("isFixedToViewport") else "",
+        }
+    )
+
+
+def enabled(style: Json, kind: str) -> list[Json]:
+    """Top first, as CSS lists them."""
+    return [one for one in reversed(style.get(kind) or ()) if one.get("isEnabled", True)]
+
+
+def style_of(layer: Json) -> dict[str, str]:
+    style = layer.get("style") or {}
+    context, borders = style.get("contextSettings") or {}, enabled(style, "borders")
+    fills = [_paint(fill) for fill in enabled(style, "fills")]
+    fills += [_colour(layer["backgroundColor"])] if layer.get("hasBackgroundColor") else []
+    blurs = enabled({"all": style.get("blurs") or [style.get("blur") or {"isEnabled": False}]}, "all")
+    is_tint = layer["_class"] in ("group", "symbolInstance") and not layer.get("groupBehavior")
+    found = {
+        "tint" if is_tint else "fill": ", ".join(fills),
+        "image": layer.get("image", {}).get("_ref", ""),
+        "stroke": ", ".join(map(_paint, borders)),
+        "stroke-width": ", ".join(number(border.get("thickness", 1)) for border in borders),
+        "stroke-align": ", ".join(_word("center inside outside", one.get("position", 0)) for one in borders),
+        "stroke-dash": " ".join(
+            map(number, style.get("borderOptions", {}).get("dashPattern", ()) if borders else ())
+        ),
+        "radius": _radius(layer, style),
+        "shadow": ", ".join(_shadows(style)),
+        "blend": _word(_BLENDS, context.get("blendMode") or None),
+        "mask": "true" if layer.get("hasClippingMask") else "",
+        "operation": _word("union subtract intersect exclude -", layer.get("booleanOperation", -1) % 5),
+        **{
+            _word("blur motion-blur zoom-blur background-blur", b.get("type", 0)): number(b["radius"])
+            for b in blurs
+        },
+    }
+    opacity = {"opacity": number(context["opacity"])} if context.get("opacity", 1) != 1 else {}
+    # A text layer's own fills cover the colour of its letters.
+    return _text_style(layer, style) | _given(found) | opacity
+
+
+def text_runs(layer: Json) -> list[Json]:
+    shared = (layer.get("style") or {}).get("textStyle", {}).get("encodedAttributes")
+    runs: list[Json] = layer.get("attributedString", {}).get("attributes") or []
+    return runs or ([{"location": 0, "length": 0, "attributes": shared}] if shared else [])
+
+
+def _text_style(layer: Json, style: Json) -> dict[str, str]:
+    if layer["_class"] != "text" or not (runs := text_runs(layer)):
+        return {}
+    font, text = _font(runs[0]["attributes"]), layer["attributedString"]["string"]
+    apart = [
+        run(utf16_part(text, one["location"], one["length"]), _font(one["attributes"]), font) for one in runs
+    ]
+    vertical = _word("- center bottom", style.get("textStyle", {}).get("verticalAlignment"))
+    return font | _given({"vertical-align": vertical, "runs": ", ".join(filter(None, apart))})
+
+
+def _font(attributes: Json) -> dict[str, str]:
+    font, paragraph = attributes.get(FONT, {}).get("attributes", {}), attributes.get("paragraphStyle", {})
+    name = font.get("name") or ""
+    weight = _WEIGHTS.get(re.sub("italic|oblique", "", name.partition("-")[2].lower()), "")
+    return _given(
+        {
+            "fill": _colour(attributes[COLOUR]) if COLOUR in attributes else "",
+            "font-family": name,
+            "font-size": number(font.get("size") or 0),
+            "font-weight": str(weight),
+            "line-height": number(paragraph.get("maximumLineHeight") or 0),
+            "letter-spacing": number(attributes.get("kerning") or 0),
+            "paragraph-spacing": number(paragraph.get("paragraphSpacing") or 0),
+            "text-align": _word("- right center justified -", paragraph.get("alignment")),
+            "text-case": _word("- upper lower", attributes.get("MSAttributedStringTextTransformAttribute")),
+            "text-decoration": "underline"
+            if attributes.get("underlineStyle")
+            else "strikethrough"
+            if attributes.get("strikethroughStyle")
+            else "",
+        }
+    )
+
+
+def _radius(layer: Json, style: Json) -> str:
+    points = (layer.get("path") or layer).get("points") or ()
+    radii = style.get("corners", {}).get("radii") or [point.get("cornerRadius", 0) for point in points]
+    if len(radii) == 4 and any(radii):
+        return sides(radii)
+    return " ".join(dict.fromkeys(map(number, radii))) if any(radii) else number(layer.get("fixedRadius", 0))
+
+
+def _shadows(style: Json) -> Iterator[str]:
+    for kind in ("shadows", "innerShadows"):
+        for one in enabled(style, kind):
+            lengths = (one.get(name, 0) for name in ("offsetX", "offsetY", "blurRadius", "spread"))
+            yield shadow(kind != "shadows" or one.get("isInnerShadow", False), lengths, _colour(one["color"]))
+
+
+def _colour(value: Json, opacity: float = 1.0) -> str:
+    return colour(value["red"], value["green"], value["blue"], value.get("alpha", 1) * opacity)
+
+
+def _paint(paint: Json) -> str:
+    kind, opacity = paint.get("fillType", 0), paint.get("contextSettings", {}).get("opacity", 1)
+    if kind == 0:
+        return _colour(paint["color"], opacity)
+    if kind != 1:
+        return f"image({paint.get('image', {}).get('_ref', '')})"
+    own = paint["gradient"]
+    points = [[float(part) for part in own[end].strip("{}").split(",")] for end in ("from", "to")]
+    stops = [(_colour(stop["color"], opacity), stop["position"]) for stop in own["stops"]]
+    return gradient(_word("linear radial angular", own.get("gradientType", 0)), points, stops)

@@ -1,0 +1,145 @@
+"""Reads DTCG tokens and resolvers, Tokens Studio files, and Figma's variables."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ctxmode.readers.designs.tokens import REFERENCE, Token, Tokens
+
+Json = dict[str, Any]
+_MOST_SOURCES = 1000
+
+
+def read_tokens(document: Json, load: Callable[[str], Json]) -> Tokens:
+    """`load` gives a file that a resolver names."""
+    tokens = Tokens()
+    if variables := variables_in(document):
+        read_variables(variables, tokens)
+    elif "resolutionOrder" in document:
+        _read_resolver(document, load, tokens)
+    elif _has_sets(document):
+        _read_sets(document, tokens)
+    else:
+        _layer(document, tokens)
+    tokens.version = declared_version(document)
+    return tokens
+
+
+def declared_version(document: Json) -> str:
+    extensions = document.get("$extensions", {})
+    places = [document, document.get("$metadata"), document.get("meta"), extensions, *extensions.values()]
+    # A resolver's own `version` is that of the format.
+    for place in places["resolutionOrder" in document :]:
+        for key in ("design_system_version", "$version", "version"):
+            if isinstance(place, dict) and isinstance(place.get(key), str | int | float):
+                return str(place[key])
+    return ""
+
+
+def variables_in(document: Json) -> Json | None:
+    meta = document.get("meta")
+    return next((d for d in (document, meta) if isinstance(d, dict) and "variableCollections" in d), None)
+
+
+def read_variables(meta: Json, tokens: Tokens) -> None:
+    for id, variable in meta.get("variables", {}).items():
+        group = variable.get("variableCollectionId")
+        collection = meta["variableCollections"].get(group, {})
+        names = {mode["modeId"]: mode["name"] for mode in collection.get("modes", ())}
+        if not (values := variable.get("valuesByMode")):
+            continue
+        default = (
+            collection["defaultModeId"] if collection.get("defaultModeId") in values else next(iter(values))
+        )
+        token = Token(variable["name"].replace("/", "."), values[default])
+        if len(values) > 1:
+            token.default_mode = names.get(default, default)
+            token.modes = {names.get(mode, mode): value for mode, value in values.items()}
+            token.mode_ids = {f"{group}={mode}": name for mode, name in names.items()}
+        tokens.by_id[id] = tokens.by_id[variable.get("key") or id] = tokens.add(token)
+
+
+def _leaves(group: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
+    for key, node in group.items():
+        if not isinstance(node, dict) or (key.startswith("$") and key != "$root"):
+            continue
+        name = prefix[:-1] if key == "$root" else prefix + key
+        is_older = "value" in node and (
+            not isinstance(node["value"], dict) or isinstance(node.get("type"), str)
+        )
+        if "$value" in node or "$ref" in node or is_older:
+            yield name, node
+        if not is_older:
+            yield from _leaves(node, name + ".")
+
+
+def _value(node: Json) -> Any:
+    return node.get("$value", node.get("value", {"$ref": node.get("$ref")}))
+
+
+def _layer(tree: Json, tokens: Tokens, mode: str = "", is_default: bool = True) -> None:
+    """Lay a tree's tokens over those already read, as the default or for one mode."""
+    for name, node in _leaves(tree):
+        value = _value(node)
+        token = tokens.named.get(name) or tokens.add(Token(name, value, mode))
+        if is_default:
+            token.default, token.default_mode = value, mode
+        if mode:
+            token.modes[mode] = value
+        extensions = node.get("$extensions") or {}
+        for own in (extensions, *(inner for inner in extensions.values() if isinstance(inner, dict))):
+            if isinstance(modes := own.get("modes") or own.get("mode"), dict):
+                token.modes |= modes
+                token.default_mode = next((name for name in modes if modes[name] == value), "")
+            if id := own.get("figmaId") or own.get("variableId") or own.get("com.figma.variableId"):
+                tokens.by_id[id] = token
+            token.modifier = own.get("modify") or token.modifier
+
+
+def _has_sets(document: Json) -> bool:
+    """In Tokens Studio the outermost names are sets, which aliases leave out."""
+    if "$themes" in document or "tokenSetOrder" in document.get("$metadata", {}):
+        return True
+    leaves = dict(_leaves(document))
+    aliases = {name for node in leaves.values() for name in REFERENCE.findall(str(_value(node)))}
+    return len(aliases & {name.partition(".")[2] for name in leaves}) > len(aliases & leaves.keys())
+
+
+def _read_sets(document: Json, tokens: Tokens) -> None:
+    order = [*document.get("$metadata", {}).get("tokenSetOrder", ()), *document]
+    sets = {n: document[n] for n in order if isinstance(document.get(n), dict) and not n.startswith("$")}
+    themes = document.get("$themes") or []
+    for name, tree in sets.items():
+        _layer(tree, tokens, name, is_default=not themes)
+    groups = set()
+    for theme in themes:
+        # The first theme of each group is the default.
+        is_first = theme.get("group") not in groups
+        groups.add(theme.get("group"))
+        for status in ("source", "enabled"):
+            for name in (name for name in sets if theme.get("selectedTokenSets", {}).get(name) == status):
+                _layer(sets[name], tokens, theme["name"], is_first)
+        for name, key in theme.get("$figmaVariableReferences", {}).items():
+            tokens.by_id |= {key: tokens.named[name]} if name in tokens.named else {}
+    for token in tokens.named.values() if themes else ():
+        token.modes = {t["name"]: token.modes[t["name"]] for t in themes if t["name"] in token.modes}
+
+
+def _read_resolver(document: Json, load: Callable[[str], Json], tokens: Tokens) -> None:
+    waiting = [(entry, "", True) for entry in reversed(document["resolutionOrder"])]
+    for _ in range(_MOST_SOURCES):
+        if not waiting:
+            return
+        entry, mode, is_default = waiting.pop()
+        if isinstance(entry.get("$ref"), str):
+            file, _, pointer = entry["$ref"].partition("#")
+            entry = load(file) if file else document
+            for key in filter(None, pointer.split("/")):
+                entry = entry[key]
+        if isinstance(entry.get("sources"), list):
+            waiting += [(source, mode, is_default) for source in reversed(entry["sources"])]
+        elif isinstance(contexts := entry.get("contexts"), dict):
+            default = entry.get("default") or next(iter(contexts))
+            waiting += [(one, name, name == default) for name in contexts for one in contexts[name]][::-1]
+        else:
+            _layer(entry, tokens, mode, is_default)
+    raise ValueError(f"its sources refer to each other, or number over {_MOST_SOURCES}")
