@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ctxmode.ranking.postings import FIELD_BITS, Matches, Postings
 
-_PAGE_BYTES = 3072
+_PAGE_BYTES = 7168
 _FIELD_MASK = (1 << FIELD_BITS) - 1
 
 

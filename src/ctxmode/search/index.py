@@ -22,7 +22,7 @@ from ctxmode.store.segments import IndexState, Segments
 from ctxmode.text.source import Source
 from ctxmode.types import About, FieldValue, Unit
 
-ANALYSIS = "1"  # an index that was made another way is rebuilt
+ANALYSIS = "2"  # an index that was made another way is rebuilt
 FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
 _BATCH_CHARACTERS = 1_500_000
 _FETCH_BYTES = 4 << 20

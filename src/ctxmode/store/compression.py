@@ -10,14 +10,15 @@ from ctxmode.errors import Unavailable
 class _Contexts(threading.local):
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self.compress_quickly = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
 _contexts = _Contexts()
 
 
-def compress(data: bytes) -> bytes:
-    return _contexts.compress(data)
+def compress(data: bytes, *, quickly: bool = False) -> bytes:
+    return _contexts.compress_quickly(data) if quickly else _contexts.compress(data)
 
 
 def decompress(data: bytes) -> bytes:

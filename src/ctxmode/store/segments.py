@@ -41,6 +41,18 @@ _decode_unit = msgspec.msgpack.Decoder(
 ).decode
 
 
+def _pack_page(page: bytes) -> bytes:
+    """A page is 32-bit numbers, mostly small. With like bytes side by side, it packs twice as fast."""
+    return compress(np.ndarray((4, len(page) // 4), np.uint8, page, order="F").tobytes(), quickly=True)
+
+
+def _unpack_page(data: bytes) -> bytes:
+    planes = np.frombuffer(decompress(data), np.uint8).reshape(4, -1)
+    page = np.empty((planes.shape[1], 4), np.uint8)
+    page[:, 0], page[:, 1], page[:, 2], page[:, 3] = planes  # faster than transposing
+    return page.tobytes()
+
+
 class Segments:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -110,7 +122,7 @@ class Segments:
         for batch in pages:
             rows = []
             for term, page in batch:
-                rows.append((segment << PAGE_BITS | len(first_terms), compress(page)))
+                rows.append((segment << PAGE_BITS | len(first_terms), _pack_page(page)))
                 first_terms.append(term)
             self.database.execute_many("INSERT INTO pages VALUES (?, ?)", rows)
         head = msgspec.msgpack.encode([ids.data, lengths.data, np.array(first_terms, "<u8").data])
@@ -134,12 +146,12 @@ class Segments:
 
     def pages(self, ids: Sequence[int]) -> dict[int, bytes]:
         rows = select_in(self.database, "SELECT id, data FROM pages WHERE id IN (*)", ids)
-        return {number: decompress(data) for number, data in rows}
+        return {number: _unpack_page(data) for number, data in rows}
 
     def page_run(self, segment: int, low: int, high: int) -> list[bytes]:
         sql = "SELECT data FROM pages WHERE id >= ? AND id < ? ORDER BY id"
         start = segment << PAGE_BITS
-        return [decompress(row[0]) for row in self.database.execute(sql, (start + low, start + high))]
+        return [_unpack_page(row[0]) for row in self.database.execute(sql, (start + low, start + high))]
 
     def delete(self, segment: int) -> None:
         self.database.execute("DELETE FROM segments WHERE id = ?", (segment,))

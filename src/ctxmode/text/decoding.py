@@ -3,7 +3,7 @@
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])")
-_LONG_ASCII = re.compile(rb"([\x01-\x7f]{12})[\x01-\x7f]+([\x01-\x7f]{12})")
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{100})[\x01-\x7f]+([\x01-\x7f]{100})")
 _COMMON_GBK = re.compile(rb"(?:[\x01-\x7f]++|[\xa1-\xf7][\xa1-\xfe])++")
 _SURE = 0.3
 

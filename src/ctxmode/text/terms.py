@@ -139,9 +139,9 @@ def analyse(texts: Sequence[str]) -> Analysed:
 def _words(texts: list[str]) -> Analysed:
     chunks = b" \0 ".join([text.encode("utf-8", "replace") for text in texts]).translate(_SPACES).split()
     vocabulary: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
-    numbers = np.array(list(map(vocabulary.__getitem__, chunks)), np.intp)
+    numbers = np.fromiter(map(vocabulary.__getitem__, chunks), np.intp, len(chunks))
     terms = [(), *map(_chunk_terms, list(vocabulary)[1:])]
-    sizes = np.array(list(map(len, terms)), np.intp)
+    sizes = np.fromiter(map(len, terms), np.intp, len(terms))
     flat = np.fromiter(chain.from_iterable(terms), np.uint64)
     repeats = sizes[numbers]
     positions = spans((sizes.cumsum() - sizes)[numbers], repeats)
@@ -156,7 +156,7 @@ def spans(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]
 
 
 def _characters(points: NDArray[np.uint32], owners: NDArray[np.intp]) -> Analysed:
-    at = np.flatnonzero(points)
+    at = np.flatnonzero(points != 0)
     singles, following, owners = points[at].astype(np.uint64), points[at + 1], owners[at]
     paired = following != 0
     pairs = (singles << np.uint64(_CHARACTER_BITS) | following)[paired]

@@ -1,0 +1,61 @@
+"""Every example in the docs runs, and every link leads somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from ctxmode.interfaces.cli.parsing import COMMANDS, build_parser
+from tests.conftest import ROOT
+
+PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@each_page
+def test_examples_run(page, project):
+    shutil.copytree(ROOT / "examples", project / "examples")
+    for settings in blocks(page, "toml"):
+        tomllib.loads(settings)
+    runs = [["bash", "-euo", "pipefail", "-c", script] for script in blocks(page, "sh")]
+    if code := "\n".join(blocks(page, "python")):
+        (project / "example.py").write_text(code, encoding="utf-8")
+        runs.append([sys.executable, "example.py"])
+    for command in runs:
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="argparse lays its help out differently from 3.13")
+def test_the_command_reference_is_current(monkeypatch):
+    """Set UPDATE_DOCS=1 to write it."""
+    monkeypatch.setenv("COLUMNS", "100")
+    commands = build_parser(list(COMMANDS))._subparsers._group_actions[0].choices
+    text = "# Command reference\n\nEach section is that command's `--help`.\n" + "".join(
+        f"\n## {name}\n\n```text\n{parser.format_help()}```\n" for name, parser in commands.items()
+    )
+    file = ROOT / "docs" / "cli.md"
+    if os.environ.get("UPDATE_DOCS"):
+        file.write_text(text, encoding="utf-8")
+    assert file.read_text(encoding="utf-8") == text
