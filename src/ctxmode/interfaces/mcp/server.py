@@ -1,38 +1,54 @@
 """Offers tools over MCP. An expected error reaches the model; a crash is logged and masked."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 from mcp.server import Server, ServerRequestContext
-from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams
+from mcp.types import (
+    CallToolRequestParams,
+    CallToolResult,
+    InputRequiredResult,
+    ListToolsResult,
+    PaginatedRequestParams,
+)
 
 from ctxmode import __version__
-from ctxmode.errors import CtxmodeError
-from ctxmode.interfaces.mcp.tools import Offered, text_result
+from ctxmode.errors import NotFound
+from ctxmode.interfaces.mcp.tools import MODE_KEY, Offered, text_result
+from ctxmode.interfaces.service.problems import problem_of
+
+ERROR_KEY = "dev.ctxmode/error"
 
 
-def build_server(tools: Sequence[Offered]) -> Server[Any]:
-    by_name = {offered.tool.name: offered for offered in tools}
+def build_server(
+    tools: Sequence[Offered] | Callable[[ServerRequestContext[Any]], Sequence[Offered]],
+) -> Server[Any]:
+    """`tools` can depend on who is asking."""
+
+    def by_name(context: ServerRequestContext[Any]) -> dict[str, Offered]:
+        return {offered.tool.name: offered for offered in (tools(context) if callable(tools) else tools)}
 
     async def list_tools(
         context: ServerRequestContext[Any], _: PaginatedRequestParams | None
     ) -> ListToolsResult:
-        return ListToolsResult(tools=[offered.tool for offered in tools])
+        return ListToolsResult(tools=[offered.tool for offered in by_name(context).values()])
 
-    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
-        if params.name not in by_name:
-            return text_result(
-                f"No tool named {params.name}. The tools are: {', '.join(by_name)}.", is_error=True
-            )
+    async def call_tool(
+        context: ServerRequestContext[Any], params: CallToolRequestParams
+    ) -> CallToolResult | InputRequiredResult:
         try:
-            return await by_name[params.name].call(context, params.arguments or {})
-        except CtxmodeError as error:
-            return text_result(str(error), is_error=True)
-        except Exception:
-            logging.getLogger("ctxmode").exception("The %s tool crashed", params.name)
-            return text_result(
-                f"The {params.name} tool failed; the server's log has the cause.", is_error=True
-            )
+            if params.name not in (offered := by_name(context)):
+                raise NotFound(f"No tool named {params.name}. The tools are: {', '.join(offered)}.")
+            return await offered[params.name].call(context, params.arguments or {})
+        except Exception as error:
+            problem = problem_of(error)
+            result = text_result(problem.message, is_error=True)
+            result.meta = {ERROR_KEY: msgspec.to_builtins(problem)}
+            return result
 
-    return Server("ctxmode", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+    server: Server[Any] = Server(
+        "ctxmode", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    server.extensions[MODE_KEY] = {}
+    return server

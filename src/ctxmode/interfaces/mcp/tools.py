@@ -6,28 +6,25 @@ from typing import Any, NamedTuple
 import msgspec
 from anyio import to_thread
 from mcp.server import ServerRequestContext
-from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 from ctxmode.errors import BadInput
+from ctxmode.interfaces.service.negotiation import SliceRequest, negotiated_slice
+from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
 RECALL = 'more: slice(source="HANDLE", lines="A-B")'
+MODE_KEY = "dev.ctxmode/context-mode"
+"""Names our extension, and in `_meta` the modes that a client wants or the one that was used."""
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
 _TEXT, _NUMBER, _OBJECT = {"type": "string"}, {"type": "integer"}, {"type": "object"}
 
 
 class Offered(NamedTuple):
     tool: Tool
-    call: Callable[[ServerRequestContext[Any], dict[str, Any]], Awaitable[CallToolResult]]
-
-
-class SliceArguments(msgspec.Struct, forbid_unknown_fields=True):
-    source: str
-    question: str | None = None
-    mode: str | None = None
-    params: dict[str, Any] | None = None
-    lines: str | int | None = None
-    budget: int | None = None
+    call: Callable[
+        [ServerRequestContext[Any], dict[str, Any]], Awaitable[CallToolResult | InputRequiredResult]
+    ]
 
 
 class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -36,14 +33,18 @@ class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
     where: dict[str, Any] | None = None
     budget: int | None = None
 
+    def run(self, workspace: Workspace) -> Slice:
+        return workspace.list_hits(self.query, self.limit, self.where, self.budget)
+
 
 SLICE = Tool(
     name="slice",
     description=(
         "Read only what matters of a large file, log, URL, git range or ctx: handle, within `budget` tokens "
-        "(default 1000). `question` ranks for it; without one you get failures or an outline. Gaps are marked "
-        '[… A-B]; lines="A-B" reads one. Modes, chosen automatically, with params: digest (pointer), full, '
-        "selection (node), workflow-step (step, depth), file-diff (before), debug-context."
+        "(default 1000). `question` ranks for it; without one you get failures or an outline. Gaps are "
+        'marked [… A-B]; lines="A-B" reads one. Modes, chosen automatically, with params: '
+        "digest (pointer), full, selection (node), workflow-step (step, depth), file-diff (before), "
+        "debug-context."
     ),
     input_schema={
         "type": "object",
@@ -79,32 +80,40 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 
 
-def reading_tools(workspace_for: Callable[[ServerRequestContext[Any]], Workspace]) -> list[Offered]:
-    """`workspace_for` gives the workspace as that call's sender may use it."""
+def reading_tools(
+    workspace_for: Callable[[ServerRequestContext[Any]], Workspace], modes: str = ""
+) -> list[Offered]:
+    """`workspace_for` gives the workspace as that call's sender may use it. `modes` stands in for `_meta`."""
 
-    async def slice_(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
-        asked, workspace = _checked(arguments, SliceArguments), workspace_for(context)
-        lines = None if asked.lines in (None, "") else str(asked.lines)
-        cut = await to_thread.run_sync(
-            lambda: workspace.slice(
-                asked.source,
-                asked.question,
-                asked.mode or "auto",
-                asked.budget,
-                lines=lines,
-                params=asked.params,
-            )
-        )
-        return text_result(cut.text)
+    async def cut(context: ServerRequestContext[Any], asked: SliceRequest, wishes: str) -> Slice:
+        return await to_thread.run_sync(negotiated_slice, workspace_for(context), asked, wishes or modes)
 
-    async def search(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
-        asked, workspace = _checked(arguments, SearchArguments), workspace_for(context)
-        found = await to_thread.run_sync(
-            workspace.list_hits, asked.query, asked.limit, asked.where, asked.budget
-        )
-        return text_result(found.text)
+    async def find(context: ServerRequestContext[Any], asked: SearchArguments) -> Slice:
+        return await to_thread.run_sync(asked.run, workspace_for(context))
 
-    return [Offered(SLICE, slice_), Offered(SEARCH, search)]
+    return [slice_tool(cut), search_tool(find)]
+
+
+def slice_tool(cut: Callable[[ServerRequestContext[Any], SliceRequest, str], Awaitable[Slice]]) -> Offered:
+    """`cut` is also given the modes that `_meta` names."""
+
+    async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
+        meta: dict[str, Any] = dict(context.meta or {})
+        named = meta.get(MODE_KEY) or meta.get("X-MCP-Context-Mode") or ""
+        wishes = ",".join(map(str, named)) if isinstance(named, list) else str(named)
+        made = await cut(context, _checked(arguments, SliceRequest), wishes)
+        result = text_result(made.text)
+        result.meta = {MODE_KEY: made.mode}
+        return result
+
+    return Offered(SLICE, call)
+
+
+def search_tool(find: Callable[[ServerRequestContext[Any], SearchArguments], Awaitable[Slice]]) -> Offered:
+    async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
+        return text_result((await find(context, _checked(arguments, SearchArguments))).text)
+
+    return Offered(SEARCH, call)
 
 
 def _checked(arguments: dict[str, Any], shape: Any) -> Any:

@@ -1,0 +1,47 @@
+"""Canonical JSON (RFC 8785): the one spelling of a value that every language signs."""
+
+from typing import Any
+
+import msgspec
+import rfc8785
+
+from ctxmode.errors import BadInput, TooLarge
+
+MAX_DEPTH = 32
+_EXACT = 2**53
+_encode = msgspec.json.Encoder().encode
+
+
+def canonical(value: object, depth: int = MAX_DEPTH) -> bytes:
+    """msgspec already spells strings as the RFC does, many times faster than `rfc8785`."""
+    try:
+        return _encode(_ordered(value, depth))
+    except UnicodeEncodeError:
+        raise BadInput("The data holds half a surrogate pair, which is not text.") from None
+
+
+def _ordered(value: Any, depth: int) -> object:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int) and -_EXACT < value < _EXACT:
+        return value
+    if isinstance(value, int | float):
+        return msgspec.Raw(_number(value))
+    if depth == 0:
+        raise TooLarge(f"The data is nested more than {MAX_DEPTH} deep. Flatten it.")
+    if isinstance(value, list | tuple):
+        return [one if type(one) is str else _ordered(one, depth - 1) for one in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        keys = sorted(value, key=None if "".join(value).isascii() else lambda key: key.encode("utf-16-be"))
+        return {key: one if type(one := value[key]) is str else _ordered(one, depth - 1) for key in keys}
+    raise BadInput(f"The data holds a {type(value).__name__} that JSON cannot spell.")
+
+
+def _number(value: float) -> bytes:
+    try:
+        spelt = rfc8785.dumps(float(value))
+    except (OverflowError, rfc8785.CanonicalizationError):
+        raise BadInput("The data holds a number that is infinite or not a number.") from None
+    if isinstance(value, int) and spelt != b"%d" % value:
+        raise BadInput(f"{value} is beyond 2^53, where JSON numbers lose digits. Send it as a string.")
+    return spelt

@@ -1,0 +1,42 @@
+"""The current context's id travels by itself: in from a request or message, and out to listed hosts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from fnmatch import fnmatchcase
+
+from ctxmode.envelopes.types import ID, Envelope
+from ctxmode.errors import BadInput
+
+_current: ContextVar[Envelope | str | None] = ContextVar("ctxmode_context", default=None)
+
+
+def current_id() -> str | None:
+    held = _current.get()
+    return held.id if isinstance(held, Envelope) else held
+
+
+def current() -> Envelope | None:
+    """The envelope as it was loaded, if more than its id is in use."""
+    held = _current.get()
+    return held if isinstance(held, Envelope) else None
+
+
+@contextmanager
+def using(context: Envelope | str | None) -> Iterator[None]:
+    """Make an envelope, or just its id, the current one in this thread or task."""
+    if isinstance(context, str) and not ID.fullmatch(context):
+        raise BadInput(f"{context[:40]!r} is not a context's id.")
+    token = _current.set(context)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def is_listed(host: str, port: int | None, hosts: Iterable[str]) -> bool:
+    """`hosts` are like `*.svc.cluster.local` or `127.0.0.1:8001`. One without a port has any."""
+    listed = [hosts] if isinstance(hosts, str) else hosts
+    return any(
+        fnmatchcase(name, one.lower()) for one in listed for name in (host.lower(), f"{host.lower()}:{port}")
+    )

@@ -1,0 +1,54 @@
+"""The changes that can be made to an envelope, as values, so that many can share one commit."""
+
+import secrets
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ctxmode.envelopes.stored import History, Stored
+from ctxmode.envelopes.types import DEFAULT_TTL_MS, EntityWrite, NewEnvelope, Writer
+from ctxmode.errors import BadInput
+
+_ANCESTORS, _CHILDREN = 32, 256  # how many of each an envelope lists
+
+
+class Edit(NamedTuple):
+    id: str
+    change: Callable[[Stored, int], None]
+    """Given the envelope and the time. It is run again if another process writes first."""
+    is_new: bool = False
+
+
+def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> Edit:
+    if len({entity.type for entity in new.entities}) < len(new.entities):
+        raise BadInput("Two entities have the same `type`. An envelope holds one of each.")
+
+    def start(stored: Stored, now: int) -> None:
+        stored.ttl_ms = new.ttl_ms or (parent.ttl_ms if parent else DEFAULT_TTL_MS)
+        if parent:
+            stored.entities, stored.retired = parent.entities, parent.retired
+            stored.history = History(list(parent.history.changes), parent.history.earlier)
+            stored.ancestors = [parent.id, *parent.ancestors][:_ANCESTORS]
+        ends = [held.expires_at for held in stored.live(now).values()]
+        stored.expires_at = max(ends, default=now + stored.ttl_ms)
+        for entity in new.entities:
+            stored.write(entity.type, entity, writer, now, any_version=True)
+
+    return Edit("mcx-" + secrets.token_hex(16), start, is_new=True)
+
+
+def writing(id: str, type: str, write: EntityWrite, writer: Writer) -> Edit:
+    return Edit(id, lambda stored, now: stored.write(type, write, writer, now))
+
+
+def adopting(id: str, child: str) -> Edit:
+    def adopt(stored: Stored, _: int) -> None:
+        stored.children = [*stored.children, child][-_CHILDREN:]
+
+    return Edit(id, adopt)
+
+
+def abandoning(id: str) -> Edit:
+    def abandon(stored: Stored, _: int) -> None:
+        stored.abandoned = True
+
+    return Edit(id, abandon)

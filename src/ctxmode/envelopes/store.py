@@ -1,0 +1,157 @@
+"""One tenant's envelopes. Each is one record, and a change is that record's compare-and-set."""
+
+import hmac
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ctxmode.envelopes.edits import Edit, abandoning, adopting, creating, writing
+from ctxmode.envelopes.signing import KeyRing, now_ms, verify
+from ctxmode.envelopes.stored import History, Stored
+from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Writer
+from ctxmode.errors import Conflict, CtxmodeError, NotFound
+from ctxmode.store.records import Record, Write
+
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
+
+_SPACE, _HISTORY_SPACE = "envelopes", "envelope-history"
+_HISTORY_BYTES = 4096  # more than this moves to a record of its own, which reads never touch
+_HISTORY_GRACE_SECONDS = 86_400  # later writes can make an envelope outlive its history's first expiry
+_SEAL = 32  # bytes
+_decode_stored = msgspec.msgpack.Decoder(Stored).decode
+
+
+class Envelopes:
+    """Methods that return bytes return an envelope as served: signed JSON."""
+
+    def __init__(self, workspace: "Workspace", tenant: str = "") -> None:
+        self._store, self._records, self.tenant = workspace.store, workspace.store.envelopes, tenant
+        self.ring = KeyRing(workspace.store.records)
+
+    def warm(self) -> None:
+        """Make or fetch the keys now, so that a read does not."""
+        self.ring.current()
+        self._seal("", b"")
+
+    def create(self, new: NewEnvelope, writer: Writer) -> bytes:
+        parent = None if new.parent_id is None else self.load(new.parent_id)
+        edit = creating(new, writer, parent)
+        served = self._commit_one(edit)
+        if parent:
+            self.commit([adopting(parent.id, edit.id)])
+        return served
+
+    def read(self, id: str, types: list[str] | None = None) -> bytes:
+        return self.load(id).served(self.tenant, self.ring.current()[0], now_ms(), types)
+
+    def read_many(self, wanted: Sequence[tuple[str, list[str] | None]]) -> list[bytes | CtxmodeError]:
+        """Many reads in one round trip."""
+        records, key, now = self._fetch([id for id, _ in wanted]), self.ring.current()[0], now_ms()
+        results: list[bytes | CtxmodeError] = []
+        for id, types in wanted:
+            try:
+                results.append(self._opened(id, records.get(id)).served(self.tenant, key, now, types))
+            except CtxmodeError as error:
+                results.append(error)
+        return results
+
+    def write(self, id: str, type: str, write: EntityWrite, writer: Writer) -> bytes:
+        return self._commit_one(writing(id, type, write, writer))
+
+    def roll_back(self, id: str) -> bytes:
+        """Abandon this branch, and return its nearest ancestor that is alive and not abandoned."""
+        good = next((one for one in self.load_many(self.load(id).ancestors) if not one.abandoned), None)
+        if good is None:
+            raise Conflict(f"{id} has no good ancestor to go back to. Create a new context.")
+        self._commit_one(abandoning(id))
+        return self.read(good.id)
+
+    def verify(self, served: dict[str, Any]) -> Envelope:
+        return verify(served, {key.id: key.secret for key in self.ring.current()})
+
+    def load(self, id: str) -> Stored:
+        return self._opened(id, self._records.get(_SPACE, id) if ID.fullmatch(id) else None)
+
+    def load_many(self, ids: Sequence[str]) -> list[Stored]:
+        """Those that are alive."""
+        return [_decode_stored(self._unsealed(record)) for record in self._fetch(ids).values() if record]
+
+    def histories(self, stored: Stored) -> Iterator[History]:
+        """Newest first, as far back as is still kept."""
+        history = stored.history
+        yield history
+        while history.earlier and (record := self._records.get(_HISTORY_SPACE, history.earlier)):
+            history = msgspec.msgpack.decode(self._unsealed(record), type=History)
+            yield history
+
+    def commit(self, edits: Sequence[Edit]) -> list[bytes | CtxmodeError]:
+        """Make the edits in order, with one durable write for them all. Each stands or fails alone."""
+        results: dict[int, bytes | CtxmodeError] = {}
+        waiting: dict[str, list[int]] = {}
+        for number, edit in enumerate(edits):
+            waiting.setdefault(edit.id, []).append(number)
+        while waiting:
+            records = self._fetch([id for id, numbers in waiting.items() if not edits[numbers[0]].is_new])
+            key, now = self.ring.current()[0], now_ms()
+            histories: list[Write] = []
+            swaps: list[Write] = []
+            for id, numbers in waiting.items():
+                record, stored, is_changed = records.get(id), None, False
+                for number in numbers:
+                    try:
+                        stored = stored or (
+                            Stored(id, 0, 0) if edits[number].is_new else self._opened(id, record)
+                        )
+                        edits[number].change(stored, now)
+                        results[number], is_changed = stored.served(self.tenant, key, now), True
+                    except CtxmodeError as error:
+                        results[number] = error
+                if stored and is_changed:
+                    histories += self._moved_history(stored)
+                    version = record.version if record else 0
+                    swaps.append(
+                        Write(_SPACE, id, self._sealed(id, stored), version, stored.expires_at / 1000)
+                    )
+            stood = self._records.put(*histories, *swaps)[len(histories) :] if swaps else []
+            waiting = {swap.key: waiting[swap.key] for swap, won in zip(swaps, stood, strict=True) if not won}
+        return [results[number] for number in range(len(edits))]
+
+    def _commit_one(self, edit: Edit) -> bytes:
+        if isinstance(result := self.commit([edit])[0], CtxmodeError):
+            raise result
+        return result
+
+    def _moved_history(self, stored: Stored) -> list[Write]:
+        if sum(map(len, stored.history.changes)) < _HISTORY_BYTES:
+            return []
+        # Its key is new each time, so a writer that loses the swap spoils nothing.
+        key, moved = f"{stored.id}/{secrets.token_hex(8)}", stored.history
+        stored.history = History(earlier=key)
+        expires = stored.expires_at / 1000 + _HISTORY_GRACE_SECONDS
+        return [Write(_HISTORY_SPACE, key, self._sealed(key, moved), None, expires)]
+
+    def _fetch(self, ids: Sequence[str]) -> dict[str, Record | None]:
+        valid = [id for id in dict.fromkeys(ids) if ID.fullmatch(id)]
+        return dict(zip(valid, self._records.get_many(_SPACE, valid), strict=True)) if valid else {}
+
+    def _opened(self, id: str, record: Record | None) -> Stored:
+        if record is None or (stored := _decode_stored(self._unsealed(record))).expires_at <= now_ms():
+            raise NotFound(f"No context {id[:40]!r} for this tenant; it may have expired. Create a new one.")
+        return stored
+
+    def _sealed(self, key: str, value: Stored | History) -> bytes:
+        packed = msgspec.msgpack.encode(value)
+        return self._seal(key, packed) + packed
+
+    def _unsealed(self, record: Record) -> bytes:
+        packed = record.value[_SEAL:]
+        if not hmac.compare_digest(record.value[:_SEAL], self._seal(record.key, packed)):
+            raise Forged(f"The context {record.key[:36]} was altered in the store, so it is refused.")
+        return packed
+
+    def _seal(self, key: str, packed: bytes) -> bytes:
+        """Services hold the signing keys, to verify. This key never leaves the store."""
+        return hmac.digest(self._store.key("envelope-seal"), key.encode() + packed, "sha256")

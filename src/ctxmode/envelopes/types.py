@@ -1,0 +1,102 @@
+"""An envelope as it is served, and what a writer sends."""
+
+import re
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct, json
+
+from ctxmode.errors import Conflict, CtxmodeError
+
+DEFAULT_TTL_MS = 300_000
+MAX_TTL_MS = 30 * 86_400_000
+MAX_ENTITIES = 256
+MAX_BYTES = 256 << 10
+ID = re.compile(r"mcx-[0-9a-f]{32}")
+OWNER = "owner"
+FRESH_SECONDS = 0.5
+"""How long a process trusts what it read of keys and tokens."""
+
+Ttl = Annotated[int, Meta(ge=1, le=MAX_TTL_MS)]
+Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,]+$")]
+
+
+class Entity(Struct):
+    """One piece of a context. Times are milliseconds since the epoch, set by the server."""
+
+    type: str
+    data: Any
+    source: str
+    timestamp: int
+    version: int
+    ttl_ms: int | None
+    expires_at: int
+    owner: str
+    shared: bool
+
+
+class Envelope(Struct):
+    """A signed context. `types` is null unless only some types were asked for."""
+
+    id: str
+    parent_id: str | None
+    tenant: str
+    entities: list[Entity]
+    types: list[str] | None
+    ttl_ms: int
+    expires_at: int
+    key_id: str
+    signature: str
+
+    def get(self, type: str) -> Entity | None:
+        return next((entity for entity in self.entities if entity.type == type), None)
+
+    def as_text(self) -> str:
+        """The entities, a paragraph each, as the data layer of a conversation."""
+        return "\n\n".join(f"{entity.type}: {json.encode(entity.data).decode()}" for entity in self.entities)
+
+
+class EntityWrite(Struct, forbid_unknown_fields=True, kw_only=True):
+    """`version` is the one that the writer read, or 0 for a new entity. `timestamp` is ignored."""
+
+    data: Any
+    version: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    source: Name | None = None
+    ttl_ms: Ttl | None = None
+    shared: bool | None = None
+    timestamp: float | None = None
+
+
+class NewEntity(EntityWrite, kw_only=True):
+    """An entity of a new envelope. `version` and `timestamp` are ignored."""
+
+    type: Name
+
+
+class NewEnvelope(Struct, forbid_unknown_fields=True):
+    """With `parent_id`, it starts from that envelope as it is now."""
+
+    entities: list[NewEntity] = []
+    parent_id: str | None = None
+    ttl_ms: Ttl | None = None
+
+
+class Writer(NamedTuple):
+    """Who writes. The owner may write any entity, and in any service's name."""
+
+    service: str = OWNER
+    is_owner: bool = True
+
+
+class Forged(CtxmodeError):
+    """An envelope is not what the service signed."""
+
+
+class Stale(Conflict):
+    """A write over a version that is no longer the current one."""
+
+    def __init__(self, message: str, current: Entity | None = None, fields: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.current = current
+        """The write that won: its `source`, `timestamp` and `version`."""
+        self.fields = fields or []
+        """Where the refused data differs from it."""

@@ -1,0 +1,1 @@
+"""REST over the service's operations, with MCP and further pages mounted beside it."""

@@ -1,0 +1,29 @@
+"""A browser cannot send a bearer token, so a mounted page's login trades one for a cookie."""
+
+from urllib.parse import parse_qs
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from ctxmode.interfaces.http.gate import COOKIE, base_url
+from ctxmode.interfaces.service.core import Service
+
+_FORM = """<!doctype html><title>ctxmode</title><form method="post">
+<label>Token <input name="token" type="password" autofocus></label> <button>Log in</button></form>"""
+
+
+def route(service: Service, page: str) -> Route:
+    """`PAGE/login` shows a form, or takes `?token=`. The cookie opens only that page, never the API."""
+
+    async def log_in(request: Request) -> Response:
+        form = await anext(request.stream()) if request.method == "POST" else request.scope["query_string"]
+        if not (token := parse_qs(form.decode("latin-1")).get("token", [""])[0].strip()):
+            return HTMLResponse(_FORM)
+        await service.callers.identify(f"Bearer {token}")
+        response = RedirectResponse(f"{page}/", 303)
+        is_secure = base_url(request.scope).startswith("https:")
+        response.set_cookie(COOKIE, token, path=page, httponly=True, samesite="strict", secure=is_secure)
+        return response
+
+    return Route(f"{page}/login", log_in, methods=["GET", "POST"])

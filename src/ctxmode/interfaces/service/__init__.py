@@ -1,0 +1,1 @@
+"""What REST, gRPC and MCP over HTTP share: callers, tenants, operations and their errors."""

@@ -1,0 +1,88 @@
+"""A caller names modes in order of preference; the first that is on offer and reads the source cuts it."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ctxmode.errors import Unreadable
+from ctxmode.interfaces.service.problems import NotAcceptable
+from ctxmode.modes.mode import Mode
+from ctxmode.modes.registry import Registry
+from ctxmode.text.source import Source
+from ctxmode.types import Slice
+from ctxmode.workspace import Workspace
+
+AUTO = "auto"
+Budget = Annotated[int, Meta(ge=1, le=10_000_000)]
+_WISH = re.compile(r'\s*([^\s;@]+)\s*(?:(?:@|;\s*v(?:ersion)?\s*=)\s*"?([^\s;"]+)"?)?\s*', re.IGNORECASE)
+
+
+class SliceRequest(Struct, forbid_unknown_fields=True):
+    """`source` is a handle. `mode` is written as the header is, and takes its place."""
+
+    source: str
+    question: str | None = None
+    mode: str | None = None
+    params: dict[str, Any] | None = None
+    lines: str | int | None = None
+    budget: Budget | None = None
+
+
+def acceptable(wishes: str, modes: Registry, offered: Sequence[str] | None) -> list[str]:
+    """The offered modes among `selection, file-diff;version=1, auto`. Version `1` matches every `1.x`."""
+    names = modes.names() if offered is None else offered
+    found = []
+    for wish in wishes.split(",") if wishes.strip() else [AUTO]:
+        if not (match := _WISH.fullmatch(wish[:200])):
+            continue
+        name, version = match[1] if match[1] in names else match[1].lower(), match[2]
+        if name in (AUTO, "*"):
+            found.append(AUTO)
+        elif name in names and (not version or f"{modes.get(name).version}.".startswith(f"{version}.")):
+            found.append(name)
+    if not found:
+        working = [mode for mode in modes if mode.name in names]
+        listed = ", ".join(f"{mode.name};version={mode.version}" for mode in working)
+        message = f"No mode on offer matches {wishes[:200]!r}. The modes are: auto, {listed}."
+        raise NotAcceptable(message, [mode.name for mode in working])
+    return list(dict.fromkeys(found))
+
+
+def wishes_of(request: SliceRequest, header: str) -> str:
+    return header if request.mode in (None, "", AUTO) else str(request.mode)
+
+
+def negotiated_slice(
+    workspace: Workspace,
+    request: SliceRequest,
+    header: str,
+    offered: Sequence[str] | None = None,
+    source: Source | None = None,
+) -> Slice:
+    names = acceptable(wishes_of(request, header), workspace.modes, offered)
+    source = source or workspace.open(request.source, names[0], request.params)
+    if request.lines not in (None, ""):
+        return workspace.slice(source, budget=request.budget, lines=str(request.lines))
+    for name in names:
+        for mode in (
+            _automatic(workspace, source, request, offered) if name == AUTO else [workspace.modes.get(name)]
+        ):
+            if mode.reads(source):
+                return workspace.slice(
+                    source, request.question, mode.name, request.budget, params=request.params
+                )
+    raise Unreadable(
+        f"The {' or '.join(names)} mode cannot read {source.name or source.handle}. "
+        + ("It is binary." if source.is_binary else "Try another, such as digest.")
+    )
+
+
+def _automatic(
+    workspace: Workspace, source: Source, request: SliceRequest, offered: Sequence[str] | None
+) -> list[Mode[Any]]:
+    best = workspace.choose_mode(source, request.params or {})
+    if offered is None or best.name in offered:
+        return [best]
+    return [workspace.modes.get(name) for name in sorted(offered, key=lambda name: name != "digest")]

@@ -1,0 +1,156 @@
+"""Modes, sources, slices and search."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from anyio import to_thread
+from msgspec import Meta, Struct
+
+from ctxmode.errors import BadInput
+from ctxmode.interfaces.service.negotiation import (
+    Budget,
+    SliceRequest,
+    acceptable,
+    negotiated_slice,
+    wishes_of,
+)
+from ctxmode.interfaces.service.operations.operation import Call, Content, operation
+from ctxmode.interfaces.service.workers import LARGE
+from ctxmode.modes.intake import HANDLE
+from ctxmode.search.adding import Text
+from ctxmode.types import About, Hit, Slice
+from ctxmode.workspace import MAX_HITS, Workspace
+
+RECALL = 'more: POST /v1/slices {"source": "HANDLE", "lines": "A-B"}'
+_PACKED = (b"\x1f\x8b", b"PK", b"%PDF")  # small, but long to read
+
+
+class ModeInfo(Struct):
+    """`params` and `data` are JSON Schemas."""
+
+    name: str
+    version: str
+    description: str
+    params: dict[str, Any]
+    data: dict[str, Any]
+    ranking: dict[str, Any]
+
+
+class Modes(Struct):
+    modes: list[ModeInfo]
+
+
+class Stored(Struct):
+    handle: str
+
+
+class Texts(Struct, forbid_unknown_fields=True):
+    texts: list[Text]
+
+
+class Handles(Struct):
+    handles: list[str]
+
+
+class SearchRequest(Struct, forbid_unknown_fields=True):
+    """With `budget`, the hits also come as one cited text within it."""
+
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 5
+    where: dict[str, Any] | None = None
+    budget: Budget | None = None
+
+
+class Found(Struct):
+    hits: list[Hit]
+    text: str | None = None
+
+
+@operation("GET", "/v1/modes", "read")
+async def list_modes(call: Call) -> Modes:
+    """The modes on offer, with their versions and schemas."""
+    return Modes([msgspec.convert(mode, ModeInfo) for mode in call.service.modes.values()])
+
+
+@operation("POST", "/v1/sources", "write", status=201)
+async def add_source(
+    call: Call,
+    body: Content,
+    name: Annotated[str, Meta(max_length=500)] = "",
+    kind: Literal["outputs", "docs", "code"] = "outputs",
+    keep: bool = False,
+) -> Stored:
+    """Store the request's body whole. `keep` exempts it from retention."""
+    tenant, workspace, workers = call.caller.tenant, call.caller.workspace(), call.service.workers
+    about = About(name, kind=kind)
+    if isinstance(body, bytes) and len(body) < LARGE and not body.startswith(_PACKED):
+        return Stored(await to_thread.run_sync(_capture, workspace, body, about, keep))
+    handle = await workers.run(tenant.name, workspace, _capture, body, about, keep)
+    call.service.in_background(workers.catch_up(tenant))
+    return Stored(handle)
+
+
+@operation("DELETE", "/v1/sources/{handle}", "write", status=204)
+async def delete_source(call: Call, handle: str) -> None:
+    """Delete a source, from the index too."""
+    workspace = call.caller.workspace()
+    erased = await to_thread.run_sync(workspace.erase, [handle]) if HANDLE.fullmatch(handle) else 0
+    if not erased:
+        raise await to_thread.run_sync(workspace.library.missing, handle)
+
+
+@operation("POST", "/v1/texts", "write")
+async def add_texts(call: Call, body: Texts) -> Handles:
+    """Keep texts for search, each in place of any with its id."""
+    return Handles(
+        await to_thread.run_sync(call.caller.workspace().add_texts, msgspec.to_builtins(body.texts))
+    )
+
+
+@operation("POST", "/v1/slices", "read")
+async def create_slice(call: Call, body: SliceRequest) -> Slice:
+    """Cut a source to a budget, with the first mode in X-MCP-Context-Mode that is on offer and reads it."""
+    return await cut(call, body, RECALL)
+
+
+@operation("POST", "/v1/search", "read")
+async def search(call: Call, body: SearchRequest) -> Found:
+    """The best passages among this tenant's sources."""
+    await call.service.workers.catch_up(call.caller.tenant)
+    workspace = call.caller.workspace(RECALL)
+    if body.budget is None:
+        return Found(await to_thread.run_sync(workspace.search, body.query, body.limit, body.where))
+    listed = await to_thread.run_sync(workspace.list_hits, body.query, body.limit, body.where, body.budget)
+    return Found(listed.data["hits"], listed.text)
+
+
+async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
+    workspace, offered = call.caller.workspace(recall), list(call.service.modes)
+    first = acceptable(wishes_of(request, call.modes), workspace.modes, offered)[0]
+    if not request.source:
+        raise BadInput("`source` is empty. Give the handle that POST /v1/sources returned.")
+
+    def cut_if_small() -> Slice | None:
+        source = workspace.open(request.source, first, request.params)
+        is_small = len(source.content) < LARGE
+        return negotiated_slice(workspace, request, call.modes, offered, source) if is_small else None
+
+    made = await to_thread.run_sync(cut_if_small) or await call.service.workers.run(
+        call.caller.tenant.name, workspace, _cut_apart, request, call.modes, offered
+    )
+    call.reply_headers["x-mcp-context-mode"] = made.mode
+    call.reply_headers["x-mcp-context-mode-version"] = workspace.modes.get(made.mode).version
+    return made
+
+
+def _capture(workspace: Workspace, content: Content, about: About, keep: bool) -> str:
+    return workspace.capture(
+        content.read_bytes() if isinstance(content, Path) else content, about, keep=keep
+    ).handle
+
+
+def _cut_apart(workspace: Workspace, request: SliceRequest, modes: str, offered: list[str]) -> Slice:
+    made = negotiated_slice(workspace, request, modes, offered)
+    made.data = msgspec.Raw(msgspec.json.encode(made.data))  # so that the service need not unpickle it
+    return made

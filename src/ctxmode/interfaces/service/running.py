@@ -1,0 +1,111 @@
+"""Starts the interfaces on one event loop, and stops them once their requests are answered."""
+
+import asyncio
+import ipaddress
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable, Mapping
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from ctxmode.errors import BadInput, Unavailable
+from ctxmode.interfaces.grpc.server import GrpcServer
+from ctxmode.interfaces.http.app import build_app
+from ctxmode.interfaces.service.core import Service
+from ctxmode.interfaces.service.monitoring import log
+from ctxmode.interfaces.service.settings import ServiceSettings
+from ctxmode.interfaces.service.tokens import Tokens, save_owner_token
+from ctxmode.workspace import Workspace
+
+_GRACE_SECONDS = 30
+_SHORTEST_EXPOSED_TOKEN = 16
+
+
+def serve(
+    root: Workspace,
+    settings: ServiceSettings,
+    pages: Mapping[str, ASGIApp] = {},
+    started: Callable[[str], None] = lambda url: None,
+) -> None:
+    """Run until SIGINT or SIGTERM. `pages` are mounted by path, behind the login; `started` gets the URL."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    logging.getLogger("ctxmode").addHandler(handler)
+    log.setLevel(logging.INFO)
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # it quotes the messages that it refuses
+    # A thread that is cutting a source must hand the GIL back to the event loop soon.
+    sys.setswitchinterval(0.001)
+
+    service = Service(root, settings)
+    listener = _listen(settings.host, settings.port)
+    _provide_owner_token(service, ipaddress.ip_address(listener.getsockname()[0]).is_loopback)
+    service.warm_up()
+    config = uvicorn.Config(
+        build_app(service, pages),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(_run(service, uvicorn.Server(config), listener, started))
+
+
+async def _run(
+    service: Service, http: uvicorn.Server, listener: socket.socket, started: Callable[[str], None]
+) -> None:
+    host, port = listener.getsockname()[:2]
+    host = f"[{host}]" if ":" in host else host
+    grpc = GrpcServer(service)
+    wanted = service.settings.grpc_port
+    grpc_port = await grpc.start(
+        host, _if_free(service.settings.host, port + 1000) if wanted is None else wanted
+    )
+    # uvicorn raises the signal again once it has stopped, which would end us before gRPC has.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: setattr(http, "should_exit", True))
+    service.in_background(service.keep_sweeping())
+    print(f"REST http://{host}:{port}  MCP http://{host}:{port}/mcp  gRPC {host}:{grpc_port}", flush=True)
+    started(f"http://{host}:{port}")
+    try:
+        await http.serve([listener])
+    finally:
+        await grpc.stop(_GRACE_SECONDS)
+        service.close()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise Unavailable(
+            f"Cannot listen on {host} port {port} ({error}). Try another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _if_free(host: str, port: int) -> int:
+    """The port, or else 0 for any: a port that nobody asked for must not stop the start."""
+    try:
+        _listen(host, port).close()
+    except Unavailable:
+        return 0
+    return port
+
+
+def _provide_owner_token(service: Service, is_loopback: bool) -> None:
+    if given := service.callers.owner_token:
+        if not is_loopback and len(given) < _SHORTEST_EXPOSED_TOKEN:
+            raise BadInput(
+                f"Beyond loopback, CTXMODE_TOKEN needs at least {_SHORTEST_EXPOSED_TOKEN} characters."
+            )
+    elif made := Tokens(service.root.store.records).create_owner(replace=False):
+        log.info("Made the owner token. It is in %s", save_owner_token(service.root, made))
