@@ -68,7 +68,7 @@ class Embedder:
     def _model(self) -> tuple[Any, Any]:
         try:
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Padding, Tokenizer, Truncation
         except ImportError:
             raise MissingExtra("Semantic search", "semantic") from None
         options = onnxruntime.SessionOptions()
@@ -84,9 +84,8 @@ class Embedder:
                 f"Set `model` under [embeddings] to a repository or folder "
                 f"with {self._settings.file} and tokenizer.json."
             ) from error
-        tokenizer.enable_truncation(self._settings.max_tokens)
-        tokenizer.enable_padding()
-        return tokenizer, session
+        tokenizer.truncation, tokenizer.padding = Truncation(self._settings.max_tokens), Padding()
+        return tokenizer.compile(), session
 
     def _file(self, name: str) -> str:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache

@@ -57,10 +57,12 @@ class Intake:
         unpacked = _unpacked(capture)
         text, encoding = extract(unpacked) or decode(unpacked)
         about = replace(capture.about, encoding=encoding)
+        plain = visible(text)
         if self._masking.secrets:
-            text, about = _masked(text), _masked_about(about)
+            (text, plain), about = _masked(text, plain), _masked_about(about)
         content = unpacked if encoding == "binary" else text.encode("utf-8", "replace")
         source = Source(content, about, handle)
+        source.text = plain
         if mode := self._modes.recognising(source):
             source.about = replace(about, mode=mode.name)
             if (masked := mode.mask(source, self._settings, self._store)) != content:
@@ -79,14 +81,12 @@ def _unpacked(capture: Capture) -> bytes:
     return content
 
 
-def _masked(text: str) -> str:
-    text = mask_secrets(text)
-    if "\x1b" in text:
-        # Colour codes can stand inside a secret, or between it and its name.
-        plain = visible(text)
-        if (hidden := mask_secrets(plain)) != plain:
-            return hidden
-    return text
+def _masked(text: str, plain: str) -> tuple[str, str]:
+    """The text and its visible form, both masked. Colour codes can stand inside a secret."""
+    hidden = mask_secrets(plain)
+    if len(text) - len(plain) == text.count("\r\n"):
+        return (text if hidden == plain else mask_secrets(text)), hidden
+    return (text if hidden == plain and mask_secrets(text) == text else hidden), hidden
 
 
 def _masked_about(about: About) -> About:

@@ -5,6 +5,7 @@ import re
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])")
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{100})[\x01-\x7f]+([\x01-\x7f]{100})")
 _COMMON_GBK = re.compile(rb"(?:[\x01-\x7f]++|[\xa1-\xf7][\xa1-\xfe])++")
+_LINE_END = re.compile(r"\r(?<!\r\r)\r*\n")
 _SURE = 0.3
 
 
@@ -44,6 +45,5 @@ def visible(text: str) -> str:
     text = text.replace("\r\n", "\n")
     if "\n" not in text:
         return text.replace("\r", "\n")
-    if "\r" not in text:
-        return text
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    *overwritten, last = _LINE_END.sub("\n", text.rstrip("\r")).split("\r") if "\r" in text else [text]
+    return "".join([*(part[: part.rfind("\n") + 1] for part in overwritten), last])

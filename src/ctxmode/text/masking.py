@@ -58,12 +58,14 @@ def _hide(match: re.Match[str]) -> str:
     return match.string[match.start() : start] + hidden + match.string[end : match.end()]
 
 
-_LITERALS = (*_CONTEXTS, *_TOKENS)
+_NEEDLES = {literal: literal.replace(" ", "").encode() for literal in (*_CONTEXTS, *_TOKENS)}
+_UNUSED = bytes(set(range(256)) - set(b"".join(_NEEDLES.values())))
 
 
 def mask_secrets(text: str) -> str:
-    plain = text if text.isascii() else text.encode("ascii", "ignore").decode()  # far quicker to look through
-    for literal in _LITERALS:
-        if literal in plain:
+    # Without the bytes that no literal has, there is far less to look through.
+    squeezed = text.encode("ascii", "ignore").translate(None, _UNUSED)
+    for literal, needle in _NEEDLES.items():
+        if squeezed.find(needle) >= 0:
             text = _rule(literal).sub(_hide, text)
     return text
