@@ -3,7 +3,6 @@
 In a test module: `from tests.llama import llama  # noqa: F401`. The fixture is the server's URL, without /v1.
 """
 
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -12,15 +11,11 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from tests.servers import free_port
+
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 SERVER, MODEL = TOOLS / "llama" / "bin" / "llama-server", TOOLS / "smol.gguf"
 CONTEXT = 2048
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_for(url, process):

@@ -36,7 +36,8 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
             )
         if (key := message.text) not in kept and message.tokens <= tokens:
             kept[key], tokens = message, tokens - message.tokens
-    return sorted(reversed(kept.values()), key=lambda message: message.role != "system")
+    in_order = list(kept.values())[::-1]
+    return sorted(in_order, key=lambda message: message.role != "system")
 
 
 def session(history: History, plan: Plan, room: int, known: Slices, *, may_cut: bool) -> Session:
@@ -98,7 +99,8 @@ def without_stale_thinking(messages: list[Message], skipped: str) -> tuple[list[
 
     Returns also the mark of our changes, for the reply to carry: "" when there are none.
     """
-    mark, kept = skipped, []
+    mark = skipped
+    kept: list[Message] = []
     for message in messages:
         if not message.is_plain and message.seen != mark and any(map(_is_signed, message.parts)):
             message = message.with_parts(part for part in message.parts if not _is_signed(part))

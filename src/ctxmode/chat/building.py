@@ -29,6 +29,7 @@ class Order(NamedTuple):
     reply_tokens: int
     calibration: Calibrated
     cache_control: Json | None
+    may_recall: bool
 
 
 class Built(NamedTuple):
@@ -70,7 +71,7 @@ class Builder:
         room -= data.tokens
         # Pairing and framing can add a little that no plan foresees.
         for _ in range(8):
-            plan, kept, shown = self._fit(history, room, may_cut)
+            plan, kept, shown = self._fit(history, room, order.may_recall)
             head, tail = _joined(pinned, plan.summary), _joined(data, plan.quotes)
             messages, mark = assembly.with_material(history, shown, head, tail), ""
             if order.format == "anthropic":
@@ -92,6 +93,7 @@ class Builder:
         explanation = Explanation(
             *(self._mode, self._budget, tokens, margin, layers, order.reply_tokens, len(history.messages)),
             *(plan.start, gaps, list(plan.quotes.recalled)),
+            model=order.calibration.model,
         )
         self._note_cache(explanation, messages, order, plan)
         request = WRITERS[order.format](messages)
@@ -101,19 +103,18 @@ class Builder:
             marker = order.cache_control or {"type": "ephemeral"}
             anthropic.place_breakpoints(request, marker, taken, is_last_repeated=is_repeated)
         window = Window(request, explanation, is_whole=not (gaps or head.text or tail.text))
-        self.last = Built(window, order, plan, room, messages, mark)
-        return self.last
+        return Built(window, order, plan, room, messages, mark)
 
     def _fit(
-        self, history: History, room: int, may_cut: bool
+        self, history: History, room: int, may_recall: bool
     ) -> tuple[Plan, list[Message], assembly.Session]:
-        plan = self.planner.plan(history, room)
+        plan = self.planner.plan(history, room, may_recall)
         if kept := assembly.standing(history, plan.start, room // 3):
             room -= _tokens(kept)
-            plan = self.planner.plan(history, room)
+            plan = self.planner.plan(history, room, may_recall)
             kept = assembly.standing(history, plan.start, _tokens(kept))
         left = room - plan.summary.tokens - plan.quotes.tokens
-        shown = assembly.session(history, plan, left, self._slices, may_cut=may_cut)
+        shown = assembly.session(history, plan, left, self._slices, may_cut=self._mode != "full")
         self._slices = shown.slices
         return plan, kept, shown
 

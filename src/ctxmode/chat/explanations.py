@@ -47,7 +47,7 @@ class Explanation(Struct):
     cache_share: float = 0.0
     cache_break: str = ""
     """Why no more of the previous build is repeated."""
-    model: str | None = None
+    model: str = ""
     price: float | None = None
     """US dollars for the input, at list prices; None without a listed model."""
 
@@ -56,8 +56,9 @@ class Explanation(Struct):
         """The input's cost in uncached tokens, where a cached one costs 0.1 and a written one 1.25."""
         return CACHED_COST * self.cached_tokens + WRITTEN_COST * (self.tokens - self.cached_tokens)
 
-    def priced(self, model: str | None) -> "Explanation":
-        if not model:
+    def priced(self, model: str | None = None) -> "Explanation":
+        """With its price on this model, or on the one that it was built for."""
+        if not (model := model or self.model):
             return self
         tokens, cached = round(self.tokens * self.margin), round(self.cached_tokens * self.margin)
         cached = cached if cached >= _SMALLEST_CACHED else 0
@@ -75,10 +76,8 @@ class Explanation(Struct):
         lines.append(
             f"cached: {self.cache_share:.0%}" + (f" ({self.cache_break})" if self.cache_break else "")
         )
-        if self.model:
-            lines.append(
-                f"price: {'unknown' if self.price is None else f'${self.price:.6f}'} on {self.model}"
-            )
+        if self.price is not None:
+            lines.append(f"price: ${self.price:.6f} on {self.model}")
         return "\n".join(lines)
 
 

@@ -15,15 +15,17 @@ _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|[一二两三四五六七八九十百千
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|《[^》]+》")
 _DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _CONSTRAINT = re.compile(
-    r"过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什]|别[再给发用放]|预算|最[多少晚迟]|至少|以内"
-    r"|[禁忌]|记住|怀孕|患有|\b(?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)|do(?: not|n['’]t)"
-    r"(?! (?:know|worry|think))|budget|deadline|at (?:most|least)|no (?:more|later)|prefer|avoid|vegan|vegetarian"
-    r"|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b",
+    r"过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什]"
+    r"|别[再给发用放]|预算|最[多少晚迟]|至少|以内"
+    r"|[禁忌]|记住|怀孕|患有|\b(?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)"
+    r"|do(?: not|n['’]t)"
+    r"(?! (?:know|worry|think))|budget|deadline|at (?:most|least)|no (?:more|later)|prefer|avoid"
+    r"|vegan|vegetarian|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b",
     re.IGNORECASE,
 )
 _IDENTITY = re.compile(
-    r"我(?:叫|姓|是|家|住|在|的|今年|来自)|\b(?:my \w+(?: \w+)? (?:is|are)|call me|i(?:['’]m| am) (?:an? |from |\d|(?-i:[A-Z]))"
-    r"|i (?:live|work))",
+    r"我(?:叫|姓|是|家|住|在|的|今年|来自)|\b(?:my \w+(?: \w+)? (?:is|are)|call me"
+    r"|i(?:['’]m| am) (?:an? |from |\d|(?-i:[A-Z]))|i (?:live|work))",
     re.IGNORECASE,
 )
 _SELF = re.compile(r"我|\b(?:I|[Mm]y|[Ww]e)\b")

@@ -7,8 +7,6 @@ from ctxmode.chat import events
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.messages import Counter, Message, Part, measured
 
-RESULT_TOKENS = 120  # what an old tool result shrinks to
-
 
 def is_compaction(part: Part) -> bool:
     return part.kind == "other" and part.type == "compaction"
@@ -17,6 +15,7 @@ def is_compaction(part: Part) -> bool:
 class History:
     def __init__(self, count: Counter, budget: int) -> None:
         self.count, self._budget = count, budget
+        self._result_tokens = min(max(budget // 16, 80), 250)  # what an old tool result shrinks to
         self.messages: list[Message] = []
         self.totals, self._shrunk_totals = [0], [0]
         self.turns: list[int] = []
@@ -104,8 +103,8 @@ class History:
 
     def shrunk_tokens(self, part: Part) -> int:
         """The most that a part costs once it is old."""
-        if part.kind == "result" and part.tokens > RESULT_TOKENS * 1.25:
-            return RESULT_TOKENS
+        if part.kind == "result" and part.tokens > self._result_tokens * 1.25:
+            return self._result_tokens
         return self._budget // 4 if part.tokens > self._budget and part.kind != "thinking" else part.tokens
 
     def shrinks(self, position: int) -> bool:
@@ -135,4 +134,5 @@ class History:
         for placed in (self.resets, self.moves, self.claims, self.summaries):
             while placed and placed[-1].length > length:
                 placed.pop()
+        self.resets = [reset for reset in self.resets if reset.length < length or not reset.is_detected]
         self.lead = min(self.lead, length)

@@ -1,7 +1,6 @@
 """Checks what an app hands over, and makes it ours."""
 
 from datetime import date, datetime
-from functools import lru_cache
 from typing import Any
 
 from ctxmode.chat.events import Said
@@ -46,8 +45,3 @@ def system_messages(prompt: str | list[Json] | None, format: str, count: Counter
     are_messages = isinstance(given, list) and all(isinstance(one, dict) and "role" in one for one in given)
     raws = given if are_messages else [{"role": "system", "content": given}]
     return [measured(read(raw, format if are_messages else format_of(raw)), count) for raw in raws]
-
-
-def remembering(count: Counter) -> Counter:
-    """For system prompts and tools, which are long and seldom change."""
-    return lru_cache(maxsize=8)(count)

@@ -12,7 +12,7 @@ from ctxmode.chat.events import Event
 from ctxmode.errors import Unavailable
 from ctxmode.store.records import Records, Write
 
-HEADS, LOGS = "chats", "chat-events"
+HEADS, LOGS, TIPS = "chats", "chat-events", "chat-tips"
 
 
 class Conversation(msgspec.Struct, frozen=True):

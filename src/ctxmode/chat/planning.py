@@ -1,7 +1,7 @@
 """Chooses what goes into one window: stable parts first, and per-question parts last."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ctxmode.chat.facts import ESSENTIAL, Facts, summary_text
 from ctxmode.chat.history import History
 from ctxmode.chat.material import marked
 from ctxmode.chat.messages import Message
-from ctxmode.chat.quotes import Quotes, need_of, quote
+from ctxmode.chat.quotes import Mask, Quotes, need_of, quote
 from ctxmode.chat.recall import Found, Memory, find
 from ctxmode.chat.slices import ends_of
 
@@ -48,15 +48,15 @@ class Planner:
         self._memory, self._facts = Memory(), Facts()
         self._summary: tuple[object, Text] = None, Text()
         self._found: tuple[Message, Found] | None = None
-        self._quotes: tuple[object, Quotes] = None, Quotes()
+        self._recalled: tuple[object, Plan] = None, Plan(0)
 
-    def plan(self, history: History, room: int) -> Plan:
+    def plan(self, history: History, room: int, may_recall: bool) -> Plan:
         floor, first = history.floor, self._first_turn(history)
         if self._is_full or (first == floor and history.cost(floor, 0) <= room):
             plan = Plan(floor)
         else:
             plan = self._settle(history, room, first)
-        return self._recall(history, plan, room) if self.policy.recalls else plan
+        return self._recall(history, plan, room) if self.policy.recalls and may_recall else plan
 
     def warm(self, history: History, room: int) -> None:
         """Do once what every branch would otherwise do for itself."""
@@ -132,7 +132,7 @@ class Planner:
         if end <= history.floor or tokens <= _FRAME_TOKENS:
             return Text()
         self._facts = facts = self._facts.of(history, end)
-        key = (facts.first, end, facts.last, history.summary, tokens, least)
+        key = (facts.pool, history.summary, tokens, least)
         if key != self._summary[0]:
             written = history.summary.text if history.summary else ""
             text = marked("summary", summary_text(history, facts, written, tokens - _FRAME_TOKENS, least))
@@ -144,21 +144,31 @@ class Planner:
         opener = history.opener(len(history.messages))
         if not opener or (plan.start <= history.recall_floor and not plan.shrunk):
             return plan
-        found = self._find(history, opener)
-        hidden = self._hider(history, plan, opener)
+        found, hidden = self._find(history, opener), partial(_hidden, history, plan.shrunk, opener)
         need = need_of(found, is_hidden := hidden(plan.start), room, is_eager=self.policy.is_eager)
-        spare = room - plan.summary.tokens - history.cost(plan.start, plan.shrunk)
-        key, kept = (found.question, opener, plan.start, room), self._quotes[1]
-        if not need.tokens or (key == self._quotes[0] and kept.tokens <= spare):
-            return plan._replace(quotes=kept if need.tokens else Quotes())
-        if need.is_urgent and spare < min(need.tokens, room // 3 if room > 2 * need.tokens else room):
+        if not need.tokens:
+            return plan
+
+        def spare(plan: Plan) -> int:
+            return room - plan.summary.tokens - history.cost(plan.start, plan.shrunk)
+
+        key, most = (plan.start, plan.summary, history.recall_floor, room), need.tokens
+        if key == self._recalled[0]:
+            # Through a tool loop the quotes stay as they are, and so stay cached, until they must halve.
+            before = self._recalled[1]._replace(shrunk=plan.shrunk, moved=plan.moved)
+            if before.quotes.tokens <= spare(before):
+                return before
+            most = min(most, spare(before) // 2)
+        chosen = None
+        if need.is_urgent and spare(plan) < min(need.tokens, room // 3 if room > 2 * need.tokens else room):
             lean = self._make_way(history, plan, room, need.tokens)
-            most = min(need.tokens, room - lean.summary.tokens - history.cost(lean.start, plan.shrunk))
-            quotes = quote(history, found, hidden(lean.start), need.share, most)
-            if quotes.tokens > spare:
-                return lean._replace(quotes=quotes)
-        self._quotes = key, quote(history, found, is_hidden, need.share, min(need.tokens, spare))
-        return plan._replace(quotes=self._quotes[1])
+            quotes = quote(history, found, hidden(lean.start), need.share, min(most, spare(lean)))
+            chosen = lean._replace(quotes=quotes) if quotes.tokens > spare(plan) else None
+        chosen = chosen or plan._replace(
+            quotes=quote(history, found, is_hidden, need.share, min(most, spare(plan)))
+        )
+        self._recalled = key, chosen
+        return chosen
 
     def _make_way(self, history: History, plan: Plan, room: int, tokens: int) -> Plan:
         """For this question only, keep the last turns and what a summary must not lose."""
@@ -182,18 +192,17 @@ class Planner:
         if not self._found or self._found[0] is not asking:
             self._memory = self._memory.of(history.messages[:opener], self._embedder)
             self._found = asking, find(self._memory, asking, context_of(history, opener), self._embedder)
+            self._recalled = None, Plan(0)
         return self._found[1]
 
-    def _hider(self, history: History, plan: Plan, opener: int) -> Callable[[int], np.ndarray]:
-        def hidden(start: int) -> np.ndarray:
-            """The messages before the present turn that a window from `start` does not show whole."""
-            is_hidden = np.zeros(opener, bool)
-            is_hidden[history.recall_floor : start] = True
-            is_hidden[[at for at in range(start, min(plan.shrunk, opener)) if history.shrinks(at)]] = True
-            is_hidden[history.standing[: bisect_left(history.standing, opener)]] = False
-            return is_hidden
 
-        return hidden
+def _hidden(history: History, shrunk: int, opener: int, start: int) -> Mask:
+    """The messages before the present turn that a window from `start` does not show whole."""
+    is_hidden = np.zeros(opener, bool)
+    is_hidden[history.recall_floor : start] = True
+    is_hidden[[at for at in range(start, min(shrunk, opener)) if history.shrinks(at)]] = True
+    is_hidden[history.standing[: bisect_left(history.standing, opener)]] = False
+    return is_hidden
 
 
 def context_of(history: History, opener: int) -> str:

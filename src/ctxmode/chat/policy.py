@@ -27,7 +27,7 @@ MODES = {
     "sliding": Policy(step=1.0, marks_cache=False),
     "summary": Policy(summary=0.3),
     "retrieval": Policy(watermark=0.3, recalls=True, is_eager=True),
-    "cache": Policy(),
+    "cache": Policy(step=0.68),
     "hybrid": Policy(watermark=0.5, summary=0.125, recalls=True),
 }
 

@@ -23,7 +23,8 @@ _PAST = re.compile(
     re.IGNORECASE,
 )
 _LEANING = re.compile(
-    r"^\W*(?:and|but|so|then|also|(?:what|how) about|那|还有|然后)|呢\W*$|[这那][个些款种件家本部里样]|[它他她]|第.[个种款件]"
+    r"^\W*(?:and|but|so|then|also|(?:what|how) about|那|还有|然后)|呢\W*$|[这那][个些款种件家本部里样]"
+    r"|[它他她]|第.[个种款件]"
     r"|\b(?:it|its|that|this|those|these|they|them|there|ones?|else|he|she|him)\b",
     re.IGNORECASE,
 )
@@ -31,7 +32,8 @@ _WHEN = re.compile(
     r"^\W*when\b|how long|wh(?:at|ich) (?:year|month|day|date)|什么时候|哪[天年]|多久|几[月号]", re.I
 )
 _NEW_TOPIC = re.compile(
-    r"换个?话题|换个问题|另一个问题|另外一?件事|说点别的|\b(?:new|different|another|unrelated) (?:topic|question)\b"
+    r"换个?话题|换个问题|另一个问题|另外一?件事|说点别的"
+    r"|\b(?:new|different|another|unrelated) (?:topic|question)\b"
     r"|\b(?:chang\w+|switch\w*) (?:of |the )?(?:topics?|subject)\b",
     re.IGNORECASE,
 )
@@ -44,13 +46,15 @@ _FILLER = re.compile(
 )
 # A question says "did you buy" of what was told as "bought", which no stemmer joins.
 _VERBS = (
-    "go went gone,get got,take took taken,make made,meet met,buy bought,win won,see saw seen,write wrote written,"
+    "go went gone,get got,take took taken,make made,meet met,buy bought,win won,see saw seen,"
+    "write wrote written,"
     "run ran,give gave given,find found,feel felt,begin began,lose lost,eat ate,think thought,teach taught,"
     "build built,spend spent,drive drove,fly flew,choose chose,leave left,pay paid,send sent,sell sold,"
-    "break broke broken,bring brought,come came,keep kept,hold held,draw drew,sing sang,hear heard,child children"
+    "break broke broken,bring brought,come came,keep kept,hold held,draw drew,sing sang,"
+    "hear heard,child children"
 )
 _FORMS = {word: family for family in _VERBS.split(",") for word in family.split()}
-_FEW_TERMS = 5
+_FEW_TERMS, _ANY_WORD = 5, "qqq"
 
 
 class Question(NamedTuple):
@@ -87,12 +91,14 @@ def read_question(text: str, speakers: Iterable[str] = ()) -> Question:
 
 
 def query_of(text: str) -> Query:
-    return analyse_question(_FILLER.sub(" ", text))
+    """The telling terms, if any. Alone, the analyser would fall back on "what" and "that"."""
+    terms, characters = analyse_question(f"{_ANY_WORD} {_FILLER.sub(' ', text)}")
+    return Query(terms[1:], characters)
 
 
 def _size(words: str) -> int:
     """Roughly how many words it has. Chinese words are about two pairs of characters each."""
-    terms = analyse_question(words).terms
+    terms = query_of(words).terms
     return len(terms) if words.isascii() else (len(terms) + 1) // 2
 
 
@@ -105,4 +111,4 @@ def starts_topic(text: str, recent: list[str]) -> bool:
         return False
     if recent[-1].rstrip().endswith(("?", "？")) and not question.asks:
         return False  # an answer need share nothing with its question
-    return set(analyse(recent).terms.tolist()).isdisjoint(analyse_question(question.words).terms)
+    return set(analyse(recent).terms.tolist()).isdisjoint(query_of(question.words).terms)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxmode.chat.explanations import Recalled
 from ctxmode.chat.history import History
@@ -12,8 +13,9 @@ from ctxmode.chat.messages import Message, Part
 from ctxmode.chat.recall import Found
 from ctxmode.chat.slices import fitted, passages, source_of
 
-_MOST, _GLANCE = 1800, 200  # tokens
-_RELEVANT, _STRIKING = 0.35, 1.2
+Mask = NDArray[np.bool_]
+_MOST, _GLANCE = 1800, 300  # tokens
+_RELEVANT, _STRIKING = 0.35, 0.8
 _DATE_TOKENS, _FRAME_TOKENS = 7, 16
 _MISSES = 25
 
@@ -32,22 +34,20 @@ class Quotes(NamedTuple):
     recalled: tuple[Recalled, ...] = ()
 
 
-def need_of(found: Found, is_hidden: np.ndarray, room: int, *, is_eager: bool) -> Need:
+def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool) -> Need:
     """Recalled text is never cached, so ordinary talk gets a glance, and only at a striking match."""
     question = found.question
     best = float((found.relevance * is_hidden).max())
     is_matched = best >= _RELEVANT or bool((found.dated * is_hidden).any() or found.meaning.any())
-    if is_eager or question.looks_back or (question.asks and is_matched):
-        is_recent = not (is_eager or question.looks_back or question.speakers or question.periods) and (
-            found.relevance.max() > best or question.leans
-        )
-        if not is_recent:
-            return Need(max(_MOST, room * 2 // 3 if is_eager else room // 8), 0.08, True)
-        return Need(3 * _GLANCE, 0.4)
-    return Need(_GLANCE, 0.6) if best >= _STRIKING else Need()
+    if not (is_eager or question.looks_back or (question.asks and is_matched)):
+        return Need(_GLANCE, 0.5) if best >= _STRIKING else Need()
+    is_pointed = is_eager or question.looks_back or question.speakers or question.periods
+    if not is_pointed and found.relevance.max() > best:
+        return Need(2 * _GLANCE, 0.25)  # the window has the best match already
+    return Need(max(_MOST, room * 2 // 3 if is_eager else room // 8), 0.08, True)
 
 
-def quote(history: History, found: Found, is_hidden: np.ndarray, share: float, tokens: int) -> Quotes:
+def quote(history: History, found: Found, is_hidden: Mask, share: float, tokens: int) -> Quotes:
     scores = found.scores * is_hidden
     candidates = np.flatnonzero(scores > share * scores.max())[::-1]  # of equals, the latest
     order = candidates[np.argsort(-scores[candidates], kind="stable")[: tokens // 4]].tolist()

@@ -47,7 +47,7 @@ def read_back(history: History, arguments: str | Json, budget: int) -> str:
         asked = msgspec.convert(arguments, _Arguments)
         parts = (part for message in reversed(history.messages) for part in message.parts if part.text)
         if (part := next((part for part in parts if handle_of(part.text) == asked.handle), None)) is None:
-            return f"Error: this conversation has no {asked.handle[:40]}. Copy the handle from the shortened text."
+            return f"Error: this conversation has no {asked.handle[:40]}. Check the handle."
         if asked.question and not asked.lines:
             return digest(source_of(part), asked.question, budget)
         return excerpt(source_of(part), asked.lines or "1-", budget, "HANDLE").text

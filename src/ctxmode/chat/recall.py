@@ -16,7 +16,6 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.growing import Growing
 from ctxmode.ranking.scoring import Scores, rank
-from ctxmode.text.terms import analyse_question
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder, Vectors
@@ -35,7 +34,7 @@ _MEANING = 0.4
 class Memory(NamedTuple):
     """What recall knows of the messages before the present turn. Immutable, so that branches share it."""
 
-    index: Growing = Growing()
+    words: Growing = Growing()
     traits: Scores = np.empty((5, 0))
     speakers: tuple[str, ...] = ("",)
     vectors: tuple["Vectors", ...] = ()
@@ -46,7 +45,7 @@ class Memory(NamedTuple):
         known = min(len(self.messages), len(messages))
         while known and self.messages[known - 1] is not messages[known - 1]:
             known -= 1
-        index = self.index.within(known)
+        index = self.words.within(known)
         speakers = tuple(dict.fromkeys([*self.speakers, *(message.name for message in messages[known:])]))
         numbers = {name: number for number, name in enumerate(speakers)}
         traits = [_traits(messages, at, numbers) for at in range(known, len(messages))]
@@ -106,15 +105,17 @@ class Found(NamedTuple):
 def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | None") -> Found:
     """`context` is the previous turn, which a follow-up leans on."""
     question = read_question(asking.text, memory.speakers[1:])
-    corpus, traits = memory.index.corpus(), memory.traits
-    own, rarity = rank(_RANKING, analyse_question(question.words), corpus)
+    corpus, traits = memory.words.corpus(), memory.traits
+    own, rarity = rank(_RANKING, query_of(question.words), corpus)
     relevance = own / (rarity.sum() ** 0.6 or 1)
     scores = _scaled(own)
     if question.leans and context:
-        wider, rarity = rank(_RANKING, query_of(context), corpus)
+        before = read_question(context, memory.speakers[1:])
+        question = question._replace(speakers=before.speakers, periods=before.periods)
+        wider, rarity = rank(_RANKING, query_of(before.words), corpus)
         wider[-2:] = 0  # the previous turn matches itself best
         relevance = np.maximum(relevance, wider / (rarity.sum() ** 0.6 or 1))
-        scores = _scaled(0.7 * scores + _scaled(wider))
+        scores = _scaled(scores + 0.7 * _scaled(wider))
     meaning = dated = np.zeros(len(scores))
     if embedder and sum(map(len, memory.vectors)) == len(scores):
         asked = f"{context} {question.text}" if question.leans else _without(question.text, question.speakers)

@@ -11,9 +11,11 @@ from ctxmode.chat.explanations import Explanation
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.manager import ContextManager
 from ctxmode.chat.messages import Json
+from ctxmode.chat.options import check_count
 from ctxmode.chat.policy import MODES
 from ctxmode.chat.stored import conversations
-from ctxmode.errors import NotFound, TooLarge
+from ctxmode.errors import NotFound
+from ctxmode.models import prices
 
 if TYPE_CHECKING:
     from ctxmode.workspace import Workspace
@@ -47,8 +49,8 @@ class Comparison(Struct):
     cache_share: float
     cost: float
     """In uncached tokens; see `Explanation.cost`."""
-    price: float | None
-    daily_price: float | None
+    price: float
+    daily_price: float
 
 
 def replay(
@@ -59,22 +61,22 @@ def replay(
     model: str = "",
     **options: Any,
 ) -> Replay:
-    """Build a window wherever the model was due to answer. `options` are ContextManager's; `model` prices."""
+    """Build a window wherever the model was due to answer. `options` are ContextManager's."""
     chat, done = ContextManager(**options), Replay([], [])
     for pin in pins:
         chat.pin(pin)
     said = [intake.said(message, None) for message in messages]
     roles = [read(one.message, one.format).role for one in said]
     for one, role, following in zip(said, roles, [*roles[1:], "assistant"], strict=False):
-        chat.add_events([one])
+        chat.add_said([one])
         if following == "assistant" and role in ("user", "tool"):
             done.requests.append(chat.build(system_prompt).explanation.priced(model))
-    done.messages = [Line(m.role, m.name, m.at, m.text, m.tokens) for m in chat._state.current().messages]
+    done.messages = [Line(m.role, m.name, m.at, m.text, m.tokens) for m in chat.state.current().messages]
     return done
 
 
 def replay_stored(workspace: "Workspace", user: str, session: str, **options: Any) -> Replay:
-    """Replay with the settings that it was stored with, unless `options` overrule them. No model is called."""
+    """Replay with its stored settings, unless `options` overrule them. No model is called."""
     about = next((one for one in conversations(workspace, user) if one.session == session), None)
     if about is None:
         raise NotFound(f"The user {user!r} has no conversation {session!r}.")
@@ -84,34 +86,26 @@ def replay_stored(workspace: "Workspace", user: str, session: str, **options: An
 
 
 def compare(
-    transcripts: Sequence[list[Json]],
-    budget: int = 4000,
-    *,
-    model: str = "",
-    daily: int = 10_000,
-    **options: Any,
+    transcripts: Sequence[list[Json]], budget: int, priced_by: str | float, daily: int, **options: Any
 ) -> list[Comparison]:
-    """Replay the transcripts under every mode. `daily` is the number of requests a day."""
+    """Replay under every mode, priced by a listed model or by the price of a million uncached tokens."""
+    model = priced_by if isinstance(priced_by, str) else ""
+    if model and prices.price(model, 1) is None:
+        raise NotFound(f"There is no list price for {model}. Name another model, or give a price.")
+    check_count("budget", budget, 1)
     rows = []
     for mode in MODES:
-        limit = _UNBOUNDED if mode == "full" else budget
-        try:
-            replays = [
-                replay(one, mode=mode, max_context_len=limit, model=model, **options) for one in transcripts
-            ]
-        except TooLarge as error:
-            raise TooLarge(f"In the {mode} mode: {error}") from None
-        if not (requests := [request for one in replays for request in one.requests]):
+        options |= {"mode": mode, "max_context_len": _UNBOUNDED if mode == "full" else budget}
+        requests = [
+            request for one in transcripts for request in replay(one, model=model, **options).requests
+        ]
+        if not requests:
             raise NotFound("The transcript has no message from a user, so there is nothing to replay.")
-        tokens = [request.tokens for request in requests]
-        price = None if requests[0].price is None else fmean(request.price or 0 for request in requests)
+        tokens, cost = [request.tokens for request in requests], fmean(request.cost for request in requests)
+        price = fmean(request.price or 0 for request in requests) if model else cost * float(priced_by) / 1e6
+        share = sum(request.cached_tokens for request in requests) / sum(tokens)
+        over = sum(size > budget for size in tokens)
         rows.append(
-            Comparison(
-                *(mode, len(requests), fmean(tokens), max(tokens), sum(size > budget for size in tokens)),
-                cache_share=sum(request.cached_tokens for request in requests) / sum(tokens),
-                cost=fmean(request.cost for request in requests),
-                price=price,
-                daily_price=price and price * daily,
-            )
+            Comparison(mode, len(tokens), fmean(tokens), max(tokens), over, share, cost, price, price * daily)
         )
     return rows

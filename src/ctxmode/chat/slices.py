@@ -1,6 +1,7 @@
 """Cuts long parts of messages to slices, each under a handle that only its own conversation can open."""
 
 import hashlib
+import re
 from base64 import b32encode
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,8 +18,11 @@ from ctxmode.ranking.packing import best_first, header, pack
 from ctxmode.settings.files import Settings
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
+from ctxmode.text.tokens import count_tokens, fitting_length
 from ctxmode.types import About, Unit
 
+_ID = re.compile(r"(?<![\w-])(?!\d{4}-\d\d-)(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z_a-z])[\w-]{5,40}\b", re.ASCII)
+_SEARCHED_FOR_IDS = 20_000  # characters
 _QUESTION = 300  # characters from each end of a long question
 _SMALLEST = 24  # tokens; below this only the handle is shown
 
@@ -44,6 +48,17 @@ def digest(source: Source, question: str, budget: int) -> str:
     mode = Digest()
     request = Request(question or None, budget, mode.params(), _refuse, lambda _: [], Settings(), "HANDLE")
     return mode.cut(source, request).text
+
+
+def _with_ids(source: Source, question: str, budget: int) -> str:
+    """A digest, and the ids that it leaves out, as those are what a later call needs."""
+    ids = list(dict.fromkeys(_ID.findall(source.text[:_SEARCHED_FOR_IDS])))
+    listed = " ".join(ids[:100])
+    share = min(count_tokens(listed) + 6 if ids else 0, 120, max(budget - 2 * _SMALLEST, 0))
+    text = digest(source, question, budget - share)
+    listed = " ".join([one for one in ids if one not in text][:100]) + " "
+    listed = listed[: fitting_length(listed, budget - count_tokens(text) - 7)].rpartition(" ")[0]
+    return f"{text}\n[ids in the gaps: {listed}]" if listed else text
 
 
 def _refuse(ref: str) -> NoReturn:
@@ -85,7 +100,7 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
         def framed(text: str) -> str:
             return as_text({"shortened": text}) if part.kind == "call" else text + note
 
-        take = partial(digest if part.kind == "result" else passages, source, question)
+        take = partial(_with_ids if part.kind == "result" else passages, source, question)
         room = tokens - part_tokens(cut, count)
         cut.text = fitted(lambda budget: framed(take(budget)), room, count) or framed(
             header(source, "HANDLE")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ctxmode.chat.journal import HEADS, LOGS, Conversation, decode_head, key_of
+from ctxmode.chat.journal import HEADS, LOGS, TIPS, Conversation, decode_head, key_of
 from ctxmode.chat.options import checked_name
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ def delete_user(workspace: "Workspace", user: str) -> int:
     """Erase a user's conversations, branches, summaries and tool results. Returns how many conversations."""
     records, key = workspace.store.records, key_of(checked_name("user", user))
     deleted = records.delete(HEADS, key, prefix=True)
-    records.delete(LOGS, key, prefix=True)
-    workspace.store.parts["records"].reclaim()
+    for space in (LOGS, TIPS):
+        records.delete(space, key, prefix=True)
+    workspace.store.part("records").reclaim()
     return deleted

@@ -11,12 +11,17 @@ from ctxmode.chat.messages import Json
 _SAME_TOKENIZER = re.compile(r"(?:^|[/:])(?:gpt-(?:4o|4\.\d|[5-9]|oss)|chatgpt|o[1-9]\b|codex)")
 _MARGIN, _SAFETY, _WIDEST = 1.25, 1.03, 4.0
 _OVERFLOW = re.compile(
-    "context_length_exceeded|maximum context length|prompt is too long|exceeds? (?:the )?context (?:limit|window)"
+    "context_length_exceeded|maximum context length|prompt is too long"
+    "|exceeds? (?:the )?context (?:limit|window)"
     "|exceeds the available context size|exceed_context_size|input is too long|range of input length"
     "|exceeded model token limit",
     re.IGNORECASE,
 )
-_LIMIT = re.compile(r"(?:context length is|context size \(|> |token limit: |should be \[1, )\s*(\d+)")
+_LIMIT = re.compile(r"(?:context length is |context size \(|\d(?: tokens)? > )(\d{1,9})")
+_PROMPT = re.compile(
+    r"(?:resulted in |too long: |context limit: |request \()(\d{1,9})|\((\d{1,9}) in the mes"
+)
+_REPLY = re.compile(r"\+ (\d{1,9}) >|(?<!\d)(\d{1,9}) in the completion")
 
 
 def first_guess(model: str, format: str, *, is_exact: bool) -> Calibrated:
@@ -50,15 +55,9 @@ def is_overflow(error: str) -> bool:
 
 def after_overflow(known: Calibrated, counted: int, error: str) -> Calibrated:
     """Aim under the limit that the error names, or else well under what was sent."""
-    share = 0.6
-    said = _OVERFLOW.search(error)
-    if said and (limit := _LIMIT.search(error)):
-        near = error[max(said.start() - 100, 0) : said.end() + 200]
-        numbers = [int(number) for number in re.findall(r"(?<![\w.-])\d{3,8}(?![\w-])", near)]
-        asked = [number for number in numbers if number != int(limit[1])]
-        reply = re.search(r"\+ (\d+) >|(\d+) in the completion", near)
-        reserved = int(reply[1] or reply[2]) if reply else 0
-        prompt = max(asked, default=0) - (reserved if reply and reply[2] else 0)
-        if prompt > int(limit[1]) - reserved > 0:
-            share = 0.85 * (int(limit[1]) - reserved) / prompt
+    limit, prompt, reply = (
+        int(found[found.lastindex or 0]) if (found := pattern.search(error)) else 0
+        for pattern in (_LIMIT, _PROMPT, _REPLY)
+    )
+    share = 0.85 * (limit - reply) / prompt if prompt > limit - reply > 0 else 0.6
     return replace(known, ceiling=max(int(counted * share), 1))

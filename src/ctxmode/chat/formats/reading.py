@@ -75,7 +75,7 @@ def read(raw: Json, format: str) -> Message:
 
 
 def _is_item(raw: Json) -> bool:
-    return raw.get("type", "item_reference" if "id" in raw and "role" not in raw else "message") != "message"
+    return bool(raw["type"] != "message") if "type" in raw else "id" in raw and "role" not in raw
 
 
 def _read_message(raw: Json) -> tuple[str, list[Part]]:

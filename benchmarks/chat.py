@@ -1,0 +1,134 @@
+"""What a conversation window recalls, and what it costs, on LoCoMo (github.com/snap-research/LoCoMo).
+
+recall_at_N: every turn labelled as a question's evidence stands, word for word, in at most N tokens.
+follow_up_at_1000: the same when the question was the previous turn, and this one only leans on it.
+cached, filled: `cache` mode at 4,000 tokens, once the history has outgrown them.
+cost: of a turn in uncached tokens (cached 0.1, written 1.25), replaying the conversations themselves,
+beside LangChain's trim_messages.
+With --model, only recall is measured, with that embedding model.
+"""
+
+import gzip
+import json
+import re
+import tempfile
+from datetime import datetime
+from functools import cache
+from itertools import count, takewhile
+from statistics import mean
+
+from common import parser, report
+
+from ctxmode import ContextManager, Workspace
+from ctxmode.settings.files import Settings
+from ctxmode.text.tokens import count_tokens
+
+SYSTEM = "Answer from the conversation."
+tokens_in = cache(count_tokens)
+
+
+def turn_ids(text):
+    return [(int(a), int(b)) for a, b in re.findall(r"D:?(\d+):(\d+)", text)]
+
+
+def read_turns(talk):
+    turns = {}
+    for day in takewhile(lambda n: f"session_{n}" in talk, count(1)):
+        at = datetime.strptime(talk[f"session_{day}_date_time"], "%I:%M %p on %d %B, %Y")
+        for turn in talk[f"session_{day}"]:
+            role = "user" if turn["speaker"] == talk["speaker_a"] else "assistant"
+            caption = f" [image: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
+            said = {"role": role, "content": turn["text"] + caption, "name": turn["speaker"], "at": at}
+            turns[turn_ids(turn["dia_id"])[0]] = said
+    return turns
+
+
+def read_locomo(data):
+    talks = json.loads(gzip.decompress((data / "locomo/conversations.json.gz").read_bytes()))
+    return [(read_turns(talk["conversation"]), talk["qa"]) for talk in talks]
+
+
+def size(messages):
+    return sum(tokens_in(message["content"]) + 4 for message in messages)
+
+
+def recalled(turns, questions, budget, workspace=None, follow_up=""):
+    chat = ContextManager(max_context_len=budget, workspace=workspace)
+    chat.add_messages(turns.values())
+    for question in questions:
+        evidence = turn_ids(" ".join(question["evidence"]))
+        if question["category"] == 5 or not evidence or not set(evidence) <= turns.keys():
+            continue
+        branch = chat.fork()
+        branch.add_message("user", question["question"])
+        if follow_up:
+            branch.add_message("assistant", "Let me think.")
+            branch.add_message("user", follow_up)
+        messages = branch.build_context(SYSTEM)
+        text = " ".join(" ".join(message["content"] for message in messages).split())
+        yield size(messages) <= budget and all(
+            " ".join(turns[e]["content"].split()) in text for e in evidence
+        )
+
+
+def windows(messages, mode, budget):
+    chat = ContextManager(max_context_len=budget, mode=mode)
+    for message in messages:
+        chat.add_message(message)
+        yield chat.build_context(SYSTEM) if message["role"] == "user" else None
+
+
+def trimmed(messages, budget):
+    from langchain_core.messages import convert_to_messages, trim_messages
+
+    history = convert_to_messages([("system", SYSTEM), *((m["role"], m["content"]) for m in messages)])
+    options = {"max_tokens": budget, "include_system": True, "start_on": "human"}
+    for end, message in enumerate(messages, 2):
+        if message["role"] != "user":
+            yield None
+            continue
+        kept = trim_messages(
+            history[:end], token_counter=lambda ms: sum(tokens_in(m.content) + 4 for m in ms), **options
+        )
+        yield [{"role": one.type, "content": one.content} for one in kept]
+
+
+def requests(chats, mode, budget=4000):
+    """(tokens repeated, tokens sent) for each request after a history outgrows the budget."""
+    for messages in chats:
+        previous, history = [], 0
+        shown = trimmed(messages, budget) if mode == "trim_messages" else windows(messages, mode, budget)
+        for message, window in zip(messages, shown, strict=True):
+            history += size([message])
+            if window and history > budget:
+                pairs = takewhile(lambda pair: pair[0] == pair[1], zip(window, previous, strict=False))
+                yield size(one for one, _ in pairs), size(window)
+            previous = window or previous
+
+
+def cost(chats, mode):
+    return mean(0.1 * repeated + 1.25 * (sent - repeated) for repeated, sent in requests(chats, mode))
+
+
+def recall(talks, budget, **more):
+    return mean(hit for turns, questions in talks for hit in recalled(turns, questions, budget, **more))
+
+
+def main(args):
+    talks = read_locomo(args.data)
+    if args.model:
+        settings = Settings({"search": {"semantic": True}, "embeddings": {"model": args.model}})
+        with tempfile.TemporaryDirectory() as folder, Workspace(folder, settings=settings) as workspace:
+            return report({"semantic_recall_at_2000": recall(talks, 2000, workspace=workspace)})
+    chats = [list(turns.values()) for turns, _ in talks]
+    figures = {f"recall_at_{budget}": recall(talks, budget) for budget in (1000, 2000, 4000)}
+    figures["follow_up_at_1000"] = recall(talks, 1000, follow_up="And what else about that?")
+    repeated, sent = zip(*requests(chats, "cache"), strict=True)
+    figures |= {"cached": sum(repeated) / sum(sent), "filled": mean(sent) / 4000}
+    report(figures | {f"cost_{mode}": cost(chats, mode) for mode in ("hybrid", "cache", "trim_messages")})
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--model", help="an embedding model's repository or folder")
+    main(options.parse_args())

@@ -1,0 +1,85 @@
+"""The milliseconds that the proxy adds before the first byte, on the next turn of 100,000 tokens of LoCoMo.
+
+`fits` has a budget above the history's size. With --llama, it measures instead the cache share that a real
+llama.cpp server reports behind the proxy (.ci/setup/chat.sh installs it).
+"""
+
+import http.client
+import json
+import sys
+import time
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+from chat import read_locomo, tokens_in
+from common import parser, report
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.interfaces.proxy.provider import FORMATS, Provider, proxy
+from tests.llama import llama_server
+
+
+def connect(url):
+    return http.client.HTTPConnection(url.removeprefix("http://"))
+
+
+def post(connection, path, body):
+    start = time.perf_counter()
+    connection.request("POST", path, body, {"content-type": "application/json"})
+    reply = connection.getresponse()
+    content = reply.read(1)
+    took = 1000 * (time.perf_counter() - start)
+    assert reply.status == 200, content + reply.read()
+    return took, content + reply.read()
+
+
+def added_ms(provider, url, path, history, questions):
+    direct, through, history, added = connect(provider.url), connect(url), list(history), []
+    for question in questions:
+        history += [{"role": "assistant", "content": "Let me think."}, {"role": "user", "content": question}]
+        body = json.dumps(
+            {"model": "gpt-4o", "input" if "responses" in path else "messages": history}
+        ).encode()
+        added.append(post(through, path, body)[0] - post(direct, path, body)[0])
+        provider.seen.clear()
+    return median(added[1:]), added[0]
+
+
+def latency(said, questions):
+    history, tokens, figures = [], 0, {}
+    for message in cycle(said):
+        history.append(message)
+        if (tokens := tokens + tokens_in(message["content"])) > 100_000:
+            break
+    with Provider() as provider:
+        provider.reply = lambda handler: handler.send(200, b'{"usage": {"input_tokens": 1}}')
+        for name, budget in (("8k", 8000), ("64k", 64_000), ("fits", 200_000)):
+            with proxy(provider.url, "--budget", budget) as url:
+                for path, format in FORMATS.items():
+                    figures[f"{format}_{name}_ms"], first = added_ms(provider, url, path, history, questions)
+                    figures.setdefault(f"first_request_{name}_ms", first)
+    return figures | {"messages": len(history)}
+
+
+def cache_share(said):
+    figures = {}
+    with llama_server() as llama:
+        for mode, turns in (("cache", 60), ("sliding", 12)):
+            with proxy(llama, "--budget", 1900, "--mode", mode) as url:
+                ends = [end for end in range(100, len(said)) if said[end - 1]["role"] == "user"][:turns]
+                bodies = (json.dumps({"messages": said[:end], "max_tokens": 1}) for end in ends)
+                used = [
+                    json.loads(post(connect(url), "/v1/chat/completions", b)[1])["usage"] for b in bodies
+                ][1:]
+            cached = sum(usage["prompt_tokens_details"]["cached_tokens"] for usage in used)
+            figures[f"llama_cached_{mode}"] = cached / sum(usage["prompt_tokens"] for usage in used)
+    return figures
+
+
+options = parser(__doc__)
+options.add_argument("--llama", action="store_true")
+args = options.parse_args()
+talks = read_locomo(args.data)
+said = [{"role": one["role"], "content": one["content"]} for turns, _ in talks for one in turns.values()]
+report(cache_share(said) if args.llama else latency(said, [one["question"] for one in talks[0][1][:25]]))

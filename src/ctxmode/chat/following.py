@@ -1,0 +1,118 @@
+"""Finds the conversation that a resent history continues. An edit or a retry becomes a branch."""
+
+import hashlib
+import secrets
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from ctxmode.chat import intake
+from ctxmode.chat.journal import TIPS, key_of
+from ctxmode.chat.manager import ContextManager
+from ctxmode.chat.messages import Json
+from ctxmode.store.records import Write
+
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
+
+MEMORY = 256 << 20
+_LOOK_BACK = 48  # messages that a request may have added since the one before it
+_BYTES_A_CONVERSATION, _BYTES_A_MESSAGE, _BYTES_A_BYTE = 20_000, 1500, 6
+
+
+class _Held(NamedTuple):
+    chat: ContextManager
+    size: int
+    tips: frozenset[str]
+
+
+class Follower:
+    """Holds the latest conversations in about `memory` bytes. `options` are ContextManager's."""
+
+    def __init__(self, workspace: "Workspace | None" = None, memory: int = MEMORY, **options: Any) -> None:
+        checked = ContextManager(workspace=workspace, **options)
+        self.options, self.workspace, self._memory = checked.options, checked.workspace, memory
+        self._held: OrderedDict[tuple[str, str], _Held] = OrderedDict()
+        self._sessions: dict[str, str] = {}  # by tip: a hint at where a history may be found
+        self._size, self._lock = 0, threading.Lock()
+
+    @contextmanager
+    def following(
+        self, messages: list[Json], format: str, user: str, name: str = "", size: int = 0
+    ) -> Iterator[ContextManager]:
+        """The conversation with exactly these messages, held still. They are kept, so do not change them."""
+        scope, length = key_of(user), len(messages)
+        first = hashlib.sha256(msgspec.json.encode([name, format, *messages[: 0 if name else 1]]))
+
+        def tip(end: int) -> str:
+            digest = first.copy()
+            digest.update(msgspec.json.encode([end, messages[max(end - 2, 0) : end]]))
+            return scope + digest.hexdigest()[:32]
+
+        ends = [*range(length, max(length - _LOOK_BACK, 0), -1), 0]
+        session = self._find(map(tip, ends))
+        found = self._open(user, session or name or secrets.token_hex(12))
+        with found.state.lock:
+            kept = found.state.current().messages
+            same = _shared([message.raw for message in kept], messages)
+            is_branch, now = same < len(kept), intake.stamp(None)
+            # A greeting in common does not make it the same conversation.
+            same = 0 if is_branch and same < 2 else same
+            said = [intake.checked(raw, format, now) for raw in messages[same:]]
+            branch = f"{name[:400]}~{secrets.token_hex(6)}" if name else None
+            chat = found.fork(branch, length=same) if is_branch else found
+            with chat.state.lock:
+                chat.add_said(said)
+                self._hold(chat, {tip(length), tip(0)}, size * _BYTES_A_BYTE + length * _BYTES_A_MESSAGE)
+                yield chat
+
+    def conversations(self, user: str) -> list[ContextManager]:
+        """Those of this user that are in memory."""
+        with self._lock:
+            return [held.chat for (owner, _), held in self._held.items() if owner == user]
+
+    def _find(self, tips: Iterator[str]) -> str | None:
+        tried = []
+        for tip in tips:
+            if not self.workspace and (session := self._sessions.get(tip)):
+                return session
+            tried.append(tip)
+        stored = self.workspace.store.records.get_many(TIPS, tried) if self.workspace else []
+        return next((record.value.decode() for record in stored if record), None)
+
+    def _open(self, user: str, session: str) -> ContextManager:
+        if held := self._held.get((user, session)):
+            return held.chat
+        return ContextManager(workspace=self.workspace, user=user, session=session, **self.options._asdict())
+
+    def _hold(self, chat: ContextManager, tips: set[str], size: int) -> None:
+        if self.workspace:
+            expires = self.options.keep_days and time.time() + self.options.keep_days * 86400
+            self.workspace.store.records.put(
+                *(Write(TIPS, t, chat.session.encode(), None, expires) for t in tips)
+            )
+            tips = set()
+        with self._lock:
+            before = self._held.pop((chat.user, chat.session), _Held(chat, 0, frozenset()))
+            held = _Held(chat, size + _BYTES_A_CONVERSATION, before.tips | tips)
+            self._held[chat.user, chat.session] = held
+            self._sessions.update(dict.fromkeys(tips, chat.session))
+            self._size += held.size - before.size
+            while self._size > self._memory and len(self._held) > 1:
+                (_, session), oldest = self._held.popitem(last=False)
+                self._size -= oldest.size
+                for tip in oldest.tips:
+                    if self._sessions.get(tip) == session:
+                        del self._sessions[tip]
+
+
+def _shared(kept: list[Json], given: list[Json]) -> int:
+    if kept == given[: len(kept)]:
+        return len(kept)
+    pairs = enumerate(zip(kept, given, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), len(given))

@@ -1,0 +1,63 @@
+"""Keep an app's conversations inside a budget. The app changes only its base URL.
+
+It speaks OpenAI Chat, OpenAI Responses and Anthropic Messages, and passes all else through.
+
+examples:
+  ctxmode proxy --upstream https://api.openai.com/v1 --budget 8000
+  ctxmode proxy --upstream https://api.anthropic.com --mode cache --workspace ./chats --keep-days 7
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from ctxmode.errors import BadInput
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--upstream", required=True, metavar="URL", help="the provider, with or without /v1")
+    add("--budget", type=int, default=16_000, metavar="N", help="tokens a request (default: %(default)s)")
+    add("--mode", default="hybrid", help="unless X-Ctxmode-Window names another (default: %(default)s)")
+    add("--port", type=int, default=8788, metavar="N", help="0 takes a free one (default: %(default)s)")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--memory", type=int, default=256, metavar="MB", help="for histories (default: %(default)s)")
+    add("--workspace", metavar="LOCATION", help="store histories in this folder or postgresql:// URL")
+    add(
+        "--keep-days",
+        type=float,
+        default=30,
+        metavar="D",
+        help="stored histories last (default: %(default)s)",
+    )
+
+
+def main(args: Namespace) -> None:
+    import ipaddress
+    import socket
+    import sys
+
+    import uvicorn
+
+    from ctxmode.chat.following import Follower
+    from ctxmode.interfaces.proxy import Proxy
+    from ctxmode.models.summaries import configured_summarizer
+    from ctxmode.settings.files import Settings
+    from ctxmode.workspace import Workspace
+
+    if not 0 <= args.port < 1 << 16 or args.memory < 1 or args.budget < 1:
+        raise BadInput("--port is from 0 to 65535, and --budget and --memory are above 0.")
+    workspace = Workspace(args.workspace) if args.workspace else None
+    options = {"max_context_len": args.budget, "mode": args.mode, "keep_days": args.keep_days}
+    summarizer = configured_summarizer(Settings.load())
+    follower = Follower(workspace, args.memory << 20, summarizer=summarizer, **options)
+    family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
+    with socket.create_server((args.host, args.port), family=family, backlog=2048) as listener:
+        # Accepted connections inherit this; without it each small reply waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        host, port = listener.getsockname()[:2]
+        proxy = Proxy(args.upstream, follower, is_local=ipaddress.ip_address(host).is_loopback)
+        kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
+        address = f"[{host}]" if ":" in host else host
+        print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
+        quiet = {"log_level": "warning", "access_log": False, "server_header": False, "date_header": False}
+        config = uvicorn.Config(proxy, ws="none", timeout_graceful_shutdown=10, **quiet)  # type: ignore[arg-type]
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,109 @@
+"""LangChain and LangGraph: the graph's state keeps every message, and the model is shown a window."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage, convert_to_messages
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.config import get_config
+
+from ctxmode.chat import ContextManager, Window
+from ctxmode.chat.following import Follower
+from ctxmode.chat.formats.reading import as_json, without_breakpoints
+from ctxmode.chat.messages import Json, as_text
+
+_ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # repeated in `tool_calls`
+
+
+class ContextMiddleware(AgentMiddleware[Any, Any]):
+    """For `create_agent(middleware=[…])`. It takes ContextManager's options, apart from user and session."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__()
+        self._follower = Follower(**options)
+
+    def fit(self, messages: Sequence[AnyMessage], tools: Sequence[Any] = ()) -> list[AnyMessage]:
+        """The window of these messages, for a LangGraph node of your own."""
+        return self._fit(messages, "", tools, "")[0]
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        fitted, record = self._prepare(request)
+        return record(handler(fitted))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        fitted, record = await asyncio.to_thread(self._prepare, request)
+        return await asyncio.to_thread(record, await handler(fitted))
+
+    def _prepare(
+        self, request: ModelRequest[Any]
+    ) -> tuple[ModelRequest[Any], Callable[[ModelResponse[Any]], ModelResponse[Any]]]:
+        model = getattr(request.model, "model_name", None) or getattr(request.model, "model", "")
+        system = request.system_message.text if request.system_message else ""
+        messages, chat, window = self._fit(request.messages, system, request.tools, str(model))
+
+        def record(response: ModelResponse[Any]) -> ModelResponse[Any]:
+            for reply in response.result:
+                if isinstance(reply, AIMessage) and (used := reply.usage_metadata) and used["input_tokens"]:
+                    cached = {"cached_tokens": used.get("input_token_details", {}).get("cache_read")}
+                    chat.record_usage({**used, "input_tokens_details": cached}, window)
+            return response
+
+        return request.override(messages=messages), record
+
+    def _fit(
+        self, messages: Sequence[AnyMessage], system: str, tools: Sequence[Any], model: str
+    ) -> tuple[list[AnyMessage], ContextManager, Window]:
+        history = as_json([_plain(message, place) for place, message in enumerate(messages)])
+        schemas = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in tools]
+        run: Json = {}
+        with suppress(RuntimeError):  # outside a graph
+            run = get_config().get("configurable", {})
+        user, thread = str(run.get("user_id") or "langchain"), str(run.get("thread_id") or "")
+        with self._follower.following(history, "openai", user, thread, len(as_text(history))) as chat:
+            window = chat.build(system, tools=schemas, model=self._follower.options.model or model)
+        shown = window.messages[bool(system) :]
+        return [_restored(one, history, messages) for one in shown], chat, window
+
+
+def _plain(message: AnyMessage, place: int) -> Json:
+    content = message.content
+    if isinstance(content, list):
+        content = [
+            block for block in content if isinstance(block, str) or block.get("type") not in _CALL_BLOCKS
+        ]
+    role = _ROLES.get(message.type, "assistant" if isinstance(message, AIMessage) else "user")
+    plain: Json = {"role": role, "content": content, "place": place}
+    if isinstance(message, ToolMessage):
+        plain |= {"tool_call_id": message.tool_call_id, "is_error": message.status == "error"}
+    elif isinstance(message, AIMessage) and message.tool_calls:
+        plain["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": as_text(call["args"])},
+            }
+            for call in message.tool_calls
+        ]
+    return without_breakpoints(plain)
+
+
+def _restored(shown: Json, history: list[Json], messages: Sequence[AnyMessage]) -> Any:
+    """The app's own object wherever it is unchanged, so that ids and providers' fields survive."""
+    place = shown.pop("place", None)
+    if place is not None and shown | {"place": place} == history[place]:
+        return messages[place]
+    made = convert_to_messages([shown])[0]
+    if place is None:
+        return made
+    calls = {"tool_calls": made.tool_calls} if isinstance(made, AIMessage) else {}
+    return messages[place].model_copy(update={"content": made.content, **calls})

@@ -1,0 +1,103 @@
+"""Fits one request to the budget, within the conversations of its own API key."""
+
+import hmac
+import logging
+import secrets
+from typing import NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from starlette.requests import Request
+
+from ctxmode.chat import ContextManager, Usage, Window
+from ctxmode.chat.following import Follower
+from ctxmode.chat.messages import Json
+from ctxmode.chat.options import checked_name
+from ctxmode.chat.policy import policy_of
+from ctxmode.chat.usage import read_usage
+from ctxmode.errors import BadInput, CtxmodeError, TooLarge
+from ctxmode.interfaces.proxy.apis import Call, read_call
+from ctxmode.interfaces.proxy.upstream import Headers
+from ctxmode.text.tokens import count_tokens
+
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+
+
+class _Sent(NamedTuple):
+    call: Call
+    chat: ContextManager
+    window: Window
+
+
+class Fitted(NamedTuple):
+    body: bytes
+    sent: _Sent | None = None
+    """None for a request that passes through unread."""
+
+    def headers(self) -> Headers:
+        if not self.sent:
+            return []
+        explanation = self.sent.window.explanation
+        own = {
+            "session": quote(self.sent.chat.session),
+            "window": explanation.mode,
+            "tokens": explanation.tokens,
+            "left-out": sum(gap.tokens for gap in explanation.left_out),
+        }
+        return [(f"x-ctxmode-{name}".encode(), str(value).encode()) for name, value in own.items()]
+
+    def record(self, usage: Json) -> None:
+        try:
+            if self.sent and read_usage(usage).input:
+                self.sent.chat.record_usage(usage, self.sent.window)
+        except CtxmodeError as error:
+            logging.getLogger("ctxmode").warning("ctxmode: a reply's usage was not recorded: %s", error)
+
+
+class Fitter:
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
+        self._salt = follower.workspace.store.key("proxy") if follower.workspace else secrets.token_bytes(32)
+        count_tokens("")  # load the tokenizer before the first request
+
+    def fit(self, request: Request, format: str, body: bytes) -> Fitted:
+        call = read_call(format, body)
+        return self._fit(request, call) if call else Fitted(body)
+
+    def refit(self, request: Request, fitted: Fitted, error: str) -> Fitted | None:
+        """A smaller request, if the error says that this one was too long and the mode may cut it."""
+        sent = fitted.sent
+        if not sent or sent.window.explanation.mode == "full":
+            return None
+        try:
+            return self._fit(request, sent.call) if sent.chat.record_overflow(error, sent.window) else None
+        except TooLarge:
+            return None
+
+    def usage(self, request: Request) -> bytes:
+        used = {chat.session: chat.usage for chat in self._follower.conversations(self._user(request))}
+        sessions = {session: msgspec.structs.asdict(usage) for session, usage in used.items()}
+        total = msgspec.structs.asdict(sum(used.values(), Usage()))
+        return msgspec.json.encode({"user": self._user(request), "total": total, "sessions": sessions})
+
+    def _fit(self, request: Request, call: Call) -> Fitted:
+        mode = request.headers.get("x-ctxmode-window", "").strip().lower() or self._follower.options.mode
+        policy_of(mode)
+        name = request.headers.get("x-ctxmode-session", "").encode("latin-1").decode("utf-8", "replace")
+        name, user = name and checked_name("session", name), self._user(request)
+        try:
+            with self._follower.following(call.history, call.format, user, name, len(call.body)) as chat:
+                chat.mode = mode
+                window = call.build(chat)
+        except TooLarge:
+            raise
+        except BadInput:
+            return Fitted(call.body)  # a message that we cannot read is the provider's to judge
+        return Fitted(call.body_for(window), _Sent(call, chat, window))
+
+    def _user(self, request: Request) -> str:
+        """Stands for the key, which cannot be worked out from it."""
+        keys = [request.headers.get(name, "") for name in _KEY_HEADERS]
+        keys += [request.query_params.get(name, "") for name in ("key", "api-key")]
+        key = "\n".join(sorted({key.removeprefix("Bearer ") for key in keys if key}))
+        return "key-" + hmac.digest(self._salt, key.encode(), "sha256").hex()[:24]

@@ -1,0 +1,51 @@
+"""Conversations for tests."""
+
+from datetime import datetime, timedelta
+
+_TOPICS = "rivers bridges gardens violins comets lanterns harbours glaciers orchards pianos".split()  # noqa: SIM905
+_CHINESE = "河流 桥梁 花园 提琴 彗星 灯笼 港口 冰川 果园 钢琴".split()  # noqa: SIM905
+
+
+def filler(turns, *, chinese=False, start=0):
+    messages = []
+    for turn in range(start, start + turns):
+        word = (_CHINESE if chinese else _TOPICS)[turn % 10]
+        tag = "".join(chr(ord("a") + int(digit)) for digit in str(turn))
+        said = f"随便聊聊{word}吧，话题{tag}。" if chinese else f"Let us chat about {word}, topic q{tag}."
+        reply = (
+            f"好的，{word}很有意思，古往今来许多人都写过{word}。"
+            if chinese
+            else (
+                f"Gladly: {word} are fascinating, and plenty of people have written about {word} over time."
+            )
+        )
+        messages += [{"role": "user", "content": said}, {"role": "assistant", "content": reply}]
+    return messages
+
+
+def dated(messages, day):
+    return [message | {"at": datetime(2024, 3, 1) + timedelta(days=day - 1)} for message in messages]
+
+
+def rows(count, label="item"):
+    return "\n".join(f"{label} {number}: shelf {number * 7 % 90}, in stock" for number in range(count))
+
+
+def tool_step(call, result, name="lookup"):
+    function = {"name": name, "arguments": f'{{"key": "{call}"}}'}
+    return [
+        {
+            "role": "assistant",
+            "content": None,
+            "tool_calls": [{"id": call, "type": "function", "function": function}],
+        },
+        {"role": "tool", "tool_call_id": call, "content": result},
+    ]
+
+
+def user(content):
+    return {"role": "user", "content": content}
+
+
+def assistant(content):
+    return {"role": "assistant", "content": content}

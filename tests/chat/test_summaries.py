@@ -1,0 +1,121 @@
+import threading
+
+import pytest
+
+from ctxmode import ContextManager
+from ctxmode.chat import Summarizer
+from tests.chat.talks import assistant, filler, user
+from tests.chat.validators import text_of, tokens_of
+from tests.interfaces.proxy.provider import provider  # noqa: F401
+
+FACTS = [
+    "我家在南方，冬天没暖气。",
+    "订单号是A20240318。",
+    "I am allergic to peanuts.",
+    "My name is Ada Okafor.",
+]
+
+
+def long_chat(**options):
+    chat = ContextManager(**{"max_context_len": 1000, "mode": "summary", **options})
+    for fact in FACTS if len(chat) == 0 else ():
+        chat.add_messages([user(f"你好。{fact}"), assistant("好的。")])
+    chat.add_messages(filler(60))
+    return chat
+
+
+def summarised(chat):
+    chat.build()
+    chat.wait_for_summary()
+    return text_of(chat.build_context("Be brief."))
+
+
+@pytest.mark.parametrize("mode", ["summary", "hybrid"])
+def test_without_a_model_whole_sentences_are_kept(mode):
+    chat = long_chat(mode=mode)
+    head = chat.build_context()[0]["content"].partition("\n</material>")[0]
+    lines = [line.partition(": ")[2] for line in head.splitlines()[1:]]
+    assert set(FACTS) <= set(lines)
+    assert all(line in text_of(chat.messages) and line[-1] in "。." for line in lines)
+
+
+def test_what_a_summary_loses_is_put_back():
+    chat = long_chat(summarizer=lambda _: "南方用户。The user's name is Ada Okafor.")
+    text = summarised(chat)
+    assert "南方用户" in text and all(fact in text for fact in FACTS[:3]) and FACTS[3] not in text
+    assert chat.build_context("Be brief.")[0] == {"role": "system", "content": "Be brief."}
+    assert len(chat) == 128
+
+
+def test_summaries_are_rare_and_never_overflow():
+    prompts = []
+    chat = ContextManager(
+        None, 1000, "summary", summarizer=lambda prompt: prompts.append(prompt) or "Small talk."
+    )
+    for message in [*filler(100), user("word " * 5000), *filler(20)]:
+        chat.add_message(message)
+        chat.build()
+        chat.wait_for_summary()
+    assert 3 <= len(prompts) <= 24
+    assert all(tokens_of({"messages": [user(prompt)]}) < 800 for prompt in prompts)
+    assert "Small talk." in prompts[-1]
+
+
+def fail(_):
+    raise RuntimeError("down")
+
+
+@pytest.mark.parametrize("reply", [fail, lambda _: " ", lambda _: None, lambda _: "Error: rate limited"])
+def test_a_failed_summary_changes_nothing_and_is_not_retried_at_once(reply):
+    calls = []
+    chat = long_chat(summarizer=lambda prompt: calls.append(1) or reply(prompt))
+    assert summarised(chat) == summarised(chat) == summarised(long_chat())
+    assert len(calls) == 1
+
+
+def test_a_slow_summary_holds_nothing_up_and_is_not_used():
+    release = threading.Event()
+    chat = long_chat(summarizer=lambda _: release.wait() and "Late.", summary_timeout=0.01)
+    before = summarised(chat)
+    release.set()
+    for thread in threading.enumerate():
+        if thread.name == "ctxmode-summary":
+            thread.join()
+    assert text_of(chat.build_context("Be brief.")) == before and chat.export()["summary"] == ""
+
+
+def test_one_summary_is_made_among_writers_and_none_survives_a_rewind(workspace):
+    release, calls = threading.Event(), set()
+
+    def summarise(_):
+        calls.add(threading.current_thread())
+        return release.wait() and "They chatted."
+
+    options = {"workspace": workspace, "user": "ann", "summarizer": summarise, "max_context_len": 1000}
+    first, second = long_chat(**options), ContextManager(mode="summary", **options)
+    first.build(), second.build()
+    release.set()
+    first.wait_for_summary()
+    assert "They chatted." in text_of(second.build_context()) and len(calls) == 1
+    second.rewind(to=2)
+    assert first.export()["summary"] == ""
+
+
+def test_an_async_function_can_summarise():
+    async def summarise(_):
+        return "They chatted."
+
+    assert "They chatted." in summarised(long_chat(summarizer=summarise))
+
+
+@pytest.mark.parametrize(("api", "header"), [("openai", "authorization"), ("anthropic", "x-api-key")])
+@pytest.mark.parametrize("version", ["", "/v1"])
+def test_an_endpoint_can_summarise(provider, api, header, version):  # noqa: F811
+    summarizer = Summarizer(base_url=provider.url + version, model="m", api_key="secret", api=api)
+    assert "Noted." in summarised(long_chat(summarizer=summarizer))
+    assert provider.seen[0].headers[header].endswith("secret")
+
+
+def test_settings_can_name_the_endpoint(provider, home, tmp_path):  # noqa: F811
+    (home / "config.toml").write_text(f'[models.summary]\nbase_url = "{provider.url}"\napi = "anthropic"')
+    assert "Noted." in summarised(long_chat(workspace=tmp_path / "chats"))

@@ -1,0 +1,105 @@
+"""The providers' rules for a request, checked strictly and apart from the product's own code."""
+
+import json
+import re
+
+from ctxmode.text.tokens import count_tokens
+
+
+def check_openai(request):
+    waiting = set()
+    for message in request["messages"]:
+        role, content = message["role"], message.get("content")
+        assert role in ("system", "developer", "user", "assistant", "tool")
+        assert re.fullmatch(r"[^\s<|\\/>]{1,64}", message.get("name", "x"))
+        if isinstance(content, list):
+            kinds = ("text", "image_url", "file", "input_audio") if role == "user" else ("text",)
+            assert content and all(block["type"] in kinds for block in content)
+        else:
+            assert isinstance(content, str) or (content is None and message["tool_calls"])
+        if role == "tool":
+            waiting.remove(message["tool_call_id"])
+            continue
+        assert not waiting, "a call has no result"
+        calls = message.get("tool_calls")
+        assert calls is None or (calls and role == "assistant")
+        waiting = {call["id"] for call in calls or ()}
+        assert len(waiting) == len(calls or ())
+        assert all(isinstance(call["function"]["arguments"], str) for call in calls or ())
+    assert not waiting, "a call has no result"
+
+
+def check_responses(request):
+    waiting, items = set(), request["input"]
+    for item, following in zip(items, [*items[1:], {}], strict=False):
+        kind = item.get("type", "message")
+        if kind == "function_call":
+            assert isinstance(item["arguments"], str) and item["call_id"] not in waiting
+            waiting.add(item["call_id"])
+        elif kind == "function_call_output":
+            waiting.remove(item["call_id"])
+        elif kind == "reasoning":
+            assert following.get("role") == "assistant" or following.get("type") in (
+                "function_call",
+                "reasoning",
+            )
+        elif kind == "message":
+            assert item["role"] == "assistant" or not waiting, "a call has no result"
+            kinds = (
+                ("output_text",)
+                if item["role"] == "assistant"
+                else ("input_text", "input_image", "input_file")
+            )
+            assert isinstance(item["content"], str) or all(b["type"] in kinds for b in item["content"])
+    assert not waiting, "a call has no result"
+
+
+def check_anthropic(request):
+    messages, waiting, used = request["messages"], [], set()
+    assert [m["role"] for m in messages] == [("user", "assistant")[n % 2] for n in range(len(messages))]
+    assert messages and json.dumps(request).count('"cache_control":') <= 4
+    for message in messages:
+        assert message.keys() == {"role", "content"} and message["content"]
+        content = message["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
+        assert sorted(results) == sorted(waiting), "calls and results differ"
+        assert all(block["type"] == "tool_result" for block in blocks[: len(results)])
+        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        for block in blocks:
+            own = (
+                ("image", "document", "tool_result")
+                if message["role"] == "user"
+                else ("thinking", "tool_use")
+            )
+            assert block["type"] in ("text", "compaction", *own)
+            assert block["type"] != "text" or block["text"].strip()
+            assert block["type"] != "thinking" or block.keys() == {"type", "thinking", "signature"}
+            if block["type"] == "tool_use":
+                assert re.fullmatch(r"[a-zA-Z0-9_-]+", block["id"]) and block["id"] not in used
+                assert isinstance(block["input"], dict)
+                used.add(block["id"])
+    assert not waiting, "a call has no result"
+
+
+CHECKS = {"openai": check_openai, "responses": check_responses, "anthropic": check_anthropic}
+_SAID = ("content", "text", "system", "arguments", "output", "thinking", "name", "instructions")
+
+
+def texts_of(value, key=""):
+    if isinstance(value, dict):
+        if value.get("type") == "tool_use":
+            return [value["name"], json.dumps(value["input"], ensure_ascii=False, separators=(",", ":"))]
+        return [text for name, inner in value.items() for text in texts_of(inner, name)]
+    if isinstance(value, list):
+        return [text for inner in value for text in texts_of(inner, key)]
+    return [value] if isinstance(value, str) and key in _SAID else []
+
+
+def text_of(value):
+    return "\n".join(texts_of(value))
+
+
+def tokens_of(request, count=count_tokens):
+    """Each text, and 4 for each message."""
+    return sum(map(count, texts_of(request))) + 4 * len(request.get("messages", request.get("input")))

@@ -1,0 +1,69 @@
+import asyncio
+import json
+
+import pytest
+from agents import Agent, OpenAIResponsesModel, Runner, function_tool, set_tracing_disabled
+from openai import AsyncOpenAI
+
+from ctxmode.interfaces.frameworks.agents import ContextSession
+from tests.chat.talks import filler, rows, user
+from tests.chat.validators import text_of, tokens_of
+from tests.interfaces.proxy.provider import provider  # noqa: F401
+
+set_tracing_disabled(True)
+HISTORY = [user("Our beagle snores."), *filler(60)]
+
+
+@function_tool
+def lookup() -> str:
+    """List the stock."""
+    return rows(400)
+
+
+def agent_of(url, *tools):
+    model = OpenAIResponsesModel("gpt-4o", AsyncOpenAI(base_url=f"{url}/v1", api_key="k"))
+    return Agent(name="helper", instructions="Be brief.", model=model, tools=list(tools))
+
+
+def test_a_session_alone_gives_a_window_and_keeps_everything(provider, workspace):  # noqa: F811
+    async def run():
+        session = ContextSession("s", max_context_len=600, workspace=workspace, user="ann")
+        await session.add_items(HISTORY)
+        await Runner.run(agent_of(provider.url), "Hello.", session=session)
+        assert tokens_of(provider.last) <= 620
+        again = ContextSession("s", workspace=workspace, user="ann")
+        assert text_of(await again.pop_item()) == "Noted."
+        assert await again.get_items(limit=999) == [*HISTORY, user("Hello.")]
+        await again.clear_session()
+        assert await session.get_items() == [] and await session.pop_item() is None
+
+    asyncio.run(run())
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_with_its_run_config_every_call_is_fitted_to_the_question(provider, streams):  # noqa: F811
+    session = ContextSession("s", max_context_len=800)
+
+    async def run():
+        await session.add_items(HISTORY)
+        for question in ("Who snores?", "Thanks."):
+            arguments = {"input": question, "session": session, "run_config": session.run_config()}
+            if streams:
+                [
+                    _
+                    async for _ in Runner.run_streamed(
+                        agent_of(provider.url, lookup), **arguments
+                    ).stream_events()
+                ]
+            else:
+                await Runner.run(agent_of(provider.url, lookup), **arguments)
+
+    asyncio.run(run())
+    sent = [json.loads(seen.body) for seen in provider.seen]
+    assert len(sent) == 4 and all(tokens_of(request) <= 800 for request in sent)
+    assert "Our beagle snores." in text_of(sent[0]["input"][-1])
+    kept = session.chat.messages[len(HISTORY) :]
+    assert [item.get("role") or item["type"] for item in kept] == [
+        *("user", "function_call", "function_call_output", "assistant")
+    ] * 2
+    assert kept[0] == user("Who snores?") and kept[2]["output"] == rows(400)

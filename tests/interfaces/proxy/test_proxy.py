@@ -1,0 +1,216 @@
+import gzip
+import json
+import os
+import socket
+import threading
+
+import httpx2
+import pytest
+
+from ctxmode import Workspace
+from ctxmode.chat import conversations, delete_user
+from ctxmode.chat.following import Follower
+from tests.chat.talks import assistant, filler, rows, user
+from tests.chat.validators import text_of, tokens_of
+from tests.interfaces.proxy.provider import FORMATS, Provider, proxy
+from tests.servers import eventually
+
+CHAT = "/v1/chat/completions"
+LONG = [user("My locker is 4417."), assistant("Noted."), *filler(80)]
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    env = os.environ | {"CTXMODE_HOME": str(tmp_path_factory.mktemp("home"))}
+    with Provider() as provider, proxy(provider.url, "--budget", 1000, env=env) as url:
+        yield provider, url
+
+
+@pytest.fixture
+def provider(running):
+    running[0].clear()
+    return running[0]
+
+
+@pytest.fixture
+def client(running, request):
+    with httpx2.Client(
+        base_url=running[1], headers={"authorization": f"Bearer {request.node.name}"}
+    ) as opened:
+        yield opened
+
+
+def body_of(path, messages, **more):
+    system = {"system": "Be brief."} if path == "/v1/messages" else {"instructions": "Be brief."}
+    if path == CHAT:
+        system, messages = {}, [{"role": "system", "content": "Be brief."}, *messages]
+    return {"model": "gpt-4o", "input" if path == "/v1/responses" else "messages": messages, **system, **more}
+
+
+def session_of(client, messages, **headers):
+    return client.post(CHAT, json=body_of(CHAT, messages), headers=headers).headers["x-ctxmode-session"]
+
+
+@pytest.mark.parametrize("path", FORMATS)
+def test_what_fits_goes_byte_for_byte(provider, client, path):
+    body = json.dumps(body_of(path, [user("你好")], future=1.10), indent=3).encode()
+    headers = {"x-custom": "1", "x-ctxmode-session": "s"}
+    assert client.post(f"{path}?beta=true", content=body, headers=headers).status_code == 200
+    (seen,) = provider.seen
+    assert (seen.body, seen.path, seen.headers["x-custom"]) == (body, f"{path}?beta=true", "1")
+    assert seen.headers["authorization"] == client.headers["authorization"]
+    assert "x-ctxmode-session" not in seen.headers
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("path", FORMATS)
+def test_a_long_history_is_fitted_and_its_usage_recorded(provider, client, path, stream):
+    more = {"max_tokens": 300, "prompt_cache_key": "k", "stream": stream}
+    assert client.post(path, json=body_of(path, [*LONG, user("Which locker?")], **more)).status_code == 200
+    sent = provider.last
+    assert tokens_of(sent) <= 700 and more.items() <= sent.items()
+    assert "4417" in text_of(sent) and text_of(sent).count("Be brief.") == 1
+    total = eventually(lambda: (used := client.get("/ctxmode/usage").json()["total"])["requests"] and used)
+    assert (total["input"], total["cached"], total["output"]) == (tokens_of(sent), 2, 3)
+
+
+def test_a_header_picks_the_mode(provider, client):
+    def post(mode):
+        return client.post(CHAT, json=body_of(CHAT, LONG), headers={"x-ctxmode-window": mode})
+
+    assert post("hybrid").is_success and "4417" in text_of(provider.last)
+    assert post("sliding").is_success and "4417" not in text_of(provider.last)
+    assert post("full").json()["error"]["code"] == "context_length_exceeded"
+    assert post("nope").status_code == 400 and len(provider.seen) == 2
+
+
+def test_edits_and_retries_are_branches_and_keys_are_apart(provider, client):
+    first = session_of(client, [*LONG, user("One")])
+    assert session_of(client, [*LONG, user("One")]) == first
+    assert session_of(client, [*LONG, user("One"), assistant("A"), user("Two")]) == first
+    edited = [user("My locker is 9001."), *LONG[1:], user("Which locker?")]
+    assert session_of(client, edited) != first
+    assert "9001" in text_of(provider.last) and "4417" not in text_of(provider.last)
+    branch = session_of(client, [*LONG, user("One"), assistant("B"), user("Three")])
+    assert (
+        session_of(client, [*LONG, user("One"), assistant("A"), user("Two"), user("Four")]) == first != branch
+    )
+    assert session_of(client, [*LONG, user("One")], authorization="Bearer other") not in (first, branch)
+
+
+def test_a_header_names_the_session(provider, client):
+    named = {"x-ctxmode-session": "ticket-7"}
+    assert session_of(client, LONG, **named) == session_of(client, [*LONG, user("a")], **named) == "ticket-7"
+    assert session_of(client, [*LONG, user("b")], **named).startswith("ticket-7~")
+    assert session_of(client, [user("Which locker?")], **named, authorization="Bearer other") == "ticket-7"
+    assert "4417" not in text_of(provider.last)
+
+
+def test_a_clients_moving_breakpoints_do_not_hide_the_conversation(provider, client):
+    marker, sessions = {"type": "ephemeral", "ttl": "1h"}, set()
+    for end in (121, 123):
+        last = user([{"type": "text", "text": LONG[end - 1]["content"], "cache_control": marker}])
+        reply = client.post("/v1/messages", json=body_of("/v1/messages", [*LONG[: end - 1], last]))
+        sessions.add(reply.headers["x-ctxmode-session"])
+    assert len(sessions) == 1 and provider.last["system"][0]["cache_control"] == marker
+
+
+@pytest.mark.parametrize("path", FORMATS)
+def test_an_overflow_is_retried_once_and_remembered(provider, client, path):
+    provider.limit, history = 400, LONG[:41]
+    assert client.post(path, json=body_of(path, history)).is_success and len(provider.seen) == 2
+    assert client.post(path, json=body_of(path, LONG[:43])).is_success and len(provider.seen) == 3
+    provider.reply = lambda handler: handler.send(400, b'{"error": {"code": "context_length_exceeded"}}')
+    reply = client.post(path, json=body_of(path, LONG[:45]))
+    assert reply.json() == {"error": {"code": "context_length_exceeded"}} and len(provider.seen) == 5
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("GET", "/v1/models?a=%20b", b""),
+        ("PUT", "/odd/a%2Fb", b"\xff\x00"),
+        ("POST", CHAT, b"{not json"),
+        ("POST", CHAT, b'{"messages": [{"role": "wizard", "content": 1}]}'),
+        ("POST", "/v1/responses", json.dumps({"previous_response_id": "r", "input": LONG}).encode()),
+        ("POST", "/v1/messages/count_tokens", json.dumps({"messages": LONG}).encode()),
+    ],
+    ids=range(6),
+)
+def test_errors_and_all_else_pass_through(provider, client, method, path, body):
+    headers = [
+        ("retry-after", "7"),
+        ("set-cookie", "a=1"),
+        ("set-cookie", "b=2"),
+        ("content-encoding", "gzip"),
+    ]
+    provider.reply = lambda handler: handler.send(429, gzip.compress(b"slow down"), "text/odd", headers)
+    reply = client.request(method, path, content=body)
+    assert (reply.status_code, reply.content, reply.headers["retry-after"]) == (429, b"slow down", "7")
+    assert (
+        reply.headers.get_list("set-cookie") == ["a=1", "b=2"] and reply.headers["content-type"] == "text/odd"
+    )
+    (seen,) = provider.seen
+    assert (seen.method, seen.path, seen.body, seen.headers["cookie"]) == (method, path, body, None)
+
+
+def test_a_stream_arrives_as_it_is_made_and_hanging_up_reaches_the_provider(provider, client):
+    closed = threading.Event()
+
+    def reply(handler):
+        handler.send(200, b"data: one\n\n", "text/event-stream", length=999)
+        handler.rfile.read(1)
+        closed.set()
+
+    provider.reply = reply
+    with client.stream("POST", CHAT, json=body_of(CHAT, LONG)) as stream:
+        assert next(stream.iter_bytes()) == b"data: one\n\n"
+    assert closed.wait(30)
+
+
+def test_a_broken_stream_is_seen_as_broken(provider, client):
+    def reply(handler):
+        handler.send(200, b"data: one\n\n", "text/event-stream", length=999)
+        handler.close_connection = True
+
+    provider.reply = reply
+    with pytest.raises(httpx2.RemoteProtocolError):
+        client.post(CHAT, json=body_of(CHAT, LONG))
+
+
+def test_it_answers_only_local_names_and_refuses_what_cannot_fit(provider, client):
+    assert client.base_url.host == "127.0.0.1"
+    assert client.get("/v1/models", headers={"host": "example.com"}).status_code == 403
+    refused = client.post("/v1/messages", json={"system": rows(200), "messages": [user("hi")]})
+    assert refused.json()["type"] == "error" and not provider.seen
+
+
+def test_a_workspace_keeps_history_but_never_a_key(provider, tmp_path):
+    key, sessions = {"authorization": "Bearer sk-very-secret"}, []
+    for end, path in ((101, CHAT), (103, "/chat/completions")):
+        with proxy(f"{provider.url}/v1/", "--workspace", tmp_path, "--keep-days", 2) as url:
+            reply = httpx2.post(url + path, json=body_of(CHAT, LONG[:end]), headers=key)
+            sessions.append(reply.raise_for_status().headers["x-ctxmode-session"])
+    assert not any(b"very-secret" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    with Workspace(tmp_path) as workspace:
+        (stored,) = conversations(workspace)
+        assert sessions == [stored.session] * 2 and stored.messages == 103
+        assert stored.expires - stored.updated == pytest.approx(2 * 86400, abs=120)
+        delete_user(workspace, stored.user)
+        assert workspace.store.records.spaces() == ["keys"]
+
+
+def test_a_provider_that_is_down_gives_502(cli):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with proxy(f"http://127.0.0.1:{silent.getsockname()[1]}") as url:
+            assert httpx2.post(url + CHAT, json=body_of(CHAT, LONG)).status_code == 502
+    assert "must start with http" in cli("proxy", "--port", 0, "--upstream", "nowhere").err
+
+
+def test_memory_is_bounded():
+    follower = Follower(memory=500_000)
+    for number in range(200):
+        with follower.following([user(f"hello {number}")], "openai", "ann", size=1000) as chat:
+            assert len(chat) == 1
+    assert 10 < len(follower.conversations("ann")) < 20
