@@ -8,7 +8,7 @@ from operator import contains
 import numpy as np
 
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Concept
+from ctxmode.ranking.concepts import Concept, is_rambling
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.postings import values_of
 from ctxmode.ranking.scoring import MemoryIndex
@@ -47,6 +47,7 @@ def answer_scores(
     # The units that were passed over match little, and still make a matching word rare.
     index.corpus = index.corpus._replace(size=min(len(units), 4 * len(likely)))
     parents = np.fromiter((unit.parent for unit in units), np.intp, len(units))
+    power = 4 if is_rambling(concepts) else 1  # there, one rare word outweighs any number of common ones
     for concept in concepts:
         best = np.max(
             [weight * index.rank(ranking, words).scores for words, weight in concept.items()], axis=0
@@ -57,7 +58,8 @@ def answer_scores(
             own[likely] = best * best / best.max() if any(map(_is_compound, concept)) else best
             alone += own
             inherited = np.where(parents >= 0, own[parents] * _FROM_PARENT, 0)
-            together += np.max([onward(own, reach), backward(own, reach), inherited], axis=0)
+            together += np.max([onward(own, reach), backward(own, reach), inherited], axis=0) ** power
+    together **= 1 / power
     for number in np.argsort(-alone, kind="stable")[: _REREAD if phrases else 0].tolist():
         text = fold(units[number].text[:5000])
         together[number] *= 1 + _PHRASE_BONUS * sum(phrase in text for phrase in phrases) / len(phrases)
@@ -82,7 +84,7 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
                     holds = np.fromiter(map(contains, texts, repeat(needle)), bool, len(texts))
                     own += holds * (weight * np.log1p(len(units) / max(holds.sum(), 1)))
             best = np.maximum(best, own)
-        promise += best
+        promise += best**2
     promise /= 1 + 0.01 * np.log1p(sizes) + (0 if repeats is None else 0.03 * np.log1p(repeats))
     order = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise)]
     return np.sort(order[: max(int(sizes[order].cumsum().searchsorted(_ANALYSED)), _FEWEST_ANALYSED)])

@@ -14,6 +14,9 @@ Concept = dict[str, float]
 
 _SYNONYM, _TRANSLATION = 0.55, 0.9
 _MOST_CONCEPTS = 40
+_VAGUE = 0.5
+_VAGUE_WORDS = frozenset(["use", "used", "uses", "get", "make", "take", "mean", "need", "say", "says", "go"])
+_SIGNS_OF_FAILURE = dict.fromkeys(["error", "fail", "exception", "fatal", "错误", "失败", "异常"], 0.4)
 _WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+(?:[.-][^\W\u2e80-\U0003ffff]+)*")
 _RUN = re.compile(r"(?:(?=\w)[\u2e80-\U0003ffff])+")
 _FILLER = frozenset(
@@ -35,8 +38,14 @@ _WHOLE_JOB = re.compile(
 
 
 _TOTALS = re.compile(
-    r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors)|(?:多少|几个).*(?:测试|用例|通过|失败)|(?:测试|用例).*(?:多少|几个)"
+    r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors)|"
+    r"(?:多少|几个).*(?:测试|用例|通过|失败)|(?:测试|用例).*(?:多少|几个)"
 )
+
+
+def is_rambling(concepts: list[Concept]) -> bool:
+    """A task's description, passed along as a hint, has many words that are beside the point."""
+    return len(concepts) > 12
 
 
 class Asked(NamedTuple):
@@ -58,6 +67,7 @@ def understand(question: str) -> Asked:
         rest = _WHOLE_JOB.sub(" ", _FAILURE.sub(" ", folded))
         kept = set(_WORD.findall(rest))
         topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
+        concepts = [*concepts, _SIGNS_OF_FAILURE]
     words = _WORD.findall(folded)[:_MOST_CONCEPTS]
     pairs = [f"{left} {right}" for left, right in pairwise(words)]
     return Asked(concepts, is_about_failure, bool(_TOTALS.search(folded[:500])), topic, pairs)
@@ -68,7 +78,9 @@ def _concepts(question: str, folded: str) -> list[Concept]:
     concepts: list[Concept] = []
     for word in dict.fromkeys(_WORD.findall(question)):
         if word.lower() not in _FILLER and _is_telling(word):
-            concepts.append(english.get(word_terms(word)[0], {}) | {word: 1.0})
+            concepts.append(
+                english.get(word_terms(word)[0], {}) | {word: _VAGUE if word.lower() in _VAGUE_WORDS else 1.0}
+            )
     runs = " ".join(_RUN.findall(folded))
     if runs and _is_telling(runs):
         concepts.insert(0, {runs: 1.0})

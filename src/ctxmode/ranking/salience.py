@@ -87,7 +87,9 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     scores = onward(_with_reasons(output, scores), output.is_rest * 0.95)
 
     opening = (0.05 if has_failure(output) else 0.7) * 0.93 ** np.minimum(np.arange(count), 500) * repeats
-    variety = 0.03 * (occurrence(output.patterns) == 0)
+    # The fewer things that output says, the more each is worth hearing once: the odd row of a long list.
+    variety = (occurrence(output.patterns) == 0) / np.sqrt(output.patterns.max() + 1)
+    variety *= 0.25 if has_failure(output) else 1
     scores = np.max([scores, _totals(output, standing), opening * worth, variety * worth], axis=0)
     scores = bridged(scores, output.sizes < 40)
     return np.where(scores >= _FLOOR * alarm.max() * has_failure(output), scores, 0)

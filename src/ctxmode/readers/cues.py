@@ -45,7 +45,10 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 
 # What CI systems, `docker compose` and `docker build` put before every line.
-_PREFIX = r"(?:\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
+_PREFIX = (
+    r"(?:\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |\[\d\d:\d\d:\d\d\] "
+    r"|[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
+)
 _TAG = r"\s*+(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?+"
 _STARTS = {
     Cue.STEP_PASSED: runners.STEP_PASSED,
@@ -69,7 +72,8 @@ _FOREIGN, _FAILED_TEST = re.compile(runners.FOREIGN), re.compile(runners.FAILED_
 _TRIGGERS = (
     "err|fail|fatal|exception|panic|traceback|warn|abort|crash|killed|denied|refused|not |n't|unable|invalid|"
     "missing|expected|undefined|timeout|timed out|exceed|exit|segmentation|critical|severe|conflict|violat|"
-    "pass|skip|deprecated|of memory|no such|caused by| e | ok|http/|status|✓|✗|✕|✖|✘|× |❌|错误|失败|异常|超时|警告|无法|拒绝"
+    "pass|skip|deprecated|of memory|no such|caused by| e | ok|http/|status|"
+    "✓|✗|✕|✖|✘|× |❌|错误|失败|异常|超时|警告|无法|拒绝"
 ).encode()
 # Where each alternative starts with a fixed character, `re` skips ahead to it, several times faster.
 _NOTHING_WRONG = _any(
@@ -79,8 +83,9 @@ _NOTHING_WRONG = _any(
 _PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|✓|✔")
 _COUNT = re.compile(r" (?<=\d )(?:tests? )?(?:passed|failed|failures?|skipped|ok)\b(?=[,;. ]|$)")
 _VERDICT = _any(
-    r"\*\*\* .*Error \d|BUILD FAIL|Build (?:FAILED|failed)|Command failed|Test failed\.|could not compile",
-    r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit|aborting due to",
+    r"aborting due to|\*\*\* .*Error \d|BUILD FAIL|Build (?:FAILED|failed)|Command failed",
+    r"Test failed\.|could not compile",
+    r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit",
 )
 _FAILURE = _any(
     r"error(?:(?<=[\d)]: error)|(?<=\d - error)|(?<=fatal error))\b",  # gcc, clang, tsc
@@ -102,7 +107,8 @@ _TROUBLE = re.compile(
     _WORD.format(
         "errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?|killed|denied|refused"
         "|not (?:found|defined|exist|match)|can ?not|can't|could not|couldn't|doesn't|does not|unable to"
-        "|invalid|missing|unexpected|expected|undefined|timed out|timeout|exceeded|no such|conflict|violations?"
+        "|invalid|missing|unexpected|expected|undefined|timed out|timeout|exceeded|no such"
+        "|conflict|violations?"
     )
 )
 _CHINESE_TROUBLE = re.compile("超时|无法|拒绝|错误|失败|异常")
@@ -148,7 +154,7 @@ def _cue(start: re.Match[str]) -> Cue:
 
 
 def _by_words(line: str, body: str) -> Cue:
-    if _PASSED.search(body) and "FAIL" not in body.replace("XFAIL", ""):
+    if _PASSED.search(body) and "FAIL" not in body.replace("XFAIL", "") and "ERROR" not in line:
         return Cue.PASSED
     if _FAILED_TEST.search(body):
         return Cue.FAILED_TEST

@@ -128,7 +128,7 @@ def _reports(output: Output) -> Numbers:
 
 
 def _find_details(output: Output, title: Numbers, in_report: NDArray[np.bool_]) -> None:
-    """In a failed test's report, a diff is its assertion, and the first frame of its own code its location."""
+    """In a failed test's report, a diff is the assertion, and the first frame of its own code the place."""
     for number in np.flatnonzero(in_report & output.are(Cue.PLAIN, Cue.TROUBLE)).tolist():
         if _DIFF.match(output.rows[number].text):
             output.cues[number] = Cue.DETAIL

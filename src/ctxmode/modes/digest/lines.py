@@ -11,7 +11,7 @@ from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked, Concept
+from ctxmode.ranking.concepts import Asked, Concept, is_rambling
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.salience import Marks, has_failure, salience
@@ -64,11 +64,18 @@ def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_f
         matches = _matches(output, ranking, asked.concepts, asked.phrases) * (1 + 0.1 * salient)
     elif output.is_journal and asked.topic:
         matches = _matches(output, ranking, asked.concepts, asked.phrases) * (0.7 + 0.6 * salient)
+        matches = matches if matches.any() else salient
     elif asked.topic:
         matches = _matches(output, ranking, asked.topic, asked.phrases) * (0.7 + 0.6 * salient)
         matches = np.maximum(matches, 0.8 * salient)
     else:
         matches = salient
+    if matches.any() and is_rambling(asked.concepts):
+        matches = np.maximum(matches, salient * (1.2 if has_failed else 0.8))
+    elif matches.any() and not output.is_journal:
+        # What stands out is worth a few lines beside any answer.
+        notable = best_first(salient)[:_EXAMPLES]
+        matches[notable] = np.maximum(matches[notable], _FLOOR + 0.1)
     if asked.is_about_totals:
         matches[np.flatnonzero(output.are(Cue.TOTALS))[-2:]] = 1.5
     return matches
@@ -94,6 +101,8 @@ def _matches(output: Output, ranking: Bm25, concepts: list[Concept], phrases: li
     hangs = output.are(Cue.FRAME, Cue.FOREIGN_FRAME, Cue.DETAIL, Cue.FAILURE) | output.is_rest
     below = np.where(hangs, 0.92, 0.35 if output.is_journal else 0.82)
     above = np.where(np.roll(output.is_rest, -1), 0.9, 0.3 if output.is_journal else 0.72)
+    is_routine = (np.bincount(output.patterns)[output.patterns] > max(_LISTED, len(peaks) / 20)) & ~hangs
+    below[is_routine], above[is_routine] = below[is_routine] / 2, above[is_routine] / 2
     scores = np.maximum(onward(peaks, below), backward(peaks, above))
     scores[found[is_spare]] = 0
     return np.where(scores >= _FLOOR, scores, 0)

@@ -5,7 +5,7 @@ import numpy as np
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked
+from ctxmode.ranking.concepts import Asked, is_rambling
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.readers.patterns import numbered, occurrence, shapes
@@ -17,6 +17,7 @@ _COMPARED = 2000
 # How much of a match's score the next unit of the same function or section gets.
 _SAME_TITLE = {"code": 0.95, "markdown": 0.75, "html": 0.75, "prose": 0.6}
 _NEXT = 0.3
+_INDEPENDENT = ("jsonl", "table", "grep")  # one record says nothing of the next
 
 
 def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
@@ -26,8 +27,19 @@ def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
         together, alone = answer_scores(ranking, units, asked.concepts, asked.phrases, reach=0.2)
         if alone.any():
             scores = together * (1 + 0.05 * weights / max(weights.max(), 1e-9))
-            return Plan(units, _with_context(reading, _without_repeats(units, scores / scores.max())), True)
+            scores = _with_context(reading, _without_repeats(units, scores / scores.max()))
+            if is_rambling(asked.concepts):
+                scores = np.maximum(scores, _by_rank(weights))
+            return Plan(units, scores, True)
     return Plan(units, weights, False, reading.summary)
+
+
+def _by_rank(weights: Scores) -> Scores:
+    """The order for no question, as scores that come between the best matches and the weak ones."""
+    scores = np.zeros(len(weights))
+    order = best_first(weights)[:_COMPARED]
+    scores[order] = 0.85 * 0.99 ** np.arange(len(order))
+    return scores
 
 
 def _without_repeats(units: list[Unit], scores: Scores) -> Scores:
@@ -42,7 +54,7 @@ def _without_repeats(units: list[Unit], scores: Scores) -> Scores:
 
 
 def _with_context(reading: Reading, scores: Scores) -> Scores:
-    carry = np.full(len(scores), _NEXT)
+    carry = np.full(len(scores), 0.0 if reading.format in _INDEPENDENT else _NEXT)
     if reading.format in _SAME_TITLE:
         titles = [unit.title for unit in reading.units]
         continues = [
