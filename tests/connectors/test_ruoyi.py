@@ -116,7 +116,7 @@ def detail(server, activity=None):
 def server(home, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mock) as mock:
         mock.url, mock.seen, mock.failure, mock.bpmn = f"http://127.0.0.1:{mock.server_port}", [], None, None
-        mock.before = lambda path: None
+        mock.before = mock.handle_error = lambda *_: None
         mock.tasks = [
             task("t1", "start", 2, 0, 1),
             task("t2", "lead", 5, 1, 2),

@@ -71,6 +71,10 @@ def test_a_remembered_value_is_masked_however_it_is_written():
     own = Masker(b"key")
     own.remember(32000)
     assert own.text("32,000.00 or 32000, not 132000") == "{0} or {0}, not 132000".format(own.whole(32000))
+    own.remember("Elm Street 5")
+    assert (
+        own.text("at elm street 5, not elm street 55") == f"at {own.whole('Elm Street 5')}, not elm street 55"
+    )
 
 
 @given(st.from_regex(r"1[3-9][0-9]{9}", fullmatch=True), st.text(st.characters(exclude_categories=["N"])))

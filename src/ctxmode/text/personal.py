@@ -49,6 +49,7 @@ _ANNOUNCED = re.compile(
 )
 _DATE = re.compile(r"(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d(?!\d)")
 _PRICE = re.compile(r"\d+\.\d\d?")
+_AMOUNT = re.compile(MASKED.pattern + r"|\d+(?:,\d{3}(?!\d))*+(?:\.\d+)?")
 _DECIMAL = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -73,8 +74,7 @@ class Masker:
 
     def __init__(self, key: bytes, names: Iterable[str] = ()) -> None:
         self._key, self._names = key, {_fold(name) for name in names} - {""}
-        self._known: set[str] = set()
-        self._quoted: re.Pattern[str] | None = None
+        self._words, self._amounts = set[str](), set[str]()
         named = "|".join(map(re.escape, self._names))
         stated = rf"""((?<![a-z])(?:{named})["']? *[:：=] *["']?)((?:[^\n,，;；。"'|]|,(?=\d{{3}}))+)"""
         self._stated = re.compile(stated, re.IGNORECASE) if named else None
@@ -93,25 +93,28 @@ class Masker:
     def remember(self, value: object, shortest: int = 2) -> None:
         """Mask this value wherever it is quoted. One too short to tell from ordinary words is not sought."""
         text = _spelt(value).strip()
-        if not isinstance(value, bool | None) and len(text) >= max(shortest, 3 * text.isascii()):
-            self._known.add(text)
-            self._quoted = None
+        is_found_anyway = MASKED.fullmatch(self.numbers(text))
+        if not (isinstance(value, bool | None) or is_found_anyway) and len(text) >= max(
+            shortest, 3 * text.isascii()
+        ):
+            (self._amounts if _amount(text) else self._words).add(_amount(text) or text.lower())
 
     def whole(self, value: object) -> str:
         """The mask of a whole value."""
         text = unicodedata.normalize("NFKC", _spelt(value)).strip()
         if MASKED.fullmatch(masked := self.numbers(text)):
             return masked
-        if _DECIMAL.fullmatch(plain := text.replace(",", "")):
-            text = plain.rstrip("0").rstrip(".") if "." in plain else plain
-        elif _RUN.fullmatch(text):
-            text = _bare(text)
-        return self._hash("masked", text.casefold())
+        return self._hash(
+            "masked", (_amount(text) or (_bare(text) if _RUN.fullmatch(text) else text)).casefold()
+        )
 
     def text(self, text: str) -> str:
-        if self._known:
-            self._quoted = self._quoted or _any_of(self._known)
-            text = self._quoted.sub(lambda found: found["mask"] or self.whole(found[0]), text)
+        lower = text.lower() if self._words else ""
+        if quoted := sorted((word for word in self._words if word in lower), key=len, reverse=True):
+            pattern = "|".join((MASKED.pattern, *map(_word, quoted)))
+            text = re.sub(pattern, lambda found: self.whole(found[0]), text, flags=re.IGNORECASE)
+        if self._amounts:
+            text = _AMOUNT.sub(self._mask_amount, text)
         if self._stated:
             text = self._stated.sub(self._mask_stated, text)
         return self.numbers(text)
@@ -122,6 +125,13 @@ class Masker:
         if isinstance(value, bool | None) or "." in (spelt := _spelt(value)):
             return value
         return value if (masked := self.text(spelt)) == spelt else masked
+
+    def _mask_amount(self, found: re.Match[str]) -> str:
+        if _amount(found[0]) in self._amounts:
+            return self.whole(found[0])
+        # Its commas may part the items of a list, and its point may end a sentence.
+        parts = re.split("([,.])", found[0])
+        return "".join(self.whole(part) if part in self._amounts else part for part in parts)
 
     def _mask_stated(self, found: re.Match[str]) -> str:
         return found[0] if MASKED.match(found[2]) else found[1] + self.whole(found[2])
@@ -153,14 +163,12 @@ class Masker:
         return "".join(parts) + text[done:]
 
 
-def _any_of(values: set[str]) -> re.Pattern[str]:
-    patterns = [f"(?P<mask>{MASKED.pattern})"]
-    for value in sorted(values, key=len, reverse=True):
-        if _DECIMAL.fullmatch(plain := value.replace(",", "")):
-            whole, _, fraction = plain.partition(".")
-            tail = rf"\.{fraction.rstrip('0')}0*" if fraction.strip("0") else r"(?:\.0+)?"
-            patterns.append(rf"(?<!\d){',?'.join(whole)}{tail}(?!\d)")
-        else:
-            start, end = (edge.isascii() and edge.isalnum() for edge in (value[0], value[-1]))
-            patterns.append("(?<![a-z0-9])" * start + re.escape(value) + "(?![a-z0-9])" * end)
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _amount(text: str) -> str:
+    """One spelling for 32000, 32,000 and 32000.00; "" for what is not a number."""
+    plain = text.replace(",", "")
+    return "" if not _DECIMAL.fullmatch(plain) else plain.rstrip("0").rstrip(".") if "." in plain else plain
+
+
+def _word(value: str) -> str:
+    start, end = (edge.isascii() and edge.isalnum() for edge in (value[0], value[-1]))
+    return "(?<![a-z0-9])" * start + re.escape(value) + "(?![a-z0-9])" * end

@@ -40,7 +40,7 @@ class DebugContext(Mode[StopParams]):
 
     def recognises(self, source: Source) -> bool:
         content = source.content
-        if content[:200].lstrip()[:1] not in (b"{", b"["):
+        if not re.match(rb"(?:\s*(?:```|//).*\n)?\s*[{\[]", content[:400]):
             return is_minidump(source)
         return (
             re.search(rb'"format"\s*:\s*"ctxmode\.snapshot\\?/', content[:4000] + content[-4000:]) is not None

@@ -12,7 +12,7 @@ from ctxmode.errors import CtxmodeError, Unreadable
 from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.workflow_step.stored import write_damaged, write_stored
 from ctxmode.readers.workflows import exports
-from ctxmode.readers.workflows.process import Attachment, Process, Step
+from ctxmode.readers.workflows.process import Attachment, Flow, Node, Process, Step
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.masking import mask_secrets
@@ -20,7 +20,7 @@ from ctxmode.text.personal import Masker
 from ctxmode.text.source import Source
 
 _ENCODED = re.compile(
-    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{64,}+\r?\n?){1,}+[A-Za-z0-9+/]*=*"
+    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![\w+/-])(?:[\w+/-]{64,}+\r?\n?)++[\w+/-]*=*", re.ASCII
 )
 _GENERATED_ID = re.compile(r"[0-9a-f-]{19,}|\d{12,17}|(?!\d{6}(?:19|20)\d\d[01])\d{18}")
 _BYTES_KEYS = frozenset({"base64", "bytes", "content_base64"})
@@ -61,6 +61,12 @@ def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
             yield name.encode(real).decode(codec, "replace")
 
 
+def _unless_words(found: re.Match[str]) -> str:
+    """A digest is shorter than a file, and a ruled line has no digits."""
+    is_file = ":" in found[0] or (len(found[0]) >= 100 and re.search("[0-9]|AAAA", found[0]))
+    return _WITHHELD if is_file else found[0]
+
+
 class _Veil:
     def __init__(self, key: bytes, settings: MaskingSettings) -> None:
         self._masker, self._secrets = Masker(key, settings.fields), settings.secrets
@@ -92,13 +98,12 @@ class _Veil:
                 self._attachment(one) for one in process.attachments if not self._is_hidden(one.field)
             ],
             extra=self.value(process.extra),
+            definition={key: self._node(node) for key, node in process.definition.items()},
             hidden=[],
         )
 
     def text(self, text: str) -> str:
-        text = _ENCODED.sub(
-            lambda found: found[0] if len(found[0]) < 100 and ":" not in found[0] else _WITHHELD, text
-        )
+        text = _ENCODED.sub(_unless_words, text)
         # Escapes and attachments hid their secrets from the pass that every capture gets.
         return self._masker.text(mask_secrets(text) if self._secrets else text)
 
@@ -147,6 +152,10 @@ class _Veil:
 
     def _id(self, key: str) -> str:
         return key if _GENERATED_ID.fullmatch(key) else self._key(key)
+
+    def _node(self, node: Node) -> Node:
+        flows = [Flow(one.to, self._key(one.name), self._key(one.condition)) for one in node.flows]
+        return replace(node, name=self._key(node.name), flows=flows)
 
     def _step(self, step: Step) -> Step:
         return replace(

@@ -18,6 +18,7 @@ _ASKED = 6
 _BACKGROUND_TOKENS, _BACKGROUND_SHARE = 600, 0.6
 _ROW = 160  # characters
 _LONGEST_WORD = 5  # characters that one token of prose may stand for
+_ROW_TOKENS = 50
 _MOST_MATCHES = 30
 
 
@@ -93,6 +94,8 @@ class Wording:
     def attachments(self, step: str) -> None:
         attachments = self._stored.process.attachments
         title = self._rows.add(f"attachments ({len(attachments)}):", 5.9 if attachments else 0)
+        nearest = sorted(range(len(attachments)), key=lambda at: attachments[at].step != step)
+        quoted = {self._stored.attachment_line + at for at in nearest[: self._budget // _ROW_TOKENS]}
         for line, one in enumerate(attachments, self._stored.attachment_line):
             need = 0.5 * (one.step == step)
             pages = f"{one.page_count} page{'s' * (one.page_count != 1)}" if one.page_count else ""
@@ -105,7 +108,7 @@ class Wording:
             matches = [(rank, piece) for rank, piece in enumerate(self._matches) if piece.first == line]
             for rank, piece in matches:
                 self._rows.add(f"  …{_flat(piece.text)}…", 7 - rank / 10, parent=row)
-            if matches:
+            if matches or (one.ocr_text and line not in quoted):
                 self._rows.add("", 0, str(line))
             elif one.ocr_text:
                 self._long("  ", one.ocr_text, line, 3 + need, row)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from ctxmode.errors import Unreadable
 
 Number = int | str
+_AROUND = re.compile(r"^(?:```|//).*", re.MULTILINE)  # a pasted fence, or a comment
 _JSON = msgspec.json.Decoder()
 
 
@@ -76,7 +77,7 @@ def number(given: Number) -> int:
 
 def read_json(text: str, name: str) -> list[tuple[Any, int, int]]:
     """One snapshot, a list of them or one on each line, each with its first and last line."""
-    lines = text.split("\n")
+    lines = (text := _AROUND.sub("", text)).split("\n")
     try:
         if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", text):
             return [(_JSON.decode(line), at, at) for at, line in enumerate(lines, 1) if line.strip()]
@@ -91,6 +92,6 @@ def read_json(text: str, name: str) -> list[tuple[Any, int, int]]:
 
 def checked(value: Any, name: str) -> Snapshot:
     try:
-        return msgspec.convert(value, Snapshot)
+        return msgspec.convert(value, Snapshot, strict=False)
     except (msgspec.ValidationError, RecursionError) as error:
         raise Unreadable(f"{name} is not a debugger's snapshot: {error}.") from None

@@ -28,8 +28,8 @@ def parse(text: str) -> Any:
 
     JSON Lines become a list, and so does JSON with what a command printed around it, such as HTTP headers.
     """
-    if not (start := _START.search(text[:4000])) or "```" in (before := text[: start.end()].strip()):
-        return None
+    if not (start := _START.search(text[:4000])) or "```" in (before := text[: start.end()].strip())[1:]:
+        return None  # a fence after other text is a page about exports
     at, values = start.end(), []
     decoder = json.JSONDecoder(strict=False, parse_constant=str)
     try:
