@@ -15,7 +15,7 @@ import jsonpatch
 from common import parser, report
 
 from ctxmode import Workspace
-from ctxmode.modes.file_diff.changes import diff
+from ctxmode.modes.file_diff.relocating import diff
 
 
 def cpu_ms(action):
@@ -53,7 +53,8 @@ def main():
         files = [folder / "old.json", folder / "new.json"]
         for path, document in zip(files, (old, new), strict=True):
             path.write_text(json.dumps(document, indent=indent, separators=(",", ": " if indent else ":")))
-        del old, new, node, document
+        old.clear()
+        new.clear()
         first, stored = map(
             statistics.median, zip(*(list(from_files(folder)) for _ in range(3)), strict=True)
         )

@@ -65,7 +65,13 @@ def test_no_program_that_the_repository_configures_is_run(workspace, project, tm
     program = project / ".git" / "hooks" / "post-index-change"
     write(project, {program: f"#!/bin/sh\ntouch {tmp_path}/ran\n", "a.txt": "3\n", "same.txt": "1\n"})
     program.chmod(0o755)
-    for key in "diff.external diff.own.command diff.own.textconv filter.own.clean filter.own.process".split():
+    for key in [
+        "diff.external",
+        "diff.own.command",
+        "diff.own.textconv",
+        "filter.own.clean",
+        "filter.own.process",
+    ]:
         git(project, "config", key, str(program))
     for key, value in {
         "core.fsmonitor": program,

@@ -170,3 +170,18 @@ def test_a_pointer_into_too_deep_nesting_is_refused():
 )
 def test_malformed_data_is_still_read(workspace, name, text):
     assert "needle" in sliced(workspace, name, text, "needle")
+
+
+@pytest.mark.parametrize(
+    "separator, low, high",
+    [(",", '"1,200.5"', '"$21,000.5"'), (";", "1.200,5", "21 000,5"), ("\t", "１２００.５", "2.10005e4")],
+)
+def test_numbers_as_spreadsheets_spell_them(separator, low, high):
+    text = f"id@sum@\n1@{low}@\n2@{high}@\n合计@9@\n".replace("@", separator)
+    assert read(text, "a.csv").summary.endswith("2 rows of id (1 to 2), sum (1200.5 to 21000.5)")
+
+
+def test_json_may_have_comments_and_trailing_commas():
+    text = '// note, {\n{"a": "http://x", /* [ */ "b": [1, 2,],\n}\n'
+    assert read(text, "tsconfig.json").format == "json"
+    assert locate(source_of(text, "tsconfig.json"), "/b/1").text == "2"

@@ -55,7 +55,9 @@ def test_a_document_gives_its_outline_or_the_matching_section(workspace):
 
 
 def test_chinese_chapters_are_headings_and_are_cited(workspace, project):
-    text = "使用手册\n第一章 总则\n本手册适用于所有用户，请仔细阅读。\n　　第三章 退货\n第一节 费用\n退货的运费由卖家承担，买家无需支付。\n第三章规定了退货，见上文。\n"
+    text = "使用手册\n第一章 总则\n本手册适用于所有用户，请仔细阅读。\n"
+    text += "　　第三章 退货\n第一节 费用\n"
+    text += "退货的运费由卖家承担，买家无需支付。\n第三章规定了退货，见上文。\n"
     reading = read(text, "手册.txt")
     assert holding(reading, "运费").title == "第三章 退货 > 第一节 费用"
     assert "3 sections" in reading.summary
@@ -117,9 +119,28 @@ MARKDOWN = [
     "word " * 200,
     "- c",
 ]
-HTML = "<p> </p> <h2> </h2> <nav> </nav> <pre> <tr> <td> <br> <li> <main> <!-- --> <![x < & \n 字 word".split(
-    " "
-)
+HTML = [
+    "<p>",
+    "</p>",
+    "<h2>",
+    "</h2>",
+    "<nav>",
+    "</nav>",
+    "<pre>",
+    "<tr>",
+    "<td>",
+    "<br>",
+    "<li>",
+    "<main>",
+    "<!--",
+    "-->",
+    "<![x",
+    "<",
+    "&",
+    "\n",
+    "字",
+    "word",
+]
 
 
 @given(st.lists(st.sampled_from(MARKDOWN), min_size=1, max_size=25))

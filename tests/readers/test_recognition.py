@@ -123,3 +123,13 @@ LINES = [
 )
 def test_any_text_under_any_name_is_read(text, name):
     assert read(text, name).units or not text.strip()
+
+
+def test_a_listing_shows_source_folders_first_and_each_name_under_its_folder(workspace):
+    folders = {"docs": "md", "tests": "py", "shop": "py"}
+    text = "".join(
+        f"./{name}:\n" + "".join(f"{name}{n}.{kind}\n" for n in range(99)) + "\n"
+        for name, kind in folders.items()
+    )
+    assert "shop50.py" in (shown := workspace.slice(text.encode(), budget=500).text) and "docs50" not in shown
+    assert "./docs:" in workspace.slice(text.encode(), "docs77", budget=400).text

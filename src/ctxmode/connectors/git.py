@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -18,12 +19,13 @@ from ctxmode.types import About, Capture
 
 _SECONDS = 60
 _MOST_PARSED = 8 << 20  # bytes of code in one diff whose symbols are worked out
+_MOST_FILES = 500
 _DIFF = (
-    *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--binary", "--find-renames"),
+    *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--binary", "--find-renames"),
     *("--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=dirty"),
 )
 _SAFE = {
-    "core.fsmonitor": "false",
+    "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.quotePath": "false",
     "core.abbrev": "12",
@@ -64,20 +66,25 @@ def fetch(ref: str, context: Context) -> Capture:
 class _Repository:
     def __init__(self, folder: Path, ref: str) -> None:
         self.top, self._ref, self._settings = folder, ref, dict(_SAFE)
+        # Windows also looks in the working folder, where a repository could keep a git.exe of its own.
+        self._program = shutil.which("git") or ""
+        if not os.path.isabs(self._program):
+            raise NotFound(f"No file {ref}, and no git on PATH to read it as a revision.")
         if not (top := self.run("rev-parse", "--show-toplevel", may_fail=True)):
             raise NotFound(f"No file {ref}, and {folder} is not in a git repository that this user owns.")
         self.top = Path(os.path.realpath(os.fsdecode(top.rstrip(b"\r\n"))))
         # Comparing the work tree would run each file's clean filter.
         names = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
         for name in filter(None, os.fsdecode(names).split("\0")):
+            if "=" in name:
+                raise Denied(f"This repository's {name!r} cannot be switched off, so it is not read.")
             self._settings[name] = "false" if name.endswith(".required") else ""
 
     def run(self, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(self._settings))}
-        for number, (name, value) in enumerate(self._settings.items()):
-            environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-        command = ["git", "-C", str(self.top), "--no-pager", *arguments]
+        environment |= _ENVIRONMENT
+        options = (part for name, value in self._settings.items() for part in ("-c", f"{name}={value}"))
+        command = [self._program, "-C", str(self.top), "--no-pager", *options, *arguments]
         with tempfile.TemporaryFile() as output:
             try:
                 done = subprocess.run(
@@ -89,7 +96,7 @@ class _Repository:
                     timeout=_SECONDS,
                 )
             except OSError as error:
-                raise Unavailable(f"No file {self._ref}, and git cannot be run: {error.strerror}.") from None
+                raise Unavailable(f"git cannot be run: {error.strerror}.") from None
             except subprocess.TimeoutExpired:
                 raise Unavailable(
                     f"git took over {_SECONDS} s on {self._ref}. Give a smaller range."
@@ -186,7 +193,7 @@ def _read_whole_files(
         index: file
         for index, file in enumerate(patch.files)
         if index not in skipped and file.hunks and len(file.blobs) == 2
-        if language_of(file.path) or file.path.lower().endswith((".json", ".jsonl"))
+        if (language_of(file.path) and index < _MOST_FILES) or file.path.lower().endswith((".json", ".jsonl"))
     }
     blobs = git.blobs([blob for file in files.values() for blob in file.blobs])
     exports, parsed = {}, 0

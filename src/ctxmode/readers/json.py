@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left, bisect_right
 from typing import TYPE_CHECKING, Any
 
+from ctxmode.readers.signs import extension
 from ctxmode.readers.tree import Document, Node
 from ctxmode.text.source import Source
 
@@ -17,22 +18,44 @@ _OPENING = re.compile(
 )
 _NEXT = re.compile(r"\s*(?=[{\[])")
 _PREAMBLE = 4000  # characters of warnings or headers that may come first
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+_MOST_LOOSE = 4 << 20
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def parse_json(source: Source) -> Document | None:
     """None unless nine tenths of the text is JSON. Raises RecursionError past some 900 levels."""
     text = source.text
+    if (document := _parse(text)) or extension(source) not in ("json", "jsonc") or len(text) > _MOST_LOOSE:
+        return document
+    return _parse(_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text)))
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return found[0] if found[0][0] == '"' else re.sub(".", " ", found[0])
+
+
+def _parse(text: str) -> Document | None:
     opening = _OPENING.search(text, 0, _PREAMBLE + 200)
-    if not opening or opening.start() * 10 > len(text):
+    preamble = text[: opening.start()].strip() if opening else ""
+    if (
+        not opening
+        or len(preamble) * 10 > len(text)
+        or preamble.startswith("{")
+        or preamble.endswith(("[", ","))
+    ):
         return None
     values, edges = _values(text, opening.start())
-    if not values or (len(text) - edges[-1] + edges[0]) * 10 > len(text):
+    if not values or (len(text) - edges[-1] + len(preamble)) * 10 > len(text):
         return None
     if len(values) == 1:
         root = Node(values[0], edges[0], edges[1])
-        return Document("JSON", root, _Commas(text, edges, 0).starts)
-    return Document("JSON Lines", Node(values, edges[0], edges[-1]), _Commas(text, edges, 1).starts, True)
+        return Document("JSON", root, _Commas(text, edges, 0).starts, False, text)
+    return Document(
+        "JSON Lines", Node(values, edges[0], edges[-1]), _Commas(text, edges, 1).starts, True, text
+    )
 
 
 def _values(text: str, start: int) -> tuple[list[Any], list[int]]:

@@ -107,10 +107,11 @@ def _xlsx(archive: ZipFile, content: bytes) -> Iterator[str]:
     for name in archive.namelist():
         _check_extent(_read(archive, name))
     try:
-        workbook = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(BytesIO(content))
         for name in workbook.sheet_names:
             yield f"## {name}"
-            rows = [row for row in workbook.get_sheet_by_name(name).to_python() if row.count("") < len(row)]
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows = [row for row in sheet.to_python() if row.count("") < len(row)]
             filled = [len(row) - row.count("") for row in rows[:10]]
             header = next((at for at, count in enumerate(filled) if count >= 0.6 * max(filled)), 0)
             yield from (" ".join(_spelt(cell) for cell in title if cell != "") for title in rows[:header])

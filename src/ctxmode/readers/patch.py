@@ -68,6 +68,7 @@ class Patch(Struct):
 
 def read_patch(text: str, name: str = "The patch") -> Patch:
     """Raises Unreadable, with the line, when a hunk does not match its counts."""
+    text = text if "\n" in text else text.replace("\r", "\n")
     if re.search(r"^\x1b\[[\d;]*m(?:diff |--- |@@ )", text, re.M):
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     if re.search(r"^\+\+\+ .*\r$", text, re.M) and not re.search(r"^@@ .*[^\r\n]$", text, re.M):
@@ -168,6 +169,8 @@ def _git_paths(both: str) -> tuple[str, str]:
     if quoted := re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both):
         return _unprefixed(_path(quoted[1]), _path(quoted[2]))
     old, new = _unprefixed(both[: len(both) // 2], both[len(both) // 2 + 1 :])
+    if old != new and both != both.rstrip():
+        return _git_paths(both.rstrip())
     return (old, new) if old == new else ("", "")
 
 
@@ -181,7 +184,7 @@ def _unprefixed(old: str, new: str) -> tuple[str, str]:
 
 def _path(written: str) -> str:
     if not (quoted := re.match(_QUOTED, written)):
-        return written.rstrip("\r").partition("\t")[0]
+        return written.partition("\t")[0] if "\t" in written else written.rstrip()
     try:
         return codecs.escape_decode(quoted[0][1:-1].encode("utf-8", "surrogateescape"))[0].decode(
             "utf-8", "backslashreplace"

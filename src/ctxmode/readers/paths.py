@@ -7,6 +7,7 @@ from posixpath import commonprefix, splitext
 
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
+from ctxmode.readers.symbols import language_of
 from ctxmode.readers.tiles import Tiles, counted, listed
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
@@ -19,9 +20,13 @@ _DIAGNOSTIC = re.compile(
     r"[^:]+:\d+(?::\d+)?: +(?:(?:fatal )?error|warning|note|[A-Z]{1,4}\d{3,4}|[CWEFR]:)|.*\(\w+\)$"
 )
 _GREP = re.compile(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
-_PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2})$")
+_PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
 _LONG = re.compile(r"[-dlcbps][-rwxsStT]{9}\S? +\d+ |total \S+$")
 _BRANCH = re.compile(r"((?:[│|\s]\s{3})*)[├└|`][─-]{2}\s(.*)")
+_SECONDARY = re.compile(
+    r"(?:^|/)(?:\..*|_*(?:tests?|testing|docs?|examples?|fixtures|locales?|static|assets|templates|vendor|node_modules"
+    r"|build|dist|target|pycache)_*)(?:/|$)"
+)
 _RUN = 300  # characters
 
 
@@ -69,26 +74,34 @@ def read_listing(source: Source) -> Reading | None:
     placed = list(entries)
     sizes = Counter(folder for folder, names in placed for _ in names)
     tiles, seen = Tiles(source), Counter[str]()
-    heading = -1
+    root = len(commonprefix(list(sizes)).rpartition("/")[0])
+    heading, is_headed, has_code = -1, False, False
     for number, (folder, names) in enumerate(placed, 1):
-        if not names and source.lines[number - 1].endswith(":"):
-            heading = tiles.take_lines(number, 0.001, folder)
-            continue
+        is_headed |= not names and source.lines[number - 1].endswith(":")
+        has_code |= any(map(language_of, names))
         is_last = number == len(placed) or placed[number][0] != folder
         room = _RUN if seen[folder] else _RUN // 4
-        if is_last or tiles.line_starts[number + 1] - tiles.position > room:
+        if is_last or (names and tiles.line_starts[number + 1] - tiles.position > room):
             seen[folder] += 1
-            weight = 1 / (seen[folder] ** 2 + folder.count("/") + bool(folder) + 1 / (1 + sizes[folder]))
+            below = folder[root:].strip("/")
+            distance = seen[folder] + below.count("/") + bool(below) + 1 / (1 + sizes[folder])
+            weight = (1 if has_code else 0.5) * (0.2 if _SECONDARY.search(below) else 1) / distance
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and not is_last)
-            tiles.take_lines(number, weight, folder, heading, label)
+            # In `ls -R`, a folder's heading and first names stand above all its other names.
+            own = tiles.take_lines(
+                number, weight if sizes[folder] else 0.001, folder, -1 if is_headed else heading, label
+            )
+            heading, is_headed, has_code = own if is_headed else heading, False, False
     return Reading("listing", tiles.units, _shape(placed, sizes))
 
 
 def _are_entries(lines: list[str]) -> bool:
     if share(_LONG, lines) > 0.95:
         return True
-    named = sum(bool(re.search(r"[/\\]|\.[A-Za-z]\w{0,5}$", line)) for line in lines)
-    return share(_PATH, lines) > 0.97 and named > 0.6 * len(lines) > 3 * sum(" " in line for line in lines)
+    named = sum(bool(re.search(r"[/\\]|\.[A-Za-z]\w{0,5} *$", line)) for line in lines)
+    return share(_PATH, lines) > 0.97 and named > 0.6 * len(lines) > 3 * sum(
+        " " in line.strip() for line in lines
+    )
 
 
 def _listed(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
@@ -99,7 +112,7 @@ def _listed(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
             line = "" if is_long[0].startswith("total") else line.split(None, 8)[-1].partition(" -> ")[0]
         elif line.endswith(":"):
             heading, line = line[:-1] + "/", ""
-        folder, _, name = (heading + line.rstrip("/")).replace("\\", "/").rpartition("/")
+        folder, _, name = (heading + line.rstrip("/ ")).replace("\\", "/").rpartition("/")
         names = [one for one in re.split(r"\s{2,}|\t", name) if one.strip(".")]  # a terminal has columns
         yield "" if folder == "." else folder.removeprefix("./"), names
 

@@ -26,7 +26,7 @@ def locate(source: Source, pointer: str) -> Unit:
         raise TooLarge(f"{name} is nested too deeply to address by pointer. Ask for lines.") from None
     if document is None:
         raise Unreadable(f"{name} is not valid JSON or YAML, so it has no {pointer}. Ask for lines.")
-    node, walked, text = document.root, "", source.text
+    node, walked, text = document.root, "", document.strict
     start = node.start
     for step in pointer.split("/")[1:]:
         key = step.replace("~1", "/").replace("~0", "~")

@@ -13,7 +13,7 @@ from ctxmode.types import FieldValue, as_field
 Columns = Mapping[str, Sequence[Any]]
 WHOLE_RECORD = 1500
 """Characters up to which a record is never cut."""
-_MOST_COLUMNS = 60
+MOST_COLUMNS = 60
 _SAMPLE = 2000
 _SHOWN_OF_A_KIND = 20
 _SEVERE = re.compile(
@@ -40,7 +40,7 @@ def profile(columns: Columns, count: int) -> Profile:
     weights = [0.3 / (1 + number / 50) for number in range(count)]
     reasons: dict[int, str] = {}
     shapes, seen = [], set()
-    for name, values in list(columns.items())[:_MOST_COLUMNS]:
+    for name, values in list(columns.items())[:MOST_COLUMNS]:
         name = shortened(name, 40)
         shape, oddities = _column(name, values)
         shapes.append(name + shape)
@@ -52,7 +52,7 @@ def profile(columns: Columns, count: int) -> Profile:
             seen.update(records)
     if count:
         weights[0], weights[-1] = 1.0, max(weights[-1], 0.305)
-    return Profile(listed(shapes + list(columns)[_MOST_COLUMNS:], 260), weights, reasons)
+    return Profile(listed(shapes + list(columns)[MOST_COLUMNS:], 260), weights, reasons)
 
 
 def columns_of(records: Sequence[Any], prefix: str = "", depth: int = 3) -> dict[str, Sequence[Any]]:
@@ -61,9 +61,9 @@ def columns_of(records: Sequence[Any], prefix: str = "", depth: int = 3) -> dict
     keys = Counter(chain.from_iterable(rows))
     plain: dict[str, Sequence[Any]] = {}
     nested: dict[str, Sequence[Any]] = {}
-    for key in keys if len(keys) <= _MOST_COLUMNS else dict(keys.most_common(_MOST_COLUMNS)):
+    for key in keys if len(keys) <= MOST_COLUMNS else dict(keys.most_common(MOST_COLUMNS)):
         values = [row.get(key) for row in rows]
-        is_record = type(values[0]) is dict and len(values[0]) <= 20 and len(nested) < _MOST_COLUMNS
+        is_record = type(values[0]) is dict and len(values[0]) <= 20 and len(nested) < MOST_COLUMNS
         inner = columns_of(values, f"{prefix}{key}.", depth - 1) if is_record and depth > 1 else {}
         if 0 < len(inner) <= 40:
             nested |= inner

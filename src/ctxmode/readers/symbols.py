@@ -95,8 +95,9 @@ def language_of(name: str) -> str:
 
 
 def symbols(text: str, language: str) -> list[Symbol]:
-    """Definitions in source order, each after its parent. Local variables are left out."""
-    if language not in _NODES or len(text) > MAX_CHARACTERS:
+    """Definitions in source order, each after its parent. Local variables and minified code have none."""
+    is_minified = len(text) > 5000 + 300 * text.count("\n")
+    if language not in _NODES or len(text) > MAX_CHARACTERS or is_minified:
         return []
     from ast_grep_py import SgRoot
 

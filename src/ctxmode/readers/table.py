@@ -4,24 +4,32 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
+from unicodedata import normalize
+
+from msgspec import Struct
 
 from ctxmode.readers.reading import Reading
-from ctxmode.readers.records import WHOLE_RECORD, fields_of, profile
+from ctxmode.readers.records import MOST_COLUMNS, WHOLE_RECORD, fields_of, profile
 from ctxmode.readers.signs import extension
 from ctxmode.readers.tiles import Tiles, counted
 from ctxmode.text.source import Source
 
 _NAMES = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d+)?)?", re.ASCII)
+_GROUPED = re.compile(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")
+_SWAPPED = str.maketrans(".,", ",.")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|合计|总计|合計|總計", re.I)
 _COLUMN_NAME = re.compile(r"(?!.*\d:\d\d)(?:[^\W\d][^=:{}]{0,60}|(?:19|20)\d\d.{0,6}|#|)")
 _RULE = re.compile(r"[\s|+:=-]*")
 _LOOKED_AT = 60  # rows
 
 
-class _Row(NamedTuple):
-    cells: list[str]
+class _Row(Struct, gc=False):
+    cells: tuple[str, ...]
     last: int
 
 
@@ -48,24 +56,32 @@ def read_table(source: Source, with_fields: bool) -> Reading | None:
         rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
     except csv.Error:
         return None
+    while rows and (len(rows[-1].cells) == 1 or _TOTAL.fullmatch("".join(rows[-1].cells[:1]).strip())):
+        rows.pop()  # a total or a note is shown, but is no record
     is_regular = len(rows) >= 5 and sum(len(row.cells) == width for row in rows) >= 0.95 * len(rows)
-    if not rows or not (is_named or is_regular):
+    is_most = bool(rows) and rows[-1].last >= 0.9 * len(source.lines) - 3
+    if not rows or not (is_named or (is_regular and is_most)):
         return None
+    if not names[-1] and not any(row.cells[-1] for row in rows[:_LOOKED_AT]):
+        names.pop()  # a separator ends each line
     names = [name if has_header and name else f"column {at}" for at, name in enumerate(names, 1)]
     names = [name if name not in names[:at] else f"{name} {at + 1}" for at, name in enumerate(names[:500])]
-    by_column = zip_longest(*(row.cells[:width] for row in rows), fillvalue="")
-    columns = {name: _typed(cells, separator) for name, cells in zip(names, by_column, strict=False)}
-    shape, weights, reasons = profile(columns, len(rows))
+    padded = [row.cells if len(row.cells) >= width else row.cells + ("",) * width for row in rows]
+    by_column = (list(map(itemgetter(at), padded)) for at in range(min(width, MOST_COLUMNS)))
+    columns: dict[str, Sequence[Any]] = {
+        name: _typed(cells, separator) for name, cells in zip(names, by_column, strict=False)
+    }
+    shape, weights, reasons = profile(dict.fromkeys(names, ()) | columns, len(rows))
     tiles = Tiles(source)
     tiles.take_lines(header.last - 1 - "".join(header.cells).count("\n"), 1.1)
     parent = tiles.take_lines(header.last, 1.2, longest=WHOLE_RECORD) if has_header else -1
-    for at, (cells, last) in enumerate(rows):
-        weight, label = weights[at], reasons.get(at, "")
+    for at, row in enumerate(rows):
+        cells, weight, label = row.cells, weights[at], reasons.get(at, "")
         if len(cells) != width and is_regular:
             weight, label = max(weight, 0.6), f"{counted(len(cells), 'cell')}, not {width}"
         fields = fields_of(zip(names, map(str.strip, cells), strict=False)) if with_fields else None
-        tiles.take_lines(last, weight, "", parent, label, fields, WHOLE_RECORD)
-    tiles.take(len(source.text), 0.01)
+        tiles.take_lines(row.last, weight, "", parent, label, fields, WHOLE_RECORD)
+    tiles.take(len(source.text), 0.9, parent=parent)
     return Reading("table", tiles.units, f"{_NAMES[separator]}, {counted(len(rows), 'row')} of {shape}")
 
 
@@ -74,7 +90,7 @@ def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         if cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells))):
-            yield _Row(cells, reader.line_num)
+            yield _Row(tuple(cells), reader.line_num)
 
 
 def _layout(lines: list[str], separator: str) -> _Layout | None:
@@ -98,12 +114,21 @@ def _layout(lines: list[str], separator: str) -> _Layout | None:
 
 
 def _typed(cells: Sequence[str], separator: str) -> list[Any]:
-    """Numbers as numbers. A decimal comma counts unless it could as well group thousands."""
-    distinct = set(cells)
+    """Numbers as numbers. Between semicolons, `1,234` alone could be either kind, and stays text."""
+    sampled = [cell.strip() for cell in cells[:: len(cells) // 100 + 1]]
+    if not any(cell.lstrip("-$¥€£")[:1].isdigit() for cell in sampled):
+        return list(map(str.strip, cells))
+    has_comma = any(map(_DECIMAL_COMMA.fullmatch, sampled))
+    has_point = separator != ";" or any("." in cell for cell in sampled)
     typed: dict[str, Any] = {}
-    has_commas = separator != "," and any(re.fullmatch(r"-?\d+,(?!\d{3}$)\d+", cell) for cell in cells[:50])
-    for cell in distinct:
-        text = cell.strip()
-        number = _NUMBER.fullmatch(text.replace(",", ".") if has_commas else text)
-        typed[cell] = text if not number else float(number[0]) if number[1] else int(text)
+    for cell in set(cells):
+        text = spelt = cell.strip()
+        if has_comma or not _NUMBER.fullmatch(text):
+            spelt = normalize("NFKC", text).strip("$¥€£ ")
+            spelt = spelt.translate(_SWAPPED) if has_comma else spelt
+            spelt = (
+                re.sub("[, ]", "", spelt) if (has_comma or has_point) and _GROUPED.fullmatch(spelt) else spelt
+            )
+        number = _NUMBER.fullmatch(spelt)
+        typed[cell] = text if not number else float(spelt) if number[1] else int(spelt)
     return list(map(typed.__getitem__, cells))

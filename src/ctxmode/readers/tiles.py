@@ -70,7 +70,15 @@ class Tiles:
         longest: int = PIECE,
     ) -> int:
         """Cut the text up to the end of a line, counted from 1."""
-        end = self.line_starts[min(last, len(self.line_starts) - 1)]
+        starts = self.line_starts
+        end = starts[last] if last < len(starts) else starts[-1]
+        if last == self._line and self.position == self._line_start and 0 < end - self.position <= longest:
+            # One whole line, as every row of a table is.
+            self.units.append(
+                Unit(self._source.lines[last - 1], last, last, 0, 0, title, fields, label, weight, parent)
+            )
+            self._line, self.position, self._line_start = last + 1, end, end
+            return len(self.units) - 1
         return self.take(end, weight, title, parent, label, fields, longest)
 
 

@@ -33,6 +33,8 @@ class Document(NamedTuple):
     starts: Starts
     is_stream: bool = False
     """Whether the root is a list of the file's top-level values."""
+    strict: str = ""
+    """For JSON, its text with spaces in place of comments and trailing commas."""
 
 
 class _Place(NamedTuple):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ctxmode import Workspace
 from ctxmode.errors import BadInput, TooLarge
-from ctxmode.modes.file_diff.changes import diff
+from ctxmode.modes.file_diff.relocating import diff
 from ctxmode.modes.file_diff.wording import Wording
 from ctxmode.settings.files import Settings
 from tests.modes.file_diff.repository import commit, write
@@ -37,8 +37,37 @@ def between(workspace, old, new, question=None, **params):
     return workspace.slice("new.json", question, before="old.json", **params)
 
 
-@settings(max_examples=200)
-@given(st.tuples(VALUES, VALUES) | st.tuples(ITEMS, ITEMS) | st.tuples(*[st.lists(st.integers(0, 5))] * 2))
+@st.composite
+def layers(draw):
+    """The same six layers, in any order and nesting."""
+    nodes = [{"id": "top", "children": []}]
+    for number in draw(st.permutations(range(6))):
+        nodes.append(
+            {"id": number, "name": f"n{number}", "kind": "box", "x": draw(st.booleans()), "children": []}
+        )
+        draw(st.sampled_from(nodes[:-1]))["children"].append(nodes[-1])
+    return nodes[0]
+
+
+def test_a_layer_that_goes_to_another_frame_is_one_move():
+    icon = {"id": 3, "name": "Icon", "kind": "box", "path": "M" * 200, "x": 1}
+    old = [
+        {"id": 1, "name": "Header", "children": [icon]},
+        {"id": 2, "name": "Footer", "children": [{"id": 4}]},
+    ]
+    new = [old[0] | {"children": []}, old[1] | {"children": [{"id": 4}, icon | {"x": 2}]}]
+    assert operations(old, new)[0] == {"op": "move", "from": "/0/children/0", "path": "/1/children/1"}
+    sentences = ['Footer: moved "Icon" (3) from Header to children', "Icon: x from 1 to 2"]
+    assert Wording(Settings()).sentences(diff(old, new)) == sentences and old[0]["children"] == [icon]
+
+
+@settings(max_examples=250)
+@given(
+    st.tuples(layers(), layers())
+    | st.tuples(VALUES, VALUES)
+    | st.tuples(ITEMS, ITEMS)
+    | st.tuples(*[st.lists(st.integers(0, 5))] * 2)
+)
 def test_applying_the_operations_gives_the_new_document(pair):
     old, new = pair
     # jsonpatch cannot replace a whole document, so both are wrapped.

@@ -1,6 +1,7 @@
 import os
 import re
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +52,7 @@ def test_every_kind_of_change_is_named_and_the_patch_applies(workspace, changed,
     ):
         assert line in made.text
     assert "PACKAGE" not in made.text
+    assert msgspec.convert(made.data, workspace.modes.get("file-diff").data) == made.data
     assert any(
         "PACKAGE-7" in workspace.slice(made.handle, lines=gap, budget=9000).text for gap in made.omitted
     )

@@ -2,6 +2,7 @@
 
 import re
 
+from ctxmode.errors import TooLarge
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
@@ -28,7 +29,9 @@ class FileDiff(Mode[DiffParams]):
         if source.is_binary:
             return False
         about, start = source.about, source.content[:200]
-        is_named = about.origin.startswith(("file:", "http")) and about.name.endswith((".patch", ".diff"))
+        is_named = about.origin.startswith(("file:", "http")) and about.name.lower().endswith(
+            (".patch", ".diff")
+        )
         if about.origin.startswith("git:") or (
             is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)
         ):
@@ -50,7 +53,12 @@ class FileDiff(Mode[DiffParams]):
     def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
         from ctxmode.modes.file_diff.cutting import cut
 
-        return cut(source, request, self.ranking)
+        try:
+            return cut(source, request, self.ranking)
+        except RecursionError:
+            raise TooLarge(
+                f"{source.name or source.handle} is nested too deeply to compare as data."
+            ) from None
 
     def units(self, source: Source) -> list[Unit]:
         from ctxmode.modes.file_diff.recognising import searched

@@ -32,6 +32,8 @@ class Change(Struct):
     """Its path below the owner."""
     holders: tuple[Any, Any] = (None, None)
     """The object or list that holds it, before and after."""
+    left: str = ""
+    """The owner that it had, if it moved to another list."""
 
     def operation(self) -> dict[str, Any]:
         if self.op in ("move", "copy"):
@@ -53,8 +55,8 @@ class _Place(NamedTuple):
         return Change(op, self.path, value, old, source, *self[1:])
 
 
-def diff(before: Any, after: Any) -> list[Change]:
-    """The changes that turn one parsed document into the other, in the order that they apply."""
+def compare(before: Any, after: Any) -> list[Change]:
+    """The changes, in the order that they apply, with each list taken by itself."""
     changes: list[Change] = []
     try:
         _compare(before, after, _Place(), changes)

@@ -6,12 +6,13 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from ctxmode.errors import CtxmodeError, NotFound, Unreadable
-from ctxmode.modes.file_diff.changes import Change, diff
+from ctxmode.modes.file_diff.changes import Change
 from ctxmode.modes.file_diff.comparing import applied, file_header, unified
 from ctxmode.modes.file_diff.documents import NOT_DATA, changes_of, cut_changes, value_of
 from ctxmode.modes.file_diff.files import describe, folded, tally
 from ctxmode.modes.file_diff.layout import Layout
 from ctxmode.modes.file_diff.recognising import operations_of, patch_of
+from ctxmode.modes.file_diff.relocating import diff
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
 from ctxmode.modes.file_diff.wording import Wording
 from ctxmode.modes.mode import Request
@@ -131,7 +132,7 @@ def _changes(
 ) -> list[Change] | None:
     """A file's changes as data, if all of it is at hand: in its repository, or as JSON in a single hunk."""
     about = About(file.path, "file:")
-    with suppress(CtxmodeError):
+    with suppress(CtxmodeError, RecursionError):
         if source.about.origin.startswith("git:") and (base := source.about.fields.get("base")):
             old = request.open(f"git:{base}:{file.old_path}").content.decode(errors="replace")
         elif file.path.endswith(".json") and len(file.hunks) == 1 and file.hunks[0].old_start == 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ctxmode.errors import BadInput, TooLarge, Unreadable
+from ctxmode.errors import BadInput, Unreadable
 from ctxmode.modes.file_diff.changes import Change
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams
 from ctxmode.modes.file_diff.wording import UNKNOWN, Said, Wording
@@ -38,8 +38,6 @@ def value_of(source: Source) -> Any:
             return parse_yaml(source, merge=True).root.value
         if kind == "json" or source.content[:200].lstrip()[:1] in (b"{", b"["):
             return _json(source.content)
-    except RecursionError:
-        raise TooLarge(f"{name} is nested too deeply to compare as data.") from None
     except BadInput:
         raise
     except ValueError as error:

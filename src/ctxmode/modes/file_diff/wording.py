@@ -73,6 +73,9 @@ class Wording:
         if change.old is UNKNOWN and not (kind == "add" and in_list):
             kind = {"add": "set", "replace": "set", "remove": "delete", "move": "rename"}.get(kind, kind)
             slots["from"] = source if is_near else change.source
+        elif change.left:
+            kind, slots["from"] = "transfer", shortened(change.left, 60)
+            keys.pop()
         elif kind != "replace" and in_list:
             position = keys.pop()
             slots |= {"from": str(int(source or 0) + 1), "to": str(int(position) + 1)}
