@@ -3,6 +3,9 @@ apt_install nginx
 if [ ! -x "$TOOLS/grpcurl/bin/grpcurl" ]; then
     micromamba create -q -y -p "$TOOLS/grpcurl" -c conda-forge grpcurl
 fi
+if [ ! -x "$TOOLS/node22/bin/node" ]; then  # the MCP conformance suite needs it
+    micromamba create -q -y -p "$TOOLS/node22" -c conda-forge nodejs=22
+fi
 if [ ! -d "$TOOLS/service/node_modules/canonicalize" ]; then
     mkdir -p "$TOOLS/service"
     npm install --silent --no-audit --no-fund --prefix "$TOOLS/service" \

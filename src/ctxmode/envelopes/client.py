@@ -14,7 +14,7 @@ from ctxmode import errors
 from ctxmode.envelopes.blame import Blame
 from ctxmode.envelopes.signing import Key, verify
 from ctxmode.envelopes.tree import Tree
-from ctxmode.envelopes.types import FRESH_SECONDS, Entity, Envelope, Forged, NewEntity, Stale
+from ctxmode.envelopes.types import FRESH_SECONDS, ID, Entity, Envelope, Forged, NewEntity, Stale
 from ctxmode.types import Hit, Slice
 
 _KEY_SECONDS = 60  # a revoked key verifies here for no longer than this
@@ -183,6 +183,8 @@ class Client:
         raise _ERRORS.get(problem.error, errors.Unavailable)(problem.message)
 
 
-def _path(*parts: str) -> str:
+def _path(id: str, *parts: str) -> str:
+    if not ID.fullmatch(id):
+        raise errors.NotFound(f"{id[:40]!r} is not a context's id.")
     # Dots too, or `..` would be a step up.
-    return "/v1/contexts/" + "/".join(quote(part, safe="").replace(".", "%2E") for part in parts)
+    return "/v1/contexts/" + "/".join(quote(part, safe="").replace(".", "%2E") for part in (id, *parts))

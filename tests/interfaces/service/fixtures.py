@@ -42,12 +42,13 @@ class Shout(Mode[ShoutParams]):
 
 
 @cache
-def _started(tmp_path_factory):
-    running = Running(tmp_path_factory.mktemp("service"), SETTINGS).start()
+def _started(base):
+    (folder := base / "shared-service").mkdir()
+    running = Running(folder, SETTINGS).start()
     atexit.register(running.stop)
     return running
 
 
 @pytest.fixture
 def service(tmp_path_factory):
-    return _started(tmp_path_factory)
+    return _started(tmp_path_factory.getbasetemp())

@@ -21,15 +21,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    try:
-        from ctxmode.interfaces.service.running import serve
-    except ModuleNotFoundError as error:
-        raise MissingExtra("`ctxmode serve`", "server") from error
-
     with Workspace() as root:
         flags = {
             name: value
             for name in ("host", "port", "grpc_port")
             if (value := getattr(args, name)) is not None
         }
-        serve(root, msgspec.structs.replace(root.settings.section("service", ServiceSettings), **flags))
+        settings = msgspec.structs.replace(root.settings.section("service", ServiceSettings), **flags)
+        try:
+            from ctxmode.interfaces.service.running import serve
+        except ModuleNotFoundError as error:
+            raise MissingExtra("`ctxmode serve`", "server") from error
+        serve(root, settings)

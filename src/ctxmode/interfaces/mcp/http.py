@@ -1,5 +1,6 @@
 """MCP over streamable HTTP, behind the service's gate. It keeps no sessions, so any process can answer."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -7,21 +8,29 @@ from typing import Any
 from anyio import to_thread
 from mcp.server import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from ctxmode.codemode import Codemode
+from ctxmode.connectors.access import Access
 from ctxmode.interfaces.http.gate import call_of
+from ctxmode.interfaces.mcp.codemode import codemode_tool, host_session
 from ctxmode.interfaces.mcp.server import build_server
 from ctxmode.interfaces.mcp.tools import RECALL, Offered, SearchArguments, search_tool, slice_tool
+from ctxmode.interfaces.service.callers import Caller
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.negotiation import SliceRequest
 from ctxmode.interfaces.service.operations import sources
-from ctxmode.interfaces.service.operations.operation import Call
 from ctxmode.types import Slice
+
+_SCRIPTING_CALLERS = 32  # each has a worker process
 
 
 class McpEndpoint:
     def __init__(self, service: Service) -> None:
         self._reading = [slice_tool(_cut), search_tool(_find)]
+        self._scripting: dict[tuple[str, str, Access], tuple[Codemode, Offered]] = {}
+        self._scripting_lock = asyncio.Lock()
         self._manager = StreamableHTTPSessionManager(
             build_server(self._tools),
             json_response=True,
@@ -31,30 +40,53 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["ctxmode.operation"] = "mcp"
-        call_of(scope).caller.require("read")
+        caller = call_of(scope).caller
+        caller.require("read")
+        if "scripts" in caller.scopes:
+            scope["ctxmode.tools"] = [await self._script_tool(caller)]
         await self._manager.handle_request(scope, receive, send)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self._manager.run():
             yield
+        for codemode, _ in self._scripting.values():
+            await to_thread.run_sync(codemode.close)
+
+    async def _script_tool(self, caller: Caller) -> Offered:
+        key = (caller.tenant.name, caller.writer.service, caller.access)
+        async with self._scripting_lock:
+            known = self._scripting.pop(key, None) or await to_thread.run_sync(_scripting_for, caller)
+            self._scripting[key] = known
+            if len(self._scripting) > _SCRIPTING_CALLERS:
+                longest_unused, _ = self._scripting.pop(next(iter(self._scripting)))
+                await to_thread.run_sync(longest_unused.close)
+        return known[1]
 
     def _tools(self, context: ServerRequestContext[Any]) -> list[Offered]:
-        return self._reading
+        return [*self._reading, *_scope(context).get("ctxmode.tools", ())]
 
 
-def _call(context: ServerRequestContext[Any]) -> Call:
-    assert context.request is not None
-    return call_of(context.request.scope)
+def _scripting_for(caller: Caller) -> tuple[Codemode, Offered]:
+    codemode, service = Codemode(workspace=caller.workspace(RECALL)), caller.writer.service
+    tool = codemode_tool(
+        codemode.description, lambda _: codemode, lambda context: f"{service}/{host_session(context)}"
+    )
+    return codemode, tool
+
+
+def _scope(context: ServerRequestContext[Any]) -> Scope:
+    assert isinstance(context.request, Request)
+    return context.request.scope
 
 
 async def _cut(context: ServerRequestContext[Any], asked: SliceRequest, wishes: str) -> Slice:
-    call = _call(context)
+    call = call_of(_scope(context))
     call.modes = wishes or call.modes
     return await sources.cut(call, asked, RECALL)
 
 
 async def _find(context: ServerRequestContext[Any], asked: SearchArguments) -> Slice:
-    call = _call(context)
+    call = call_of(_scope(context))
     await call.service.workers.catch_up(call.caller.tenant)
     return await to_thread.run_sync(asked.run, call.caller.workspace(RECALL))

@@ -4,7 +4,10 @@ import asyncio
 import hmac
 import os
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from ctxmode.connectors.access import Access
 from ctxmode.envelopes.types import FRESH_SECONDS, OWNER, Writer
@@ -65,7 +68,11 @@ class Callers:
         self._settings, self._tenants = settings, tenants
         self._tokens = Tokens(root.store.records)
         self._issuer = settings.oauth and Issuer(settings.oauth)
-        self._files = Access.for_model(root.settings)
+        access, folder = Access.for_model(root.settings), root.store.folder
+        # The store holds every tenant's data, and it can be inside the project.
+        self._widest = replace(
+            access, deny=(*access.deny, *([folder.resolve().as_posix()] if folder else []))
+        )
         self.owner_token = os.environ.get("CTXMODE_TOKEN", "").strip()
         self._known: dict[tuple[str, str], tuple[float, asyncio.Future[Caller]]] = {}
         self._allowances: dict[tuple[str, str], Allowance] = {}
@@ -103,9 +110,13 @@ class Callers:
             self._tenants.get(tenant or token.tenant),
             Writer(token.service, is_owner),
             frozenset(scopes),
-            self._files if "files" in scopes else Access(),
+            self._access(scopes),
             self._allowances.setdefault((token.tenant, token.service), allowance),
         )
+
+    def _access(self, scopes: Collection[str]) -> Access:
+        access = self._widest if "files" in scopes else Access(deny=self._widest.deny)
+        return replace(access, live="live" in scopes)
 
     def _token(self, secret: str) -> Token:
         if self.owner_token and hmac.compare_digest(digest_of(secret), digest_of(self.owner_token)):

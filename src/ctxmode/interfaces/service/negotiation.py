@@ -16,7 +16,7 @@ from ctxmode.workspace import Workspace
 
 AUTO = "auto"
 Budget = Annotated[int, Meta(ge=1, le=10_000_000)]
-_WISH = re.compile(r'\s*([^\s;@]+)\s*(?:(?:@|;\s*v(?:ersion)?\s*=)\s*"?([^\s;"]+)"?)?\s*', re.IGNORECASE)
+_MAX_WISHES = 32
 
 
 class SliceRequest(Struct, forbid_unknown_fields=True):
@@ -34,10 +34,8 @@ def acceptable(wishes: str, modes: Registry, offered: Sequence[str] | None) -> l
     """The offered modes among `selection, file-diff;version=1, auto`. Version `1` matches every `1.x`."""
     names = modes.names() if offered is None else offered
     found = []
-    for wish in wishes.split(",") if wishes.strip() else [AUTO]:
-        if not (match := _WISH.fullmatch(wish[:200])):
-            continue
-        name, version = match[1] if match[1] in names else match[1].lower(), match[2]
+    for given, version in _in_order(wishes) or [(AUTO, "")]:
+        name = given if given in names else given.lower()
         if name in (AUTO, "*"):
             found.append(AUTO)
         elif name in names and (not version or f"{modes.get(name).version}.".startswith(f"{version}.")):
@@ -48,6 +46,22 @@ def acceptable(wishes: str, modes: Registry, offered: Sequence[str] | None) -> l
         message = f"No mode on offer matches {wishes[:200]!r}. The modes are: auto, {listed}."
         raise NotAcceptable(message, [mode.name for mode in working])
     return list(dict.fromkeys(found))
+
+
+def _in_order(wishes: str) -> list[tuple[str, str]]:
+    """Each name with its version. As in Accept, a `q` outranks the order, and `q=0` refuses."""
+    weighed = []
+    for wish in filter(str.strip, wishes.split(",", _MAX_WISHES)[:_MAX_WISHES]):
+        head, *rest = wish.split(";")
+        name, _, version = head.strip().partition("@")
+        options = {
+            key.strip().lower(): value.strip(' "') for key, _, value in (one.partition("=") for one in rest)
+        }
+        weight = float(options["q"]) if re.fullmatch(r"[01](\.\d*)?", options.get("q", "")) else 1
+        weighed.append(
+            (weight, name if weight else "", options.get("version") or options.get("v") or version)
+        )
+    return [(name, version) for _, name, version in sorted(weighed, key=lambda one: -one[0])]
 
 
 def wishes_of(request: SliceRequest, header: str) -> str:

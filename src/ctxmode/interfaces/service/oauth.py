@@ -41,14 +41,17 @@ class Issuer:
             raise Unauthenticated(f"The token is refused: {str(error)[:200]}.") from None
 
         names = [settings.service_claim] if settings.service_claim else ["client_id", "azp", "sub"]
-        service = next((claims[name] for name in names if claims.get(name)), None)
+        service = next((claims[name] for name in names if claims.get(name)), settings.default_service)
         if (
             not isinstance(service, str)
             or service == OWNER
             or len(service) > 128
             or not service.isprintable()
         ):
-            raise Unauthenticated(f"The token names no usable service in {' or '.join(names)}.")
+            raise Unauthenticated(
+                f"The token names no usable service in {' or '.join(names)}. Set `service_claim` or "
+                "`default_service` under [service.oauth]."
+            )
         tenant = claims.get(settings.tenant_claim)
         try:
             tenant = settings.default_tenant if tenant is None else checked_name(str(tenant), "tenant")

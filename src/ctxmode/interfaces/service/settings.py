@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from ctxmode.settings.files import Section
 
-Scope = Literal["read", "write", "metrics", "files", "scripts"]
+Scope = Literal["read", "write", "metrics", "files", "live", "scripts"]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Positive = Annotated[float, Meta(gt=0)]
 
@@ -19,6 +19,8 @@ class OAuthSettings(Section, frozen=True):
     scope_prefix: str = "ctxmode:"
     service_claim: str = ""
     """Left out, the first there is of `client_id`, `azp` and `sub`."""
+    default_service: str | None = None
+    """Who a token without that claim is. Left out, such a token is refused."""
     tenant_claim: str = "tenant"
     default_tenant: str | None = None
     """Where a token without that claim belongs. Left out, such a token is refused."""

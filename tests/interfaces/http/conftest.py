@@ -1,0 +1,1 @@
+from tests.interfaces.service.fixtures import service  # noqa: F401

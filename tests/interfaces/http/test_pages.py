@@ -1,0 +1,20 @@
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route, Router
+from starlette.testclient import TestClient
+
+from ctxmode.interfaces.http.app import build_app
+from ctxmode.interfaces.http.gate import call_of
+from ctxmode.interfaces.service.core import Service
+from ctxmode.interfaces.service.settings import ServiceSettings
+from ctxmode.interfaces.service.tokens import Tokens
+
+
+def test_a_mounted_page_is_behind_the_login_and_its_cookie_opens_nothing_else(workspace):
+    page = Router([Route("/", lambda request: PlainTextResponse(call_of(request.scope).caller.tenant.name))])
+    token = Tokens(workspace.store.records).create("viewer", "shop", ["read"])
+    app = build_app(Service(workspace, ServiceSettings()), {"/ui": page})
+    with TestClient(app, base_url="http://localhost") as browser:
+        assert browser.get("/ui/").status_code == browser.get("/ui/login?token=wrong").status_code == 401
+        assert "<form" in browser.get("/ui/login").text
+        assert browser.post("/ui/login", data={"token": token}).text == "shop"
+        assert browser.get("/v1/modes", headers={"Cookie": f"ctxmode_token={token}"}).status_code == 401
