@@ -87,6 +87,8 @@ class Hit(Struct):
     fields: dict[str, FieldValue] = {}
     relevance: float = 0.0
     """The score on a scale that is the same for every question and corpus."""
+    parts: dict[str, float] = {}
+    """With `explain`, what each of the question's terms, and each bonus, adds to the score."""
 
 
 class Slice(Struct):

@@ -184,13 +184,19 @@ class Workspace:
         return report
 
     def search(
-        self, query: str, limit: int = 5, where: Mapping[str, object] | None = None, *, all: bool = False
+        self,
+        query: str,
+        limit: int = 5,
+        where: Mapping[str, object] | None = None,
+        *,
+        all: bool = False,
+        explain: bool = False,
     ) -> list[Hit]:
         """The best passages, best first. A list in `where` matches any value; `all` adds the archive."""
         self._checked(query, None)
         if not 1 <= limit <= MAX_HITS:
             raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
-        return self.index.search(query, limit, where or {}, all, self.access.may_show)
+        return self.index.search(query, limit, where or {}, all, self.access.may_show, explain)
 
     def retrieve(
         self,

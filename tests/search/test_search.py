@@ -91,6 +91,12 @@ def test_no_input_is_syntax(helpdesk, question):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_score_is_explained_by_its_parts(helpdesk):
+    hit = helpdesk.search("travel expenses 报销", explain=True)[0]
+    assert hit.parts.keys() == {"travel", "expenses", "报销", "(words together)"}
+    assert sum(hit.parts.values()) == pytest.approx(hit.score)
+
+
 def test_retrieve_cites_and_refuses(helpdesk):
     found = helpdesk.retrieve("刚才那个退货运费是多少")
     assert ids(found.hits) == ["fee"]

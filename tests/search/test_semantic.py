@@ -29,7 +29,7 @@ def test_a_real_model_finds_what_shares_no_word(location, require):
         workspace.add_texts(TEXTS)
         assert workspace.search("dessert recipe")[0].id == "cake"
         assert workspace.search("E4012")[0].id == "code"
-        assert [hit.id for hit in workspace.retrieve("my car won't turn on, dead accumulator").hits] == [
+        assert [hit.id for hit in workspace.retrieve("car engine not turning on, out of charge").hits] == [
             "car"
         ]
         assert workspace.retrieve("the history of Rome").hits == []

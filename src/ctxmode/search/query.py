@@ -19,7 +19,7 @@ from ctxmode.search.passages import LONGEST
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.search.view import View
-from ctxmode.text.terms import analyse_question, fold, is_word
+from ctxmode.text.terms import Query, analyse_question, characters_of, fold, is_word, spellings
 from ctxmode.types import About, Hit, as_field
 
 _PHRASE = re.compile(r'"([^"]{1,300})"|“([^”]{1,300})”')
@@ -35,6 +35,7 @@ class Asked(NamedTuple):
     ranking: Bm25
     settings: SearchSettings
     may_show: Callable[[About], bool]
+    explain: bool
 
 
 def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
@@ -64,6 +65,8 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         # Quotes are often just punctuation, as in a pasted error: when nothing has the phrase, use its words.
         if not hits and not _PHRASE.fullmatch(text.strip()):
             hits = collect(index, view, scores, limit, accepts)
+        if asked.explain and hits:
+            _explain(view, text, asked.ranking, hits, 1 if near is None else 0.5 / (words.max() or 1))
     scale = relevance.scale(rarity, view.corpus.size)
     for position, hit in hits.items():
         by_meaning = (
@@ -76,6 +79,8 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         best = ranked[:_RERANKED]
         for hit, bonus in zip(best, proximity([hit.text[:LONGEST] for hit in best], rarity), strict=True):
             hit.score += bonus
+            if asked.explain and bonus:
+                hit.parts["(words together)"] = bonus
         ranked.sort(key=lambda hit: -hit.score)
     return ranked[: asked.limit]
 
@@ -123,6 +128,22 @@ def _scores(view: View, text: str, ranking: Bm25, is_filtered: bool) -> tuple[Sc
         return np.full(len(view.ids), float(is_filtered)), {}
     scores, rarity = rank(ranking, query, view.corpus)
     return scores, dict(zip(query.terms, rarity.tolist(), strict=True))
+
+
+def _explain(view: View, text: str, ranking: Bm25, hits: dict[int, Hit], share: float) -> None:
+    """Score each term alone. `share` is what a fused score keeps of a score by words."""
+    words, terms = spellings(text), analyse_question(text).terms
+    for term in terms:
+        name = words.get(term) or "".join(map(chr, characters_of(term)))
+        scores = rank(ranking, Query([term], {}), view.corpus).scores
+        for position, hit in hits.items():
+            if scores[position]:
+                hit.parts[name] = hit.parts.get(name, 0) + float(scores[position] * share)
+    for hit in hits.values():
+        if (rest := hit.score - sum(hit.parts.values())) > 1e-4:
+            hit.parts["(filters)" if not terms else "(single characters)" if share == 1 else "(meaning)"] = (
+                rest
+            )
 
 
 def _holding(view: View, scores: Scores, phrases: list[str]) -> Scores:

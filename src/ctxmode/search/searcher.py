@@ -29,12 +29,13 @@ class Searcher:
         where: Mapping[str, object],
         archived: bool,
         may_show: Callable[[About], bool],
+        explain: bool,
     ) -> list[Hit]:
         self._library.take_inbox()
         mode = where.get("mode")
         is_mode = isinstance(mode, str) and mode in self._modes.names()
         ranking = self._modes.get(str(mode)).ranking if is_mode else self._settings
-        asked = Asked(text, limit, where, ranking, self._settings, may_show)
+        asked = Asked(text, limit, where, ranking, self._settings, may_show, explain)
         found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
         # Each index has its own statistics, so only relevance compares across them.
         hits = (

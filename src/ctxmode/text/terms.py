@@ -176,6 +176,12 @@ def has_filler(term: int) -> bool:
     return not _STOP_CHARACTERS.isdisjoint(map(chr, characters_of(term)))
 
 
+def spellings(question: str) -> dict[int, str]:
+    """The question's own word for each of its terms that is a word."""
+    words = _WORD.findall(unicodedata.normalize("NFKC", question))
+    return {term: word for word in reversed(words) for term in word_terms(word)}
+
+
 def analyse_question(question: str) -> Query:
     """A question's terms, without the words that only make it a question, unless it has no others."""
     question = unicodedata.normalize("NFKC", question).replace("\0", " ")
