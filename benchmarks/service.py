@@ -1,6 +1,6 @@
 """One `ctxmode serve` worker, with tokens and signatures checked, beside the usual stack.
 
-Needs wrk and redis-server, and Linux for CPU times. Envelopes are 2 KB, over 32 connections.
+Needs wrk and redis-server, and Linux for CPU times. 2,000 envelopes of 2 KB are used in turn, over 32 connections.
   python benchmarks/service.py --redis                       envelopes on a Redis that this starts
   python benchmarks/service.py --settings 'workspace = "postgresql://…"'
 """
@@ -32,6 +32,16 @@ ENTITIES = [
     {"type": kind, "data": {f"field_{n}": f"value {n} of the {kind}, 订单" for n in range(11)}}
     for kind in ("profile", "order", "intent")
 ]
+READS = """
+local requests, n = {}, 0
+init = function()
+  for id in io.lines("%s") do requests[#requests + 1] = wrk.format("GET", "/v1/contexts/" .. id) end
+end
+request = function()
+  n = n + 1
+  return requests[n %% #requests + 1]
+end
+"""
 # Each request writes the next of many envelopes, so that none is ever in flight twice and all must succeed.
 WRITES = """
 local ids, n = {}, 0
@@ -199,23 +209,25 @@ def measure(args, stack, folder):
     made = [
         client.post("/v1/contexts", json={"entities": ENTITIES, "ttl_ms": 3_600_000}) for _ in range(2000)
     ]
-    ids, served = [reply.json()["id"] for reply in made], made[0].content
-    Redis("127.0.0.1", redis_port).set(ids[0], hmac.digest(b"benchmark", served, "sha256") + served)
+    ids, redis = [reply.json()["id"] for reply in made], Redis("127.0.0.1", redis_port)
+    for id, reply in zip(ids, made, strict=True):
+        redis.set(id, hmac.digest(b"benchmark", reply.content, "sha256") + reply.content)
+    (folder / "ids").write_text("\n".join(ids))
+    for name, script in (("reads", READS), ("writes", WRITES)):
+        (folder / f"{name}.lua").write_text(script % (folder / "ids"))
 
-    figures, path = {"envelope_bytes": len(served)}, f"/v1/contexts/{ids[0]}"
+    figures, reads = (
+        {"envelope_bytes": len(made[0].content)},
+        (args.seconds, *bearer, "-s", folder / "reads.lua"),
+    )
     rounds = [
-        (
-            *load(baseline, f"http://127.0.0.1:{baseline_port}{path}", args.seconds),
-            *load(ours, url + path, args.seconds, *bearer),
-        )
+        (*load(baseline, f"http://127.0.0.1:{baseline_port}", *reads), *load(ours, url, *reads))
         for _ in range(3)
     ]
     names = ("baseline_reads_per_s", "baseline_read_cpu_us", "reads_per_s", "read_cpu_us")
     figures |= dict(zip(names, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     figures["reads_ratio"] = figures["reads_per_s"] / figures["baseline_reads_per_s"]
 
-    (folder / "ids").write_text("\n".join(ids[1:]))
-    (folder / "writes.lua").write_text(WRITES % (folder / "ids"))
     figures["writes_per_s"], figures["write_cpu_us"] = load(
         ours, url, 2 * args.seconds, *bearer, "-s", folder / "writes.lua"
     )
