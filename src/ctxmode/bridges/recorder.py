@@ -6,6 +6,7 @@ request until it is answered, and `alive`, which is touched while the debugger i
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import threading
@@ -141,6 +142,7 @@ class Recorder:
     def serve(self) -> None:
         """Answer requests for as long as the debugger lives."""
         self._idle.set()
+        atexit.register((self._folder / "alive").unlink, missing_ok=True)
         while True:
             with suppress(OSError):
                 (self._folder / "alive").touch()
