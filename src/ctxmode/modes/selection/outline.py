@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 
 from msgspec import Struct
 
@@ -63,15 +62,21 @@ def _find_model(line: Line, models: list[Line]) -> None:
     if element.hidden or not (element.parts or element.states):
         return
     for model in models[: -_MOST_MODELS - 1 : -1]:
-        found = list(islice(differences(model.element, element), _MOST_DIFFERENCES + 1))
-        restyled = [one.property for one in found if one.property not in PLACE_AND_WORDS]
-        is_whole = len(found) <= _MOST_DIFFERENCES and PRESENCE not in restyled and "visible" not in restyled
-        if is_whole and len(restyled) < least and _same_states(model.element, element):
-            # Its own name, text and box are on its line anyway.
-            line.like, least = model, len(restyled)
-            line.apart = [one for one in found if one.element or one.property not in PLACE_AND_WORDS]
-            if not least:
-                return
+        found, restyled = [], 0
+        for one in differences(model.element, element):
+            found.append(one)
+            restyled += (
+                least if one.property in (PRESENCE, "visible") else one.property not in PLACE_AND_WORDS
+            )
+            if restyled >= least or len(found) > _MOST_DIFFERENCES:
+                break
+        else:
+            if restyled < least and _same_states(model.element, element):
+                # Its own name, text and box are on its line anyway.
+                line.like, least = model, restyled
+                line.apart = [one for one in found if one.element or one.property not in PLACE_AND_WORDS]
+        if not least:
+            return
 
 
 def _same_states(one: Element, other: Element) -> bool:

@@ -22,7 +22,7 @@ from ctxmode.readers.designs.css import Screen, media_holds
 from ctxmode.readers.designs.design import well_formed
 from ctxmode.readers.designs.differences import differences
 from ctxmode.readers.designs.element import Binding, Element
-from ctxmode.readers.designs.html import Page, lineage, name_of, states_of
+from ctxmode.readers.designs.html import STATES, Page, lineage, name_of
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
@@ -61,13 +61,14 @@ class _Reader:
         node = self._find(source, tree, str(self._request.params.node) or "body")
         selected.path = [name_of(outer) for outer in lineage(node)]
         self._styles = self._loader.styles(source, tree, lambda current: current)
-        page, forced = self._page(tree, self._styles), states_of(node)
+        page = self._page(tree, self._styles)
         written = page.element(node)
         drawn = {"": written} | {
-            name: one for name, state in forced.items() if (one := page.element_in(node, state))
+            name: one for name, state in STATES.items() if (one := page.element_in(node, state))
         }
+        as_written = drawn
         if self._request.params.browser and browser.find_browser(self._request.settings):
-            forced = {name: state for name, state in forced.items() if name in drawn}
+            forced = {name: state for name, state in STATES.items() if name in drawn}
             job = measuring.job_for(
                 source, self._styles, self._loader, self._screen, list(drawn.values()), forced
             )
@@ -78,12 +79,18 @@ class _Reader:
                 self._notes.append(f"Values are as written, without boxes. {error}")
         elif self._request.params.browser:
             self._notes.append("Values are as written, without boxes: there is no Chromium here.")
-        default = drawn.pop("")
+        default = drawn[""]
         states = {
-            name: [one for one in differences(default, element) if one.property not in forced[name].own]
+            name: [one for one in differences(default, element) if one.property not in STATES[name].own]
             for name, element in drawn.items()
         }
-        return written, replace(default, states={name: found for name, found in states.items() if found})
+        page.add_inner_states(node, default, as_written)
+        default.states = {name: found for name, found in states.items() if found}
+        for element in default.walk():
+            # Pressing implies hovering, and may add nothing to it.
+            if "pressed" in element.states and element.states["pressed"] == element.states.get("hover"):
+                del element.states["pressed"]
+        return written, default
 
     def versions(self, source: Source, id: str) -> Iterator[history.Step]:
         """The page and its stylesheets are taken back one stored version at a time."""

@@ -54,10 +54,11 @@ class Wording:
         return [title, *lines] if lines else []
 
     def properties(self, element: Element) -> str:
-        values = dict.fromkeys(element.tokens if self._has_tokens else (), "") | element.properties
+        values, tokens = element.properties, element.tokens if self._has_tokens else {}
+        values |= {name: "" for name in tokens if name not in values}
         own = (
-            f"{name}:{one_line(values[name], self.longest)}{self.marks(element.tokens.get(name, ()))}"
-            for name in {**element.properties, **values}
+            f"{name}:{one_line(value, self.longest)}{self.marks(tokens[name]) if name in tokens else ''}"
+            for name, value in values.items()
         )
         return "; ".join(own)
 

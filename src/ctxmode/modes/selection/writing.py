@@ -20,7 +20,8 @@ from ctxmode.types import Slice, Unit
 
 _PARTS = ("path", "properties", "states", "tokens", "notes", "history")
 _EARLY_LINES = 3  # a button's label matters more than its history
-_LEAST_LINE_TOKENS = 8
+_LAST_LINES = 8
+_USUAL_LINE_TOKENS = 30
 _SHORTEST_SHARED = 16  # characters
 _NO_LIMIT = 1 << 30
 Piece = str | Line
@@ -38,23 +39,30 @@ def write(
     head = header(
         source, "HANDLE", selected.design_system_version and f"tokens {selected.design_system_version}"
     )
-    matches = _matches(root.element, request.question, ranking)
-    lines = list(islice(lines_below(root, matches), budget // _LEAST_LINE_TOKENS + 1))
-    pieces: list[Piece] = [*_PARTS[:2], *lines[:_EARLY_LINES], *_PARTS[2:], *lines[_EARLY_LINES:]]
-    data = msgspec.to_builtins(selected)
+    lines = lines_below(root, _matches(root.element, request.question, ranking))
+    pieces: list[Piece] = [*_PARTS[:2], *islice(lines, _EARLY_LINES), *_PARTS[2:]]
+    essential, longest = len(pieces), max(budget // 2, 40)
 
     def attempt(count: int, longest: int, most_ids: int) -> Slice | None:
+        pieces.extend(islice(lines, max(count - len(pieces), 0)))
         sheet = _Sheet(selected, root, pieces[:count], longest, most_ids, short)
         text = "\n".join([head, *sheet.lines()])
         tokens = count_within(text, budget)
-        return None if tokens is None else Slice(text, tokens, data=data, omitted=sheet.omitted)
+        return None if tokens is None else Slice(text, tokens, omitted=sheet.omitted)
 
-    if len(lines) <= budget // _LEAST_LINE_TOKENS and (whole := attempt(len(pieces), _NO_LIMIT, _NO_LIMIT)):
-        return whole
     # Every id is listed, unless that would crowd out the element itself.
-    longest, essential = max(budget // 2, 40), len(pieces) - len(lines[_EARLY_LINES:])
     most_ids = _NO_LIMIT if attempt(essential, longest, _NO_LIMIT) else budget // 40
-    best, low, high = None, 0, len(pieces)
+    best, low, high = None, 0, essential + budget // _USUAL_LINE_TOKENS
+    while fitting := attempt(high, longest, most_ids):
+        best, low = fitting, len(pieces) + 1
+        if high > len(pieces):
+            break
+        high *= 2
+    # Showing the last child can cost less than listing it, so the whole is tried whatever came before.
+    high = len(pieces) - 1
+    pieces.extend(rest := list(islice(lines, _LAST_LINES)))
+    if len(rest) < _LAST_LINES and (whole := attempt(len(pieces), _NO_LIMIT, most_ids)):
+        best, high = whole, -1
     while low <= high:
         middle = (low + high) // 2
         if fitting := attempt(middle, longest, most_ids):
@@ -65,6 +73,7 @@ def write(
         raise too_small(
             budget, "\n".join([head, *_Sheet(selected, root, [], longest, most_ids, short).lines()])
         )
+    best.data = msgspec.to_builtins(selected)
     return best
 
 

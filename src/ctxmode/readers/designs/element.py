@@ -56,7 +56,7 @@ class Difference(Struct, omit_defaults=True):
     tokens: tuple[Binding, ...] = ()
 
 
-class Element(Struct, omit_defaults=True):
+class Element(Struct, omit_defaults=True, gc=False):
     id: str
     name: str
     type: str

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ctxmode.readers.designs.cascade import FORCED, Cascade
 from ctxmode.readers.designs.css import Rule
 from ctxmode.readers.designs.css_variables import Scope
 from ctxmode.readers.designs.design import check_depth, count_elements
+from ctxmode.readers.designs.differences import differences
 from ctxmode.readers.designs.element import Binding, Element
 
 INHERITED = frozenset(
@@ -24,17 +26,19 @@ _LAYOUT = re.compile(
     r"margin|padding|flex|grid|align-|justify-|place-|overflow(-[xy])?$"
 )
 _ONE_COLOUR = re.compile(r"#\w+|(?!none$)[a-z]+|(rgb|hsl|oklch|oklab|lab|lch|color)a?\([^()]*\)|var\([^ ]*\)")
-_CONTROLS = frozenset({"button", "input", "select", "textarea", "option", "optgroup", "fieldset"})
 _LONGEST_ATTRIBUTE = 300
 
 
 class State(NamedTuple):
-    """How a state is forced, and the words of the selectors that could notice."""
+    """How a state is forced."""
 
     own: dict[str, str]
     """Attributes for the element."""
     ancestors: dict[str, str]
     words: str
+    """Those of the selectors that could notice."""
+    takers: str
+    """The descendants that can be in it."""
 
 
 class _Inherited(NamedTuple):
@@ -42,21 +46,15 @@ class _Inherited(NamedTuple):
     values: dict[str, tuple[str, list[Binding]]]
 
 
-def states_of(node: LexborNode) -> dict[str, State]:
-    """Each state that the element is not in already."""
-    hover, active = {f"{FORCED}hover": ""}, {f"{FORCED}hover": "", f"{FORCED}active": ""}
-    within, has = {f"{FORCED}focus-within": ""}, node.attributes
-    states = {
-        "hover": State(hover, hover, ":hover"),
-        "focus": State(within | {f"{FORCED}focus": ""}, within, ":focus"),
-        "pressed": State(active, active, ":hover|:active"),
-    }
-    if "disabled" not in has:
-        own = {"aria-disabled": "true"} | ({"disabled": ""} if node.tag in _CONTROLS else {})
-        states["disabled"] = State(own, {}, "disabled|enabled")
-    if has.get("type") in ("checkbox", "radio") and "checked" not in has:
-        states["checked"] = State({"checked": ""}, {}, "checked")
-    return states
+_HOVER, _ACTIVE, _WITHIN = ({FORCED + name: ""} for name in ("hover", "active", "focus-within"))
+_CONTROLS = "button, input, select, textarea"
+STATES = {
+    "hover": State(_HOVER, _HOVER, ":hover", "*"),
+    "focus": State(_WITHIN | {f"{FORCED}focus": ""}, _WITHIN, ":focus", f"{_CONTROLS}, a[href], [tabindex]"),
+    "pressed": State(_HOVER | _ACTIVE, _HOVER | _ACTIVE, ":hover|:active", "*"),
+    "disabled": State({"disabled": "", "aria-disabled": "true"}, {}, "disabled|enabled", _CONTROLS),
+    "checked": State({"checked": ""}, {}, "checked", "[type=checkbox], [type=radio]"),
+}
 
 
 def lineage(node: LexborNode) -> list[LexborNode]:
@@ -110,9 +108,10 @@ class Page:
                 element.tokens |= {name: tuple(used)} if used else {}
         return element
 
-    def element_in(self, node: LexborNode, state: State) -> Element | None:
-        """The element in a state, or None when no rule notices that state."""
-        changed = [(node, state.own), *((outer, state.ancestors) for outer in lineage(node)[:-1])]
+    def element_in(self, node: LexborNode, state: State, inner: Sequence[LexborNode] = ()) -> Element | None:
+        """The element with it and `inner` in a state, or None when no rule notices."""
+        changed = [(one, state.own) for one in (node, *inner)]
+        changed += [(outer, state.ancestors) for outer in lineage(node)[:-1]]
         before = [(one, name, one.attributes.get(name, False)) for one, own in changed for name in own]
         for one, own in changed:
             for name, value in own.items():
@@ -125,6 +124,19 @@ class Page:
                 one.attrs[name] = old
         self._cascade.rematch(state.words)
         return element
+
+    def add_inner_states(self, node: LexborNode, element: Element, drawn: dict[str, Element]) -> None:
+        """Give its descendants what their own states add, as written. `drawn` has it in its own states."""
+        by_id = {one.id: one for one in element.walk() if one is not element}
+        for name, state in STATES.items() if by_id else ():
+            inner = [one for one in node.css(state.takers) if one.mem_id != node.mem_id]
+            own = {one.id: one for one in drawn.get(name, drawn[""]).walk()}
+            forced = self.element_in(node, state, inner) if inner else None
+            for one in forced.walk() if forced else ():
+                if one.id in by_id and one.id in own:
+                    found = differences(replace(own[one.id], children=[]), replace(one, children=[]))
+                    if kept := [change for change in found if change.property not in state.own]:
+                        by_id[one.id].states = by_id[one.id].states | {name: kept}
 
     def _id(self, node: LexborNode, parent: str, step: str) -> str:
         if node.id and self._ids[node.id] == 1 and re.fullmatch(r"[^\W\d][\w-]*", node.id):

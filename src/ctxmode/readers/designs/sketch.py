@@ -62,6 +62,7 @@ class Sketch(Design):
         if not (layer := self.layers.get(steps[0])):
             return None
         if layer.id not in self._built:
+            next(count_elements(self._size(layer.raw, {})))
             turn = Matrix()
             for outer in layer.lineage[:-1]:
                 turn = turn.after(_local(outer.raw))
@@ -99,6 +100,15 @@ class Sketch(Design):
         for child in raw.get("layers") or ():
             self._index(child, layer, depth + 1)
         return layer
+
+    def _size(self, raw: Json, sizes: dict[str, int]) -> int:
+        """How many elements it would be drawn as, swapped symbols aside."""
+        if raw["_class"] != "symbolInstance":
+            return 1 + sum(self._size(child, sizes) for child in raw.get("layers") or ())
+        if (symbol := raw.get("symbolID", "")) not in sizes:
+            sizes[symbol] = 1  # for a symbol that holds itself
+            sizes[symbol] = self._size(self._masters[symbol], sizes) if symbol in self._masters else 1
+        return sizes[symbol]
 
     def _build(self, drawn: Json, within: _Within, depth: int, frame: Json | None = None) -> Element:
         check_depth(depth)
