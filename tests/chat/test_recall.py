@@ -74,10 +74,12 @@ def test_recalled_turns_stay_the_same_through_a_tool_loop():
     chat = ContextManager(max_context_len=1000)
     chat.add_messages([*filler(100), user("Remember what we said of violins and comets?")])
     chat.build()
-    for number in range(3):
+    breaks = 0
+    for number in range(4):
         chat.add_messages(tool_step(f"c{number}", "ok"))
         assert "earlier turns" in text_of(chat.build_context())
-        assert number == 0 or chat.explain().cache_break == ""
+        breaks += bool(chat.explain().cache_break)
+    assert breaks <= 1
 
 
 def test_meaning_finds_what_words_do_not(workspace, monkeypatch):

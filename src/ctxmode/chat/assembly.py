@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ctxmode.chat.explanations import LeftOut
 from ctxmode.chat.formats.pairing import paired
 from ctxmode.chat.history import History, is_compaction
-from ctxmode.chat.messages import MESSAGE_TOKENS, Message, Part, written
+from ctxmode.chat.messages import MESSAGE_TOKENS, Message, Part, tokens_of, written
 from ctxmode.chat.planning import Plan
 from ctxmode.chat.slices import ends_of, squeezed, with_cut_parts
 
@@ -43,28 +43,28 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
 def session(history: History, plan: Plan, room: int, known: Slices, *, may_cut: bool) -> Session:
     messages, count = history.messages, history.count
     opener, present = history.opener(plan.start), history.opener(len(messages))
-    places = [
-        *([opener] if opener is not None and opener < plan.start else []),
-        *range(plan.start, len(messages)),
-    ]
-    shown, slices, cuts = [messages[at] for at in places], {}, []
-    for number, at in enumerate(places):
-        if at >= plan.shrunk:
-            break
-        if history.shrinks(at):
-            whole, small = known.get(at, (None, messages[at]))
-            if whole is not messages[at]:
-                small = with_cut_parts(messages[at], history.shrunk_tokens, _question(history, at), count)
-            shown[number], slices[at] = small, (messages[at], small)
-            cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - small.tokens, at, at))
-    asking = None if present is None else shown[places.index(present)]
+    held = [opener] if opener is not None and opener < plan.start else []
+    shown = [messages[at] for at in held] + messages[plan.start :]
+    slices, cuts = {}, []
+
+    def place(at: int) -> int:
+        return 0 if at in held else at - plan.start + len(held)
+
+    long = [at for at in held if history.shrinking(at, min(at + 1, plan.shrunk))]
+    for at in long + history.shrinking(plan.start, plan.shrunk):
+        whole, small = known.get(at, (None, messages[at]))
+        if whole is not messages[at]:
+            small = with_cut_parts(messages[at], history.shrunk_tokens, _question(history, at), count)
+        shown[place(at)], slices[at] = small, (messages[at], small)
+        cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - small.tokens, at, at))
+    asking = None if present is None else shown[place(present)]
     shown = paired(shown, count)
     at_question = next((n for n in range(len(shown) - 1, -1, -1) if shown[n] is asking), None)
-    if may_cut and (tokens := sum(message.tokens for message in shown)) > room:
+    if may_cut and (tokens := tokens_of(shown)) > room:
         later = sum(message.role == "user" for message in shown[at_question or 0 :])
         shown = squeezed(shown, room, _question(history, len(messages)), count)
         at_question = None if asking is None else [n for n, m in enumerate(shown) if m.role == "user"][-later]
-        saved = tokens - sum(message.tokens for message in shown)
+        saved = tokens - tokens_of(shown)
         cuts.append(LeftOut("sliced to fit the budget", saved, plan.start, len(messages) - 1))
     return Session(shown, at_question, cuts, slices)
 
@@ -104,10 +104,15 @@ def without_stale_thinking(messages: list[Message], skipped: str) -> tuple[list[
     for message in messages:
         if not message.is_plain and message.seen != mark and any(map(_is_signed, message.parts)):
             message = message.with_parts(part for part in message.parts if not _is_signed(part))
-        if message.is_edited:
+        if message.is_edited and not _is_only_split(message):
             mark = hashlib.sha256(f"{mark} {len(kept)} {message.text}".encode()).hexdigest()[:16]
         kept.append(message)
     return kept, mark
+
+
+def _is_only_split(message: Message) -> bool:
+    """Pairing parts results from the text beside them, and the writer joins them again."""
+    return message.role != "assistant" and all(part.raw and not part.is_cut for part in message.parts)
 
 
 def _is_signed(part: Part) -> bool:

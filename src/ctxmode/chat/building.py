@@ -10,7 +10,7 @@ from ctxmode.chat.formats import WRITERS, anthropic
 from ctxmode.chat.history import History
 from ctxmode.chat.knowledge import Knowledge, knowledge_text
 from ctxmode.chat.material import marked
-from ctxmode.chat.messages import MESSAGE_TOKENS, Format, Json, Message, Part
+from ctxmode.chat.messages import MESSAGE_TOKENS, Format, Json, Message, Part, tokens_of
 from ctxmode.chat.planning import Plan, Planner, Text
 from ctxmode.chat.quotes import Quotes
 from ctxmode.errors import TooLarge
@@ -42,6 +42,17 @@ class Built(NamedTuple):
     """Identifies our changes to the history, which the reply's thinking is signed for."""
 
 
+class _Draft(NamedTuple):
+    plan: Plan
+    room: int
+    messages: list[Message]
+    mark: str
+    layers: dict[str, int]
+    gaps: list[LeftOut]
+    is_last_repeated: bool
+    """Whether the next request will repeat the last message, which it does not with material in it."""
+
+
 class Builder:
     def __init__(self, mode: str, budget: int, planner: Planner) -> None:
         self._mode, self._budget, self.planner = mode, budget, planner
@@ -54,69 +65,67 @@ class Builder:
         return other
 
     def build(self, history: History, order: Order) -> Built:
-        margin, ceiling = order.calibration.margin, order.calibration.ceiling
-        limit = (
-            min(int((self._budget - order.reply_tokens) / margin), ceiling or self._budget) - _PRIMING_TOKENS
-        )
-        system, may_cut = order.system + history.messages[: history.lead], self._mode != "full"
-        pinned = Text(
-            pins := marked("pinned facts", "\n".join(history.pins)), history.count(pins) if pins else 0
-        )
-        layers = {"tools": order.tool_tokens, "system": _tokens(system), "pinned": pinned.tokens}
-        room = limit - sum(layers.values())
-        talk = history.cost(history.floor, 0)
-        data, unshown = knowledge_text(
-            order.knowledge, history, room - min(talk, room // 2) - 8, may_cut=may_cut
-        )
-        room -= data.tokens
-        # Pairing and framing can add a little that no plan foresees.
-        for _ in range(8):
-            plan, kept, shown = self._fit(history, room, order.may_recall)
-            head, tail = _joined(pinned, plan.summary), _joined(data, plan.quotes)
-            messages, mark = assembly.with_material(history, shown, head, tail), ""
-            if order.format == "anthropic":
-                skipped = str(plan.start) if plan.start > history.lead else ""
-                messages, mark = assembly.without_stale_thinking(messages, skipped)
-            messages = system + kept + messages
-            tokens = order.tool_tokens + _tokens(messages) + _opening_tokens(order.format, messages)
-            if tokens <= limit or not may_cut:
-                break
-            room -= tokens - limit
-        if tokens > limit:
-            raise self._too_large(tokens, limit, layers, order)
-        layers |= {"system": _tokens(system + kept), "summary": plan.summary.tokens, "session": 0}
-        layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}
-        layers["session"] = tokens - sum(layers.values())
-        gaps = (
-            _gaps(history, plan) + shown.cuts + [LeftOut("knowledge sliced to fit", unshown)] * bool(unshown)
-        )
+        known = order.calibration
+        limit = min(int((self._budget - order.reply_tokens) / known.margin), known.ceiling or self._budget)
+        limit -= _PRIMING_TOKENS
+        draft, held_back = self._draft(history, order, limit), 0
+        # Pairing, framing and handles can add a little that no plan foresees.
+        while (tokens := sum(draft.layers.values())) > limit:
+            if self._mode == "full" or held_back > limit:
+                raise self._too_large(draft.layers, limit, order)
+            held_back += max(tokens - limit, held_back)
+            draft = self._draft(history, order, limit - held_back)
+        plan, layers = draft.plan, draft.layers
         explanation = Explanation(
-            *(self._mode, self._budget, tokens, margin, layers, order.reply_tokens, len(history.messages)),
-            *(plan.start, gaps, list(plan.quotes.recalled)),
-            model=order.calibration.model,
+            *(self._mode, self._budget, tokens, known.margin, layers, order.reply_tokens),
+            *(len(history.messages), plan.start, draft.gaps, list(plan.quotes.recalled)),
+            model=known.model,
         )
-        self._note_cache(explanation, messages, order, plan)
-        request = WRITERS[order.format](messages)
+        self._note_cache(explanation, draft.messages, order, plan)
+        request = WRITERS[order.format](draft.messages)
         if order.format == "anthropic" and (order.cache_control or self.planner.policy.marks_cache):
-            is_repeated = not tail.text or shown.asking != len(shown.messages) - 1
             taken = len(anthropic.breakpoints_in(order.tools))
             marker = order.cache_control or {"type": "ephemeral"}
-            anthropic.place_breakpoints(request, marker, taken, is_last_repeated=is_repeated)
-        window = Window(request, explanation, is_whole=not (gaps or head.text or tail.text))
-        return Built(window, order, plan, room, messages, mark)
+            anthropic.place_breakpoints(request, marker, taken, is_last_repeated=draft.is_last_repeated)
+        is_whole = not (draft.gaps or layers["pinned"] or layers["knowledge"])
+        return Built(
+            Window(request, explanation, is_whole), order, plan, draft.room, draft.messages, draft.mark
+        )
 
-    def _fit(
-        self, history: History, room: int, may_recall: bool
-    ) -> tuple[Plan, list[Message], assembly.Session]:
-        plan = self.planner.plan(history, room, may_recall)
+    def _draft(self, history: History, order: Order, limit: int) -> _Draft:
+        system, may_cut = order.system + history.messages[: history.lead], self._mode != "full"
+        pins = marked("pinned facts", "\n".join(history.pins))
+        pinned = Text(pins, history.count(pins) if pins else 0)
+        room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
+        # Knowledge and conversation each have half the room, and whatever the other does not need.
+        spare = room - min(history.cost(history.floor, 0), room // 2) - 2 * MESSAGE_TOKENS
+        data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
+        room -= data.tokens
+        plan = self.planner.plan(history, room, order.may_recall)
         if kept := assembly.standing(history, plan.start, room // 3):
-            room -= _tokens(kept)
-            plan = self.planner.plan(history, room, may_recall)
-            kept = assembly.standing(history, plan.start, _tokens(kept))
+            room -= tokens_of(kept)
+            plan = self.planner.plan(history, room, order.may_recall)
+            kept = assembly.standing(history, plan.start, tokens_of(kept))
         left = room - plan.summary.tokens - plan.quotes.tokens
-        shown = assembly.session(history, plan, left, self._slices, may_cut=self._mode != "full")
-        self._slices = shown.slices
-        return plan, kept, shown
+        shown = assembly.session(history, plan, left, self._slices, may_cut=may_cut)
+        self._slices, tail = shown.slices, _joined(data, plan.quotes)
+        messages, mark = assembly.with_material(history, shown, _joined(pinned, plan.summary), tail), ""
+        if order.format == "anthropic":
+            skipped = str(plan.start) if plan.start > history.lead else ""
+            messages, mark = assembly.without_stale_thinking(messages, skipped)
+        layers = {"tools": order.tool_tokens, "system": tokens_of(system + kept), "pinned": pinned.tokens}
+        layers |= {"summary": plan.summary.tokens, "session": 0}
+        layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}
+        messages = system + kept + messages
+        tokens = order.tool_tokens + tokens_of(messages) + _opening_tokens(order.format, messages)
+        layers["session"] = tokens - sum(layers.values())
+        gaps = (
+            _gaps(history, plan)
+            + shown.cuts
+            + ([LeftOut("knowledge sliced to fit", unshown)] if unshown else [])
+        )
+        is_last_repeated = not tail.text or shown.asking != len(shown.messages) - 1
+        return _Draft(plan, room, messages, mark, layers, gaps, is_last_repeated)
 
     def _note_cache(
         self, explanation: Explanation, messages: list[Message], order: Order, plan: Plan
@@ -126,7 +135,7 @@ class Builder:
             explanation.cache_break = "the tools or the format changed" if last else "the first request"
             return
         same = assembly.repeated(messages, last.messages)
-        explanation.cached_tokens = order.tool_tokens + _tokens(messages[:same])
+        explanation.cached_tokens = order.tool_tokens + tokens_of(messages[:same])
         explanation.cache_share = explanation.cached_tokens / (explanation.tokens or 1)
         if same == len(last.messages):
             return
@@ -142,19 +151,16 @@ class Builder:
         }
         explanation.cache_break = next(cause for cause, holds in causes.items() if holds)
 
-    def _too_large(self, tokens: int, limit: int, layers: dict[str, int], order: Order) -> TooLarge:
-        fixed = ", ".join(
-            f"{name} {size}" for name, size in (layers | {"reply": order.reply_tokens}).items() if size
+    def _too_large(self, layers: dict[str, int], limit: int, order: Order) -> TooLarge:
+        parts = ", ".join(f"{name} {size}" for name, size in layers.items() if size)
+        after = (
+            " after the reply and the margin" if order.reply_tokens or order.calibration.margin > 1 else ""
         )
         mend = ", or use a mode that leaves old turns out" if self._mode == "full" else ""
         return TooLarge(
-            f"The context needs {tokens} tokens, and a budget of {self._budget} leaves {max(limit, 0)}"
-            f"{f' ({fixed})' if fixed else ''}. Raise the budget{mend}."
+            f"The context needs {sum(layers.values())} tokens ({parts}), and a budget of {self._budget} "
+            f"leaves {max(limit, 0)}{after}. Raise the budget{mend}."
         )
-
-
-def _tokens(messages: list[Message]) -> int:
-    return sum([message.tokens for message in messages])
 
 
 def _opening_tokens(format: Format, messages: list[Message]) -> int:

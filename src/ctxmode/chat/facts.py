@@ -1,6 +1,10 @@
 """The sentences that a summary must not lose: a summary with no model, and the check on one with."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from ctxmode.chat.history import History
@@ -9,26 +13,27 @@ from ctxmode.chat.questions import SENTENCE, query_of
 from ctxmode.text.terms import analyse, fold
 
 ESSENTIAL = 3.0
-_POOL, _LONGEST = 400, 400  # sentences; characters
+_POOL, _LONGEST = 250, 400  # sentences; characters
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[\w#@.-]{0,40}\d)[A-Za-z0-9][\w#@.-]{3,40}[A-Za-z0-9]", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|[一二两三四五六七八九十百千万]+(?=[元块岁天周年月号点斤米人])")
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|《[^》]+》")
 _DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+# The English ones are matched in lower case after a space, which is far quicker than \b and IGNORECASE.
 _CONSTRAINT = re.compile(
-    r"过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什]"
-    r"|别[再给发用放]|预算|最[多少晚迟]|至少|以内"
-    r"|[禁忌]|记住|怀孕|患有|\b(?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)"
-    r"|do(?: not|n['’]t)"
-    r"(?! (?:know|worry|think))|budget|deadline|at (?:most|least)|no (?:more|later)|prefer|avoid"
-    r"|vegan|vegetarian|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b",
-    re.IGNORECASE,
+    r" (?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)|budget|deadline|prefer|avoid"
+    r"|do(?: not|n['’]t)(?! (?:know|worry|think))|at (?:most|least)|no (?:more|later)|vegan|vegetarian"
+    r"|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b"
 )
 _IDENTITY = re.compile(
-    r"我(?:叫|姓|是|家|住|在|的|今年|来自)|\b(?:my \w+(?: \w+)? (?:is|are)|call me"
-    r"|i(?:['’]m| am) (?:an? |from |\d|(?-i:[A-Z]))|i (?:live|work))",
-    re.IGNORECASE,
+    r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d))"
 )
-_SELF = re.compile(r"我|\b(?:I|[Mm]y|[Ww]e)\b")
+_CHINESE_CONSTRAINT = re.compile(
+    "过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什有]"
+    "|别[再给发用放]|预算|最[多少晚迟]|至少|以内|[禁忌]|记住|怀孕|患有"
+)
+_CHINESE_IDENTITY = re.compile("我(?:叫|姓|是|家|住|在|的|今年|来自)")
+_INTRODUCTION = re.compile(r"I(?:['’]m| am) [A-Z]")
 
 
 class Fact(NamedTuple):
@@ -55,8 +60,8 @@ class Facts(NamedTuple):
         found = list(self.pool) if holds else []
         for at in range(self.end if holds else first, end):
             found += _facts_in(messages[at], at)
-        unique = {fact.sentence: fact for fact in sorted(found)}
-        return Facts(first, end, messages[end - 1], tuple(sorted(unique.values(), reverse=True)[:_POOL]))
+        found.sort(reverse=True)
+        return Facts(first, end, messages[end - 1], tuple(islice(_varied(found), _POOL)))
 
 
 def _facts_in(message: Message, at: int) -> list[Fact]:
@@ -65,33 +70,53 @@ def _facts_in(message: Message, at: int) -> list[Fact]:
     text = "\n".join(part.text[:20_000] for part in message.parts if part.kind == "text")
     found = []
     for place, sentence in enumerate(map(str.strip, SENTENCE.findall(text))):
-        if 3 < len(sentence) <= _LONGEST:
-            weight = _weight(sentence, is_users=message.role == "user")
+        if 3 < len(sentence) <= _LONGEST and (weight := _weight(sentence, is_users=message.role == "user")):
             found.append(Fact(weight, at, place, f"{message.name or message.role}: {sentence}", sentence))
     return sorted(found, reverse=True)[:8]
 
 
 def _weight(sentence: str, *, is_users: bool) -> float:
-    weight = (
-        3 * bool(_CODE.search(sentence)) + 1.5 * bool(_NUMBER.search(sentence)) + bool(_NAME.search(sentence))
-    )
+    is_ascii, weight = sentence.isascii(), float(bool(_NAME.search(sentence)))
+    if not is_ascii or _DIGIT.search(sentence):
+        weight += 3 * bool(_CODE.search(sentence)) + 1.5 * bool(_NUMBER.search(sentence))
     if not is_users:
         return 0.7 * weight
-    weight += 3 * bool(_CONSTRAINT.search(sentence)) + 3 * bool(_IDENTITY.search(sentence))
-    weight += 0.5 * bool(_SELF.search(sentence)) + min(len(sentence.encode()), 60) / 120
+    lower = f" {sentence.lower()}"
+    weight += 3 * bool(_CONSTRAINT.search(lower) or (not is_ascii and _CHINESE_CONSTRAINT.search(lower)))
+    weight += 3 * bool(
+        _IDENTITY.search(lower) or _INTRODUCTION.search(sentence) or _CHINESE_IDENTITY.search(lower)
+    )
+    weight += (
+        0.5 * any(word in lower for word in (" i ", " my ", "我")) + min(len(sentence.encode()), 60) / 120
+    )
     return weight * (0.6 if sentence.endswith(("?", "？")) else 1)
+
+
+def _varied(facts: list[Fact]) -> Iterator[Fact]:
+    """Sentences that differ only in their numbers are routine, and must not crowd out the rest."""
+    shapes: defaultdict[str, set[str]] = defaultdict(set)
+    for fact in facts:
+        alike = shapes[_DIGIT.sub("", fact.sentence)]
+        if fact.sentence not in alike and len(alike) < (8 if fact.weight >= ESSENTIAL else 2):
+            alike.add(fact.sentence)
+            yield fact
+
+
+@lru_cache(maxsize=1)
+def _read_summary(summary: str) -> tuple[str, frozenset[int]]:
+    return fold(summary), frozenset(analyse([summary]).terms.tolist())
 
 
 def is_kept(sentence: str, summary: str) -> bool:
     """Whether the summary has the sentence's every code, number, name and denial, and most of its words."""
-    folded = fold(summary)
+    folded, terms = _read_summary(summary)
     details = (detail for pattern in (_CODE, _NUMBER, _NAME) for detail in pattern.findall(sentence))
     if not all(re.search(rf"(?<!\d){re.escape(fold(detail))}(?!\d)", folded) for detail in details):
         return False
     if _DENIAL.search(sentence) and not _DENIAL.search(summary):
         return False
     wanted = set(query_of(sentence).terms)
-    return len(wanted.intersection(analyse([summary]).terms.tolist())) >= 0.8 * len(wanted)
+    return len(wanted & terms) >= 0.8 * len(wanted)
 
 
 def summary_text(history: History, facts: Facts, written: str, tokens: int, least: float = 0.0) -> str:
@@ -102,17 +127,11 @@ def summary_text(history: History, facts: Facts, written: str, tokens: int, leas
             break
         kept = written[: sentence.end()]
     chosen: list[Fact] = []
-    shapes: dict[str, int] = {}
     left, misses = tokens - count(kept) - 1, 0
     for fact in facts.pool:
         if fact.weight <= least or (kept and fact.weight < 1.5) or misses > 20:
             break
-        # Sentences that differ only in their numbers are routine, and must not crowd out the rest.
-        shape = _NUMBER.sub("", fact.sentence)
-        shapes[shape] = shapes.get(shape, 0) + 1
-        if shapes[shape] > 2 + 3 * bool(_CODE.search(fact.sentence)) or (
-            kept and is_kept(fact.sentence, kept)
-        ):
+        if kept and is_kept(fact.sentence, kept):
             continue
         if (cost := count(fact.line) + 1) <= left:
             chosen.append(fact)

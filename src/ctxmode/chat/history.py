@@ -24,6 +24,7 @@ class History:
         """Where a window may start: never between a call and its result."""
         self.standing: list[int] = []
         """System messages and compactions, which outlast the turns around them."""
+        self._long: list[int] = []
         self.lead = 0
         """How many system messages it starts with."""
         self.pins: list[str] = []
@@ -107,10 +108,9 @@ class History:
             return self._result_tokens
         return self._budget // 4 if part.tokens > self._budget and part.kind != "thinking" else part.tokens
 
-    def shrinks(self, position: int) -> bool:
-        return (
-            self._shrunk_totals[position + 1] - self._shrunk_totals[position] < self.messages[position].tokens
-        )
+    def shrinking(self, start: int, end: int) -> list[int]:
+        """The messages in this range that are shown as slices once they are old."""
+        return self._long[bisect_left(self._long, start) : bisect_left(self._long, end)]
 
     def _append(self, message: Message) -> None:
         at, role = len(self.messages), message.role
@@ -123,13 +123,15 @@ class History:
         elif role == "system" or any(map(is_compaction, message.parts)):
             self.standing.append(at)
         saved = sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
+        if saved:
+            self._long.append(at)
         self.messages.append(message)
         self.totals.append(self.totals[-1] + message.tokens)
         self._shrunk_totals.append(self._shrunk_totals[-1] + message.tokens - saved)
 
     def _truncate(self, length: int) -> None:
         del self.messages[length:], self.totals[length + 1 :], self._shrunk_totals[length + 1 :]
-        for positions in (self.turns, self.steps, self.standing):
+        for positions in (self.turns, self.steps, self.standing, self._long):
             del positions[bisect_left(positions, length) :]
         for placed in (self.resets, self.moves, self.claims, self.summaries):
             while placed and placed[-1].length > length:

@@ -16,7 +16,7 @@ _IMAGE_TOKENS, _SMALL_IMAGE_TOKENS = 1600, 85
 _ENCODED_KEYS = ("data", "encrypted_content", "file_data", "result", "image_url")
 
 
-class Part(Struct):
+class Part(Struct, gc=False):
     kind: Literal["text", "image", "file", "call", "result", "thinking", "other"]
     text: str = ""
     """The text, a call's arguments, a result's output, or an image's or file's URL."""
@@ -34,7 +34,7 @@ class Part(Struct):
         return str((self.raw or {}).get("type", ""))
 
 
-class Message(Struct):
+class Message(Struct, gc=False):
     role: str
     """`system`, `user`, `assistant`, or `tool` for any message that holds results."""
     parts: list[Part]
@@ -48,6 +48,8 @@ class Message(Struct):
     is_edited: bool = False
     is_plain: bool = False
     """Whether it is only text from the user or the assistant."""
+    bare: Json | None = None
+    """Its role and content, when these are all it has, apart from a name. Most have, and are written fast."""
     tokens: int = 0
 
     @property
@@ -65,7 +67,11 @@ class Message(Struct):
     def with_parts(self, parts: Iterable[Part]) -> "Message":
         parts = list(parts)
         tokens = self.tokens + sum(part.tokens for part in parts) - sum(part.tokens for part in self.parts)
-        return replace(self, parts=parts, tokens=tokens, is_edited=True)
+        return replace(self, parts=parts, tokens=tokens, is_edited=True, bare=None)
+
+
+def tokens_of(messages: list[Message]) -> int:
+    return sum([message.tokens for message in messages])
 
 
 def written(role: str, part: Part, count: Counter) -> Message:
@@ -80,6 +86,9 @@ def measured(message: Message, count: Counter) -> Message:
     # Other formats give each result a message of its own.
     message.tokens = MESSAGE_TOKENS + name + sum(part.tokens for part in message.parts)
     message.is_plain = message.role in ("user", "assistant") and all(p.kind == "text" for p in message.parts)
+    raw, text = message.raw, message.raw.get("content")
+    if message.is_plain and isinstance(text, str) and text.strip() and len(raw) == 2 + bool(message.name):
+        message.bare = {"role": message.role, "content": text}
     return message
 
 
@@ -89,7 +98,10 @@ def part_tokens(part: Part, count: Counter) -> int:
         return count(part.text) + (part.raw is not None)
     if part.kind in ("call", "result"):
         media = sum(part_tokens(one, count) for one in part.media)
-        return count(part.text) + count(f"{part.name} {part.id}") + _TOOL_TOKENS + media
+        # Anthropic takes only an object as a call's input, so anything else is quoted in one.
+        is_quoted = part.kind == "call" and part.text[:1] not in ("{", "")
+        text = as_text({"input": part.text}) if is_quoted else part.text
+        return count(text) + count(f"{part.name} {part.id}") + _TOOL_TOKENS + media
     if part.kind == "image":
         return _SMALL_IMAGE_TOKENS if part.name == "low" else _IMAGE_TOKENS
     if part.kind == "file":

@@ -200,7 +200,7 @@ def _hidden(history: History, shrunk: int, opener: int, start: int) -> Mask:
     """The messages before the present turn that a window from `start` does not show whole."""
     is_hidden = np.zeros(opener, bool)
     is_hidden[history.recall_floor : start] = True
-    is_hidden[[at for at in range(start, min(shrunk, opener)) if history.shrinks(at)]] = True
+    is_hidden[history.shrinking(start, min(shrunk, opener))] = True
     is_hidden[history.standing[: bisect_left(history.standing, opener)]] = False
     return is_hidden
 

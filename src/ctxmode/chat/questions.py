@@ -9,7 +9,7 @@ from ctxmode.chat.slices import ends_of
 from ctxmode.text.terms import Query, analyse, analyse_question
 
 SENTENCE = re.compile(
-    r"(?:[^。！？!?\n.]|\.(?!\s|$)|(?<=\b[A-Z]\.)|(?<=\b(?:Mr|Ms|Dr|St|No))\.)+[。！？!?.]*[”’\"')）]*"
+    r"(?:[^。！？!?\n.]++|\.(?!\s|$)|(?<=\b[A-Z]\.)|(?<=\b(?:Mr|Ms|Dr|St|No))\.)+[。！？!?.]*[”’\"')）]*"
 )
 _QUESTION = re.compile(
     r"[?？]\W*$|[吗呢么]\W*$|什么|多少|多久|哪|谁|怎[么样]|如何|是不是|有没有|几[个点号天月岁]"
@@ -28,6 +28,7 @@ _LEANING = re.compile(
     r"|\b(?:it|its|that|this|those|these|they|them|there|ones?|else|he|she|him)\b",
     re.IGNORECASE,
 )
+_ORDINAL = re.compile(r"那?第.[个种款件]|\b(?:first|second|third|last|other)\b")
 _WHEN = re.compile(
     r"^\W*when\b|how long|wh(?:at|ich) (?:year|month|day|date)|什么时候|哪[天年]|多久|几[月号]", re.I
 )
@@ -61,6 +62,8 @@ class Question(NamedTuple):
     text: str
     words: str
     """What is left to match, without names, dates and filler."""
+    size: int
+    """How many telling words it has."""
     speakers: list[str]
     periods: list[Period]
     asks: bool
@@ -80,13 +83,13 @@ def read_question(text: str, speakers: Iterable[str] = ()) -> Question:
             words, found = re.subn(rf"(?<![a-z]){re.escape(name)}(?![a-z])", " ", words, flags=re.IGNORECASE)
             named += [name] if found else []
     words = _FILLER.sub(" ", words)
-    size = _size(words)
+    size = _size(_ORDINAL.sub(" ", words))
     leans = not (named or periods) and (not size or (size <= _FEW_TERMS and bool(_LEANING.search(text))))
     words += "".join(f" {_FORMS[word]}" for word in words.lower().replace("?", " ").split() if word in _FORMS)
     asked = sum(len(sentence) for sentence in SENTENCE.findall(text) if _QUESTION.search(sentence))
     asks = 2 * asked > len(text)
     return Question(
-        text, words, named, periods, asks, bool(_PAST.search(text)), leans, bool(_WHEN.search(text))
+        text, words, size, named, periods, asks, bool(_PAST.search(text)), leans, bool(_WHEN.search(text))
     )
 
 
@@ -107,7 +110,7 @@ def starts_topic(text: str, recent: list[str]) -> bool:
     if _NEW_TOPIC.search(text[:200]):
         return True
     question = read_question(text)
-    if question.leans or question.looks_back or _size(question.words) < 3 or not recent:
+    if question.leans or question.looks_back or question.size < 3 or not recent:
         return False
     if recent[-1].rstrip().endswith(("?", "？")) and not question.asks:
         return False  # an answer need share nothing with its question

@@ -21,14 +21,11 @@ if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder, Vectors
 
 _RANKING = Bm25(k1=0.9, b=0.4)
-_TIME = re.compile(
-    r"\b(?:yesterday|tonight|tomorrow|ago|recently|\w+day|\d{4}|(?:year|month|week|weekend)s?|last night)\b"
-    r"|[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]",
-    re.IGNORECASE,
-)
+_TIME = re.compile(r"\b(?:to(?:night|morrow)|ago|recently|\d{4}|(?:year|month|week|weekend)s?|last night)\b")
+_CHINESE_TIME = re.compile(r"[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]")
 _SPECIFIC = re.compile(r"(?<=[a-z] )[A-Z][a-z]|\d\d|[\"“《]")
 _DAY, _SPEAKER, _ASKS, _HAS_TIME, _PRIOR = range(5)
-_MEANING = 0.4
+_MEANING = 0.45
 
 
 class Memory(NamedTuple):
@@ -77,7 +74,10 @@ def _embedded(embedder: "Embedder", texts: list[str]) -> "Vectors | None":
 
 def _traits(messages: list[Message], at: int, speakers: dict[str, int]) -> list[float]:
     message = messages[at]
-    text, has_time = ends_of(message.text), bool(_TIME.search(message.text[:2000]))
+    text = ends_of(message.text)
+    has_time = "day" in text or bool(
+        _TIME.search(text.lower()) or (not text.isascii() and _CHINESE_TIME.search(text))
+    )
     opens_day = at < 2 or messages[at - 2].at[:10] != message.at[:10]
     # Events, names and news are what people ask about later; and a short message leaves room for others.
     prior = (1 + 0.2 * has_time) * (1 + 0.2 * bool(_SPECIFIC.search(text))) * (1 + 0.1 * opens_day)
@@ -107,6 +107,8 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     question = read_question(asking.text, memory.speakers[1:])
     corpus, traits = memory.words.corpus(), memory.traits
     own, rarity = rank(_RANKING, query_of(question.words), corpus)
+    if question.size > 1 and own.max() > 0.5 * rarity.sum():
+        question = question._replace(leans=False)  # it says enough to be found by
     relevance = own / (rarity.sum() ** 0.6 or 1)
     scores = _scaled(own)
     if question.leans and context:

@@ -11,7 +11,7 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from ctxmode.chat.formats.openai import left_out
-from ctxmode.chat.messages import Counter, Message, Part, as_text, part_tokens
+from ctxmode.chat.messages import Counter, Message, Part, as_text, part_tokens, tokens_of
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
@@ -112,7 +112,7 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
 def squeezed(messages: list[Message], room: int, question: str, count: Counter) -> list[Message]:
     """Cut the largest parts to one size, so that the messages fit if they can."""
     sizes = sorted(part.tokens for message in messages for part in message.parts)
-    left, cap = room - sum(message.tokens for message in messages) + sum(sizes), 0
+    left, cap = room - tokens_of(messages) + sum(sizes), 0
     for number, size in enumerate(sizes):
         if (cap := left // (len(sizes) - number)) < size:
             break

@@ -25,7 +25,12 @@ def chat(url, messages, stream):
 
 def responses(url, messages, stream):
     create = openai.OpenAI(base_url=f"{url}/v1", api_key="k").responses.create
-    reply = create(model="smol", input=messages, max_output_tokens=2, stream=stream)
+    reply = create(
+        model="smol",
+        input=[one | {"type": "message"} for one in messages],
+        max_output_tokens=2,
+        stream=stream,
+    )
     usage = (list(reply)[-1].response if stream else reply).usage
     return usage.input_tokens, usage.input_tokens_details.cached_tokens
 

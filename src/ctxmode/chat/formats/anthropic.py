@@ -18,19 +18,23 @@ def write(messages: list[Message]) -> Json:
     done: list[Json] = []
     ids = _Ids()
     for message in messages:
+        if (bare := message.bare) and not (done and done[-1]["role"] == message.role):
+            done.append(bare.copy())
+            continue
         is_native = message.format == "anthropic"
         role = "user" if message.role == "tool" else message.role
         blocks = [block for part in message.parts if (block := _block(part, is_native, role, ids))]
         if role == "system" and not (is_native and done):
             system += blocks
         elif done and done[-1]["role"] == role:
-            done[-1]["content"] += blocks
+            done[-1]["content"] = _listed(done[-1]["content"]) + blocks
         elif blocks or role == "user":
             done.append({"role": role, "content": blocks})
     if not done or done[0]["role"] != "user":
         done.insert(0, {"role": "user", "content": []})
     for one in done:
-        one["content"] = _shortest(one["content"]) or NOTHING_SAID
+        if not isinstance(one["content"], str):
+            one["content"] = _shortest(one["content"]) or NOTHING_SAID
     if done[-1]["role"] == "assistant":
         _end_without_space(done[-1])
     return ({"system": _shortest(system)} if system else {}) | {"messages": done}
@@ -86,6 +90,10 @@ def _source(url: str) -> Json:
     return {"type": "base64", "media_type": head[len("data:") :].partition(";")[0], "data": data}
 
 
+def _listed(content: str | list[Json]) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
 def _shortest(blocks: list[Json]) -> str | list[Json]:
     is_bare = len(blocks) == 1 and blocks[0].keys() == {"type", "text"}
     return blocks[0]["text"] if is_bare else blocks
@@ -118,7 +126,6 @@ def place_breakpoints(request: Json, marker: Json, taken: int, *, is_last_repeat
     places = [(messages[end], "content") for end in ends if len(messages) >= -end]
     places += [(request, "system")] if "system" in request and not own else []
     for holder, key in places[: max(BREAKPOINTS - taken - len(own), 0)]:
-        if isinstance(holder[key], str):
-            holder[key] = [{"type": "text", "text": holder[key]}]
+        holder[key] = _listed(holder[key])
         for block in [block for block in holder[key] if block["type"] in _MARKABLE][-1:]:
             block["cache_control"] = dict(marker)

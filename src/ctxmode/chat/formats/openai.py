@@ -1,6 +1,7 @@
 """Writes OpenAI Chat messages."""
 
 import re
+from functools import lru_cache
 
 from ctxmode.chat.messages import Json, Message, Part, copied
 
@@ -11,10 +12,18 @@ def left_out(part: Part) -> str:
     return f"[{part.type or part.kind} left out]"
 
 
+@lru_cache(maxsize=256)
+def _valid_name(name: str) -> str:
+    return _NOT_IN_NAMES.sub("_", name)[:64]
+
+
 def write(messages: list[Message]) -> Json:
     done: list[Json] = []
     media: list[Part] = []  # a tool message cannot hold images, so they follow the results
     for message in messages:
+        if (bare := message.bare) and not media and not (done and "tool_calls" in done[-1]):
+            done.append(bare | {"name": _valid_name(message.name)} if message.name else bare.copy())
+            continue
         if media and message.role != "tool":
             done.append({"role": "user", "content": _content(media, is_native=False)})
             media = []
@@ -28,15 +37,13 @@ def write(messages: list[Message]) -> Json:
             continue
         if message.is_edited or not is_native:
             one = _written(message, is_native)
-        elif len(message.raw) <= 2 + bool(message.name) and isinstance(message.raw.get("content"), str):
-            one = message.raw.copy()
         else:
             one = copied(message.raw)
             if not one.get("tool_calls"):
                 one.pop("tool_calls", None)
                 one["content"] = one.get("content") or ""
         if message.name:
-            one["name"] = _NOT_IN_NAMES.sub("_", message.name)[:64]
+            one["name"] = _valid_name(message.name)
         is_reply = one["role"] == "assistant"
         if (
             is_reply

@@ -1,5 +1,7 @@
 """Makes each tool call stand next to its one result, whatever order the history has them in."""
 
+from operator import attrgetter
+
 from msgspec.structs import replace
 
 from ctxmode.chat.material import marked
@@ -9,7 +11,7 @@ NO_RESULT = "[no result was recorded]"
 
 
 def paired(messages: list[Message], count: Counter) -> list[Message]:
-    if all(message.is_plain for message in messages):
+    if all(map(attrgetter("is_plain"), messages)):
         return messages
     done: list[Message] = []
     waiting: dict[str, Part] = {}  # the calls that have no result yet
@@ -25,8 +27,6 @@ def paired(messages: list[Message], count: Counter) -> list[Message]:
 
     before = ""
     for message in messages:
-        if before == "assistant" != message.role:
-            _drop_lone_reasoning(done)
         if message.role == "user" or message.role == "assistant" != before:
             close()
         if message.role == "tool":
@@ -36,7 +36,6 @@ def paired(messages: list[Message], count: Counter) -> list[Message]:
         else:
             done.append(message if message.is_plain else _calling(message, waiting))
         before = message.role
-    _drop_lone_reasoning(done)
     close()
     return done
 
@@ -45,11 +44,6 @@ def _calling(message: Message, waiting: dict[str, Part]) -> Message:
     """Note the message's calls. A second call with the same id could not be answered, so it goes."""
     parts = [p for p in message.parts if p.kind != "call" or waiting.setdefault(p.id, p) is p]
     return message if len(parts) == len(message.parts) else message.with_parts(parts)
-
-
-def _drop_lone_reasoning(done: list[Message]) -> None:
-    while done and done[-1].raw.get("type") == "reasoning":
-        done.pop()
 
 
 def _answer(

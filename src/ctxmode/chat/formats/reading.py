@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, get_args
 
+from msgspec.json import encode
+
 from ctxmode.chat.messages import Format, Json, Message, Part, as_text
 from ctxmode.errors import BadInput
 
@@ -53,7 +55,7 @@ def format_of(raw: Json) -> Format:
 
 def without_breakpoints(raw: Json) -> Json:
     """Cache breakpoints belong to one request, not to the history."""
-    if not isinstance(content := raw.get("content"), list):
+    if not isinstance(content := raw.get("content"), list) or b"cache_control" not in encode(content):
         return raw
     blocks = [
         without_breakpoints({key: value for key, value in block.items() if key != "cache_control"})

@@ -8,6 +8,9 @@ def write(messages: list[Message]) -> Json:
     items: list[Json] = []
     for message in messages:
         is_native = message.format == "responses"
+        if (bare := message.bare) and (is_native or message.role == "user"):
+            items.append(bare.copy())
+            continue
         if is_native and not message.is_edited:
             items.append(copied(message.raw))
             continue
@@ -24,7 +27,20 @@ def write(messages: list[Message]) -> Json:
                 blocks = [_block(one) for one in (Part("text", part.text), *part.media)]
                 output = blocks if part.media else part.text
                 items.append(given | {"type": kind, "call_id": part.id, "output": output})
-    return {"input": items}
+    return {"input": _without_lone_reasoning(items)}
+
+
+def _without_lone_reasoning(items: list[Json]) -> list[Json]:
+    """Reasoning is refused without the model's own item after it."""
+    kept: list[Json] = []
+    for item in reversed(items):
+        if item.get("type") != "reasoning" or (kept and _is_models(kept[-1])):
+            kept.append(item)
+    return kept[::-1]
+
+
+def _is_models(item: Json) -> bool:
+    return item.get("role", "assistant") == "assistant" and not item.get("type", "").endswith("_output")
 
 
 def _is_content(part: Part, message: Message) -> bool:
@@ -32,7 +48,8 @@ def _is_content(part: Part, message: Message) -> bool:
 
 
 def _message(message: Message, parts: list[Part], given: Json) -> Json:
-    one = {"role": "user" if message.role == "tool" else message.role} | given
+    # Some compatible servers need the type of an assistant's message.
+    one = {"role": message.role} | ({"type": "message"} if message.role == "assistant" else {}) | given
     if any(part.kind != "text" for part in parts):
         return one | {
             "content": [copied(p.raw) if given and p.raw and not p.is_cut else _block(p) for p in parts]

@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    import gc
     import ipaddress
     import socket
     import sys
@@ -58,6 +59,7 @@ def main(args: Namespace) -> None:
         kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
         address = f"[{host}]" if ":" in host else host
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
+        gc.freeze()  # or every full collection walks all that was imported
         quiet = {"log_level": "warning", "access_log": False, "server_header": False, "date_header": False}
         config = uvicorn.Config(proxy, ws="none", timeout_graceful_shutdown=10, **quiet)  # type: ignore[arg-type]
         uvicorn.Server(config).run([listener])

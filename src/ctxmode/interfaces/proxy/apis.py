@@ -61,17 +61,18 @@ def read_call(format: str, body: bytes) -> Call | None:
         history = [{"role": "user", "content": history}]
     if values.get("previous_response_id") or values.get("conversation") or not isinstance(history, list):
         return None
-    if not history or not all(isinstance(message, dict) for message in history):
+    if set(map(type, history)) != {dict}:
         return None
     if format != "anthropic":
         # A system prompt may change on every request, so it is no part of what identifies a conversation.
         lead = next((n for n, m in enumerate(history) if m.get("role") not in ("system", "developer")), 0)
-        marked = b'"cache_control"' in body
-        rest = list(map(without_breakpoints, history[lead:])) if marked else history[lead:]
+        rest = list(map(without_breakpoints, history[lead:])) if b"cache_control" in body else history[lead:]
         return Call(format, body, fields, values, history[:lead], rest, None)
-    markers = breakpoints_in([*history, {"cache_control": values.get("cache_control")}])
+    rest = [message if isinstance(message.get("content"), str) else _plain(message) for message in history]
+    marked = [given for given, plain in zip(history, rest, strict=True) if given is not plain]
+    markers = breakpoints_in([*marked, {"cache_control": values.get("cache_control")}])
     marker = markers[-1] if markers and isinstance(markers[-1], dict) else None
-    return Call(format, body, fields, values, values.get("system"), list(map(_plain, history)), marker)
+    return Call(format, body, fields, values, values.get("system"), rest, marker)
 
 
 def _plain(message: Json) -> Json:
