@@ -1,6 +1,6 @@
 """One `ctxmode serve` worker, with tokens and signatures checked, beside the usual stack.
 
-Needs wrk and redis-server, and Linux for CPU times. 2,000 envelopes of 2 KB are used in turn, over 32 connections.
+Needs wrk and redis-server, and Linux for CPU times. 32 connections use 2,000 envelopes of 2 KB in turn.
   python benchmarks/service.py --redis                       envelopes on a Redis that this starts
   python benchmarks/service.py --settings 'workspace = "postgresql://…"'
 """

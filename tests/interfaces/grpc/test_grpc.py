@@ -1,5 +1,6 @@
 import base64
 import json
+import shutil
 import subprocess
 
 import grpc
@@ -7,7 +8,7 @@ import pytest
 from google.protobuf import json_format, message_factory
 
 from ctxmode.interfaces.grpc.messages import SERVICE
-from tests.interfaces.service.running import program
+from tests.interfaces.service.running import ROOT
 
 
 @pytest.fixture
@@ -95,7 +96,7 @@ def test_conversations_and_texts(call):
 def test_grpcurl_works_by_reflection(service, require):
     def grpcurl(*arguments, body="{}"):
         command = [
-            require(program("grpcurl"), "grpcurl"),
+            require(shutil.which("grpcurl", path=ROOT / ".tools/grpcurl/bin"), "grpcurl"),
             "-plaintext",
             "-H",
             f"authorization: Bearer {service.owner_token}",

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import httpx2
 from ctxmode.interfaces.service.tokens import Tokens
 from ctxmode.settings.files import Settings
 from ctxmode.workspace import Workspace
+from tests.servers import free_port, program
 
 ROOT = Path(__file__).resolve().parents[3]
 NODE_MODULES = ROOT / ".tools" / "service" / "node_modules"
@@ -86,17 +86,6 @@ def upload(client, content, **query):
     reply = client.post("/v1/sources", content=content, params=query)
     assert reply.status_code == 201, reply.text
     return reply.json()["handle"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def program(name):
-    return shutil.which(
-        name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", str(ROOT / ".tools" / name / "bin")])
-    )
 
 
 @contextmanager

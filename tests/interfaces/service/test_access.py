@@ -6,15 +6,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.interfaces.service.running import (
-    NODE_MODULES,
-    Running,
-    free_port,
-    listening,
-    new_context,
-    program,
-    upload,
-)
+from tests.interfaces.service.running import NODE_MODULES, Running, listening, new_context, upload
+from tests.servers import free_port, program
 
 
 def test_only_health_and_the_schema_need_no_token(service):

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from ctxmode.errors import MissingExtra
+from ctxmode.errors import BadInput, MissingExtra
 from ctxmode.interfaces.service.settings import ServiceSettings
 from ctxmode.workspace import Workspace
 
@@ -28,6 +28,8 @@ def main(args: Namespace) -> None:
             if (value := getattr(args, name)) is not None
         }
         settings = msgspec.structs.replace(root.settings.section("service", ServiceSettings), **flags)
+        if not all(0 <= (port or 0) <= 65535 for port in (settings.port, settings.grpc_port)):
+            raise BadInput("A port is from 0 to 65535.")
         try:
             from ctxmode.interfaces.service.running import serve
         except ModuleNotFoundError as error:

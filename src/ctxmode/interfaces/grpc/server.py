@@ -1,11 +1,11 @@
 """Serves each operation that service.proto names, with reflection and the standard health check."""
 
-import asyncio
 import time
 from typing import Any
 
 import grpc
 import msgspec
+from anyio import to_thread
 from google.protobuf import message_factory
 from google.protobuf.message import DecodeError
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -86,7 +86,7 @@ class GrpcServer:
                     await context.send_initial_metadata(tuple(call.reply_headers.items()))
                 if operation.reply is Envelope:
                     return envelope_message(result).SerializeToString()
-                return (await asyncio.to_thread(filled, reply_type(), result)).SerializeToString()
+                return (await to_thread.run_sync(filled, reply_type(), result)).SerializeToString()
             except Exception as error:
                 problem = problem_of(error)
                 status, problem.message = problem.status, problem.message[:400]

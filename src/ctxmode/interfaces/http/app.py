@@ -28,7 +28,8 @@ def build_app(service: Service, pages: Mapping[str, ASGIApp] = {}) -> ASGIApp:
     public = [*_public_routes(service), *(login.route(service, path) for path in pages)]
     routes = [*_rest_routes(), Route("/mcp", mcp), Route("/metrics", _metrics), *public]
     router = Router(
-        [*routes, *(Mount(path, app) for path, app in pages.items())], lifespan=lambda _: mcp.running()
+        [*routes, *(Mount(path, _for_readers(app)) for path, app in pages.items())],
+        lifespan=lambda _: mcp.running(),
     )
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
@@ -45,6 +46,14 @@ def build_app(service: Service, pages: Mapping[str, ASGIApp] = {}) -> ASGIApp:
         exposed = ["x-mcp-context-mode", "x-mcp-context-mode-version", "x-mcp-context-id", "www-authenticate"]
         return CORSMiddleware(gate, origins, ["*"], ["*"], expose_headers=exposed)
     return gate
+
+
+def _for_readers(page: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        call_of(scope).caller.require("read")
+        await page(scope, receive, send)
+
+    return guarded
 
 
 def _rest_routes() -> list[BaseRoute]:

@@ -10,7 +10,7 @@ from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ctxmode.errors import Denied
-from ctxmode.interfaces.http.replies import refuse
+from ctxmode.interfaces.http.replies import refuse, reply
 from ctxmode.interfaces.service.callers import Caller
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.operations.operation import Call
@@ -73,7 +73,10 @@ class Gate:
                     await self._app(scope, receive, sending)
         except Exception as error:
             problem = problem_of(error)
-            if not status:
+            page = next((page for page in self._pages if f"{scope['path']}/".startswith(page)), None)
+            if page and problem.status == 401 and b"text/html" in headers.get(b"accept", b""):
+                await reply(sending, 303, None, {"location": f"{page}login"})
+            elif not status:
                 await refuse(sending, problem, self._challenge(scope, problem.status))
         operation = scope.get("ctxmode.operation", "other")
         service.monitor.record("http", operation, status, time.perf_counter() - started, caller)

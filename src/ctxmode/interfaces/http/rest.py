@@ -50,9 +50,9 @@ async def read_body(scope: Scope, receive: Receive) -> bytes:
 
 
 def _query(query: bytes) -> dict[str, Any]:
-    pairs = parse_qsl(query.decode("utf-8", "replace"))
-    types = [one for name, value in pairs if name == "types" for one in value.split(",")]
-    return dict(pairs) | ({"types": types} if types else {})
+    pairs = parse_qsl(query.decode("utf-8", "replace"), keep_blank_values=True)
+    types = [one for name, value in pairs if name == "types" for one in value.split(",") if one]
+    return dict(pairs) | ({"types": types or None} if "types" in dict(pairs) else {})
 
 
 async def _pieces(scope: Scope, receive: Receive, limit: int) -> AsyncIterator[bytes]:

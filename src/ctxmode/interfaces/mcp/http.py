@@ -88,5 +88,4 @@ async def _cut(context: ServerRequestContext[Any], asked: SliceRequest, wishes: 
 
 async def _find(context: ServerRequestContext[Any], asked: SearchArguments) -> Slice:
     call = call_of(_scope(context))
-    await call.service.workers.catch_up(call.caller.tenant)
-    return await to_thread.run_sync(asked.run, call.caller.workspace(RECALL))
+    return await call.service.workers.search(call.caller.tenant, call.caller.workspace(RECALL), asked.run)

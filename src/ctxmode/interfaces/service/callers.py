@@ -84,7 +84,9 @@ class Callers:
         if known is None or known[0] < now:
             if len(self._known) > _REMEMBERED:
                 self._known.clear()
-            future = asyncio.get_running_loop().run_in_executor(QUICK_THREADS, self._look_up, *key)
+            # An issuer that is slow to give its keys must not hold up the threads that envelopes use.
+            threads = None if self._issuer and authorization.count(".") == 2 else QUICK_THREADS
+            future = asyncio.get_running_loop().run_in_executor(threads, self._look_up, *key)
             known = self._known[key] = (now + FRESH_SECONDS, future)
         if known[1].done() and not known[1].exception():
             return known[1].result()

@@ -2,6 +2,7 @@
 
 import time
 from functools import cached_property
+from json import JSONDecodeError
 
 import httpx2
 import jwt
@@ -35,7 +36,7 @@ class Issuer:
                 audience=settings.audience,
                 issuer=settings.issuer,
             )
-        except jwt.PyJWKClientConnectionError:
+        except (jwt.PyJWKClientConnectionError, JSONDecodeError):
             raise self._unreachable() from None
         except (jwt.PyJWTError, TypeError) as error:
             raise Unauthenticated(f"The token is refused: {str(error)[:200]}.") from None

@@ -17,6 +17,8 @@ class Tenant:
         self.envelopes = Envelopes(workspace, name)
         self.commit = Batcher(self.envelopes.commit)
         self.indexing = asyncio.Lock()
+        self.uploads = 0
+        """How many large sources are being stored."""
         self._read = Batcher(self.envelopes.read_many)
         self._is_local = workspace.store.envelopes_are_local
         self.envelopes.warm()

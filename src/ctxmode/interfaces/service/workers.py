@@ -42,6 +42,14 @@ class Workers:
                 self._pool = self._new_pool()
             raise Unavailable("A worker process died, perhaps for lack of memory. Try again.") from None
 
+    async def search(self, tenant: Tenant, workspace: Workspace, job: Callable[[Workspace], T]) -> T:
+        """A search indexes whatever it finds waiting, and a large upload can land at any moment."""
+        may_land = tenant.uploads
+        await self.catch_up(tenant)
+        if may_land or tenant.uploads:
+            return await self.run(tenant.name, workspace, job)
+        return await to_thread.run_sync(job, workspace)
+
     async def catch_up(self, tenant: Tenant) -> None:
         """Index a large backlog, so that the search which follows has little left to do here."""
         if tenant.indexing.locked() or await to_thread.run_sync(_is_far_behind, tenant.workspace):

@@ -53,18 +53,25 @@ class Handles(Struct):
     handles: list[str]
 
 
+class Found(Struct):
+    hits: list[Hit]
+    text: str | None = None
+
+
 class SearchRequest(Struct, forbid_unknown_fields=True):
-    """With `budget`, the hits also come as one cited text within it."""
+    """With `budget`, the hits also come as one cited text within it. `all` covers the archive too."""
 
     query: str
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 5
     where: dict[str, Any] | None = None
     budget: Budget | None = None
+    all: bool = False
 
-
-class Found(Struct):
-    hits: list[Hit]
-    text: str | None = None
+    def run(self, workspace: Workspace) -> Found:
+        if self.budget is None:
+            return Found(workspace.search(self.query, self.limit, self.where, all=self.all))
+        listed = workspace.list_hits(self.query, self.limit, self.where, self.budget, all=self.all)
+        return Found(listed.data["hits"], listed.text)
 
 
 @operation("GET", "/v1/modes", "read")
@@ -86,7 +93,11 @@ async def add_source(
     about = About(name, kind=kind)
     if isinstance(body, bytes) and len(body) < LARGE and not body.startswith(_PACKED):
         return Stored(await to_thread.run_sync(_capture, workspace, body, about, keep))
-    handle = await workers.run(tenant.name, workspace, _capture, body, about, keep)
+    tenant.uploads += 1
+    try:
+        handle = await workers.run(tenant.name, workspace, _capture, body, about, keep)
+    finally:
+        tenant.uploads -= 1
     call.service.in_background(workers.catch_up(tenant))
     return Stored(handle)
 
@@ -117,12 +128,7 @@ async def create_slice(call: Call, body: SliceRequest) -> Slice:
 @operation("POST", "/v1/search", "read")
 async def search(call: Call, body: SearchRequest) -> Found:
     """The best passages among this tenant's sources."""
-    await call.service.workers.catch_up(call.caller.tenant)
-    workspace = call.caller.workspace(RECALL)
-    if body.budget is None:
-        return Found(await to_thread.run_sync(workspace.search, body.query, body.limit, body.where))
-    listed = await to_thread.run_sync(workspace.list_hits, body.query, body.limit, body.where, body.budget)
-    return Found(listed.data["hits"], listed.text)
+    return await call.service.workers.search(call.caller.tenant, call.caller.workspace(RECALL), body.run)
 
 
 async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
