@@ -17,7 +17,9 @@ TEXTS = [
 
 
 def semantic(location=None, **tables):
-    return Workspace(location, settings=Settings({"search": {"semantic": True}, **tables}))
+    return Workspace(
+        location, settings=Settings({"search": {"semantic": True, "min_similarity": 0.3}, **tables})
+    )
 
 
 def test_a_real_model_finds_what_shares_no_word(location, require):

@@ -65,7 +65,9 @@ class Access(Struct, frozen=True):
     @classmethod
     def for_model(cls, settings: Settings) -> "Access":
         granted = settings.section("access", AccessSettings)
-        roots = (settings.project, *(settings.project / Path(root).expanduser() for root in granted.roots))
+        # Some hosts start their servers in the home or root folder, which is no grant of all under it.
+        own = () if Path.home().resolve().is_relative_to(settings.project) else (settings.project,)
+        roots = (*own, *(settings.project / Path(root).expanduser() for root in granted.roots))
         ours = (
             f"{Path(folder).resolve().as_posix()}/*"
             for folder in (places.data_folder(), places.settings_folder())

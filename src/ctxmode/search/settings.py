@@ -15,5 +15,5 @@ class SearchSettings(Bm25, frozen=True):
     threshold: Annotated[float, Meta(ge=0)] = 0.72
     """The relevance below which `retrieve` leaves a hit out."""
     semantic: bool = False
-    min_similarity: Annotated[float, Meta(gt=0)] = 0.55
+    min_similarity: Annotated[float, Meta(gt=0)] = 0.65
     """With `semantic`, a passage this close in meaning is relevant whatever its words."""

@@ -1,7 +1,7 @@
 """Envelopes on Redis or Valkey, Cluster included: with atomic compare-and-set and native expiry."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,7 @@ try:
 except ImportError:
     raise MissingExtra("Keeping envelopes on Redis", "redis") from None
 
+_FAILURES = (redis.RedisError, redis.exceptions.RedisClusterException)
 _TIMEOUT_SECONDS = 3
 # A record is one string: its version, its expiry in milliseconds (0 for none), then its value.
 _PUT = """
@@ -100,10 +101,14 @@ class RedisRecords:
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
+        client = None
         try:
-            yield _connect(self._url, self._is_cluster)
-        except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
-            _connect.cache_clear()  # a cluster's layout is read afresh
+            yield (client := _connect(self._url, self._is_cluster))
+        except _FAILURES as error:
+            if self._is_cluster and client:
+                # The nodes that it knows say who took over, even if the one in the settings is gone.
+                with suppress(*_FAILURES):
+                    client.nodes_manager.initialize()
             raise Unavailable(f"Redis cannot be used now: {error}. Try again shortly.") from error
 
 

@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 
 
 def configure(parser: ArgumentParser) -> None:
-    pass
+    parser.add_argument("--mode", default="", metavar="M", help="modes to prefer, comma-separated")
 
 
 def main(args: Namespace) -> None:
     from ctxmode.interfaces.mcp.stdio import serve
 
-    serve()
+    serve(args.mode)
