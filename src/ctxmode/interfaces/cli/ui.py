@@ -1,0 +1,17 @@
+"""Open the inspector: a local page that shows what the model saw.
+
+It listens on 127.0.0.1 only. The link that it prints signs one browser in, once.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=0, metavar="N", help="(default: any free port)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+
+
+def main(args: Namespace) -> None:
+    from ctxmode.interfaces.inspector.local import serve
+
+    serve(args.port, browse=not args.no_browser)
