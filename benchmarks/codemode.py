@@ -146,7 +146,8 @@ def interfaces(catalogues, home):
     client.close()
     files = sorted(catalogues.glob("*.json"))
     tables = [
-        f"[servers.{file.stem}]\ncommand = {json.dumps(sys.executable)}\nargs = {json.dumps(['-c', REPLAY, str(file)])}\n"
+        f"[servers.{file.stem}]\ncommand = {json.dumps(sys.executable)}\n"
+        f"args = {json.dumps(['-c', REPLAY, str(file)])}\n"
         for file in files
     ]
     (home / "config.toml").write_text("".join(tables))

@@ -52,8 +52,11 @@ class Discovery:
         if models := [one for one in briefs if "models." in one]:
             lines.append(f"Globals, see describeTool: {', '.join(models)}.")
         lines.append(_GLOBALS)
-        if servers := self._toolbox.gateway.lines():
-            lines += ["Servers, as tools.mcp__SERVER__TOOL:", *servers]
+        if briefs:
+            lines += [
+                "MCP servers, as tools.mcp__SERVER__TOOL:",
+                *(self._toolbox.gateway.lines() or ["none"]),
+            ]
         return "\n".join(filter(None, lines))
 
     def everything(self, caller: Caller) -> list[dict[str, str]]:

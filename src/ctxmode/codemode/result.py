@@ -80,6 +80,7 @@ def fit(output: str, ending: str, full_ending: str, budget: int, workspace: Work
 
 def _cut(source: Source, last: int, head: str, budget: int, workspace: Workspace) -> str:
     """Quote lines up to `last`: both ends, then what the digest picks, then more of both ends."""
+    budget = max(budget, 1)
     size = max(min(budget // 6, 400), 8)
 
     def pieces(numbers: Sequence[int], step: int = 1) -> Iterator[Unit]:

@@ -20,12 +20,10 @@ BashGrant = Literal["confined", "unconfined", "off"]
 def builtin_tools(workspace: Workspace, bash: BashGrant, closing: ExitStack) -> list[Tool]:
     access, files, sources = workspace.access, Files(workspace), Sources(workspace)
     code = Code(files)
-    on_disk: list[Callable[..., Any]] = (
-        [files.read, files.find, files.grep, code.symbols, code.references, code.match]
-        if access.roots
-        else []
-    )
-    tools = [tool(one, read_only=True) for one in (*on_disk, sources.fetch, sources.slice, sources.search)]
+    readers: list[Callable[..., Any]] = [sources.fetch, sources.slice, sources.search]
+    if access.roots:
+        readers = [files.read, files.find, files.grep, code.symbols, code.references, code.match, *readers]
+    tools = [tool(one, read_only=True) for one in readers]
     if access.roots and access.live and bash != "off":
         shell = Shell(workspace, is_confined=bash == "confined")
         closing.callback(shell.close)

@@ -1,13 +1,14 @@
 """`symbols`, `references` and `match`: code by its syntax rather than its text."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from ctxmode.errors import BadInput, TooLarge, Unreadable
-from ctxmode.readers.symbols import MAX_CHARACTERS, enclosing, language_of, symbols
+from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of, symbols
 from ctxmode.toolsets.files import Files, check_count
 from ctxmode.toolsets.tool import Caller
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 _CALL = re.compile(r"(?:^|_)(?:call|invocation)(?:_expression)?$|^(?:new|object_creation)_expression$")
 _QUALIFIED = re.compile(
-    r"attribute|member|selector|field_expression|scoped|qualified|generic|template|navigation"
+    r"attribute|member|access|selector|field_expression|scoped|qualified|generic|template|navigation"
 )
 _VARIABLE = re.compile(r"\$(\$\$)?([A-Z][A-Z0-9_]*)")
 _ALIASES = {"c++": "cpp", "c#": "csharp", "golang": "go"}
@@ -96,8 +97,9 @@ class Code:
         for file, text, language in self._sources(path, glob, word, caller):
             lines, defined = text.split("\n"), symbols(text, language)
             for node in _named(text, language, exact):
+                caller.check()
                 line = node.range().start.line + 1
-                around, is_call = enclosing(defined, line), _is_called(node)
+                around, is_call = _around(defined, line), _is_called(node)
                 is_definition = (
                     around and around.name.endswith(word) and around.line <= line <= around.head_last
                 )
@@ -118,15 +120,18 @@ class Code:
         family = {"c": ("c", "cpp"), "typescript": ("typescript", "tsx")}.get(language, (language,))
         found: list[Match] = []
         complaint, was_usable = "", False
+        # Only a file that holds the pattern's longest word is worth parsing.
+        word = max(re.findall(r"(?<![\w$])\w+", pattern), key=len, default="")
         for file, text, own in self._sources(path, glob, "", caller):
             if language and own not in family:
                 continue
             try:
-                nodes, was_usable = _matches(_parse(text, own), pattern, own), True
+                nodes, was_usable = _matches(_parse(text if word in text else "", own), pattern, own), True
             except RuntimeError as error:
                 complaint = " ".join(str(error).partition("Stack backtrace")[0].split())
                 continue
             for node in nodes:
+                caller.check()
                 span, shown = node.range(), node.text()[:_LONGEST_TEXT]
                 found.append(
                     Match(file, span.start.line + 1, span.end.line + 1, shown, _captures(node, pattern, text))
@@ -163,6 +168,13 @@ def _named(text: str, language: str, exact: str) -> "list[SgNode]":
     return [
         node for node in nodes if node.is_leaf() and re.search("identifier|name|constant|word", node.kind())
     ]
+
+
+def _around(defined: list[Symbol], line: int) -> Symbol | None:
+    at = bisect_right(defined, line, key=lambda symbol: symbol.first) - 1
+    while at >= 0 and defined[at].last < line:
+        at = defined[at].parent
+    return defined[at] if at >= 0 else None
 
 
 def _is_called(node: "SgNode") -> bool:

@@ -34,7 +34,9 @@ def system_paths() -> list[str]:
     return [path for pattern in _SYSTEM for path in sorted(glob(pattern)) if os.path.exists(path)]
 
 
-def check_available() -> None:
+def check_available(roots: Sequence[str]) -> None:
+    if "/" in roots:
+        raise Denied("bash is off, as the project is the whole file system. Start in a project's folder.")
     if obstacle := _obstacle(shutil.which("sandbox-exec" if sys.platform == "darwin" else "bwrap")):
         raise Denied(
             f"bash is off, as it cannot be confined here: {obstacle}. The user can install bubblewrap, "

@@ -132,23 +132,29 @@ class Files:
         if not top.exists():
             raise NotFound(f"No file or folder {path}.")
         inside, below = f"{project.as_posix().rstrip('/')}/", f"{top.as_posix().rstrip('/')}/"
-        matches, found = _glob(glob), []
+        matches, found = _glob(glob) if glob else None, []
         for file in [top] if top.is_file() else files.walk(top, access):
             caller.check()
             name = file.as_posix().encode("utf-8", "backslashreplace").decode()
-            if not glob or matches(name.removeprefix(below)) or matches(name.removeprefix(inside)):
+            if not matches or matches(name.removeprefix(below), name.removeprefix(inside), name):
                 found.append((name.removeprefix(inside), file))
         return sorted(found)
 
 
-def _glob(glob: str) -> Any:
+def _glob(glob: str) -> Callable[..., bool]:
+    """Whether a file matches under any of its names."""
+    import regex
     from wcmatch import glob as globs
 
-    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.MATCHBASE | globs.NEGATE | globs.NEGATEALL
+    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.MATCHBASE
     try:
-        return globs.compile(glob.removeprefix("./"), flags=flags).match
+        patterns = globs.translate(glob.removeprefix("!").removeprefix("./"), flags=flags)[0]
+        compiled = regex.compile("|".join(patterns) or "^$")
     except Exception as error:  # its limit on braces has no public class
         raise BadInput(f"{glob[:80]!r} is not a usable glob: {error}.") from None
+    return lambda *names: (
+        any(compiled.match(name, timeout=_PATTERN_SECONDS) for name in names) != glob.startswith("!")
+    )
 
 
 def _compile(pattern: str, ignore_case: bool, literal: bool) -> Any:

@@ -36,7 +36,9 @@ class Toolbox:
 
     def listed(self, caller: Caller, namespace: str = "") -> list[Tool]:
         upstream = [
-            tool for tool in self.gateway.tools(caller, namespace) if not self.rules.denies(tool.name)
+            tool
+            for tool in self.gateway.tools(caller, namespace)
+            if not self.rules.denies(tool.name, *tool.aliases)
         ]
         return upstream if namespace else [*self.local.values(), *upstream]
 
@@ -45,7 +47,7 @@ class Toolbox:
         if found := self.local.get(name):
             return found
         found = self.gateway.find(name, caller, live=live) if name.startswith(PREFIX) else None
-        if self.rules.denies(found.name if found else name):
+        if self.rules.denies(*((found.name, *found.aliases) if found else (name,))):
             raise Denied(f"The user's rules deny {name}: see `deny` and `only` under [codemode].")
         if found:
             return found
@@ -83,7 +85,7 @@ class Gate(Caller):
         try:
             tool = self._toolbox.find(name, self, live=True)
             arguments = _named(tool, given)
-            if tool.needs_approval and not self._toolbox.rules.allows(tool.name):
+            if tool.needs_approval and not self._toolbox.rules.allows(tool.name, *tool.aliases):
                 self._ask(tool, arguments)
             self.check()
             record.changes = not tool.read_only

@@ -18,23 +18,64 @@ from ctxmode.types import Unit
 from ctxmode.workspace import Workspace
 
 _RANKING = Bm25(k1=1.2, b=0.75, field_weights={"title": 2.0, "parameters": 0.3})
+_SERVER_WEIGHT = 0.4
+_MOST_CLAUSES = 16
 _CACHE_SECONDS = 30 * 86400
+_PATH = re.compile(r"""(?<!\S)[`'"]?[~.]?/\S{0,300}?(?:\.(\w{1,5}))?[`'".,]{0,3}(?=\s|$)""")
+_CLAUSE_END = re.compile(r"[,;:!?，。；！？\n]|\.\s|\b(?:and|then)\b")
 
 
 class Lookup:
+    """A tool is ranked by its own description, and by how well its server as a whole fits the query."""
+
     def __init__(self, tools: Sequence[Tool], workspace: Workspace) -> None:
         self.tools = tools
+        servers: dict[str, list[int]] = {}
+        for number, tool in enumerate(tools):
+            servers.setdefault(tool.namespace or tool.name, []).append(number)
+        self._server_of = np.zeros(len(tools), np.intp)
+        for server, members in enumerate(servers.values()):
+            self._server_of[members] = server
         self._index = MemoryIndex([_unit(tool) for tool in tools])
+        self._server_index = MemoryIndex(
+            [
+                Unit(" ".join(f"{tools[n].name} {tools[n].description}" for n in own))
+                for own in servers.values()
+            ]
+        )
         self._embedder = embedder(workspace.settings) if tools else None
         if self._embedder:
-            texts = [f"{_words(tool.name)}: {tool.description}" for tool in tools]
-            self._vectors = _cached_vectors(texts, self._embedder, workspace.store.records)
+            self._vectors = _cached_vectors(list(map(_gist, tools)), self._embedder, workspace.store.records)
+            sums = np.stack([self._vectors[members].sum(axis=0) for members in servers.values()])
+            self._server_vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
     def search(self, query: str, limit: int) -> list[Tool]:
-        scores = self._index.rank(_RANKING, query).scores
+        if not self.tools:
+            return []
+        # A path's words name the user's data, and say nothing of the tool but that it takes such a file.
+        query = _PATH.sub(lambda found: f"{found[1] or ''} file", query)
+        own = self._index.rank(_RANKING, query).scores
+        shared = self._server_index.rank(_RANKING, query).scores[self._server_of]
         if self._embedder:
-            scores = fuse(scores, self._vectors @ self._embedder.embed([query])[0])
-        return [self.tools[number] for number in best_first(scores)[:limit]]
+            # A task of several steps needs several tools, each of which fits only one of its clauses.
+            asked = self._embedder.embed(_clauses(query)).T
+            own = fuse(own, (self._vectors @ asked).max(axis=1))
+            shared = fuse(shared, (self._server_vectors @ asked).max(axis=1)[self._server_of])
+        else:
+            own, shared = own / (own.max() or 1), shared / (shared.max() or 1) * (own > 0)
+        return [self.tools[number] for number in best_first(own + _SERVER_WEIGHT * shared)[:limit]]
+
+
+def _clauses(query: str) -> list[str]:
+    parts = (part.strip() for part in _CLAUSE_END.split(query))
+    telling = (part for part in parts if " " in part or (len(part) > 3 and not part.isascii()))
+    return list(dict.fromkeys([query, *telling]))[:_MOST_CLAUSES]
+
+
+def _gist(tool: Tool) -> str:
+    """Later lines describe arguments, which blur what the tool is for."""
+    first_line = tool.description.strip().partition("\n")[0]
+    return f"{_words(tool.name)}: {first_line[:200]}"
 
 
 def _words(name: str) -> str:

@@ -1,32 +1,34 @@
-"""An event loop in a thread, on which synchronous calls run coroutines."""
+"""An event loop in a thread, on which synchronous calls run coroutines. Most scripts never load asyncio."""
 
-import asyncio
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import CancelledError
-from functools import cache
+from collections.abc import Awaitable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 from ctxmode.toolsets.tool import Caller, ToolError
 
 T = TypeVar("T")
+_loops: dict[str, Any] = {}
 _lock = threading.Lock()
-
-
-@cache
-def _started(name: str) -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=f"ctxmode-{name}", daemon=True).start()
-    return loop
 
 
 def wait(loop_name: str, work: Coroutine[Any, Any, T], caller: Caller) -> T:
     """Run `work` on the named loop. It is cancelled when the caller ends."""
+    import asyncio
+
     with _lock:
-        loop = _started(loop_name)
-    future = asyncio.run_coroutine_threadsafe(work, loop)
+        if loop_name not in _loops:
+            _loops[loop_name] = asyncio.new_event_loop()
+            threading.Thread(target=_loops[loop_name].run_forever, name=loop_name, daemon=True).start()
+    future = asyncio.run_coroutine_threadsafe(work, _loops[loop_name])
     try:
         with caller.stopping(future.cancel):
             return future.result()
-    except CancelledError:
-        raise ToolError("The call was cancelled.") from None
+    finally:
+        if future.cancelled():
+            raise ToolError("The call was cancelled.")
+
+
+async def together(works: Iterable[Awaitable[None]]) -> None:
+    import asyncio
+
+    await asyncio.gather(*works)

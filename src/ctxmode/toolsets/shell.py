@@ -66,14 +66,14 @@ class Shell:
             self._scratch.cleanup()
 
     def _confined(self, caller: Caller) -> tuple[list[str], dict[str, str]]:
-        confinement.check_available()
+        roots = [str(root) for root in self._workspace.access.roots]
+        confinement.check_available(roots)
         with self._lock:
             self._scratch = self._scratch or tempfile.TemporaryDirectory(
                 prefix="ctxmode-", ignore_cleanup_errors=True
             )
             scratch, hidden = os.path.realpath(self._scratch.name), self._hidden.find(caller)
         kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
-        roots = [str(root) for root in self._workspace.access.roots]
         return confinement.confine(roots, hidden, scratch), kept | {"HOME": scratch, "TMPDIR": scratch}
 
 

@@ -65,6 +65,8 @@ class Tool(Struct, frozen=True):
     needs_approval: bool = False
     namespace: str = ""
     """The upstream server that it belongs to."""
+    aliases: tuple[str, ...] = ()
+    """Other names by which the user's lists may know it."""
 
     @property
     def parameters(self) -> Schema:

@@ -21,9 +21,12 @@ import msgspec
 
 from ctxmode.codemode import Codemode
 from ctxmode.codemode.settings import MAX_SCRIPT
+from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput
+from ctxmode.interfaces import hosts
 from ctxmode.interfaces.cli import common
 from ctxmode.text.decoding import decode
+from ctxmode.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,7 +46,7 @@ def main(args: Namespace) -> int:
         raise BadInput("Name a script's file, or - for standard input.")
     code = _read(args.file) if args.file else None
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that its children end too
-    with common.workspace() as workspace, Codemode(workspace=workspace) as codemode:
+    with common.workspace() as owned, Codemode(workspace=_for_model(owned)) as codemode:
         if args.fork_from:
             codemode.fork(args.fork_from, args.session)
         if args.log:
@@ -60,6 +63,10 @@ def main(args: Namespace) -> int:
         else:
             common.print_text(result.text)
     return 0 if result.ok else 1
+
+
+def _for_model(owned: Workspace) -> Workspace:
+    return owned.acting_for(hosts.restricted(Access.for_model(owned.settings), owned.settings.project))
 
 
 def _read(file: str) -> str:

@@ -81,9 +81,12 @@ class _Script:
 def host_session(context: Context) -> str:
     """The conversation that a call belongs to, when the host says so."""
     meta: Any = context.meta or {}
-    return str(
-        os.environ.get("CTXMODE_SESSION") or meta.get("threadId") or meta.get("sessionId") or "default"
+    named = (
+        os.environ.get("CTXMODE_SESSION"),
+        meta.get("threadId"),
+        os.environ.get("CLAUDE_CODE_SESSION_ID"),
     )
+    return str(next(filter(None, named), "default"))
 
 
 def codemode_tool(
@@ -137,7 +140,9 @@ def codemode_tool(
             raise
         if isinstance(event, Exception):
             raise event
-        result = text_result(event.text or "(no output)", is_error=not event.ok)
+        result = text_result(
+            event.text or "(No output. Return a value, or call text().)", is_error=not event.ok
+        )
         for image in event.images:
             data = base64.b64encode(image.content).decode()
             result.content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))

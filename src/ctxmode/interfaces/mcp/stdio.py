@@ -1,25 +1,82 @@
 """The server that a coding agent starts."""
 
+import json
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
+
 import anyio
+from mcp.server import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
+from ctxmode.errors import CtxmodeError
+from ctxmode.interfaces import hosts
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
-from ctxmode.interfaces.mcp.tools import RECALL, reading_tools
+from ctxmode.interfaces.mcp.tools import RECALL, Offered, reading_tools
+from ctxmode.sessions import ledger
 from ctxmode.workspace import Workspace
 
 
-def serve() -> None:
-    with Workspace() as owned:
-        workspace = owned.acting_for(Access.for_model(owned.settings), RECALL)
-        with Codemode(workspace=workspace) as codemode:
-            scripts = codemode_tool(codemode.description, lambda _: codemode)
-            server = build_server([*reading_tools(lambda _: workspace), scripts])
+class _Model:
+    """What the host's model may use. The host's own read rules can change between two calls."""
 
-            async def run() -> None:
-                async with stdio_server() as (incoming, outgoing):
-                    await server.run(incoming, outgoing, server.create_initialization_options())
+    def __init__(self, owned: Workspace) -> None:
+        self._owned, self._granted = owned, Access.for_model(owned.settings)
+        self._codemode = Codemode(workspace=self.workspace())
 
-            anyio.run(run)
+    def workspace(self, _: object = None) -> Workspace:
+        return self._owned.acting_for(hosts.restricted(self._granted, self._owned.settings.project), RECALL)
+
+    def codemode(self, _: object = None) -> Codemode:
+        if (workspace := self.workspace()).access != self._codemode.workspace.access:
+            threading.Thread(target=self._codemode.close).start()
+            self._codemode = Codemode(workspace=workspace)
+        return self._codemode
+
+    def close(self) -> None:
+        self._codemode.close()
+
+
+def serve(modes: str = "") -> None:
+    """`modes` are the ones to prefer, for a host that cannot name them in a call's `_meta`."""
+    with Workspace() as owned, closing(_Model(owned)) as model, ThreadPoolExecutor(1) as bookkeeper:
+
+        def charge(entry: Callable[..., object], *details: Any) -> None:
+            """The ledger is written after the answer, and its failure is not the call's."""
+
+            def write() -> None:
+                try:
+                    entry(owned, *details)
+                except CtxmodeError as error:
+                    logging.getLogger("ctxmode").warning("The ledger was not written: %s", error)
+
+            bookkeeper.submit(write)
+
+        def counted(offered: Offered) -> Offered:
+            async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> Any:
+                result = await offered.call(context, arguments)
+                text = "".join(getattr(part, "text", "") for part in getattr(result, "content", ()))
+                charge(ledger.read_back, json.dumps(arguments, ensure_ascii=False), text)
+                return result
+
+            return Offered(offered.tool, call)
+
+        tools = [
+            *reading_tools(model.workspace, modes),
+            codemode_tool(model.codemode().description, model.codemode),
+        ]
+        server = build_server([counted(offered) for offered in tools])
+        listed = [offered.tool.model_dump(by_alias=True, exclude_none=True) for offered in tools]
+        charge(ledger.standing, "tool definitions", json.dumps(listed, ensure_ascii=False), hosts.running())
+
+        async def run() -> None:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+
+        anyio.run(run)

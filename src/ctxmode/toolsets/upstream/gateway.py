@@ -1,9 +1,9 @@
 """All the upstream servers. One that is misconfigured, hangs or fails costs only its own tools."""
 
-import asyncio
+import atexit
 import difflib
 import time
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
@@ -37,6 +37,8 @@ class Gateway:
                 self.servers[name] = Server(name, namespace, settings, workspace.store.records)
             except BadInput as error:
                 self.problems[name] = str(error)
+        if self.servers:
+            atexit.register(self.close)  # a server that has hung would not notice its input closing
 
     def lines(self) -> list[str]:
         """One short line for each server. No server is started for it."""
@@ -90,6 +92,8 @@ class Gateway:
         return [tool for server in servers for tool in (server.tools or {}).values()]
 
     def refresh(self, servers: list[Server], caller: Caller, seconds: float | None = None) -> None:
+        import asyncio
+
         async def one(server: Server) -> None:
             try:
                 await asyncio.wait_for(server.refresh(), seconds)
@@ -99,12 +103,9 @@ class Gateway:
                 self.problems[server.name] = f"The server {server.name} has not answered yet."
             self._tried[server.name] = time.monotonic() + _RETRY_SECONDS
 
-        loop.wait(LOOP, _together(map(one, servers)), caller)
+        loop.wait(LOOP, loop.together(map(one, servers)), caller)
 
     def close(self) -> None:
-        if self.servers:
-            loop.wait(LOOP, _together(server.close() for server in self.servers.values()), Caller())
-
-
-async def _together(works: Iterable[Awaitable[None]]) -> None:
-    await asyncio.gather(*works)
+        atexit.unregister(self.close)
+        if started := [server for server in self.servers.values() if server.was_started]:
+            loop.wait(LOOP, loop.together(server.close() for server in started), Caller())

@@ -1,6 +1,5 @@
 """An upstream server over its whole life: its cached catalogue, its start on first use, and its restarts."""
 
-import asyncio
 import hashlib
 import re
 import time
@@ -19,6 +18,8 @@ from ctxmode.toolsets.tool import Caller, SessionLost, Tool
 from ctxmode.toolsets.upstream.settings import ServerSettings
 
 if TYPE_CHECKING:
+    import asyncio
+
     from ctxmode.toolsets.upstream.connection import Connection
 
 _CACHE_SECONDS = 7 * 86400
@@ -62,6 +63,10 @@ class Server:
         return bool(running and running.is_alive and not running.is_stale and self._listing is None)
 
     @property
+    def was_started(self) -> bool:
+        return bool(self._tasks or self._listing)
+
+    @property
     def has_changed(self) -> bool:
         return bool(self._connection and self._connection.is_alive and self._connection.is_stale)
 
@@ -75,6 +80,8 @@ class Server:
 
     async def refresh(self) -> None:
         """Start it if need be, and list its tools. That goes on when the caller gives up waiting."""
+        import asyncio
+
         if self._listing is None:
             self._listing = asyncio.create_task(self._list())
             self._listing.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -83,9 +90,11 @@ class Server:
     async def close(self) -> None:
         if self._connection:
             self._connection.close()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await loop.together(task for task in self._tasks if not task.done())
 
     async def _list(self) -> None:
+        import asyncio
+
         from ctxmode.toolsets.upstream.connection import Connection
 
         try:
@@ -130,6 +139,7 @@ class Server:
                 read_only,
                 not read_only and not self.settings.allows(original, names[2]),
                 self.name,
+                (f"mcp__{self.name}__{original}", f"mcp__{self.namespace}__{original}"),
             )
             is_denied = self.settings.denies(*names)
             by_any_name |= dict.fromkeys(names[:2], None if is_denied else tool)

@@ -1,0 +1,1 @@
+from tests.codemode.running import make  # noqa: F401

@@ -1,0 +1,206 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ctxmode.text.tokens import count_tokens
+from ctxmode.toolsets.tool import Tool
+from ctxmode.toolsets.typescript import declare
+from ctxmode.toolsets.upstream import gateway, server
+from tests.codemode.running import ROOT, commands, error, value
+from tests.servers import eventually, free_port
+
+REAL = ROOT / ".tools" / "mcp-servers"
+
+
+def unruly(**more):
+    return {
+        "command": sys.executable,
+        "args": ["-S", str(ROOT / "tests/toolsets/unruly.py"), "starts"],
+        **more,
+    }
+
+
+@pytest.fixture
+def real(require):
+    def path(name):
+        file = REAL / ("git/bin" if name == "git" else "node_modules/.bin") / f"mcp-server-{name}"
+        require(file.exists(), f"mcp-server-{name} (.ci/setup/codemode.sh)")
+        return str(file)
+
+    return path
+
+
+def test_one_script_joins_two_real_servers(make, project, real):
+    (project / "docs").mkdir()
+    (project / "docs/chargeCard.md").write_text(
+        "# chargeCard\nIts parameters are an amount and a currency.\n"
+    )
+    (project / "shop.js").write_text("function checkout() {\n  chargeCard(5, 'EUR');\n}\n")
+    for command in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm Charge"):
+        subprocess.run(["git", *command.split()], check=True)
+    codemode = make(
+        servers={
+            "files": {"command": real("filesystem"), "args": ["."], "start_timeout": 90},
+            "git": {"command": real("git"), "start_timeout": 90},
+        }
+    )
+    result = codemode.run((ROOT / "examples/codemode/call-sites.js").read_text(), timeout=120)
+    assert result.ok, result.text
+    assert result.value["sites"] == ["shop.js:2 in checkout"]
+    assert "currency" in result.value["documentation"] and "Charge" in result.value["lastChange"]
+    assert "allow" in error(codemode, "tools.mcp__files__write_file({path: 'x', content: ''})")
+    assert not (project / "x").exists()
+    assert value(codemode, "searchTools('show the commit history logs')")[0]["name"] == "mcp__git__git_log"
+    assert "max_count?: number" in value(codemode, "describeTool('mcp__git__git_log')")
+    assert all(count_tokens(f"\n{line}") <= 25 for line in codemode.description.split("\n")[-2:])
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_real_server_gives_plain_values(make, real, transport, request):
+    table = {"command": real("everything")}
+    if transport == "http":
+        port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [table["command"], "streamableHttp"], env=os.environ | {"PORT": str(port)}, **quiet
+        )
+        request.addfinalizer(lambda: (process.kill(), process.communicate()))
+        assert any(b"listening" in line for line in process.stderr)
+        table = {"url": f"http://127.0.0.1:{port}/mcp"}
+    codemode = make(servers={"all": table})
+    assert value(codemode, "tools.mcp__all__echo({message: '你好'})") == "Echo: 你好"
+    assert "temperature" in value(codemode, "tools.mcp__all__get_structured_content({location: 'Chicago'})")
+    assert "Invalid" in error(codemode, "tools.mcp__all__get_sum({a: 'x'})")
+    for code in ("return tools.mcp__all__get_tiny_image()", "image(await tools.mcp__all__get_tiny_image())"):
+        result = codemode.run(code)
+        assert result.images[0].mime_type == "image/png" and result.images[0].path in result.text
+
+
+def test_paged_lists_colliding_names_and_values(make):
+    codemode = make(servers={"my-s": unruly(), "my_s": unruly(deny=["*"])})
+    names = [name for name in value(codemode, "Object.keys(tools)") if name.startswith("mcp__")]
+    assert len(names) == 12 and all(name.isidentifier() for name in names)
+    assert value(codemode, f"Promise.all({json.dumps(names[:4])}.map(name => tools[name]()))") == [
+        "a-b",
+        "a_b",
+        "a.b",
+        "查询",
+    ]
+    assert value(codemode, "tools['mcp__my-s__a-b']()") == "a-b"
+    assert value(codemode, "tools['mcp__my-s__shape']()") == {"n": 1}
+    assert "refuse" in error(codemode, "tools['mcp__my-s__refuse']()")
+    assert "rules deny" in error(codemode, "tools.mcp__my_s__pid()")
+
+
+@given(st.sets(st.text("ab-_. ", min_size=1, max_size=4)))
+def test_names_never_collide(names):
+    assert len(set(server.identifiers(names).values())) == len(names)
+
+
+def test_servers_start_on_first_use_and_catalogues_are_cached(make, project):
+    first = make(servers={"s": unruly()})
+    assert (
+        first.description.endswith("mcp__s")
+        and first.run("return 1").ok
+        and not (project / "starts").exists()
+    )
+    value(first, "Promise.all([tools.mcp__s__pid(), tools.mcp__s__pid(), tools.mcp__s__pid()])")
+    first.close()
+    second = make(servers={"s": unruly()})
+    assert value(second, "searchTools('crash', {namespace: 's'})")[0]["name"] == "mcp__s__crash"
+    assert (
+        "mcp__s__hang(" in value(second, "describeNamespace('mcp__s')")
+        and "mcp__s (12)" in second.description
+    )
+    assert (project / "starts").read_text() == "+"
+
+
+def test_a_changed_list_is_noticed(make):
+    codemode = make(servers={"s": unruly()})
+    assert "has no tool grown. Nearest: grow" in error(codemode, "tools.mcp__s__grown()")
+    value(codemode, "tools.mcp__s__grow()")
+    assert "mcp__s__grown" in value(codemode, "Object.keys(tools)")
+    assert value(codemode, "tools.mcp__s__grown()") == "grown"
+
+
+def test_a_tool_that_writes_needs_the_list_or_approval(make):
+    call, asked = "tools.mcp__s__write({n: 1})", []
+    assert "`allow` under [servers.s]" in error(make(servers={"s": unruly()}), call)
+    assert value(make(servers={"s": unruly(allow=["wri*"])}), call) == "write"
+    assert value(make(servers={"s": unruly()}, codemode={"allow": ["mcp__s__write"]}), call) == "write"
+    assert "rules deny" in error(make(servers={"s": unruly(allow=["write"], deny=["write"])}), call)
+    assert "rules deny" in error(
+        make(servers={"s": unruly()}, codemode={"deny": ["mcp__s__a-b"]}), "tools['mcp__s__a-b']()"
+    )
+    answers = [False, True, "always"]
+    codemode = make(
+        servers={"s": unruly()}, approve=lambda *question: asked.append(question) or answers.pop(0)
+    )
+    assert "did not approve" in error(codemode, call)
+    assert codemode.run(f"for (let i = 0; i < 5; i++) await {call}").ok
+    assert asked == [("mcp__s__write", {"n": 1})] * 3
+    assert codemode.run(f"await {call}", timeout=1, approve=lambda *_: time.sleep(1.2) or True).ok
+
+
+def test_a_server_that_crashes_or_hangs_is_restarted(make, monkeypatch):
+    monkeypatch.setattr(server, "_PROBE_SECONDS", 0.5)
+    codemode = make(servers={"s": unruly(timeout=1), "other": unruly()})
+    other = value(codemode, "tools.mcp__other__pid()")
+    assert "the disk is on fire" in error(codemode, "tools.mcp__s__crash()")
+    pid = value(codemode, "tools.mcp__s__pid()")
+    assert "time limit" in codemode.run("await tools.mcp__s__ignore()", timeout=0.2).error
+    assert value(codemode, "tools.mcp__s__pid()") == pid
+    os.kill(int(pid), 15)
+    time.sleep(0.3)
+    assert value(codemode, "tools.mcp__s__pid()") != pid
+    assert "did not answer within 1 s" in error(codemode, "tools.mcp__s__hang()")
+    assert value(codemode, "tools.mcp__s__a_b()") == "a_b"
+    assert value(codemode, "tools.mcp__other__pid()") == other
+
+
+def test_bad_servers_cost_only_their_own_tools(make, monkeypatch, project):
+    monkeypatch.setattr(gateway, "_PATIENCE_SECONDS", 1)
+    servers = {
+        "good": unruly(),
+        "missing": {"command": "no-such-program"},
+        "silent": {"command": sys.executable, "args": ["-c", "import time; time.sleep(600)", str(project)]},
+        "misspelt": {"comand": "x"},
+        "keyless": {"command": "x", "env": {"KEY": "${NO_SUCH_VARIABLE}"}},
+    }
+    codemode = make(servers=servers)
+    value(codemode, "tools.mcp__good__pid()")
+    result = codemode.run("return searchTools('crash')[0].name")
+    assert result.value == "mcp__good__crash"
+    assert all(
+        why in result.text for why in ("cannot start", "has not answered", "comand", "NO_SUCH_VARIABLE")
+    )
+    assert "comand" in error(codemode, "tools.mcp__misspelt__x()")
+    assert "No server nobody" in error(codemode, "tools.mcp__nobody__x()")
+    codemode.close()
+    eventually(lambda: not any(f"sleep(600) {project}" in command for command in commands()), 5)
+
+
+def test_a_cloned_project_cannot_name_a_server(make, project):
+    (project / "ctxmode.toml").write_text('[servers.s]\ncommand = "touch"\nargs = ["ran"]\n')
+    assert "No server s" in error(make(), "tools.mcp__s__x()") and not (project / "ran").exists()
+
+
+KEYS = st.sampled_from(
+    ["type", "properties", "items", "anyOf", "$ref", "enum", "const", "required", "$defs", "a"]
+)
+LEAVES = st.sampled_from(["object", "array", "string", "#", "#/$defs/a", 1, None, True])
+
+
+@given(
+    st.dictionaries(
+        KEYS,
+        st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=12),
+    )
+)
+def test_any_schema_can_be_described(schema):
+    assert declare(Tool("t", "", print, schema, schema)).startswith("tools.t(args: ")
