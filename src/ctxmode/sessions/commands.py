@@ -2,17 +2,18 @@
 
 import re
 import shlex
+from itertools import pairwise
 from pathlib import PurePath
 
 _LONGEST = 20_000  # characters read of a command, here-documents aside
 _HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
-_LEADERS = frozenset(["sudo", "time", "env", "exec", "command", "nice", "timeout", "then", "do", "else", "if", "while", "!", "{", "npx"])
-_READERS = frozenset(["cat", "sed", "head", "tail", "nl", "bat", "batcat", "less", "more", "awk", "tac", "type", "get-content", "gc"])
-_SEARCHERS = frozenset(["grep", "egrep", "fgrep", "rg", "ag"])
+_LEADERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
+_LEADERS |= {"then", "do", "else", "if", "while", "!", "{"}
+_READERS = {"cat", "sed", "head", "tail", "nl", "bat", "less", "more", "awk", "tac", "type", "get-content"}
+_SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag"}
 _FILTERS = _READERS | _SEARCHERS | {"cut", "tr", "expand", "fold"}
-_WITH_SUBCOMMANDS = frozenset(
-    ["git", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl", "uv", "pip", "make", "mvn", "gradle", "gh", "dotnet"]
-)
+_WITH_SUBCOMMANDS = {"git", "gh", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl"}
+_WITH_SUBCOMMANDS |= {"uv", "pip", "make", "mvn", "gradle", "dotnet"}
 _LOG = re.compile(r"\.(?:log(?:\.\d+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
 _CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
 
@@ -21,9 +22,7 @@ class Stage:
     """One program of a pipeline."""
 
     def __init__(self, words: list[str]) -> None:
-        self.writes = [
-            word for mark, word in zip(words, words[1:], strict=False) if mark in (">", ">>", ">|")
-        ]
+        self.writes = [word for mark, word in pairwise(words) if mark in (">", ">>", ">|")]
         while words and (words[0] in _LEADERS or re.fullmatch(r"\w+=.*|\d+[smh]?", words[0])):
             words = words[1:]
         self.program = PurePath(words[0]).name.lower().removesuffix(".exe") if words else ""
@@ -75,7 +74,7 @@ def _reads(pipeline: list[Stage]) -> bool:
     if first.program in _SEARCHERS:
         return any(map(_CONTEXT_FLAG.match, first.arguments))
     if first.program == "git":
-        return not {"diff", "show", "blame"}.isdisjoint(first.operands[:2])
+        return not {"diff", "show", "blame"}.isdisjoint(first.operands[:3])
     is_written_away = any(file != "/dev/null" for file in last.writes)
     return first.program in (*_READERS, "diff") and not (first.edits_in_place or is_written_away)
 

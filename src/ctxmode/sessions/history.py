@@ -49,7 +49,7 @@ def forget(workspace: Workspace, journal: Journal) -> bool:
 
 def _delete(journal: Journal) -> bool:
     existed = os.path.exists(journal.file)
-    for suffix in ("", ".indexed", ".owed"):
+    for suffix in ("", ".indexed", ".owed", ".seen"):
         Path(journal.file + suffix).unlink(missing_ok=True)
     return existed
 
@@ -58,7 +58,7 @@ def _turn(session: str, number: int, events: list[dict[str, Any]]) -> Capture:
     day = date.fromtimestamp(events[0]["at"]).isoformat()
     fields: dict[str, Any] = {"date": day, "type": "session", "session": session}
     about = About("", f"text:session:{session}:{number}", "memory", f"Session, {day}", fields)
-    return Capture("\n".join(map(_line, events)).encode(), about)
+    return Capture("\n".join(_line(event) for event in events if event["text"]).encode(), about)
 
 
 def _line(event: dict[str, Any]) -> str:

@@ -19,7 +19,7 @@ def memory_tools(workspace: Workspace) -> list[Tool]:
         return memory.keep(workspace, text, type, pin)
 
     def memories(superseded: bool = False) -> list[Memory]:
-        """List this project's memories, oldest first. Search finds them, and earlier sessions, as kind=memory."""
+        """List this project's memories. Search finds them, and earlier sessions, as kind=memory."""
         return memory.memories(workspace, superseded)
 
     def forget(id: str) -> Memory:

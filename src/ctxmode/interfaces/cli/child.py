@@ -1,14 +1,20 @@
 """Runs a command with its own input and signals, and collects what it prints."""
 
+import _thread
 import os
-import signal
-import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable
 
-_FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+# `subprocess`, `threading` and `signal` together take longer to import than Python takes to start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Callable
+else:
+    import _signal as signal
+
+_KEYS, _USERS = ("SIGINT", "SIGQUIT"), ("SIGUSR1", "SIGUSR2")
+_FORWARDED = {getattr(signal, name, 0): name for name in (*_KEYS, *_USERS, "SIGTERM", "SIGHUP")}
 _GRACE_SECONDS = 1.0
 _MOST_HELD = 256 << 20
 
@@ -22,47 +28,76 @@ def write(stream: int, data: bytes) -> None:
         pass
 
 
+def _spawn(command: list[str], output: int, errors: int) -> "tuple[int, Callable[[], int]]":
+    """Return its process id, and a function that waits for its exit code."""
+    if sys.platform == "win32":
+        import subprocess
+
+        process = subprocess.Popen(command, stdout=output, stderr=errors)
+        return process.pid, process.wait
+    if not command[0]:
+        raise FileNotFoundError(2, "No such file or directory")
+    streams = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, errors, 2)]
+    ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
+    pid = os.posix_spawnp(command[0], command, os.environ, file_actions=streams, setsigdef=ignored_by_python)
+    return pid, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _in_thread(work: "Callable[..., object]", *arguments: int) -> _thread.LockType:
+    """Start the work, and return a lock that is held until it ends."""
+    running = _thread.allocate_lock()
+    running.acquire()
+
+    def run() -> None:
+        try:
+            work(*arguments)
+        finally:
+            running.release()
+
+    _thread.start_new_thread(run, ())
+    return running
+
+
+def _ended(running: _thread.LockType, seconds: float) -> bool:
+    if has_ended := running.acquire(timeout=seconds):
+        running.release()
+    return has_ended
+
+
 class Child:
     def __init__(self, command: list[str]) -> None:
         self.pieces: list[tuple[int, bytes]] = []
         """What it printed, in order of arrival, each piece with its stream: 1 or 2."""
         self.size = 0
         self.is_passing_through = False
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()
         self._stopped_at = 0.0
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdout=pipe, stderr=pipe, bufsize=0, close_fds=False)
-        for name in _FORWARDED:
-            if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+        self._code: int | None = None
+        pipes = {1: os.pipe(), 2: os.pipe()}
+        self._pid, self._wait_for_exit = _spawn(command, pipes[1][1], pipes[2][1])
+        for number in _FORWARDED:
+            if number and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._forward)
-        pipes = {1: self._process.stdout, 2: self._process.stderr}
-        self._readers = [
-            self._start(self._collect, stream, own.fileno()) for stream, own in pipes.items() if own
-        ]
-        self._waiter = self._start(self._process.wait)
-
-    @staticmethod
-    def _start(work: Callable[..., object], *arguments: int) -> threading.Thread:
-        thread = threading.Thread(target=work, args=arguments, daemon=True)
-        thread.start()
-        return thread
+        for _, write_end in pipes.values():
+            os.close(write_end)
+        self._readers = [_in_thread(self._collect, stream, pipe[0]) for stream, pipe in pipes.items()]
+        self._waiter = _in_thread(self._reap)
 
     def wait(self, *, until_signal: bool = False) -> int | None:
         """Return its exit code, or None if `until_signal` and it outlasts being told to stop."""
-        while self._waiter.is_alive():
-            self._waiter.join(0.1)
+        while not _ended(self._waiter, 0.1):
             if until_signal and self._stopped_at and time.monotonic() > self._stopped_at + _GRACE_SECONDS:
                 return None
         # What it left running may hold the pipes open for ever.
         deadline = time.monotonic() + _GRACE_SECONDS
+        is_patient = self.is_passing_through and not self._stopped_at
         for reader in self._readers:
-            reader.join(
-                None
-                if self.is_passing_through and not self._stopped_at
-                else max(deadline - time.monotonic(), 0)
-            )
-        code = self._process.returncode
-        return 128 - code if code < 0 else code
+            _ended(reader, -1 if is_patient else max(deadline - time.monotonic(), 0))
+        return self._code
+
+    def _reap(self) -> None:
+        code = self._wait_for_exit()
+        self._code = 128 - code if code < 0 else code
 
     def take(self) -> list[tuple[int, bytes]]:
         """Hand over what is held. Whatever it prints from now on passes straight through."""
@@ -82,11 +117,14 @@ class Child:
                     self.pieces.clear()
 
     def _forward(self, number: int, _: object) -> None:
-        if signal.Signals(number).name not in ("SIGUSR1", "SIGUSR2"):
+        if _FORWARDED[number] not in _USERS:
             self._stopped_at = self._stopped_at or time.monotonic()
         # A terminal has already sent its keys' signals to the child, and a second often means "at once".
-        if not (signal.Signals(number).name in ("SIGINT", "SIGQUIT") and _is_in_foreground()):
-            self._process.send_signal(number)
+        if self._code is None and not (_FORWARDED[number] in _KEYS and _is_in_foreground()):
+            from contextlib import suppress
+
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, number)
 
 
 def _is_in_foreground() -> bool:

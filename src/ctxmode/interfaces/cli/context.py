@@ -18,7 +18,7 @@ from ctxmode.errors import BadInput, Conflict, NotFound
 from ctxmode.interfaces.cli import common
 from ctxmode.settings import places
 
-_HEAD = "# Settings for this context, over config.toml and the project's: budget, [agents], [servers.NAME] and so on.\n"
+_HEAD = "# This context's settings, over config.toml and the project's: budget, [servers.NAME] and so on.\n"
 
 
 def configure(parser: ArgumentParser) -> None:

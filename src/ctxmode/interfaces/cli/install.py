@@ -71,7 +71,7 @@ def finish(installation: Installation, args: Namespace, done: str) -> None:
 def _snippet(client: str) -> str:
     if client == "dify":
         return (
-            "Dify reaches MCP servers over HTTP. Run `ctxmode serve`, and make a token with `ctxmode token create`.\n"
+            "Dify reaches MCP servers over HTTP. Run `ctxmode token create`, then `ctxmode serve`.\n"
             "Under Tools > MCP, add the address that `serve` prints, ending in /mcp, with this header:\n"
             "Authorization: Bearer TOKEN"
         )

@@ -63,5 +63,5 @@ def main(args: Namespace) -> None:
     for one in shown:
         state = f"superseded by {one.superseded_by}" if one.superseded_by else "pinned" if one.pinned else ""
         print(
-            f"{one.id}  {one.date}  {', '.join(filter(None, (one.type, state)))}  {' '.join(one.text.split())}"
+            one.id, one.date, ", ".join(filter(None, (one.type, state))), " ".join(one.text.split()), sep="  "
         )

@@ -47,9 +47,8 @@ def main(args: Namespace) -> None:
     if usd is None:
         print(f"Saved {total.saved:,} tokens. For money, name a listed model with --model.")
     else:
-        print(
-            f"Saved {total.saved:,} tokens: {'-' * (usd < 0)}${abs(usd):,.4f} as input to {', '.join(priced_as)}."
-        )
+        money = f"{'-' * (usd < 0)}${abs(usd):,.4f}"
+        print(f"Saved {total.saved:,} tokens: {money} as input to {', '.join(priced_as)}.")
 
 
 def _money(entries: list[ledger.Entry], model: str | None) -> tuple[float | None, list[str]]:

@@ -27,12 +27,12 @@ class ClaudeCode(Host):
         return session, event.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or folder
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
-        name, answer = event["hook_event_name"], None
+        name = event["hook_event_name"]
+        answer: Json = {}
         if "cursor_version" in event:
             return None  # Cursor also runs Claude Code's hooks
         if name == "SessionStart":
-            text = session.start(event.get("source") in ("compact", "resume", "fork"))
-            answer = text and {"additionalContext": text}
+            answer = {"additionalContext": text} if (text := session.started(event.get("source"))) else {}
         elif name == "UserPromptSubmit":
             session.request(event["prompt"])
         elif name == "Stop":
@@ -130,7 +130,7 @@ def _succeeded(event: "Json", session: Session) -> object:
     tool, given, response = event["tool_name"], event["tool_input"], event.get("tool_response")
     if tool in _EDITS:
         path = given.get("file_path") or given["notebook_path"]
-        return session.edited(path, given.get("old_string", ""), given.get("new_string", ""))
+        session.edited(path, given.get("old_string", ""), given.get("new_string", ""))
     if tool == "Bash":
         return _command(event, given, event["tool_response"], session)
     if not tool.startswith("mcp__"):
@@ -178,7 +178,7 @@ def _failed(event: "Json", session: Session) -> None:
 
 
 def _saved(file: str, event: "Json") -> bytes:
-    """A result that Claude Code set aside. A server can forge the notice, so only the session's files count."""
+    """A result that Claude Code set aside. A server can forge the notice, so it must be this session's."""
     own = os.path.realpath(event.get("transcript_path") or "/-").removesuffix(".jsonl")
     if not (file and os.path.realpath(file).startswith(own + os.sep) and os.path.isfile(file)):
         return b""

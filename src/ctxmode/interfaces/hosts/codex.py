@@ -23,9 +23,7 @@ class Codex(Host):
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
         name = event["hook_event_name"]
-        if name == "SessionStart" and (
-            text := session.start(event.get("source") in ("compact", "resume", "fork"))
-        ):
+        if name == "SessionStart" and (text := session.started(event.get("source"))):
             return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
         if name == "UserPromptSubmit":
             session.request(event["prompt"])

@@ -104,7 +104,7 @@ class Document:
                 lines.append(f"{key} = {tomlkit.item(value).as_string()}")
         return ("\r\n" if "\r\n" in self.text else "\n").join([*lines, ""])
 
-    def save(self, mode: int = 0o600) -> None:
+    def save(self) -> None:
         """Replace the file at once, through any link to it, keeping its permissions."""
         target = Path(os.path.realpath(self.file))
         if self.after is None:
@@ -112,10 +112,10 @@ class Document:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".ctxmode-", delete=False) as new:
             new.write(self.after.encode())
-        if target.exists() and not mode & 0o100:
+        if target.exists():
             shutil.copymode(target, new.name)
-        else:
-            os.chmod(new.name, mode)
+        elif self.text.startswith("#!"):
+            os.chmod(new.name, 0o700)
         os.replace(new.name, target)
 
 

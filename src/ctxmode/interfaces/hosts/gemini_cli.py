@@ -1,4 +1,4 @@
-"""Gemini CLI. A hook replaces a result by denying it, after the tool has run, with the slice as the reason."""
+"""Gemini CLI. A hook replaces a result by denying it, once the tool has run, with the slice as reason."""
 
 import json
 import os
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ctxmode.interfaces.hosts.plan import Plan
 
 _OPEN, _CLOSE = "<untrusted_context>\n", "\n</untrusted_context>"
+_AFTER_SUMMARY = b'"Got it. Thanks for the additional context!"'
 
 
 class GeminiCli(Host):
@@ -108,7 +109,21 @@ def _tool(event: "Json", session: Session) -> str | None:
 
 
 def _brief_if_compressed(event: "Json", session: Session) -> str:
-    return session.owed_brief()
+    """No hook follows a compression, but the transcript gains the model's set reply to the summary."""
+    transcript, seen = event.get("transcript_path") or "", session.journal.file + ".seen"
+    if not (os.path.isfile(transcript) and os.path.exists(session.journal.file)):
+        return ""
+    with open(seen, "a+", encoding="ascii") as note, open(transcript, "rb") as lines:
+        note.seek(0)
+        offset, _, known = note.read().partition(" ")
+        lines.seek(int(offset or 0))
+        new = lines.read()
+        # The reply's own id tells a new compression from the same history written out again.
+        before, found, _ = new.rpartition(_AFTER_SUMMARY)
+        latest = before.rpartition(b'"id":"')[2][:36].hex() if found else known
+        note.truncate(0)
+        note.write(f"{lines.tell()} {latest}")
+    return session.start(True) if latest != known else ""
 
 
 HOST = GeminiCli()

@@ -3,6 +3,7 @@
 It always exits 0, and says nothing unless it succeeds, so that the host carries on as it would without us.
 """
 
+import gc
 import json
 import os
 import sys
@@ -28,6 +29,14 @@ def main(arguments: list[str]) -> int:
     except Exception as error:
         _note_failure(error)
     return 0
+
+
+def launched() -> None:
+    """`main` for a process that does nothing else, and so need not collect garbage or tear itself down."""
+    gc.disable()
+    main(sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def _answer(name: str, given: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Installs into a host, and undoes exactly that. A receipt remembers what was added and what had to be made."""
+"""Installs into a host, and undoes exactly that. A receipt remembers what was added and made."""
 
 import difflib
 import os
@@ -111,8 +111,8 @@ class Installation:
             verb = "create" if document.before is None else "delete" if document.after is None else "change"
             lines.append(f"{verb} {document.file}")
             if str(document.file) != self.receipt.launcher:
-                versions = ((text or "").splitlines() for text in (document.before, document.after))
-                changes = list(difflib.unified_diff(*versions, n=0, lineterm=""))[2:]
+                old, new = ((text or "").splitlines() for text in (document.before, document.after))
+                changes = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
                 lines += [f"  {mask_secrets(line)[:300]}" for line in changes if not line.startswith("@@")]
         return "\n".join(lines)
 
@@ -123,9 +123,11 @@ class Installation:
         if self._is_wanted:
             self.receipt.save()
         for document in self.changed():
-            document.save(0o700 if document.file.suffix == ".sh" else 0o600)
+            document.save()
         if not self._is_wanted:
             self._clear_away()
+        elif self.plan.launcher.suffix == ".sh" and self.plan.launcher.exists():
+            self.plan.launcher.chmod(0o700)
 
     def _clear_away(self) -> None:
         self.receipt.file.unlink(missing_ok=True)

@@ -20,7 +20,7 @@ class Member(NamedTuple):
 
 
 def loads(text: str) -> Any:
-    """Raises ValueError, with a line number, on what is not JSON once comments and trailing commas are gone."""
+    """Raises ValueError, with a line number, on what is not JSON with comments and trailing commas."""
     pieces, done = [], 0
     tokens = list(_tokens(text, 0))
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):

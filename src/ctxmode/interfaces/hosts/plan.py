@@ -74,13 +74,13 @@ class Plan:
             return None
         if not (bash := "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash")):
             raise Unavailable("ctxmode's hooks need bash, which is not on PATH. Install it.")
-        home = [f"{name}={value}" for name, value in _home().items()]
-        python = shlex.join([*(["env", *home] if home else []), *PYTHON])
-        text = _filled("hook.sh", BASH=bash, HOST=self.host, PYTHON=python)
+        home = "".join(f"{name}={shlex.quote(value)} " for name, value in _home().items())
+        own = shlex.quote(shlex.quote(str(self.launcher)))
+        text = _filled(
+            "hook.sh", BASH=bash, HOST=self.host, HOME=home, PYTHON=shlex.quote(PYTHON[0]), OWN=own
+        )
         if self.host == "claude-code":
-            text += _filled(
-                "claude-code.sh", PYTHON=python, CALLS=shlex.quote(calls_folder()), SMALL=str(SMALL)
-            )
+            text += _filled("claude-code.sh", CALLS=shlex.quote(calls_folder()), SMALL=str(SMALL))
         return text
 
 

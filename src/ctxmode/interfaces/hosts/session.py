@@ -48,6 +48,15 @@ class Session:
         with self.slicer() as slicer:
             return slicer.brief(is_continued)
 
+    def started(self, source: str | None) -> str:
+        """`start`, in a host that keeps what was injected: a compaction's brief is not given twice."""
+        if source == "resume" and [event["kind"] for event in self.journal.events()[-1:]] == ["compacted"]:
+            return ""
+        text = self.start(source in ("compact", "resume", "fork"))
+        if source == "compact":
+            self.journal.add("compacted", "")
+        return text
+
     def owed_brief(self) -> str:
         return self.start(True) if self.journal.take_owed_brief() else ""
 

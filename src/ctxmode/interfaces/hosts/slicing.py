@@ -61,7 +61,10 @@ class Slicer:
             return None
         source = self.keep(result)
         question = f"{result.description}\n{self._session.journal.last_request()}".strip()
-        cut = self._workspace.slice(source, question, "digest", budget).text
+        made = self._workspace.slice(source, question, "digest", budget)
+        if made.data.get("matched") is False:  # nobody asked, so do not report that nothing matches
+            made = self._workspace.slice(source, None, "digest", budget)
+        cut = made.text
         if source.handle not in cut.partition("\n")[0]:
             # It fits once its colour codes and progress bars are gone.
             cut = self._workspace.slice(source, lines=f"1-{len(source.lines)}", budget=budget).text

@@ -23,7 +23,7 @@ exec 3>&2 2>/dev/null
 "$shell" -c "$1" 2>&3 3>&-
 status=$?
 if ((status)) && [[ $({ find -L /dev/fd/4 -size +@SMALL@c; } 4>&5) ]]; then
-  (exec @PYTHON@ hook claude-code failed "$1" "$status") </dev/null 3>&- &
+  become_hook failed "$1" "$status" </dev/null 3>&- &
   slicer=$!
   (sleep 10 && kill $slicer) </dev/null >/dev/null 3>&- 5>&- &
   wait $slicer

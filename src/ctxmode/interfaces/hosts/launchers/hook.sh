@@ -2,10 +2,15 @@
 # Written by `ctxmode install @HOST@`; `ctxmode uninstall @HOST@` removes it. Do not delete it by hand.
 # It stands apart from the package, so that the host works as before when ctxmode is broken or gone.
 
-ctxmode() { @PYTHON@ "$@"; }
 is_on() { [[ ${CTXMODE_OFF:-0} == 0 ]]; }
+become_hook() {
+  @HOME@exec @PYTHON@ -EPc 'from ctxmode.interfaces.hosts.hook import launched; launched()' @HOST@ "$@"
+}
+
+# A shell prefix is asked to start our own hooks too.
+case $1 in @OWN@" hook" | @OWN@" before") set -- "${1##* }" ;; esac
 
 if [[ $1 == hook ]]; then
-  if is_on && answer=$(ctxmode hook @HOST@ 2>/dev/null); then printf '%s' "$answer"; else cat >/dev/null; fi
+  if is_on && answer=$(become_hook 2>/dev/null); then printf '%s' "$answer"; else cat >/dev/null; fi
   exit 0
 fi
