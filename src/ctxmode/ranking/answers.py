@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import filterfalse, repeat
 from operator import contains
 
 import numpy as np
@@ -16,11 +16,11 @@ from ctxmode.readers.patterns import Numbers
 from ctxmode.text.terms import fold, word_terms
 from ctxmode.types import Unit
 
-_ANALYSED = 100_000  # characters; of a larger source, only the likeliest units are analysed
+_ANALYSED = 60_000  # characters; of a larger source, only the likeliest units are analysed
 _FEWEST_ANALYSED = 50
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\x00-\x7f]{1,2}")
 _ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|ied|ed|es|ly|[esy])$")
-_WIDE = re.compile("[\u2e80-\U0003ffff]")
+
 _FROM_PARENT = 0.7
 _PHRASE_BONUS = 0.5
 _REREAD = 100
@@ -72,7 +72,7 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
     if sizes.sum() <= _ANALYSED:
         return np.arange(len(units))
-    texts = [text.lower() if text.isascii() or not _WIDE.search(text) else fold(text) for text in texts]
+    texts = _folded(texts, concepts)
     everything = "\n".join(texts).encode("utf-8", "replace")
     promise = np.zeros(len(units))
     for concept in concepts:
@@ -88,6 +88,17 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
     promise /= 1 + 0.01 * np.log1p(sizes) + (0 if repeats is None else 0.03 * np.log1p(repeats))
     order = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise)]
     return np.sort(order[: max(int(sizes[order].cumsum().searchsorted(_ANALYSED)), _FEWEST_ANALYSED)])
+
+
+def _folded(texts: list[str], concepts: list[Concept]) -> list[str]:
+    """Enough of `fold` to find the concepts, and far quicker: only the characters that become theirs."""
+    wanted = set(fold("".join(words for concept in concepts for words in concept)))
+    wide = "".join(filterfalse(str.isascii, texts)).encode("utf-32-le", "replace")
+    present = np.flatnonzero(np.bincount(np.frombuffer(wide, np.uint32))).tolist()
+    forms = {
+        code: form for code in present if (form := fold(chr(code))) in wanted and form != chr(code).lower()
+    }
+    return [text.lower().translate(forms) for text in texts] if forms else list(map(str.lower, texts))
 
 
 def _is_compound(words: str) -> bool:

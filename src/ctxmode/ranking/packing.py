@@ -10,6 +10,7 @@ from ctxmode.types import Slice, Unit, format_range
 _GAP_TOKENS = 8
 _MISSES = 40  # units tried in a row that did not fit, after which the budget counts as full
 _LONGEST_NAME = 80
+_LONGEST_BLANK = 120
 _BLANKS = 3  # so many blank lines are shown rather than marked as a gap
 
 
@@ -80,7 +81,7 @@ def pack(source: Source, units: Sequence[Unit], order: Iterable[int], budget: in
     def edges_of(at: int) -> tuple[object, object]:
         line, column = _after(units[at])
         while (
-            column == 1 and line <= min(len(lines), units[at].last + _BLANKS) and not lines[line - 1].strip()
+            column == 1 and line <= min(len(lines), units[at].last + _BLANKS) and _is_blank(lines[line - 1])
         ):
             line += 1
         return _start(units[at]), (line, column)
@@ -108,6 +109,10 @@ def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     return list(order.tolist())
 
 
+def _is_blank(line: str) -> bool:
+    return len(line) <= _LONGEST_BLANK and not line.strip()
+
+
 def _start(unit: Unit) -> tuple[int, int]:
     return unit.first, max(unit.column, 1)
 
@@ -130,7 +135,7 @@ def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[s
             if (
                 column == start == 1
                 and unit.first - line <= _BLANKS
-                and not "".join(lines[line - 1 : unit.first - 1]).strip()
+                and all(map(_is_blank, lines[line - 1 : unit.first - 1]))
             ):
                 parts += [] if is_end else ["\n" + blank for blank in lines[line - 1 : unit.first - 1]]
             else:

@@ -51,13 +51,13 @@ _PREFIX = (
 )
 _TAG = r"\s*+(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?+"
 _STARTS = {
+    Cue.PASSED: runners.PASSED,
     Cue.STEP_PASSED: runners.STEP_PASSED,
     Cue.STEP_FAILED: runners.STEP_FAILED,
     Cue.STEP: runners.STEP,
     Cue.NOISE: runners.NOISE,
     Cue.SECTION: runners.SECTION,
     Cue.TOTALS: runners.TOTALS,
-    Cue.PASSED: runners.PASSED,
     Cue.FAILED_TEST: runners.FAILED_TEST,
     Cue.DETAIL: runners.DETAIL,
     Cue.FRAME: runners.FRAME,

@@ -42,7 +42,7 @@ class Output(NamedTuple):
 
 
 def rows_of(source: Source) -> list[Unit]:
-    return rows(Unit(source.text), LONGEST_ROW)
+    return rows(Unit(source.text), LONGEST_ROW, source.lines)
 
 
 def read_output(source: Source) -> Output:

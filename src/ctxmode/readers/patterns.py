@@ -12,6 +12,7 @@ Numbers = NDArray[np.intp]
 # These numbers change what a line means: `0 failed`, `exited with 0`, an HTTP status.
 _ZERO = re.compile(r"0(?<![^ =(\n]0)(?![\w:%-]|\.\d)")
 _STATUS = (re.compile(r'" ([45])\d\d '), re.compile(r"status(?:_code)?[=:] ?([45])\d\d\b"))
+_IS_HEX = bytes(code in b"0123456789abcdef-" for code in range(256))
 _VALUE = re.compile(
     r"(?<![\w-])(?:[A-Za-z_-]*+\d[!-+\--{]*+|(?<==)[\w-]++\.\S++"
     r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)",
@@ -22,11 +23,22 @@ _VARIANTS = 5  # how many lines must differ in one place before that place count
 
 
 def shapes(lines: list[str]) -> list[bytes]:
-    """Each line without its numbers."""
+    """Each line without its numbers and hexadecimal ids."""
     text = _ZERO.sub("\x01", "\n".join(lines))
     for status in _STATUS:
         text = status.sub(lambda found: " \x02 " if found[1] == "4" else " \x03 ", text)
-    return text.encode("utf-8", "replace").translate(None, b"0123456789").split(b"\n") if lines else []
+    plain = _without_ids(text.encode("utf-8", "replace"))
+    return plain.translate(None, b"0123456789").split(b"\n") if lines else []
+
+
+def _without_ids(text: bytes) -> bytes:
+    """Drop each run of eight or more hexadecimal digits: wear all runs down by seven, and grow them back."""
+    in_id = np.frombuffer(text.translate(_IS_HEX) + bytes(8), bool).copy()
+    for step in (1, 2, 4):
+        in_id[:-step] &= in_id[step:].copy()
+    for step in (1, 2, 4):
+        in_id[step:] |= in_id[:-step].copy()
+    return np.frombuffer(text, np.uint8)[~in_id[:-8]].tobytes()
 
 
 def numbered(values: list[bytes] | list[str]) -> Numbers:

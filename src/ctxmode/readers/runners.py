@@ -34,7 +34,11 @@ TOTALS = (
     r"Ran \d+ tests?|FAILED \(\w+=\d|\d+ (?:passing|failing)\b|✖ \d+ problems? \(|Tests: \d+, ",
     r"\d+ (?:examples?|tests?|runs|specs?), \d+ (?:failure|assertion|passed)",
 )
-PASSED = (r"[✓✔√]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE)|\[ +OK +\]|\? .*no test files",)
+PASSED = (
+    r"[✓✔√]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE)|\[ +OK +\]|\? .*no test files",
+    r"[^\s:]++(?<=\.py)::\S+$",  # pytest starts a test
+    r"\S++ (?:PASSED|SKIPPED|XFAIL)\b|test \S++ \.\.\. ok$",  # pytest, cargo
+)
 FAILED_TEST = (
     r"_{3,}+ \S.* _{3,}$|_ \S{40,} _$",  # pytest
     r"● (?!Console)",  # Jest

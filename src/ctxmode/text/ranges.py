@@ -66,9 +66,9 @@ def split(unit: Unit, size: int) -> Iterator[Unit]:
         start, line, column = (end, min(last + 1, unit.last), 1) if ends_line else (end, last, reached + 1)
 
 
-def rows(unit: Unit, size: int) -> list[Unit]:
+def rows(unit: Unit, size: int, lines: list[str] | None = None) -> list[Unit]:
     """A unit's lines that are not blank, each cut into pieces of at most `size` characters."""
-    lines = unit.text.split("\n")
+    lines = lines or unit.text.split("\n")
     found = [Unit(line, at, at) for at, line in enumerate(lines, unit.first) if line and not line.isspace()]
     if found and found[0].first == unit.first:
         found[0].column = unit.column

@@ -1,0 +1,104 @@
+"""outputs/ holds real runs of small projects, but for Maven's and Gradle's, which follow real logs' form."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from ctxmode.types import About
+from tests.conftest import ROOT
+
+CHATTER = "".join(f"copied asset_{n * 7919}.png to the staging folder\n" for n in range(400))
+EXPECTED = {
+    "jest": ["● cart › counts quantities", '+   "total": 5', "cart.test.js:6:73", "TypeError", "2 failed, 4"],
+    "go": ["cart_test.go:5: Total(5, 2) = 7", "--- FAIL: TestFirst", "index out of range", "cart_test.go:7"],
+    "cargo-test": ["panicked at src/lib.rs:3:34", "left: 7", "right: 10", "1 passed; 1 failed"],
+    "cargo-build": ["error[E0308]", "--> src/lib.rs:4:40", "expected `u32`, found `&str`"],
+    "gcc": ["In function 'total'", "cart.c:4:12: error", "return it->cost;"],
+    "tsc": ["cart.ts(2,22)", "Property 'cost' is missing", "cart.ts(4,18)"],
+    "tsc-pretty": ["cart.ts:2:22", "cart.ts:3:7", "cart.ts:4:18", "Found 3 errors"],
+    "maven": ["expected: <10> but was: <5>", "CartTest.java:21", "Tests run: 12, Failures: 1"],
+    "gradle": ["countsQuantities() FAILED", "but was: <5>", "CartTest.java:21", "12 tests completed"],
+}
+
+
+@pytest.mark.parametrize("tool", EXPECTED)
+def test_a_runners_failure_comes_with_its_assertion_location_and_totals(workspace, tool):
+    output = Path(__file__).with_name("outputs").joinpath(f"{tool}.txt").read_text(encoding="utf-8")
+    text = workspace.slice((CHATTER + output + CHATTER).encode(), budget=400).text
+    assert [part for part in EXPECTED[tool] if part not in text] == []
+    assert "Re-run Maven" not in text and "Run with --scan" not in text
+
+
+@pytest.mark.parametrize("question", [None, "why did it fail?", "测试为什么没通过？", "what is the weather?"])
+def test_the_bundled_run_gives_its_cause_in_a_few_hundred_tokens(workspace, question):
+    cut = workspace.slice(ROOT / "examples" / "build.log", question)
+    for part in ("test_refund_returns_what_was_paid", "Decimal('73.92')", "check_checkout.py:2", "1 failed"):
+        assert part in cut.text
+    assert cut.tokens < 450
+
+
+def test_an_unknown_tools_last_words_are_its_cause(workspace):
+    log = CHATTER + 'bundle is 49 B over its allowance\nThe command "weigh" exited with 3.\n' + CHATTER
+    assert "49 B over its allowance" in workspace.slice(log.encode(), budget=150).text
+
+
+def test_errors_of_a_step_that_passed_give_way(workspace):
+    noise = "".join(f"ValueError: expected by the {name} probe\n" for name in "abcdefghijklmnop")
+    log = f'{noise}The command "probe" exited with 0.\n{CHATTER}KeyError: port\n{CHATTER}'
+    assert (
+        "KeyError: port" in workspace.slice(f'{log}The command "x" exited with 1.'.encode(), budget=130).text
+    )
+
+
+def test_many_failures_keep_a_reason_for_each_name_shown(workspace):
+    names = [f"{a}{b}" for a in "abcdefghij" for b in "klmnopqrst"]
+    reports = [
+        f"_____ test_{name} _____\n\n    go()\n>   check()\nE   KeyError: '{name}'\n\n" for name in names
+    ]
+    text = workspace.slice(("".join(reports) + "=== 100 failed in 2.0s ===\n").encode(), budget=400).text
+    shown = [name for name in names if f"test_{name} _" in text]
+    assert len(shown) > 3 and "100 failed" in text
+    assert sum(f"KeyError: '{name}'" not in text for name in shown) <= 1
+
+
+def test_a_passing_run_shows_its_totals_and_no_test_named_after_errors(workspace):
+    lines = [f"tests/test_api.py::test_error_{n} PASSED" for n in range(900)]
+    lines[450:450] = ["==== 900 passed in 3.10s ===="]
+    assert "900 passed" in workspace.slice("\n".join(lines).encode(), budget=100).text
+
+
+def test_the_odd_row_of_a_long_list_is_shown(workspace):
+    rows = [f"api-{n * 7919:x}1   1/1   {'Evicted' if n == 200 else 'Running'}   3d" for n in range(500)]
+    assert "Evicted" in workspace.slice("\n".join(rows).encode(), budget=200).text
+
+
+def test_what_is_new_since_the_last_pass_counts_for_more(workspace):
+    words = [f"{a}{b}{c}" for a in "abcd" for b in "efgh" for c in "ijkl"]
+    usual = [f"ERROR: {word} {word[::-1]} is unavailable\n" + CHATTER[:200] + "\n" for word in words]
+    failing = "".join([*usual[:30], "the schema has drifted\n", *usual[30:]])
+    failed = workspace.capture(failing, About("make", "run:make", exit_code=2))
+    assert "drifted" not in workspace.slice(failed, budget=300).text
+    workspace.capture("".join(usual), About("make", "run:make", exit_code=0))
+    text = workspace.slice(failed, budget=300).text
+    assert "the schema has drifted" in text and "1 new since it last passed" in text
+
+
+@pytest.mark.parametrize("question", [None, "asset_7919"])
+@pytest.mark.parametrize("output", [CHATTER, '{"id": 1, "file": "asset_7919"}\n' * 400], ids=["log", "jsonl"])
+def test_stderr_and_the_exit_code_survive(workspace, question, output):
+    content = output + "the disk is slow\n" + output
+    source = workspace.capture(content, About("sync", exit_code=7, stderr=((401, 401),)))
+    text = workspace.slice(source, question, budget=150).text
+    assert "exit 7" in text and "stderr 401-401" in text and "the disk is slow" in text
+
+
+def test_run_slices_a_real_pytest_failure(cli, project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    (project / "test_sum.py").write_text(
+        "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_sum(n):\n    assert n != 150\n"
+    )
+    done = cli("run", "--budget", 300, "--", sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider")
+    assert done.returncode == 1
+    for part in ("exit 1", "assert 150 != 150", "test_sum.py:4", "1 failed, 299 passed"):
+        assert part in done.out

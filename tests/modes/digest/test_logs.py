@@ -1,0 +1,63 @@
+import pytest
+
+TRACES = {
+    "python": [
+        "Traceback (most recent call last):",
+        '  File "/app/pay.py", line 3, in callback',
+        "    db.save(order)",
+        "db.PoolError: too many connections",
+    ],
+    "java": [
+        "java.lang.IllegalStateException: too many connections",
+        "\tat shop.Pay.callback(Pay.java:3)",
+        "Caused by: java.io.IOException: pool is empty",
+        "\tat shop.Pool.take(Pool.java:9)",
+    ],
+}
+
+
+def journal(routine, *odd):
+    lines = [f"2024-03-01 10:{n // 60:02}:{n % 60:02} INFO {routine(n)}" for n in range(2000)]
+    lines[1200:1200] = odd
+    return "\n".join(lines).encode()
+
+
+def test_repeats_fold_into_one_example_with_a_count(workspace):
+    names = ["ann", "bob", "cy", "dee", "eve", "flo"]
+    log = journal(lambda n: f"session {n * 7919:x}0 opened for {names[n % 6]} from 10.0.0.{n % 250}")
+    cut = workspace.slice(log)
+    assert "[×2000 like this, to line 2000]" in cut.text
+    assert cut.text.count("opened for") <= 2
+
+
+def test_chinese_lines_without_spaces_keep_their_own_patterns(workspace):
+    text = workspace.slice(journal(lambda n: f"用户{n}登录" if n % 4 else f"订单{n}已发货")).text
+    assert "×1500" in text and "×500" in text
+
+
+@pytest.mark.parametrize("question", [None, "what went wrong?", "callback"])
+@pytest.mark.parametrize("language", TRACES)
+def test_a_trace_stays_with_its_event(workspace, language, question):
+    event = ["2024-03-01 10:20:00 ERROR payment callback was lost", *TRACES[language]]
+    text = workspace.slice(journal(lambda n: f"served {n}", *event), question, budget=300).text
+    assert "\n".join(event) in text
+
+
+def test_a_rare_event_is_shown_though_it_is_not_severe(workspace):
+    log = journal(lambda n: f"served {n}", "2024-03-01 10:20:00 INFO settings were reloaded")
+    assert "settings were reloaded" in workspace.slice(log, budget=200).text
+
+
+def test_a_status_code_is_not_folded_away(workspace):
+    codes = {700: 500, 900: 404}
+    lines = [
+        f'10.0.0.1 [01/Mar/2024:10:00:00] "GET /a/{n} HTTP/1.1" {codes.get(n, 200)} 9' for n in range(999)
+    ]
+    text = workspace.slice("\n".join(lines).encode(), budget=300).text
+    assert '/a/700 HTTP/1.1" 500' in text and '/a/900 HTTP/1.1" 404' in text
+
+
+def test_search_finds_an_event_with_its_trace(workspace):
+    event = ["2024-03-01 10:20:00 ERROR payment callback was lost", *TRACES["python"]]
+    workspace.capture(journal(lambda n: f"served {n}", *event))
+    assert "\n".join(event) in workspace.search("PoolError")[0].text

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from ctxmode.errors import NotFound
+
+ORDERS = [{"id": 1000 + n, "state": "refunded" if n == 717 else "paid", "sum": n * 3} for n in range(2000)]
+MINIFIED = json.dumps({"orders": ORDERS}, separators=(",", ":")).encode()
+
+
+def among_chatter(*lines, count=400):
+    chatter = [f"worker {n} copied part {n * 7919} to the store" for n in range(count)]
+    return "\n".join([*chatter, *lines, *chatter]).encode()
+
+
+@pytest.mark.parametrize("count", [400, 4000])
+@pytest.mark.parametrize(
+    ("question", "line"),
+    [
+        ("which port is it listening on?", "server listens on port 8443"),
+        ("证书什么时候过期？", "certificate expires on 2031-05-01"),
+        ("憑證 證書 過期", "证书将在五月过期"),
+        ("was the refund approved?", "退款已批准"),
+        ("what was deleted?", "removed stale.lock"),
+        ("retryLimit", "set retry_limit=9"),
+    ],
+)
+def test_a_question_finds_its_line_in_either_language(workspace, question, line, count):
+    cut = workspace.slice(among_chatter(line, count=count), question, budget=150)
+    assert line in cut.text and cut.data["matched"]
+
+
+def test_the_lines_around_a_match_come_with_it(workspace):
+    assert "63.0.1" in workspace.slice(among_chatter("Browser:", "  63.0.1"), "browser?", budget=150).text
+
+
+def test_near_duplicates_are_counted_and_leave_room(workspace):
+    log = among_chatter(
+        *[f"timeout on shard {n}" for n in range(300)], "gave up after a long timeout, in the end"
+    )
+    cut = workspace.slice(log, "timeout", budget=500)
+    assert "gave up" in cut.text and "×300" in cut.text
+    assert cut.text.count("timeout on shard") <= 4
+
+
+def test_a_few_matches_of_one_pattern_are_all_listed(workspace):
+    log = b"\n".join(among_chatter(f"order {n} was refunded", count=60) for n in range(8))
+    assert workspace.slice(log, "refunded orders").text.count("was refunded") == 8
+
+
+@pytest.mark.parametrize("source", [among_chatter("KeyError: port"), MINIFIED], ids=["log", "json"])
+def test_it_says_when_nothing_matches_and_shows_the_usual_digest(workspace, source):
+    cut = workspace.slice(source, "zebra")
+    assert "nothing matches the question" in cut.text and cut.data["matched"] is False
+    assert "KeyError" in cut.text or "refunded" in cut.text
+
+
+def test_a_question_about_one_failure_shows_that_one(workspace):
+    names = ["tax", "refund", "coupon", *(f"{a}{b}" for a in "xyz" for b in "klmnopqrst")]
+    reports = [f"_____ test_{name} _____\n    go()\n    go()\nE   KeyError: {name[::-1]}\n" for name in names]
+    assert (
+        "dnufer" in workspace.slice("".join(reports).encode(), "why did test_refund fail?", budget=130).text
+    )
+
+
+def test_a_rambling_question_does_not_hide_the_failure(workspace):
+    task = "Please rework how each worker has copied a part to the store, then tidy names, docs, notes, " * 2
+    task += "layout, spelling, colours and icons"
+    assert "KeyError" in workspace.slice(among_chatter("KeyError: port"), task, budget=150).text
+
+
+def test_a_record_comes_whole(workspace):
+    assert '{"id":1717,"state":"refunded","sum":2151}' in workspace.slice(MINIFIED, "哪个订单退款了？").text
+
+
+def test_a_function_comes_whole_or_else_its_matching_part(workspace, project):
+    def function(name, size):
+        body = [f"    total_{n} = step({n})" for n in range(size)]
+        body[size * 2 // 3] = f"    {name}_marker = True"
+        return "\n".join([f"def {name}():", *body])
+
+    small = function("small", 12)
+    (project / "a.py").write_text("\n\n\n".join([function("first", 50), small, function("large", 110)]))
+    assert small in workspace.slice("a.py", "small_marker", budget=300).text
+    text = workspace.slice("a.py", "large_marker", budget=200).text
+    assert "def large():" in text and "large_marker = True" in text
+
+
+def test_an_oversize_paragraph_of_a_page_gives_its_matching_part(workspace, project):
+    filler = "本店商品均为正品，包装完好。" * 15
+    (project / "a.html").write_text(f"<html><p>{filler}运费由卖家承担。{filler}</p>", encoding="utf-8")
+    text = workspace.slice("a.html", "运费谁承担", budget=150).text
+    assert "运费由卖家承担" in text and "<p>" not in text
+
+
+def test_a_needle_in_one_long_line_has_a_range_that_returns_it(workspace):
+    line = "lorem ipsum dolor " * 60_000
+    cut = workspace.slice(f"{line}the vault code is 4711 {line}".encode(), "vault code", budget=200)
+    found = next(unit for unit in cut.data["units"] if "4711" in unit["text"])
+    assert "4711" in workspace.slice(cut.handle, lines=found["lines"]).text
+
+
+def test_a_pointer_gives_its_value_whole_or_a_digest_of_it(workspace):
+    one = workspace.slice(MINIFIED, pointer="/orders/12")
+    assert [json.loads(unit["text"]) for unit in one.data["units"]] == [ORDERS[12]]
+    two = json.dumps({"old": [{**order, "old": 1} for order in ORDERS], "new": ORDERS}).encode()
+    text = workspace.slice(two, "refunded", pointer="/new", budget=200).text
+    assert '"refunded"' in text and '"old"' not in text
+    with pytest.raises(NotFound, match="2,000 items"):
+        workspace.slice(MINIFIED, pointer="/orders/2000")
