@@ -10,17 +10,18 @@ With --model, only recall is measured, with that embedding model.
 
 import gzip
 import json
+import os
 import re
 import tempfile
 from datetime import datetime
 from functools import cache
 from itertools import count, takewhile
+from pathlib import Path
 from statistics import mean
 
 from common import parser, report
 
-from ctxmode import ContextManager, Workspace
-from ctxmode.settings.files import Settings
+from ctxmode import ContextManager
 from ctxmode.text.tokens import count_tokens
 
 SYSTEM = "Answer from the conversation."
@@ -52,8 +53,8 @@ def size(messages):
     return sum(tokens_in(message["content"]) + 4 for message in messages)
 
 
-def recalled(turns, questions, budget, workspace=None, follow_up=""):
-    chat = ContextManager(max_context_len=budget, workspace=workspace)
+def recalled(turns, questions, budget, semantic=False, follow_up=""):
+    chat = ContextManager(max_context_len=budget, semantic=semantic)
     chat.add_messages(turns.values())
     for question in questions:
         evidence = turn_ids(" ".join(question["evidence"]))
@@ -117,9 +118,10 @@ def recall(talks, budget, **more):
 def main(args):
     talks = read_locomo(args.data)
     if args.model:
-        settings = Settings({"search": {"semantic": True}, "embeddings": {"model": args.model}})
-        with tempfile.TemporaryDirectory() as folder, Workspace(folder, settings=settings) as workspace:
-            return report({"semantic_recall_at_2000": recall(talks, 2000, workspace=workspace)})
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["CTXMODE_HOME"] = folder
+            Path(folder, "config.toml").write_text(f"[embeddings]\nmodel = {json.dumps(args.model)}")
+            return report({"semantic_recall_at_2000": recall(talks, 2000, semantic=True)})
     chats = [list(turns.values()) for turns, _ in talks]
     figures = {f"recall_at_{budget}": recall(talks, budget) for budget in (1000, 2000, 4000)}
     figures["follow_up_at_1000"] = recall(talks, 1000, follow_up="And what else about that?")

@@ -35,6 +35,12 @@ def test_material_cannot_close_its_frame():
     assert len(re.findall(r"<\s*/?\s*material", text, re.I)) == 2
 
 
+def test_long_knowledge_is_cut_to_what_matches_and_then_to_its_start():
+    chat = chat_of([user("Where is the zebra?")], max_context_len=300)
+    text = text_of(chat.build_context("", f"{rows(300)}\nThe zebra is in cage nine.\n{rows(300, 'box')}"))
+    assert "cage nine" in text and "item 0:" in text and chat.explain().left_out[0].tokens > 4000
+
+
 def test_full_refuses_rather_than_cuts():
     chat = chat_of(filler(30), mode="full", max_context_len=300)
     with pytest.raises(TooLarge, match="budget of 300"):

@@ -82,7 +82,7 @@ def test_recalled_turns_stay_the_same_through_a_tool_loop():
     assert breaks <= 1
 
 
-def test_meaning_finds_what_words_do_not(workspace, monkeypatch):
+def test_meaning_finds_what_words_do_not(monkeypatch):
     class Animals:
         def embed(self, texts):
             is_pet = np.array([("beagle" in text or "pet" in text) for text in texts], np.float32)
@@ -91,4 +91,4 @@ def test_meaning_finds_what_words_do_not(workspace, monkeypatch):
     messages = [user("Our beagle snores."), assistant("Ha."), *filler(80)]
     assert "beagle" not in last_message(messages, "Which pet?", mode="retrieval")
     monkeypatch.setattr("ctxmode.chat.manager.embedder", lambda _: Animals())
-    assert "beagle" in last_message(messages, "Which pet?", mode="retrieval", workspace=workspace)
+    assert "beagle" in last_message(messages, "Which pet?", mode="retrieval")

@@ -39,9 +39,9 @@ def test_a_conversation_and_its_window_outlive_the_process(tmp_path):
     assert opened().build_context() == shown and opened().export() == first.export()
 
 
-def test_processes_and_threads_lose_nothing(tmp_path):
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path, name]) for name in "ab"]
-    chat = ContextManager(workspace=tmp_path, user="ann")
+def test_processes_and_threads_lose_nothing(location):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, location, name]) for name in "ab"]
+    chat = ContextManager(workspace=location, user="ann")
     with ThreadPoolExecutor(2) as pool:
         list(
             pool.map(
@@ -54,6 +54,8 @@ def test_processes_and_threads_lose_nothing(tmp_path):
     assert all(
         [text for text in said if text[0] == name] == [f"{name} {n}" for n in range(25)] for name in "abcd"
     )
+    assert delete_user(chat.workspace, "ann") == 1 and len(chat) == 0
+    chat.workspace.close()
 
 
 def test_no_path_leads_from_one_user_to_another(workspace):

@@ -84,14 +84,14 @@ def test_a_slow_summary_holds_nothing_up_and_is_not_used():
     assert text_of(chat.build_context("Be brief.")) == before and chat.export()["summary"] == ""
 
 
-def test_one_summary_is_made_among_writers_and_none_survives_a_rewind(workspace):
+def test_one_summary_is_made_among_writers_and_none_survives_a_rewind(location):
     release, calls = threading.Event(), set()
 
     def summarise(_):
         calls.add(threading.current_thread())
         return release.wait() and "They chatted."
 
-    options = {"workspace": workspace, "user": "ann", "summarizer": summarise, "max_context_len": 1000}
+    options = {"workspace": location, "user": "ann", "summarizer": summarise, "max_context_len": 1000}
     first, second = long_chat(**options), ContextManager(mode="summary", **options)
     first.build(), second.build()
     release.set()
@@ -99,6 +99,7 @@ def test_one_summary_is_made_among_writers_and_none_survives_a_rewind(workspace)
     assert "They chatted." in text_of(second.build_context()) and len(calls) == 1
     second.rewind(to=2)
     assert first.export()["summary"] == ""
+    first.workspace.close(), second.workspace.close()
 
 
 def test_an_async_function_can_summarise():

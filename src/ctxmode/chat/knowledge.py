@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ctxmode.chat.history import History
 from ctxmode.chat.material import marked
-from ctxmode.chat.messages import Part
 from ctxmode.chat.planning import Text, context_of
 from ctxmode.chat.questions import read_question
-from ctxmode.chat.slices import ends_of, fitted, passages, source_of
+from ctxmode.chat.slices import ends_of, fitted, passages
 from ctxmode.errors import BadInput
+from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
         text = marked("knowledge", given)
         if (whole := count(text)) <= tokens or not may_cut:
             return Text(text, whole), 0
-        cut = partial(passages, source_of(Part("text", given)), question, keep_ends=False)
+        cut = partial(passages, Source(given.encode()), question, keep_ends=False)
     elif hasattr(knowledge, "retrieve"):
         whole, tokens = 0, min(tokens, max(knowledge.settings.budget, tokens // 4))
         questions = [question]

@@ -21,6 +21,7 @@ from ctxmode.chat.summaries import Summaries, Summarize
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.models.embeddings import embedder
 from ctxmode.models.summaries import configured_summarizer
+from ctxmode.settings.files import Settings
 from ctxmode.text.tokens import count_tokens
 
 if TYPE_CHECKING:
@@ -40,12 +41,13 @@ class ContextManager(Dialogue):
         workspace: "Workspace | str | os.PathLike[str] | None" = None,
         user: str | None = None,
         session: str | None = None,
-        summarizer: Summarize | None = None,
+        summarizer: Summarize | Literal[False] | None = None,
         *,
         model: str = "",
         reply_tokens: int = 0,
         counter: Counter | None = None,
         detect_topics: bool = False,
+        semantic: bool | None = None,
         summary_timeout: float = 120,
         keep_days: float | None = None,
     ) -> None:
@@ -53,14 +55,17 @@ class ContextManager(Dialogue):
             from ctxmode.workspace import Workspace
 
             workspace = Workspace(workspace)
-        if workspace and summarizer is None:
-            summarizer = configured_summarizer(workspace.settings)
+        settings = workspace.settings if workspace else Settings.load()
+        if semantic is not None:
+            settings = Settings(settings.values | {"search": {"semantic": semantic}}, settings.project)
+        summarizer = configured_summarizer(settings) if summarizer is None else summarizer
         options = Options(
             *(max_turns, max_context_len, mode, summarizer, model, reply_tokens),
-            *(counter, detect_topics, summary_timeout, keep_days),
+            *(counter, detect_topics, semantic, summary_timeout, keep_days),
         )
         super().__init__(options.checked(), workspace, user, session)
         self._count_fixed = lru_cache(8)(counter or count_tokens)  # prompts and tools seldom change
+        self._embedder = embedder(settings)
         self._builder = self._new_builder()
 
     def _open(self, session: str | None, start: History | None) -> None:
@@ -72,8 +77,8 @@ class ContextManager(Dialogue):
 
     def _new_builder(self) -> Builder:
         mode, budget = self.options.mode, self.options.max_context_len
-        meaning = embedder(self.workspace.settings) if self.workspace else None
-        return Builder(mode, budget, Planner(mode, budget, self.options.max_turns, meaning))
+
+        return Builder(mode, budget, Planner(mode, budget, self.options.max_turns, self._embedder))
 
     @property
     def mode(self) -> str:

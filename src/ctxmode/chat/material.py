@@ -2,7 +2,7 @@
 
 import re
 
-_TAG = re.compile(r"<(?=\s*/?\s*material\b)", re.IGNORECASE)
+_TAG = re.compile(r"<(?=\s*+/?\s*+material\b)", re.IGNORECASE)
 
 
 def marked(kind: str, text: str) -> str:

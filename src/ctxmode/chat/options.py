@@ -1,7 +1,6 @@
 """A conversation's settings, checked once."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ctxmode.chat.messages import Counter
 from ctxmode.chat.policy import policy_of
@@ -15,11 +14,12 @@ class Options(NamedTuple):
     max_turns: int | None
     max_context_len: int
     mode: str
-    summarizer: Summarize | None
+    summarizer: Summarize | Literal[False] | None
     model: str
     reply_tokens: int
     counter: Counter | None
     detect_topics: bool
+    semantic: bool | None
     summary_timeout: float
     keep_days: float | None
 
@@ -29,12 +29,12 @@ class Options(NamedTuple):
         check_count("reply_tokens", self.reply_tokens, 0)
         if self.max_turns is not None:
             check_count("max_turns", self.max_turns, 1)
-        functions: dict[str, Callable[..., object] | None] = {
+        functions = {
             "summarizer": self.summarizer,
             "counter": self.counter,
         }
         for name, function in functions.items():
-            if function is not None and not callable(function):
+            if function and not callable(function):
                 raise BadInput(f"`{name}` is a function of one text, not {type(function).__name__}.")
         for name, span in (("summary_timeout", self.summary_timeout), ("keep_days", self.keep_days)):
             if span is not None and not (isinstance(span, int | float) and span > 0):

@@ -42,8 +42,8 @@ def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool) -> Need
     if not (is_eager or question.looks_back or (question.asks and is_matched)):
         return Need(_GLANCE, 0.5) if best >= _STRIKING else Need()
     is_pointed = is_eager or question.looks_back or question.speakers or question.periods
-    if not is_pointed and found.relevance.max() > best:
-        return Need(2 * _GLANCE, 0.25)  # the window has the best match already
+    if not is_pointed and (found.relevance * ~is_hidden).max() >= best > 0:
+        return Need(_GLANCE, 0.25)  # the window has as good a match already
     return Need(max(_MOST, room * 2 // 3 if is_eager else room // 8), 0.08, True)
 
 
@@ -64,7 +64,7 @@ def quote(history: History, found: Found, is_hidden: Mask, share: float, tokens:
         date_tokens, cost = _DATE_TOKENS * (day not in days), message.tokens - 3 * bool(message.name) - 1
         if cost > max(tokens // 3, 100) and (chosen or cost + date_tokens > left):
             cost = min(left - date_tokens, max(tokens // 3, 100))
-            text = fitted(_cutter(message, found), cost - 4, history.count)
+            text = fitted(_cutter(message, found, at), cost - 4, history.count)
         if text and cost + date_tokens <= left:
             chosen[at], left = text, left - cost - date_tokens
             days.add(day)
@@ -81,9 +81,11 @@ def quote(history: History, found: Found, is_hidden: Mask, share: float, tokens:
     return Quotes()
 
 
-def _cutter(message: Message, found: Found) -> Callable[[int], str]:
+def _cutter(message: Message, found: Found, at: int) -> Callable[[int], str]:
     whole = message.parts[0] if len(message.parts) == 1 else Part("text", message.text)
-    return lambda budget: passages(source_of(whole), found.question.words, budget, keep_ends=False)
+    return lambda budget: passages(
+        source_of(whole), found.question.words, budget, keep_ends=False, fill=not found.relevance[at]
+    )
 
 
 def _dated(history: History, chosen: dict[int, str]) -> str:

@@ -3,7 +3,7 @@
 import msgspec
 
 from ctxmode.chat.history import History
-from ctxmode.chat.messages import Json
+from ctxmode.chat.messages import Json, Part
 from ctxmode.chat.slices import digest, handle_of, source_of
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.excerpt import excerpt
@@ -45,7 +45,7 @@ def read_back(history: History, arguments: str | Json, budget: int) -> str:
                 {"handle": arguments} if arguments.startswith("ctx:") else msgspec.json.decode(arguments)
             )
         asked = msgspec.convert(arguments, _Arguments)
-        parts = (part for message in reversed(history.messages) for part in message.parts if part.text)
+        parts = (part for one in reversed(history.messages) for part in (*one.parts, Part("text", one.text)))
         if (part := next((part for part in parts if handle_of(part.text) == asked.handle), None)) is None:
             return f"Error: this conversation has no {asked.handle[:40]}. Check the handle."
         if asked.question and not asked.lines:

@@ -62,7 +62,7 @@ def replay(
     **options: Any,
 ) -> Replay:
     """Build a window wherever the model was due to answer. `options` are ContextManager's."""
-    chat, done = ContextManager(**options), Replay([], [])
+    chat, done = ContextManager(summarizer=False, **options), Replay([], [])
     for pin in pins:
         chat.pin(pin)
     said = [intake.said(message, None) for message in messages]

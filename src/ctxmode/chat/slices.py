@@ -65,13 +65,15 @@ def _refuse(ref: str) -> NoReturn:
     raise Denied(f"A conversation cannot open {ref}.")
 
 
-def passages(source: Source, question: str, budget: int, *, keep_ends: bool = True) -> str:
-    """The pieces of prose that match the question, after its two ends."""
+def passages(source: Source, question: str, budget: int, *, keep_ends: bool = True, fill: bool = True) -> str:
+    """Of prose: its two ends, the pieces that match the question, and then whatever comes first."""
     whole = Unit("\n".join(source.lines), 1, max(len(source.lines), 1))
     pieces = list(split(whole, max(min(240, budget // 2), 16)))
-    order = best_first(Bm25().score(pieces, question) + (1e-9 if keep_ends else 0))
+    order = best_first(Bm25().score(pieces, question) + (1e-9 if fill else 0))
     ends = [len(pieces) - 1, 0] if keep_ends else []
-    return pack(source, pieces, [*ends, *order], budget, header(source, "HANDLE")).text
+    return pack(
+        source, pieces, [*ends, *order], budget, header(source, "HANDLE") if source.handle else ""
+    ).text.lstrip("\n")
 
 
 def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> str:

@@ -26,7 +26,7 @@ def read_transcripts(content: bytes, name: str) -> list[list[Json]]:
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
     chats = [_messages(value) for value in values]
-    if values and all(isinstance(value, dict) and value.keys() & {"role", "type"} for value in values):
+    if None in chats and any(isinstance(value, dict) and value.keys() & {"role", "type"} for value in values):
         return [values]
     if not values or None in chats:
         raise Unreadable(f"{name} holds no messages that can be read. {_SHAPES}")

@@ -11,7 +11,7 @@ from ctxmode.errors import BadInput
 
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
 _TEXTS = ("text", "input_text", "output_text")
-_OPENAI_BLOCKS = ("text", "image_url", "input_audio", "file", "refusal")
+_OPENAI_BLOCKS = ("text", "image_url", "video_url", "audio_url", "input_audio", "file", "refusal")
 
 
 def checked_format(name: str) -> Format:

@@ -40,16 +40,14 @@ def main(args: Namespace) -> None:
 
     from ctxmode.chat.following import Follower
     from ctxmode.interfaces.proxy import Proxy
-    from ctxmode.models.summaries import configured_summarizer
-    from ctxmode.settings.files import Settings
     from ctxmode.workspace import Workspace
 
     if not 0 <= args.port < 1 << 16 or args.memory < 1 or args.budget < 1:
         raise BadInput("--port is from 0 to 65535, and --budget and --memory are above 0.")
     workspace = Workspace(args.workspace) if args.workspace else None
     options = {"max_context_len": args.budget, "mode": args.mode, "keep_days": args.keep_days}
-    summarizer = configured_summarizer(Settings.load())
-    follower = Follower(workspace, args.memory << 20, summarizer=summarizer, **options)
+
+    follower = Follower(workspace, args.memory << 20, **options)
     family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
     with socket.create_server((args.host, args.port), family=family, backlog=2048) as listener:
         # Accepted connections inherit this; without it each small reply waits 40 ms for an acknowledgement.
