@@ -1,9 +1,11 @@
 """Open the inspector: a local page that shows what the model saw.
 
-It listens on 127.0.0.1 only. The link that it prints signs one browser in, once.
+It listens on 127.0.0.1 only. Each link that it prints signs one browser in, once. Ctrl-C stops it.
 """
 
 from argparse import ArgumentParser, Namespace
+
+from ctxmode.interfaces.cli import common
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,4 +16,5 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     from ctxmode.interfaces.inspector.local import serve
 
-    serve(args.port, browse=not args.no_browser)
+    with common.workspace() as workspace:
+        serve(workspace, args.port, browse=not args.no_browser)

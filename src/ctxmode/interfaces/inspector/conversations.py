@@ -1,0 +1,128 @@
+"""Stored conversations, replayed a page of requests at a time."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ctxmode.chat import ContextManager
+from ctxmode.chat.explanations import Explanation, Window
+from ctxmode.chat.messages import Json, Message, as_text
+from ctxmode.chat.stored import conversations
+from ctxmode.errors import NotFound
+from ctxmode.interfaces.inspector.viewer import Viewer
+
+PAGE = 60
+LEAD = 300
+"""The most requests replayed before a page. Where a window starts depends on where it started before."""
+_LISTED = 200
+_QUOTED = 50  # messages of one list
+_CHARACTERS = 8000
+
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Conversations(Struct):
+    def answer(self, viewer: Viewer) -> object:
+        return conversations(viewer.workspace)[:_LISTED]
+
+
+class Turn(Struct):
+    number: int
+    explanation: Explanation
+    cost: float
+    evicted: list[int]
+    """The latest of the messages that were recent in the request before, and are not in this one."""
+    evicted_count: int
+    sent: list[int]
+    """The window's messages, as places in the page's `sent`."""
+
+
+class Turns(Struct):
+    """The page that holds request number `turn`, or else the last. Unset options are as stored."""
+
+    session: Annotated[str, Meta(min_length=1)]
+    user: str = ""
+    turn: Count | None = None
+    mode: str = ""
+    budget: Count | None = None
+    system: str = ""
+    model: str = ""
+    find: str = ""
+
+    def answer(self, viewer: Viewer) -> object:
+        workspace = viewer.workspace
+        about = next(
+            (one for one in conversations(workspace, self.user) if one.session == self.session), None
+        )
+        if about is None:
+            raise NotFound(
+                f"There is no conversation {self.session!r} for this user. Choose one from the list."
+            )
+        stored = ContextManager(workspace=workspace, user=self.user or None, session=self.session)
+        history = stored.state.current()
+        messages, due = history.messages, _due(history.messages)
+        # Pages are counted back from the end, so that the latest is full.
+        end = len(due) - max(len(due) - (self.turn or len(due)), 0) // PAGE * PAGE
+        first = max(end - PAGE, 0)
+        chat = ContextManager(about.max_turns, self.budget or about.max_context_len, self.mode or about.mode)
+        for pin in history.pins:
+            chat.pin(pin)
+
+        turns: list[Turn] = []
+        sent: dict[tuple[str, str], int] = {}
+        before = history.lead
+        for number, window in self._replay(chat, messages, due[:end], first):
+            explanation, evicted = window.explanation, range(before, window.explanation.start)
+            before = explanation.start
+            if number >= first:
+                explanation = explanation.priced(self.model)
+                places = [sent.setdefault(_as_sent(one), len(sent)) for one in window.messages]
+                latest = list(evicted[-_QUOTED:])
+                turns.append(Turn(number + 1, explanation, explanation.cost, latest, len(evicted), places))
+
+        wanted = self.find.casefold()
+        found = [at for at, one in enumerate(messages) if wanted in one.text.casefold()] if wanted else []
+        quoted = set(found[:_QUOTED])
+        for turn in turns:
+            recalled = (one.message for one in turn.explanation.recalled)
+            quoted.update(turn.evicted, recalled, [turn.explanation.messages - 1])
+        return {
+            "about": about,
+            "count": len(due),
+            "from_start": first <= LEAD,
+            "turns": turns,
+            "sent": list(sent),
+            "found": found[:_QUOTED],
+            "found_count": len(found),
+            "messages": {at: (messages[at].role, _clipped(messages[at].text)) for at in quoted},
+        }
+
+    def _replay(
+        self, chat: ContextManager, messages: list[Message], due: list[int], first: int
+    ) -> Iterator[tuple[int, Window]]:
+        added = 0
+        for number in range(max(first - LEAD, 0), len(due)):
+            chat.add_messages(one.raw | {"at": one.at} for one in messages[added : due[number]])
+            added = due[number]
+            # Recall is most of a build's time, and does not move the next window's start.
+            yield number, chat.build(self.system, recall=number >= first - 1)
+
+
+def _due(messages: list[Message]) -> list[int]:
+    """How many messages there were, each time that the model was due to answer."""
+    roles = pairwise([*(message.role for message in messages), "assistant"])
+    return [at for at, pair in enumerate(roles, 1) if pair in (("user", "assistant"), ("tool", "assistant"))]
+
+
+def _as_sent(message: Json) -> tuple[str, str]:
+    parts: list[Any] = [message.get("content"), *message.get("tool_calls", ())]
+    return message["role"], _clipped("\n".join(as_text(part) for part in parts if part))
+
+
+def _clipped(text: str) -> str:
+    """The end stays, since a question follows what was recalled for it."""
+    if (extra := len(text) - _CHARACTERS) <= 0:
+        return text
+    return f"{text[: _CHARACTERS // 2]}\n[… {extra:,} characters not shown here]\n{text[-_CHARACTERS // 2 :]}"

@@ -1,0 +1,13 @@
+"""Who is looking."""
+
+from typing import NamedTuple
+
+from ctxmode.workspace import Workspace
+
+
+class Viewer(NamedTuple):
+    workspace: Workspace
+    """Its tenant's, with its access."""
+    tenant: str = ""
+    modes: list[str] | None = None
+    """The modes on offer, when that is not all of them."""
