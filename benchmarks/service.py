@@ -18,6 +18,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 
 import grpc
@@ -92,18 +93,16 @@ def load(process, url, seconds, *options):
     ) / count
 
 
-async def grpc_reads(port, token, id, seconds):
-    request, metadata = (
-        protos.GetContextRequest(id=id).SerializeToString(),
-        (("authorization", f"Bearer {token}"),),
-    )
+async def grpc_reads(port, token, ids, seconds):
+    requests = cycle([protos.GetContextRequest(id=id).SerializeToString() for id in ids])
+    metadata = (("authorization", f"Bearer {token}"),)
     async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
         read, end = channel.unary_unary("/ctxmode.v1.Ctxmode/GetContext"), time.monotonic() + seconds
 
         async def keep_reading():
             count = 0
             while time.monotonic() < end:
-                count += bool(await read(request, metadata=metadata))
+                count += bool(await read(next(requests), metadata=metadata))
             return count
 
         return sum(await asyncio.gather(*(keep_reading() for _ in range(CONNECTIONS))))
@@ -232,7 +231,7 @@ def measure(args, stack, folder):
         ours, url, 2 * args.seconds, *bearer, "-s", folder / "writes.lua"
     )
 
-    before, count = cpu_seconds(ours), asyncio.run(grpc_reads(grpc_port, token, ids[0], args.seconds))
+    before, count = cpu_seconds(ours), asyncio.run(grpc_reads(grpc_port, token, ids, args.seconds))
     figures |= {
         "grpc_reads_per_s": count / args.seconds,
         "grpc_read_cpu_us": 1e6 * (cpu_seconds(ours) - before) / count,

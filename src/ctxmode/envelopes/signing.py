@@ -4,6 +4,7 @@ import hmac
 import secrets
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -30,7 +31,19 @@ def now_ms() -> int:
 
 
 def sign(secret: str, message: bytes) -> str:
-    return hmac.digest(bytes.fromhex(secret), message, "sha256").hex()
+    return mac(bytes.fromhex(secret), message).hex()
+
+
+def mac(key: bytes, message: bytes) -> bytes:
+    keyed = _keyed(key).copy()
+    keyed.update(message)
+    return keyed.digest()
+
+
+@lru_cache(maxsize=1024)
+def _keyed(key: bytes) -> hmac.HMAC:
+    """Setting a key up takes OpenSSL longer than signing an envelope does."""
+    return hmac.new(key, digestmod="sha256")
 
 
 def verify(served: Mapping[str, Any], keys: Mapping[str, str], now: int | None = None) -> Envelope:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ctxmode.envelopes.edits import Edit, abandoning, adopting, creating, writing
-from ctxmode.envelopes.signing import KeyRing, now_ms, verify
+from ctxmode.envelopes.signing import KeyRing, mac, now_ms, verify
 from ctxmode.envelopes.stored import History, Stored
 from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Writer
 from ctxmode.errors import Conflict, CtxmodeError, NotFound
@@ -39,13 +39,13 @@ class Envelopes:
     def create(self, new: NewEnvelope, writer: Writer) -> bytes:
         parent = None if new.parent_id is None else self.load(new.parent_id)
         edit = creating(new, writer, parent)
-        served = self._commit_one(edit)
+        served = _only(self.commit([edit]))
         if parent:
             self.commit([adopting(parent.id, edit.id)])
         return served
 
     def read(self, id: str, types: list[str] | None = None) -> bytes:
-        return self.load(id).served(self.tenant, self.ring.current()[0], now_ms(), types)
+        return _only(self.read_many([(id, types)]))
 
     def read_many(self, wanted: Sequence[tuple[str, list[str] | None]]) -> list[bytes | CtxmodeError]:
         """Many reads in one round trip."""
@@ -59,14 +59,14 @@ class Envelopes:
         return results
 
     def write(self, id: str, type: str, write: EntityWrite, writer: Writer) -> bytes:
-        return self._commit_one(writing(id, type, write, writer))
+        return _only(self.commit([writing(id, type, write, writer)]))
 
     def roll_back(self, id: str) -> bytes:
         """Abandon this branch, and return its nearest ancestor that is alive and not abandoned."""
         good = next((one for one in self.load_many(self.load(id).ancestors) if not one.abandoned), None)
         if good is None:
             raise Conflict(f"{id} has no good ancestor to go back to. Create a new context.")
-        self._commit_one(abandoning(id))
+        _only(self.commit([abandoning(id)]))
         return self.read(good.id)
 
     def verify(self, served: dict[str, Any]) -> Envelope:
@@ -119,11 +119,6 @@ class Envelopes:
             waiting = {swap.key: waiting[swap.key] for swap, won in zip(swaps, stood, strict=True) if not won}
         return [results[number] for number in range(len(edits))]
 
-    def _commit_one(self, edit: Edit) -> bytes:
-        if isinstance(result := self.commit([edit])[0], CtxmodeError):
-            raise result
-        return result
-
     def _moved_history(self, stored: Stored) -> list[Write]:
         if sum(map(len, stored.history.changes)) < _HISTORY_BYTES:
             return []
@@ -154,4 +149,10 @@ class Envelopes:
 
     def _seal(self, key: str, packed: bytes) -> bytes:
         """Services hold the signing keys, to verify. This key never leaves the store."""
-        return hmac.digest(self._store.key("envelope-seal"), key.encode() + packed, "sha256")
+        return mac(self._store.key("envelope-seal"), key.encode() + packed)
+
+
+def _only(results: list[bytes | CtxmodeError]) -> bytes:
+    if isinstance(results[0], CtxmodeError):
+        raise results[0]
+    return results[0]

@@ -6,6 +6,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from ctxmode.interfaces.service.callers import Allowance
+from ctxmode.interfaces.service.problems import TooMany
 from tests.interfaces.service.running import NODE_MODULES, Running, listening, new_context, upload
 from tests.servers import free_port, program
 
@@ -182,3 +184,11 @@ def test_jwts_from_a_real_issuer(tmp_path, require):
             assert signed(scope="read write").get("/v1/modes").status_code == 403
         metadata = service.client("").get(reply.headers["WWW-Authenticate"].split('"')[1]).json()
         assert metadata["authorization_servers"] == [issuer]
+
+
+def test_one_caller_has_a_limit_of_requests_under_way():
+    allowance = Allowance(rate=1000, concurrent=1)
+    with allowance, pytest.raises(TooMany), allowance:
+        pass
+    with allowance:
+        pass

@@ -1,4 +1,4 @@
-"""Whatever arrives while one batch is at the store goes together in the next."""
+"""Whatever arrives together, or while one batch is at the store, goes in one call."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -6,14 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
-_LARGEST = 256
+_LARGEST, _ENOUGH = 256, 32
+_PATIENCE = 8  # turns of the event loop, which take microseconds when it is idle
 # Apart from the threads that slice and search, so that an envelope never waits behind those.
 QUICK_THREADS = ThreadPoolExecutor(32, "ctxmode-quick")
 
 
 class Batcher(Generic[T]):
-    def __init__(self, work: Callable[[Sequence[T]], Sequence[bytes | Exception]]) -> None:
-        self._work = work
+    def __init__(
+        self, work: Callable[[Sequence[T]], Sequence[bytes | Exception]], *, on_loop: bool = False
+    ) -> None:
+        self._work, self._on_loop = work, on_loop
         self._waiting: list[tuple[T, asyncio.Future[bytes]]] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -23,12 +26,25 @@ class Batcher(Generic[T]):
         self._draining = self._draining or asyncio.create_task(self._drain())
         return future
 
+    async def _gather(self) -> None:
+        """gRPC admits one call in several turns of the loop, so wait for as long as more keep coming."""
+        seen = 0
+        while seen < len(self._waiting) < _ENOUGH:
+            seen = len(self._waiting)
+            for _ in range(_PATIENCE):
+                await asyncio.sleep(0)
+
     async def _drain(self) -> None:
         loop = asyncio.get_running_loop()
+        await self._gather()
         while batch := self._waiting[:_LARGEST]:
             del self._waiting[:_LARGEST]
+            items = [item for item, _ in batch]
             try:
-                results = await loop.run_in_executor(QUICK_THREADS, self._work, [item for item, _ in batch])
+                if self._on_loop:
+                    results = self._work(items)
+                else:
+                    results = await loop.run_in_executor(QUICK_THREADS, self._work, items)
             except Exception as error:
                 results = [error] * len(batch)
             for (_, future), result in zip(batch, results, strict=True):

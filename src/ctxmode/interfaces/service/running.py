@@ -1,6 +1,7 @@
 """Starts the interfaces on one event loop, and stops them once their requests are answered."""
 
 import asyncio
+import gc
 import ipaddress
 import logging
 import signal
@@ -53,6 +54,9 @@ def serve(
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
+    # Collecting would otherwise walk every imported module, and pause all requests while it does.
+    gc.freeze()
+    gc.set_threshold(20_000)
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(_run(service, uvicorn.Server(config), listener, started))
 

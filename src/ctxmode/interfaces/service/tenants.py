@@ -19,13 +19,12 @@ class Tenant:
         self.indexing = asyncio.Lock()
         self.uploads = 0
         """How many large sources are being stored."""
-        self._read = Batcher(self.envelopes.read_many)
-        self._is_local = workspace.store.envelopes_are_local
+        # An embedded read takes less time than handing it to a thread does.
+        self._read = Batcher(self.envelopes.read_many, on_loop=workspace.store.envelopes_are_local)
         self.envelopes.warm()
 
-    async def read(self, id: str, types: list[str] | None = None) -> bytes:
-        # An embedded read takes less time than handing it to a thread does.
-        return self.envelopes.read(id, types) if self._is_local else await self._read((id, types))
+    def read(self, id: str, types: list[str] | None = None) -> asyncio.Future[bytes]:
+        return self._read((id, types))
 
 
 class Tenants:
