@@ -2,7 +2,8 @@
 
 Shown means that half of the labelled lines, or ten of them, stand in the slice word for word, spaces and
 colour codes aside. LogChunks is also reported by halves of its projects. CiDiff is sliced twice: alone,
-and after its last passing run.
+and after its last passing run. Its labels take in Maven's stock advice, which a digest leaves out, so it is
+also scored without those lines.
 """
 
 import math
@@ -19,6 +20,9 @@ from ctxmode.text.tokens import count_tokens
 from ctxmode.types import About
 
 BUDGETS = (500, 1000)
+ADVICE = re.compile(
+    r"Toseethefullstack|Re-runMaven|Formoreinformation|\[Help1\]|Aftercorrecting|-rf:|Pleasereferto"
+)
 
 
 def squeezed(text):
@@ -69,14 +73,14 @@ def main():
             if not (cause := cause_of(re.split(r"\r\n|\r|\n", case["log"]), case["groundtruth"]["E"])):
                 continue
             failed = workspace.capture(case["log"], About("build", f"run:{case['id']}", exit_code=1))
-            for name in ("cidiff_alone", "cidiff_after_pass"):
-                for budget in BUDGETS:
-                    shown[f"{name}_at_{budget}"].append(
-                        shows(cause, workspace.slice(failed, budget=budget).text)
-                    )
+            texts = {("tail", budget): tail(case["log"], budget) for budget in BUDGETS}
+            for name in ("alone", "after_pass"):
+                texts |= {(name, budget): workspace.slice(failed, budget=budget).text for budget in BUDGETS}
                 workspace.capture(case["pass_log"], About("build", f"run:{case['id']}", exit_code=0))
-            for budget in BUDGETS:
-                shown[f"cidiff_tail_at_{budget}"].append(shows(cause, tail(case["log"], budget)))
+            proper = {line for line in cause if not ADVICE.search(line[:40])}
+            for (name, budget), text in texts.items():
+                shown[f"cidiff_{name}_at_{budget}"].append(shows(cause, text))
+                shown[f"cidiff_without_advice_{name}_at_{budget}"].append(shows(proper or cause, text))
     report({name: statistics.fmean(own) for name, own in sorted(shown.items())})
 
 

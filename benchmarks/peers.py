@@ -81,7 +81,7 @@ def main():
     arguments.add_argument("--context-mode", metavar="COMMAND", help="starts its MCP server")
     arguments.add_argument("--headroom", metavar="PYTHON", help="a Python that has headroom-ai")
     arguments.add_argument(
-        "--every", type=int, default=7, help="take every Nth log and question (default: 7)"
+        "--every", type=int, default=13, help="take every Nth log and question (default: 13)"
     )
     args = arguments.parse_args()
     logs, questions = list(log_chunks(args.data))[:: args.every], QUESTIONS[:: args.every]

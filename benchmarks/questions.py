@@ -2,6 +2,7 @@
 
 questions.jsonl holds model-labelled questions, in English and Chinese, about outputs in the public data
 sets. A question is answered when every string of its answer stands in the slice, spaces aside.
+The parts share no output: `tuning` and `held_out` were written before the ranking, and `later` after it.
 """
 
 import gzip
@@ -42,17 +43,17 @@ def answers(case, text):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--budget", type=int, default=500)
-    arguments.add_argument("--half", choices=["tuning", "held_out"], help="only this half")
+    arguments.add_argument("--part", choices=["tuning", "held_out", "later"], help="only this part")
     arguments.add_argument("--misses", action="store_true", help="print the questions that were missed")
     args = arguments.parse_args()
     results, tokens = {}, []
     with tempfile.TemporaryDirectory() as folder, ctxmode.Workspace(Path(folder, "workspace")) as workspace:
-        for case in (case for case in QUESTIONS if args.half in (None, case["half"])):
+        for case in (case for case in QUESTIONS if args.part in (None, case["part"])):
             name, text = output_of(args.data, case["output"])
             Path(folder, name).write_bytes(text.encode())
             cut = workspace.slice(Path(folder, name), case["question"], "digest", args.budget)
             is_answered = answers(case, cut.text)
-            for group in ("all", case["half"], "english" if case["question"].isascii() else "chinese"):
+            for group in ("all", case["part"], "english" if case["question"].isascii() else "chinese"):
                 results.setdefault(group, []).append(is_answered)
             tokens.append(cut.tokens)
             if args.misses and not is_answered:

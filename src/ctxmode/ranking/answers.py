@@ -22,6 +22,7 @@ _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\x00-\x7f]{1,2}")
 _ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|ied|ed|es|ly|[esy])$")
 
 _FROM_PARENT = 0.7
+_INSIDE_A_WORD = 0.6
 _PHRASE_BONUS = 0.5
 _REREAD = 100
 
@@ -46,12 +47,11 @@ def answer_scores(
     index = MemoryIndex([units[number] for number in likely.tolist()])
     # The units that were passed over match little, and still make a matching word rare.
     index.corpus = index.corpus._replace(size=min(len(units), 4 * len(likely)))
+    texts = [_searched(units[number]).lower() for number in likely.tolist()]
     parents = np.fromiter((unit.parent for unit in units), np.intp, len(units))
     power = 4 if is_rambling(concepts) else 1  # there, one rare word outweighs any number of common ones
     for concept in concepts:
-        best = np.max(
-            [weight * index.rank(ranking, words).scores for words, weight in concept.items()], axis=0
-        )
+        best = _concept_scores(concept, index, ranking, texts)
         if best.any():
             own = np.zeros(len(units))
             # A part of an identifier is weak evidence beside a unit that holds all of it.
@@ -64,6 +64,24 @@ def answer_scores(
         text = fold(units[number].text[:5000])
         together[number] *= 1 + _PHRASE_BONUS * sum(phrase in text for phrase in phrases) / len(phrases)
     return together, alone
+
+
+def _concept_scores(concept: Concept, index: MemoryIndex, ranking: Bm25, texts: list[str]) -> Scores:
+    """Each unit's best match among the ways to write a concept."""
+    best, ceiling = np.zeros(len(texts)), np.inf
+    for words, weight in sorted(concept.items(), key=lambda item: -item[1]):
+        scores = index.rank(ranking, words).scores
+        stem = _ENDING.sub("", words.lower())
+        if words.isascii() and words.isalpha() and len(stem) >= (3 if weight >= 1 else 5):
+            # Names run words together, as `libharfbuzz` and `phpenv` do.
+            holds = np.fromiter(map(contains, texts, repeat(stem)), bool, len(texts))
+            scores = np.maximum(
+                scores, holds * _INSIDE_A_WORD * np.log1p(index.corpus.size / (holds.sum() + 1))
+            )
+        # A synonym is no more telling than the word that was asked for, however rare it is.
+        best = np.maximum(best, weight * np.minimum(scores, ceiling))
+        ceiling = scores.max() if weight >= 1 and scores.any() else ceiling
+    return best
 
 
 def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers | None) -> Numbers:

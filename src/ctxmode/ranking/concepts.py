@@ -14,6 +14,7 @@ Concept = dict[str, float]
 
 _SYNONYM, _TRANSLATION = 0.55, 0.9
 _MOST_CONCEPTS = 40
+_QUOTED = 1.4  # an English word in a Chinese question is there because the output spells it so
 _VAGUE = 0.5
 _VAGUE_WORDS = frozenset(["use", "used", "uses", "get", "make", "take", "mean", "need", "say", "says", "go"])
 _SIGNS_OF_FAILURE = dict.fromkeys(["error", "fail", "exception", "fatal", "错误", "失败", "异常"], 0.4)
@@ -32,7 +33,8 @@ _FAILURE = re.compile(
 )
 # Beside a word for failure, these name the whole job and not a part of it.
 _WHOLE_JOB = re.compile(
-    r"\b(?:builds?|tests?|runs?|jobs?|ci|commands?|scripts?|programs?|pipelines?|went|go|cause[ds]?|root|reasons?)\b"
+    r"\b(?:builds?|tests?|runs?|jobs?|ci|commands?|scripts?|programs?|pipelines?|compil\w+|"
+    r"went|go|cause[ds]?|root|reasons?)\b"
     r"|构建|编译|测试|用例|命令|脚本|程序|运行|原因|这次"
 )
 
@@ -67,7 +69,7 @@ def understand(question: str) -> Asked:
         rest = _WHOLE_JOB.sub(" ", _FAILURE.sub(" ", folded))
         kept = set(_WORD.findall(rest))
         topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
-        concepts = [*concepts, _SIGNS_OF_FAILURE]
+        concepts = concepts if topic else [*concepts, _SIGNS_OF_FAILURE]
     words = _WORD.findall(folded)[:_MOST_CONCEPTS]
     pairs = [f"{left} {right}" for left, right in pairwise(words)]
     return Asked(concepts, is_about_failure, bool(_TOTALS.search(folded[:500])), topic, pairs)
@@ -75,13 +77,15 @@ def understand(question: str) -> Asked:
 
 def _concepts(question: str, folded: str) -> list[Concept]:
     english, chinese, known = _glossary()
+    runs = " ".join(_RUN.findall(folded))
+    weight = _QUOTED if runs else 1.0
     concepts: list[Concept] = []
     for word in dict.fromkeys(_WORD.findall(question)):
         if word.lower() not in _FILLER and _is_telling(word):
             concepts.append(
-                english.get(word_terms(word)[0], {}) | {word: _VAGUE if word.lower() in _VAGUE_WORDS else 1.0}
+                english.get(word_terms(word)[0], {})
+                | {word: _VAGUE if word.lower() in _VAGUE_WORDS else weight}
             )
-    runs = " ".join(_RUN.findall(folded))
     if runs and _is_telling(runs):
         concepts.insert(0, {runs: 1.0})
         concepts += [chinese[word] for word in dict.fromkeys(known.findall(runs))]

@@ -22,6 +22,7 @@ def among_chatter(*lines, count=400):
         ("憑證 證書 過期", "证书将在五月过期"),
         ("was the refund approved?", "退款已批准"),
         ("what was deleted?", "removed stale.lock"),
+        ("which harfbuzz?", "unpacked libharfbuzz0 1.2"),
         ("retryLimit", "set retry_limit=9"),
     ],
 )

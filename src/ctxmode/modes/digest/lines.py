@@ -63,7 +63,7 @@ def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_f
     if not (asked.is_about_failure and has_failed):
         matches = _matches(output, ranking, asked.concepts, asked.phrases) * (1 + 0.1 * salient)
     elif output.is_journal and asked.topic:
-        matches = _matches(output, ranking, asked.concepts, asked.phrases) * (0.7 + 0.6 * salient)
+        matches = _matches(output, ranking, asked.concepts, asked.phrases) * (0.85 + 0.3 * salient)
         matches = matches if matches.any() else salient
     elif asked.topic:
         matches = _matches(output, ranking, asked.topic, asked.phrases) * (0.7 + 0.6 * salient)

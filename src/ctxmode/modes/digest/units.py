@@ -10,10 +10,13 @@ from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.readers.patterns import numbered, occurrence, shapes
 from ctxmode.readers.reading import Reading
+from ctxmode.text.ranges import rows
 from ctxmode.types import Unit
 
 _FLOOR = 0.25  # of the best match's score
 _COMPARED = 2000
+_REREAD = 30
+_SCATTERED = 0.25
 # How much of a match's score the next unit of the same function or section gets.
 _SAME_TITLE = {"code": 0.95, "markdown": 0.75, "html": 0.75, "prose": 0.6}
 _NEXT = 0.3
@@ -27,6 +30,7 @@ def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
         together, alone = answer_scores(ranking, units, asked.concepts, asked.phrases, reach=0.2)
         if alone.any():
             scores = together * (1 + 0.05 * weights / max(weights.max(), 1e-9))
+            scores *= _closeness(units, scores, ranking, asked)
             scores = _with_context(reading, _without_repeats(units, scores / scores.max()))
             if is_rambling(asked.concepts):
                 scores = np.maximum(scores, _by_rank(weights))
@@ -34,11 +38,23 @@ def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
     return Plan(units, weights, False, reading.summary)
 
 
+def _closeness(units: list[Unit], scores: Scores, ranking: Bm25, asked: Asked) -> Scores:
+    """Of the best units, prefer those that say it all in a line or two to those that scatter the words."""
+    best = best_first(scores)[:_REREAD]
+    lines = [rows(units[number], 240)[:200] or [units[number]] for number in best]
+    pieces = [Unit(line.text) for own in lines for line in own]
+    together, _ = answer_scores(ranking, pieces, asked.concepts, asked.phrases, reach=0.4)
+    peaks = np.maximum.reduceat(together, np.cumsum([0, *map(len, lines[:-1])]))
+    closeness = np.full(len(units), _SCATTERED)
+    closeness[best] += (1 - _SCATTERED) * peaks / max(peaks.max(), 1e-9)
+    return closeness
+
+
 def _by_rank(weights: Scores) -> Scores:
     """The order for no question, as scores that come between the best matches and the weak ones."""
     scores = np.zeros(len(weights))
     order = best_first(weights)[:_COMPARED]
-    scores[order] = 0.85 * 0.99 ** np.arange(len(order))
+    scores[order] = 0.7 * 0.99 ** np.arange(len(order))
     return scores
 
 
