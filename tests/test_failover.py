@@ -33,7 +33,8 @@ def deployment(require, folder, settings):
             f"{k}_temp_path {folder}/{k};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site}}}"
+            f"daemon off; master_process off; pid {folder}/pid; events {{}}"
+            f"http {{ access_log off; {temporary}\n{site}}}"
         )
         nginx = require(servers.program("nginx"), "nginx")
         stack.enter_context(listening([nginx, "-e", folder / "nginx.log", "-c", folder / "nginx.conf"], port))

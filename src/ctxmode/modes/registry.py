@@ -76,7 +76,7 @@ class Registry:
                 try:
                     working.append(self.get(name))
                 except BadInput as error:
-                    if name in self._settings:
+                    if name in self._settings or _installed()[name].startswith("ctxmode."):  # ours may mask
                         raise
                     logging.getLogger("ctxmode").info("%s", error)
             # A mode that masks is asked first, so that no other claims its sources and leaves them bare.

@@ -1,11 +1,10 @@
 """Answers a question from one index."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctxmode.ranking import relevance
 from ctxmode.ranking.bm25 import Bm25
@@ -47,7 +46,7 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         near = vectors.similarities(view, text) if vectors and text.strip() else None
         scores = words if near is None else fuse(words, near)
         for name, values in filters.items():
-            scores = scores * _having(view, [filter_term(name, value) for value in values])
+            scores = scores * view.having(*(filter_term(name, value) for value in values))
 
         def accepts(hit: Hit, about: About) -> bool:
             # A database's row may have changed since it was indexed.
@@ -95,21 +94,13 @@ def _parse(view: View, text: str, where: Mapping[str, object]) -> tuple[str, Fil
     def take(match: re.Match[str]) -> str:
         name, value = match[1], match[2] or match[3]
         # `mode=fast` or `path=/usr/bin` in a question is not about our own facets.
-        is_facet = name in FACETS and (
-            value in FACETS[name] or _having(view, [filter_term(name, value)]).any()
-        )
+        is_facet = name in FACETS and (value in FACETS[name] or view.having(filter_term(name, value)).any())
         if name in where or not (is_facet or fold(name) in fields):
             return match[0]
         filters.setdefault(name, []).append(value)
         return ""
 
     return _FILTER.sub(take, text), filters
-
-
-def _having(view: View, terms: Sequence[int]) -> NDArray[np.bool_]:
-    found = np.zeros(len(view.ids), bool)
-    found[view.find(terms).units] = True
-    return found
 
 
 def _passes(hit: Hit, about: About, filters: Filters) -> bool:
@@ -151,5 +142,5 @@ def _holding(view: View, scores: Scores, phrases: list[str]) -> Scores:
     # A compound or a lone character at a phrase's edge may be only part of what the passage has there.
     plain = re.sub(r"[._-]", " ", fold(" ".join(phrases)))
     for term in analyse_question(plain).terms[:20]:
-        scores = scores * _having(view, [term])
+        scores = scores * view.having(term)
     return scores

@@ -11,6 +11,8 @@ from ctxmode.ranking.postings import Matches
 from ctxmode.ranking.scoring import Corpus, relative_lengths
 from ctxmode.store.segments import PAGE_BITS, Head, IndexState, Segments
 
+_FILTERS_KEPT = 32
+
 
 class Segment(NamedTuple):
     id: int
@@ -37,12 +39,22 @@ def load_segments(store: Segments, known: Sequence[Segment] = ()) -> list[Segmen
 class View:
     def __init__(self, store: Segments, state: IndexState, known: Sequence[Segment] = ()) -> None:
         self._store, self.state = store, state
+        self._having: dict[tuple[int, ...], NDArray[np.bool_]] = {}
         self.segments = load_segments(store, known)
         self.ids = np.concatenate([np.empty(0, np.int64), *(s.head.ids for s in self.segments)])
         self.live = np.concatenate([np.empty(0, bool), *(s.live for s in self.segments)])
         lengths = np.concatenate([np.empty(0, np.uint32), *(s.head.lengths for s in self.segments)])
         size = int(self.live.sum())
         self.corpus = Corpus(self.find, relative_lengths(lengths * self.live, size), size, state.fields)
+
+    def having(self, *terms: int) -> NDArray[np.bool_]:
+        """Which positions have any of the terms. Filters recur, so the last few long ones are kept."""
+        if (found := self._having.get(terms)) is None:
+            found = np.zeros(len(self.ids), bool)
+            found[self.find(terms).units] = True
+            if np.count_nonzero(found) > len(found) // 100:
+                self._having = dict([*self._having.items(), (terms, found)][-_FILTERS_KEPT:])
+        return found
 
     def find(self, terms: Sequence[int]) -> Matches:
         wanted, base = [], 0

@@ -57,7 +57,8 @@ def build_parser(configured: list[str]) -> argparse.ArgumentParser:
         if name in configured:
             own.description = _module(name).__doc__
             _module(name).configure(own)
-            parsers.append(own)
+            actions = (action.choices for action in own._actions if isinstance(action.choices, dict))
+            parsers += dict.fromkeys([own, *(inner for choices in actions for inner in choices.values())])
     for one in parsers:
         one.add_argument(
             "--context",
