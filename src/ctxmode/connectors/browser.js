@@ -24,12 +24,19 @@ async function scenes(page) {
   }
   page.documentElement.getBoundingClientRect(); // fonts start to load at the first layout
   await page.fonts.ready;
-  const elements = job.selectors.map((selector) => page.querySelector(selector));
+  const known = new Map();
+  const elements = job.selectors.map((selector) => {
+    // Asking the whole page for each of thousands of elements would take seconds.
+    const [, outer, place, tag] = selector.match(/^(.*)>(?::nth-child\((\d+)\)|([\w-]+))$/) ?? [];
+    const children = known.get(outer)?.children;
+    const inside = place ? children?.[place - 1] : [...(children ?? [])].find((child) => child.localName === tag);
+    return known.set(selector, inside ?? page.querySelector(selector)).get(selector);
+  });
   const ancestors = [];
   for (let outer = elements[0].parentElement; outer; outer = outer.parentElement) ancestors.unshift(outer);
   const scene = () => ({
     ancestors: ancestors.map((outer) => measured(outer, [])),
-    elements: elements.map((element) => element && measured(element, job.properties)),
+    elements: elements.map((element, at) => element && measured(element, job.properties[at])),
   });
   const found = { "": scene() };
   for (const [state, [own, around]] of Object.entries(job.states)) {

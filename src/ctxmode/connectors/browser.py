@@ -50,7 +50,8 @@ class Job(msgspec.Struct):
     height: int
     selectors: list[str]
     """The chosen element first, and each after its parent."""
-    properties: list[str]
+    properties: list[list[str]]
+    """Those to compute for each selector."""
     states: dict[str, tuple[dict[str, str], dict[str, str]]]
     """The attributes that force each state: the element's, and its ancestors'."""
 

@@ -1,62 +1,58 @@
 """The selection mode. Every capture loads this file, so the rest is imported when it is used."""
 
 import re
-from typing import Any
+from importlib import import_module
 
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.modes.selection.shapes import Selected, SelectionParams
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.readers.symbols import language_of
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
 _HEAD = 1 << 17
-_FIGMA_START = re.compile(
-    rb'\s*\{\s*"(document|nodes|name|id|type|components|componentSets|lastModified|schemaVersion|version|editorType)"'
+# Patterns are compiled when first needed, which most captures never do.
+_FIGMA_START = (
+    rb'\s*\{\s*"(document|nodes|name|id|type|component(Set)?s|lastModified|\w*[vV]ersion|editorType)"'
 )
-_FIGMA_FILE = re.compile(
-    rb'"document"\s*:\s*\{\s*"(id|name|type|children|absoluteBoundingBox|backgroundColor)"'
-)
-_FIGMA_TYPE = re.compile(
-    rb'"type"\s*:\s*"(DOCUMENT|CANVAS|FRAME|GROUP|COMPONENT|INSTANCE|TEXT|RECTANGLE|VECTOR)[_"]'
-)
-_FIGMA_NODE = re.compile(rb'\s*\{\s*"id"\s*:\s*"I?\d+:\d+[^"]*"\s*,')
-_HTML = re.compile(rb"\s*<(!doctype html|!--|[a-z][\w-]*[\s>])", re.IGNORECASE)
-_TOKENS = re.compile(rb'"(\$?value|resolutionOrder|variableCollections)"\s*:')
+_FIGMA_FILE = rb'"document"\s*:\s*\{\s*"(id|name|type|children|absoluteBoundingBox|backgroundColor)"'
+_FIGMA_NODE = rb'\s*\{\s*"id"\s*:\s*"I?\d+:\d+[^"]*"\s*,'
+_FIGMA_TYPE = rb'"type"\s*:\s*"(DOCUMENT|CANVAS|FRAME|GROUP|COMPONENT|INSTANCE|TEXT|RECTANGLE|VECTOR)[_"]'
+_FIGMA_NOTHING = rb'(?s)"lastModified".*"nodes"\s*:\s*\{\s*"[^"]+"\s*:\s*null'
+_HTML_NAME = r"(?i)\.(html?|xhtml|vue|svelte)(\.gz)?$"
+_HTML = rb"(?i)\s*<(!doctype html|!--|[a-z][\w-]*[\s>])"
+_TOKENS = rb'"(\$?value|resolutionOrder|variableCollections)"\s*:'
 
 
-def _format_of(source: Source) -> str:
+def _is_object(source: Source) -> bool:
+    return source.content[:200].lstrip().startswith(b"{")
+
+
+def _is_design(source: Source) -> bool:
     content = source.content
     if source.is_binary:
-        return (
-            "sketch"
-            if content.startswith(b"PK") and b"document.json" in content and b"pages/" in content
-            else ""
-        )
-    if not _FIGMA_START.match(content, 0, 200):
+        return content.startswith(b"PK") and b"document.json" in content and b"pages/" in content
+    if not (_is_object(source) and re.match(_FIGMA_START, content[:300])):
+        return False
+    head = content[:_HEAD]
+    is_shaped = re.match(_FIGMA_NODE, head) or re.search(_FIGMA_FILE, head)
+    return bool((is_shaped and re.search(_FIGMA_TYPE, head)) or re.search(_FIGMA_NOTHING, head[:2000]))
+
+
+def _module_for(source: Source) -> str:
+    """The module that cuts it. Pages, code and tokens are cut only when asked."""
+    from ctxmode.readers.symbols import language_of
+
+    if _is_design(source):
+        return "designs"
+    if source.is_binary:
         return ""
-    is_shaped = _FIGMA_NODE.match(content, 0, 400) or _FIGMA_FILE.search(content, 0, _HEAD)
-    is_empty_reply = b'"lastModified"' in content[:400] and re.search(
-        rb'"nodes"\s*:\s*\{\s*"[^"]+"\s*:\s*null', content[:2000]
-    )
-    return "figma" if is_empty_reply or (is_shaped and _FIGMA_TYPE.search(content, 0, _HEAD)) else ""
-
-
-def _kind_of(source: Source) -> str:
-    """What else it reads, but only when asked to."""
-    if (design := _format_of(source)) or source.is_binary:
-        return design
     if language_of(source.name):
-        return "code"
-    if re.search(r"\.(html?|xhtml|vue|svelte)(\.gz)?$", source.name, re.IGNORECASE) or _HTML.match(
-        source.content
-    ):
-        return "html"
-    if source.content[:200].lstrip().startswith(b"{"):
-        if _FIGMA_TYPE.search(source.content):
-            return "figma"
-        return "tokens" if _TOKENS.search(source.content) else ""
-    return ""
+        return "cursor"
+    if re.search(_HTML_NAME, source.name) or re.match(_HTML, source.content):
+        return "pages"
+    if _is_object(source) and re.search(_FIGMA_TYPE, source.content):
+        return "designs"
+    return "tokens" if _is_object(source) and re.search(_TOKENS, source.content) else ""
 
 
 class Selection(Mode[SelectionParams]):
@@ -68,19 +64,14 @@ class Selection(Mode[SelectionParams]):
     ranking = Bm25(field_weights={"name": 2.0, "title": 0.5})
 
     def recognises(self, source: Source) -> bool:
-        return bool(_format_of(source))
+        return _is_design(source)
 
     def reads(self, source: Source) -> bool:
-        return bool(source.derive(_kind_of))
+        return bool(source.derive(_module_for))
 
     def cut(self, source: Source, request: Request[SelectionParams]) -> Slice:
-        from importlib import import_module
-
-        module = {"code": "cursor", "html": "pages", "tokens": "tokens"}.get(
-            source.derive(_kind_of), "designs"
-        )
-        cut: Any = import_module(f"{__name__}.{module}").cut
-        sliced: Slice = cut(source, request, self.ranking)
+        module = import_module(f"{__name__}.{source.derive(_module_for)}")
+        sliced: Slice = module.cut(source, request, self.ranking)
         return sliced
 
     def units(self, source: Source) -> list[Unit]:

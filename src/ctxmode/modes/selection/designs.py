@@ -43,8 +43,8 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
         if node and "history" in wanted:
             selected.history = history.latest(request, element, _versions(source, request, element), wanted)
         selected.element = refined(element, wanted, system, selected.notes)
-    selected.design_system_version = system.version
-    return write(source, selected, request, ranking, design.short)
+        selected.design_system_version = system.version
+        return write(source, selected, request, ranking, design.short)
 
 
 def _index(source: Source) -> "MemoryIndex":

@@ -88,16 +88,18 @@ def job_for(
             node.attrs["src"] = inlined(page, address, _IMAGES)
         elif node.tag == "style":
             node.attrs["media"] = "not all"
-    written = {
-        name for root in drawn for element in root.walk() for name in (*element.layout, *element.style)
-    }
+    asked = {element.id: dict.fromkeys(_USUAL) for element in drawn[0].walk() if element.type != "pseudo"}
+    for element in (element for root in drawn for element in root.walk() if element.id in asked):
+        asked[element.id] |= {
+            name: None for name in element.layout | element.style if not _AS_WRITTEN.match(name)
+        }
     return Job(
         tree.html or "",
         [prepared(own) for own in styles],
         screen.width,
         screen.height,
-        [element.id for element in drawn[0].walk() if element.type != "pseudo"],
-        sorted(name for name in {*written, *_USUAL} if not _AS_WRITTEN.match(name)),
+        list(asked),
+        [list(names) for names in asked.values()],
         {name: (state.own, state.ancestors) for name, state in states.items()},
     )
 

@@ -64,7 +64,9 @@ class _Reader:
         page = self._page(tree, self._styles)
         written = page.element(node)
         drawn = {"": written} | {
-            name: one for name, state in STATES.items() if (one := page.element_in(node, state))
+            name: one
+            for name, state in STATES.items()
+            if (one := page.element_in(node, state)) and one != written
         }
         as_written = drawn
         if self._request.params.browser and browser.find_browser(self._request.settings):

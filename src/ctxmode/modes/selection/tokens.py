@@ -153,7 +153,7 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     order = (
         best_first(ranking.score(units, request.question) + 1e-9) if request.question else range(len(units))
     )
-    head = header(source, "HANDLE", f"{len(units)} tokens", system.version and f"version {system.version}")
+    head = header(source, "HANDLE", f"tokens: {len(units)}", system.version and f"version {system.version}")
     if (
         spare := request.budget
         - count_tokens(least := f"{head}\n[… {len(units)} more: choose with node=NAME]")

@@ -51,7 +51,7 @@ def write(
         return None if tokens is None else Slice(text, tokens, omitted=sheet.omitted)
 
     # Every id is listed, unless that would crowd out the element itself.
-    most_ids = _NO_LIMIT if attempt(essential, longest, _NO_LIMIT) else budget // 40
+    most_ids = _NO_LIMIT if attempt(essential, longest, _NO_LIMIT) else budget // 50
     best, low, high = None, 0, essential + budget // _USUAL_LINE_TOKENS
     while fitting := attempt(high, longest, most_ids):
         best, low = fitting, len(pieces) + 1
@@ -136,7 +136,8 @@ class _Sheet:
         if missing := [part for part in _PARTS if part not in parts and has[part]]:
             lines.append(f"[… {', '.join(missing)}]")
         outer = "parent" if selected.format == "html" else "instance"
-        return lines + [f"[more: node=ID, with the {outer}'s id for ^]"] * bool(self.omitted)
+        hint = f", with the {outer}'s id for ^" if any(" ^" in start for start, _ in self._rows) else ""
+        return lines + [f"[more: node=ID{hint}]"] * bool(self.omitted)
 
     def _add(self, line: Line, indent: str, base: str) -> None:
         """`base` is the id of the nearest ancestor that the ids below may start with."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -30,10 +31,14 @@ def forceable(css: str) -> str:
 
 class Cascade:
     def __init__(self, tree: LexborHTMLParser, rules: Sequence[Rule], layers: Sequence[str]) -> None:
-        self._tree, self._rules = tree, rules
+        classes = set(
+            " ".join(node.attributes["class"] or "" for node in tree.css("[class]")).lower().split()
+        )
+        self._tree, self._rules = tree, [rule for rule in rules if rule.classes <= classes]
+        self._winners = cache(self._won)
         self._layers = {name: at for at, name in enumerate(dict.fromkeys(layers))} | {"": len(layers)}
         self._matches: dict[tuple[int, str], list[int]] = {}
-        self._selected = [self._select(rule) for rule in rules]
+        self._selected = [self._select(rule) for rule in self._rules]
         self.rematch("")
 
     def rematch(self, words: str) -> bool:
@@ -52,14 +57,17 @@ class Cascade:
 
     def declared(self, node: LexborNode, pseudo: str = "") -> dict[str, str]:
         """The winning value of each property, a shorthand before the longhands that refine it."""
+        inline = "" if pseudo else node.attributes.get("style") or ""
+        return self._winners(tuple(self._matches.get((node.mem_id, pseudo), ())), inline)
+
+    def _won(self, matching: tuple[int, ...], inline: str) -> dict[str, str]:
         ranked: list[tuple[tuple[object, ...], Declaration]] = []
-        for at in self._matches.get((node.mem_id, pseudo), ()):
+        for at in matching:
             rule = self._rules[at]
             for one in rule.declarations:
                 layer = self._layers[rule.layer] * (-1 if one.is_important else 1)
                 ranked.append(((one.is_important, False, layer, rule.specificity, at), one))
-        if not pseudo and (inline := node.attributes.get("style")):
-            ranked += [((one.is_important, True), one) for one in inline_style(inline)]
+        ranked += [((one.is_important, True), one) for one in inline_style(inline)]
         won: dict[str, str] = {}
         for _, (name, value, _) in sorted(ranked, key=lambda entry: entry[0]):
             for earlier in [earlier for earlier in won if _covers(name, earlier)] if name[:2] != "--" else ():

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import tinycss2
@@ -33,6 +34,8 @@ class Rule(NamedTuple):
     layer: str
     declarations: list[Declaration]
     media: tuple[str, ...]
+    classes: frozenset[str]
+    """Those that a page must have for it to match, in lower case."""
 
 
 class Sheet:
@@ -47,7 +50,12 @@ class Sheet:
     def _read(self, nodes: list[Any], parent: str, layer: str, media: tuple[str, ...]) -> None:
         if parent and (own := declarations(nodes)):
             for tokens in _split(tinycss2.parse_component_value_list(parent)):
-                self.rules.append(Rule(_text(tokens), _specificity(tokens), layer, own, media))
+                named = (
+                    name.lower_value for dot, name in pairwise(tokens) if dot == "." and name.type == "ident"
+                )
+                self.rules.append(
+                    Rule(_text(tokens), _specificity(tokens), layer, own, media, frozenset(named))
+                )
         for node in (node for node in nodes if node.type in ("qualified-rule", "at-rule")):
             prelude, kind = _text(node.prelude), getattr(node, "lower_at_keyword", "")
             inner = tinycss2.parse_blocks_contents(

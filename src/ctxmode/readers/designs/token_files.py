@@ -44,7 +44,7 @@ def read_variables(meta: Json, tokens: Tokens) -> None:
     for id, variable in meta.get("variables", {}).items():
         group = variable.get("variableCollectionId")
         collection = meta["variableCollections"].get(group, {})
-        names = {mode["modeId"]: mode["name"] for mode in collection.get("modes", ())}
+        names = {mode["modeId"]: str(mode["name"]) for mode in collection.get("modes", ())}
         if not (values := variable.get("valuesByMode")):
             continue
         default = (
@@ -107,7 +107,7 @@ def _has_sets(document: Json) -> bool:
 def _read_sets(document: Json, tokens: Tokens) -> None:
     order = [*document.get("$metadata", {}).get("tokenSetOrder", ()), *document]
     sets = {n: document[n] for n in order if isinstance(document.get(n), dict) and not n.startswith("$")}
-    themes = document.get("$themes") or []
+    themes = [theme | {"name": str(theme["name"])} for theme in document.get("$themes") or ()]
     for name, tree in sets.items():
         _layer(tree, tokens, name, is_default=not themes)
     groups = set()
