@@ -26,11 +26,15 @@ ADVICE = re.compile(
 
 
 def squeezed(text):
-    return re.sub(r"\s+", "", visible(text + "\n"))
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\s+", "", text)
 
 
 def cause_of(lines, ranges):
-    chosen = (squeezed(line) for first, last in ranges for line in lines[first - 1 : last])
+    chosen = (
+        squeezed(line.rstrip("\r").rpartition("\r")[2])
+        for first, last in ranges
+        for line in lines[first - 1 : last]
+    )
     return {line for line in chosen if len(line) >= 8}
 
 

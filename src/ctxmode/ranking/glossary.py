@@ -6,23 +6,24 @@ Entries end with a semicolon or the line; English words are matched by their ste
 
 GLOSSARY = """
 失败 没通过 未通过 不通过 fail failure; 错误 报错 出错 error err; 异常 exception; 警告 告警 warning warn
-崩溃 crash panic segfault; 致命 严重 fatal critical severe; 成功 success succeed successfully ok; 通过 pass succeed
-跳过 skip; 忽略 ignore; 断言 assert assertion; 超时 timeout; 重试 retry; 拒绝 驳回 reject refuse deny denied
-禁止 forbidden prohibit; 允许 allow permit; 权限 permission privilege; 缺少 缺失 丢失 missing lost absent
-找不到 找到 查找 find found; 无效 非法 invalid illegal; 有效 合法 valid; 未知 unknown; 未定义 undefined
-冲突 conflict; 死锁 deadlock; 泄漏 泄露 leak; 溢出 overflow; 损坏 corrupt damage; 中断 interrupt; 中止 abort
-终止 杀死 杀掉 terminate kill; 退出 exit quit; 启动 开始 start startup launch boot begin
-停止 stop shutdown halt; 重启 restart reboot; 结束 完成 finish complete done end
-运行 执行 run ran execute exec; 等待 wait pending; 暂停 挂起 pause suspend; 恢复 resume recover restore
-取消 cancel; 初始化 init initialize; 加载 载入 load; 清理 清除 清空 clean cleanup clear purge
-删除 移除 delete remove drop; 创建 新建 create; 生成 generate; 添加 增加 新增 add; 插入 insert; 更新 update
-升级 upgrade; 修改 变更 更改 改变 变化 change modify edit; 替换 replace; 移动 move; 复制 拷贝 copy
-重命名 rename; 合并 merge; 拆分 分割 split; 排序 sort order; 过滤 筛选 filter; 搜索 检索 search; 查询 query
-读取 read; 写入 write wrote written; 保存 存储 save store storage; 打开 open; 关闭 close; 启用 开启 enable
-禁用 停用 disable; 发送 send sent; 接收 收到 receive; 获取 get fetch; 下载 download; 上传 upload
-安装 install; 卸载 uninstall unload; 部署 deploy; 发布 release publish; 构建 build built; 编译 compile
-编译器 compiler; 链接 link url; 打包 package bundle; 测试 test; 用例 case; 覆盖率 coverage
-覆盖 override overwrite; 检查 校验 验证 check verify verification validate; 检测 探测 detect probe; 解析 parse resolve
+崩溃 crash panic segfault; 致命 严重 fatal critical severe; 成功 success succeed successfully ok
+通过 pass succeed; 跳过 skip; 忽略 ignore; 断言 assert assertion; 超时 timeout; 重试 retry
+拒绝 驳回 reject refuse deny denied; 禁止 forbidden prohibit; 允许 allow permit; 权限 permission privilege
+缺少 缺失 丢失 missing lost absent; 找不到 找到 查找 find found; 无效 非法 invalid illegal; 有效 合法 valid
+未知 unknown; 未定义 undefined; 冲突 conflict; 死锁 deadlock; 泄漏 泄露 leak; 溢出 overflow
+损坏 corrupt damage; 中断 interrupt; 中止 abort; 终止 杀死 杀掉 terminate kill; 退出 exit quit
+启动 开始 start startup launch boot begin; 停止 stop shutdown halt; 重启 restart reboot
+结束 完成 finish complete done end; 运行 执行 run ran execute exec; 等待 wait pending
+暂停 挂起 pause suspend; 恢复 resume recover restore; 取消 cancel; 初始化 init initialize; 加载 载入 load
+清理 清除 清空 clean cleanup clear purge; 删除 移除 delete remove drop; 创建 新建 create; 生成 generate
+添加 增加 新增 add; 插入 insert; 更新 update; 升级 upgrade; 修改 变更 更改 改变 变化 change modify edit
+替换 replace; 移动 move; 复制 拷贝 copy; 重命名 rename; 合并 merge; 拆分 分割 split; 排序 sort order
+过滤 筛选 filter; 搜索 检索 search; 查询 query; 读取 read; 写入 write wrote written
+保存 存储 save store storage; 打开 open; 关闭 close; 启用 开启 enable; 禁用 停用 disable; 发送 send sent
+接收 收到 receive; 获取 get fetch; 下载 download; 上传 upload; 安装 install; 卸载 uninstall unload
+部署 deploy; 发布 release publish; 构建 build built; 编译 compile; 编译器 compiler; 链接 link url
+打包 package bundle; 测试 test; 用例 case; 覆盖率 coverage; 覆盖 override overwrite
+检查 校验 验证 check verify verification validate; 检测 探测 detect probe; 解析 parse resolve
 转换 convert transform; 编码 encode encoding; 解码 decode; 压缩 compress zip; 解压 extract unpack
 加密 encrypt; 解密 decrypt; 签名 sign signature; 证书 certificate cert; 密钥 键 key; 密码 口令 password
 令牌 token; 认证 鉴权 authentication auth; 授权 authorize authorization; 登录 登陆 login logon

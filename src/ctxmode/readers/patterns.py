@@ -38,7 +38,7 @@ def _without_ids(text: bytes) -> bytes:
         in_id[:-step] &= in_id[step:].copy()
     for step in (1, 2, 4):
         in_id[step:] |= in_id[:-step].copy()
-    return np.frombuffer(text, np.uint8)[~in_id[:-8]].tobytes()
+    return bytes(np.frombuffer(text, np.uint8)[~in_id[:-8]])
 
 
 def numbered(values: list[bytes] | list[str]) -> Numbers:
