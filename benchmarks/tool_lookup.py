@@ -1,7 +1,7 @@
 """How often searchTools puts a right tool in its first five, on LiveMCPBench's tasks.
 
 A task is asked whole, and usually needs several tools: `hit` counts a task when any of them is found, and
-`recall` is the share of them found.
+`recall` is the share of them found. The ranking was chosen on these same tasks, so they flatter it.
 """
 
 import statistics

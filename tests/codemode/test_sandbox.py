@@ -115,6 +115,7 @@ RUNAWAYS = {
     "new ArrayBuffer(1e9)": "memory limit",
     "(function f() { f() })()": "call stack",
     "JSON.parse('['.repeat(1e6))": "call stack",
+    "let a = []; for (let i = 0; i < 5000; i++) a = [a]; return a": "200 levels",
     "while (true) await tools.echo()": "call limit of 50",
     "while (true) tools.echo()": "call limit of 50",
     "while (true) text('x'.repeat(100))": "output limit of 5,000",

@@ -204,3 +204,19 @@ LEAVES = st.sampled_from(["object", "array", "string", "#", "#/$defs/a", 1, None
 )
 def test_any_schema_can_be_described(schema):
     assert declare(Tool("t", "", print, schema, schema)).startswith("tools.t(args: ")
+
+
+def test_a_server_on_the_newest_protocol_announces_changes_too(make, project):
+    (project / "server.py").write_text("""
+from mcp.server.mcpserver import Context, MCPServer
+server = MCPServer("modern")
+@server.tool()
+async def grow(ctx: Context) -> str:
+    server.add_tool(lambda: "new", name="grown")
+    await ctx.notify_tools_changed()
+    return ctx.request_context.protocol_version
+server.run()
+""")
+    codemode = make(servers={"s": {"command": sys.executable, "args": ["server.py"], "allow": ["*"]}})
+    assert value(codemode, "tools.mcp__s__grow()")["result"] >= "2026-07-28"
+    eventually(lambda: "mcp__s__grown" in value(codemode, "Object.keys(tools)"), 10)

@@ -25,10 +25,13 @@ _BRIEFS = {
     "bash": "bash({command}): {output, exit_code}",
     "fetch": "fetch({url}): string",
     "slice": "slice({source, question}): {text}",
-    "search": "search({query, kind?})",
-    "symbols": "symbols({path?, name?})",
-    "references": "references({name})",
-    "match": "match({pattern: 'f($X)'})",
+    "search": "search({query, kind?}): hit[]",
+    "symbols": "symbols({path?, name?}): definitions",
+    "references": "references({name}): call sites",
+    "match": "match({pattern: 'f($X)'}): code by structure",
+    "remember": "remember({text})",
+    "memories": "memories()",
+    "forget": "forget({id})",
 }
 _GLOBALS = (
     "searchTools(query), describeTool(name) and describeNamespace(server) give signatures. "

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, Self
 
@@ -170,7 +170,8 @@ class Codemode:
     def _present(self, result: Result, script: Execution, notes: list[str], budget: int) -> None:
         pieces = list(script.pieces)
         if script.returned and result.ok:
-            result.value = json.loads(pieces[-1]) if script.returned == 2 else pieces[-1]
+            with suppress(ValueError):  # a script can replace the methods that spell its value
+                result.value = json.loads(pieces[-1]) if script.returned == 2 else pieces[-1]
         output = self._mask("\n".join(pieces))
         notes = [f"[{note}]" for note in notes]
         notes += [f"[image: {image.path}]" for image in result.images if image.path not in output]

@@ -6,7 +6,7 @@
   delete globalThis.host;
   // The engine calls every source <input>, so a script starts at a line that nothing else reaches.
   const FIRST_LINE = 1000;
-  const LONG = 2000;
+  const LONG = 2000, DEEPEST = 200;
   const pending = new Map();
   let calls = 0, failure, lastLine = 1;
 
@@ -54,6 +54,7 @@
       if (one instanceof Error || one instanceof RegExp) return String(one);
       if (one instanceof Promise) return "[Promise: await it]";
       while (parents.length && parents.at(-1)[1] !== this) parents.pop();
+      if (parents.length > DEEPEST) throw new RangeError(`Output is limited to ${DEEPEST} levels of nesting.`);
       if (parents.some(([parent]) => parent === one)) return "[circular]";
       const shown = one instanceof Map ? Object.fromEntries(one) : one instanceof Set ? [...one] : one;
       parents.push([one, shown]);

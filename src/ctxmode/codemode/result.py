@@ -20,6 +20,7 @@ from ctxmode.workspace import Workspace
 
 _LISTED_CHANGES = 10
 _LONGEST_ERROR = 1500
+_LARGEST_DIGESTED = 4 << 20  # bytes; a runaway's output is not worth seconds of reading
 
 
 class Result(Struct):
@@ -62,7 +63,8 @@ def fit(output: str, ending: str, full_ending: str, budget: int, workspace: Work
     whole = "\n".join(filter(None, [output, full_ending]))
     if (len(whole) <= budget and whole.isascii()) or count_within(whole, budget) is not None:
         return whole, ""
-    source = workspace.capture(whole, About("script output"))
+    is_ending_shown = output and ending == full_ending and count_within(ending, budget // 3) is not None
+    source = workspace.capture(output if is_ending_shown else whole, About("script output"))
     head = header(source, workspace.recall, f"{len(source.lines)} lines")
     room = (budget - count_tokens(head)) * (2 if output else 3) // 3 - 12
     if count_within(ending, room) is None:
@@ -85,13 +87,18 @@ def _cut(source: Source, last: int, head: str, budget: int, workspace: Workspace
 
     def pieces(numbers: Sequence[int], step: int = 1) -> Iterator[Unit]:
         for number in numbers:
-            yield from list(split(Unit(source.lines[number - 1], number, number), size))[::step]
+            line = Unit(source.lines[number - 1], number, number)
+            is_short = (
+                count_within(line.text[: budget * 4], budget // 3) is not None
+                and len(line.text) <= budget * 4
+            )
+            yield from [line] if is_short else list(split(line, size))[::step]
 
     starts = list(islice(pieces(range(1, last + 1)), budget))
     ends = list(islice(pieces(range(last, 0, -1), -1), budget))
     picked: list[Unit] = []
     with suppress(TooLarge):
-        for unit in workspace.slice(source, mode="digest", budget=max(budget // 2, 1)).data.get("units", ()):
+        for unit in _digest(source, budget // 2 + 1, workspace):
             if ":" not in unit["lines"]:
                 first, _, final = unit["lines"].partition("-")
                 picked += pieces(range(int(first), min(int(final), last) + 1))
@@ -101,3 +108,9 @@ def _cut(source: Source, last: int, head: str, budget: int, workspace: Workspace
     return pack(
         source, [wanted[place] for place in places], [places[place] for place in wanted], budget, head
     ).text
+
+
+def _digest(source: Source, budget: int, workspace: Workspace) -> list[dict[str, str]]:
+    if len(source.content) > _LARGEST_DIGESTED:
+        return []
+    return list(workspace.slice(source, mode="digest", budget=budget).data.get("units", ()))
