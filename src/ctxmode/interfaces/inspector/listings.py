@@ -22,7 +22,7 @@ class About(Struct):
         modes = [mode for mode in workspace.modes if offered is None or mode.name in offered]
         return {
             "tenant": viewer.tenant,
-            "tenants": workspace.store.tenants() if workspace.access.is_owner and not viewer.tenant else [],
+            "tenants": workspace.store.tenants() if viewer.is_owner else [],
             "modes": {mode.name: parameter_names(mode) for mode in modes},
             "windows": list(MODES),
             "budget": workspace.settings.budget,

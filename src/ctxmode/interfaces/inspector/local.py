@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 from ctxmode.errors import Denied, NotFound, Unavailable
 from ctxmode.interfaces.http.replies import refuse
 from ctxmode.interfaces.inspector.page import HEADERS, Job, page
+from ctxmode.interfaces.inspector.viewer import Viewer
 from ctxmode.interfaces.service.problems import Misdirected, Unauthenticated, problem_of
 from ctxmode.workspace import Workspace
 
@@ -66,7 +67,7 @@ class LocalInspector:
 
     async def _run(self, request: Request, job: Job) -> bytes:
         tenant = request.headers.get("x-ctxmode-tenant", "")
-        return await to_thread.run_sync(lambda: job(self._workspace(tenant), tenant, None))
+        return await to_thread.run_sync(lambda: job(Viewer(self._workspace(tenant), tenant)))
 
     def _workspace(self, tenant: str) -> Workspace:
         root = self._root

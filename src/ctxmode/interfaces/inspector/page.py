@@ -13,7 +13,6 @@ from starlette.routing import Route, Router
 from ctxmode.errors import BadInput, NotFound, TooLarge
 from ctxmode.interfaces.inspector import conversations, envelopes, lines, listings, slices
 from ctxmode.interfaces.inspector.viewer import Viewer
-from ctxmode.workspace import Workspace
 
 _STATIC = Path(__file__).with_name("static")
 # Named here, as Windows takes these from a registry that other programs change.
@@ -49,8 +48,8 @@ _QUESTIONS: dict[str, type[Question]] = {
     "envelope": envelopes.Family,
 }
 
-Job = Callable[[Workspace, str, list[str] | None], bytes]
-"""Takes a Viewer's fields. It can be sent to another process."""
+Job = Callable[[Viewer], bytes]
+"""It can be sent to another process."""
 
 
 def page(run: Callable[[Request, Job], Awaitable[bytes]]) -> Router:
@@ -83,5 +82,5 @@ async def _question(request: Request) -> Question:
         raise BadInput(f"The request is wrong: {str(error)[:300]}.") from None
 
 
-def _answer(question: Question, workspace: Workspace, tenant: str, modes: list[str] | None) -> bytes:
-    return msgspec.json.encode(question.answer(Viewer(workspace, tenant, modes)))
+def _answer(question: Question, viewer: Viewer) -> bytes:
+    return msgspec.json.encode(question.answer(viewer))

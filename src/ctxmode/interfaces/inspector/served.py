@@ -4,14 +4,21 @@ from starlette.requests import Request
 
 from ctxmode.interfaces.http.gate import call_of
 from ctxmode.interfaces.inspector.page import Job, page
+from ctxmode.interfaces.inspector.viewer import Viewer
 from ctxmode.interfaces.service.operations.sources import RECALL
+from ctxmode.workspace import Workspace
 
 
 async def _run(request: Request, job: Job) -> bytes:
     """In a worker, since a replay or a large slice would hold up the service's other callers."""
     call = call_of(request.scope)
-    tenant, workspace = call.caller.tenant.name, call.caller.workspace(RECALL)
-    return await call.service.workers.run(tenant, workspace, job, tenant, list(call.service.modes))
+    caller, service = call.caller, call.service
+    viewer = caller.tenant.name, caller.writer.is_owner, list(service.modes)
+    return await service.workers.run(caller.tenant.name, caller.workspace(RECALL), _apart, job, *viewer)
+
+
+def _apart(workspace: Workspace, job: Job, tenant: str, is_owner: bool, modes: list[str]) -> bytes:
+    return job(Viewer(workspace, tenant, is_owner, modes))
 
 
 PAGES = {"/ui": page(_run)}

@@ -1,4 +1,5 @@
-// A view is { fields(about), action, list?(), show(state) }. Its form and list stay while its result changes.
+// A view is { fields(about), action, show(state) }, and perhaps a list(), whose first item stands in for
+// a state without the key that it `needs`. Its form stays while its result changes.
 import { choice, h, note, put } from "./dom.js";
 import { ask, current, link } from "./state.js";
 import conversations from "./conversations.js";
@@ -30,7 +31,7 @@ function newFrame(name, key, about) {
   const list = view.list && h("aside", { "aria-label": `Stored ${name}`, onkeydown: moveInList });
   const result = h("div", { class: "result" });
   put(main, list, h("div", { class: "work" }, form, result));
-  return { key, form, list, result, about };
+  return { key, form, list, result };
 }
 
 // The list is one Tab stop, and the arrows move inside it.
@@ -68,8 +69,9 @@ async function render() {
   try {
     if (frame?.key !== key) {
       frame = null;
-      frame = newFrame(name, key, await ask("about").then(unlessStale));
-      showTenant(frame.about, state.tenant);
+      const about = await ask("about", {}, "").then(unlessStale);
+      frame = newFrame(name, key, about);
+      if (!document.activeElement.matches("#tenant *")) showTenant(about, state.tenant);
     }
     if (view.list) {
       const items = await view.list().then(unlessStale);
@@ -93,13 +95,10 @@ async function render() {
 
 function showTenant({ tenant, tenants }, chosen = "") {
   const place = document.getElementById("tenant");
-  if (tenants.length || (chosen && !place.querySelector("select"))) {
-    const names = tenants.length ? tenants : [chosen];
-    put(place, choice("Tenant", "tenant", [["", "(your own)"], ...names.map((name) => [name])]));
-    place.onchange = (event) => go(link(current().view, { tenant: event.target.value }));
-  }
-  if (place.querySelector("select")) place.querySelector("select").value = chosen;
-  else put(place, tenant && `Tenant ${tenant}`);
+  if (!tenants.length) return put(place, tenant && `Tenant: ${tenant}`);
+  put(place, choice("Tenant", "tenant", [["", "(your own)"], ...tenants.map((name) => [name])]));
+  place.querySelector("select").value = chosen;
+  place.onchange = (event) => go(link(current().view, { tenant: event.target.value }));
 }
 
 function setTheme(theme) {

@@ -5,7 +5,10 @@ export const legend = (series) =>
   h("p", { class: "note legend" }, series.map(([kind, text]) => h("span", {}, h("i", { class: `swatch ${kind}` }), text)));
 
 // A column is { label, title, parts: [[kind, value]], flags: [kind] }.
-export function chart({ name, columns, top, selected, onselect, onpast = () => {} }) {
+export function chart({ name, columns, limit = Infinity, selected, onselect, onpast = () => {} }) {
+  const tallest = Math.max(1, ...columns.map(({ parts }) => parts.reduce((sum, [, size]) => sum + Math.max(size, 0), 0)));
+  const step = 2 * 10 ** Math.max(Math.floor(Math.log10(tallest)) - 1, 0);
+  const top = tallest > limit / 2 ? limit : Math.ceil(tallest / step) * step;
   const bars = columns.map(({ title, parts, flags = [] }, at) =>
     h("div", { class: "column", id: `column-${at}`, role: "option", title, "aria-label": title, onclick: () => select(at) },
       h("div", { class: "stack" }, parts.map(([kind, value]) => value > 0 && h("i", { class: kind, style: { height: `${(100 * value) / top}%` } }))),

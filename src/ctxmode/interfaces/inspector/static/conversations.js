@@ -1,5 +1,5 @@
 import { chart, legend } from "./chart.js";
-import { badge, card, choice, count, empty, field, figures, h, moment, note, number, percent, put } from "./dom.js";
+import { badge, card, choice, count, empty, field, figures, h, note, number, percent, put } from "./dom.js";
 import { ask, link } from "./state.js";
 
 const LAYERS = { tools: "c0", system: "c1", pinned: "c2", summary: "c3", session: "c4", recalled: "c5", knowledge: "c6" };
@@ -61,7 +61,7 @@ export default {
 
   list: async () => (await ask("conversations")).map(({ user, session, messages, updated }) => ({
     title: user ? `${user} / ${session}` : session,
-    detail: `${count(messages, "message")} · ${moment(updated * 1000)}`,
+    detail: `${count(messages, "message")} · ${new Date(updated * 1000).toLocaleDateString([], { dateStyle: "medium" })}`,
     state: { user, session },
   })),
 
@@ -79,7 +79,7 @@ export default {
     const { mode, budget } = turns[0].explanation;
     const plot = chart({
       name: "Requests",
-      top: budget,
+      limit: budget,
       columns: turns.map((turn) => ({
         label: `request ${number(turn.number)}`,
         title: `Request ${turn.number}: ${count(turn.explanation.tokens, "token")}${broke(turn) ? `; the cache broke: ${broke(turn)}` : ""}`,

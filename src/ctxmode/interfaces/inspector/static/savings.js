@@ -1,5 +1,5 @@
 import { chart, legend } from "./chart.js";
-import { card, choice, count, empty, figures, h, number, percent, put, table } from "./dom.js";
+import { card, choice, empty, figures, h, number, percent, put, table } from "./dom.js";
 import { ask } from "./state.js";
 
 const SERIES = [["c1", "sent", "sent"], ["c5", "read back", "read_back"], ["c3", "tools and briefs", "standing"], ["c4", "saved", "saved"]];
@@ -21,8 +21,6 @@ export default {
       const sizes = SERIES.map(([kind, name, key]) => [kind, known.get(day)?.[key] ?? 0, name]);
       return { label: day, parts: sizes, title: `${day}: ${sizes.map(([, size, name]) => `${number(size)} ${name}`).join(", ")}` };
     });
-    const tallest = Math.max(1, ...columns.map(({ parts }) => parts.reduce((sum, [, size]) => sum + Math.max(size, 0), 0)));
-    const step = 2 * 10 ** Math.max(Math.floor(Math.log10(tallest)) - 1, 0);
     const chosen = h("small");
     return [
       figures([
@@ -30,10 +28,10 @@ export default {
         ["Share saved", total.would_send ? percent(total.saved / total.would_send) : "–"],
         ["Without ctxmode", number(total.would_send)],
         ["With it, read-backs included", number(total.would_send - total.saved)],
-        ["Cuts", count(total.slices, "slice")],
+        ["Slices", number(total.slices)],
       ]),
       card("Tokens a day", chosen,
-        chart({ name: "Days", columns, top: Math.ceil(tallest / step) * step, selected: days.length - 1, onselect: (at) => put(chosen, columns[at].title) }),
+        chart({ name: "Days", columns, selected: days.length - 1, onselect: (at) => put(chosen, columns[at].title) }),
         legend(SERIES)),
       h("div", { class: "pair" }, breakdown("tool", by.tool), breakdown("command", by.command)),
     ];

@@ -10,8 +10,7 @@ export function link(view, state = {}) {
   return `#${view}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
-export async function ask(name, question = {}) {
-  const { tenant } = current().state;
+export async function ask(name, question = {}, tenant = current().state.tenant) {
   const reply = await fetch(`api/${name}`, {
     method: "POST",
     headers: { "content-type": "application/json", ...(tenant && { "x-ctxmode-tenant": tenant }) },
