@@ -63,18 +63,14 @@ def latency(said, questions):
 
 
 def cache_share(said):
-    figures = {}
-    with llama_server() as llama:
-        for mode, turns in (("cache", 60), ("sliding", 12)):
-            with proxy(llama, "--budget", 1900, "--mode", mode) as url:
-                ends = [end for end in range(100, len(said)) if said[end - 1]["role"] == "user"][:turns]
-                bodies = (json.dumps({"messages": said[:end], "max_tokens": 1}) for end in ends)
-                used = [
-                    json.loads(post(connect(url), "/v1/chat/completions", b)[1])["usage"] for b in bodies
-                ][1:]
-            cached = sum(usage["prompt_tokens_details"]["cached_tokens"] for usage in used)
-            figures[f"llama_cached_{mode}"] = cached / sum(usage["prompt_tokens"] for usage in used)
-    return figures
+    ends = [end for end in range(100, len(said)) if said[end - 1]["role"] == "user"][:36]
+    with llama_server() as llama, proxy(llama, "--budget", 1950, "--mode", "cache") as url:
+        bodies = (json.dumps({"messages": said[:end], "max_tokens": 1}) for end in ends)
+        replies = [post(connect(url), "/v1/chat/completions", body)[1] for body in bodies]
+    used = [json.loads(reply)["usage"] for reply in replies[1:]]
+    sent = [usage["prompt_tokens"] for usage in used]
+    cached = sum(usage["prompt_tokens_details"]["cached_tokens"] for usage in used)
+    return {"llama_cached": cached / sum(sent), "llama_most_tokens": max(sent)}
 
 
 options = parser(__doc__)

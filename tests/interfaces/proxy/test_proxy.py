@@ -1,8 +1,10 @@
 import gzip
 import json
 import os
+import re
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -214,3 +216,22 @@ def test_memory_is_bounded():
         with follower.following([user(f"hello {number}")], "openai", "ann", size=1000) as chat:
             assert len(chat) == 1
     assert 10 < len(follower.conversations("ann")) < 20
+
+
+def test_people_who_share_a_key_and_a_greeting_never_see_each_other(provider, client):
+    def talk(number):
+        history = [
+            user("Hi"),
+            assistant("Hello!"),
+            user(f"My locker is L{number}X."),
+            *LONG[1:],
+            user("Which locker?"),
+        ]
+        for end in (1, 3, 101, len(history)):
+            client.post(CHAT, json=body_of(CHAT, history[:end], user=str(number))).raise_for_status()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(talk, range(8)))
+    for request in (json.loads(seen.body) for seen in provider.seen):
+        lockers = set(re.findall(r"L(\d)X", text_of(request)))
+        assert lockers == ({request["user"]} if len(request["messages"]) > 2 else set())
