@@ -1,41 +1,48 @@
 """Rewards a passage for having a question's words together. BM25 alone does not see where they stand."""
 
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-import numpy as np
+from ctxmode.text.terms import word_terms
 
-from ctxmode.text.terms import analyse
-
-_SENTENCE_END = re.compile(r"[.?!] |[\n。？！]")
+_SENTENCE_END = re.compile(r"[.?!\n。？！](?:(?<![.?!])| )")
+_WORD = re.compile(r"(?<![a-z0-9])[0-9a-z\u00c0-\u052f]+")
 _SENTENCE_WEIGHT = 0.6
 _PAIR_WEIGHT = 0.4
-_PAIR_REACH = 3  # terms; leaves room for the small words that a question's terms leave out
+_PAIR_REACH = 3  # words; leaves room for the small ones that a question's terms leave out
+_SHARED_START = 3  # letters that the forms of a word have in common
+_MOST_WORDS = 32
 
 
-def proximity(texts: Sequence[str], rarity: Mapping[int, float]) -> list[float]:
-    """A bonus for each text, on BM25's scale. `rarity` has the question's terms, in order, with their idf."""
-    sentences = [_SENTENCE_END.split(text) for text in texts]
-    text_of = [number for number, own in enumerate(sentences) for _ in own]
-    terms, owners = analyse([sentence for own in sentences for sentence in own])
-    wanted = np.sort(np.array(list(rarity), np.uint64))
-    at = np.flatnonzero(wanted.take(wanted.searchsorted(terms), mode="clip") == terms)
-    found = list(zip(at.tolist(), terms[at].tolist(), owners[at].tolist(), strict=True))
-
-    held: dict[int, float] = {}
-    for sentence, term in sorted({(sentence, term) for _, term, sentence in found}):
-        held[sentence] = held.get(sentence, 0) + rarity[term]
-    bonus = [0.0] * len(texts)
-    for sentence, weight in held.items():
-        bonus[text_of[sentence]] = max(bonus[text_of[sentence]], _SENTENCE_WEIGHT * weight)
-
+def proximity(text: str, words: Mapping[int, str], rarity: Mapping[int, float]) -> float:
+    """A bonus on BM25's scale. `rarity` has the question's terms in order, and `words` their spellings."""
+    text = text.lower()
+    found = sorted(_mentions(text, words, rarity))
+    ends = [end.start() for end in _SENTENCE_END.finditer(text)]
+    sentences: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    for at, term in found:
+        sentences[bisect(ends, at)][term] = rarity[term]
     asked = set(pairwise(rarity))
     pairs = {
-        (text_of[sentence], left, right)
-        for (start, left, sentence), (end, right, other) in pairwise(found)
-        if sentence == other and end - start <= _PAIR_REACH and (left, right) in asked
+        (left, right): min(rarity[left], rarity[right])
+        for (start, left), (end, right) in pairwise(found)
+        if (left, right) in asked
+        and text.count(" ", start, end) <= _PAIR_REACH
+        and bisect(ends, start) == bisect(ends, end)
     }
-    for number, left, right in sorted(pairs):
-        bonus[number] += _PAIR_WEIGHT * min(rarity[left], rarity[right])
-    return bonus
+    best = max((sum(held.values()) for held in sentences.values()), default=0)
+    return _SENTENCE_WEIGHT * best + _PAIR_WEIGHT * sum(pairs.values())
+
+
+def _mentions(text: str, words: Mapping[int, str], rarity: Mapping[int, float]) -> Iterator[tuple[int, int]]:
+    """Where the terms stand. Only words that start like one are analysed, which is far quicker than all."""
+    for start in {
+        words[term][:_SHARED_START].lower() for term in list(rarity)[:_MOST_WORDS] if term in words
+    }:
+        at = -1
+        while (at := text.find(start, at + 1)) >= 0:
+            if (word := _WORD.match(text, at)) and (term := word_terms(word[0])[0]) in rarity:
+                yield at, term

@@ -75,8 +75,9 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
     ranked = list(hits.values())
     # Pairs of characters already tell what stands together, and fused scores are on another scale.
     if near is None and len(ranked) > 1 and sum(map(is_word, rarity)) > 1:
-        best = ranked[:_RERANKED]
-        for hit, bonus in zip(best, proximity([hit.text[:LONGEST] for hit in best], rarity), strict=True):
+        spelt = spellings(text)
+        for hit in ranked[:_RERANKED]:
+            bonus = proximity(hit.text[:LONGEST], spelt, rarity)
             hit.score += bonus
             if asked.explain and bonus:
                 hit.parts["(words together)"] = bonus
