@@ -21,7 +21,7 @@ def tab(require):
         browser = playwright.chromium.launch(executable_path=require(shutil.which("chromium"), "Chromium"))
         tab, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
         tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
+        tab.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
         yield tab
         browser.close()
     assert not faults

@@ -1,21 +1,18 @@
 """Stored conversations, replayed a page of requests at a time."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from ctxmode.chat import ContextManager
-from ctxmode.chat.explanations import Explanation, Window
-from ctxmode.chat.messages import Json, Message, as_text
+from ctxmode.chat.explanations import Explanation
+from ctxmode.chat.messages import Json, as_text
 from ctxmode.chat.stored import conversations
 from ctxmode.errors import NotFound
+from ctxmode.interfaces.inspector import replaying
 from ctxmode.interfaces.inspector.viewer import Viewer
 
 PAGE = 60
-LEAD = 300
-"""The most requests replayed before a page. Where a window starts depends on where it started before."""
 _LISTED = 200
 _QUOTED = 50  # messages of one list
 _CHARACTERS = 8000
@@ -62,18 +59,16 @@ class Turns(Struct):
             )
         stored = ContextManager(workspace=workspace, user=self.user or None, session=self.session)
         history = stored.state.current()
-        messages, due = history.messages, _due(history.messages)
+        messages, due = history.messages, replaying.requests_of(history)
         # Pages are counted back from the end, so that the latest is full.
         end = len(due) - max(len(due) - (self.turn or len(due)), 0) // PAGE * PAGE
         first = max(end - PAGE, 0)
         chat = ContextManager(about.max_turns, self.budget or about.max_context_len, self.mode or about.mode)
-        for pin in history.pins:
-            chat.pin(pin)
 
         turns: list[Turn] = []
         sent: dict[tuple[str, str], int] = {}
         before = history.lead
-        for number, window in self._replay(chat, messages, due[:end], first):
+        for number, window in replaying.windows(chat, history, due[:end], first, self.system):
             explanation, evicted = window.explanation, range(before, window.explanation.start)
             before = explanation.start
             if number >= first:
@@ -89,31 +84,14 @@ class Turns(Struct):
             recalled = (one.message for one in turn.explanation.recalled)
             quoted.update(turn.evicted, recalled, [turn.explanation.messages - 1])
         return {
-            "about": about,
             "count": len(due),
-            "from_start": first <= LEAD,
+            "from_start": first <= replaying.LEAD,
             "turns": turns,
             "sent": list(sent),
             "found": found[:_QUOTED],
             "found_count": len(found),
             "messages": {at: (messages[at].role, _clipped(messages[at].text)) for at in quoted},
         }
-
-    def _replay(
-        self, chat: ContextManager, messages: list[Message], due: list[int], first: int
-    ) -> Iterator[tuple[int, Window]]:
-        added = 0
-        for number in range(max(first - LEAD, 0), len(due)):
-            chat.add_messages(one.raw | {"at": one.at} for one in messages[added : due[number]])
-            added = due[number]
-            # Recall is most of a build's time, and does not move the next window's start.
-            yield number, chat.build(self.system, recall=number >= first - 1)
-
-
-def _due(messages: list[Message]) -> list[int]:
-    """How many messages there were, each time that the model was due to answer."""
-    roles = pairwise([*(message.role for message in messages), "assistant"])
-    return [at for at, pair in enumerate(roles, 1) if pair in (("user", "assistant"), ("tool", "assistant"))]
 
 
 def _as_sent(message: Json) -> tuple[str, str]:

@@ -107,7 +107,7 @@ export default {
       card("Tokens in each request", [h("small", {}, `mean cost ${number(cost)}`), badge(mode),
         turns.length < page.count && [pager("Earlier", first - 1, first === 1), pager("Later", last + 1, last === page.count), jump]],
       plot, legend([...used.map(([name, kind]) => [kind, name]), ["broke", "the cache broke"]]),
-      !page.from_start && note("This replay starts partway through a long conversation, so an eviction may fall a few turns from where it did.")),
+      !page.from_start && note("This replay starts partway through a long conversation, so an eviction that was not stored may be a few turns off.")),
       detail,
     ];
   },

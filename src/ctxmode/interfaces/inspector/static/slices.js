@@ -37,11 +37,12 @@ export default {
     }),
   ],
 
-  list: async () => (await ask("sources")).map((one) => ({
-    title: one.name || one.handle,
-    detail: [one.exit_code ? `exit ${one.exit_code} · ` : "", moment(one.captured * 1000)],
-    state: { source: one.handle },
-  })),
+  list: async () => (await ask("sources")).map(({ name, handle, exit_code, captured }) => {
+    // A long path is cut at its end, so the file's own name comes first.
+    const [, folder, file = name] = name.match(/^(\S+)[/\\]([^/\\\s]+)$/) ?? [];
+    const detail = [exit_code && `exit ${exit_code}`, folder ?? moment(captured * 1000)];
+    return { title: file || handle, detail: detail.filter(Boolean).join(" · "), state: { source: handle } };
+  }),
 
   async show({ source, question, mode, budget, params = "", line }) {
     if (!source) {
