@@ -73,7 +73,8 @@ def test_a_torn_line_loses_only_itself(tmp_path):
 
 
 def test_the_cause_of_a_traceback_is_its_last_error():
-    output = "Traceback (most recent call last):\nKeyError: 1\n\nTraceback (most recent call last):\nOSError: full\nbye"
+    start = "Traceback (most recent call last):"
+    output = f"{start}\nKeyError: 1\n\n{start}\nOSError: full\nbye"
     assert cause_of(output) == "OSError: full"
 
 

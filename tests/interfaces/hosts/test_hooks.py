@@ -53,6 +53,12 @@ def test_only_large_output_that_is_not_a_read_is_replaced(hook, home):
     assert count_tokens(bash(hook, "pytest", RUN)) <= 300 and not bash(hook, "terraform plan -no-color", RUN)
 
 
+def test_output_that_is_mostly_colour_still_gets_its_handle(hook):
+    cut = bash(hook, "make", "".join(f"\x1b[38;5;{n % 256}m\r{n}%" for n in range(3000)) + "\nbuilt\n")
+    assert cut.endswith("\nbuilt") and "ctx:" in cut
+    assert "`make` exit 0 ctx:" in str(hook("claude-code", "SessionStart", source="compact"))
+
+
 def test_the_request_and_the_description_are_the_question(hook):
     assert '"id": 301,' not in bash(hook, "curl shop", orders(500))
     assert '"id": 301,' in bash(hook, "curl shop", orders(500), "Look for order 301")
@@ -111,7 +117,7 @@ def test_bad_input_gets_silence(command, monkeypatch, host, given):
 
 def test_a_small_result_loads_nothing_heavy(user):
     event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}
-    code = "import sys; from ctxmode.interfaces.cli import main; main(['hook', 'claude-code']); print(*sys.modules)"
+    code = "import sys, ctxmode.interfaces.cli as c; c.main(['hook', 'claude-code']); print(*sys.modules)"
     given = json.dumps(event | {"tool_response": {"stdout": "a"}})
     loaded = subprocess.run([sys.executable, "-c", code], input=given, capture_output=True, text=True).stdout
     assert "ctxmode.sessions.journal" in loaded and {"msgspec", "apsw", "numpy"}.isdisjoint(loaded.split())

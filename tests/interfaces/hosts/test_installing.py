@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ctxmode.interfaces.hosts import NAMES, jsonc
 
 THEIRS = {
-    ".claude/settings.json": '\ufeff{\r\n\t"model": "opus", // 我的\r\n\t"hooks": {"Stop": [{"hooks": []}]}\r\n}',
+    ".claude/settings.json": '\ufeff{\r\n\t"a": 1, // 我的\r\n\t"hooks": {"Stop": [{"hooks": []}]}\r\n}',
     ".claude.json": '{"projects":{},"mcpServers":{"shop":{"command":"shop"}}}',
     ".codex/config.toml": '# mine\nmodel = "x"\n\n[mcp_servers.shop]  # ours\ncommand = "shop"',
     ".codex/hooks.json": "",

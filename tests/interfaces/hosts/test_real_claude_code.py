@@ -33,8 +33,8 @@ def claude(rig, steps, prompt="Fix the cart", *options, **environment):
 @pytest.mark.parametrize(("sandbox", "options"), [(False, ()), (True, ()), (False, ("--project",))])
 def test_a_failing_run_arrives_as_its_cause_and_reads_back(real, sandbox, options):
     install(real, *options, sandbox={"enabled": sandbox})
-    steps = [bash("sh check.sh"), READ_BACK, bash("touch ~/outside; ctxmode slice HANDLE --lines 7-7")]
-    failed, more, by_shell = results(claude(real, steps))
+    steps = [bash("sh check.sh"), bash("touch ~/outside; ctxmode slice HANDLE --lines 7-7"), READ_BACK]
+    failed, by_shell, more = results(claude(real, steps))
     assert failed.startswith("Exit code 3\n") and CAUSE in failed and count_tokens(failed) < 1250
     assert 'mcp__ctxmode__slice(source="ctx:' in failed
     assert "test_case_1200 PASSED" in more
@@ -125,11 +125,13 @@ def test_the_brief_follows_a_compaction_and_a_fresh_start_has_only_pins(real):
     write = {"name": "Write", "input": {"file_path": file, "content": "total = 1\n"}}
     edit = {"name": "Edit", "input": {"file_path": file, "old_string": "1", "new_string": "round(1.5)"}}
     claude(real, [write, bash("sh check.sh"), edit, bash("sh check.sh")], "Fix the rounding in the cart")
-    claude(real, [], "No, never use floats", "--continue")
-    claude(real, [], "/compact", "--continue")
-    sent = json.dumps(claude(real, [], "Go on", "--continue")[-1]["messages"], ensure_ascii=False)
-    assert "test_case_0" not in sent.partition("[ctxmode:")[0] and sent.count("[ctxmode: a record") == 1
-    brief = sent.partition("[ctxmode:")[2]
+    resumed = claude(real, [], "No, never use floats", "--continue")
+    assert "[ctxmode: a record" in json.dumps(resumed[-1])
+    compacted = claude(real, [{**bash("echo done"), "tokens": 999_000}], "Go on", "--continue")[-1]
+    sent = json.dumps(compacted["messages"], ensure_ascii=False)
+    assert "being continued from a previous conversation" in sent and "test_case_1999" not in sent
+    brief = sent.rpartition("[ctxmode:")[2]
+    assert "echo done" in brief  # so it is not the one that the resume gave
     for needed in (
         "Fix the rounding",
         "never use floats",

@@ -117,5 +117,7 @@ class Session:
 
 def handle_in(cut: str) -> str:
     """The handle that a slice's first line names."""
-    _, mark, rest = cut.partition("\n")[0].rpartition('(source="')
-    return rest[:_HANDLE_LENGTH] if mark and rest.startswith("ctx:") else ""
+    head = cut.partition("\n")[0]
+    _, mark, rest = head.rpartition("ctx:")
+    handle = (mark + rest)[:_HANDLE_LENGTH]
+    return handle if mark and head.startswith("[") and head.endswith("]") and handle[4:].isalnum() else ""
