@@ -17,6 +17,7 @@ FRESH_SECONDS = 0.5
 """How long a process trusts what it read of keys and tokens."""
 
 Ttl = Annotated[int, Meta(ge=1, le=MAX_TTL_MS)]
+Types = Annotated[list[str], Meta(max_length=MAX_ENTITIES)]
 Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,]+$")]
 
 

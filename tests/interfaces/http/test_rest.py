@@ -54,6 +54,20 @@ def test_406_then_415_then_parameters(client):
     assert cut(client, "ctx:aaaaaaaaaaa").status_code == 404
 
 
+@pytest.mark.parametrize("mode", ["selection", "workflow-step", "file-diff", "debug-context"])
+def test_each_exact_mode_refuses_prose_and_gives_way_to_the_next(client, mode):
+    prose = upload(client, b"Just a sentence.")
+    for params in ({}, {"wrong": 1}, {"before": []}):
+        assert cut(client, prose, mode, params=params).status_code == 415
+    assert cut(client, prose, f"{mode}, digest").json()["mode"] == "digest"
+
+
+def test_parameters_for_a_mode_that_gave_way_are_no_mistake(client):
+    other = upload(client, b"goodbye")
+    assert cut(client, other, "shout, full", params={"times": 2}).json()["mode"] == "full"
+    assert cut(client, other, "shout, full", params={"wrong": 2}).status_code == 400
+
+
 def test_a_large_upload_is_stored_cut_searched_and_deleted(client):
     lines = [f"2026-01-01 10:00:00 INFO request {n} served" for n in range(10_000)]
     lines[7000] = "2026-01-01 10:00:00 ERROR 支付网关超时"

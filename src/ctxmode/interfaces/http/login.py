@@ -9,7 +9,9 @@ from starlette.routing import Route
 from ctxmode.interfaces.http.gate import COOKIE, base_url
 from ctxmode.interfaces.service.core import Service
 
-_FORM = """<!doctype html><title>ctxmode</title><form method="post">
+_FORM = """<!doctype html><title>ctxmode</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<h1>ctxmode</h1><form method="post">
 <label>Token <input name="token" type="password" autofocus></label> <button>Log in</button></form>"""
 
 

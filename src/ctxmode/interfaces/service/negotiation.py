@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
-from ctxmode.errors import Unreadable
+from ctxmode.connectors.figma_links import node_in
+from ctxmode.errors import BadInput, CtxmodeError, Unreadable
 from ctxmode.interfaces.service.problems import NotAcceptable
 from ctxmode.modes.mode import Mode
-from ctxmode.modes.registry import Registry
+from ctxmode.modes.registry import Registry, parameter_names
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
@@ -79,18 +82,57 @@ def negotiated_slice(
     source = source or workspace.open(request.source, names[0], request.params)
     if request.lines not in (None, ""):
         return workspace.slice(source, budget=request.budget, lines=str(request.lines))
-    for name in names:
+    modes = [
+        mode
+        for name in names
         for mode in (
             _automatic(workspace, source, request, offered) if name == AUTO else [workspace.modes.get(name)]
-        ):
-            if mode.reads(source):
-                return workspace.slice(
-                    source, request.question, mode.name, request.budget, params=request.params
-                )
-    raise Unreadable(
-        f"The {' or '.join(names)} mode cannot read {source.name or source.handle}. "
-        + ("It is binary." if source.is_binary else "Try another, such as digest.")
+        )
+    ]
+    listed = {key for mode in modes for key in parameter_names(mode)}
+    advice = "It is binary." if source.is_binary else "Try another, such as digest."
+    refusal = Unreadable(
+        f"The {' or '.join(names)} mode cannot read {source.name or source.handle}. {advice}"
     )
+    for mode in (mode for mode in modes if mode.reads(source)):
+        # What is meant for another of the listed modes is no mistake.
+        foreign = listed.difference(parameter_names(mode))
+        params = {key: value for key, value in (request.params or {}).items() if key not in foreign}
+        # The source is already open, so the mode never sees the link that named its node.
+        if "node" in parameter_names(mode) and (node := node_in(request.source)):
+            params.setdefault("node", node)
+        try:
+            return _cut(workspace, source, request, mode, params)
+        except Unreadable as error:
+            refusal = error
+    raise refusal
+
+
+def _cut(
+    workspace: Workspace, source: Source, request: SliceRequest, mode: Mode[Any], params: dict[str, Any]
+) -> Slice:
+    """Some modes learn only while cutting that they cannot read a source, which outranks its parameters."""
+    cut = partial(workspace.slice, source, request.question, mode.name, request.budget)
+    try:
+        return cut(params=params)
+    except BadInput:
+        usable = {key: value for key, value in params.items() if _takes(mode, key, value)}
+        if len(usable) < len(params):
+            try:
+                cut(params=usable)
+            except Unreadable:
+                raise
+            except CtxmodeError:
+                pass
+        raise
+
+
+def _takes(mode: Mode[Any], key: str, value: object) -> bool:
+    try:
+        msgspec.convert({key: value}, mode.params, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _automatic(

@@ -10,7 +10,7 @@ from ctxmode.envelopes import edits
 from ctxmode.envelopes.blame import Blame, blame
 from ctxmode.envelopes.signing import Key
 from ctxmode.envelopes.tree import Tree, tree
-from ctxmode.envelopes.types import OWNER, EntityWrite, Envelope, Forged, Name, NewEnvelope
+from ctxmode.envelopes.types import OWNER, EntityWrite, Envelope, Forged, Name, NewEnvelope, Types
 from ctxmode.errors import Denied, NotFound
 from ctxmode.interfaces.service.operations.operation import Call, operation
 
@@ -37,7 +37,7 @@ async def create_context(call: Call, body: NewEnvelope) -> bytes:
 
 
 @operation("GET", "/v1/contexts/{id}", "read", Envelope)
-async def get_context(call: Call, id: str, types: list[str] | None = None) -> bytes:
+async def get_context(call: Call, id: str, types: Types | None = None) -> bytes:
     """An envelope, signed as served. `types` asks for only those entities."""
     return await call.caller.tenant.read(id, types)
 

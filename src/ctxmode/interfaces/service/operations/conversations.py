@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ctxmode.chat import ContextManager
 from ctxmode.connectors.access import Access
-from ctxmode.envelopes.types import Envelope, Name
+from ctxmode.envelopes.types import Envelope, Name, Types
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.service.negotiation import Budget
 from ctxmode.interfaces.service.operations.operation import Call, operation
@@ -34,7 +34,7 @@ class BuildRequest(Struct, forbid_unknown_fields=True):
     system_prompt: str = ""
     knowledge: str = ""
     context_id: str = ""
-    types: list[str] | None = None
+    types: Types | None = None
     max_context_len: Budget = 4000
     max_turns: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     mode: str = "hybrid"
