@@ -97,9 +97,13 @@ class Workspace:
         *,
         lines: str | tuple[int, int] | None = None,
         params: Mapping[str, Any] | None = None,
+        named: str = "",
         **mode_params: Any,
     ) -> Slice:
-        """Cut what answers the question, or the range `lines`, in at most `budget` tokens."""
+        """Cut what answers the question, or the range `lines`, in at most `budget` tokens.
+
+        `named` is what an already opened source was opened by, as a link can also name a part of it.
+        """
         budget, given = self._checked(question, budget), {**(params or {}), **mode_params}
         chosen = None if mode == "auto" else self.modes.get(mode)
         opened = self.open(source, mode, given)
@@ -112,7 +116,7 @@ class Workspace:
                 raise Unreadable(
                     f"The {chosen.name} mode cannot read {opened.name or opened.handle}. Try digest."
                 )
-            versions, ref = self.store.sources.versions, source if isinstance(source, str) else ""
+            versions, ref = self.store.sources.versions, source if isinstance(source, str) else named
             checked = _checked_params(chosen, given)
             request = Request(
                 question or None, budget, checked, self.open, versions, self.settings, self.recall, ref
