@@ -1,7 +1,8 @@
 """Run a command, keep all that it prints, and show what matters.
 
-Output that fits the budget passes byte for byte. The exit code, standard input and signals are the
-command's own. Output is shown when the command ends or is interrupted.
+Output that fits the budget passes byte for byte, except an approval's export, which is masked. The exit
+code, standard input and signals are the command's own.
+Output is shown when the command ends or is interrupted.
 
 examples:
   ctxmode run -- pytest -x
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
 Pieces = list[tuple[int, bytes]]
+# An approval's export holds personal data, which is masked however short it is.
+_APPROVAL_WORDS = (b"form", b"steps", b"attachments", b"rocessInstance", b"activityNodes")
 
 
 def configure(parser: "ArgumentParser") -> None:
@@ -75,6 +78,8 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
     """Whether the output is small for certain, without loading the settings or the tokenizer."""
     if len(output) > (budget or places.DEFAULT_BUDGET) or os.urandom(1)[0] == 0:
         return False  # now and then the long way is taken, which empties the inbox
+    if b"{" in output and any(word in output for word in _APPROVAL_WORDS):
+        return False
     for file in (
         ()
         if budget
@@ -104,10 +109,8 @@ def _sliced(
 
     with workspace() as opened:
         source = opened.capture(output, run_about(os.getcwd(), command, code, errors))
-        if (
-            count_within(output[: 1 << 22].decode("utf-8", "replace"), budget or opened.settings.budget)
-            is not None
-        ):
+        tokens = count_within(output[: 1 << 22].decode("utf-8", "replace"), budget or opened.settings.budget)
+        if tokens is not None and source.about.mode != "workflow-step":
             return None
         cut = opened.slice(source, question, "digest", budget)
         # No host's hook tells what it would have sent, so assume the one that cuts hardest.

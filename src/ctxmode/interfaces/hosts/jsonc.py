@@ -36,7 +36,7 @@ def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str
     members, close = _members(text, start)
     newline = "\r\n" if "\r\n" in text else "\n"
     step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
-    outer = re.split(r"[^ \t]", text[text.rfind("\n", 0, start) + 1 : start + 1], maxsplit=1)[0]
+    outer = _indent(text, start)
     spelt = (f"{json.dumps(key, ensure_ascii=False)}: " if key else "") + json.dumps(
         value, indent=step, ensure_ascii=False
     )
@@ -50,20 +50,25 @@ def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str
 
 
 def remove(text: str, path: tuple[str, ...], key: str | int) -> str:
-    members, close = _members(text, _find(text, path))
+    start = _find(text, path)
+    members, close = _members(text, start)
     at = max(number for number, member in enumerate(members) if member.key == key)
     member = members[at]
     before = text[: member.start]
     after = text[member.end : member.comma] + text[member.comma + 1 :] if member.comma else text[member.end :]
     if len(members) == 1 and not text[member.end : close].strip():
         gap = text[member.end : close]
-        after = re.sub(r"\A\r?\n[ \t]*", "", gap) + text[close:]
+        after = re.sub(rf"\A\r?\n{_indent(text, start)}", "", gap) + text[close:]
     elif at and not member.comma:
         before = before[: members[at - 1].comma] + before[members[at - 1].comma + 1 :]
     # A line comment would swallow whatever came to follow it on its line.
     last_line = before.rstrip().rpartition("\n")[2]
     is_open_comment = any(token[0].startswith("//") for token in _TOKEN.finditer(last_line))
     return (before if is_open_comment and not re.match(r"[ \t]*\r?\n", after) else before.rstrip()) + after
+
+
+def _indent(text: str, at: int) -> str:
+    return re.split(r"[^ \t]", text[text.rfind("\n", 0, at) + 1 : at + 1], maxsplit=1)[0]
 
 
 def _tokens(text: str, start: int) -> Iterator[re.Match[str]]:

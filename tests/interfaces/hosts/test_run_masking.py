@@ -1,0 +1,16 @@
+import pytest
+
+from tests.conftest import ROOT
+
+EXPORT = ROOT / "examples" / "workflow" / "expenses.json"
+
+
+@pytest.mark.parametrize("budget", [20_000, 1_000_000])
+def test_run_masks_an_approval_export_that_fits(cli, workspace, budget):
+    masked = workspace.slice(EXPORT, mode="full", budget=budget).text
+    assert masked != EXPORT.read_text("utf-8")
+    assert cli("run", "--budget", budget, "--", "cat", EXPORT).out.strip() == masked.strip()
+
+
+def test_other_small_json_passes_byte_for_byte(cli):
+    assert cli("run", "--", "printf", '{"steps": 3, "format":1}').stdout == b'{"steps": 3, "format":1}'
