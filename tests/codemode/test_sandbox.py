@@ -112,6 +112,7 @@ RUNAWAYS = {
     "const a = []; while (true) a.push(new Array(1e4).fill(0))": "memory limit of 16 MB",
     "globalThis.a = null; while (true) a = {a}": "memory limit",
     "await tools.echo(); const m = new Map(); for (let i = 0; ; i++) m.set(i, [i])": "memory limit",
+    "await (async () => { await 0; for (let a; ; ) a = {a} })()": "memory limit",
     "new ArrayBuffer(1e9)": "memory limit",
     "(function f() { f() })()": "call stack",
     "JSON.parse('['.repeat(1e6))": "call stack",

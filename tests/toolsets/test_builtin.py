@@ -190,3 +190,13 @@ def test_code_tools_say_what_they_cannot_read(make, project):
     assert "no grammar" in error(codemode, "tools.symbols({path: 'notes.txt'})")
     assert "not one piece of code" in error(codemode, "tools.match({pattern: 'a = 1\\nb = 2'})")
     assert "no go code" in error(codemode, "tools.match({pattern: 'f()', language: 'go'})")
+
+
+def test_an_approval_export_is_read_with_its_personal_data_masked(make, project):
+    original = (ROOT / "examples/workflow/expenses.json").read_text(encoding="utf-8")
+    write(project, {"expenses.json": original})
+    numbers = re.findall(r"\b(?:1[3-9]\d{9}|\d{17}[\dX])\b", original)
+    codemode = make()
+    seen = value(codemode, "Promise.all([tools.read('expenses.json'), tools.grep('.')])")
+    assert numbers and seen[1] and not any(number in json.dumps(seen) for number in numbers)
+    assert value(codemode, f"tools.grep('{numbers[0]}')") == []

@@ -155,7 +155,7 @@ class Execution:
     def _fail(self, message: str, line: int) -> None:
         # With no memory left even for an error, the engine throws null.
         if message in ("null", "InternalError: out of memory"):
-            self._end(f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb).", line)
+            self._end(self._out_of_memory(), line)
         else:
             hint = (
                 ". Scripts have no timers, imports, files or network: use tools."
@@ -168,6 +168,9 @@ class Execution:
         """Start the calls, and return the results that are in once there is one."""
         self._running += len(calls)
         if not self._running:
+            # With no memory left, the engine drops the job that would have passed a rejection on.
+            if self._worker.has_filled_memory():
+                raise _Stop(self._out_of_memory())
             raise _Stop("The script can never finish: it awaits a promise that nothing will settle.")
         if self._running == len(calls) == 1:
             results = [self._call(*calls[0])]  # nothing else can happen meanwhile, so spare the hand-over
@@ -201,6 +204,9 @@ class Execution:
             return wire.frame(kind, number, content)
         except BaseException as error:  # a user's function may even call sys.exit
             return wire.frame(wire.ERROR, number, _complaint(error).encode("utf-8", "replace"))
+
+    def _out_of_memory(self) -> str:
+        return f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb)."
 
     def _death(self) -> str:
         self._worker.process.kill()

@@ -8,7 +8,7 @@
   const FIRST_LINE = 1000;
   const LONG = 2000, DEEPEST = 200;
   const pending = new Map();
-  let calls = 0, failure, lastLine = 1;
+  let calls = 0, running, failure, lastLine = 1;
 
   function ask(name, ...args) {
     const [ok, value] = parse(host("Q", 0, stringify([name, args])));
@@ -90,11 +90,15 @@
   function start(code) {
     lastLine = code.split("\n").length;
     try {
-      evaluate(`${"\n".repeat(FIRST_LINE)}(async function () {${code}\n})`)().then(finish).catch(fail);
+      running = evaluate(`${"\n".repeat(FIRST_LINE)}(async function () {${code}\n})`)();
+      running.then(finish).catch(fail);
     } catch (error) {
       fail(error);
     }
   }
+
+  // With no memory left, the engine drops the job that would have reported the failure.
+  const recheck = () => void running.catch(fail);
 
   function explain(unhandled) {
     let message = unhandled, stack = unhandled ?? "";
@@ -145,5 +149,5 @@
     describeTool: (name) => ask("describeTool", name?.name ?? name),
     describeNamespace: (name) => ask("describeNamespace", name),
   });
-  return (number) => [start, settle, explain][number];
+  return (number) => [start, settle, explain, recheck][number];
 })()

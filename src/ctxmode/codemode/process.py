@@ -1,6 +1,7 @@
 """The parent's side of the worker processes. One is kept waiting, so that a script starts at once."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,10 +13,12 @@ from ctxmode.codemode import worker
 from ctxmode.errors import Unavailable
 
 _MOST_IDLE = 4
+_EMPTY_BYTES = 10 << 20  # what a worker takes before any script
 
 
 class Worker:
     def __init__(self, memory: int) -> None:
+        self._memory = memory
         engine = find_spec("_quickjs")
         if not (engine and engine.origin):
             raise Unavailable("The script engine is missing. Install it: pip install quickjs-ng")
@@ -33,6 +36,13 @@ class Worker:
             start_new_session=True,
         )
         self._to, self._from = cast(BinaryIO, self.process.stdin), cast(BinaryIO, self.process.stdout)
+
+    def has_filled_memory(self) -> bool:
+        """Whether it was ever near its limit. Only Linux tells."""
+        with suppress(OSError), open(f"/proc/{self.process.pid}/status", "rb") as status:
+            if peak := re.search(rb"VmHWM:\s*(\d+)", status.read()):
+                return (int(peak[1]) << 10) > _EMPTY_BYTES + 0.8 * self._memory
+        return False
 
     def send(self, *frames: bytes) -> None:
         self._to.writelines(frames)
@@ -65,7 +75,12 @@ class Workers:
 
     def give_back(self, one: Worker, *, is_sound: bool) -> None:
         with self._lock:
-            if is_sound and not self._is_closed and len(self._idle) < _MOST_IDLE:
+            if (
+                is_sound
+                and not self._is_closed
+                and len(self._idle) < _MOST_IDLE
+                and not one.has_filled_memory()
+            ):
                 self._idle.append(one)
                 return
             one.close()

@@ -55,21 +55,23 @@ class _Script:
         self, engine: "Any", prelude: str, memory: int, incoming: "BinaryIO", outgoing: "BinaryIO"
     ) -> None:
         self._engine, self._memory, self._incoming, self._outgoing = engine, memory, incoming, outgoing
-        self._ending = b""
+        self._ending, self._unanswered = b"", 0
         self.context = engine.Context()
         self.context.set_max_stack_size(_STACK_BYTES)
         self.context.add_callable("host", self._hear)
         entry = self.context.eval(prelude)
-        self._start, self._settle, self._explain = entry(0), entry(1), entry(2)
+        self._start, self._settle, self._explain, self._recheck = map(entry, range(4))
         self.context.set_memory_limit(memory)
 
     def run(self, code: str) -> None:
-        context, unhandled = self.context, None
+        unhandled = None
         try:
             self._start(code)
             while True:
-                while not self._ending and context.execute_pending_job():
-                    pass
+                self._work()
+                if not (self._ending or self._unanswered):
+                    self._recheck()
+                    self._work()
                 if self._ending:
                     break
                 self._send(IDLE)
@@ -79,10 +81,15 @@ class _Script:
             self._ending, unhandled = FAILED, "InternalError: out of memory"
         except self._engine.JSException as error:
             self._ending, unhandled = FAILED, str(error)
-        context.set_memory_limit(-1)  # there may be none left to describe the error with
+        self.context.set_memory_limit(-1)  # there may be none left to describe the error with
         self._send(self._ending, 0, self._explain(unhandled) if self._ending == FAILED else "")
 
+    def _work(self) -> None:
+        while not self._ending and self.context.execute_pending_job():
+            pass
+
     def _deliver(self, kind: bytes, number: int, payload: bytes) -> None:
+        self._unanswered -= 1
         if kind == JSON:
             # Inside an array, as a lone value would pass through Python and lose what follows a NUL.
             self._settle(number, 1, self.context.parse_json(f"[{payload.decode()}]"))
@@ -99,6 +106,7 @@ class _Script:
         if kind in (DONE, FAILED):
             self._ending = kind
             return None
+        self._unanswered += kind == CALL
         self._send(kind, number, text)
         if kind == EXIT:
             os._exit(0)  # a thrown exit could be caught
