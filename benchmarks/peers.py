@@ -4,7 +4,7 @@ Install the peers outside the project, and name them:
   peers.py --context-mode "node DIR/node_modules/context-mode/server.bundle.mjs" --headroom VENV/bin/python
 context-mode needs Node.js 22.5 or later, and asks for its latest version on start. Neither peer takes a
 budget, so each is given with the tokens that it spent. Where no question is asked, context-mode gets
-"why did the build fail" as its intent, since without one it returns all or nothing.
+the queries "error" and "failed", since its tool needs at least one.
 """
 
 import asyncio
@@ -69,7 +69,7 @@ async def context_mode(command, cases, folder):
             await session.initialize()
             call = {
                 "commands": [{"label": f"output {number}", "command": f"cat {folder}/{number}.txt"}],
-                "queries": [question or "why did the build fail"],
+                "queries": [question] if question else ["error", "failed"],
             }
             result = await session.call_tool("ctx_batch_execute", call)
         results.append("\n".join(part.text for part in result.content))
