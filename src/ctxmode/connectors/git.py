@@ -167,7 +167,7 @@ def _file(git: _Repository, revision: str, path: str, context: Context) -> Captu
         raise NotFound(
             f"No file {path} in {revision or 'HEAD'}. A path starts at the repository's top, or with ./"
         )
-    about = About(name, f"git-file:{git.top.as_posix()}:{name}", "code")
+    about = About(name, f"git-file:{git.top.as_posix()}:{name}", "code" if language_of(path) else "docs")
     return Capture(git.run("cat-file", "blob", blob), about, searchable=False)
 
 

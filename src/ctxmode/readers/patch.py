@@ -112,16 +112,16 @@ def _header(lines: list[str], at: int) -> FilePatch | None:
         if not hunk.startswith("@@ "):
             raise ValueError(at + 2, "a file's header has no hunk after it")
         at += 2
-        if _path(old[4:]) == _NONE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
+        if path_of(old[4:]) == _NONE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
             file.operation = "add"
-        elif _path(new[4:]) == _NONE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
+        elif path_of(new[4:]) == _NONE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
             file.operation = "remove"
         if not file.path:
-            before, after = _unprefixed(_path(old[4:]), _path(new[4:]))
+            before, after = _unprefixed(path_of(old[4:]), path_of(new[4:]))
             file.old_path = file.path = before if after == _NONE else after
     elif binary := _BINARY.match(old.rstrip("\r")):
         file.binary, at = True, at + 1
-        file.path = file.path or _path(binary[1])
+        file.path = file.path or path_of(binary[1])
     elif is_git and old.startswith("GIT binary patch"):
         file.binary = True
         while (at := at + 1) < len(lines) and _BINARY_DATA.match(lines[at].rstrip("\r")):
@@ -135,7 +135,7 @@ def _header(lines: list[str], at: int) -> FilePatch | None:
 def _note(file: FilePatch, key: str, value: str) -> None:
     if key.endswith(("from", "to")):
         file.operation = key.split()[0]
-        setattr(file, "old_path" if key.endswith("from") else "path", _path(value))
+        setattr(file, "old_path" if key.endswith("from") else "path", path_of(value))
     elif key.endswith("mode"):
         setattr(file, "new_mode" if key.startswith("new") else "old_mode", value)
         file.operation = {"new file mode": "add", "deleted file mode": "remove"}.get(key, file.operation)
@@ -167,7 +167,7 @@ def _hunk(lines: list[str], at: int) -> Hunk:
 def _git_paths(both: str) -> tuple[str, str]:
     """Unquoted names may hold spaces. They are equal then, unless later lines give a rename's names."""
     if quoted := re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both):
-        return _unprefixed(_path(quoted[1]), _path(quoted[2]))
+        return _unprefixed(path_of(quoted[1]), path_of(quoted[2]))
     old, new = _unprefixed(both[: len(both) // 2], both[len(both) // 2 + 1 :])
     if old != new and both != both.rstrip():
         return _git_paths(both.rstrip())
@@ -182,7 +182,7 @@ def _unprefixed(old: str, new: str) -> tuple[str, str]:
     return (old, new) if old == new else (old.removeprefix("a/"), new.removeprefix("b/"))
 
 
-def _path(written: str) -> str:
+def path_of(written: str) -> str:
     if not (quoted := re.match(_QUOTED, written)):
         return written.partition("\t")[0] if "\t" in written else written.rstrip()
     try:

@@ -202,3 +202,10 @@ def test_the_json_patch_suites_documents(shared_data):
     for case in (case for case in cases if "expected" in case and not case.get("disabled")):
         made = operations({"top": case["doc"]}, {"top": case["expected"]})
         assert jsonpatch.apply_patch({"top": case["doc"]}, made) == {"top": case["expected"]}
+
+
+@pytest.mark.parametrize("key", ["cornerRadius", "corner_radius", "border-radius"])
+def test_a_property_is_known_however_it_is_spelt(workspace, key):
+    old, new = (json.dumps({"name": "Submit button", key: radius}).encode() for radius in (4, 6))
+    cut = workspace.slice(new, before=workspace.open(old).handle)
+    assert cut.data["changes"] == ["Submit button: corner radius from 4px to 6px"]

@@ -53,6 +53,7 @@ FORMS = {
     "wrapped": encoded({"code": 0, "caller": PHONE, "data": {"list": [EXPORT]}}),
     "lines": encoded(EXPORT) + b"\n" + encoded(EXPORT),
     "before a status": encoded(EXPORT) + b"\nHTTP 200 in 0.1 s\n",
+    "numbered": "".join(f"{n:6}\t{line}\n" for n, line in enumerate(TEXT.split("\n"), 1)).encode(),
     "fenced": b"```json\n" + encoded(EXPORT) + b"\n```\n",
     "after headers": b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n" + encoded(EXPORT),
 }

@@ -1,11 +1,13 @@
 """The file-diff mode. Every capture imports this file, so the rest is imported on use."""
 
 import re
+from pathlib import Path
 
 from ctxmode.errors import TooLarge
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
@@ -36,19 +38,25 @@ class FileDiff(Mode[DiffParams]):
             is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)
         ):
             return True
-        if not re.match(_PATCH + b"|" + _OPERATIONS, start):
-            return False
-        from ctxmode.modes.file_diff.recognising import is_patch, operations_of
+        if re.match(_PATCH + b"|" + _OPERATIONS, start):
+            from ctxmode.modes.file_diff.recognising import is_patch, operations_of
 
-        return source.derive(operations_of) is not None or is_patch(source)
+            if source.derive(operations_of) is not None or is_patch(source):
+                return True
+        if about.kind == "code" or "\n+++ " not in source.text:
+            return False
+        from ctxmode.modes.file_diff.withholding import exports_in
+
+        # Other output, such as `git log -p`, is claimed only so that it is masked.
+        return any(exports_in(source.text, Path(places.project_root())))
 
     def reads(self, source: Source) -> bool:
         return True
 
     def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
-        from ctxmode.modes.file_diff.recognising import without_exports
+        from ctxmode.modes.file_diff.withholding import without_exports
 
-        return without_exports(source)
+        return without_exports(source.content.decode("utf-8", "replace"), settings.project).encode()
 
     def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
         from ctxmode.modes.file_diff.cutting import cut

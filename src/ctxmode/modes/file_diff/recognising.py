@@ -1,4 +1,4 @@
-"""Whether a source is a patch, and what of it may be shown and searched."""
+"""Whether a source is a patch, and what of it is searched."""
 
 import json
 import re
@@ -12,7 +12,6 @@ from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "op", "move": "from", "copy": "from"}
-_EXPORT = re.compile(r'"(?:formVariables|activityNodes|operator)"\s*:')
 
 
 def patch_of(source: Source) -> Patch:
@@ -45,22 +44,6 @@ def is_patch(source: Source) -> bool:
         return False
     others = len(patch.lines) - patch.files[0].first + 1 - sum(f.last - f.first + 1 for f in patch.files)
     return others <= 5 + 2 * len(patch.files)
-
-
-def without_exports(source: Source) -> bytes:
-    """Lines of an approval export cannot be masked apart from the rest of it, so they are withheld."""
-    try:
-        patch = source.derive(patch_of)
-    except Unreadable:
-        return source.content
-    reasons = {}
-    for index, file in enumerate(patch.files):
-        if file.path.lower().endswith((".json", ".jsonl")):
-            text = "\n".join(patch.lines[file.first : file.last])
-            keys = {key.partition(":")[0].strip() for key in _EXPORT.findall(text)}
-            if keys - {'"operator"'} or (keys and '"state"' in text):
-                reasons[index] = f"{file.path!r}, an approval export: slice the file itself"
-    return patch.withholding(reasons).encode() if reasons else source.content
 
 
 def searched(source: Source) -> list[Unit]:

@@ -1,5 +1,7 @@
 """The built-in words for changes. Settings add to them."""
 
+import re
+
 TEMPLATES = {
     "en": {
         "replace": "{owner}: {property} from {old} to {new}",
@@ -29,21 +31,21 @@ TEMPLATES = {
 
 # Each row: the paths that it names, English, Chinese, and a number's unit. Paths leave out list positions.
 _PROPERTIES = (
-    ("cornerRadius borderRadius border-radius", "corner radius", "圆角半径", "px"),
+    ("cornerRadius borderRadius", "corner radius", "圆角半径", "px"),
     ("fixedRadius rectangleCornerRadii", "corner radius", "圆角半径", "px"),
-    ("fontSize font-size MSAttributedStringFontAttribute.attributes.size", "font size", "字号", "px"),
-    ("fontFamily font-family", "font", "字体", ""),
-    ("fontWeight font-weight", "font weight", "字重", ""),
+    ("fontSize MSAttributedStringFontAttribute.attributes.size", "font size", "字号", "px"),
+    ("fontFamily", "font", "字体", ""),
+    ("fontWeight", "font weight", "字重", ""),
     ("lineHeightPx", "line height", "行高", "px"),
-    ("letterSpacing letter-spacing", "letter spacing", "字间距", "px"),
-    ("textAlignHorizontal textAlign text-align", "text alignment", "对齐方式", ""),
+    ("letterSpacing", "letter spacing", "字间距", "px"),
+    ("textAlignHorizontal textAlign", "text alignment", "对齐方式", ""),
     ("characters attributedString.string", "text", "文字", ""),
     ("fills.color", "fill", "填充色", ""),
     ("fills", "fills", "填充", ""),
     ("strokes.color borders.color borderColor", "border colour", "描边颜色", ""),
     ("strokes borders", "borders", "描边", ""),
     ("strokeWeight borders.thickness borderWidth", "border width", "描边宽度", "px"),
-    ("backgroundColor background-color", "background", "背景色", ""),
+    ("backgroundColor", "background", "背景色", ""),
     ("color", "color", "颜色", ""),
     ("opacity", "opacity", "不透明度", ""),
     ("visible isVisible", "visibility", "可见性", ""),
@@ -64,10 +66,17 @@ _PROPERTIES = (
     ("children layers", "children", "子元素", ""),
     ("name", "name", "名称", ""),
 )  # fmt: skip
-PROPERTIES = {
-    "en": {path: english for paths, english, _, _ in _PROPERTIES for path in paths.split()},
-    "zh": {path: chinese for paths, _, chinese, _ in _PROPERTIES for path in paths.split()},
+_BY_PATH = {
+    re.sub("(?<=[a-z])(?=[A-Z])", joint, path).lower() if joint else path: row
+    for paths, *row in _PROPERTIES
+    for path in paths.split()
+    for joint in ("", "_", "-")
 }
-UNITS = {path: unit for paths, _, _, unit in _PROPERTIES for path in paths.split() if unit}
+"""Under each spelling: fontSize, font_size and font-size."""
+PROPERTIES = {
+    "en": {path: english for path, (english, _, _) in _BY_PATH.items()},
+    "zh": {path: chinese for path, (_, chinese, _) in _BY_PATH.items()},
+}
+UNITS = {path: unit for path, (_, _, unit) in _BY_PATH.items() if unit}
 WHOLE = {"en": "document", "zh": "文档"}
 CONTENT = {"en": "content", "zh": "内容"}

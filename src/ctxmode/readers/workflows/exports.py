@@ -13,6 +13,7 @@ from ctxmode.readers.workflows.process import FORMAT, Process, Step
 
 _DEEPEST_WRAPPER = 6
 _START = re.compile(r"""^[ \t]*(?=\{\s*(?:["'/]|\w+\s*:)|\[\s*\{)""", re.MULTILINE)
+_NUMBERED = re.compile(r"^ *1[\t→][{\[]", re.MULTILINE)
 _KEY = re.compile(r"""["'](form|steps|attachments|state|operator|comment|id)["']\s*:\s*([{\[]?)""")
 _RUOYI_KEY = re.compile(r'"(?:activityNodes|formVariables|taskDefinitionKey)"\s*:')
 _BETWEEN = re.compile(r"[\s\0\x1a\ufeff]*")
@@ -28,6 +29,8 @@ def parse(text: str) -> Any:
 
     JSON Lines become a list, and so does JSON with what a command printed around it, such as HTTP headers.
     """
+    if _NUMBERED.search(text[:4000]):  # by `cat -n`, or an agent's file viewer
+        text = re.sub(r"(?m)^ *\d+[\t→]", "", text)
     if not (start := _START.search(text[:4000])) or "```" in (before := text[: start.end()].strip())[1:]:
         return None  # a fence after other text is a page about exports
     at, values = start.end(), []
