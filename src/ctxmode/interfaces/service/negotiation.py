@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, CtxmodeError, Unreadable
 from ctxmode.interfaces.service.problems import NotAcceptable
 from ctxmode.modes.mode import Mode
@@ -98,9 +97,6 @@ def negotiated_slice(
         # What is meant for another of the listed modes is no mistake.
         foreign = listed.difference(parameter_names(mode))
         params = {key: value for key, value in (request.params or {}).items() if key not in foreign}
-        # The source is already open, so the mode never sees the link that named its node.
-        if "node" in parameter_names(mode) and (node := node_in(request.source)):
-            params.setdefault("node", node)
         try:
             return _cut(workspace, source, request, mode, params)
         except Unreadable as error:
@@ -112,7 +108,7 @@ def _cut(
     workspace: Workspace, source: Source, request: SliceRequest, mode: Mode[Any], params: dict[str, Any]
 ) -> Slice:
     """Some modes learn only while cutting that they cannot read a source, which outranks its parameters."""
-    cut = partial(workspace.slice, source, request.question, mode.name, request.budget)
+    cut = partial(workspace.slice, source, request.question, mode.name, request.budget, named=request.source)
     try:
         return cut(params=params)
     except BadInput:
