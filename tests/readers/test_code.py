@@ -34,7 +34,7 @@ MODULE = "import math\n\n\n" + "".join(
 def test_a_line_is_placed_in_its_symbol(name):
     text, path = SAMPLES[name]
     line = text[: text.index("42")].count("\n") + 1
-    assert enclosing(symbols(text, language_of(name)), line).path == path
+    assert enclosing(symbols(text, language_of(name)))[line].path == path
     assert holding(read(text, name), "42").title == path
 
 

@@ -21,19 +21,14 @@ def name_hunks(patch: Patch, file: FilePatch, old: str, new: str) -> None:
     """Write into each `@@` line the symbols that it changes, from the file's whole text on both sides."""
     language = language_of(file.path)
     has_removals = any(hunk.removed for hunk in file.hunks)
-    sides = {"-": symbols(old, language) if has_removals else [], "+": symbols(new, language)}
+    sides = {
+        "-": enclosing(symbols(old, language) if has_removals else []),
+        "+": enclosing(symbols(new, language)),
+    }
     for hunk in file.hunks if sides["-"] or sides["+"] else ():
         found: dict[str, None] = {}
-        near = {
-            mark: [
-                one
-                for one in sides[mark]
-                if one.last >= start and one.first <= start + hunk.last - hunk.first
-            ]
-            for mark, start in (("-", hunk.old_start), ("+", hunk.new_start))
-        }
         for mark, number in _changed(patch, hunk):
-            if symbol := enclosing(near[mark], number):
+            if symbol := sides[mark].get(number):
                 found[symbol.path] = None
             if len(found) > _MOST_NAMES:
                 break

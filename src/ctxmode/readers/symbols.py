@@ -138,9 +138,9 @@ def symbols(text: str, language: str) -> list[Symbol]:
     return found
 
 
-def enclosing(found: Sequence[Symbol], line: int) -> Symbol | None:
-    """The innermost symbol that holds a line."""
-    return next((symbol for symbol in reversed(found) if symbol.first <= line <= symbol.last), None)
+def enclosing(found: Sequence[Symbol]) -> dict[int, Symbol]:
+    """For each line, the innermost symbol that holds it."""
+    return {line: symbol for symbol in found for line in range(symbol.first, symbol.last + 1)}
 
 
 def _identify(node: "SgNode") -> "tuple[str, str, SgNode | None]":

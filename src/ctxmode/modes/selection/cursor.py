@@ -72,7 +72,7 @@ def _cursor(source: Source, code: Code, node: str) -> tuple[int, Symbol | None]:
             raise NotFound(
                 f"There is no line {line}: {source.name} has {len(source.lines)} lines, counted from 1."
             )
-        return line, enclosing(code.symbols, line)
+        return line, enclosing(code.symbols).get(line)
     path = re.sub("::|#|/| > ", ".", node.removesuffix("()"))
     exact = [one for one in code.symbols if one.path.replace("::", ".") == path or one.path == node]
     found = exact or [one for one in code.symbols if one.path.endswith(f".{path}")]
