@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
+from functools import lru_cache
 from html import unescape
 from html.parser import HTMLParser
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ctxmode.readers.outline import Outline
 from ctxmode.readers.reading import Reading
@@ -34,7 +36,18 @@ _FURNITURE_NAME = re.compile(
     re.I,
 )
 _CLOSING = re.compile(r"(?:[ \t]*</\w+>)*[ \t]*(?:\n|\Z)")
+_KINDS = _tags("h1 h2 h3 h4 h5 h6 li pre tr")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+
+
+def _spaced(text: str) -> str:
+    """One space for each run of white space, at the ends too. Splitting is far quicker than a pattern."""
+    return " ".join(f".{text}.".split())[1:-1]
+
+
+@lru_cache(maxsize=1024)
+def _is_furniture(names: str) -> bool:
+    return "section" not in names.split() and bool(_FURNITURE_NAME.search(names))
 
 
 class _Element:
@@ -45,7 +58,7 @@ class _Element:
         self.is_main = self.holds_main = self.is_dropped = self.is_anchor = False
 
 
-class _Run(NamedTuple):
+class _Run(Struct, gc=False):
     """Text between two tags."""
 
     text: str
@@ -61,7 +74,7 @@ class _Page(HTMLParser):
         super().__init__()
         self.title, self.runs = "", list[_Run]()
         self.elements = [_Element("", None)]
-        self._line_starts, self._stack, self._open = line_starts, self.elements[:], Counter[str]()
+        self._line_starts, self._stack, self._open = line_starts, self.elements[:], defaultdict[str, int](int)
         self._block, self._kind, self._lead, self._unseen = 0, "", "", 0
         self._pending: tuple[str, int] | None = None
 
@@ -76,29 +89,32 @@ class _Page(HTMLParser):
             return
         if tag in ("p", "li", "td", "th", "tr", "dt", "dd") and self._stack[-1].tag == tag:
             self._close()
-        given = {name: value or "" for name, value in attrs}
-        # A heading's or section's id is made from its words, and says nothing of its role.
-        names = given.get("class", "") + " " + (given.get("id", "") if tag in ("div", "ul") else "")
-        is_suspect = bool(
-            tag in _FURNITURE
-            or (tag == "header" and not (self._open["main"] or self._open["article"]))
-            or given.get("role") in _ROLES
-            or "hidden" in given
-            or given.get("aria-hidden") == "true"
-            or _HIDDEN.search(given.get("style", ""))
-            or ("section" not in names.split() and _FURNITURE_NAME.search(names))
-        )
-        if given.get("role") == "note" or "footnote" in names or (tag == "button" and self._kind[:1] == "h"):
-            is_suspect = False
-        element = _Element(tag, self._stack[-1], is_suspect)
-        element.is_main = element.holds_main = tag == "main" or given.get("role") == "main"
-        element.is_anchor = tag == "a" and given.get("href", "").startswith("#")
+        is_top = tag == "header" and not (self._open["main"] or self._open["article"])
+        element = _Element(tag, self._stack[-1], tag in _FURNITURE or is_top)
+        if attrs or tag in ("main", "button"):
+            self._judge(element, {name: value or "" for name, value in attrs})
         self.elements.append(element)
         self._stack.append(element)
         self._open[tag] += 1
         self._unseen += tag in _UNSEEN
-        if re.fullmatch("h[1-6]|li|pre|tr", tag) and (tag == "tr" or not self._in_row()):
+        if tag in _KINDS and (tag == "tr" or not self._in_row()):
             self._kind = tag
+
+    def _judge(self, element: _Element, given: dict[str, str]) -> None:
+        tag = element.tag
+        # A heading's or section's id is made from its words, and says nothing of its role.
+        names = given.get("class", "") + " " + (given.get("id", "") if tag in ("div", "ul") else "")
+        element.is_suspect |= bool(
+            given.get("role") in _ROLES
+            or "hidden" in given
+            or given.get("aria-hidden") == "true"
+            or _HIDDEN.search(given.get("style", ""))
+            or _is_furniture(names)
+        )
+        if given.get("role") == "note" or "footnote" in names or (tag == "button" and self._kind[:1] == "h"):
+            element.is_suspect = False
+        element.is_main = element.holds_main = tag == "main" or given.get("role") == "main"
+        element.is_anchor = tag == "a" and given.get("href", "").startswith("#")
 
     def handle_endtag(self, tag: str) -> None:
         self._boundary("")
@@ -120,7 +136,7 @@ class _Page(HTMLParser):
             (text, start), self._pending = self._pending, None
             lead, self._lead = (self._lead, "") if text.strip() else ("", self._lead)
             kind = "pre" if self._open["pre"] else self._kind
-            text = lead + (text if kind == "pre" else re.sub(r"\s+", " ", text))
+            text = lead + (text if kind == "pre" else _spaced(text))
             self.runs.append(_Run(text, start, self._offset(), self._stack[-1], self._block, kind))
             self._stack[-1].size += len(text.strip())
         if tag in _BLOCKS and self._in_row() and tag not in ("tr", "table") and tag[0] != "h":
@@ -160,7 +176,7 @@ def read_html(source: Source) -> Reading | None:
             continue
         kind = worded[-1].kind
         for text, start, end in _pieces(kept[kept.index(worded[0]) :], source.text):
-            text = text.strip("\n") if kind == "pre" else re.sub(" +", " ", text).strip().removeprefix("| ")
+            text = text.strip("\n") if kind == "pre" else re.sub("  +", " ", text).strip().removeprefix("| ")
             if not text.strip():
                 continue
             if kind[:1] == "h":
@@ -217,7 +233,7 @@ def _pieces(runs: list[_Run], source: str) -> list[tuple[str, int, int]]:
                 if end < run.end and (entity := re.search(r"&#?\w*$", source[start + 1 : end])):
                     end = start + 1 + entity.start()
                 text = unescape(source[start:end])
-                text = text if run.kind == "pre" else re.sub(r"\s+", " ", text)
+                text = text if run.kind == "pre" else _spaced(text)
             if pieces and (len(pieces[-1][0]) + len(text) <= PIECE or not text.strip()):
                 pieces[-1] = pieces[-1][0] + text, pieces[-1][1], end
             else:

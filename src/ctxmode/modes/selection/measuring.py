@@ -113,23 +113,21 @@ def measured(root: Element, job: Job, scene: Scene) -> Element:
         element = replace(written, layout=dict(written.layout), style=dict(written.style))
         values = {name: _RGB.sub(_hex, value) for name, value in own.values.items()}
         element.hidden = values["display"] == "none"
+        said = written.properties
         for name, value in values.items():
-            # A side or a shorthand that was written already says it.
-            is_said = any(
-                said.startswith(name + "-") or name.startswith(said + "-") for said in written.properties
-            )
             is_new = (
                 name in _USUAL
-                and not is_said
                 and value not in _USUAL[name]
                 and not value.startswith("0px none")
+                and (name not in INHERITED or value != inherited.get(name))
+                # A side or a shorthand that was written already says it.
+                and not any(one.startswith(name + "-") or name.startswith(one + "-") for one in said)
             )
-            is_new &= name not in INHERITED or value != inherited.get(name)
+            if not (value and (is_new or name in said)):
+                continue
             # The browser knows nothing of a variable that is broken, or that only a file of tokens defines.
-            is_known = all(
-                one.value and all("--" in step for step in one.chain) for one in written.tokens.get(name, ())
-            )
-            if value and is_known and (is_new or name in written.properties):
+            used = written.tokens.get(name, ())
+            if all(one.value and all("--" in step for step in one.chain) for one in used):
                 set_property(element, name, value)
         if not element.hidden:
             outer, element.box, turned = _placed(own, outer)
