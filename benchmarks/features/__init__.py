@@ -1,0 +1,1 @@
+"""The inputs, interfaces and table of everything.py."""
