@@ -96,7 +96,7 @@ def test_a_model_sees_no_secret_denied_or_outside_file(workspace, project):
     commit(project, files | {"app/private/b.txt": "hush\n", "other/hush.txt": "hush\n"})
     model = as_model(workspace, roots=(project,), deny=(f"{project.as_posix()}/app/private", "*/other/*"))
     made = model.slice("HEAD~1..HEAD")
-    assert paths(made) == ["app/a.txt"] and made.text.count("withheld") == 4
+    assert paths(made) == ["app/a.txt"] and made.text.count("withheld:") == 4
     assert b"+hush" not in workspace.cat(made.handle)
     for ref in ("git:HEAD:app/id_rsa", "git:HEAD~1:app/.env", "git:HEAD:app/private/b.txt", "git:HEAD:../a"):
         with pytest.raises(Denied):

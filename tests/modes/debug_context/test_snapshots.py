@@ -189,3 +189,9 @@ def test_bad_input_names_its_cause(workspace):
         workspace.slice(minidump(), thread=4)
     with pytest.raises(NotFound, match="No stop 4"):
         workspace.slice(encoded(snapshot()), stop=4)
+
+
+def test_an_address_may_be_written_as_a_negative_number(workspace):
+    listed = [{"address": -0x7FFFF000, "text": "nop"}, {"address": -0x7FFFEFFF, "text": "ret"}]
+    stop = snapshot(registers={"eip": -0x7FFFF000}, instructions=listed)
+    assert "=> 0x80001000 nop" in workspace.slice(json.dumps(stop).encode()).text

@@ -56,3 +56,9 @@ def test_an_old_version_of_an_export_is_masked(workspace):
 def test_other_json_keeps_its_diff(workspace, project):
     commit(project, {"shop.json": '{"phone": "13700137000"}\n'})
     assert "13700137000" in workspace.slice(git(project, "show")).data["patch"]
+
+
+def test_what_is_withheld_is_not_called_no_change(workspace, project):
+    commit(project, {"请假.json": export("13700137000")})
+    head = workspace.slice("HEAD~1..HEAD").text.partition("\n")[0]
+    assert "1 withheld" in head and "no changes" not in head

@@ -258,3 +258,12 @@ def test_a_real_screen_keeps_every_visible_text_and_value(workspace, shared_data
             assert json.dumps(raw.get("characters", ""), ensure_ascii=False)[1:-1] in cut.text
             for name, value in (element.get("layout", {}) | element.get("style", {})).items():
                 assert f"{name}:{value}" in cut.text
+
+
+def test_equal_siblings_without_children_are_said_once(workspace, project):
+    rows = [node(f"2:{n}", "Row", "TEXT", (0, 20 * n, 100, 20), characters="Free returns") for n in range(30)]
+    rows[29]["characters"] = "Last"
+    file = save(project / "list.json", figma(node("1:1", "List", children=rows)))
+    cut = workspace.slice(file, node="1:1")
+    assert cut.text.count("Free returns") == 1 and 'text:"Last"' in cut.text
+    assert "same ×28: #2:1 0,20, #2:2 0,40" in cut.text and not cut.omitted

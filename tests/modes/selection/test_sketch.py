@@ -187,3 +187,9 @@ def test_real_files(workspace, shared_data):
     archived = workspace.slice(shared_data / "sketch" / "md-date-picker.sketch", node="ok + cancel")
     assert {one.get("text") for one in walk(archived.data["element"])} == {None, "OK", "CANCEL"}
     assert "fill:#009688; font-family:Roboto-Medium; font-size:14" in archived.text
+
+
+def test_a_layer_whose_class_is_not_text_does_not_stop_search(workspace):
+    with pytest.raises(Unreadable):
+        workspace.slice(sketch(layer("A", "Card", kind=0)), node="A")
+    assert workspace.search("nothing") == []

@@ -68,7 +68,7 @@ def describe(machine: Machine, before: Machine | None, address: str | int | None
 
 
 def _instructions(machine: Machine) -> list[InstructionEntry]:
-    listed = [(number(one.address), one.text) for one in machine.listing()]
+    listed = [(number(one.address) % (1 << machine.bits), one.text) for one in machine.listing()]
     if (at := next((at for at, (address, _) in enumerate(listed) if address == machine.pc), None)) is None:
         return []
     near = listed[max(at - EACH_SIDE, 0) : at + EACH_SIDE + 1]

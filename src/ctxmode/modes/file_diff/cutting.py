@@ -89,8 +89,9 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
     if not request.params.path:
         layout.add_other(done + 1, len(patch.lines))
     lines = tally(sum(file["added"] for file in files), sum(file["removed"] for file in files))
-    count = f"{counted(len(files), 'file')} {lines}".rstrip() if files else "no changes"
-    head = header(source, request.recall, note, count)
+    withheld = sum(line.startswith("withheld: ") for line in patch.lines)
+    count = f"{counted(len(files), 'file')} {lines}".rstrip() if files else "no changes" * (not withheld)
+    head = header(source, request.recall, note, count, f"{withheld:,} withheld" * bool(withheld))
 
     def address(gap: Unit) -> str:
         if not note:

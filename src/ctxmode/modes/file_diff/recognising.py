@@ -40,7 +40,7 @@ def is_patch(source: Source) -> bool:
         patch = source.derive(patch_of)
     except Unreadable:
         return False
-    if not patch.files or (source.content.startswith(b"commit ") and b"\ncommit " in source.content):
+    if not patch.files or re.match(rb"(?s)commit .*?[\r\n]commit ", source.content):
         return False
     others = len(patch.lines) - patch.files[0].first + 1 - sum(f.last - f.first + 1 for f in patch.files)
     return others <= 5 + 2 * len(patch.files)

@@ -39,7 +39,7 @@ def exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
 def without_exports(text: str, project: Path) -> str:
     """A note, which `git apply` skips, takes the place of each."""
     parts, done = [], 0
-    for start, end, path in exports_in(text, project):
+    for start, end, path in exports_in(text if "\n" in text else text.replace("\r", "\n"), project):
         parts += [text[done:start], f"withheld: {path!r}, an approval export: slice the file itself\n"]
         done = end
     return "".join(parts) + text[done:]

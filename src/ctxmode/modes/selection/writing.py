@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.outline import Line, lines_below
@@ -165,8 +166,11 @@ class _Sheet:
             self._rows.append((f"{indent} :{one_line(state, 80)} {wording.differences(found)}", ""))
         if element.type == "instance" or self._selected.format == "html":
             base = id if self._selected.format != "figma" else "I" + id.removeprefix("I")
-        for child in shown:
-            self._add(child, indent + " ", base)
+        for _, (first, *same) in groupby(shown, self._look):
+            self._add(first, indent + " ", base)
+            if same:
+                listed = [self._placed(child.element, base) for child in same]
+                self._rows.append((f"{indent} same ×{len(same)}: {', '.join(listed)}", ""))
         if (shown or not line.parent) and len(shown) < len(line.inside):
             places = {child.place for child in shown}
             rest = [self._short(child.id) for at, child in enumerate(line.inside) if at not in places]
@@ -175,6 +179,20 @@ class _Sheet:
                 len(rest) > self._most_ids
             )
             self._rows.append((f"{indent} [… {len(rest)} more: {' '.join(listed)}]", ""))
+
+    def _look(self, line: Line) -> object:
+        """Equal for siblings whose lines would differ only in id and position."""
+        element = line.element
+        is_simple = not line.apart if line.like else not (element.children or element.states)
+        if not is_simple or line in self._models or not element.id:
+            return line
+        box = element.box or element.canvas
+        bare = replace(element, id="", box=None, canvas=None, children=[])
+        return line.like, bare, box and box.size, not element.box
+
+    def _placed(self, element: Element, base: str) -> str:
+        box = element.box or element.canvas
+        return self._spelt(self._short(element.id), base) + (f" {box.position}" if box else "")
 
     def _spelt(self, id: str, base: str) -> str:
         if base and id.startswith((f"{base};", f"{base}/", f"{base}>", f"{base}::")):

@@ -90,7 +90,7 @@ class Sketch(Design):
 
     def _index(self, raw: Json, parent: Layer | None, depth: int) -> Layer:
         check_depth(depth)
-        kind = "frame" if raw.get("groupBehavior") and raw["_class"] == "group" else raw["_class"]
+        kind = "frame" if raw.get("groupBehavior") and raw["_class"] == "group" else raw["_class"] + ""
         layer = Layer(raw["do_objectID"] + "", str(raw.get("name", "")), _TYPES.get(kind, kind), parent, raw)
         self.layers[layer.id] = layer
         if kind == "symbolMaster":
