@@ -24,6 +24,7 @@ from ctxmode.search.settings import SearchSettings
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
+from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import About, Capture, Hit, Slice
@@ -124,16 +125,19 @@ class Workspace:
             cut, name = chosen.cut(opened, request), chosen.name
         if (tokens := count_within(cut.text, budget)) is None:
             raise TooLarge(f"The {name} mode cannot fit a slice in {budget} tokens. Raise the budget.")
-        cut.tokens, cut.handle, cut.mode = tokens, opened.handle, name
+        cut.text, cut.tokens, cut.handle, cut.mode = valid(cut.text), tokens, opened.handle, name
         return cut
 
     def choose_mode(self, source: Source, params: Mapping[str, Any]) -> Mode[Any]:
-        """What `auto` means: the mode that recognised the source, or else one that takes these parameters."""
+        """What `auto` means: the mode that recognised it, unless another takes more of the parameters."""
         first = self.modes.of(source)
-        for mode in (first, self.modes.get("digest"), *self.modes) if params else ():
-            if params.keys() <= set(parameter_names(mode)) and mode.reads(source):
-                return mode
-        return first
+        if not params:
+            return first
+        modes = sorted(
+            (first, self.modes.get("digest"), *self.modes),
+            key=lambda m: len(params.keys() - parameter_names(m)),
+        )
+        return next((mode for mode in modes if mode.reads(source)), first)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked. For the owner only."""
@@ -157,18 +161,18 @@ class Workspace:
         return self.store.sources.put_all(map(self.library.prepare, adding.text_captures(texts)))
 
     def remove(self, *names: Ref | int) -> int:
-        """Delete every version of each text id, handle, file, folder or URL. Returns how many there were."""
+        """Delete every version of each id, handle, file, folder or URL. Returns how many there were."""
         sources = self.store.sources
         handles: list[str] = []
         for name in (os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in names):
+            if not name or "\0" in name:
+                continue
             found = [name] if sources.has(name) else sources.handles(f"text:{name}")
-            if name and not found:
-                origin = origin_of(Path(os.path.realpath(os.path.expanduser(name))))
-                found = (
-                    sources.handles(name)
-                    + sources.handles(origin)
-                    + sources.handles(origin + "/", prefix=True)
-                )
+            if not found:
+                file, (database, _, row) = origin_of(Path(name).expanduser().resolve()), name.partition(":")
+                for origin in (name, file, f"row:{database}:#{row}", f"row:{database}:={row}"):
+                    found += sources.handles(origin)
+                found += sources.handles(file + "/", prefix=True)
             handles += found
         return self.erase(handles)
 
@@ -249,6 +253,7 @@ class Workspace:
 
     def clear(self) -> None:
         """Delete all that this workspace or tenant holds, apart from its keys."""
+        self.library.take_inbox()
         self.store.sources.clear()
         for records in (self.store.records, self.store.envelopes):
             for space in set(records.spaces()) - {"keys"}:

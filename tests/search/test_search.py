@@ -1,3 +1,4 @@
+import json
 import math
 import os
 
@@ -161,6 +162,20 @@ def test_adding_a_folder_twice(workspace, project):
         workspace.add(docs / ".env")
 
 
+def test_a_folder_does_not_drop_an_ignored_file_that_was_added_by_name(workspace, project):
+    (project / "named.md").write_text("zebra")
+    (project / "walked.md").write_text("zebra")
+    workspace.add("named.md", ".")
+    (project / ".gitignore").write_text("*.md")
+    assert workspace.add(".").removed == 1
+    assert ids(workspace.search("zebra")) == ["named.md"]
+
+
+def test_lines_that_end_in_a_carriage_return_alone(workspace, project):
+    (project / "old.csv").write_bytes(b'id,name\r1,"al\nice"\r2,bob\r3,carol\n')
+    assert workspace.slice("old.csv", lines="1").data["text"] == "id,name"
+
+
 def test_slicing_a_changed_document_does_not_make_it_expire(workspace, project):
     file = project / "a.md"
     file.write_text("first")
@@ -170,6 +185,11 @@ def test_slicing_a_changed_document_does_not_make_it_expire(workspace, project):
     with Workspace(settings=Settings({"retention": {"days": 0}})) as strict:
         strict.gc()
         assert [hit.text for hit in strict.search("first second")] == ["second"]
+
+
+def test_half_a_surrogate_pair_in_one_source_stops_no_search(workspace):
+    workspace.capture(json.dumps({"items": [{"s": "\ud83d", "\ud83d": f"walrus {n}"} for n in range(300)]}))
+    assert "walrus" in workspace.search("walrus")[0].text
 
 
 def test_scores_are_bm25f():

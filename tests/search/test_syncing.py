@@ -68,5 +68,12 @@ def test_uuid_keys_and_a_broken_query(postgres, project):
     with opened(url, query) as workspace:
         workspace.sync()
         assert workspace.search("wombat")[0].id == f"orders:{key}"
+    (workspace.store.folder / "index.db").unlink()
+    with opened(url, "SELECT * FROM absent") as workspace:
+        assert workspace.search("wombat") == []
+    with opened(url, query) as workspace:
+        assert workspace.sync().added == 1
+        assert workspace.search("wombat")
+        assert workspace.remove(f"orders:{key}") == 1
     with opened(url, "SELECT * FROM absent") as workspace, pytest.raises(Unavailable, match="absent"):
         workspace.sync()

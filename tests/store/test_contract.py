@@ -168,6 +168,30 @@ def test_the_archive_takes_what_is_unused_and_still_serves_it(location, tmp_path
         assert b"zebra" not in stored_bytes(tmp_path / "cold")
 
 
+def test_nothing_moves_or_seems_deleted_while_the_archive_is_away(project, tmp_path):
+    settings = Settings({"archive": {"location": str(tmp_path / "cold"), "days": 0}})
+    with Workspace(settings=settings) as workspace:
+        [first] = workspace.add_texts([{"id": "a", "text": "first"}])
+        workspace.gc()
+    (tmp_path / "cold").rename(tmp_path / "away")
+    with Workspace(settings=settings) as workspace:
+        [second] = workspace.add_texts([{"id": "b", "text": "second"}])
+        for action in (workspace.gc, lambda: workspace.remove("a"), lambda: workspace.cat(first)):
+            with pytest.raises(Unavailable, match="Mount its disk"):
+                action()
+        assert workspace.search("second")[0].id == "b"
+        (tmp_path / "away").rename(tmp_path / "cold")
+        assert (workspace.cat(first), workspace.cat(second)) == (b"first", b"second")
+
+
+def test_an_import_does_not_put_an_old_version_over_a_new_one(workspace, tmp_path):
+    workspace.add_texts([{"id": "price", "text": "old"}])
+    workspace.export(tmp_path / "backup")
+    workspace.add_texts([{"id": "price", "text": "new"}])
+    with pytest.raises(Conflict, match="version of text:price"):
+        workspace.import_(tmp_path / "backup")
+
+
 def test_an_export_moves_to_another_backend_and_back_whole(location, postgres, tmp_path):
     secret = b"token ghp_" + b"a1" * 18
     with Workspace(location) as first, Workspace(location, tenant="acme") as tenant:

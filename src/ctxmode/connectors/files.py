@@ -55,15 +55,21 @@ def fetch(ref: str, context: Context) -> Capture | str:
     return Capture(content, about, searchable=not is_secret(path), stamp=stamp_of(status))
 
 
-def walk(folder: Path, access: Access) -> Iterator[Path]:
+def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) -> Iterator[Path]:
     """The files under a folder that git would not ignore, without links, secrets or what is denied."""
     import rignore
+
+    def is_left_out(path: Path) -> bool:
+        is_closed = not os.access(path, os.R_OK | os.X_OK) and path.is_dir()
+        if is_closed and skipped is not None:
+            skipped[str(path)] = "this folder cannot be read"
+        return is_closed or (path.name in _NEVER_WALKED and path != folder)
 
     found = rignore.walk(
         folder,
         ignore_hidden=False,
         require_git=False,
-        should_exclude_entry=lambda path: path.name in _NEVER_WALKED and path != folder,
+        should_exclude_entry=is_left_out,
     )
     for path in found:
         if path.is_file() and not path.is_symlink() and not is_secret(path) and not access.denies(path):

@@ -57,7 +57,7 @@ class Intake:
         unpacked = _unpacked(capture)
         text, encoding = extract(unpacked) or decode(unpacked)
         about = replace(capture.about, encoding=encoding)
-        plain = visible(text)
+        plain = visible(text, about.kind)
         if self._masking.secrets:
             (text, plain), about = _masked(text, plain), _masked_about(about)
         content = unpacked if encoding == "binary" else text.encode("utf-8", "replace")

@@ -1,5 +1,6 @@
 """The sources of a workspace: captured, opened by reference, kept warm, and let go when retention ends."""
 
+import logging
 import os
 import threading
 import time
@@ -72,7 +73,7 @@ class Library:
     def prepare(self, capture: Capture) -> Incoming:
         return self._intake.prepare(capture, *self._intake.identify(capture))
 
-    def get(self, handles: Sequence[str]) -> dict[str, Source]:
+    def get(self, handles: Sequence[str], *, or_skip: bool = False) -> dict[str, Source]:
         """Stored sources, and databases' rows as they are now. What is gone is left out."""
         found = self._store.sources.get(handles)
         stubs = {
@@ -81,11 +82,16 @@ class Library:
         for handle in stubs.values():
             del found[handle]
         for name, table in rows.tables(self._settings).items() if stubs else ():
-            for row in rows.read(
-                name, table, [origin for origin in stubs if origin.startswith(f"row:{name}:")]
-            ):
-                if handle := stubs.get(row.about.origin, ""):
-                    found[handle] = self._intake.prepare(row, handle, b"").source
+            try:
+                for row in rows.read(
+                    name, table, [origin for origin in stubs if origin.startswith(f"row:{name}:")]
+                ):
+                    if handle := stubs.get(row.about.origin, ""):
+                        found[handle] = self._intake.prepare(row, handle, b"").source
+            except CtxmodeError as error:
+                if not or_skip:
+                    raise
+                logging.getLogger("ctxmode").warning("ctxmode: %s Sync it again.", error)
         return found
 
     def touch(self, handles: Sequence[str]) -> None:

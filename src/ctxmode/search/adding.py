@@ -14,9 +14,13 @@ from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, CtxmodeError, Denied
 from ctxmode.modes.library import Library
 from ctxmode.settings import places
+from ctxmode.store.blobs import digest_of
+from ctxmode.store.records import Write
 from ctxmode.store.sources import Incoming
+from ctxmode.text.decoding import valid
 from ctxmode.types import About, Capture, as_field
 
+_NAMED = "named-files"
 Progress = Callable[[int, int, str], None]
 """Told how many files are done, how many there are, and the name of the next."""
 
@@ -47,7 +51,8 @@ def text_captures(texts: Iterable[Mapping[str, Any]]) -> Iterator[Capture]:
             fields = {
                 name: as_field(value) for name, value in (text.fields or {}).items() if value is not None
             }
-            about = About("", f"text:{text.id}", text.kind, text.title or "", fields)
+            about = About("", f"text:{text.id}", text.kind, valid(text.title or ""), fields)
+            msgspec.msgpack.encode(about)  # refuses a field that is not valid Unicode
             yield Capture(text.text.encode("utf-8", "replace"), about, keep=True)
         except (msgspec.ValidationError, ValueError) as error:
             raise BadInput(
@@ -78,7 +83,11 @@ def _add_files(
     sources, origin = context.store.sources, files.origin_of(root)
     if root.is_dir():
         ours = (Path(places.data_folder()), context.store.folder or Path(places.data_folder()))
-        paths = sorted(p for p in files.walk(root, context.access) if not any(map(p.is_relative_to, ours)))
+        paths = sorted(
+            p
+            for p in files.walk(root, context.access, report.skipped)
+            if not any(map(p.is_relative_to, ours))
+        )
         before = sources.listing.kept_stamps(origin.rstrip("/") + "/")
     else:
         paths, before = (
@@ -102,14 +111,28 @@ def _add_files(
                     yield incoming
                     continue
                 report.skipped[capture.about.name] = "binary"
+                if stamp is not None:
+                    before[files.origin_of(path)] = stamp  # it was text
             except (CtxmodeError, OSError) as error:
                 if path == root:
                     raise
-                report.skipped[str(path)] = str(error)
-            if stamp is not None:
-                before[files.origin_of(path)] = stamp  # what was stored of it is out of date
+                report.skipped[str(path)] = str(error)  # what was stored of it stays
 
     stored = sources.put_all(changed())
     report.added += len(stored)
-    sources.delete([handle for gone in before for handle in sources.handles(gone)])
-    report.removed += len(before)
+    gone = [origin for origin in before if not _stays(origin, context)]
+    sources.delete([handle for origin in gone for handle in sources.handles(origin)])
+    report.removed += len(gone)
+    if not root.is_dir():
+        context.store.records.put(Write(_NAMED, digest_of(origin.encode()).hex(), b""))
+
+
+def _stays(origin: str, context: Context) -> bool:
+    """Whether a file that a folder's walk did not find is only out of reach, or was added by its name."""
+    try:
+        os.stat(origin.removeprefix("file:"))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    path = Path(origin.removeprefix("file:"))
+    is_hidden = context.access.denies(path) or not os.access(path.parent, os.R_OK)
+    return is_hidden or context.store.records.get(_NAMED, digest_of(origin.encode()).hex()) is not None

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,12 +56,13 @@ class Passage(NamedTuple):
 
 class Index:
     def __init__(self, store: Store, library: Library, modes: Registry, *, cold: bool) -> None:
-        self._listing, self.segments = (
-            store.sources.listing,
-            Segments(store.part("index", ARCHIVE if cold else "")),
-        )
+        self._store, self._listing = store, store.sources.listing
         self._library, self._modes, self._cold = library, modes, cold
         self._view: View | None = None
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments(self._store.part("index", ARCHIVE if self._cold else ""))
 
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
         """Units as they are shown, in the order of their ids. One whose source is gone is left out."""
@@ -143,7 +145,9 @@ class Index:
             listed.append((entry, handle))
             if (size := size + own_size) > _FETCH_BYTES:
                 break
-        sources = self._library.get([handle for _, handle in listed])
+        sources = self._library.get([handle for _, handle in listed], or_skip=True)
+        if unread := [handle for _, handle in listed if handle not in sources]:
+            self._listing.unstamp(unread)  # rows of a database that is away; its next sync brings them in
         for entry, handle in listed:
             state.entry = entry
             if source := sources.pop(handle, None):

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
+from ctxmode.text.decoding import valid
 from ctxmode.text.ranges import split
 from ctxmode.types import Unit
 
@@ -40,4 +39,11 @@ def _joined(group: list[Unit]) -> Iterator[Unit]:
             + group[-1].text
         )
         if text.strip():
-            yield replace(group[0], text=text, last=group[-1].last, end_column=group[-1].end_column)
+            first, last = group[0], group[-1]
+            fields = first.fields and {
+                valid(name): valid(value) if isinstance(value, str) else list(map(valid, value))
+                for name, value in first.fields.items()
+            }
+            yield Unit(
+                text, first.first, last.last, first.column, last.end_column, valid(first.title), fields
+            )

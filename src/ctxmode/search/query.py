@@ -96,6 +96,8 @@ def _parse(view: View, text: str, where: Mapping[str, object]) -> tuple[str, Fil
         name, value = match[1], match[2] or match[3]
         # `mode=fast` or `path=/usr/bin` in a question is not about our own facets.
         is_facet = name in FACETS and (value in FACETS[name] or view.having(filter_term(name, value)).any())
+        if name == "path" and not value.startswith(("/", "~", "$")):
+            is_facet, value = True, value.removeprefix("./").rstrip("/")
         if name in where or not (is_facet or fold(name) in fields):
             return match[0]
         filters.setdefault(name, []).append(value)

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from ctxmode.errors import Conflict, Unreadable
+from ctxmode.errors import Conflict, Unavailable, Unreadable
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.records import Record, Records
@@ -75,6 +75,8 @@ def write_backup(file: Path, open_store: OpenStore, tenants: list[str]) -> End:
             raw.flush()
             os.fsync(raw.fileno())
         partial.replace(file)
+    except OSError as error:
+        raise Unavailable(f"Cannot write {file}: {error.strerror}.") from None
     finally:
         partial.unlink(missing_ok=True)
     return end
@@ -90,7 +92,9 @@ def _frames_of(store: Store, tenant: str) -> Iterator[SourceFrame | RecordFrame]
                 while page := records.scan(space, after=after, limit=size):
                     # Where the archive is belongs to this workspace alone.
                     yield from (
-                        RecordFrame(tenant, space, r) for r in page if (space, r.key) != ("keys", "archive")
+                        RecordFrame(tenant, space, r)
+                        for r in page
+                        if not f"{space}/{r.key}".startswith("keys/archive")
                     )
                     if not (after := page[-1].key) or len(page) < size:
                         break
@@ -123,13 +127,11 @@ def read_backup(file: Path, open_store: OpenStore, *, replace: bool = False) -> 
     for tenant, frames in groupby(_read(file), lambda frame: frame.tenant):
         with open_store(tenant) as store:
             for frame in frames:
-                if isinstance(frame, RecordFrame) and not replace:
-                    there = _home(store, frame.space).get(frame.space, frame.record.key)
-                    if there and there.value != frame.record.value:
-                        raise Conflict(
-                            f"This workspace has its own {frame.space} record {frame.record.key!r}, so "
-                            "nothing was imported. Import into an empty workspace, or pass --replace."
-                        )
+                if not replace and (own := _clash(store, frame)):
+                    raise Conflict(
+                        f"This workspace has its own {own}, so nothing was imported. "
+                        "Import into an empty workspace, or pass --replace."
+                    )
     end = End()
     for (tenant, space), run in groupby(
         _read(file), lambda frame: (frame.tenant, getattr(frame, "space", None))
@@ -144,6 +146,16 @@ def read_backup(file: Path, open_store: OpenStore, *, replace: bool = False) -> 
                     space, (f.record for f in run if isinstance(f, RecordFrame))
                 )
     return end
+
+
+def _clash(store: Store, frame: SourceFrame | RecordFrame) -> str | None:
+    if isinstance(frame, SourceFrame):
+        is_other = store.sources.listing.handle_of(frame.key) not in (None, frame.handle)
+        return f"version of {frame.key}" if is_other else None
+    there = _home(store, frame.space).get(frame.space, frame.record.key)
+    return (
+        f"{frame.space} record {frame.record.key!r}" if there and there.value != frame.record.value else None
+    )
 
 
 def _home(store: Store, space: str) -> Records:

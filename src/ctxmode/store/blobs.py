@@ -87,7 +87,10 @@ class Blobs:
         rows = select_in(
             self._database, f"DELETE FROM blobs WHERE digest IN (*) AND {_UNUSED} RETURNING shelf", digests
         )
-        return {row[0] for row in rows} - {""}
+        shelves = {row[0] for row in rows} - {""}
+        for name in shelves:
+            self._shelf(name)  # if it is away, the delete fails now, before it seems done
+        return shelves
 
     def sweep(self, name: str, digests: Sequence[bytes] | None = None) -> None:
         """Delete from a shelf what no row points to: among these digests, or among all."""

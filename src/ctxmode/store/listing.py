@@ -50,9 +50,13 @@ class Listing:
     def make_cold(self, handles: Sequence[str]) -> None:
         self._add(self.drop(handles), cold=True)
 
-    def handle_of(self, key: str, stamp: str) -> str | None:
-        rows = self._database.execute("SELECT handle FROM listed WHERE key = ? AND stamp = ?", (key, stamp))
-        return str(rows[0][0]) if rows else None
+    def handle_of(self, key: str, stamp: str | None = None) -> str | None:
+        rows = self._database.execute("SELECT handle, stamp FROM listed WHERE key = ?", (key,))
+        return str(rows[0][0]) if rows and stamp in (None, rows[0][1]) else None
+
+    def unstamp(self, handles: Sequence[str]) -> None:
+        """Make their origins count as changed."""
+        self._database.execute_many("UPDATE listed SET stamp = '' WHERE handle = ?", [(h,) for h in handles])
 
     def has_cold(self) -> bool:
         sql = """SELECT EXISTS (SELECT 1 FROM listed WHERE cold = 1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, Unavailable
 from ctxmode.settings.files import Section, Settings
 from ctxmode.settings.places import checked_name
 from ctxmode.store.blobs import ARCHIVE, Blobs
@@ -77,9 +77,20 @@ class Store:
         self._keys: dict[str, bytes] = {}
 
     def part(self, name: str, shelf: str = "") -> Database:
+        if shelf == ARCHIVE:
+            self._check_archive()
         if (name, shelf) not in self._opened:
             self._opened.setdefault((name, shelf), self._place(shelf).database(name))
         return self._opened[name, shelf]
+
+    def _check_archive(self) -> None:
+        """An archive is made once. Making it again, while its disk is away, would strand what moved there."""
+        place = self._place(ARCHIVE)
+        if isinstance(place, SqliteBackend) and not (place.folder / "blobs.db").exists():
+            if self.records.get("keys", "archive-made"):
+                raise Unavailable(f"The archive is not at {place.folder}. Mount its disk, or mend [archive].")
+            self._opened.setdefault(("blobs", ARCHIVE), place.database("blobs")).execute("SELECT 1")
+            self.records.put(Write("keys", "archive-made", b""))
 
     def _place(self, shelf: str) -> Backend:
         if shelf == ARCHIVE and self.archiving and self.archiving.location:

@@ -36,14 +36,20 @@ def _is_mostly_utf8(text: str, size: int) -> bool:
     return not damaged or len(text) - len(text.encode("ascii", "ignore")) >= 3 * damaged
 
 
-def visible(text: str) -> str:
+def valid(text: str) -> str:
+    """JSON can spell half a surrogate pair, which nothing can count, store or print."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def visible(text: str, kind: str = "outputs") -> str:
     """Drop colour codes and overwritten progress bars. Lines keep their numbers."""
     if "\x1b" in text:
         text = _ESCAPES.sub("", text)
     if "\r" not in text:
         return text
     text = text.replace("\r\n", "\n")
-    if "\n" not in text:
+    # Some spreadsheets still end their lines with a carriage return alone.
+    if text.find("\n", 0, -1) < 0 or (kind != "outputs" and text.count("\r") > text.count("\n")):
         return text.replace("\r", "\n")
     *overwritten, last = _LINE_END.sub("\n", text.rstrip("\r")).split("\r") if "\r" in text else [text]
     return "".join([*(part[: part.rfind("\n") + 1] for part in overwritten), last])

@@ -30,7 +30,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The content without colour codes, overwritten progress bars and carriage returns."""
-        return "" if self.is_binary else visible(self.content.decode("utf-8", "replace"))
+        return "" if self.is_binary else visible(self.content.decode("utf-8", "replace"), self.about.kind)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -4,6 +4,8 @@ import sys
 from functools import cache
 from typing import Any
 
+from ctxmode.text.decoding import valid
+
 _LONGEST_TOKEN = 128  # characters
 
 
@@ -19,16 +21,11 @@ def _tokenizer() -> Any:
         return openai.o200k_base()
 
 
-def _valid(text: str) -> str:
-    """JSON can spell half a surrogate pair, which the tokenizer refuses."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def count_tokens(text: str) -> int:
     try:
         return int(_tokenizer().count(text))
     except UnicodeEncodeError:
-        return int(_tokenizer().count(_valid(text)))
+        return int(_tokenizer().count(valid(text)))
 
 
 def count_within(text: str, budget: int) -> int | None:
@@ -38,7 +35,7 @@ def count_within(text: str, budget: int) -> int | None:
     try:
         count: int | None = _tokenizer().count_till_limit(text, budget)
     except UnicodeEncodeError:
-        count = _tokenizer().count_till_limit(_valid(text), budget)
+        count = _tokenizer().count_till_limit(valid(text), budget)
     return count
 
 

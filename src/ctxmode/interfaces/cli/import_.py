@@ -8,7 +8,9 @@ from ctxmode.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--workspace", metavar="FOLDER|URL", help="left out: this project's")
-    parser.add_argument("--replace", action="store_true", help="overwrite keys and records that differ")
+    parser.add_argument(
+        "--replace", action="store_true", help="overwrite keys, records and documents that differ"
+    )
 
 
 def main(args: Namespace) -> None:

@@ -97,7 +97,11 @@ class SqliteDatabase(Pooled[apsw.Connection]):
                     os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
         except OSError as error:
             raise self._explain(error) from error
-        connection = apsw.Connection(str(self.file))
+        if os.access(self.file.parent, os.W_OK) or os.path.exists(f"{self.file}-wal"):
+            connection = apsw.Connection(str(self.file))
+        else:  # in an agent's sandbox no log can be made, and without one the file holds everything
+            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+            connection = apsw.Connection(f"{self.file.as_uri()}?immutable=1", flags)
         try:
             connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
             # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
