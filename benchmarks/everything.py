@@ -3,8 +3,9 @@
 A cell is `cold/warm → cold/warm ms, peak MB`: a small input, then one ten times larger. Cold is the first
 call on an input never seen, and warm is the next call. Each CLI call starts a process; the other interfaces
 have answered one call already, and `start` is the time until their first answer.
-A cell is flagged when its CPU time, or its memory above a tiny input's, grows over 1.5 times as fast as
-its input. The exit code is then 1.
+Memory is that of the whole server with its workers, or of the Python process that made the input.
+A cell is flagged, and the exit code is 1, when its time or its memory above a tiny input's grows over 1.5
+times as fast as its input. Time must do so on three inputs, so a worker's start shows only on standard error.
 
 --targets instead runs each of the other benchmarks, which hold the peers, and prints their figures.
 """
@@ -41,27 +42,27 @@ def started(kind):
         yield interface
 
 
-def costs(interface, name, size, calls):
+def costs(interface, name, size, attempt, calls):
     method, arguments = FEATURES[name]
     folder = Path(tempfile.mkdtemp(dir=interface.place.project))
-    call = getattr(interface, method)(**arguments(Inputs(folder, f"{name} {size}", size)))
+    call = getattr(interface, method)(**arguments(Inputs(folder, f"{name} {size} {attempt}", size)))
     for _ in range(calls):
         cost = measure(call, is_served=not isinstance(interface, Python))
         yield cost._replace(peak_mb=interface.peak_kb / 1024) if isinstance(interface, Cli) else cost
 
 
-def cell(interface, name, args):
-    (tiny,) = costs(interface, name, TINY, 1)
-    small, large = (list(costs(interface, name, size, 2)) for size in (args.size, GROWTH * args.size))
-    is_slow = any(b.cpu_ms > LIMIT * max(a.cpu_ms, NOISE_MS) for a, b in zip(small, large, strict=True))
+def cell(interface, name, args, attempt=0):
+    (tiny,) = costs(interface, name, TINY, attempt, 1)
+    small, large = (list(costs(interface, name, n, attempt, 2)) for n in (args.size, GROWTH * args.size))
+    is_slow = any(b.work_ms > LIMIT * max(a.work_ms, NOISE_MS) for a, b in zip(small, large, strict=True))
     low, high = (max(cost.peak_mb for cost in own) for own in (small, large))
     # A server keeps memory from earlier rows, so only a new process shows what a row needs.
     is_new = isinstance(interface, Cli | Python)
     is_large = is_new and high - tiny.peak_mb > LIMIT * max(low - tiny.peak_mb, NOISE_MB)
-    times = ("/".join(f"{c.cpu_ms if args.cpu else c.wall_ms:.0f}" for c in own) for own in (small, large))
+    times = ("/".join(f"{c.work_ms if args.busy else c.wall_ms:.0f}" for c in own) for own in (small, large))
     text = f"{' → '.join(times)}, {high:.0f} MB" + " **time!**" * is_slow + " **memory!**" * is_large
     print(f"{type(interface).__name__}, {name}: {text}", file=sys.stderr)
-    return text
+    return cell(interface, name, args, attempt + 1) if is_slow and not is_large and attempt < 2 else text
 
 
 def cells(kind, names, args):
@@ -115,7 +116,7 @@ if __name__ == "__main__":
     options.add_argument("--only", default="", metavar="REGEX", help="these features, or benchmarks")
     options.add_argument("--through", nargs="+", choices=INTERFACES, default=list(INTERFACES))
     options.add_argument("--size", type=int, default=1000, help="of the small input; 1000 is about 100 KB")
-    options.add_argument("--cpu", action="store_true", help="show CPU time, for a machine that is busy")
+    options.add_argument("--busy", action="store_true", help="show CPU time where it is below wall time")
     options.add_argument("--targets", action="store_true")
     parsed = options.parse_args()
     sys.exit(targets(parsed) if parsed.targets else table(parsed))

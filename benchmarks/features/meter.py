@@ -14,6 +14,11 @@ class Cost(NamedTuple):
     cpu_ms: float
     peak_mb: float
 
+    @property
+    def work_ms(self):
+        """Other programs add to wall time, and work in the background adds to CPU time."""
+        return min(self.wall_ms, self.cpu_ms)
+
 
 def measure(call, is_served):
     """When a call `is_served`, this process is only the client, and is left out of CPU and memory."""
