@@ -185,3 +185,9 @@ def test_json_may_have_comments_and_trailing_commas():
     text = '// note, {\n{"a": "http://x", /* [ */ "b": [1, 2,],\n}\n'
     assert read(text, "tsconfig.json").format == "json"
     assert locate(source_of(text, "tsconfig.json"), "/b/1").text == "2"
+
+
+def test_a_cell_with_an_exponent_is_a_number(workspace, project):
+    rows = [f"{n},{n}.5" for n in range(300)] + ["300,5E-01"]
+    (project / "sizes.csv").write_text("\n".join(["id,size", *rows]))
+    assert "not a number" not in workspace.slice("sizes.csv", budget=200).text

@@ -58,7 +58,7 @@ def ask(engine: Engine, name: str, params: Mapping[str, Any]) -> Capture:
     except Exception as error:
         cause = Masker(os.urandom(16)).numbers(f"{type(error).__name__}: {error}")[:300]
         failure = NotFound if isinstance(error, LookupError) else Unavailable
-        raise failure(f"The engine {name} gave no step {step or ''} ({cause}).") from error
+        raise failure(f"The engine {name} gave no {f'step {step}' if step else 'step'} ({cause}).") from error
     export = json.loads(json.dumps(answer, default=_plain))
     if not isinstance(export, dict) or {"steps", "current_step"}.isdisjoint(export):
         raise Unreadable(f"The engine {name} must return a mapping with `current_step` or `steps`.")

@@ -18,7 +18,7 @@ from ctxmode.readers.tiles import Tiles, counted
 from ctxmode.text.source import Source
 
 _NAMES = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d+)?)?", re.ASCII)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d+)?|[eE][+-]\d+)?", re.ASCII)
 _GROUPED = re.compile(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")
 _SWAPPED = str.maketrans(".,", ",.")

@@ -267,3 +267,8 @@ def test_equal_siblings_without_children_are_said_once(workspace, project):
     cut = workspace.slice(file, node="1:1")
     assert cut.text.count("Free returns") == 1 and 'text:"Last"' in cut.text
     assert "same ×28: #2:1 0,20, #2:2 0,40" in cut.text and not cut.omitted
+
+
+def test_a_document_needs_no_id_or_type_of_its_own(workspace, project):
+    file = save(project / "bare.json", {"document": {"children": [node("1:1", "Card", cornerRadius=4)]}})
+    assert workspace.slice(file, node="1:1").data["element"]["style"] == {"radius": "4"}

@@ -118,3 +118,8 @@ def test_stylesheets_load_through_the_access_check(workspace, project):
     cut = workspace.acting_for(Access.for_model(workspace.settings)).slice("a.html", node="p", browser=False)
     assert cut.data["element"]["layout"] == {"top": "1px", "left": "3px"}
     assert "private" not in cut.text and len(cut.data["notes"]) == 4
+
+
+def test_equal_items_without_boxes_are_a_range(workspace):
+    text = styled(workspace, "", '<ul id="x">' + "<li>Item</li>" * 50 + "</ul>").text
+    assert text.endswith('text:"Item"\n same ×49: ^>:nth-child(2) to ^>:nth-child(50)')

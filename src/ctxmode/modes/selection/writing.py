@@ -1,5 +1,6 @@
 """A selection as text inside a budget. What does not fit is listed by id."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import groupby, islice
@@ -25,6 +26,7 @@ _LAST_LINES = 8
 _USUAL_LINE_TOKENS = 30
 _SHORTEST_SHARED = 16  # characters
 _NO_LIMIT = 1 << 30
+_NTH = re.compile(r":nth-child\(\d+\)$")
 Piece = str | Line
 
 
@@ -170,7 +172,9 @@ class _Sheet:
             self._add(first, indent + " ", base)
             if same:
                 listed = [self._placed(child.element, base) for child in same]
-                self._rows.append((f"{indent} same ×{len(same)}: {', '.join(listed)}", ""))
+                is_range = 2 < len(same) == same[-1].place - first.place and all(map(_NTH.search, listed))
+                ids = f"{listed[0]} to {listed[-1]}" if is_range else ", ".join(listed)
+                self._rows.append((f"{indent} same ×{len(same)}: {ids}", ""))
         if (shown or not line.parent) and len(shown) < len(line.inside):
             places = {child.place for child in shown}
             rest = [self._short(child.id) for at, child in enumerate(line.inside) if at not in places]

@@ -45,7 +45,8 @@ class Figma(Design):
         for entry in entries:
             self._components |= entry.get("components", {}) | entry.get("componentSets", {})
             self._styles |= entry.get("styles", {}) if "document" in entry else {}
-            self.roots.append(self._index(entry.get("document", entry), None, 0))
+            root = {"id": "0:0", "type": "DOCUMENT"} | entry["document"] if "document" in entry else entry
+            self.roots.append(self._index(root, None, 0))
         if not self.roots:
             raise Unreadable(f"Figma's reply holds no node: it knows none of {', '.join(file['nodes'])}.")
         if variables := variables_in(file):
