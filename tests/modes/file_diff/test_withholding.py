@@ -62,3 +62,9 @@ def test_what_is_withheld_is_not_called_no_change(workspace, project):
     commit(project, {"请假.json": export("13700137000")})
     head = workspace.slice("HEAD~1..HEAD").text.partition("\n")[0]
     assert "1 withheld" in head and "no changes" not in head
+
+
+def test_output_around_a_broken_diff_still_shows_its_error(workspace, project):
+    output = git(project, "diff", "HEAD~1") + b"--- a/b\n+++ b/b\n@@ -1,9 +1,9 @@\n-x\nerror: boom\n"
+    text = workspace.slice(output).text
+    assert "error: boom" in text and "0013" not in text
