@@ -123,3 +123,13 @@ def test_stylesheets_load_through_the_access_check(workspace, project):
 def test_equal_items_without_boxes_are_a_range(workspace):
     text = styled(workspace, "", '<ul id="x">' + "<li>Item</li>" * 50 + "</ul>").text
     assert text.endswith('text:"Item"\n same ×49: ^>:nth-child(2) to ^>:nth-child(50)')
+
+
+@pytest.mark.parametrize(
+    "selector", [".old + p", ".old~#x", "div:has(.old) p", ":is(.old + p)", "body:has(.far) .a"]
+)
+def test_a_rule_can_depend_on_a_class_elsewhere_in_the_page(workspace, selector):
+    body = '<div><i class="old"></i><p id="x" class="a">Hi</p></div><b class="far"></b>'
+    assert (
+        styled(workspace, selector + " { color: green }", body).data["element"]["style"]["color"] == "green"
+    )

@@ -61,7 +61,7 @@ class _Reader:
         node = self._find(source, tree, str(self._request.params.node) or "body")
         selected.path = [name_of(outer) for outer in lineage(node)]
         self._styles = self._loader.styles(source, tree, lambda current: current)
-        page = self._page(tree, self._styles)
+        page = self._page(tree, node, self._styles)
         written = page.element(node)
         drawn = {"": written} | {
             name: one
@@ -103,7 +103,9 @@ class _Reader:
             tree = LexborHTMLParser((page := files[source.about.origin]).text)
             styles = self._loader.styles(page, tree, lambda current: files.get(current.about.origin, current))
             node = tree.css_first(id) or tree.css_first(str(self._request.params.node) or "body")
-            yield history.Step(self._page(tree, styles).element(node) if node else None, version, Change())
+            yield history.Step(
+                self._page(tree, node, styles).element(node) if node else None, version, Change()
+            )
 
     def _find(self, source: Source, tree: LexborHTMLParser, selector: str) -> LexborNode:
         try:
@@ -127,13 +129,13 @@ class _Reader:
             self._notes.append(f"This is the first of {count} elements that match.")
         return nodes[0]
 
-    def _page(self, tree: LexborHTMLParser, styles: list[Styles]) -> Page:
+    def _page(self, tree: LexborHTMLParser, node: LexborNode, styles: list[Styles]) -> Page:
         queries = {query for own in styles for rule in own.sheet.rules for query in (*own.media, *rule.media)}
         holding = {query for query in queries if media_holds(query, self._screen)}
         rules = [
             rule for own in styles for rule in own.sheet.rules if holding.issuperset(own.media + rule.media)
         ]
-        return Page(tree, rules, [layer for own in styles for layer in own.sheet.layers], self._token)
+        return Page(tree, node, rules, [layer for own in styles for layer in own.sheet.layers], self._token)
 
     def _token(self, name: str) -> Binding | None:
         found = self._system.named(name)

@@ -13,6 +13,7 @@ FORCED = "data-ctxmode-"
 """A state is forced with an attribute, which weighs what a pseudo-class does."""
 _DYNAMIC = re.compile(r"(?<![\\:]):(hover|active|focus-within|focus-visible|focus)(?![\w-])")
 _PSEUDO_ELEMENT = re.compile(r"(?<!\\)::?(before|after|placeholder)$")
+_SIBLING = re.compile("[+~]")
 _ALSO_SETS = {
     "font": ("line-height",),
     "inset": ("top", "right", "bottom", "left"),
@@ -30,11 +31,13 @@ def forceable(css: str) -> str:
 
 
 class Cascade:
-    def __init__(self, tree: LexborHTMLParser, rules: Sequence[Rule], layers: Sequence[str]) -> None:
-        classes = set(
-            " ".join(node.attributes["class"] or "" for node in tree.css("[class]")).lower().split()
-        )
-        self._tree, self._rules = tree, [rule for rule in rules if rule.classes <= classes]
+    def __init__(
+        self, tree: LexborHTMLParser, lineage: list[LexborNode], rules: Sequence[Rule], layers: Sequence[str]
+    ) -> None:
+        """It styles only a lineage and what is inside its last element, as each rule walks the whole page."""
+        near, anywhere = _classes([*lineage, *lineage[-1].css("[class]")]), _classes(tree.css("[class]"))
+        self._tree = tree
+        self._rules = [r for r in rules if r.classes <= (anywhere if _SIBLING.search(r.selector) else near)]
         self._winners = cache(self._won)
         self._layers = {name: at for at, name in enumerate(dict.fromkeys(layers))} | {"": len(layers)}
         self._matches: dict[tuple[int, str], list[int]] = {}
@@ -84,6 +87,10 @@ class Cascade:
         with suppress(SelectolaxError):
             return [(node.mem_id, pseudo) for node in self._tree.css(selector)]
         return []
+
+
+def _classes(nodes: list[LexborNode]) -> set[str]:
+    return set(" ".join(node.attributes.get("class") or "" for node in nodes).lower().split())
 
 
 def _covers(name: str, earlier: str) -> bool:

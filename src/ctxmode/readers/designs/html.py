@@ -79,16 +79,17 @@ def set_property(element: Element, name: str, value: str) -> None:
 
 
 class Page:
-    """It changes its tree to force states, so it is for one caller."""
+    """A page around one chosen element. It changes its tree to force states, so it is for one caller."""
 
     def __init__(
         self,
         tree: LexborHTMLParser,
+        chosen: LexborNode,
         rules: Sequence[Rule],
         layers: Sequence[str],
         tokens: Callable[[str], Binding | None],
     ) -> None:
-        self._cascade, self._tokens = Cascade(tree, rules, layers), tokens
+        self._cascade, self._tokens = Cascade(tree, lineage(chosen), rules, layers), tokens
         self._ids = Counter(node.id for node in tree.css("[id]"))
 
     def element(self, node: LexborNode) -> Element:
