@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ctxmode.text.decoding import valid
 from ctxmode.text.ranges import split
-from ctxmode.types import Unit
+from ctxmode.types import FieldValue, Unit, as_field
 
 LONGEST = 3000  # characters
 _ENOUGH = 1500
@@ -40,10 +40,13 @@ def _joined(group: list[Unit]) -> Iterator[Unit]:
         )
         if text.strip():
             first, last = group[0], group[-1]
-            fields = first.fields and {
-                valid(name): valid(value) if isinstance(value, str) else list(map(valid, value))
-                for name, value in first.fields.items()
-            }
+            fields = first.fields and {valid(name): _storable(value) for name, value in first.fields.items()}
             yield Unit(
                 text, first.first, last.last, first.column, last.end_column, valid(first.title), fields
             )
+
+
+def _storable(given: object) -> FieldValue:
+    """Whatever a mode put in a field: one that cannot be stored would stop every search."""
+    value = as_field(given)
+    return valid(value) if isinstance(value, str) else list(map(valid, value))
