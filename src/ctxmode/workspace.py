@@ -30,6 +30,7 @@ from ctxmode.text.tokens import count_within
 from ctxmode.types import About, Capture, Hit, Slice
 
 if TYPE_CHECKING:
+    from ctxmode.connectors.workflows import Engine
     from ctxmode.search.searcher import Searcher
     from ctxmode.store.backup import End
 
@@ -76,12 +77,14 @@ class Workspace:
         return self.library.capture(Capture(data, about or About(), searchable, keep))
 
     def open(
-        self, source: Ref | bytes | Source, mode: str = "", params: Mapping[str, Any] | None = None
+        self, source: "Ref | bytes | Source | Engine", mode: str = "", params: Mapping[str, Any] | None = None
     ) -> Source:
         """The source that a path, URL, handle, live system or bytes stand for, stored if it was not."""
         if isinstance(source, Source):
             return source
-        if hasattr(source, "get_context_slice"):
+        if not isinstance(source, str | bytes | bytearray | os.PathLike):
+            if not hasattr(source, "get_context_slice"):
+                raise BadInput(f"A source is a path, URL, handle or bytes, not {type(source).__name__}.")
             from ctxmode.connectors.workflows import ask
 
             return self.library.capture(ask(source, type(source).__name__, params or {}))
@@ -91,7 +94,7 @@ class Workspace:
 
     def slice(
         self,
-        source: Ref | bytes | Source,
+        source: "Ref | bytes | Source | Engine",
         question: str | None = None,
         mode: str = "auto",
         budget: int | None = None,

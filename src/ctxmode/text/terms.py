@@ -133,7 +133,8 @@ def analyse(texts: Sequence[str]) -> Analysed:
     rest = np.where(is_cjk, np.uint32(0x20), points)[~is_inside_run].tobytes().decode("utf-32-le")
     for number, text in zip(numbers, rest.split("\0"), strict=False):
         texts[number] = text
-    return Analysed(*map(np.concatenate, zip(_words(texts), characters, strict=True)))
+    words = _words(texts)
+    return Analysed(np.append(words.terms, characters.terms), np.append(words.owners, characters.owners))
 
 
 def _words(texts: list[str]) -> Analysed:
