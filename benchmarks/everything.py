@@ -102,7 +102,7 @@ def table(args):
 def targets(args):
     has_failed = False
     for script in sorted(HERE.glob("*.py")):
-        is_benchmark = re.search(r"^from common import .*\breport\b", script.read_text("utf-8"), re.M)
+        is_benchmark = re.search(r"(?<!def )\breport\(", script.read_text("utf-8"))
         if is_benchmark and re.search(args.only, script.stem):
             done = subprocess.run([sys.executable, script, "--data", args.data], stdout=subprocess.PIPE)
             figures = {"failed": True} if done.returncode else json.loads(done.stdout.splitlines()[-1])
