@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ctxmode import ContextManager, Workspace
-from ctxmode.chat import conversations, delete_user, replay_stored
+from ctxmode.chat import conversations, delete_user
 from ctxmode.errors import Conflict, NotFound
 from tests.chat.talks import assistant, filler, rows, tool_step, user
 from tests.chat.validators import text_of
@@ -152,12 +152,3 @@ def test_retention_ends_a_conversation(workspace):
     chat.add_message("user", "old")
     time.sleep(0.06)
     assert len(chat) == 0 and conversations(workspace) == []
-
-
-def test_a_stored_conversation_replays_with_its_settings(workspace):
-    ContextManager(None, 300, "cache", workspace, "ann", "s").add_messages(filler(30))
-    done = replay_stored(workspace, "ann", "s")
-    assert len(done.messages) == 60 and len(done.requests) == 30
-    assert done.requests[-1].mode == "cache" and done.requests[-1].left_out
-    with pytest.raises(NotFound):
-        replay_stored(workspace, "bob", "s")

@@ -5,7 +5,7 @@ from ctxmode.chat.explanations import Explanation, Window
 from ctxmode.chat.journal import Conversation
 from ctxmode.chat.manager import ContextManager
 from ctxmode.chat.policy import MODES
-from ctxmode.chat.replays import Comparison, Replay, compare, replay, replay_stored
+from ctxmode.chat.replays import Comparison, Replay, compare, replay
 from ctxmode.chat.stored import conversations, delete_user
 from ctxmode.models.summaries import Summarizer
 
@@ -23,5 +23,4 @@ __all__ = [
     "conversations",
     "delete_user",
     "replay",
-    "replay_stored",
 ]

@@ -10,7 +10,7 @@ from ctxmode.chat.formats.pairing import paired
 from ctxmode.chat.history import History, is_compaction
 from ctxmode.chat.messages import MESSAGE_TOKENS, Message, Part, tokens_of, written
 from ctxmode.chat.planning import Plan
-from ctxmode.chat.slices import ends_of, squeezed, with_cut_parts
+from ctxmode.chat.slices import ends_of, retold, squeezed, with_cut_parts
 
 Slices = dict[int, tuple[Message, Message]]
 """Old messages by position, each with its shrunk form."""
@@ -40,7 +40,10 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
     return sorted(in_order, key=lambda message: message.role != "system")
 
 
-def session(history: History, plan: Plan, room: int, known: Slices, *, may_cut: bool) -> Session:
+def session(
+    history: History, plan: Plan, room: int, known: Slices, share: int, *, may_cut: bool, is_last_resort: bool
+) -> Session:
+    """`share` is what the question keeps, however little room there is for the rest."""
     messages, count = history.messages, history.count
     opener, present = history.opener(plan.start), history.opener(len(messages))
     held = [opener] if opener is not None and opener < plan.start else []
@@ -62,11 +65,21 @@ def session(history: History, plan: Plan, room: int, known: Slices, *, may_cut: 
     at_question = next((n for n in range(len(shown) - 1, -1, -1) if shown[n] is asking), None)
     if may_cut and (tokens := tokens_of(shown)) > room:
         later = sum(message.role == "user" for message in shown[at_question or 0 :])
-        shown = squeezed(shown, room, _question(history, len(messages)), count)
+        question, uncut = _question(history, len(messages)), shown
+        asked = [part for part in asking.parts if part.kind == "text"] if asking else []
+        shown = squeezed(uncut, room, question, count, asked, share)
+        if tokens_of(shown) > room and is_last_resort and any(map(_has_result, uncut)):
+            said = [message for message in uncut if message.role in ("user", "system")]
+            said = squeezed(said, room // 3, question, count, asked, share)
+            shown, later = [*said, retold(uncut, room - tokens_of(said), question, count)], later + 1
         at_question = None if asking is None else [n for n, m in enumerate(shown) if m.role == "user"][-later]
         saved = tokens - tokens_of(shown)
         cuts.append(LeftOut("sliced to fit the budget", saved, plan.start, len(messages) - 1))
     return Session(shown, at_question, cuts, slices)
+
+
+def _has_result(message: Message) -> bool:
+    return any(part.kind == "result" for part in message.parts)
 
 
 def _question(history: History, at: int) -> str:

@@ -65,16 +65,8 @@ class Builder:
         return other
 
     def build(self, history: History, order: Order) -> Built:
-        known = order.calibration
-        limit = min(int((self._budget - order.reply_tokens) / known.margin), known.ceiling or self._budget)
-        limit -= _PRIMING_TOKENS
-        draft, held_back = self._draft(history, order, limit), 0
-        # Pairing, framing and handles can add a little that no plan foresees.
-        while (tokens := sum(draft.layers.values())) > limit:
-            if self._mode == "full" or held_back > limit:
-                raise self._too_large(draft.layers, limit, order)
-            held_back += max(tokens - limit, held_back)
-            draft = self._draft(history, order, limit - held_back)
+        known, draft = order.calibration, self._fitting(history, order)
+        tokens = sum(draft.layers.values())
         plan, layers = draft.plan, draft.layers
         explanation = Explanation(
             *(self._mode, self._budget, tokens, known.margin, layers, order.reply_tokens),
@@ -92,11 +84,35 @@ class Builder:
             Window(request, explanation, is_whole), order, plan, draft.room, draft.messages, draft.mark
         )
 
-    def _draft(self, history: History, order: Order, limit: int) -> _Draft:
+    def _fitting(self, history: History, order: Order) -> _Draft:
+        known = order.calibration
+        most = int((self._budget - order.reply_tokens) / known.margin) - _PRIMING_TOKENS
+        limit, held_back = min(most, (known.ceiling or self._budget) - _PRIMING_TOKENS), 0
+        is_last_resort = False
+        while True:
+            draft = self._draft(history, order, limit, held_back, is_last_resort=is_last_resort)
+            if (tokens := sum(draft.layers.values())) <= limit:
+                return draft
+            if self._mode != "full" and held_back <= limit:
+                # Pairing, framing and handles can add a little that no plan foresees.
+                held_back += max(tokens - limit, held_back)
+            elif self._mode != "full" and not is_last_resort:
+                is_last_resort, held_back = True, 0
+            elif limit < most:
+                # A ceiling is a guess from an error, and must not end the conversation.
+                limit, held_back = min(most, max(tokens, 2 * limit)), 0
+                is_last_resort = False
+            else:
+                raise self._too_large(draft.layers, limit, order)
+
+    def _draft(
+        self, history: History, order: Order, limit: int, held_back: int, *, is_last_resort: bool
+    ) -> _Draft:
         system, may_cut = order.system + history.messages[: history.lead], self._mode != "full"
         pins = marked("pinned facts", "\n".join(history.pins))
         pinned = Text(pins, history.count(pins) if pins else 0)
         room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
+        share, room = (room - held_back * is_last_resort) // 4, room - held_back
         # Knowledge and conversation each have half the room, and whatever the other does not need.
         spare = room - min(history.cost(history.floor, 0), room // 2) - 2 * MESSAGE_TOKENS
         data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
@@ -107,7 +123,9 @@ class Builder:
             plan = self.planner.plan(history, room, order.may_recall)
             kept = assembly.standing(history, plan.start, tokens_of(kept))
         left = room - plan.summary.tokens - plan.quotes.tokens
-        shown = assembly.session(history, plan, left, self._slices, may_cut=may_cut)
+        shown = assembly.session(
+            history, plan, left, self._slices, share, may_cut=may_cut, is_last_resort=is_last_resort
+        )
         self._slices, tail = shown.slices, _joined(data, plan.quotes)
         messages, mark = assembly.with_material(history, shown, _joined(pinned, plan.summary), tail), ""
         if order.format == "anthropic":

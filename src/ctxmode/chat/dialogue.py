@@ -12,7 +12,7 @@ from ctxmode.chat.formats.reading import as_json, checked_format, read
 from ctxmode.chat.history import History
 from ctxmode.chat.journal import Conversation, Journal
 from ctxmode.chat.messages import Json, copied
-from ctxmode.chat.options import Options, check_count, checked_name
+from ctxmode.chat.options import Options, check_count, checked_name, whole_counter
 from ctxmode.chat.questions import starts_topic
 from ctxmode.chat.state import State
 from ctxmode.errors import BadInput, NotFound
@@ -29,6 +29,7 @@ class Dialogue:
         self, options: Options, workspace: "Workspace | None", user: str | None, session: str | None
     ) -> None:
         self.options, self.workspace = options, workspace
+        self._count = whole_counter(options.counter) if options.counter else count_tokens
         self.user = "" if user is None else checked_name("user", user)
         self._awaited = -1, ""  # where the reply to the last window will stand, and that window's mark
         # Strangers must never meet in one nameless conversation.
@@ -42,7 +43,7 @@ class Dialogue:
             lifetime = options.keep_days and options.keep_days * 86400
             about = Conversation(self.user, self.session, *settings)
             journal = Journal(self.workspace.store.records, about, lifetime)
-        empty = partial(History, options.counter or count_tokens, options.max_context_len)
+        empty = partial(History, self._count, options.max_context_len)
         self.state = State(empty, journal, start)
 
     def __len__(self) -> int:
@@ -67,8 +68,10 @@ class Dialogue:
         self, role: Any, content: Any = None, name: str | None = None, at: intake.When = None
     ) -> None:
         """Add a message by its role and content, or as any provider's dict or SDK object."""
-        given = {"role": role, "content": content} | ({"name": name} if name else {})
-        self.add_said([intake.said(given if isinstance(role, str) else role, None, at)])
+        given = {"role": role, "content": content} if isinstance(role, str) else role
+        if name and isinstance(given := as_json(given), dict):
+            given["name"] = name
+        self.add_said([intake.said(given, None, at)])
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
         """Add all of them together, or none. `format` is needed only to overrule what their shape says."""

@@ -67,6 +67,7 @@ class History:
         other = copy.copy(self)
         vars(other).update({k: v.copy() for k, v in vars(self).items() if isinstance(v, list | dict)})
         other.undone, other.claims, other.usage = [], [], events.Usage()
+        other.calibrations = other.calibrations if length else {}
         other._truncate(length)
         return other
 

@@ -1,10 +1,9 @@
 """ContextManager: one conversation, and the window that a model is shown of it."""
 
 import copy
-import os
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import Any, Literal, Self, overload
 
 from ctxmode.chat import intake, usage
 from ctxmode.chat.building import Builder, Order
@@ -17,15 +16,12 @@ from ctxmode.chat.knowledge import Knowledge
 from ctxmode.chat.messages import Counter, Json, as_text
 from ctxmode.chat.options import Options, check_count
 from ctxmode.chat.planning import Planner
+from ctxmode.chat.stored import Location, opened
 from ctxmode.chat.summaries import Summaries, Summarize
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.models.embeddings import embedder
 from ctxmode.models.summaries import configured_summarizer
 from ctxmode.settings.files import Settings
-from ctxmode.text.tokens import count_tokens
-
-if TYPE_CHECKING:
-    from ctxmode.workspace import Workspace
 
 Prompt = str | list[Json] | None
 
@@ -38,7 +34,7 @@ class ContextManager(Dialogue):
         max_turns: int | None = None,
         max_context_len: int = 4000,
         mode: str = "hybrid",
-        workspace: "Workspace | str | os.PathLike[str] | None" = None,
+        workspace: "Location | None" = None,
         user: str | None = None,
         session: str | None = None,
         summarizer: Summarize | Literal[False] | None = None,
@@ -51,10 +47,7 @@ class ContextManager(Dialogue):
         summary_timeout: float = 120,
         keep_days: float | None = None,
     ) -> None:
-        if isinstance(workspace, str | os.PathLike):
-            from ctxmode.workspace import Workspace
-
-            workspace = Workspace(workspace)
+        workspace = None if workspace is None else opened(workspace)
         settings = workspace.settings if workspace else Settings.load()
         if semantic is not None:
             settings = Settings(settings.values | {"search": {"semantic": semantic}}, settings.project)
@@ -64,7 +57,7 @@ class ContextManager(Dialogue):
             *(counter, detect_topics, semantic, summary_timeout, keep_days),
         )
         super().__init__(options.checked(), workspace, user, session)
-        self._count_fixed = lru_cache(8)(counter or count_tokens)  # prompts and tools seldom change
+        self._count_fixed = lru_cache(8)(self._count)  # prompts and tools seldom change
         self._embedder = embedder(settings)
         self._builder = self._new_builder()
 

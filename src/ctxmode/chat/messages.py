@@ -6,13 +6,15 @@ from typing import Any, Literal
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from ctxmode.chat.images import MOST_TOKENS, image_tokens
+
 Format = Literal["openai", "responses", "anthropic"]
 Json = dict[str, Any]
 Counter = Callable[[str], int]
 
 MESSAGE_TOKENS = 4
 _TOOL_TOKENS = 10
-_IMAGE_TOKENS, _SMALL_IMAGE_TOKENS = 1600, 85
+_IMAGE_TOKENS, _SMALL_IMAGE_TOKENS = MOST_TOKENS, 85
 _ENCODED_KEYS = ("data", "encrypted_content", "file_data", "result", "image_url")
 
 
@@ -27,6 +29,8 @@ class Part(Struct, gc=False):
     media: tuple["Part", ...] = ()
     """What a result holds beside its text."""
     is_cut: bool = False
+    whole: str = ""
+    """The text that it was cut from, so that a second cut starts from that."""
     tokens: int = 0
 
     @property
@@ -103,7 +107,7 @@ def part_tokens(part: Part, count: Counter) -> int:
         text = as_text({"input": part.text}) if is_quoted else part.text
         return count(text) + count(f"{part.name} {part.id}") + _TOOL_TOKENS + media
     if part.kind == "image":
-        return _SMALL_IMAGE_TOKENS if part.name == "low" else _IMAGE_TOKENS
+        return _SMALL_IMAGE_TOKENS if part.name == "low" else image_tokens(part.text)
     if part.kind == "file":
         return max(_IMAGE_TOKENS, len(part.text) // 40)
     return 2 * _TOOL_TOKENS + _opaque_tokens(part.raw or part.text, count, "")

@@ -1,5 +1,6 @@
 """A conversation's settings, checked once."""
 
+import math
 from typing import Literal, NamedTuple
 
 from ctxmode.chat.messages import Counter
@@ -29,17 +30,26 @@ class Options(NamedTuple):
         check_count("reply_tokens", self.reply_tokens, 0)
         if self.max_turns is not None:
             check_count("max_turns", self.max_turns, 1)
-        functions = {
-            "summarizer": self.summarizer,
-            "counter": self.counter,
-        }
-        for name, function in functions.items():
+        for name, function in (("summarizer", self.summarizer), ("counter", self.counter)):
             if function and not callable(function):
                 raise BadInput(f"`{name}` is a function of one text, not {type(function).__name__}.")
         for name, span in (("summary_timeout", self.summary_timeout), ("keep_days", self.keep_days)):
             if span is not None and not (isinstance(span, int | float) and span > 0):
                 raise BadInput(f"`{name}` is a number above 0, not {span!r}.")
         return self
+
+
+def whole_counter(counter: Counter) -> Counter:
+    """Apps estimate with fractions, as in len(text) / 4."""
+
+    def count(text: str) -> int:
+        tokens = counter(text)
+        try:
+            return math.ceil(tokens)
+        except TypeError:
+            raise BadInput(f"`counter` returns a number of tokens, not a {type(tokens).__name__}.") from None
+
+    return count
 
 
 def check_count(name: str, value: object, least: int) -> None:

@@ -162,10 +162,10 @@ class Planner:
         chosen = None
         if need.is_urgent and spare(plan) < min(need.tokens, room // 3 if room > 2 * need.tokens else room):
             lean = self._make_way(history, plan, room, need.tokens)
-            quotes = quote(history, found, hidden(lean.start), need.share, min(most, spare(lean)))
+            quotes = quote(history, found, hidden(lean.start), need, min(most, spare(lean)))
             chosen = lean._replace(quotes=quotes) if quotes.tokens > spare(plan) else None
         chosen = chosen or plan._replace(
-            quotes=quote(history, found, is_hidden, need.share, min(most, spare(plan)))
+            quotes=quote(history, found, is_hidden, need, min(most, spare(plan)))
         )
         self._recalled = key, chosen
         return chosen

@@ -33,7 +33,7 @@ MODES = {
 
 
 def policy_of(mode: str) -> Policy:
-    if mode not in MODES:
+    if not isinstance(mode, str) or mode not in MODES:
         raise UnknownMode(f"There is no window mode {mode!r}. Use one of: {', '.join(MODES)}.")
     return MODES[mode]
 

@@ -17,7 +17,7 @@ Mask = NDArray[np.bool_]
 _MOST, _GLANCE = 1800, 300  # tokens
 _RELEVANT, _STRIKING = 0.35, 0.8
 _DATE_TOKENS, _FRAME_TOKENS = 7, 16
-_MISSES = 25
+_MISSES, _ROUTINE = 25, 3
 
 
 class Need(NamedTuple):
@@ -26,6 +26,8 @@ class Need(NamedTuple):
     """Of the best score, below which a message is not worth quoting."""
     is_urgent: bool = False
     """Whether recent turns make way for it."""
+    among: Mask | None = None
+    """The only messages to quote."""
 
 
 class Quotes(NamedTuple):
@@ -42,14 +44,26 @@ def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool) -> Need
     if not (is_eager or question.looks_back or (question.asks and is_matched)):
         return Need(_GLANCE, 0.5) if best >= _STRIKING else Need()
     is_pointed = is_eager or question.looks_back or question.speakers or question.periods
+    if not is_pointed and (latest := _routine(found, is_hidden, best)) is not None:
+        return Need(_GLANCE, 0, among=latest)
     if not is_pointed and (found.relevance * ~is_hidden).max() >= best > 0:
         return Need(_GLANCE, 0.25)  # the window has as good a match already
     return Need(max(_MOST, room * 2 // 3 if is_eager else room // 8), 0.08, True)
 
 
-def quote(history: History, found: Found, is_hidden: Mask, share: float, tokens: int) -> Quotes:
-    scores = found.scores * is_hidden
-    candidates = np.flatnonzero(scores > share * scores.max())[::-1]  # of equals, the latest
+def _routine(found: Found, is_hidden: Mask, best: float) -> Mask | None:
+    """When it matches many earlier questions alike and nothing else, the latest and its answer will do."""
+    alike = np.flatnonzero(found.relevance * is_hidden >= 0.85 * best)
+    if len(alike) < _ROUTINE or not best or not found.asks[alike].all():
+        return None
+    latest = np.zeros(len(is_hidden), bool)
+    latest[alike[-1] : alike[-1] + 2] = True
+    return latest
+
+
+def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: int) -> Quotes:
+    scores = found.scores * (is_hidden if need.among is None else is_hidden & need.among)
+    candidates = np.flatnonzero(scores > need.share * scores.max())[::-1]  # of equals, the latest
     order = candidates[np.argsort(-scores[candidates], kind="stable")[: tokens // 4]].tolist()
     chosen: dict[int, str] = {}
     days: set[str] = set()

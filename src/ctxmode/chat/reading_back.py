@@ -22,7 +22,7 @@ _FIELDS = {
 
 class _Arguments(msgspec.Struct):
     handle: str
-    lines: str | None = None
+    lines: str | int | None = None
     question: str | None = None
 
 
@@ -41,15 +41,15 @@ def read_back(history: History, arguments: str | Json, budget: int) -> str:
     """A model's mistake is answered in words, as a tool's result, so that it can try again."""
     try:
         if isinstance(arguments, str):
-            arguments = (
-                {"handle": arguments} if arguments.startswith("ctx:") else msgspec.json.decode(arguments)
-            )
+            is_json = arguments.lstrip().startswith("{")
+            arguments = msgspec.json.decode(arguments) if is_json else {"handle": arguments}
         asked = msgspec.convert(arguments, _Arguments)
+        asked.handle = "ctx:" + asked.handle.strip("[] ").removeprefix("ctx:")
         parts = (part for one in reversed(history.messages) for part in (*one.parts, Part("text", one.text)))
         if (part := next((part for part in parts if handle_of(part.text) == asked.handle), None)) is None:
             return f"Error: this conversation has no {asked.handle[:40]}. Check the handle."
         if asked.question and not asked.lines:
             return digest(source_of(part), asked.question, budget)
-        return excerpt(source_of(part), asked.lines or "1-", budget, "HANDLE").text
+        return excerpt(source_of(part), str(asked.lines or "1-"), budget, "HANDLE").text
     except (CtxmodeError, msgspec.DecodeError) as error:
         return f"Error: {error}"

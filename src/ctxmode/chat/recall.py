@@ -93,6 +93,8 @@ class Found(NamedTuple):
     """Each message's own match by words, on a scale that is the same for every question."""
     meaning: Scores
     dated: Scores
+    asks: Scores
+    """Whether each message has a question in it."""
 
     def reason(self, at: int) -> str:
         if self.relevance[at]:
@@ -132,7 +134,7 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
         scores *= np.where(traits[_SPEAKER] == memory.speakers.index(question.speakers[0]), 1, 0.45)
     if question.asks_when:
         scores *= 1 + 0.7 * traits[_HAS_TIME]
-    return Found(question, scores * traits[_PRIOR], relevance, meaning, dated)
+    return Found(question, scores * traits[_PRIOR], relevance, meaning, dated, traits[_ASKS])
 
 
 def _without(text: str, names: list[str]) -> str:

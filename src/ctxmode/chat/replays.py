@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
@@ -13,12 +13,8 @@ from ctxmode.chat.manager import ContextManager
 from ctxmode.chat.messages import Json
 from ctxmode.chat.options import check_count
 from ctxmode.chat.policy import MODES
-from ctxmode.chat.stored import conversations
 from ctxmode.errors import NotFound
 from ctxmode.models import prices
-
-if TYPE_CHECKING:
-    from ctxmode.workspace import Workspace
 
 _UNBOUNDED = 1 << 40
 
@@ -73,16 +69,6 @@ def replay(
             done.requests.append(chat.build(system_prompt).explanation.priced(model))
     done.messages = [Line(m.role, m.name, m.at, m.text, m.tokens) for m in chat.state.current().messages]
     return done
-
-
-def replay_stored(workspace: "Workspace", user: str, session: str, **options: Any) -> Replay:
-    """Replay with its stored settings, unless `options` overrule them. No model is called."""
-    about = next((one for one in conversations(workspace, user) if one.session == session), None)
-    if about is None:
-        raise NotFound(f"The user {user!r} has no conversation {session!r}.")
-    kept = ContextManager(workspace=workspace, user=user or None, session=session).export()
-    stored = {"mode": about.mode, "max_context_len": about.max_context_len, "max_turns": about.max_turns}
-    return replay(kept["messages"], **{"pins": kept["pins"], **stored, **options})
 
 
 def compare(

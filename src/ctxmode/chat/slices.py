@@ -3,7 +3,8 @@
 import hashlib
 import re
 from base64 import b32encode
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
@@ -11,7 +12,17 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from ctxmode.chat.formats.openai import left_out
-from ctxmode.chat.messages import Counter, Message, Part, as_text, part_tokens, tokens_of
+from ctxmode.chat.material import marked
+from ctxmode.chat.messages import (
+    MESSAGE_TOKENS,
+    Counter,
+    Message,
+    Part,
+    as_text,
+    part_tokens,
+    tokens_of,
+    written,
+)
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
@@ -25,6 +36,7 @@ _ID = re.compile(r"(?<![\w-])(?!\d{4}-\d\d-)(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z_
 _SEARCHED_FOR_IDS = 20_000  # characters
 _QUESTION = 300  # characters from each end of a long question
 _SMALLEST = 24  # tokens; below this only the handle is shown
+_BARE = "[ctx:q7z2x4k6j3w]", '{"shortened":"[ctx:q7z2x4k6j3w]"}'
 
 
 def handle_of(text: str) -> str:
@@ -33,7 +45,8 @@ def handle_of(text: str) -> str:
 
 def source_of(part: Part) -> Source:
     about = About(is_error=bool((part.raw or {}).get("is_error")))
-    return Source(part.text.encode(), about, handle_of(part.text))
+    text = part.whole or part.text
+    return Source(text.encode(), about, handle_of(text))
 
 
 def ends_of(text: str) -> str:
@@ -96,7 +109,8 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
     if part.kind not in ("text", "call", "result"):
         cut = Part("text", left_out(part), is_cut=True)
     else:
-        source, cut = source_of(part), replace(part, text="", media=(), is_cut=True)
+        source = source_of(part)
+        cut = replace(part, text="", media=(), is_cut=True, whole=part.whole or part.text)
         note = "".join(f"\n{left_out(one)}" for one in part.media[:1])
 
         def framed(text: str) -> str:
@@ -111,19 +125,53 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
     return cut if cut.tokens < part.tokens else part
 
 
-def squeezed(messages: list[Message], room: int, question: str, count: Counter) -> list[Message]:
-    """Cut the largest parts to one size, so that the messages fit if they can."""
-    sizes = sorted(part.tokens for message in messages for part in message.parts)
-    left, cap = room - tokens_of(messages) + sum(sizes), 0
-    for number, size in enumerate(sizes):
-        if (cap := left // (len(sizes) - number)) < size:
-            break
-        left -= size
-    cut = [with_cut_parts(message, lambda _: cap, question, count) for message in messages]
+def squeezed(
+    messages: list[Message],
+    room: int,
+    question: str,
+    count: Counter,
+    asked: Sequence[Part] = (),
+    share: int = 0,
+) -> list[Message]:
+    """Cut the largest parts to one size, so that all fit if they can. `asked` keep `share` tokens."""
+    if tokens_of(messages) <= room:
+        return messages
+    parts = [part for message in messages for part in message.parts]
+    least = {id(part): _least(part, count) for part in parts}
+    least |= {id(part): max(share // len(asked), _least(part, count)) for part in asked}
+    left = room - tokens_of(messages) + sum(part.tokens for part in parts)
+
+    def is_over(cap: int) -> bool:
+        return sum(min(part.tokens, max(cap, least[id(part)])) for part in parts) > left
+
+    cap = bisect_left(range(1, room + 1), True, key=is_over)
+    cut = [with_cut_parts(one, lambda part: max(cap, least[id(part)]), question, count) for one in messages]
     if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
         # The provider refuses an item that it knows by id without the reasoning that led to it.
         cut = [replace(m, raw={k: v for k, v in m.raw.items() if k != "id"}) for m in cut]
     return [message for message in cut if message.parts or not message.is_edited]
+
+
+def _least(part: Part, count: Counter) -> int:
+    """About what a part costs as its handle alone."""
+    if part.kind not in ("text", "call", "result"):
+        return 0
+    return part_tokens(replace(part, text="", media=()), count) + count(_BARE[part.kind == "call"])
+
+
+def retold(steps: list[Message], tokens: int, question: str, count: Counter) -> Message:
+    """Tool steps as one user's message, for when even their ids and handles leave no room."""
+    parts = [part for message in steps for part in message.parts]
+    names = {part.id: part.name for part in parts if part.kind == "call"}
+    results = [part for part in parts if part.kind == "result"]
+    labels = [names[one.id] + (" failed: " if (one.raw or {}).get("is_error") else ": ") for one in results]
+    each = (tokens - MESSAGE_TOKENS - count(marked("tool results", "\n".join(labels)))) // len(results)
+    cuts = (
+        cut_part(Part("text", one.text, whole=one.whole, tokens=count(one.text)), each, question, count)
+        for one in results
+    )
+    lines = (label + cut.text for label, cut in zip(labels, cuts, strict=True) if cut)
+    return written("user", Part("text", marked("tool results", "\n".join(lines))), count)
 
 
 def with_cut_parts(message: Message, limit: Callable[[Part], int], question: str, count: Counter) -> Message:

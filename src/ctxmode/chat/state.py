@@ -1,6 +1,7 @@
 """One conversation's history, kept in step with its journal when it has one."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from ctxmode.chat.events import Event, Rewound, Said
@@ -14,6 +15,7 @@ class State:
         """`start` is a branch's first state."""
         self._empty, self._journal = empty, journal
         self._history = start or empty()
+        self._unapplied: deque[Event] = deque()
         self.lock = threading.RLock()
         if start and journal and not journal.append(start.as_events(), len(start.messages)):
             raise Conflict("That session already exists. Give the branch another name.")
@@ -23,10 +25,18 @@ class State:
         if self._journal:
             is_gone, events = self._journal.read()
             if is_gone:
-                self._history = self._empty()
-            for event in events:
-                self._history.apply(event)
+                self._history, self._unapplied = self._empty(), deque()
+            self._apply(events)
         return self._history
+
+    def _apply(self, events: Sequence[Event]) -> None:
+        """The app's counter may fail. What is stored is then applied later, and not skipped."""
+        if self._journal:
+            self._unapplied += events
+        pending = self._unapplied if self._journal else deque(events)
+        while pending:
+            self._history.apply(pending[0])
+            pending.popleft()
 
     def change(self, decide: Callable[[History], Sequence[Event]]) -> bool:
         """Apply what `decide` returns, if anything, asking again when another process wrote first."""
@@ -44,12 +54,11 @@ class State:
                 length = event.length if isinstance(event, Rewound) else length + isinstance(event, Said)
             if not self._journal.append(events, length):
                 return False
-        for event in events:
-            self._history.apply(event)
+        self._apply(events)
         return True
 
     def delete(self) -> None:
         with self.lock:
             if self._journal:
                 self._journal.delete()
-            self._history = self._empty()
+            self._history, self._unapplied = self._empty(), deque()

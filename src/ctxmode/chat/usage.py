@@ -10,6 +10,7 @@ from ctxmode.chat.messages import Json
 
 _SAME_TOKENIZER = re.compile(r"(?:^|[/:])(?:gpt-(?:4o|4\.\d|[5-9]|oss)|chatgpt|o[1-9]\b|codex)")
 _MARGIN, _SAFETY, _WIDEST = 1.25, 1.03, 4.0
+_LOWEST_CEILING = 128
 _OVERFLOW = re.compile(
     "context_length_exceeded|maximum context length|prompt is too long"
     "|exceeds? (?:the )?context (?:limit|window)"
@@ -46,7 +47,9 @@ def corrected(known: Calibrated, counted: int, reported: int) -> Calibrated:
     """A short request is mostly the provider's own framing, so it weighs little. A margin narrows slowly."""
     seen = (reported * _SAFETY + 100 * known.margin) / (counted + 100)
     margin = seen if seen > known.margin else known.margin + (seen - known.margin) * min(counted / 1000, 0.5)
-    return replace(known, margin=round(min(max(margin, 1.0), _WIDEST), 3))
+    # No model's limit is so low: something else was wrong, and a reply shows that it has passed.
+    ceiling = known.ceiling if known.ceiling >= _LOWEST_CEILING else 0
+    return replace(known, margin=round(min(max(margin, 1.0), _WIDEST), 3), ceiling=ceiling)
 
 
 def is_overflow(error: str) -> bool:
@@ -59,5 +62,7 @@ def after_overflow(known: Calibrated, counted: int, error: str) -> Calibrated:
         int(found[found.lastindex or 0]) if (found := pattern.search(error)) else 0
         for pattern in (_LIMIT, _PROMPT, _REPLY)
     )
+    if reply >= limit > 0:
+        return known  # the reply alone is too long, which no window mends
     share = 0.85 * (limit - reply) / prompt if prompt > limit - reply > 0 else 0.6
     return replace(known, ceiling=max(int(counted * share), 1))

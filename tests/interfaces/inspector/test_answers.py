@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
 from ctxmode import ContextManager
-from ctxmode.chat.replays import replay_stored
+from ctxmode.chat import conversations, replay
 from ctxmode.connectors.access import Access
 from ctxmode.interfaces.inspector import replaying
 from ctxmode.interfaces.inspector.lines import PAGE_ROWS, ROW_CHARACTERS
@@ -125,7 +125,9 @@ def long_chat(workspace, mode, turns):
 @pytest.mark.parametrize("mode", ["hybrid", "sliding", "summary", "retrieval", "cache"])
 def test_the_pages_agree_with_a_whole_replay(ask, workspace, mode):
     long_chat(workspace, mode, 125)
-    whole = replay_stored(workspace, "", "s").requests
+    kept, (about,) = ContextManager(workspace=workspace, session="s").export(), conversations(workspace)
+    options = {"mode": mode, "max_context_len": about.max_context_len, "max_turns": about.max_turns}
+    whole = replay(kept["messages"], pins=kept["pins"], **options).requests
     pages = [ask("turns", session="s", turn=turn) for turn in (1, 70, 9999)]
     turns = [turn for page in pages for turn in page["turns"]]
     assert [turn["number"] for turn in turns] == list(range(1, len(whole) + 1))

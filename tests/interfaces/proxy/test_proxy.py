@@ -235,3 +235,21 @@ def test_people_who_share_a_key_and_a_greeting_never_see_each_other(provider, cl
     for request in (json.loads(seen.body) for seen in provider.seen):
         lockers = set(re.findall(r"L(\d)X", text_of(request)))
         assert lockers == ({request["user"]} if len(request["messages"]) > 2 else set())
+
+
+def test_an_overflow_that_no_window_mends_is_passed_on_and_forgotten(provider, client):
+    provider.limit = 1
+    for _ in range(2):
+        assert "prompt is too long" in client.post(CHAT, json=body_of(CHAT, [user("Hello")])).text
+    assert len(provider.seen) == 2
+    provider.clear()
+    assert client.post(CHAT, json=body_of(CHAT, [user("Hello")])).is_success
+
+
+def test_one_inflated_usage_does_not_end_a_conversation(provider, client):
+    messages = [{"role": "system", "content": rows(40)}, user("Search the web.")]
+    provider.reply = lambda handler: handler.send(200, b'{"usage": {"prompt_tokens": 90000}}')
+    client.post(CHAT, json={"model": "gpt-4o", "messages": messages})
+    eventually(lambda: client.get("/ctxmode/usage").json()["total"]["requests"])
+    messages += [assistant("Found it."), user("Thanks.")]
+    assert client.post(CHAT, json={"model": "gpt-4o", "messages": messages}).is_success

@@ -10,11 +10,13 @@ import msgspec
 from starlette.requests import Request
 
 from ctxmode.chat import ContextManager, Usage, Window
+from ctxmode.chat.events import Calibrated
 from ctxmode.chat.following import Follower
+from ctxmode.chat.history import History
 from ctxmode.chat.messages import Json
 from ctxmode.chat.options import checked_name
 from ctxmode.chat.policy import policy_of
-from ctxmode.chat.usage import read_usage
+from ctxmode.chat.usage import first_guess, read_usage
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy.apis import Call, read_call
 from ctxmode.interfaces.proxy.upstream import Headers
@@ -54,6 +56,21 @@ class Fitted(NamedTuple):
             logging.getLogger("ctxmode").warning("ctxmode: a reply's usage was not recorded: %s", error)
 
 
+def _build(call: Call, chat: ContextManager) -> Window:
+    """A provider's own tools can inflate one reply's usage, and only another reply can correct the margin."""
+    try:
+        return call.build(chat)
+    except TooLarge:
+        if chat.mode == "full" or not chat.state.change(lambda now: _narrowed(now, call.format)):
+            raise
+        return call.build(chat)
+
+
+def _narrowed(history: History, format: str) -> list[Calibrated]:
+    guesses = [first_guess(model, format, is_exact=False) for model in history.calibrations]
+    return [guess for guess in guesses if guess.margin < history.calibrations[guess.model].margin]
+
+
 class Fitter:
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
@@ -70,9 +87,10 @@ class Fitter:
         if not sent or sent.window.explanation.mode == "full":
             return None
         try:
-            return self._fit(request, sent.call) if sent.chat.record_overflow(error, sent.window) else None
+            again = self._fit(request, sent.call) if sent.chat.record_overflow(error, sent.window) else fitted
         except TooLarge:
             return None
+        return again if again.sent and again.sent.window.tokens < sent.window.tokens else None
 
     def usage(self, request: Request) -> bytes:
         used = {chat.session: chat.usage for chat in self._follower.conversations(self._user(request))}
@@ -88,7 +106,7 @@ class Fitter:
         try:
             with self._follower.following(call.history, call.format, user, name, len(call.body)) as chat:
                 chat.mode = mode
-                window = call.build(chat)
+                window = _build(call, chat)
         except TooLarge:
             raise
         except BadInput:
