@@ -124,7 +124,8 @@ class Library:
         about = self._store.sources.expired(handle) if HANDLE.fullmatch(handle) else None
         if about is None:
             return NotFound(
-                f"No source {handle[:80]} in this workspace. Check the handle and the project folder."
+                f"No source {handle[:80]} in this workspace. Check the handle and the project folder. "
+                "A handle from a conversation opens with its `read_back`."
             )
         if about.origin.startswith("run:"):
             again = f"Run the command again: {about.name}"
