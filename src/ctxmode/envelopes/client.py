@@ -14,7 +14,7 @@ from ctxmode import errors
 from ctxmode.envelopes.blame import Blame
 from ctxmode.envelopes.signing import Key, verify
 from ctxmode.envelopes.tree import Tree
-from ctxmode.envelopes.types import FRESH_SECONDS, ID, Entity, Envelope, Forged, NewEntity, Stale
+from ctxmode.envelopes.types import ID, Entity, Envelope, Forged, NewEntity, Stale
 from ctxmode.types import Hit, Slice
 
 _KEY_SECONDS = 60  # a revoked key verifies here for no longer than this
@@ -112,9 +112,6 @@ class Client:
         """Check an envelope's JSON, wherever it came from, against the tenant's keys."""
         if str(served.get("key_id")) not in self._keys or time.monotonic() - self._keys_at > _KEY_SECONDS:
             self._fetch_keys()
-            if str(served.get("key_id")) not in self._keys:
-                time.sleep(FRESH_SECONDS)  # the process that answered may not have seen a rotation yet
-                self._fetch_keys()
         return verify(served, self._keys)
 
     def modes(self) -> list[dict[str, Any]]:

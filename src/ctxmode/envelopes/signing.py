@@ -15,7 +15,7 @@ from ctxmode.errors import BadInput, Expired
 from ctxmode.store.records import Records, Write
 
 _TURN_MS = 30 * 86_400_000
-_PLACE = ("keys", "envelope-signing")
+_PLACE, _SEAL_PLACE = ("keys", "envelope-signing"), ("keys", "envelope-seal")
 
 
 class Key(msgspec.Struct):
@@ -73,17 +73,27 @@ class KeyRing:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._keys: list[Key] = []
-        self._stale_at = 0.0
+        self._seal, self._stale_at = b"", 0.0
 
     def current(self) -> list[Key]:
         """Newest first."""
         if (now := time.monotonic()) >= self._stale_at:
-            keys, version = self._read()
-            while not keys or keys[0].created + _TURN_MS < now_ms():
-                self._add(keys, version)
-                keys, version = self._read()
-            self._keys, self._stale_at = keys, now + FRESH_SECONDS
+            self._keys, self._seal = self.fetch(), self._fetch_seal()
+            self._stale_at = now + FRESH_SECONDS
         return self._keys
+
+    def seal(self) -> bytes:
+        """Services hold the signing keys, to verify. This key never leaves the store."""
+        self.current()
+        return self._seal
+
+    def fetch(self) -> list[Key]:
+        """As they are in the store, where another process may have just added one."""
+        keys, version = self._read()
+        while not keys or keys[0].created + _TURN_MS < now_ms():
+            self._add(keys, version)
+            keys, version = self._read()
+        return keys
 
     def rotate(self, *, revoke: bool = False) -> list[Key]:
         """Sign with a new key from now on. `revoke` also stops the older ones from verifying."""
@@ -92,6 +102,12 @@ class KeyRing:
             if self._add([] if revoke else keys, version):
                 self._stale_at = 0.0
                 return self.current()
+
+    def _fetch_seal(self) -> bytes:
+        """Not `Store.key`, which never looks again: an import can replace it under a running service."""
+        while not (record := self._records.get(*_SEAL_PLACE)):
+            self._records.put(Write(*_SEAL_PLACE, secrets.token_bytes(32), expect=0))
+        return record.value
 
     def _read(self) -> tuple[list[Key], int]:
         record = self._records.get(*_PLACE)

@@ -28,13 +28,8 @@ class Envelopes:
     """Methods that return bytes return an envelope as served: signed JSON."""
 
     def __init__(self, workspace: "Workspace", tenant: str = "") -> None:
-        self._store, self._records, self.tenant = workspace.store, workspace.store.envelopes, tenant
+        self._records, self.tenant = workspace.store.envelopes, tenant
         self.ring = KeyRing(workspace.store.records)
-
-    def warm(self) -> None:
-        """Make or fetch the keys now, so that a read does not."""
-        self.ring.current()
-        self._seal("", b"")
 
     def create(self, new: NewEnvelope, writer: Writer) -> bytes:
         parent = None if new.parent_id is None else self.load(new.parent_id)
@@ -70,7 +65,7 @@ class Envelopes:
         return self.read(good.id)
 
     def verify(self, served: dict[str, Any]) -> Envelope:
-        return verify(served, {key.id: key.secret for key in self.ring.current()})
+        return verify(served, {key.id: key.secret for key in self.ring.fetch()})
 
     def load(self, id: str) -> Stored:
         return self._opened(id, self._records.get(_SPACE, id) if ID.fullmatch(id) else None)
@@ -148,8 +143,7 @@ class Envelopes:
         return packed
 
     def _seal(self, key: str, packed: bytes) -> bytes:
-        """Services hold the signing keys, to verify. This key never leaves the store."""
-        return mac(self._store.key("envelope-seal"), key.encode() + packed)
+        return mac(self.ring.seal(), key.encode() + packed)
 
 
 def _only(results: list[bytes | CtxmodeError]) -> bytes:

@@ -65,8 +65,11 @@ class Service:
     async def keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            for tenant in self.tenants.opened():
-                await _logged(self._sweep(tenant))
+            await self.sweep()
+
+    async def sweep(self) -> None:
+        for tenant in self.tenants.opened():
+            await _logged(self._sweep(tenant))
 
     async def _sweep(self, tenant: Tenant) -> None:
         records = tenant.workspace.store.records

@@ -21,7 +21,7 @@ class Tenant:
         """How many large sources are being stored."""
         # An embedded read takes less time than handing it to a thread does.
         self._read = Batcher(self.envelopes.read_many, on_loop=workspace.store.envelopes_are_local)
-        self.envelopes.warm()
+        self.envelopes.ring.current()  # so that no read has to make the keys
 
     def read(self, id: str, types: list[str] | None = None) -> asyncio.Future[bytes]:
         return self._read((id, types))

@@ -1,5 +1,6 @@
 """Context envelopes and their keys."""
 
+import asyncio
 from typing import Any
 
 import msgspec
@@ -10,7 +11,16 @@ from ctxmode.envelopes import edits
 from ctxmode.envelopes.blame import Blame, blame
 from ctxmode.envelopes.signing import Key
 from ctxmode.envelopes.tree import Tree, tree
-from ctxmode.envelopes.types import OWNER, EntityWrite, Envelope, Forged, Name, NewEnvelope, Types
+from ctxmode.envelopes.types import (
+    FRESH_SECONDS,
+    OWNER,
+    EntityWrite,
+    Envelope,
+    Forged,
+    Name,
+    NewEnvelope,
+    Types,
+)
 from ctxmode.errors import Denied, NotFound
 from ctxmode.interfaces.service.operations.operation import Call, operation
 
@@ -87,10 +97,13 @@ async def verify_context(call: Call, body: dict[str, Any]) -> None:
 @operation("GET", "/v1/keys", "read")
 async def list_keys(call: Call) -> Keys:
     """The keys that verify this tenant's envelopes."""
-    return Keys(await to_thread.run_sync(call.caller.tenant.envelopes.ring.current))
+    return Keys(await to_thread.run_sync(call.caller.tenant.envelopes.ring.fetch))
 
 
 @operation("POST", "/v1/keys", OWNER)
 async def rotate_keys(call: Call, revoke: bool = False) -> Keys:
     """Sign with a new key. With `revoke`, the older ones no longer verify."""
-    return Keys(await to_thread.run_sync(lambda: call.caller.tenant.envelopes.ring.rotate(revoke=revoke)))
+    keys = await to_thread.run_sync(lambda: call.caller.tenant.envelopes.ring.rotate(revoke=revoke))
+    if revoke:
+        await asyncio.sleep(FRESH_SECONDS)  # until no process signs with a revoked key
+    return Keys(keys)
