@@ -19,7 +19,9 @@ class Edit(NamedTuple):
 
 
 def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> Edit:
-    if len({entity.type for entity in new.entities}) < len(new.entities):
+    given = new.entities or []
+    entities = given if isinstance(given, dict) else {entity.type: entity for entity in given}
+    if len(entities) < len(given):
         raise BadInput("Two entities have the same `type`. An envelope holds one of each.")
 
     def start(stored: Stored, now: int) -> None:
@@ -30,8 +32,8 @@ def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> 
             stored.ancestors = [parent.id, *parent.ancestors][:_ANCESTORS]
         ends = [held.expires_at for held in stored.live(now).values()]
         stored.expires_at = max(ends, default=now + stored.ttl_ms)
-        for entity in new.entities:
-            stored.write(entity.type, entity, writer, now, any_version=True)
+        for type, entity in entities.items():
+            stored.write(type, entity, writer, now, any_version=True)
 
     return Edit("mcx-" + secrets.token_hex(16), start, is_new=True)
 

@@ -7,7 +7,7 @@ from ctxmode.envelopes.canonical import canonical
 from ctxmode.envelopes.fields import Path, differences, field_name, moment
 from ctxmode.envelopes.signing import Key, sign
 from ctxmode.envelopes.types import MAX_BYTES, MAX_ENTITIES, Entity, EntityWrite, Stale, Writer
-from ctxmode.errors import Denied, TooLarge
+from ctxmode.errors import BadInput, Denied, TooLarge
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _decode_entity = msgspec.json.Decoder(Entity).decode
@@ -80,14 +80,17 @@ class Stored(Struct):
         self, type: str, write: EntityWrite, writer: Writer, now: int, *, any_version: bool = False
     ) -> None:
         """Set an entity, or raise and leave everything as it was."""
+        if write.type not in (None, type):
+            raise BadInput(f"The entity is written as {type}, but its `type` says {write.type}.")
         entities = self.live(now)
         held = entities.get(type)
         current = _decode_entity(held.json) if held else None
         _check_rights(type, current, write, writer)
         data = canonical(write.data)
         changed = differences(current.data if current else {}, msgspec.json.decode(data))
-        if not any_version and write.version != (current.version if current else 0):
-            raise _stale(type, current, write.version, [field_name(type, path) for path, _ in changed])
+        read = write.version or 0
+        if not any_version and read != (current.version if current else 0):
+            raise _stale(type, current, read, [field_name(type, path) for path, _ in changed])
 
         retired = self.retired | {
             name: old.version for name, old in self.entities.items() if name not in entities

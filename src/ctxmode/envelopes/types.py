@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta, Struct, json
+from msgspec import Meta, Struct, field, json
 
 from ctxmode.errors import Conflict, CtxmodeError
 
@@ -18,7 +18,7 @@ FRESH_SECONDS = 0.5
 
 Ttl = Annotated[int, Meta(ge=1, le=MAX_TTL_MS)]
 Types = Annotated[list[str], Meta(max_length=MAX_ENTITIES)]
-Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,]+$")]
+Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,]+(?!\n)$")]
 
 
 class Entity(Struct):
@@ -57,26 +57,32 @@ class Envelope(Struct):
 
 
 class EntityWrite(Struct, forbid_unknown_fields=True, kw_only=True):
-    """`version` is the one that the writer read, or 0 for a new entity. `timestamp` is ignored."""
+    """`version` is the one that the writer read, or 0 for a new entity.
+
+    An entity can be sent back as it was read: `timestamp`, `expires_at` and `owner` are ignored.
+    """
 
     data: Any
-    version: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    version: Annotated[int, Meta(ge=0, le=2**53)] | None = 0
     source: Name | None = None
     ttl_ms: Ttl | None = None
     shared: bool | None = None
-    timestamp: float | None = None
+    type: Name | None = None
+    timestamp: Any = None
+    expires_at: Any = None
+    owner: Any = None
 
 
 class NewEntity(EntityWrite, kw_only=True):
-    """An entity of a new envelope. `version` and `timestamp` are ignored."""
+    """An entity of a new envelope. Its `version` is ignored."""
 
-    type: Name
+    type: Name = field()
 
 
 class NewEnvelope(Struct, forbid_unknown_fields=True):
-    """With `parent_id`, it starts from that envelope as it is now."""
+    """`entities` is a list, or an object by type. With `parent_id`, it starts from that envelope as it is."""
 
-    entities: list[NewEntity] = []
+    entities: list[NewEntity] | dict[Name, EntityWrite] | None = None
     parent_id: str | None = None
     ttl_ms: Ttl | None = None
 

@@ -1,5 +1,6 @@
 """An operation as an HTTP endpoint."""
 
+import re
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -14,6 +15,8 @@ from ctxmode.interfaces.http.gate import call_of
 from ctxmode.interfaces.http.replies import reply
 from ctxmode.interfaces.service.operations.operation import Content, Operation, decoded
 from ctxmode.interfaces.service.workers import LARGE
+
+_TYPES = ("types", "type")
 
 
 class Endpoint:
@@ -31,6 +34,9 @@ class Endpoint:
             if scope["query_string"]
             else scope["path_params"]
         )
+        if operation.body is None and operation.method == "POST":
+            # Arguments sent as JSON must not be passed over: `revoke`, or whose conversation to fork.
+            given = decoded(await read_body(scope, receive), dict[str, Any]) | given
         arguments = operation.checked_arguments(given)
         if operation.body is None:
             result = await operation.run(call, **arguments)
@@ -51,8 +57,9 @@ async def read_body(scope: Scope, receive: Receive) -> bytes:
 
 def _query(query: bytes) -> dict[str, Any]:
     pairs = parse_qsl(query.decode("utf-8", "replace"), keep_blank_values=True)
-    types = [one for name, value in pairs if name == "types" for one in value.split(",") if one]
-    return dict(pairs) | ({"types": types or None} if "types" in dict(pairs) else {})
+    given: dict[str, Any] = {name: value for name, value in pairs if name not in _TYPES}
+    types = [one for name, value in pairs if name in _TYPES for one in re.split(", *", value) if one]
+    return given | {"types": types} if types else given
 
 
 async def _pieces(scope: Scope, receive: Receive, limit: int) -> AsyncIterator[bytes]:

@@ -8,8 +8,9 @@ from typing import Any
 from anyio import to_thread
 from mcp.server import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
@@ -40,11 +41,18 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["ctxmode.operation"] = "mcp"
-        caller = call_of(scope).caller
+        call = call_of(scope)
+        caller = call.caller
         caller.require("read")
         if "scripts" in caller.scopes:
             scope["ctxmode.tools"] = [await self._script_tool(caller)]
-        await self._manager.handle_request(scope, receive, send)
+
+        async def naming_the_mode(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(call.reply_headers)
+            await send(message)
+
+        await self._manager.handle_request(scope, receive, naming_the_mode)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

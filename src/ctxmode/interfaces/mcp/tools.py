@@ -98,8 +98,8 @@ def slice_tool(cut: Callable[[ServerRequestContext[Any], SliceRequest, str], Awa
     """`cut` is also given the modes that `_meta` names."""
 
     async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
-        meta: dict[str, Any] = dict(context.meta or {})
-        named = meta.get(MODE_KEY) or meta.get("X-MCP-Context-Mode") or ""
+        meta: dict[str, Any] = {key.lower(): value for key, value in (context.meta or {}).items()}
+        named = meta.get(MODE_KEY) or meta.get("x-mcp-context-mode") or ""
         wishes = ",".join(map(str, named)) if isinstance(named, list) else str(named)
         made = await cut(context, _checked(arguments, SliceRequest), wishes)
         result = text_result(made.text)

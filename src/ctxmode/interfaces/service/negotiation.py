@@ -55,7 +55,7 @@ def _in_order(wishes: str) -> list[tuple[str, str]]:
     weighed = []
     for wish in filter(str.strip, wishes.split(",", _MAX_WISHES)[:_MAX_WISHES]):
         head, *rest = wish.split(";")
-        name, _, version = head.strip().partition("@")
+        name, _, version = head.strip().replace("/", "@").partition("@")
         options = {
             key.strip().lower(): value.strip(' "') for key, _, value in (one.partition("=") for one in rest)
         }

@@ -64,7 +64,7 @@ def converted(given: object, shape: Any) -> Any:
 
 
 def decoded(json: bytes, shape: Any) -> Any:
-    json = json.removeprefix(b"\xef\xbb\xbf")
+    json = json.removeprefix(b"\xef\xbb\xbf") or b"{}"
     try:
         if json.count(b"[") + json.count(b"{") > MAX_NESTING:
             _check_nesting(msgspec.json.decode(json))

@@ -7,7 +7,7 @@ import msgspec
 from anyio import to_thread
 from msgspec import Meta, Struct
 
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, Denied
 from ctxmode.interfaces.service.negotiation import (
     Budget,
     SliceRequest,
@@ -142,9 +142,18 @@ async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
         is_small = len(source.content) < LARGE
         return negotiated_slice(workspace, request, call.modes, offered, source) if is_small else None
 
-    made = await to_thread.run_sync(cut_if_small) or await call.service.workers.run(
-        call.caller.tenant.name, workspace, _cut_apart, request, call.modes, offered
-    )
+    try:
+        made = await to_thread.run_sync(cut_if_small) or await call.service.workers.run(
+            call.caller.tenant.name, workspace, _cut_apart, request, call.modes, offered
+        )
+    except Denied:
+        if "files" in call.caller.scopes:
+            raise
+        # The access check's own words name the server's folders, and a setting that would not help.
+        raise Denied(
+            "A path or URL needs the `files` scope, and a live system the `live` scope. "
+            "Store the content with POST /v1/sources, and give its handle."
+        ) from None
     call.reply_headers["x-mcp-context-mode"] = made.mode
     call.reply_headers["x-mcp-context-mode-version"] = workspace.modes.get(made.mode).version
     return made

@@ -1,0 +1,60 @@
+"""The ways in which callers write the same request."""
+
+from tests.interfaces.service.running import new_context, upload
+
+
+def test_entities_can_be_an_object_by_type(service):
+    made = service.owner.post(
+        "/v1/contexts", json={"entities": {"order": {"data": 1, "shared": True}}}
+    ).json()
+    assert [(one["type"], one["data"], one["shared"]) for one in made["entities"]] == [("order", 1, True)]
+    assert service.owner.post("/v1/contexts").json()["entities"] == []
+    assert service.owner.post("/v1/contexts", json={"entities": {"a\n": {"data": 1}}}).status_code == 400
+
+
+def test_an_entity_can_be_written_back_as_it_was_read(service):
+    orders = service.as_service("orders")
+    made = new_context(orders, {"type": "order", "data": 1, "timestamp": "yesterday"})
+    path, entity = f"/v1/contexts/{made['id']}/entities", made["entities"][0]
+    (written,) = orders.put(f"{path}/order", json=entity | {"data": 2, "owner": "me"}).json()["entities"]
+    assert (written["data"], written["version"], written["owner"]) == (2, 2, "orders")
+    assert orders.put(f"{path}/other", json=entity).status_code == 400
+    assert orders.put(f"{path}/order", json={"data": 3, "version": None}).status_code == 409
+    assert orders.put(f"{path}/new", json={"data": 3, "version": None}).status_code == 200
+
+
+def test_types_are_asked_for_in_any_usual_way(service):
+    id = new_context(service.owner, *({"type": name, "data": 1} for name in "abc"))["id"]
+    for query in ("types=a,b", "types=a,%20b", "type=a&type=b"):
+        assert [
+            one["type"] for one in service.owner.get(f"/v1/contexts/{id}?{query}").json()["entities"]
+        ] == ["a", "b"]
+
+
+def test_arguments_in_a_body_are_heeded(service):
+    path, tenant = "/v1/conversations/spelt", {"X-Ctxmode-Tenant": "spellings"}
+    service.owner.post(f"{path}/messages?user=li", json={"messages": [{"role": "user", "content": "hi"}]})
+    forked = service.owner.post(f"{path}/fork", json={"user": "li", "into": "tab"})
+    assert forked.json() == {"session": "tab", "messages": 1}
+    assert len(service.owner.post("/v1/keys", json={"revoke": True}, headers=tenant).json()["keys"]) == 1
+
+
+def test_mcp_takes_the_header_s_name_in_any_case_and_answers_with_it(service):
+    params = {
+        "name": "slice",
+        "arguments": {"source": upload(service.owner, b"hello")},
+        "_meta": {"x-mcp-context-mode": "shout/2.1"},
+    }
+    reply = service.owner.post(
+        "/mcp",
+        json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        headers={"Accept": "application/json, text/event-stream"},
+    )
+    assert reply.headers["X-MCP-Context-Mode"] == "shout"
+
+
+def test_a_refused_path_names_the_scope_and_no_folder(service):
+    refused = service.owner.post("/v1/slices", json={"source": "notes.txt"})
+    assert (
+        refused.status_code == 403 and "`files`" in refused.text and str(service.project) not in refused.text
+    )
