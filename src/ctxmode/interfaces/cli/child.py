@@ -1,6 +1,7 @@
 """Runs a command with its own input and signals, and collects what it prints."""
 
 import _thread
+import errno
 import os
 import sys
 import time
@@ -19,13 +20,15 @@ _GRACE_SECONDS = 1.0
 _MOST_HELD = 256 << 20
 
 
-def write(stream: int, data: bytes) -> None:
+def write(stream: int, data: bytes) -> bool:
+    """Returns whether the stream took it."""
     view = memoryview(data)
     try:
         while view:
             view = view[os.write(stream, view) :]
     except BrokenPipeError:
-        pass
+        return False
+    return True
 
 
 def _spawn(command: list[str], output: int, errors: int) -> "tuple[int, Callable[[], int]]":
@@ -39,8 +42,24 @@ def _spawn(command: list[str], output: int, errors: int) -> "tuple[int, Callable
         raise FileNotFoundError(2, "No such file or directory")
     streams = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, errors, 2)]
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-    pid = os.posix_spawnp(command[0], command, os.environ, file_actions=streams, setsigdef=ignored_by_python)
+    try:
+        pid = os.posix_spawnp(
+            command[0], command, os.environ, file_actions=streams, setsigdef=ignored_by_python
+        )
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        return _spawn(["/bin/sh", "-c", '"$@"', "sh", *command], output, errors)  # a script with no #! line
     return pid, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def become(command: list[str]) -> int:
+    """Run a command as if ctxmode were not there."""
+    if sys.platform == "win32":
+        return _spawn(command, 1, 2)[1]()
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "ctxmode", *command])
 
 
 def _in_thread(work: "Callable[..., object]", *arguments: int) -> _thread.LockType:
@@ -112,9 +131,9 @@ class Child:
                 self.size += len(data)
                 self.is_passing_through |= self.size > _MOST_HELD
                 if self.is_passing_through:
-                    for piece in self.pieces:
-                        write(*piece)
-                    self.pieces.clear()
+                    pieces, self.pieces = self.pieces, []
+                    if stream in [piece[0] for piece in pieces if not write(*piece)]:
+                        return os.close(pipe)  # nobody reads any more, which the command must learn too
 
     def _forward(self, number: int, _: object) -> None:
         if _FORWARDED[number] not in _USERS:

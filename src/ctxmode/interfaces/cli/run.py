@@ -12,7 +12,7 @@ examples:
 import os
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
-from ctxmode.interfaces.cli.child import Child, interleave, write
+from ctxmode.interfaces.cli.child import Child, become, interleave, write
 from ctxmode.settings import places
 from ctxmode.store import inbox
 
@@ -40,6 +40,8 @@ def main(args: "Namespace") -> int:
 
 def run(command: list[str], question: str | None = None, budget: int | None = None) -> int:
     try:
+        if os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
+            return become(command)
         child = Child(command)
     except OSError as error:
         write(2, os.fsencode(f"ctxmode: cannot run {command[0]}: {error.strerror}\n"))
@@ -47,11 +49,12 @@ def run(command: list[str], question: str | None = None, budget: int | None = No
     code = child.wait(until_signal=True)
     if child.is_passing_through:
         write(2, b"ctxmode: this output was over the 256 MB limit, so it was shown and not kept.\n")
-    elif os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
-        for piece in child.take():
-            write(*piece)
     else:
-        _show(child.take(), _spelt(command), code, question, budget)
+        try:
+            _show(child.take(), _spelt(command), code, question, budget)
+        except OSError as error:
+            write(2, os.fsencode(f"ctxmode: cannot print the output of {command[0]}: {error.strerror}\n"))
+            return code or 1
     return (child.wait() or 0) if code is None else code
 
 
