@@ -105,3 +105,17 @@ def test_reads_are_told_from_runs(command, is_read):
 def test_labels_hold_no_arguments():
     lines = ("cd a && API_KEY=x python3 -m pytest t.py", "git log -5", "curl https://a/?token=1")
     assert list(map(commands.label, lines)) == ["pytest", "git log", "curl"]
+
+
+def test_an_edit_and_its_check_on_one_line_are_one_attempt():
+    events = [ran("pytest", "was 1"), ran("sed -i s/1/2/ tax.py && pytest -q", "was 2")]
+    text = brief(events, [], "recall")
+    assert "was 1" not in text and "s/1/2/" in section(text, "Tried")
+    assert "Files changed:\n- tax.py" in text
+    assert "Open errors" not in brief([*events, ran("pip install six; pytest 2>&1 | tail -5")], [], "recall")
+    assert "Open errors" in brief([ran("make && ls", "no rule"), ran("ls")], [], "recall")
+
+
+@pytest.mark.parametrize(("text", "is_correction"), [("别改测试", True), ("特别注意别的模块的区别", False)])
+def test_a_chinese_correction_is_told_from_words_that_share_its_character(text, is_correction):
+    assert ("corrections" in brief([request("a"), request(text), request("b")], [], "")) == is_correction

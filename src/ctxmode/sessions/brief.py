@@ -16,7 +16,8 @@ BUDGET = 800
 _MOST_ITEMS = 100  # of one section: more could never fit
 _CORRECTION = re.compile(
     r"(?i)^no\b|\b(?:don['’]?t|do not|never|instead|actually|wrong|stop|revert|undo|must|always|rather than"
-    r"|not what|i said|i meant)\b|不要|不对|不是|不能|不许|不准|不用|别|错了|应该|改成|改用|必须|禁止|撤销"
+    r"|not what|i said|i meant)\b|不要|不对|不是|不能|不许|不准|不用|错了|应该|改成|改用|必须|禁止|撤销"
+    r"|(?<![特分区类级识性个差告辨判])别(?![的人名处])"
 )
 
 
@@ -92,13 +93,8 @@ def _last_runs(events: Sequence[Event]) -> list[Event]:
     latest: dict[str, Event] = {}
     for event in reversed(events):
         if event["kind"] == "command":
-            latest.setdefault(_same(event["text"]), event)
+            latest.setdefault(commands.essence(event["text"]), event)
     return list(latest.values())
-
-
-def _same(command: str) -> str:
-    """A command without what only changes how much it prints."""
-    return re.sub(r" (?:2>&1|-[qvxs]+\b|--verbose|--tb=\w+|\| ?(?:tail|head)\b[^|;&]*)", "", command).strip()
 
 
 def _is_failure(run: Event) -> bool:
@@ -112,8 +108,8 @@ def _outcome(run: Event) -> str:
 
 
 def _edits(event: Event) -> list[str]:
-    if event["kind"] == "command" and not event.get("failed"):
-        return commands.files_written(event["text"])
+    if event["kind"] == "command":
+        return commands.files_written(event["text"], failed=bool(event.get("failed")))
     return [event["text"]] if event["kind"] == "edit" else []
 
 
@@ -129,15 +125,16 @@ def _failed_attempts(events: Sequence[Event]) -> list[str]:
     for at, event in enumerate(events):
         if event["kind"] != "command":
             continue
-        before = failed_at.pop(_same(event["text"]), None)
+        before = failed_at.pop(same := commands.essence(event["text"]), None)
         if _is_failure(event):
-            failed_at[_same(event["text"])] = at
+            failed_at[same] = at
             if before is not None:
-                attempts.append((event, [e for e in events[max(before + 1, at - 30) : at] if _is_change(e)]))
+                since = events[max(before + 1, at - 30) : at]
+                attempts.append((event, [e for e in since if _is_change(e)]))
     return [
-        f"{'; '.join(map(_change, changes[-3:]))}, then {_outcome(run)}"
+        f"{'; '.join(map(_change, changes[-3:]))}, then {_outcome(run)}" if changes else _outcome(run)
         for run, changes in reversed(attempts[-20:])
-        if changes
+        if changes or _is_change(run)
     ]
 
 

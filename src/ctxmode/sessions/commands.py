@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -9,12 +10,14 @@ _LONGEST = 20_000  # characters read of a command, here-documents aside
 _HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
 _LEADERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
 _LEADERS |= {"then", "do", "else", "if", "while", "!", "{"}
+_SETUP = {"", "cd", "export", "source", ".", "set", "echo", "pushd", "for", "done", "fi"}
 _READERS = {"cat", "sed", "head", "tail", "nl", "bat", "less", "more", "awk", "tac", "type", "get-content"}
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag"}
 _FILTERS = _READERS | _SEARCHERS | {"cut", "tr", "expand", "fold"}
 _WITH_SUBCOMMANDS = {"git", "gh", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl"}
 _WITH_SUBCOMMANDS |= {"uv", "pip", "make", "mvn", "gradle", "dotnet"}
 _LOG = re.compile(r"\.(?:log(?:\.\d+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
+_LOUDNESS = re.compile(r"-[qvxs]+|--verbose|--tb=\w+")
 _CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
 
 
@@ -27,15 +30,20 @@ class Stage:
             words = words[1:]
         self.program = PurePath(words[0]).name.lower().removesuffix(".exe") if words else ""
         end = next((at for at, word in enumerate(words) if word.startswith((">", "&>"))), len(words))
-        self.arguments = words[1:end]
+        self.arguments = words[1 : end - (0 < end < len(words) and words[end - 1] == "2")]  # as in 2>&1
         self.operands = [
             word for word in self.arguments if not word.startswith(("-", "<")) and not word.isdigit()
         ]
+        self.is_ctxmode = self.program == "ctxmode" or self.arguments[:2] in (
+            ["-m", "ctxmode"],
+            ["run", "ctxmode"],
+        )
         self.edits_in_place = self.program in ("sed", "perl") and any(
             re.match(r"-[a-zA-Z]?i|--in-place", word) for word in self.arguments
         )
 
 
+@lru_cache(4096)  # a brief asks several things of each command
 def pipelines(command: str) -> list[list[Stage]]:
     lexer = shlex.shlex(
         _HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST], posix=True, punctuation_chars="();<>|&\n"
@@ -56,17 +64,23 @@ def pipelines(command: str) -> list[list[Stage]]:
     return [[Stage(stage) for stage in pipeline] for pipeline in found if pipeline[0]]
 
 
-def is_verbatim_read(command: str) -> bool:
-    """Whether it prints a file's own text, which an edit must quote exactly, or something already sliced."""
-    return any(map(_reads, pipelines(command)))
+def _work(command: str) -> list[list[Stage]]:
+    """Its pipelines, without those that only prepare."""
+    return [pipeline for pipeline in pipelines(command) if pipeline[0].program not in _SETUP]
 
 
-def _reads(pipeline: list[Stage]) -> bool:
+def is_verbatim_read(command: str, *, throughout: bool = False) -> bool:
+    """Whether a part, or with `throughout` all of it, prints a file's own text, which an edit must quote."""
+    if any(stage.is_ctxmode for pipeline in pipelines(command) for stage in pipeline):
+        return True  # already sliced
+    reads = [_reads(pipeline, throughout) for pipeline in _work(command)]
+    return any(reads) and (all(reads) or not throughout)
+
+
+def _reads(pipeline: list[Stage], throughout: bool) -> bool:
     first, last = pipeline[0], pipeline[-1]
-    if any(stage.program == "ctxmode" or stage.arguments[:2] == ["-m", "ctxmode"] for stage in pipeline):
-        return True
     if first.program in ("sh", "bash", "zsh") and first.arguments[:1] in (["-c"], ["-lc"]):
-        return is_verbatim_read(" ".join(first.arguments[1:]))
+        return is_verbatim_read(" ".join(first.arguments[1:]), throughout=throughout)
     if last.program in ("xargs", "find") and not _READERS.isdisjoint(last.arguments):
         return True
     if any(stage.program not in _FILTERS for stage in pipeline[1:]) or any(map(_LOG.search, first.operands)):
@@ -79,15 +93,41 @@ def _reads(pipeline: list[Stage]) -> bool:
     return first.program in (*_READERS, "diff") and not (first.edits_in_place or is_written_away)
 
 
-def files_written(command: str) -> list[str]:
+def files_written(command: str, *, failed: bool = False) -> list[str]:
+    """Of a command that failed, the last pipeline is taken to be what failed, and to have written nothing."""
+    return _written(pipelines(command)[: -1 if failed else None])
+
+
+def _written(found: list[list[Stage]]) -> list[str]:
     files = []
-    for stage in (stage for pipeline in pipelines(command) for stage in pipeline):
+    for stage in (stage for pipeline in found for stage in pipeline):
         files += stage.writes
         if stage.program in ("tee", "touch", "rm", "mv"):
             files += stage.operands
         elif stage.edits_in_place or stage.program == "cp":
             files += stage.operands[-1:]
     return [file for file in files if not file.startswith("/dev/")]
+
+
+def essence(command: str) -> str:
+    """What it runs, without the edits and installs before that, or what only changes how much it prints."""
+    *before, last = pipelines(command) or [[]]
+    if not last or "<<" in command:
+        return command.strip()
+    kept = [*(one for one in before if not (_written([one]) or "install" in one[0].operands[:2])), last]
+    stages = (stage for one in kept for stage in (one[:1] if _is_filtered(one) else one))
+    words = (word for stage in stages for word in (stage.program, *stage.arguments, *stage.writes))
+    return " ".join(word for word in words if not _LOUDNESS.fullmatch(word))
+
+
+def hides_exit_code(command: str) -> bool:
+    """Whether it ends by piping a program into a filter, as `pytest | tail` does."""
+    return any(map(_is_filtered, _work(command)[-1:]))
+
+
+def _is_filtered(pipeline: list[Stage]) -> bool:
+    first, *rest = (stage.program for stage in pipeline)
+    return bool(rest) and first not in (*_FILTERS, "git") and set(rest) <= {*_FILTERS, "tee"}
 
 
 def is_lookup(command: str) -> bool:
@@ -98,9 +138,7 @@ def is_lookup(command: str) -> bool:
 
 def label(command: str) -> str:
     """Its main program and subcommand, such as `git log` or `pytest`."""
-    stages = [pipeline[0] for pipeline in pipelines(command)]
-    setup = ("", "cd", "export", "source", "set", "echo", "pushd", "for")
-    main = next((stage for stage in stages if stage.program not in setup), stages[0] if stages else Stage([]))
+    main = (_work(command) or pipelines(command) or [[Stage([])]])[0][0]
     word = "".join(main.operands[:1])
     if not re.fullmatch(r"[a-z][a-z_.:-]{0,30}", word):
         return main.program[:40]

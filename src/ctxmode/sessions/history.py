@@ -1,6 +1,7 @@
 """Makes sessions searchable, as kind=memory: one text for each request and all that followed it."""
 
 import os
+import shutil
 import time
 from contextlib import suppress
 from datetime import date
@@ -45,6 +46,12 @@ def forget(workspace: Workspace, journal: Journal) -> bool:
     """Delete a session's journal and its turns. Returns whether there was anything."""
     turns = workspace.erase(workspace.store.sources.handles(f"text:session:{journal.session}:", prefix=True))
     return _delete(journal) or turns > 0
+
+
+def forget_all(workspace_folder: str) -> None:
+    """Delete every session's journal."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(Path(workspace_folder, "sessions"))
 
 
 def _delete(journal: Journal) -> bool:

@@ -80,6 +80,17 @@ _CAUSES = (
     ("FAILED", "FAIL", "ERROR", "✕", "失败"),
     ("rror", "ailed", "not found", "No such", "denied", "refused"),
 )
+_VERDICT = (
+    r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|BUILD FAIL"
+    r"|^(?:FAIL|[\w.]*(?:Error|Exception): |error: |make: \*\*\*|test result: FAILED)"
+)
+
+
+def ends_in_failure(output: str) -> bool:
+    """Whether its last lines are a test runner's, a compiler's or a traceback's report of a failure."""
+    import re
+
+    return bool(re.search(_VERDICT, "\n".join(output.rstrip().split("\n")[-4:])))
 
 
 def cause_of(output: str) -> str:

@@ -8,6 +8,8 @@ import pytest
 from ctxmode.connectors.access import Access
 from ctxmode.errors import Denied
 from ctxmode.interfaces import hosts
+from ctxmode.sessions import history
+from ctxmode.settings import places
 from ctxmode.text.tokens import count_tokens
 from tests.interfaces.hosts.samples import CAUSE, failing_run
 from tests.interfaces.hosts.shop_server import orders
@@ -167,3 +169,23 @@ def test_our_tools_honour_the_hosts_read_rules(user, project, monkeypatch, host,
     assert access.check_path(project / "a/open.md")
     with pytest.raises(Denied):
         access.check_path(project / "a/private/plan.txt")
+
+
+def test_a_failure_behind_a_pipe_stays_open(hook):
+    bash(hook, "pytest 2>&1 | tail -5", failing_run(2, 1))
+    bash(hook, "grep failed old.txt | head", failing_run(2, 1))
+    bash(hook, "cargo test | tail", "test result: ok. 3 passed; 0 failed")
+    brief = hook("claude-code", "SessionStart", source="compact")["hookSpecificOutput"]["additionalContext"]
+    errors = brief.partition("Open errors")[2].partition("Other commands")[0]
+    assert CAUSE in errors and "grep" not in errors and "cargo" not in errors
+
+
+def test_forgetting_all_sessions_leaves_no_brief(hook):
+    hook("codex", "UserPromptSubmit", prompt="Fix the cart")
+    history.forget_all(places.workspace_folder(places.project_root()))
+    assert not hook("codex", "SessionStart", source="resume")
+
+
+def test_a_slice_in_place_of_a_preview_is_smaller(hook):
+    names = "\n".join(f"{n} {n * 7919:x} {n**3}" for n in range(5000))
+    assert count_tokens(bash(hook, "ids", names)) <= 900 < count_tokens(bash(hook, "ids", names[:20_000]))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxmode.interfaces.hosts import NAMES, jsonc
+from ctxmode.interfaces.hosts import NAMES, jsonc, load
 
 THEIRS = {
     ".claude/settings.json": '\ufeff{\r\n\t"a": 1, // 我的\r\n\t"hooks": {"Stop": [{"hooks": []}]}\r\n}',
@@ -70,6 +70,7 @@ def test_a_user_and_a_project_install_share_the_launcher(command, user, project)
     before = snapshot(user, project)
     command("install", "claude-code")
     command("install", "claude-code", "--project")
+    assert "installed twice" in command("doctor")
     command("uninstall", "claude-code")
     assert (user / ".claude/ctxmode.sh").exists()
     command("uninstall", "claude-code", "--project")
@@ -149,3 +150,22 @@ def test_removing_undoes_adding(values, first, last, trailing, added):
     assert jsonc.remove(longer, (), "ours") == text
     for key in values:
         assert jsonc.loads(jsonc.remove(longer, (), key)).keys() == values.keys() - {key} | {"ours"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["// was: {}\n", '{"sandbox": true, "permissions": null}', '{"hooks": {"Stop": ["x", {"hooks": null}]}}'],
+)
+def test_settings_of_an_odd_shape_are_kept(command, user, project, text):
+    write(user, {".claude/settings.json": text})
+    before = snapshot(user)
+    command("install", "claude-code")
+    assert load("claude-code").denied(project) == []
+    command("uninstall", "claude-code")
+    assert snapshot(user) == before
+
+
+def test_what_cannot_take_an_entry_is_named(command, user):
+    write(user, {".claude/settings.json": '{"env": []}', ".codex/config.toml": "mcp_servers = {}"})
+    assert "`env` in" in command("install", "claude-code", status=1)
+    assert "inline table" in command("install", "codex", status=1)

@@ -145,3 +145,25 @@ def test_the_brief_follows_a_compaction_and_a_fresh_start_has_only_pins(real):
     fresh = json.dumps(claude(real, [], "Hello")[-1])
     assert "Prices are integers" in fresh and "Hangzhou" not in fresh and "rounding" not in fresh
     assert "never use floats" in real.ctxmode("search", "floats kind=memory")
+
+
+def test_a_read_on_the_same_line_does_not_cost_the_cause(real):
+    install(real)
+    lines = ["head -1 check.sh; sh check.sh", "sh check.sh > out.txt; code=$?; cat out.txt; exit $code"]
+    assert all(CAUSE in text and "ctx:" in text for text in results(claude(real, map(bash, lines))))
+
+
+def test_a_refused_command_leaves_no_secret_behind(real):
+    secret = "ghp_" + "a1B2" * 9
+    install(real, deny=["Bash(gh:*)"])
+    assert "denied" in results(claude(real, [bash(f"gh auth {secret}")]))[0]
+    files = (real.home / ".local/share/ctxmode").rglob("*")
+    assert not any(secret.encode() in file.read_bytes() for file in files if file.is_file())
+
+
+def test_an_agent_that_uninstalls_ctxmode_keeps_its_shell(real):
+    install(real)
+    gone, after = results(claude(real, [bash("ctxmode uninstall claude-code"), bash("echo still here")]))
+    assert "Run this again" in gone and after == "still here"
+    real.ctxmode("uninstall", "claude-code")
+    assert not (real.home / ".claude/ctxmode.sh").exists()

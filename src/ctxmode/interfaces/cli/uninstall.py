@@ -12,5 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     installation = install.opened(args)
-    installation.uninstall()
+    note = installation.uninstall()
     install.finish(installation, args, "uninstalled")
+    if note and not args.dry_run:
+        print(note)

@@ -36,6 +36,9 @@ def check_hosts() -> Iterator[Finding]:
             Finding("ok", f"installed for {receipt.project or 'this user'}, and its hook runs")
         ]:
             yield Finding(state, f"{receipt.host}: {text}")
+    for name in (name for name in hosts.NAMES if sum(receipt.host == name for receipt in here) > 1):
+        mend = f"Run: ctxmode uninstall {name} --project"
+        yield Finding("note", f"{name} is installed twice here, so its hooks may run and count twice. {mend}")
     for name in (name for name in hosts.NAMES if all(receipt.host != name for receipt in here)):
         if shutil.which(hosts.load(name).program):
             yield Finding("note", f"{name} is on PATH, and not set up. Run: ctxmode install {name}")

@@ -36,6 +36,7 @@ class ClaudeCode(Host):
         elif name == "UserPromptSubmit":
             session.request(event["prompt"])
         elif name == "Stop":
+            failed_command.close_refused()
             session.finish(event.get("last_assistant_message") or "")
         elif name == "PostToolUseFailure":
             _failed(event, session)
@@ -63,6 +64,8 @@ class ClaudeCode(Host):
         else:
             plan.hook(settings, "PreToolUse", 10, "Bash", word="before")
             plan.set(settings, ("env", _PREFIX), str(plan.launcher))
+            plan.is_launcher_in_use = os.environ.get(_PREFIX) == str(plan.launcher)
+            plan.farewell = "Until then, a Claude Code that is running cannot start commands."
         state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
         scope = ("projects", project.as_posix()) if project else ()
         plan.set(state, (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
@@ -76,13 +79,14 @@ class ClaudeCode(Host):
         from pathlib import Path
 
         from ctxmode.connectors.access import Access
+        from ctxmode.interfaces.hosts.rules import nested
 
         if os.name == "nt" or " -" in str(launcher):
             return f"Claude Code cannot use {launcher} as a shell prefix"
-        environments = [os.environ, *(values.get("env", {}) for _, values in _settings(project))]
+        environments = [os.environ, *(nested(values, "env", {}) for _, values in _settings(project))]
         if any(one.get(_PREFIX, "") not in ("", str(launcher)) for one in environments):
             return f"you have a {_PREFIX} of your own"
-        sandboxed = any(values.get("sandbox", {}).get("enabled") for _, values in _settings(project))
+        sandboxed = any(nested(values, "sandbox", {}).get("enabled") for _, values in _settings(project))
         if sandboxed and Access(deny=tuple(self.denied(project or Path.cwd()))).denies(launcher):
             return f"your sandbox may not read {launcher}"
         return ""
@@ -92,16 +96,16 @@ class ClaudeCode(Host):
         return [f"hooks are turned off. Remove disableAllHooks from the settings of {base}." for base in off]
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, read_rules
+        from ctxmode.interfaces.hosts.rules import anchored, nested, read_rules
 
         globs = []
         for base, values in _settings(project):
-            permissions = values.get("permissions", {})
-            for rule in read_rules([*permissions.get("deny", ()), *permissions.get("ask", ())]):
+            rules = nested(values, "permissions.deny", []) + nested(values, "permissions.ask", [])
+            for rule in read_rules(rules):
                 # `//` starts at the file system's root, and `/` at the settings' own project.
                 roots = ["/"] if rule.startswith("//") else [project, base]
                 globs += [glob for root in roots for glob in anchored(rule, root)]
-            for path in values.get("sandbox", {}).get("filesystem", {}).get("denyRead", ()):
+            for path in map(str, nested(values, "sandbox.filesystem.denyRead", [])):
                 globs += anchored(path, "/" if path.startswith("/") else base)
         return globs
 
@@ -156,7 +160,7 @@ def _command(event: "Json", given: "Json", response: "Json", session: Session) -
     result = Result(given["command"], whole or text, is_shell=True, code=code)
     result.description = given.get("description", "")
     if not (is_running or response.get("isImage") or (response.get("persistedOutputPath") and not whole)):
-        result.as_sent = failed_command.as_sent(text, 0, is_saved=bool(whole))
+        result.as_sent = failed_command.as_sent(text, 0, response.get("persistedOutputPath", ""))
     kept = {key: value for key, value in response.items() if not key.startswith("persistedOutput")}
     return {**kept, "stdout": cut} if (cut := session.took(result)) else None
 

@@ -52,11 +52,11 @@ class Codex(Host):
     def problems(self, project: "Path") -> list[str]:
         from pathlib import Path
 
-        from ctxmode.interfaces.hosts.rules import read_settings
+        from ctxmode.interfaces.hosts.rules import nested, read_settings
 
-        states = _settings(project)[0].get("hooks", {}).get("state", {})
+        states = nested(_settings(project)[0], "hooks.state", {})
         for file in (Path(_folder(), "hooks.json"), project / ".codex" / "hooks.json"):
-            for number, group in enumerate(read_settings(file).get("hooks", {}).get("PostToolUse", ())):
+            for number, group in enumerate(nested(read_settings(file), "hooks.PostToolUse", [])):
                 if "ctxmode" in str(group) and "trusted_hash" not in states.get(
                     f"{file}:post_tool_use:{number}:0", ()
                 ):
@@ -64,14 +64,12 @@ class Codex(Host):
         return []
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored
+        from ctxmode.interfaces.hosts.rules import anchored, nested
 
         globs = []
         for values in _settings(project):
-            for profile in values.get("permissions", {}).values():
-                for root, access in (
-                    profile.get("filesystem", {}).items() if isinstance(profile, dict) else ()
-                ):
+            for profile in nested(values, "permissions", {}).values():
+                for root, access in nested(profile, "filesystem", {}).items():
                     inside = access if isinstance(access, dict) else {".": access}
                     base = project if root.startswith(":") else project / os.path.expanduser(root)
                     for path in (path for path, allowed in inside.items() if allowed in ("none", "deny")):

@@ -63,11 +63,11 @@ class Cursor(Host):
     def denied(self, project: "Path") -> list[str]:
         from pathlib import Path
 
-        from ctxmode.interfaces.hosts.rules import anchored, ignored, read_rules, read_settings
+        from ctxmode.interfaces.hosts.rules import anchored, ignored, nested, read_rules, read_settings
 
         globs = ignored(project / ".cursorignore")
         for file in (Path.home() / ".cursor" / "cli-config.json", project / ".cursor" / "cli.json"):
-            for rule in read_rules(read_settings(file).get("permissions", {}).get("deny", ())):
+            for rule in read_rules(nested(read_settings(file), "permissions.deny", [])):
                 globs += anchored(rule, "/" if rule.startswith("/") else project)
         return globs
 

@@ -11,7 +11,7 @@ import tomlkit
 from ctxmode.errors import BadInput
 from ctxmode.interfaces.hosts import jsonc
 from ctxmode.interfaces.hosts.plan import Entry
-from ctxmode.interfaces.hosts.rules import parse
+from ctxmode.interfaces.hosts.rules import nested, parse
 
 Keys = tuple[str, ...]
 
@@ -51,10 +51,16 @@ class Document:
         """Returns the containers that had to be made; `()` is the file's outermost."""
         if self.file.suffix == ".toml":
             self.text += self._table(entry)
-            parse(self.file, self.text)
+            try:
+                parse(self.file, self.text)
+            except BadInput:
+                raise BadInput(
+                    f"`{entry.path[0]}` in {self.file} is an inline table, to which nothing can be added. "
+                    f"Write its entries as [{entry.path[0]}.NAME] tables."
+                ) from None
             return []
         made: list[Keys] = []
-        if "{" not in self.text:
+        if jsonc.is_blank(self.text):
             self.text += "\n{}\n" if self.text.strip() else "{}\n"
             made.append(())
         for size in range(1, len(entry.path) + entry.is_item):
@@ -120,4 +126,4 @@ class Document:
 
 
 def _commands(hook: Any) -> object:
-    return [one.get("command") for one in hook.get("hooks", [hook])] if isinstance(hook, dict) else None
+    return [one.get("command") for one in nested(hook, "hooks", [hook]) if isinstance(one, dict)]

@@ -25,11 +25,14 @@ _MOST_READ, _MOST_SENT, _PREVIEW = 30_000, 10_000, 2_000
 _STALE_SECONDS = 86400
 
 
-def as_sent(output: str, code: int | None, *, is_saved: bool = False) -> str:
+def as_sent(output: str, code: int | None, saved_to: str = "") -> str:
     """What Claude Code sends of a command's output."""
     if code:
         return ends_of(output[:_MOST_READ], _MOST_SENT // 2, _MOST_SENT // 2)
-    return output[:_PREVIEW] if is_saved or len(output) > _MOST_READ else output
+    if not saved_to and len(output) <= _MOST_READ:
+        return output
+    notice = f"Output too large. Full output saved to: {saved_to}\n\nPreview (first 2KB):"
+    return f"<persisted-output>\n{notice}\n{output[:_PREVIEW]}\n...\n</persisted-output>"
 
 
 def calls_folder() -> str:
@@ -87,15 +90,25 @@ def close_call(event: "Json", session: Session, shown: str) -> bool:
     return True
 
 
+def close_refused() -> None:
+    """Delete the notes left at a turn's end, which are of refused calls. A subagent's may still run."""
+    for call in _calls():
+        if "agent_id" not in call:
+            os.unlink(call["file"])
+
+
 def _result(call: "Json", output: bytes, code: int) -> Result:
+    from ctxmode.sessions.commands import is_lookup
+
     result = Result(call["tool_input"]["command"], output, is_shell=True, code=code)
     result.description = call["tool_input"].get("description", "")
-    result.as_sent = as_sent(output[: _MOST_READ * 4].decode("utf-8", "replace"), code)
+    is_answer = code == 1 and is_lookup(result.name)  # such as grep's "no match", which is sent as a success
+    result.as_sent = as_sent(output[: _MOST_READ * 4].decode("utf-8", "replace"), 0 if is_answer else code)
     return result
 
 
 def _calls() -> "list[Json]":
-    """This session's open calls. A call that was refused never ends, so old notes are deleted."""
+    """This session's open calls. Notes that a crash left behind are deleted after a day."""
     calls = []
     for entry in os.scandir(calls_folder()) if os.path.isdir(calls_folder()) else ():
         try:

@@ -57,10 +57,12 @@ class GeminiCli(Host):
         return plan
 
     def problems(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import read_settings
+        from ctxmode.interfaces.hosts.rules import nested, read_settings
 
         files = (folder / "settings.json" for folder in (_folder(), project / ".gemini"))
-        off = [file for file in files if read_settings(file).get("hooksConfig", {}).get("enabled") is False]
+        off = [
+            file for file in files if nested(read_settings(file), "hooksConfig", {}).get("enabled") is False
+        ]
         return [f"hooks are turned off. Remove hooksConfig.enabled from {file}." for file in off]
 
     def denied(self, project: "Path") -> list[str]:

@@ -79,7 +79,8 @@ class Installation:
                 str(path) for path in (document.file, *document.file.parents) if not path.exists()
             ]
 
-    def uninstall(self) -> None:
+    def uninstall(self) -> str:
+        """Returns what the user should know, if anything."""
         receipt, self._is_wanted = self.receipt, False
         if not self._stored:
             # The receipt went with ctxmode's settings folder: take out what an install would have put in.
@@ -97,8 +98,13 @@ class Installation:
             document.remove_if_empty(path)
         for name, document in self._documents.items():
             document.is_deleted = name in receipt.made and not document.text.strip()
-        if not any(other.launcher == receipt.launcher for other in self._others):
-            self._open(receipt.launcher).is_deleted = True
+        if any(other.launcher == receipt.launcher for other in self._others):
+            return ""
+        if self.plan.is_launcher_in_use:
+            return f"Kept {receipt.launcher}, which this session needs. Run this again once it has restarted."
+        launcher = self._open(receipt.launcher)
+        launcher.is_deleted = True
+        return self.plan.farewell if launcher.before else ""
 
     def changed(self) -> list[Document]:
         """The launcher is written first and deleted last, so that settings never name a missing file."""

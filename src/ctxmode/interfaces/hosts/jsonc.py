@@ -30,6 +30,11 @@ def loads(text: str) -> Any:
     return json.loads("".join(pieces) or "{}")
 
 
+def is_blank(text: str) -> bool:
+    """Whether it holds comments at most."""
+    return next(_tokens(text, 0), None) is None
+
+
 def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str:
     """Add a last member to the object at the path, or with no key, a last item to the list."""
     start = _find(text, path)

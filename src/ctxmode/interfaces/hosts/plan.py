@@ -49,6 +49,10 @@ class Plan:
         """What is left for the user to do."""
         self.limits: list[str] = []
         """What could not be set up, and why."""
+        self.is_launcher_in_use = False
+        """Whether the agent that runs this very command starts all its commands through the launcher."""
+        self.farewell = ""
+        """What to know once the launcher is deleted."""
 
     def set(self, file: Path, path: tuple[str, ...], value: object, *, is_shared: bool = False) -> None:
         self.entries.append(Entry(str(file), path, value, is_shared=is_shared))

@@ -6,11 +6,13 @@ import tomllib
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ctxmode.errors import BadInput
 from ctxmode.interfaces.hosts import jsonc
 from ctxmode.text.decoding import decode
+
+Kind = TypeVar("Kind", dict[str, Any], list[Any])
 
 
 def parse(file: Path, text: str) -> dict[str, Any]:
@@ -34,6 +36,13 @@ def read_settings(file: Path) -> dict[str, Any]:
 @lru_cache(32)
 def _parsed(file: Path, content: bytes) -> dict[str, Any]:
     return parse(file, decode(content)[0])
+
+
+def nested(values: object, path: str, empty: Kind) -> Kind:
+    """The table or list at a dotted path, or `empty` where the settings hold anything else."""
+    for key in path.split("."):
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, type(empty)) else empty
 
 
 def read_rules(rules: Iterable[object]) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 
 from ctxmode.interfaces.hosts.host import Host
-from ctxmode.sessions.journal import Journal, cause_of
+from ctxmode.sessions.journal import Journal, cause_of, ends_in_failure
 from ctxmode.settings import places
 from ctxmode.store import inbox
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SMALL = 4000
 """Bytes of a result that pass whatever the settings say."""
+_FAILURE_SIGNS = (b"fail", b"error", b"exception")
 _HANDLE_LENGTH = len("ctx:") + 11
 
 
@@ -97,6 +98,8 @@ class Session:
                     slicer.credit(result, cut, handle_in(cut))
         if not cut and result.code and result.output:  # a failure is worth finding again, however small
             inbox.drop(self.folder, self.cwd, result.name, result.code, result.output)
+        if result.code == 0 and _fails_behind_a_pipe(result):
+            result.code, result.failed = None, True
         self.note(result, cut)
         return cut
 
@@ -113,6 +116,15 @@ class Session:
                 cause=cause,
                 handle=handle_in(cut or ""),
             )
+
+
+def _fails_behind_a_pipe(result: Result) -> bool:
+    """`pytest | tail` exits 0 whatever the tests do."""
+    if "|" not in result.name or not any(sign in result.output[-2000:].lower() for sign in _FAILURE_SIGNS):
+        return False
+    from ctxmode.sessions.commands import hides_exit_code
+
+    return ends_in_failure(result.output[-2000:].decode("utf-8", "replace")) and hides_exit_code(result.name)
 
 
 def handle_in(cut: str) -> str:

@@ -37,10 +37,20 @@ class AgentSettings(Section, frozen=True):
         return self.budget or max(settings.section("budget", int, DEFAULT_BUDGET), _LEAST_BUDGET)
 
 
+def _is_read(result: "Result") -> bool:
+    if not result.is_shell:
+        return bool(_READING_TOOL.search(result.name))
+    # Where the host would cut a failure anyway, a read on the same line must not cost the cause.
+    is_cut_failure = result.failed and len(result.as_sent or "") < len(
+        result.output.decode("utf-8", "replace")
+    )
+    return commands.is_verbatim_read(result.name, throughout=is_cut_failure)
+
+
 def is_wanted_whole(result: "Result", settings: AgentSettings, budget: int) -> bool:
     if any(part in result.name for part in settings.verbatim):
         return True
-    if commands.is_verbatim_read(result.name) if result.is_shell else _READING_TOOL.search(result.name):
+    if _is_read(result):
         return True
     most = max(settings.threshold, budget)
     return count_within(result.output[: most * 128 + 1].decode("utf-8", "replace"), most) is not None
@@ -59,6 +69,10 @@ class Slicer:
         budget = settings.budget_under(self._workspace.settings)
         if is_wanted_whole(result, settings, budget):
             return None
+        if not result.failed and count_within(result.as_sent or "", budget) is not None:
+            budget = (
+                budget * 3 // 4
+            )  # the host would send only a short preview, so every token more is a cost
         source = self.keep(result)
         question = f"{result.description}\n{self._session.journal.last_request()}".strip()
         made = self._workspace.slice(source, question, "digest", budget)
