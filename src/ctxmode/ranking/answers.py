@@ -6,13 +6,14 @@ from itertools import filterfalse, repeat
 from operator import contains
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Concept, is_rambling
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.postings import values_of
 from ctxmode.ranking.scoring import MemoryIndex
-from ctxmode.readers.patterns import Numbers
+from ctxmode.readers.patterns import BATCH, Numbers
 from ctxmode.text.terms import fold, word_terms
 from ctxmode.types import Unit
 
@@ -23,6 +24,7 @@ _ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|
 
 _FROM_PARENT = 0.7
 _INSIDE_A_WORD = 0.6
+_IN_ANOTHER_NAME = 0.7
 _PHRASE_BONUS = 0.5
 _REREAD = 100
 
@@ -78,10 +80,23 @@ def _concept_scores(concept: Concept, index: MemoryIndex, ranking: Bm25, texts: 
             scores = np.maximum(
                 scores, holds * _INSIDE_A_WORD * np.log1p(index.corpus.size / (holds.sum() + 1))
             )
+            if weight >= 1:
+                scores *= _standing_alone(words, texts, holds)
         # A synonym is no more telling than the word that was asked for, however rare it is.
         best = np.maximum(best, weight * np.minimum(scores, ceiling))
         ceiling = scores.max() if weight >= 1 and scores.any() else ceiling
     return best
+
+
+def _standing_alone(word: str, texts: list[str], holds: NDArray[np.bool_]) -> Scores:
+    """Where `perl` is a name by itself, `liburi-perl` and `perl-base` are other things."""
+    whole = re.compile(rf"{word.lower()}(?<![\w-].{{{len(word)}}})(?![\w-])")
+    joined = re.compile(rf"-{word.lower()}|{word.lower()}-")
+    factors, found = np.ones(len(texts)), np.flatnonzero(holds).tolist()
+    others = [number for number in found if not whole.search(texts[number])]
+    if len(others) < len(found):
+        factors[[number for number in others if joined.search(texts[number])]] = _IN_ANOTHER_NAME
+    return factors
 
 
 def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers | None) -> Numbers:
@@ -90,17 +105,16 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
     if sizes.sum() <= _ANALYSED:
         return np.arange(len(units))
-    texts = _folded(texts, concepts)
-    everything = "\n".join(texts).encode("utf-8", "replace")
+    holders = _holders(
+        texts, {needle for concept in concepts for words in concept for needle in _needles(words)}
+    )
     promise = np.zeros(len(units))
     for concept in concepts:
         best = np.zeros(len(units))
         for words, weight in concept.items():
             own = np.zeros(len(units))
             for needle in _needles(words):
-                if needle.encode("utf-8", "replace") in everything:
-                    holds = np.fromiter(map(contains, texts, repeat(needle)), bool, len(texts))
-                    own += holds * (weight * np.log1p(len(units) / max(holds.sum(), 1)))
+                own[holders[needle]] += weight * np.log1p(len(units) / max(len(holders[needle]), 1))
             best = np.maximum(best, own)
         promise += best**2
     promise /= 1 + 0.01 * np.log1p(sizes) + (0 if repeats is None else 0.03 * np.log1p(repeats))
@@ -108,15 +122,28 @@ def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers 
     return np.sort(order[: max(int(sizes[order].cumsum().searchsorted(_ANALYSED)), _FEWEST_ANALYSED)])
 
 
-def _folded(texts: list[str], concepts: list[Concept]) -> list[str]:
-    """Enough of `fold` to find the concepts, and far quicker: only the characters that become theirs."""
-    wanted = set(fold("".join(words for concept in concepts for words in concept)))
+def _holders(texts: list[str], needles: set[str]) -> dict[str, Numbers]:
+    """Which texts hold each needle."""
+    found: dict[str, list[Numbers]] = {needle: [np.zeros(0, np.intp)] for needle in needles}
+    for start in range(0, len(texts), BATCH):
+        batch = _folded(texts[start : start + BATCH], set("".join(needles)))
+        wide = "\n".join(filterfalse(str.isascii, batch))
+        for needle in needles:
+            if needle.isascii() or needle in wide:
+                holds = np.fromiter(map(contains, batch, repeat(needle)), bool, len(batch))
+                found[needle].append(start + np.flatnonzero(holds))
+    return {needle: np.concatenate(parts) for needle, parts in found.items()}
+
+
+def _folded(texts: list[str], wanted: set[str]) -> list[str]:
+    """Enough of `fold` to find the wanted characters, and far quicker: only those that become one of them."""
     wide = "".join(filterfalse(str.isascii, texts)).encode("utf-32-le", "replace")
     present = np.flatnonzero(np.bincount(np.frombuffer(wide, np.uint32))).tolist()
     forms = {
         code: form for code in present if (form := fold(chr(code))) in wanted and form != chr(code).lower()
     }
-    return [text.lower().translate(forms) for text in texts] if forms else list(map(str.lower, texts))
+    lowered = list(map(str.lower, texts))
+    return [text if text.isascii() else text.translate(forms) for text in lowered] if forms else lowered
 
 
 def _is_compound(words: str) -> bool:

@@ -43,6 +43,7 @@ _TOTALS = re.compile(
     r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors)|"
     r"(?:多少|几个).*(?:测试|用例|通过|失败)|(?:测试|用例).*(?:多少|几个)"
 )
+_LATEST = re.compile(r"\b(?:last|latest|newest|final(?:ly)?|most recent(?:ly)?)\b|最后|最新|最近|最终")
 
 
 def is_rambling(concepts: list[Concept]) -> bool:
@@ -54,6 +55,7 @@ class Asked(NamedTuple):
     concepts: list[Concept]
     is_about_failure: bool
     is_about_totals: bool
+    is_about_latest: bool
     topic: list[Concept]
     """The concepts apart from failure itself: none in "why did the build fail?"."""
     phrases: list[str]
@@ -72,7 +74,9 @@ def understand(question: str) -> Asked:
         concepts = concepts if topic else [*concepts, _SIGNS_OF_FAILURE]
     words = _WORD.findall(folded)[:_MOST_CONCEPTS]
     pairs = [f"{left} {right}" for left, right in pairwise(words)]
-    return Asked(concepts, is_about_failure, bool(_TOTALS.search(folded[:500])), topic, pairs)
+    is_about_totals = bool(_TOTALS.search(folded[:500]))
+    is_about_latest = bool(_LATEST.search(folded)) and not is_rambling(concepts)
+    return Asked(concepts, is_about_failure, is_about_totals, is_about_latest, topic, pairs)
 
 
 def _concepts(question: str, folded: str) -> list[Concept]:

@@ -90,4 +90,22 @@ GLOSSARY = """
 旅行 旅游 travel trip; 天气 weather; 新闻 news; 股票 stock; 邮件 邮箱 email mail; 电话 手机 phone mobile
 城市 city; 国家 country; 公司 company; 部门 department dept; 团队 team; 组 分组 group; 成员 member
 员工 employee staff; 经理 manager; 项目 project; 论文 paper; 会议 meeting
+静默 安静 quiet silent suppress; 详细 verbose detail; 继续 续传 continue resume; 需要 要求 need require
+最长 longest max maximum; 最大 largest biggest max; 最短 shortest smallest min; 求值 执行 evaluate eval
+连不上 连接 connect; 响应头 头部 header; 命令行 cmdline command; 重定向 redirect; 不安全 insecure unsafe
+排除 exclude ignore omit; 软链接 符号链接 symlink; 绝对 absolute; 相对 relative; 大小写 case; 递归 recursive
+深度 层级 depth deep; 前缀 prefix; 后缀 扩展名 suffix extension; 分隔符 separator delimiter; 换行 newline eol
+空格 空白 whitespace space; 缩进 indent; 字符 character char; 字节 byte; 字符集 charset; 哈希 散列 hash
+校验和 checksum digest; 随机 random; 种子 seed; 间隔 周期 interval period; 定时 timer cron; 触发 trigger
+回调 callback; 钩子 hook; 管道 pipe; 流 stream; 套接字 socket; 网卡 interface nic; 回环 loopback
+带宽 bandwidth; 流量 traffic; 数据包 packet; 负载 load payload; 限流 限速 throttle rate; 挂载 mount; 卷 volume
+命名空间 namespace; 池 pool; 批量 批次 batch bulk; 订阅 subscribe; 主题 topic theme subject; 消费 consume
+偏移 offset; 范围 range scope; 区域 地区 region zone; 凭据 凭证 credential secret; 匿名 anonymous; 访问 access
+只读 readonly; 强制 force; 自动 auto automatic; 手动 manual; 自定义 custom; 内置 builtin; 别名 alias
+追加 append; 截断 truncate; 重置 reset; 刷新 refresh flush reload; 撤销 undo revoke; 降级 downgrade fallback
+兼容 compatible; 序列化 serialize; 渲染 render; 打印 print; 统计 statistics stats; 历史 history; 归档 archive
+空闲 idle free; 阻塞 卡住 block hang stuck; 就绪 ready; 离线 offline; 在线 online; 休眠 sleep; 唤醒 wake
+占用 使用率 usage; 温度 temperature; 主频 mhz ghz; 显卡 gpu; 调试器 debugger; 解释器 interpreter
+js javascript; ts typescript; k8s kubernetes; postgres postgresql; ssl tls; ip address
+防火墙 firewall; 解析器 parser
 """

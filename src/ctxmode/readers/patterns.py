@@ -18,12 +18,18 @@ _VALUE = re.compile(
     r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)",
     re.ASCII,
 )
+BATCH = 30_000
+"""Lines that are copied and worked on at a time, which bounds memory."""
 CLIENT_ERROR = b"\x02"
 _VARIANTS = 5  # how many lines must differ in one place before that place counts as a variable
 
 
 def shapes(lines: list[str]) -> list[bytes]:
     """Each line without its numbers and hexadecimal ids."""
+    if len(lines) > BATCH:
+        known: dict[bytes, bytes] = {}  # equal shapes share their memory
+        batches = (shapes(lines[start : start + BATCH]) for start in range(0, len(lines), BATCH))
+        return [known.setdefault(shape, shape) for batch in batches for shape in batch]
     text = _ZERO.sub("\x01", "\n".join(lines))
     for status in _STATUS:
         text = status.sub(lambda found: " \x02 " if found[1] == "4" else " \x03 ", text)

@@ -109,3 +109,33 @@ def test_a_pointer_gives_its_value_whole_or_a_digest_of_it(workspace):
     assert '"refunded"' in text and '"old"' not in text
     with pytest.raises(NotFound, match="2,000 items"):
         workspace.slice(MINIFIED, pointer="/orders/2000")
+
+
+@pytest.mark.parametrize("question", ["which job finished last?", "最后完成的任务是哪个？"])
+def test_the_last_of_many_matches(workspace, question):
+    lines = [f"2026-01-04 10:00:00 INFO finished job {n} in 3 ms" for n in range(3000)]
+    lines += [f"2026-01-04 10:00:01 INFO heartbeat {n}" for n in range(50)]
+    assert "job 2999 " in workspace.slice("\n".join(lines).encode(), question, budget=200).text
+
+
+def test_a_whole_name_beats_the_names_that_hold_it(workspace):
+    lines = [f"perl-{a}{b} 1.0" for a in "abcdefgh" for b in "klmnopqrstuvwxyz"]
+    lines.insert(70, "perl 5.36 the interpreter and its core")
+    assert "perl 5.36" in workspace.slice("\n".join(lines).encode(), "perl", budget=120).text
+
+
+def test_code_comes_with_the_constants_that_it_uses(workspace, tmp_path):
+    file = tmp_path / "client.py"
+    filler = "".join(f"def other{n}():\n    return {n}\n\n\n" for n in range(200))
+    file.write_text(
+        f"_CAP = 1\n_MOST = 8192\n\n\n{filler}def read_reply(file):\n    return file.read(_MOST)\n"
+    )
+    assert "_MOST = 8192" in workspace.slice(file, "how long can a reply be?", budget=200).text
+
+
+def test_a_match_is_found_and_counted_in_a_very_long_log(workspace):
+    lines = [f"2026-01-04 10:00:00 INFO served {n}" for n in range(70_000)]
+    lines[65_000] = "2026-01-04 10:00:00 INFO 證書 renewed"
+    text = "\n".join(lines).encode()
+    assert "證書 renewed" in workspace.slice(text, "证书", budget=200).text
+    assert "×69999 like this" in workspace.slice(text, budget=200).text

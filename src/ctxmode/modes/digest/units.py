@@ -1,5 +1,7 @@
 """The digest of a source with a structure: records, sections, functions. They are shown whole if they fit."""
 
+import re
+
 import numpy as np
 
 from ctxmode.modes.digest.plan import Plan
@@ -20,6 +22,11 @@ _SCATTERED = 0.25
 # How much of a match's score the next unit of the same function or section gets.
 _SAME_TITLE = {"code": 0.95, "markdown": 0.75, "html": 0.75, "prose": 0.6}
 _NEXT = 0.3
+_CONSTANT = re.compile(r"\b_*[A-Z][A-Z\d_]{3,}\b")
+_SET = re.compile(
+    rf"^(?:#define | {{0,4}}(?:\w+ ){{0,5}}(?=\w+(?::[^=\n]{{1,40}})? ?=[^=]))({_CONSTANT.pattern})", re.M
+)
+_LATEST = {"git-log": 0, "jsonl": -1, "table": -1}  # where the newest record stands
 _INDEPENDENT = ("jsonl", "table", "grep")  # one record says nothing of the next
 
 
@@ -34,6 +41,11 @@ def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
             scores = _with_context(reading, _without_repeats(units, scores / scores.max()))
             if is_rambling(asked.concepts):
                 scores = np.maximum(scores, _by_rank(weights))
+            elif reading.format == "code":
+                scores = _with_constants(units, scores)
+            elif asked.is_about_latest and reading.format in _LATEST:
+                strong = np.flatnonzero(scores > 0.8)
+                scores[[_LATEST[reading.format], strong[_LATEST[reading.format]]]] = 1.01, 1.02
             return Plan(units, scores, True)
     return Plan(units, weights, False, reading.summary)
 
@@ -48,6 +60,20 @@ def _closeness(units: list[Unit], scores: Scores, ranking: Bm25, asked: Asked) -
     closeness = np.full(len(units), _SCATTERED)
     closeness[best] += (1 - _SCATTERED) * peaks / max(peaks.max(), 1e-9)
     return closeness
+
+
+def _with_constants(units: list[Unit], scores: Scores) -> Scores:
+    """Code names its limits and defaults, and gives their values elsewhere. Those lines join the units."""
+    best = best_first(scores)[:2]
+    used = {name for number in best for name in _CONSTANT.findall(units[number].text)}
+    staying = {*best, *(unit.parent for unit in units)}
+    lines: list[Unit] = []
+    for number, unit in enumerate(units):
+        if len(lines) < 3 and number not in staying and not used.isdisjoint(_SET.findall(unit.text)):
+            own = [row for row in rows(unit, 240) if not used.isdisjoint(_SET.findall(row.text))]
+            lines, scores[number] = lines + own[:3], 0
+    units += lines
+    return np.append(scores, [1.0] * len(lines))
 
 
 def _by_rank(weights: Scores) -> Scores:
