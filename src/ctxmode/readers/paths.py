@@ -24,8 +24,8 @@ _PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
 _LONG = re.compile(r"[-dlcbps][-rwxsStT]{9}\S? +\d+ |total \S+$")
 _BRANCH = re.compile(r"((?:[│|\s]\s{3})*)[├└|`][─-]{2}\s(.*)")
 _SECONDARY = re.compile(
-    r"(?:^|/)(?:\..*|_*(?:tests?|testing|docs?|examples?|fixtures|locales?|static|assets|templates|vendor|node_modules"
-    r"|build|dist|target|pycache)_*)(?:/|$)"
+    r"(?:^|/)(?:\..*|_*(?:(?:\w+_)?tests?|testing|docs?|examples?|fixtures|locales?|static|assets|templates|vendor"
+    r"|node_modules|[^/]*-info|build|dist|target|pycache)_*)(?:/|$)"
 )
 _RUN = 300  # characters
 
@@ -65,13 +65,10 @@ def read_listing(source: Source) -> Reading | None:
     folders = len(lines) - len(headed)
     is_recursive = folders > 2 and any(re.fullmatch(r"(?:\.|\S*/\S*):", line) for line in lines[:2])
     is_recursive = is_recursive and source.text.count(":\n") <= source.text.count("\n\n") + 1
-    if share(_BRANCH, lines[1:-1]) > 0.95:
-        entries = _tree(source.lines)
-    elif source.about.origin.startswith("folder:") or is_recursive or _are_entries(headed[1:]):
-        entries = _listed(source.lines)
-    else:
+    is_known = source.about.origin.startswith("folder:") or is_recursive or _is_tree(lines)
+    if not (is_known or _are_entries(headed[1:])):
         return None
-    placed = list(entries)
+    placed = source.derive(placed_in)
     sizes = Counter(folder for folder, names in placed for _ in names)
     tiles, seen = Tiles(source), Counter[str]()
     root = len(commonprefix(list(sizes)).rpartition("/")[0])
@@ -85,7 +82,7 @@ def read_listing(source: Source) -> Reading | None:
             seen[folder] += 1
             below = folder[root:].strip("/")
             distance = seen[folder] + below.count("/") + bool(below) + 1 / (1 + sizes[folder])
-            weight = (1 if has_code else 0.5) * (0.2 if _SECONDARY.search(below) else 1) / distance
+            weight = (1 if has_code else 0.5) * (0.2 if is_secondary(below) else 1) / distance
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and not is_last)
             # In `ls -R`, a folder's heading and first names stand above all its other names.
             own = tiles.take_lines(
@@ -93,6 +90,20 @@ def read_listing(source: Source) -> Reading | None:
             )
             heading, is_headed, has_code = own if is_headed else heading, False, False
     return Reading("listing", tiles.units, _shape(placed, sizes))
+
+
+def placed_in(source: Source) -> list[tuple[str, list[str]]]:
+    """The folder and the names on each line of a listing."""
+    return list((_tree if _is_tree(sample(source)) else _listed)(source.lines))
+
+
+def is_secondary(path: str) -> bool:
+    """Whether it is hidden, generated, or there to support the code."""
+    return bool(_SECONDARY.search(path))
+
+
+def _is_tree(lines: list[str]) -> bool:
+    return share(_BRANCH, lines[1:-1]) > 0.95
 
 
 def _are_entries(lines: list[str]) -> bool:
