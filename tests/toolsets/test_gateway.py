@@ -12,7 +12,7 @@ from ctxmode.text.tokens import count_tokens
 from ctxmode.toolsets.tool import Tool
 from ctxmode.toolsets.typescript import declare
 from ctxmode.toolsets.upstream import gateway, server
-from tests.codemode.running import ROOT, commands, error, value
+from tests.codemode.running import ROOT, commands, configure, error, value
 from tests.servers import eventually, free_port
 
 REAL = ROOT / ".tools" / "mcp-servers"
@@ -206,8 +206,14 @@ def test_any_schema_can_be_described(schema):
     assert declare(Tool("t", "", print, schema, schema)).startswith("tools.t(args: ")
 
 
-def test_a_server_on_the_newest_protocol_announces_changes_too(make, project):
+def test_a_server_with_only_the_newest_protocol_announces_changes_too(make, project):
     (project / "server.py").write_text("""
+import json, os
+if not os.path.exists("refused"):
+    open("refused", "w").close()
+    refusal = {"code": -32022, "message": "No", "data": {"supported": ["2026-07-28"], "requested": ""}}
+    print(json.dumps({"jsonrpc": "2.0", "id": json.loads(input())["id"], "error": refusal}), flush=True)
+    input()
 from mcp.server.mcpserver import Context, MCPServer
 server = MCPServer("modern")
 @server.tool()
@@ -220,3 +226,55 @@ server.run()
     codemode = make(servers={"s": {"command": sys.executable, "args": ["server.py"], "allow": ["*"]}})
     assert value(codemode, "tools.mcp__s__grow()")["result"] >= "2026-07-28"
     eventually(lambda: "mcp__s__grown" in value(codemode, "Object.keys(tools)"), 10)
+
+
+def altered(project, change):
+    """The unruly server, after `change` has run."""
+    source = (ROOT / "tests/toolsets/unruly.py").read_text()
+    (project / "server.py").write_text(source.replace("if __name__", f"{change}\nif __name__"))
+    return {"command": sys.executable, "args": ["server.py", "starts"]}
+
+
+def test_a_server_that_exits_on_an_unknown_method_works(make, project):
+    change = "answer = lambda asked, _, old=answer: old(asked).get('result') and old(asked) or sys.exit()"
+    assert value(make(servers={"s": altered(project, change)}), "tools.mcp__s__a_b()") == "a_b"
+
+
+def test_an_invalid_answer_is_explained_in_a_line(make, project):
+    why = error(make(servers={"s": altered(project, "NAMES[0] = None")}), "tools.mcp__s__a_b()")
+    assert "not valid MCP" in why and "tools.0.name" in why and "\n" not in why
+
+
+def test_a_servers_stray_lines_give_no_traceback(project, home):
+    configure(home, servers={"s": altered(project, "print('listening')")})
+    done = subprocess.run(
+        [sys.executable, "-m", "ctxmode", "script", "-"],
+        input=b"return tools.mcp__s__a_b()",
+        capture_output=True,
+    )
+    assert (done.stdout.strip(), done.stderr) == (b"a_b", b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
+@pytest.mark.parametrize("crashes", [False, True])
+def test_what_a_server_started_ends_with_it(make, project, crashes):
+    child = [sys.executable, "-c", "import time; time.sleep(60)", str(project)]
+    codemode = make(servers={"s": altered(project, f"import subprocess; subprocess.Popen({child})")})
+    value(codemode, "tools.mcp__s__a_b()")
+    assert any(" ".join(child) in command for command in commands())
+    if crashes:
+        assert "on fire" in error(codemode, "tools.mcp__s__crash()")
+    else:
+        codemode.close()
+    eventually(lambda: not any(" ".join(child) in command for command in commands()), 5)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
+def test_a_hung_server_ends_when_ctxmode_is_killed(project, home):
+    code = "import time; open('started', 'w'); time.sleep(60)"
+    configure(home, servers={"s": {"command": sys.executable, "args": ["-c", code, str(project)]}})
+    (project / "call.js").write_text("await tools.mcp__s__any()")
+    with subprocess.Popen([sys.executable, "-m", "ctxmode", "script", "call.js"]) as script:
+        eventually((project / "started").exists)
+        script.kill()
+    eventually(lambda: not any(f"{code} {project}" in command for command in commands()), 10)

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import subprocess
 import sys
 import uuid
 
@@ -93,3 +94,25 @@ def test_the_clients_cancellation_ends_child_processes(project, home):
         assert (await script("return 1")).content[0].text == "1"
 
     talk(conversation)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
+def test_terminating_the_server_ends_child_processes(project, home):
+    configure(home, codemode={"bash": "unconfined"})
+    mark = f"sleep 99.{uuid.uuid4().int % 10**9}"
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    call = {"name": "codemode", "arguments": {"code": f"await tools.bash({{command: '{mark}'}})"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": call},
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "ctxmode", "mcp"], stdin=subprocess.PIPE, text=True
+    ) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        eventually(lambda: any(mark in command for command in commands()))
+        server.terminate()
+        assert server.wait(10) == 143
+    eventually(lambda: not any(mark in command for command in commands()), 5)

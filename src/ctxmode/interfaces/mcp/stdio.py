@@ -2,6 +2,8 @@
 
 import json
 import logging
+import os
+import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +21,7 @@ from ctxmode.interfaces import hosts
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
 from ctxmode.interfaces.mcp.tools import RECALL, Offered, reading_tools
+from ctxmode.modes.intake import HANDLE
 from ctxmode.sessions import ledger
 from ctxmode.workspace import Workspace
 
@@ -62,7 +65,9 @@ def serve(modes: str = "") -> None:
             async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> Any:
                 result = await offered.call(context, arguments)
                 text = "".join(getattr(part, "text", "") for part in getattr(result, "content", ()))
-                charge(ledger.read_back, json.dumps(arguments, ensure_ascii=False), text)
+                asked = json.dumps(arguments, ensure_ascii=False)
+                if HANDLE.search(asked) or HANDLE.search(text):
+                    charge(ledger.read_back, asked, text)
                 return result
 
             return Offered(offered.tool, call)
@@ -79,4 +84,13 @@ def serve(modes: str = "") -> None:
             async with stdio_server() as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
+        def stop(number: int, _: object) -> None:
+            """An exception would not do: the thread that reads stdin cannot be cancelled."""
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            model.close()
+            os._exit(128 + number)
+
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
         anyio.run(run)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a host's impatience must not cut the closing short

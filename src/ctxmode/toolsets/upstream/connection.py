@@ -1,6 +1,7 @@
 """One run of one upstream server. Everything here happens on the gateway's event loop."""
 
 import asyncio
+import logging
 import os
 import tempfile
 from collections.abc import AsyncIterator
@@ -13,11 +14,13 @@ from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
 
 from ctxmode import __version__
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.text.masking import MASK, mask_secrets
 from ctxmode.toolsets.tool import SessionLost, ToolError
+from ctxmode.toolsets.upstream.launch import command_line
 from ctxmode.toolsets.upstream.login import user_auth
 from ctxmode.toolsets.upstream.settings import ServerSettings
 from ctxmode.toolsets.upstream.values import plain_value
@@ -25,6 +28,9 @@ from ctxmode.toolsets.upstream.values import plain_value
 _MOST_PAGES = 1000
 _LARGEST_EVENT = 256 << 20
 _STDERR_BYTES = 600
+
+# Otherwise each stray line that a server prints becomes a traceback on stderr.
+logging.getLogger("mcp.client").addHandler(logging.NullHandler())
 
 
 class Connection:
@@ -94,17 +100,8 @@ class Connection:
     async def _hold(self) -> None:
         """The SDK's client must be opened and closed by one task."""
         try:
-            async with (
-                Client(
-                    self._transport(),
-                    client_info=types.Implementation(name="ctxmode", version=__version__),
-                    message_handler=self._hear,
-                    validate_tool_results=False,
-                    cache=None,
-                ) as client,
-                AsyncExitStack() as stack,
-            ):
-                changes = None
+            async with AsyncExitStack() as stack:
+                client, changes = await self._open(stack), None
                 if (offered := client.server_capabilities.tools) and offered.list_changed:
                     # Since protocol 2026-07-28 changes are sent only on request; before, there is no asking.
                     with suppress(Exception):
@@ -123,6 +120,27 @@ class Connection:
                 )
                 self._opened.exception()  # nobody may be waiting any more
 
+    async def _open(self, stack: AsyncExitStack) -> Client:
+        def client(mode: str) -> Client:
+            return Client(
+                self._transport(),
+                mode=mode,
+                client_info=types.Implementation(name="ctxmode", version=__version__),
+                message_handler=self._hear,
+                validate_tool_results=False,
+                cache=None,
+            )
+
+        if self._server.command:
+            # Older programs exit, or say nothing, when their first message is the newest protocol's probe.
+            try:
+                return await stack.enter_async_context(client("legacy"))
+            except* ConnectionClosedError:
+                raise
+            except* MCPError:
+                self._incoming = None
+        return await stack.enter_async_context(client("auto"))
+
     async def _hear(self, message: object) -> None:
         self.is_stale |= isinstance(message, types.ToolListChangedNotification)
 
@@ -130,10 +148,8 @@ class Connection:
     async def _transport(self) -> AsyncIterator[Any]:
         server = self._server
         if server.command:
-            command = os.path.expanduser(server.command)
-            process = StdioServerParameters(
-                command=command, args=list(server.args), env=server.env, cwd=server.cwd
-            )
+            command, *args = command_line(server)
+            process = StdioServerParameters(command=command, args=args, env=server.env, cwd=server.cwd)
             async with stdio_client(process, self._stderr) as streams:
                 self._incoming = streams[0]
                 yield streams
@@ -188,12 +204,14 @@ class Connection:
             return Unavailable(
                 self._masked(f"{subject} exited; the next call starts it again. {said}".strip())
             )
-        if (
-            isinstance(error, MCPError)
-            and not isinstance(error, ConnectionClosedError)
-            and setting == "timeout"
-        ):
-            return ToolError(self._masked(str(error)))
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            return Unavailable(f"{subject} gave an answer that is not valid MCP: {first['msg']} at {place}.")
+        if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
+            return ToolError(
+                self._masked(str(error) if setting == "timeout" else f"{subject} failed: {error}")
+            )
         return Unavailable(self._masked(f"{subject} failed: {error.__cause__ or error!r}"[:2000]))
 
     def _masked(self, text: str) -> str:
