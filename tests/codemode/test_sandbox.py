@@ -230,3 +230,20 @@ def test_threads_share_one_codemode(make):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda n: value(codemode, f"tools.echo({{value: {n}}})"), range(20)))
     assert found == list(range(20))
+
+
+def test_scripts_run_as_models_write_them(make):
+    codemode = make([echo])
+    assert codemode.run("```js\nreturn 1\n```\n").value == 1
+    assert codemode.run("```js\nnull.x\n```").line == 2
+    printed = codemode.run("console.trace('a'); console.assert(true, 'b'); console.assert(false, 'c')")
+    assert printed.text == "a\nAssertion failed: c"
+    assert value(codemode, "searchTools('echo').then(found => found[0].name)") == "echo"
+    assert value(codemode, "describeTool('echo').then(about => about.includes('tools.echo('))") is True
+    assert "use tools" in codemode.run("import fs from 'fs'").error
+
+
+@pytest.mark.parametrize(("thrown", "shown"), [("'late'", "late"), ("{n: 1}", '{"n":1}'), ("null", "null")])
+def test_a_thrown_value_is_shown_with_its_line(make, thrown, shown):
+    result = make([echo]).run(f"await tools.echo()\nthrow {thrown}")
+    assert (result.error, result.line) == (shown, 2)

@@ -200,3 +200,12 @@ def test_an_approval_export_is_read_with_its_personal_data_masked(make, project)
     seen = value(codemode, "Promise.all([tools.read('expenses.json'), tools.grep('.')])")
     assert numbers and seen[1] and not any(number in json.dumps(seen) for number in numbers)
     assert value(codemode, f"tools.grep('{numbers[0]}')") == []
+
+
+def test_offsets_and_limits(make, project):
+    write(project, {"a.txt": "1\n2\n3\n4\n"})
+    codemode = make()
+    assert value(codemode, "tools.read({path: 'a.txt', offset: 2, limit: 2})") == "2\n3"
+    assert value(codemode, "tools.read({path: 'a.txt', limit: 1})") == "1"
+    assert ">= 0" in error(codemode, "tools.find({limit: -1})")
+    assert "A command is at most" in error(codemode, "tools.bash({command: ': ' + 'a'.repeat(200000)})")

@@ -85,3 +85,19 @@ def test_generating_images(make, model):
             == "stop"
         )
         assert value(codemode, "models.generateImages(null, {})")["stopReason"] == "error"
+
+
+def test_a_script_finds_the_configured_models(make):
+    codemode = make(models={"classify": {"base_url": "http://models.invalid", "model": "small"}})
+    assert [one["id"] for one in value(codemode, "models.getAvailableOfType('classifier')")] == ["small"]
+    assert value(codemode, "models.getAvailableOfType('image')") == []
+    assert value(codemode, "models.getModelOfType('image', 'any', 'large')")["id"] == "large"
+
+
+def test_what_a_model_cannot_be_given_is_not_dropped_in_silence(make):
+    with serving(lambda *_: (500, "", {})) as url:
+        codemode = make(models={"base_url": url})
+        asked = f"models.classify(null, {{state: 1, images: [], questions: {QUESTIONS}}})"
+        assert "`images`" in value(codemode, asked)["errorMessage"]
+        drawn = "models.generateImages(null, {prompt: 'a door'}, {aspectRatio: '1:1'})"
+        assert "`aspectRatio`" in value(codemode, drawn)["errorMessage"]

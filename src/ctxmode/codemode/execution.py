@@ -23,6 +23,8 @@ _LONE_SURROGATE = re.compile(rb"(\\\\)|\\ud[89a-f]\w\w")
 _ABSENT = re.compile(
     r"\b(?:set(?:Timeout|Interval)|require|process|fetch) is not defined|could not load module"
 )
+_IMPORT = re.compile(r"\s*import\b")
+_THROWS_VALUE = re.compile(r"\bthrow\s+(?:[\"'`{\d]|null\b)")
 _read_request = msgspec.json.Decoder(tuple[str, list[Any]]).decode
 
 
@@ -65,16 +67,16 @@ class Execution:
         self.returned = 0
         """What the last piece is: 0 printed, 1 a returned string, 2 returned JSON."""
         self.error, self.line, self.unawaited = "", 0, 0
-        self.is_worker_sound = False
+        self.is_worker_sound, self._code = False, ""
         self._worker, self._gate, self._answer, self._limits = worker, gate, answer, limits
         self._characters = self._calls = self._running = self._threads = 0
         self._waiting: SimpleQueue[tuple[int, bytes] | None] = SimpleQueue()
-        self._results: SimpleQueue[bytes] = SimpleQueue()
+        self._results: SimpleQueue[wire.Frame] = SimpleQueue()
         self._ended, self._lock = threading.Event(), threading.Lock()
 
     def run(self, code: str, seconds: float, cancel: threading.Event | None) -> None:
-        deadline = time.monotonic() + seconds
-        threading.Thread(target=self._converse, args=(code, seconds), daemon=True).start()
+        self._code, deadline = code, time.monotonic() + seconds
+        threading.Thread(target=self._converse, args=(seconds,), daemon=True).start()
         try:
             while not self._ended.wait(_POLL_SECONDS):
                 if self._gate.has_ended or (cancel and cancel.is_set()):
@@ -86,7 +88,7 @@ class Execution:
         finally:
             self._end("The script was interrupted.")
             self._gate.end()
-            self._results.put(b"")
+            self._results.put((wire.ERROR, 0, b""))
             for _ in range(self._threads + 1):
                 self._waiting.put(None)
 
@@ -97,13 +99,11 @@ class Execution:
                 self.error, self.line, self.is_worker_sound = error, line, is_sound
                 self._ended.set()
 
-    def _converse(self, code: str, seconds: float) -> None:
+    def _converse(self, seconds: float) -> None:
         try:
-            self._worker.send(
-                wire.frame(wire.SCRIPT, math.ceil(seconds) + 2, code.encode("utf-8", "replace"))
-            )
+            self._worker.send([(wire.SCRIPT, math.ceil(seconds) + 2, self._code.encode("utf-8", "replace"))])
             while (calls := self._listen()) is not None and not self._ended.is_set():
-                self._worker.send(*self._carry_out(calls), wire.frame(wire.RESUME))
+                self._worker.send(self._carry_out(calls))
         except _Stop as stop:
             self._end(str(stop))
         except (msgspec.DecodeError, RecursionError):
@@ -115,7 +115,7 @@ class Execution:
         """Take in what the worker says in its turn. Returns its new calls, or None if the script is over."""
         calls = []
         while not self._ended.is_set():
-            kind, number, payload = self._worker.receive()
+            ends_turn, kind, number, payload = self._worker.receive()
             if kind == wire.CALL:
                 self._calls += 1
                 if self._calls > self._limits.max_calls:
@@ -123,6 +123,8 @@ class Execution:
                         f"The script passed its call limit of {self._limits.max_calls:,} calls (max_calls)."
                     )
                 calls.append((number, payload))
+                if ends_turn:
+                    return calls
             elif kind == wire.IDLE:
                 return calls
             elif kind == wire.OUTPUT:
@@ -132,7 +134,7 @@ class Execution:
                     reply = _json([True, self._answer(*_read_request(_valid(payload)))])
                 except Exception as error:
                     reply = _json([False, _complaint(error)])
-                self._worker.send(wire.frame(wire.JSON, 0, reply))
+                self._worker.send([(wire.JSON, 0, reply)])
             elif kind == wire.FAILED:
                 self._fail(*msgspec.json.decode(_valid(payload), type=tuple[str, int]))
             else:
@@ -154,17 +156,20 @@ class Execution:
 
     def _fail(self, message: str, line: int) -> None:
         # With no memory left even for an error, the engine throws null.
-        if message in ("null", "InternalError: out of memory"):
-            self._end(self._out_of_memory(), line)
-        else:
-            hint = (
-                ". Scripts have no timers, imports, files or network: use tools."
-                if _ABSENT.search(message)
-                else ""
-            )
-            self._end(message + hint, line, is_sound=True)
+        if message == "InternalError: out of memory" or (
+            message == "null" and "throw null" not in self._code
+        ):
+            return self._end(self._out_of_memory(), line)
+        lines = self._code.split("\n")
+        if _ABSENT.search(message) or (0 < line <= len(lines) and _IMPORT.match(lines[line - 1])):
+            message += ". Scripts have no timers, imports, files or network: use tools."
+        elif not line and "reject" not in self._code:
+            # Only an Error has a stack, so a plain value's line is known when one line alone throws such.
+            throws = [number for number, own in enumerate(lines, 1) if _THROWS_VALUE.search(own)]
+            line = throws[0] if len(throws) == 1 else 0
+        self._end(message, line, is_sound=True)
 
-    def _carry_out(self, calls: list[tuple[int, bytes]]) -> list[bytes]:
+    def _carry_out(self, calls: list[tuple[int, bytes]]) -> list[wire.Frame]:
         """Start the calls, and return the results that are in once there is one."""
         self._running += len(calls)
         if not self._running:
@@ -190,7 +195,7 @@ class Execution:
         while not self._ended.is_set() and (call := self._waiting.get()) and not self._ended.is_set():
             self._results.put(self._call(*call))
 
-    def _call(self, number: int, payload: bytes) -> bytes:
+    def _call(self, number: int, payload: bytes) -> wire.Frame:
         try:
             value = self._gate.call(*_read_request(_valid(payload)))
             is_text = isinstance(value, str)
@@ -201,9 +206,9 @@ class Execution:
                 raise BadInput(
                     f"Its result of {len(content) >> 20} MB is over half the script's memory limit."
                 )
-            return wire.frame(kind, number, content)
+            return kind, number, content
         except BaseException as error:  # a user's function may even call sys.exit
-            return wire.frame(wire.ERROR, number, _complaint(error).encode("utf-8", "replace"))
+            return wire.ERROR, number, _complaint(error).encode("utf-8", "replace")
 
     def _out_of_memory(self) -> str:
         return f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb)."

@@ -17,7 +17,7 @@ from ctxmode.codemode.execution import Execution
 from ctxmode.codemode.images import Images
 from ctxmode.codemode.process import Workers
 from ctxmode.codemode.result import Result, failure_lines, fit
-from ctxmode.codemode.settings import CodemodeSettings, read_options
+from ctxmode.codemode.settings import CodemodeSettings, read_options, unfenced
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.modes.intake import MaskingSettings
@@ -26,6 +26,7 @@ from ctxmode.text.masking import mask_secrets
 from ctxmode.toolsets.builtin import builtin_tools
 from ctxmode.toolsets.functions import tool
 from ctxmode.toolsets.gate import Approve, Call, Gate, Toolbox
+from ctxmode.toolsets.models import available_models
 from ctxmode.toolsets.tool import Tool
 from ctxmode.toolsets.upstream.gateway import Gateway
 from ctxmode.workspace import Workspace
@@ -94,7 +95,7 @@ class Codemode:
         values = state.State(self.workspace.store.records, session)
         limits, images = self.limits, Images(self.workspace)
         try:
-            options = read_options(code)
+            options = read_options(code := unfenced(code))
         except CtxmodeError as error:
             return Result(f"Script failed: {error}", error=str(error))
         seconds = _granted(
@@ -112,6 +113,7 @@ class Codemode:
             "load": values.load,
             "store": values.store,
             "image": images.show,
+            "models": partial(available_models, self.workspace.settings),
             "searchTools": search,
             "describeTool": partial(self._discovery.describe, gate),
             "describeNamespace": partial(self._discovery.describe_namespace, gate),
@@ -158,10 +160,9 @@ class Codemode:
     def _log(self, gate: Gate, session: str) -> list[Call]:
         if calls := list(gate.calls):
             # JSON holds no line break, and masking keeps lines apart.
-            masked = self._mask("\n".join(call.arguments for call in calls)).split("\n")
-            calls = [
-                msgspec.structs.replace(call, arguments=own) for call, own in zip(calls, masked, strict=True)
-            ]
+            masked = self._mask("\n".join([call.arguments for call in calls])).split("\n")
+            for call, own in zip(calls, masked, strict=True):
+                call.arguments = own
             key, now = f"{time.time_ns():020}-{os.urandom(4).hex()}", time.time()
             logged = msgspec.json.encode(Logged(now, session, calls))
             self.workspace.store.records.put(Write("script-calls", key, logged, expires=now + _LOG_SECONDS))

@@ -119,9 +119,19 @@
   const toolNamed = (name) =>
     typeof name === "string" && name !== "then" && name !== "toJSON" ? (...args) => call(name, args) : undefined;
   const model = (name) => (...args) =>
-    call(name, [args.length > 1 ? { ...args[1], model: args[0] } : args[0]]).catch((error) => (
+    call(name, [args.length > 1 ? { ...args[1], ...args[2], model: args[0] } : args[0]]).catch((error) => (
       { answers: {}, output: [], stopReason: "error", errorMessage: error.message }
     ));
+  const available = async (type) => ask("models", type);
+
+  // Look-ups answer at once, yet scripts also chain on them as on promises.
+  const chainable = (target, copy) =>
+    Object.defineProperty(target, "then", {
+      value(...handlers) {
+        return Promise.resolve(copy(this)).then(...handlers);
+      },
+    });
+  chainable(String.prototype, String);
 
   Object.defineProperty(globalThis, "ALL_TOOLS", { get: () => ask("ALL_TOOLS") });
   Object.assign(globalThis, {
@@ -131,8 +141,16 @@
       ownKeys: names,
       getOwnPropertyDescriptor: (_, name) => ({ value: toolNamed(name), enumerable: true, configurable: true }),
     }),
-    models: { classify: model("models.classify"), generateImages: model("models.generateImages") },
-    console: { log: print, info: print, warn: print, error: print, debug: print, dir: print, table: print },
+    models: {
+      classify: model("models.classify"),
+      generateImages: model("models.generateImages"),
+      getModelsOfType: available,
+      getAvailableOfType: available,
+      getModelOfType: async (type, provider, id) => ({ type, provider, id }),
+    },
+    console: new Proxy({ assert: (holds, ...values) => void (holds || print("Assertion failed:", ...values)) }, {
+      get: (own, name) => own[name] ?? (/^(then|toJSON)$/.test(String(name)) ? undefined : print),
+    }),
     text: print,
     image,
     exit: () => host("X", 0, ""),
@@ -145,7 +163,8 @@
       const spelt = ask("load", key);
       return spelt === null ? undefined : parse(spelt);
     },
-    searchTools: (query, options) => ask("searchTools", query, options?.limit ?? 5, options?.namespace ?? ""),
+    searchTools: (query, options) =>
+      chainable(ask("searchTools", query, options?.limit ?? 5, options?.namespace ?? ""), Array.from),
     describeTool: (name) => ask("describeTool", name?.name ?? name),
     describeNamespace: (name) => ask("describeNamespace", name),
   });

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from typing import BinaryIO, cast
 
@@ -36,6 +37,8 @@ class Worker:
             start_new_session=True,
         )
         self._to, self._from = cast(BinaryIO, self.process.stdin), cast(BinaryIO, self.process.stdout)
+        self.send = partial(worker.write_frames, self._to)
+        self.receive = partial(worker.read_frame, self._from)
 
     def has_filled_memory(self) -> bool:
         """Whether it was ever near its limit. Only Linux tells."""
@@ -43,13 +46,6 @@ class Worker:
             if peak := re.search(rb"VmHWM:\s*(\d+)", status.read()):
                 return (int(peak[1]) << 10) > _EMPTY_BYTES + 0.8 * self._memory
         return False
-
-    def send(self, *frames: bytes) -> None:
-        self._to.writelines(frames)
-        self._to.flush()
-
-    def receive(self) -> tuple[bytes, int, bytes]:
-        return worker.read_frame(self._from)
 
     def close(self) -> None:
         self.process.kill()

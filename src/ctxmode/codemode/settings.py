@@ -32,6 +32,12 @@ class Options(msgspec.Struct, forbid_unknown_fields=True):
     timeout_ms: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
+def unfenced(code: str) -> str:
+    """Models wrap code in a Markdown fence. Its lines keep their numbers."""
+    found = re.fullmatch(r"(\s*+)```\w*+[ \t]*+(\r?\n.*\n)[ \t]*+```", code.rstrip(), re.DOTALL)
+    return found[1] + found[2] if found else code
+
+
 def read_options(code: str) -> Options:
     if len(code) > MAX_SCRIPT:
         raise TooLarge(f"The script has {len(code):,} characters, and the limit is {MAX_SCRIPT:,}.")

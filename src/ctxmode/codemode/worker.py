@@ -1,7 +1,8 @@
 """The process that runs scripts, each in a new QuickJS runtime. It imports nothing of ctxmode.
 
 It speaks only when spoken to: the parent sends a script or some results, and the worker runs until it is
-idle or done. A frame is a kind, a number, a length and that many bytes of UTF-8.
+idle or done. A frame is a kind, a number, a length and that many bytes of UTF-8, after one byte that says
+whether it ends the sender's turn.
 """
 
 import os
@@ -12,24 +13,32 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
-HEADER = struct.Struct("<cII")
-# From the parent. RESUME follows each batch of results.
-SCRIPT, STRING, JSON, ERROR, RESUME = b"R", b"S", b"J", b"E", b"G"
-# From the worker. A QUESTION is answered at once, and the last four end its turn.
+Frame = tuple[bytes, int, bytes]
+HEADER = struct.Struct("<?cII")
+# From the parent.
+SCRIPT, STRING, JSON, ERROR = b"R", b"S", b"J", b"E"
+# From the worker. A QUESTION is answered at once. IDLE ends a turn in which it made no last call.
 CALL, OUTPUT, QUESTION, IDLE, DONE, FAILED, EXIT = b"C", b"T", b"Q", b"I", b"D", b"F", b"X"
 _STACK_BYTES = 1 << 20 if sys.platform == "win32" else 4 << 20
 
 
-def frame(kind: bytes, number: int = 0, payload: bytes = b"") -> bytes:
-    return HEADER.pack(kind, number, len(payload)) + payload
+def write_frames(stream: "BinaryIO", frames: list[Frame], ends_turn: bool = True) -> None:
+    left = len(frames)
+    for kind, number, payload in frames:
+        left -= 1
+        stream.write(HEADER.pack(ends_turn and not left, kind, number, len(payload)))
+        stream.write(payload)
+    stream.flush()
 
 
-def read_frame(stream: "BinaryIO") -> tuple[bytes, int, bytes]:
-    if len(head := stream.read(HEADER.size)) == HEADER.size:
-        kind, number, size = HEADER.unpack(head)
-        if len(payload := stream.read(size)) == size:
-            return kind, number, payload
-    raise EOFError
+def read_frame(stream: "BinaryIO") -> tuple[bool, bytes, int, bytes]:
+    try:
+        ends_turn, kind, number, size = HEADER.unpack(stream.read(HEADER.size))
+    except struct.error:
+        raise EOFError from None
+    if len(payload := stream.read(size)) < size:
+        raise EOFError
+    return ends_turn, kind, number, payload
 
 
 def _give_up_rights(memory: int) -> None:
@@ -56,6 +65,8 @@ class _Script:
     ) -> None:
         self._engine, self._memory, self._incoming, self._outgoing = engine, memory, incoming, outgoing
         self._ending, self._unanswered = b"", 0
+        self._call: Frame | None = None
+        """The latest call, held back as it may end the turn."""
         self.context = engine.Context()
         self.context.set_max_stack_size(_STACK_BYTES)
         self.context.add_callable("host", self._hear)
@@ -74,9 +85,9 @@ class _Script:
                     self._work()
                 if self._ending:
                     break
-                self._send(IDLE)
-                while (message := read_frame(self._incoming))[0] != RESUME:
-                    self._deliver(*message)
+                write_frames(self._outgoing, [self._call or (IDLE, 0, b"")])
+                self._call = None
+                self._take_results()
         except MemoryError:
             self._ending, unhandled = FAILED, "InternalError: out of memory"
         except self._engine.JSException as error:
@@ -88,29 +99,37 @@ class _Script:
         while not self._ending and self.context.execute_pending_job():
             pass
 
-    def _deliver(self, kind: bytes, number: int, payload: bytes) -> None:
-        self._unanswered -= 1
-        if kind == JSON:
-            # Inside an array, as a lone value would pass through Python and lose what follows a NUL.
-            self._settle(number, 1, self.context.parse_json(f"[{payload.decode()}]"))
-        else:
-            self._settle(number, 0 if kind == STRING else 2, payload.decode())
+    def _take_results(self) -> None:
+        is_last = False
+        while not is_last:
+            is_last, kind, number, payload = read_frame(self._incoming)
+            self._unanswered -= 1
+            if kind == JSON:
+                # Inside an array, as a lone value would pass through Python and lose what follows a NUL.
+                self._settle(number, 1, self.context.parse_json(f"[{payload.decode()}]"))
+            else:
+                self._settle(number, 0 if kind == STRING else 2, payload.decode())
 
-    def _send(self, kind: bytes, number: int = 0, text: str = "") -> None:
-        self._outgoing.write(frame(kind, number, text.encode()))
-        if kind != CALL:
-            self._outgoing.flush()
+    def _send(self, kind: bytes, number: int, text: str) -> None:
+        frames = [self._call] if self._call else []
+        self._call = None
+        write_frames(self._outgoing, [*frames, (kind, number, text.encode())], ends_turn=False)
 
     def _hear(self, letter: str, number: int, text: str) -> str | None:
         kind = letter.encode()
+        if kind == CALL:
+            if self._call:
+                write_frames(self._outgoing, [self._call], ends_turn=False)
+            self._call = kind, number, text.encode()
+            self._unanswered += 1
+            return None
         if kind in (DONE, FAILED):
             self._ending = kind
             return None
-        self._unanswered += kind == CALL
         self._send(kind, number, text)
         if kind == EXIT:
             os._exit(0)  # a thrown exit could be caught
-        return read_frame(self._incoming)[2].decode() if kind == QUESTION else None
+        return read_frame(self._incoming)[3].decode() if kind == QUESTION else None
 
 
 def main(engine_folder: str, memory: int) -> None:
@@ -125,7 +144,7 @@ def main(engine_folder: str, memory: int) -> None:
     _give_up_rights(memory)
     while True:
         script = _Script(_quickjs, prelude, memory, incoming, outgoing)
-        _, seconds, code = read_frame(incoming)
+        _, _, seconds, code = read_frame(incoming)
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, seconds)  # ends an endless loop whose parent was killed
         script.run(code.decode())

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterator
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ctxmode.connectors import files
 from ctxmode.connectors.context import MAX_SOURCE_BYTES
@@ -23,6 +23,7 @@ _PATTERN_SECONDS = 3
 _MOST_REPEATS = 1_000_000
 _LONGEST_LINE = 1000
 _Test = Callable[[str], object]
+_Count = Annotated[int, Meta(ge=0)]
 
 
 class Line(Struct, gc=False):
@@ -43,8 +44,11 @@ class Files:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._context = workspace, workspace.context()
 
-    def read(self, path: str, lines: str = "") -> str:
-        """Read a file's text, or a range such as "10-40". An image comes as a data URL, for image()."""
+    def read(self, path: str, lines: str = "", offset: _Count = 0, limit: _Count = 0) -> str:
+        """Read a file's text. An image comes as a data URL, for image().
+
+        For a part, give `lines` such as "10-40", or `limit` lines from line `offset`.
+        """
         fetched = path if path.startswith("ctx:") else files.fetch(path, self._context)
         workspace = self._workspace
         source = (
@@ -56,9 +60,13 @@ class Files:
             return data_url(source.content)
         if source.is_binary:
             raise Unreadable(f"{path} is binary ({len(source.content):,} bytes), and has no text.")
-        return unit_of(source.lines, lines).text if lines else source.text
+        if lines:
+            return unit_of(source.lines, lines).text
+        if offset or limit:
+            return "\n".join(source.lines[max(offset - 1, 0) :][: limit or None])
+        return source.text
 
-    def find(self, pattern: str = "", path: str = ".", limit: int = 0, *, caller: Caller) -> list[str]:
+    def find(self, pattern: str = "", path: str = ".", limit: _Count = 0, *, caller: Caller) -> list[str]:
         """List the paths of files that match a glob: "*.h" at any depth, or "src/**/*.{ts,tsx}".
 
         It skips what git ignores.
@@ -72,7 +80,7 @@ class Files:
         glob: str = "",
         ignoreCase: bool = False,
         literal: bool = False,
-        limit: int = 0,
+        limit: _Count = 0,
         *,
         caller: Caller,
     ) -> list[Line]:

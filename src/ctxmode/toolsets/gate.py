@@ -54,8 +54,8 @@ class Toolbox:
         if name == "codemode":
             raise Denied("A script cannot start another script.")
         near = difflib.get_close_matches(name[:200], self.local, 3)
-        hint = f"Nearest: {', '.join(near)}." if near else "Look for one with searchTools(query)."
-        raise NotFound(f"No tool named {name[:200]}. {hint}")
+        hint = f"Nearest: {', '.join(near)}. " if near else ""
+        raise NotFound(f"No tool named {name[:200]}. {hint}Look for one with searchTools(query).")
 
 
 class Gate(Caller):
@@ -78,8 +78,9 @@ class Gate(Caller):
     def call(self, name: str, given: list[Any]) -> Any:
         started = time.perf_counter()
         shown = msgspec.json.encode(given[0] if len(given) == 1 else given or {})
+        is_whole = len(shown) <= _SHOWN_BYTES
         record = Call(
-            name[:200], shown[:_SHOWN_BYTES].decode("utf-8", "ignore") + "…" * (len(shown) > _SHOWN_BYTES)
+            name[:200], shown.decode() if is_whole else shown[:_SHOWN_BYTES].decode(errors="ignore") + "…"
         )
         self.calls.append(record)
         try:
@@ -122,7 +123,7 @@ class Gate(Caller):
 
 def _named(tool: Tool, given: list[Any]) -> dict[str, Any]:
     """A tool takes one object. Models also write `read("a.txt")`, so plain values fill its keys in order."""
-    if len(given) == 1 and isinstance(given[0], dict | None):
+    if len(given) == 1 and (given[0] is None or isinstance(given[0], dict)):
         return given[0] or {}
     keys = list(tool.parameters)
     if len(given) > len(keys):

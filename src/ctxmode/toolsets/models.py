@@ -27,7 +27,7 @@ await models.generateImages(model | null, {prompt, n?, size?, quality?})
 gives {output: images for image(), stopReason: "stop" | "error", errorMessage?}"""
 
 
-class _Questions(msgspec.Struct):
+class _Questions(msgspec.Struct, forbid_unknown_fields=True):
     state: Any
     questions: dict[str, Question] | list[Question]
 
@@ -63,6 +63,12 @@ def model_tools(settings: Settings) -> list[Tool]:
         offer("models.classify", _CLASSIFY, "classify", _classify, "answers", {}),
         offer("models.generateImages", _GENERATE, "images", _generate, "output", []),
     ]
+
+
+def available_models(settings: Settings, kind: object) -> list[dict[str, object]]:
+    purpose = {"classifier": "classify", "image": "images"}.get(str(kind))
+    endpoint = configured(settings, purpose) if purpose else None
+    return [{"type": kind, "provider": "default", "id": endpoint.model or "default"}] if endpoint else []
 
 
 def _endpoint(settings: Settings, purpose: str, model: Any) -> Endpoint:

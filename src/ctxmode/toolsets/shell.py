@@ -12,7 +12,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ctxmode.errors import TooLarge, Unavailable
+from ctxmode.errors import BadInput, TooLarge, Unavailable
 from ctxmode.toolsets import confinement
 from ctxmode.toolsets.hidden import Hidden
 from ctxmode.toolsets.tool import Caller
@@ -20,6 +20,7 @@ from ctxmode.types import About, Capture
 from ctxmode.workspace import Workspace
 
 _MOST_OUTPUT = 64 << 20
+_LONGEST_COMMAND = (128 << 10) - 1  # Linux's limit on one argument
 _KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 
 
@@ -43,6 +44,8 @@ class Shell:
 
         Unless the user granted more, it has no network and no .git, and writes only to $TMPDIR.
         """
+        if "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
+            raise BadInput(f"A command is at most {_LONGEST_COMMAND:,} bytes, with no NUL character.")
         prefix, environment = self._confined(caller) if self._is_confined else ([], None)
         shell = shutil.which("bash", path=os.defpath if prefix else None) or shutil.which("bash")
         if shell is None:
