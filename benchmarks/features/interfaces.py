@@ -206,7 +206,8 @@ class Grpc(Rest):
         import grpc
 
         super().start()
-        self.channel = self.enter_context(grpc.insecure_channel(self.place.grpc))
+        unlimited = [("grpc.max_receive_message_length", -1)]  # a large selection's data is over 4 MB
+        self.channel = self.enter_context(grpc.insecure_channel(self.place.grpc, unlimited))
 
     def call(self, name, path, body=None, **address):
         from google.protobuf.message_factory import GetMessageClass
