@@ -12,6 +12,7 @@ import msgspec
 
 from ctxmode import errors
 from ctxmode.envelopes.blame import Blame
+from ctxmode.envelopes.canonical import MAX_DEPTH, canonical
 from ctxmode.envelopes.signing import Key, verify
 from ctxmode.envelopes.tree import Tree
 from ctxmode.envelopes.types import ID, Entity, Envelope, Forged, NewEntity, Stale
@@ -64,11 +65,12 @@ class Client:
         if isinstance(entities, Mapping):
             entities = [NewEntity(type=type, data=data) for type, data in entities.items()]
         body = {"entities": entities, "parent_id": parent_id, "ttl_ms": ttl_ms}
-        return self.verify(self._ask("POST", "/v1/contexts", body))
+        return self.verify(self._ask("POST", "/v1/contexts", _exact(body)))
 
     def get(self, id: str, types: Sequence[str] = ()) -> Envelope:
-        envelope = self.verify(self._ask("GET", _path(id), params={"types": list(types)}))
-        if envelope.id != id or envelope.types != (list(types) or None):
+        wanted = [type for type in ([types] if isinstance(types, str) else types) if type]
+        envelope = self.verify(self._ask("GET", _path(id), params={"types": wanted}))
+        if envelope.id != id or envelope.types != (wanted or None):
             raise Forged(f"The reply is not the context {id} as it was asked for.")
         return envelope
 
@@ -85,7 +87,7 @@ class Client:
     ) -> Envelope:
         """Write over the version that was read. If another write came first, `Stale` names it."""
         body = {"data": data, "version": version, "ttl_ms": ttl_ms, "shared": shared, "source": source}
-        return self.verify(self._ask("PUT", _path(id, "entities", type), body))
+        return self.verify(self._ask("PUT", _path(id, "entities", type), _exact(body)))
 
     def update(self, id: str, type: str, change: Callable[[Any], Any]) -> Envelope:
         """Write `change(data)`, again over each write that comes first. A new entity's data is None."""
@@ -178,6 +180,14 @@ class Client:
         if problem.error == "conflict":
             raise Stale(problem.message, problem.winner, problem.fields)
         raise _ERRORS.get(problem.error, errors.Unavailable)(problem.message)
+
+
+def _exact(body: object) -> bytes:
+    """A plain encoder would send NaN as null."""
+    try:
+        return canonical(msgspec.to_builtins(body, str_keys=True), MAX_DEPTH + 3)
+    except TypeError as error:
+        raise errors.BadInput(f"The data is not JSON: {error}.") from None
 
 
 def _path(id: str, *parts: str) -> str:

@@ -143,7 +143,7 @@ def test_conversations_are_added_to_built_and_forked(client):
 @pytest.mark.parametrize(
     ("body", "status"),
     [
-        (b"", 400),
+        (b"{", 400),
         (b"\xff\xfe", 400),
         (b'{"ttl": 5}', 400),
         (b'{"ttl_ms": 0}', 400),

@@ -1,5 +1,11 @@
 """The ways in which callers write the same request."""
 
+import socket
+
+import pytest
+
+from ctxmode.envelopes.client import Client
+from ctxmode.errors import BadInput
 from tests.interfaces.service.running import new_context, upload
 
 
@@ -58,3 +64,18 @@ def test_a_refused_path_names_the_scope_and_no_folder(service):
     assert (
         refused.status_code == 403 and "`files`" in refused.text and str(service.project) not in refused.text
     )
+
+
+def test_a_health_check_needs_no_host(service):
+    with socket.create_connection(("127.0.0.1", service.owner.base_url.port)) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 200")
+
+
+def test_the_client_takes_one_type_and_alters_no_data(service):
+    with Client(service.url, service.owner_token) as client:
+        id = client.create({"order": 1, "profile": 2}).id
+        assert [entity.data for entity in client.get(id, "order").entities] == [1]
+        for data in ({"total": float("nan")}, object()):
+            with pytest.raises(BadInput):
+                client.put(id, "order", data, 1)

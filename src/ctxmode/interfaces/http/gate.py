@@ -57,7 +57,8 @@ class Gate:
             await send(message)
 
         try:
-            self._check_site(headers.get(b"host", b""), headers.get(b"origin"))
+            # A browser always sends Host, but a load balancer's health check may not.
+            self._check_site(headers.get(b"host", b"localhost"), headers.get(b"origin"))
             if scope["path"] in self._public:
                 await self._app(scope, receive, sending)
             else:
