@@ -255,11 +255,11 @@ class Workspace:
         return Collected(expired, archived)
 
     def clear(self) -> None:
-        """Delete all that this workspace or tenant holds, apart from its keys."""
+        """Delete all that this workspace or tenant holds, apart from its keys and the service's tokens."""
         self.library.take_inbox()
         self.store.sources.clear()
         for records in (self.store.records, self.store.envelopes):
-            for space in set(records.spaces()) - {"keys"}:
+            for space in set(records.spaces()) - {"keys", "tokens"}:
                 records.delete(space, "", prefix=True)
         self.gc()
 

@@ -52,6 +52,9 @@ def test_only_what_a_terminal_showed_is_visible():
         ('DB_PASSWORD="', "correct horse battery", '"'),
         ("postgres://app:", "p@ssw0rd99", "@db/shop"),
         ("authorization: token ", "abcdef0123456789abcdef", ""),
+        ("curl -s -u admin:", "hunter22", " example.com"),
+        ("mysql -u root -p", "hunter22", " shop"),
+        ("数据库密码：", "Abc123456", "，请保密"),
         ("X-Api-Key: ", "abcdef0123456789abcdef", ""),
     ],
 )

@@ -50,11 +50,9 @@ class Records(Protocol):
 
 _LIVE = "(expires IS NULL OR expires > ?)"
 _SELECT = f"SELECT key, value, version, expires FROM records WHERE space = ? AND {_LIVE}"
-_UPSERT = """INSERT INTO records (value, expires, space, key, version) VALUES (?, ?, ?, ?, 1)
-    ON CONFLICT (space, key) DO UPDATE SET value = excluded.value, expires = excluded.expires,
-    version = CASE WHEN records.expires <= ? THEN 1 ELSE records.version + 1 END"""
-_SWAP = f"""UPDATE records SET value = ?, expires = ?, version = version + 1
-    WHERE space = ? AND key = ? AND {_LIVE} AND version = ?"""
+_REPLACE = """INSERT INTO records (space, key, value, version, expires) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (space, key) DO UPDATE
+    SET value = excluded.value, version = excluded.version, expires = excluded.expires"""
 
 
 class SqlRecords:
@@ -71,18 +69,23 @@ class SqlRecords:
         return [found.get(key) for key in keys]
 
     def put(self, *writes: Write) -> list[bool]:
-        with self.database.writing():
-            return [self._write(write) for write in writes]
-
-    def _write(self, write: Write) -> bool:
-        values: Sequence[object] = (write.value, write.expires, write.space, write.key, time.time())
-        if write.expect is None:
-            sql = _UPSERT
-        elif write.expect == 0:
-            sql, values = f"{_UPSERT} WHERE records.expires <= ?", (*values, values[-1])
-        else:
-            sql, values = _SWAP, (*values, write.expect)
-        return bool(self.database.execute(f"{sql} RETURNING 1", values))
+        sql = f"SELECT space, key, version FROM records WHERE space = ? AND {_LIVE} AND key IN (*)"
+        versions: dict[tuple[str, ...], int] = {}
+        stood, rows = [], []
+        with self.database.writing():  # no other writer runs, so the versions hold until the commit
+            for space in {write.space for write in writes}:
+                keys = [write.key for write in writes if write.space == space]
+                versions |= {
+                    row[:2]: row[2] for row in select_in(self.database, sql, keys, (space, time.time()))
+                }
+            for space, key, value, expect, expires in writes:
+                version = versions.get((space, key), 0)
+                stood.append(expect in (None, version))
+                if stood[-1]:
+                    versions[space, key] = version + 1
+                    rows.append((space, key, value, version + 1, expires))
+            self.database.execute_many(_REPLACE, rows)
+        return stood
 
     def scan(
         self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
@@ -103,12 +106,9 @@ class SqlRecords:
         return [row[0] for row in self.database.execute("SELECT DISTINCT space FROM records ORDER BY space")]
 
     def restore(self, space: str, records: Iterable[Record]) -> int:
-        sql = """INSERT INTO records (space, key, value, version, expires) VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (space, key) DO UPDATE
-            SET value = excluded.value, version = excluded.version, expires = excluded.expires"""
         waiting, count = iter(records), 0
         while rows := [(space, *record) for record in islice(waiting, 1000)]:
-            self.database.execute_many(sql, rows)
+            self.database.execute_many(_REPLACE, rows)
             count += len(rows)
         return count
 

@@ -29,17 +29,26 @@ _ASSIGNED = (
     rb"""(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){4,200})\\?(?P=quote)"""
     rb"""|(?P<bare>(?:(?!\?\?)[^\s"'`\\&<>]){6,200}))"""
 )
+_ARGUMENT = rb"""["']?((?![$%<{*\[-]|pass(?:word)?\b)(?:(?!\?\?)[^\s"'`\\]){4,200})"""
 _CONTEXTS = {
     b"://": rb"""[^\s/:@"'\\]{0,100}:((?![$%<{*\[]|pass(?:word)?@)[^\s/"'\\,?]{3,200})@""",
     b"bearer ": rb"((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)",
     b"authorization": rb"""\\?["']?: ?\\?["']?(?:basic|token) ((?![a-z]{1,12}\b)[\w+/]{8,}=*)""",
     b"-----begin ": rb"[a-z ]{0,20}private key(?: block)?-----((?=(?s:.){0,300}?[a-z0-9+/]{40})"
     rb"(?:(?s:.){40,8000}?(?=-----end )|(?:(?:\s|\\[rn])+[a-z0-9+/=]{40,}+)+))",
+    b"curl ": rb"""(?:[^\n|;]{0,300}? )?(?:-u ?|--user[ =])["']?[^\s:"']{1,100}:""" + _ARGUMENT,
+    b"mysql": rb"\w{0,8} (?:-[^\n|;]{0,200}? )?-p(?!\d+\b)" + _ARGUMENT,
+    b"sshpass -p": rb" ?" + _ARGUMENT,
+    b"--password ": rb"(?=\S{0,200}\d)" + _ARGUMENT,
+    b"--token ": rb"(?=\S{0,200}\d)" + _ARGUMENT,
     b"passw": rb"(?:or)?d" + _ASSIGNED,
     b"secret": rb"(?:[_-]?(?:access[_-]?)?key(?:_base)?)?" + _ASSIGNED,
     b"token": rb"(?<!page.token)" + _ASSIGNED,
     b"key": rb"(?:(?<=api.key)|(?<=apikey)|(?<=access.key)|(?<=private.key))" + _ASSIGNED,
 }
+_CHINESE = re.compile(
+    r"密[码碼钥鑰](?: ?[:：=是为為]){1,2} ?(?=[!-~]{0,60}\d)(?![$%<{*])([!#-&(-+.-\[^-z-]{6,200})"
+)
 _GRANTING = re.compile(rb"(?:access|refresh|auth|api|bot|session|private)[_-]?$")
 _PLACEHOLDER = re.compile(rb"[$%<{\[(*=]|[a-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+$")
 _NEEDLES = [(literal, literal.lower().replace(b" ", b"")) for literal in (*_CONTEXTS, *_TOKENS)]
@@ -50,7 +59,8 @@ _UNUSED = bytes(byte for byte in range(256) if _LOWER[byte] not in _USED)
 
 def mask_secrets(text: str) -> str:
     parts, done = [], 0
-    for start, end in sorted(_secrets(text.encode("ascii", "replace"))):
+    chinese = [] if text.isascii() else [match.span(1) for match in _CHINESE.finditer(text)]
+    for start, end in sorted([*_secrets(text.encode("ascii", "replace")), *chinese]):
         if start >= done:
             parts += [text[done:start], MASK]
         parts.append("\n" * text.count("\n", max(start, done), end))

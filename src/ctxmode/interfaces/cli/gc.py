@@ -7,6 +7,8 @@ What was added never expires. With an [archive] table, what is long unused moves
 from argparse import ArgumentParser, Namespace
 
 from ctxmode.interfaces.cli import common
+from ctxmode.sessions import history
+from ctxmode.settings import places
 from ctxmode.workspace import Workspace
 
 
@@ -16,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     with common.workspace() as workspace:
+        history.catch_up(workspace, places.workspace_folder(str(workspace.settings.project)))
         done = [workspace.gc()]
         for name in workspace.store.tenants():
             with Workspace(tenant=name) as tenant:

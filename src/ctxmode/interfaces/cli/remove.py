@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.interfaces.cli import common
+from ctxmode.sessions import history
+from ctxmode.settings import places
 from ctxmode.workspace import Workspace
 
 
@@ -22,6 +24,8 @@ def main(args: Namespace) -> None:
     with Workspace(tenant=args.tenant or "") as workspace:
         if args.everything:
             workspace.clear()
+            if not args.tenant:
+                history.forget_all(places.workspace_folder(str(workspace.settings.project)))
             return print("Everything removed")
         if not (removed := workspace.remove(*args.names)):
             raise NotFound(f"Nothing is stored under {', '.join(args.names)}.")
