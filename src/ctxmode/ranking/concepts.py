@@ -20,6 +20,8 @@ _VAGUE_WORDS = frozenset(["use", "used", "uses", "get", "make", "take", "mean", 
 _SIGNS_OF_FAILURE = dict.fromkeys(["error", "fail", "exception", "fatal", "错误", "失败", "异常"], 0.4)
 _WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+(?:[.-][^\W\u2e80-\U0003ffff]+)*")
 _RUN = re.compile(r"(?:(?=\w)[\u2e80-\U0003ffff])+")
+# Output writes "log in" and "timed out" as one word.
+_PHRASAL = re.compile(r"\b([a-z]{3,12}?)(?:ged|ging|ed|d|s|ing)? (in|out|up|down|back)\b")
 _FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -29,6 +31,7 @@ _FILLER = frozenset(
 )
 _FAILURE = re.compile(
     r"\b(?:fail\w*|errors?|wrong|br[eo]a?k(?:en?|s)?|crash\w*|exceptions?|problems?|complain\w*|assertions?|red)\b"
+    r"|\bdie[ds]?\b"
     r"|失败|错误|报错|出错|崩溃|异常|挂了|[没不未]有?(?:通过|成功)|问题"
 )
 # Beside a word for failure, these name the whole job and not a part of it.
@@ -90,6 +93,9 @@ def _concepts(question: str, folded: str) -> list[Concept]:
                 english.get(word_terms(word)[0], {})
                 | {word: _VAGUE if word.lower() in _VAGUE_WORDS else weight}
             )
+    for verb, particle in _PHRASAL.findall(folded):
+        if others := english.get(word_terms(verb + particle)[0]):
+            concepts.append(others | {verb + particle: 1.0})
     if runs and _is_telling(runs):
         concepts.insert(0, {runs: 1.0})
         concepts += [chinese[word] for word in dict.fromkeys(known.findall(runs))]

@@ -107,5 +107,17 @@ GLOSSARY = """
 空闲 idle free; 阻塞 卡住 block hang stuck; 就绪 ready; 离线 offline; 在线 online; 休眠 sleep; 唤醒 wake
 占用 使用率 usage; 温度 temperature; 主频 mhz ghz; 显卡 gpu; 调试器 debugger; 解释器 interpreter
 js javascript; ts typescript; k8s kubernetes; postgres postgresql; ssl tls; ip address
-防火墙 firewall; 解析器 parser
+防火墙 firewall; 解析器 parser; 共享 分享 share; 接受 accept; 语句 statement query
+保留 preserve keep retain; 去掉 去除 strip remove; 丢弃 discard drop; 查看 view show list; 比较 对比 compare
+公共 公开 public; 私有 private; 内部 internal; 外部 external; 静态 static; 动态 dynamic; 原始 raw original
+完整 full complete; 部分 partial; 增量 incremental; 严格 strict; 活动 活跃 active; 被动 passive
+备用 standby; 父 parent; 后台 background daemon; 前端 frontend; 后端 backend; 上游 upstream; 入口 entry
+上下文 context; 资源 resource; 策略 policy strategy; 计划 plan; 操作 operation action; 功能 特性 feature
+条件 condition; 约束 constraint; 引用 reference ref; 映射 map mapping; 元数据 metadata; 二进制 binary
+可执行 executable; 视图 view; 游标 cursor; 检查点 checkpoint; 复制 replication; 回收 gc collect reclaim
+轮转 轮换 rotate rollover; 扫描 scan; 分析 analyze; 优化 optimize; 跟踪 追踪 trace track; 采样 sample
+传输 transfer transport; 转发 forward; 握手 handshake; 通道 频道 channel; 隧道 tunnel; 子网 subnet; 租约 lease
+工作 work worker; 比例 百分比 ratio percent; 单位 unit; 初始 initial; 额外 extra additional; 确认 confirm ack
+提示 prompt hint; 附件 attachment; 菜单 menu; 键盘 keyboard; 鼠标 mouse; 背景 background; 边框 border
+主要 main primary; login authenticated accepted; pr pull; db database; regex regexp; dns resolve lookup
 """

@@ -139,3 +139,10 @@ def test_a_match_is_found_and_counted_in_a_very_long_log(workspace):
     text = "\n".join(lines).encode()
     assert "證書 renewed" in workspace.slice(text, "证书", budget=200).text
     assert "×69999 like this" in workspace.slice(text, budget=200).text
+
+
+def test_a_verb_and_its_particle_match_as_one_word(workspace):
+    lines = [f"2026-01-04 10:00:00 INFO served {n}" for n in range(900)]
+    lines[400] = "2026-01-04 10:00:00 INFO authenticated as ada"
+    cut = workspace.slice("\n".join(lines).encode(), "who logged in?", budget=150)
+    assert cut.data["matched"] and "as ada" in cut.text
