@@ -53,7 +53,9 @@ class Envelope(Struct):
 
     def as_text(self) -> str:
         """The entities, a paragraph each, as the data layer of a conversation."""
-        return "\n\n".join(f"{entity.type}: {json.encode(entity.data).decode()}" for entity in self.entities)
+        parts = (f"{entity.type}: {json.encode(entity.data).decode()}" for entity in self.entities)
+        # A budget keeps what comes first, so long entities go last and cannot crowd out the short ones.
+        return "\n\n".join(sorted(parts, key=lambda part: len(part) // 500))
 
 
 class EntityWrite(Struct, forbid_unknown_fields=True, kw_only=True):
