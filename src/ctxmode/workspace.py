@@ -288,6 +288,7 @@ class Workspace:
         return self._searchers[0]
 
     def close(self) -> None:
+        self.library.warm.clear()
         self.store.close()
 
     def __enter__(self) -> Self:

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated
@@ -17,6 +15,7 @@ from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, CtxmodeError, Denied, Expired, MissingExtra, NotFound
 from ctxmode.modes.intake import HANDLE, Intake
 from ctxmode.modes.registry import Registry
+from ctxmode.modes.warm import Warm
 from ctxmode.settings.files import Section, Settings
 from ctxmode.store import inbox
 from ctxmode.store.blobs import digest_of
@@ -25,8 +24,6 @@ from ctxmode.store.sources import Incoming
 from ctxmode.text.source import Source
 from ctxmode.types import About, Capture
 
-_WARM_BYTES = 64 << 20
-_WARM_SOURCES = 64
 _WORTH_NOT_READING = 1 << 20
 _SWEEP_SECONDS = 300
 
@@ -53,9 +50,8 @@ class Library:
         self._settings, self._store, self._inbox_folder = settings, store, inbox_folder
         self._intake = Intake(settings, store, modes)
         self._retention = settings.section("retention", Retention)
-        self._warm: OrderedDict[str, Source] = OrderedDict()
+        self.warm = Warm()
         self._captured_here: set[str] = set()
-        self._lock = threading.Lock()
         self._next_sweep, self._unswept_bytes = 0.0, 0
 
     def capture(self, capture: Capture) -> Source:
@@ -68,7 +64,7 @@ class Library:
         self._unswept_bytes += len(capture.content)
         if time.monotonic() > self._next_sweep or self._unswept_bytes > self._retention.max_mb * 2**20 / 16:
             self.expire()
-        return self._keep_warm(incoming.source)
+        return self.warm.keep(incoming.source)
 
     def prepare(self, capture: Capture) -> Incoming:
         return self._intake.prepare(capture, *self._intake.identify(capture))
@@ -113,7 +109,7 @@ class Library:
         if not context.access.may_show(source.about):
             raise Denied(f"{fetched} holds a file that may not be read on a model's behalf.")
         self.touch([fetched])
-        return source if source.about.origin.startswith("row:") else self._keep_warm(source)
+        return source if source.about.origin.startswith("row:") else self.warm.keep(source)
 
     def unchanged(self, origin: str, stamp: str) -> str | None:
         """The handle of what is listed for an origin, if it has this stamp and was masked by our settings."""
@@ -158,17 +154,6 @@ class Library:
 
     def _stored(self, handle: str) -> Source | None:
         # Another process may have deleted what is still warm here.
-        if (warm := self._warm.get(handle)) and self._store.sources.has(handle):
+        if (warm := self.warm.get(handle)) and self._store.sources.has(handle):
             return warm
         return self.get([handle]).get(handle)
-
-    def _keep_warm(self, source: Source) -> Source:
-        with self._lock:
-            self._warm[source.handle] = source
-            self._warm.move_to_end(source.handle)
-            while len(self._warm) > 1 and (
-                len(self._warm) > _WARM_SOURCES
-                or sum(len(s.content) for s in self._warm.values()) > _WARM_BYTES
-            ):
-                self._warm.popitem(last=False)
-        return source

@@ -12,6 +12,7 @@ from ctxmode.errors import BadInput
 from ctxmode.types import Slice
 
 protos: Any = grpc.protos("ctxmode/interfaces/grpc/service.proto")
+_MOST_A_CLIENT_TAKES = 3_500_000  # by default it refuses a message over 4 MB, text and all
 SERVICE = protos.DESCRIPTOR.services_by_name["Ctxmode"]
 
 
@@ -56,8 +57,8 @@ def envelope_message(served: bytes) -> Message:
 
 def filled(message: Message, result: object) -> Message:
     if isinstance(result, Slice):
-        result = msgspec.structs.asdict(result) | {
-            "data": None,
-            "data_json": msgspec.json.encode(result.data).decode(),
-        }
+        data = msgspec.json.encode(result.data)
+        fits = len(data) + len(result.text.encode()) <= _MOST_A_CLIENT_TAKES
+        own = {"data": None, "data_json": data.decode() if fits else "", "data_too_large": not fits}
+        result = msgspec.structs.asdict(result) | own
     return json_format.ParseDict(msgspec.json.decode(msgspec.json.encode(result)) or {}, message, True)
