@@ -30,7 +30,7 @@ def test_examples_run(page, project):
     runs = [["bash", "-euo", "pipefail", "-c", script] for script in blocks(page, "sh")]
     if code := "\n".join(blocks(page, "python")):
         (project / "example.py").write_text(code, encoding="utf-8")
-        runs.append([sys.executable, "example.py"])
+        runs.insert(0, [sys.executable, "example.py"])
     for command in runs:
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"

@@ -39,7 +39,7 @@ def fetch(ref: str, context: Context) -> Capture:
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError) as error:
         raise BadInput(f"{name} is not a usable URL: {error}") from None
     except httpx2.HTTPError as error:
-        raise Unavailable(f"Cannot fetch {name}: {error or type(error).__name__}.") from None
+        raise Unavailable(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.") from None
     origin = urldefrag(name).url
     if len(origin) > _LONGEST_ORIGIN:
         origin = f"{origin[:200]}#{digest_of(origin.encode()).hex()}"

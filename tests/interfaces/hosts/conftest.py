@@ -8,9 +8,10 @@ from tests.interfaces.hosts.samples import failing_run
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path_factory):
     """A scratch home and project, where `sh check.sh` fails loudly and counts its runs."""
-    made = Rig(tmp_path.resolve())
+    # A short path, as the sandbox makes sockets under it.
+    made = Rig(tmp_path_factory.mktemp("r").resolve())
     made.write(made.project / "run.txt", failing_run())
     made.write(made.project / "check.sh", "echo ran >> runs; cat run.txt; exit ${1:-3}\n")
     return made

@@ -81,8 +81,12 @@ def test_commands_in_the_background_keep_their_output(real):
     install(real)
     steps = [
         bash("sh check.sh", run_in_background=True),
-        bash("python3 -c 'import time; time.sleep(1.5)'; sh check.sh 4", timeout=500),
-        bash("python3 -c 'import time; time.sleep(2.5)'; grep -c PASSED $TMPDIR/claude-*/*/*/tasks/*.output"),
+        # This one is moved to the background by its timeout, and ends only once the next has started.
+        bash("until [ -e go ]; do sleep 0.1; done; sh check.sh 4", timeout=500),
+        bash(
+            "touch go; python3 -c 'import time; time.sleep(3)'; "
+            "grep -c PASSED $TMPDIR/claude-*/*/*/tasks/*.output"
+        ),
     ]
     counted = results(claude(real, steps))[-1]
     assert re.findall(r":(\d+)", counted).count("2400") == 2
