@@ -41,7 +41,7 @@ class Intake:
         check_size(len(capture.content), capture.about.name)
         digest = digest_of(capture.content)
         identity = msgspec.msgpack.encode((digest, capture.about, self._masking))
-        return "ctx:" + b32encode(hashlib.sha256(identity).digest()[:10])[:11].decode().lower(), digest
+        return "ctx:" + b32encode(hashlib.sha256(identity).digest()[:7])[:11].decode().lower(), digest
 
     def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:
         source = known or self._shown(capture, handle)

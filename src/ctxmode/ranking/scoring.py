@@ -13,6 +13,7 @@ from ctxmode.types import Unit
 
 Scores = NDArray[np.float64]
 _CHARACTER_WEIGHT = 0.5
+_ENOUGH_TERMS = 4  # with this many found, single characters add only cost
 
 
 class Corpus(NamedTuple):
@@ -44,7 +45,10 @@ def relative_lengths(lengths: NDArray[np.uint32], size: int) -> NDArray[np.float
 def rank(ranking: Bm25, query: Query, corpus: Corpus) -> Ranked:
     scores, rarity, found = _score(ranking, query.terms, corpus)
     missing = {term for term, units in zip(query.terms, found.tolist(), strict=True) if not units}
-    if alone := [character for character, pairs in query.characters.items() if missing.issuperset(pairs)]:
+    is_thin = len(query.terms) - len(missing) < _ENOUGH_TERMS
+    if is_thin and (
+        alone := [character for character, pairs in query.characters.items() if missing.issuperset(pairs)]
+    ):
         scores += _score(ranking, alone, corpus, _CHARACTER_WEIGHT)[0]
     return Ranked(scores, rarity)
 

@@ -25,8 +25,8 @@ from ctxmode.types import About, FieldValue, Unit
 
 ANALYSIS = "2"  # an index that was made another way is rebuilt
 FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
-_BATCH_CHARACTERS = 1_500_000
 _FETCH_BYTES = 4 << 20
+_BATCH_BYTES = 4_500_000
 
 
 class _Pending(NamedTuple):
@@ -131,8 +131,8 @@ class Index:
             size = 0
             for pending in self._next_units(state):
                 batch.append(pending)
-                size += len(pending.unit.text)
-                if len(batch) == MAX_UNITS or size > _BATCH_CHARACTERS:
+                size += len(pending.unit.text.encode("utf-8", "replace"))
+                if len(batch) == MAX_UNITS or size > _BATCH_BYTES:
                     self._write(state, batch)
                     batch, size = [], 0
             self._write(state, batch)

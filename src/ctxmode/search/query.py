@@ -74,7 +74,7 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         hit.relevance = float(max(words[position] / scale, by_meaning))
     ranked = list(hits.values())
     # Pairs of characters already tell what stands together, and fused scores are on another scale.
-    if near is None and len(ranked) > 1 and sum(map(is_word, rarity)) > 1:
+    if near is None and len(ranked) > 1 and sum(map(is_word, rarity)) > max(1, len(rarity) // 2):
         spelt = spellings(text)
         for hit in ranked[:_RERANKED]:
             bonus = proximity(hit.text[:LONGEST], spelt, rarity)

@@ -52,6 +52,7 @@ _CHINESE = re.compile(
 _GRANTING = re.compile(rb"(?:access|refresh|auth|api|bot|session|private)[_-]?$")
 _PLACEHOLDER = re.compile(rb"[$%<{\[(*=]|[a-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+$")
 _NEEDLES = [(literal, literal.lower().replace(b" ", b"")) for literal in (*_CONTEXTS, *_TOKENS)]
+_MARKS = b"_-/"
 _LOWER = bytes(range(256)).lower()
 _USED = set(b"".join(needle for _, needle in _NEEDLES))
 _UNUSED = bytes(byte for byte in range(256) if _LOWER[byte] not in _USED)
@@ -74,10 +75,17 @@ def _rule(literal: bytes) -> re.Pattern[bytes]:
     return re.compile(start + (_CONTEXTS.get(literal) or rb"(?<![A-Za-z0-9+]%b)" % start + _TOKENS[literal]))
 
 
+@cache
+def _needles(*has_mark: bool) -> list[tuple[bytes, bytes]]:
+    """Prose has few of the marks, which rules out most literals at once."""
+    absent = {mark for mark, is_there in zip(_MARKS, has_mark, strict=True) if not is_there}
+    return [(literal, needle) for literal, needle in _NEEDLES if absent.isdisjoint(needle)]
+
+
 def _secrets(plain: bytes) -> Iterator[tuple[int, int]]:
     # Without the bytes that no literal has, there is far less to look through.
     squeezed, lowered = plain.translate(_LOWER, _UNUSED), b""
-    for literal, needle in _NEEDLES:
+    for literal, needle in _needles(*(mark in plain for mark in _MARKS)):
         if squeezed.find(needle) < 0:
             continue
         if literal in _TOKENS:

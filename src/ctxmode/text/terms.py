@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 TERM_BITS = 44
 _CHARACTER_BITS = 18
-_FIRST_CJK = 0x2E80
+_BELOW_CJK = bytes(range(0xE3))  # no byte among these starts a CJK character in UTF-8
 _CJK_RANGES = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x323AF))
 _CJK = "".join(f"{chr(low)}-{chr(high)}" for low, high in _CJK_RANGES)
 _CJK_RUN = re.compile(f"[{_CJK}]+")
@@ -119,26 +119,26 @@ def fold(text: str) -> str:
 def analyse(texts: Sequence[str]) -> Analysed:
     """Every term of every text. A text's words come in their order."""
     texts = [unicodedata.normalize("NFC", text).replace("\0", " ") for text in texts]
-    numbers = [number for number, text in enumerate(texts) if not text.isascii()]
+    encoded = [text.encode("utf-8", "replace") for text in texts]
+    numbers = [n for n, own in enumerate(encoded) if not own.isascii() and own.translate(None, _BELOW_CJK)]
+    if not numbers:
+        return _words(encoded)
     points = np.frombuffer(
         "\0".join([*(texts[n] for n in numbers), ""]).encode("utf-32-le", "replace"), np.uint32
     )
-    if not (points >= _FIRST_CJK).any():
-        return _words(texts)
     simplified = _simplified().take(points, mode="clip")
     characters = _characters(simplified, np.array(numbers).repeat([len(texts[n]) + 1 for n in numbers]))
-    # What is left for the words is each text with a space for each CJK run.
-    is_cjk = simplified != 0
-    is_inside_run = is_cjk & np.roll(is_cjk, 1)
-    rest = np.where(is_cjk, np.uint32(0x20), points)[~is_inside_run].tobytes().decode("utf-32-le")
-    for number, text in zip(numbers, rest.split("\0"), strict=False):
-        texts[number] = text
-    words = _words(texts)
+    # What is left for the words is each text with a space for each CJK run and its commonest punctuation.
+    is_cjk = (simplified != 0) | (points == ord("，")) | (points == ord("。")) | (points == ord("、"))
+    rest = np.where(is_cjk, np.uint32(0x20), points)[~(is_cjk & np.roll(is_cjk, 1))]
+    for number, own in zip(numbers, rest.tobytes().decode("utf-32-le").encode().split(b"\0"), strict=False):
+        encoded[number] = own
+    words = _words(encoded)
     return Analysed(np.append(words.terms, characters.terms), np.append(words.owners, characters.owners))
 
 
-def _words(texts: list[str]) -> Analysed:
-    chunks = b" \0 ".join([text.encode("utf-8", "replace") for text in texts]).translate(_SPACES).split()
+def _words(texts: list[bytes]) -> Analysed:
+    chunks = b" \0 ".join(texts).translate(_SPACES).split()
     vocabulary: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
     numbers = np.fromiter(map(vocabulary.__getitem__, chunks), np.intp, len(chunks))
     terms = [(), *map(_chunk_terms, list(vocabulary)[1:])]
