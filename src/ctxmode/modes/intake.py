@@ -84,6 +84,8 @@ def _unpacked(capture: Capture) -> bytes:
 def _masked(text: str, plain: str) -> tuple[str, str]:
     """The text and its visible form, both masked. Colour codes can stand inside a secret."""
     hidden = mask_secrets(plain)
+    if text is plain:
+        return hidden, hidden
     if len(text) - len(plain) == text.count("\r\n"):
         return (text if hidden == plain else mask_secrets(text)), hidden
     return (text if hidden == plain and mask_secrets(text) == text else hidden), hidden

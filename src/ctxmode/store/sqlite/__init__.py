@@ -104,11 +104,10 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             connection = apsw.Connection(f"{self.file.as_uri()}?immutable=1", flags)
         try:
             connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
-            # The index can be rebuilt, so its last commit need not survive a power cut. Its merges free
-            # many pages, which are cut off the file at once and need no zeroing first.
-            durability, zeroing = ("NORMAL", "FAST") if self._part == "index" else ("FULL", "ON")
+            # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
+            durability = "NORMAL" if self._part == "index" else "FULL"
             connection.execute(
-                f"PRAGMA synchronous={durability}; PRAGMA secure_delete={zeroing}; PRAGMA cache_size=-8000;"
+                f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-8000;"
                 f"PRAGMA journal_size_limit={LOG_LIMIT // 2}"
             ).fetchall()
             self._migrate(connection)
