@@ -88,7 +88,8 @@ def assert_nothing_private(workspace, source):
         except CtxmodeError as error:
             seen.append(error)
     seen += [workspace.search(words) for words in (*PRIVATE, "请联系 身份证 form")]
-    assert not [one for one in PRIVATE if one in repr(seen)]
+    shown = re.sub(r"(score|relevance)=[\d.]+", "", repr(seen))  # their digits vary with the masking key
+    assert not [one for one in PRIVATE if one in shown]
     assert workspace.cat(handle) == source
 
 
