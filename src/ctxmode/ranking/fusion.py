@@ -3,8 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+MEANING_SHARE = 0.5
 
-def fuse(word_scores: ArrayLike, similarities: ArrayLike, meaning: float = 0.5) -> NDArray[np.float64]:
+
+def fuse(
+    word_scores: ArrayLike, similarities: ArrayLike, meaning: float = MEANING_SHARE
+) -> NDArray[np.float64]:
     """Scores from 0 to 1. `meaning` is the similarities' share.
 
     Scores are scaled rather than ranked, so that a clear winner on one side stays clear. A model's

@@ -124,15 +124,20 @@ def _add_files(
     sources.delete([handle for origin in gone for handle in sources.handles(origin)])
     report.removed += len(gone)
     if not root.is_dir():
-        context.store.records.put(Write(_NAMED, digest_of(origin.encode()).hex(), b""))
+        context.store.records.put(Write(_NAMED, _named_key(origin), b""))
+
+
+def _named_key(origin: str) -> str:
+    """A digest, so that no file's name outlasts its removal."""
+    return digest_of(origin.encode()).hex()
 
 
 def _stays(origin: str, context: Context) -> bool:
     """Whether a file that a folder's walk did not find is only out of reach, or was added by its name."""
+    path = Path(origin.removeprefix("file:"))
     try:
-        os.stat(origin.removeprefix("file:"))
+        path.stat()
     except OSError as error:
         return not isinstance(error, FileNotFoundError | NotADirectoryError)
-    path = Path(origin.removeprefix("file:"))
     is_hidden = context.access.denies(path) or not os.access(path.parent, os.R_OK)
-    return is_hidden or context.store.records.get(_NAMED, digest_of(origin.encode()).hex()) is not None
+    return is_hidden or context.store.records.get(_NAMED, _named_key(origin)) is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from ctxmode.ranking import relevance
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.fusion import fuse
+from ctxmode.ranking.fusion import MEANING_SHARE, fuse
 from ctxmode.ranking.postings import filter_term, values_of
 from ctxmode.ranking.proximity import proximity
 from ctxmode.ranking.scoring import Scores, rank
@@ -54,18 +54,21 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
                 not about.origin.startswith("row:") or _passes(hit, about, filters)
             )
 
+        phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
+        wanted = list(map(fold, phrases))
+
         def has_phrases(hit: Hit, about: About) -> bool:
             folded = fold(f"{hit.title}\0{hit.text}")
-            return all(fold(phrase) in folded for phrase in phrases) and accepts(hit, about)
+            return all(phrase in folded for phrase in wanted) and accepts(hit, about)
 
         limit = max(asked.limit, _RERANKED)
-        phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
         hits = collect(index, view, _holding(view, scores, phrases), limit, has_phrases) if phrases else {}
         # Quotes are often just punctuation, as in a pasted error: when nothing has the phrase, use its words.
         if not hits and not _PHRASE.fullmatch(text.strip()):
             hits = collect(index, view, scores, limit, accepts)
         if asked.explain and hits:
-            _explain(view, text, asked.ranking, hits, 1 if near is None else 0.5 / (words.max() or 1))
+            share = 1 if near is None else (1 - MEANING_SHARE) / (words.max() or 1)
+            _explain(view, text, asked.ranking, hits, share)
     scale = relevance.scale(rarity, view.corpus.size)
     for position, hit in hits.items():
         by_meaning = (
