@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, choose, too_small
 from ctxmode.text.ranges import split
+from ctxmode.text.terms import has_chinese
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Hit, Slice, Unit
 
@@ -16,7 +17,7 @@ _PIECE = 240  # characters
 def citation(hit: Hit) -> str:
     """`《使用手册》第三章 · docs/manual.md · lines 12-30 · HANDLE`."""
     document, _, section = hit.title[:200].partition(" > ")
-    title = f"《{document}》{section}" if _has_chinese(hit.title) else hit.title[:200]
+    title = f"《{document}》{section}" if has_chinese(hit.title) else hit.title[:200]
     parts = (title, hit.id[-120:] if hit.id != hit.handle else "", f"lines {hit.lines}", hit.handle)
     return " ".join(" · ".join(filter(None, parts)).split())
 
@@ -24,7 +25,7 @@ def citation(hit: Hit) -> str:
 def pack_hits(hits: list[Hit], question: str, budget: int, ranking: Bm25, *, best_at_ends: bool) -> Slice:
     """Quote the hits, best first, while they fit. One that is too long gives the part that matches."""
     if not hits:
-        text = NOTHING_IN_CHINESE if _has_chinese(question) else NOTHING
+        text = NOTHING_IN_CHINESE if has_chinese(question) else NOTHING
         if (tokens := count_within(text, budget)) is None:
             raise too_small(budget, text)
         return Slice(text, tokens, data={"hits": []})
@@ -71,7 +72,3 @@ def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:
         parts.append("\n" if ends_run or not piece.end_column else "")
         gap = None
     return ("".join(parts) + (f"[… {gap.lines}]" if gap else "")).rstrip("\n") if chosen else ""
-
-
-def _has_chinese(text: str) -> bool:
-    return any("\u3400" <= character <= "\u9fff" for character in text)

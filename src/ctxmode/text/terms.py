@@ -25,6 +25,7 @@ _BELOW_CJK = bytes(range(0xE3))  # no byte among these starts a CJK character in
 _CJK_RANGES = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x323AF))
 _CJK = "".join(f"{chr(low)}-{chr(high)}" for low, high in _CJK_RANGES)
 _CJK_RUN = re.compile(f"[{_CJK}]+")
+_CHINESE = re.compile("[\u3400-\u9fff]")
 _WORD = re.compile(rf"[^\W{_CJK}]++(?:[.-][^\W{_CJK}]++){{0,7}}+")
 # Splitting bytes at what is never part of a word is far quicker than a regular expression, which then
 # sees each distinct chunk only once.
@@ -108,6 +109,10 @@ def _simplified() -> NDArray[np.uint32]:
 
 def _simplify(run: str) -> str:
     return _simplified()[np.frombuffer(run.encode("utf-32-le"), np.uint32)].tobytes().decode("utf-32-le")
+
+
+def has_chinese(text: str) -> bool:
+    return bool(_CHINESE.search(text))
 
 
 def fold(text: str) -> str:
