@@ -46,3 +46,9 @@ class MissingExtra(CtxmodeError):
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f"{feature} needs the `{extra}` extra. Install it: pip install 'ctxmode[{extra}]'")
+
+
+def warn(message: str) -> None:
+    import logging  # slow to import, and hardly ever needed
+
+    logging.getLogger("ctxmode").warning("ctxmode: %s", message)

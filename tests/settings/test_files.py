@@ -23,3 +23,23 @@ def test_mistakes_are_named(project, home, cli):
     (home / "config.toml").write_text("budget = ")
     with pytest.raises(BadInput, match=r"config\.toml is not valid TOML"):
         Settings.load()
+
+
+def test_a_misspelt_table_is_an_error_and_another_packages_table_is_not(project, home):
+    (home / "config.toml").write_text('[acess]\ndeny = ["private"]\n')
+    with pytest.raises(BadInput, match="Did you mean `access`"):
+        Settings.load()
+    (home / "config.toml").write_text("[todos]\nword = '待办'\n", encoding="utf-16")
+    assert Settings.load().values == {"todos": {"word": "待办"}}
+
+
+def test_a_project_adds_to_what_is_denied_and_lifts_nothing(project, home, cli):
+    (home / "config.toml").write_text('[access]\ndeny = ["private"]\n')
+    (project / "ctxmode.toml").write_text('[access]\ndeny = ["customers"]\n[figma]\n[archive]\n')
+    assert Settings.load().values == {"access": {"deny": ["private", "customers"]}}
+    cli("trust")
+    assert Settings.load().values == {
+        "access": {"deny": ["private", "customers"]},
+        "figma": {},
+        "archive": {},
+    }

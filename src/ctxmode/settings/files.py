@@ -1,17 +1,22 @@
 """The user's and the project's settings, merged. Each feature reads its own table with `section`."""
 
-import logging
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from ctxmode.errors import BadInput, NotFound
+from ctxmode.errors import BadInput, NotFound, warn
 from ctxmode.settings import places, trust
 
 T = TypeVar("T")
 Table = dict[str, Any]
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_NAMES = (
+    *("access", "agents", "archive", "browser", "budget", "codemode", "databases", "debuggers", "diff"),
+    *("embeddings", "figma", "masking", "models", "modes", "retention", "ruoyi", "search", "servers"),
+    *("service", "store", "workflows", "workspace"),
+)
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,9 +59,7 @@ def _project_values(file: Path) -> Table:
     if harmless == values or trust.is_approved(file, content):
         return values
     held = ", ".join(key for key in values if harmless.get(key) != values[key])
-    logging.getLogger("ctxmode").warning(
-        "ctxmode: ignoring %s in %s until you approve it with `ctxmode trust`.", held, file
-    )
+    warn(f"ignoring {held} in {file} until you approve it with `ctxmode trust`.")
     return harmless
 
 
@@ -69,16 +72,26 @@ def _read(file: Path) -> bytes:
 
 def _parse(file: Path, content: bytes) -> Table:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        values = tomllib.loads(content.decode("utf-16" if content.startswith(_UTF16) else "utf-8-sig"))
     except UnicodeDecodeError:
         raise BadInput(f"{file} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{file} is not valid TOML: {error}.") from None
+    for name in values.keys() - _NAMES:
+        from difflib import get_close_matches
+
+        # Other packages' modes may have tables of their own, but a misspelt [access] must not pass.
+        if meant := get_close_matches(name.lower(), _NAMES, 1, 0.8):
+            raise BadInput(f"{file} has `{name}`, which is no setting. Did you mean `{meant[0]}`?")
+    return values
 
 
-def _merge(base: Table, over: Table) -> Table:
+def _merge(base: Table, over: Table, prefix: str = "") -> Table:
     merged = dict(base)
     for key, value in over.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_tables else value
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            value = _merge(base[key], value, f"{prefix}{key}.")
+        elif trust.only_restricts(prefix + key, value) and isinstance(base.get(key), list):
+            value = base[key] + value
+        merged[key] = value
     return merged

@@ -1,4 +1,4 @@
-"""A cloned repository's settings only tune results, until the user approves that exact content."""
+"""A cloned repository's settings only tune and restrict, until the user approves that exact content."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxmode.settings import places
 
-_HARMLESS = (
+_TUNING = (
     "budget",
     "modes.*.k1",
     "modes.*.b",
@@ -18,17 +18,29 @@ _HARMLESS = (
     "search.field_weights.*",
     "search.threshold",
 )
+_RESTRICTING = ("access.deny", "masking.fields", "servers.*.deny")
+
+
+def only_restricts(name: str, value: object) -> bool:
+    """Such a list adds to those of earlier files, so that no file lifts another's rule."""
+    return isinstance(value, list) and any(fnmatchcase(name, pattern) for pattern in _RESTRICTING)
 
 
 def harmless_part(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """An empty table is not harmless: [figma] alone grants a live system."""
     kept: dict[str, Any] = {}
     for key, value in values.items():
+        name = prefix + key
         if isinstance(value, dict):
-            if (inner := harmless_part(value, f"{prefix}{key}.")) or not value:
+            if inner := harmless_part(value, f"{name}."):
                 kept[key] = inner
-        elif isinstance(value, int | float) and any(fnmatchcase(prefix + key, p) for p in _HARMLESS):
+        elif _only_tunes(name, value) or (prefix == "access." and only_restricts(name, value)):
             kept[key] = value
     return kept
+
+
+def _only_tunes(name: str, value: object) -> bool:
+    return isinstance(value, int | float) and any(fnmatchcase(name, pattern) for pattern in _TUNING)
 
 
 def _approval(file: Path, content: bytes) -> Path:
