@@ -60,6 +60,11 @@ class About(Struct, frozen=True, omit_defaults=True):
     encoding: str = ""
     """What the stored bytes were decoded from, when that is not UTF-8: a codec, `pdf`, or `binary`."""
 
+    @property
+    def is_row(self) -> bool:
+        """Whether it stands for a row of the user's own database, whose text is never stored."""
+        return self.origin.startswith("row:")
+
 
 class Capture(Struct):
     """Bytes on their way into a workspace."""

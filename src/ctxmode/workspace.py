@@ -8,19 +8,14 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import msgspec
-
 from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
-from ctxmode.connectors.files import origin_of
 from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable
 from ctxmode.modes.excerpt import excerpt
 from ctxmode.modes.library import Library
 from ctxmode.modes.mode import Mode, Request
-from ctxmode.modes.registry import Registry, parameter_names
+from ctxmode.modes.registry import Registry, checked_params
 from ctxmode.search import adding
-from ctxmode.search.retrieval import pack_hits
-from ctxmode.search.settings import SearchSettings
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
@@ -115,13 +110,13 @@ class Workspace:
             wanted = "-".join(map(str, lines)) if isinstance(lines, tuple | list) else str(lines)
             cut, name = excerpt(opened, wanted, budget, self.recall), "full"
         else:
-            chosen = chosen or self.choose_mode(opened, given)
+            chosen = chosen or self.modes.choose(opened, given)
             if not chosen.reads(opened):
                 raise Unreadable(
                     f"The {chosen.name} mode cannot read {opened.name or opened.handle}. Try digest."
                 )
             versions, ref = self.store.sources.versions, source if isinstance(source, str) else named
-            checked = _checked_params(chosen, given)
+            checked = checked_params(chosen, given)
             request = Request(
                 question or None, budget, checked, self.open, versions, self.settings, self.recall, ref
             )
@@ -132,15 +127,7 @@ class Workspace:
         return cut
 
     def choose_mode(self, source: Source, params: Mapping[str, Any]) -> Mode[Any]:
-        """What `auto` means: the mode that recognised it, unless another takes more of the parameters."""
-        first = self.modes.of(source)
-        if not params:
-            return first
-        modes = sorted(
-            (first, self.modes.get("digest"), *self.modes),
-            key=lambda m: len(params.keys() - parameter_names(m)),
-        )
-        return next((mode for mode in modes if mode.reads(source)), first)
+        return self.modes.choose(source, params)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked. For the owner only."""
@@ -165,19 +152,8 @@ class Workspace:
 
     def remove(self, *names: Ref | int) -> int:
         """Delete every version of each id, handle, file, folder or URL. Returns how many there were."""
-        sources = self.store.sources
-        handles: list[str] = []
-        for name in (os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in names):
-            if not name or "\0" in name:
-                continue
-            found = [name] if sources.has(name) else sources.handles(f"text:{name}")
-            if not found:
-                file, (database, _, row) = origin_of(Path(name).expanduser().resolve()), name.partition(":")
-                for origin in (name, file, f"row:{database}:#{row}", f"row:{database}:={row}"):
-                    found += sources.handles(origin)
-                found += sources.handles(file + "/", prefix=True)
-            handles += found
-        return self.erase(handles)
+        spelt = (os.fspath(name) if isinstance(name, os.PathLike) else str(name) for name in names)
+        return self.erase([handle for name in spelt for handle in self.library.named(name)])
 
     def erase(self, handles: Sequence[str]) -> int:
         """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
@@ -218,15 +194,10 @@ class Workspace:
         all: bool = False,
     ) -> Slice:
         """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none."""
-        budget, settings = self._checked(question, budget), self._search_settings
-        hits = [
-            hit
-            for hit in self.search(question, _RETRIEVED, where, all=all)
-            if hit.relevance >= settings.threshold
-        ]
-        packed = pack_hits(hits, question, budget, settings, best_at_ends=True)
-        packed.mode = "retrieve"
-        return packed
+        from ctxmode.search.retrieval import retrieved
+
+        budget, hits = self._checked(question, budget), self.search(question, _RETRIEVED, where, all=all)
+        return retrieved(hits, question, budget, self.index.settings)
 
     def list_hits(
         self,
@@ -238,8 +209,10 @@ class Workspace:
         all: bool = False,
     ) -> Slice:
         """What `search` finds, as text inside a budget."""
+        from ctxmode.search.retrieval import pack_hits
+
         budget, hits = self._checked(query, budget), self.search(query, limit, where, all=all)
-        return pack_hits(hits, query, budget, self._search_settings, best_at_ends=False)
+        return pack_hits(hits, query, budget, self.index.settings, best_at_ends=False)
 
     def gc(self) -> Collected:
         """Apply retention and archiving now, and give back the space of all that was deleted."""
@@ -297,10 +270,6 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def _search_settings(self) -> SearchSettings:
-        return self.settings.section("search", SearchSettings)
-
     def context(self, params: Mapping[str, Any] | None = None) -> Context:
         """What a connector needs to fetch on this caller's behalf."""
         folder = Path.cwd() if self.access.is_owner else self.settings.project
@@ -315,14 +284,3 @@ class Workspace:
         if budget is not None and (not isinstance(budget, int) or budget < 1):
             raise BadInput(f"A budget is a whole number of tokens above 0, not {budget!r}.")
         return budget or self.settings.budget
-
-
-def _checked_params(mode: Mode[Any], given: Mapping[str, Any]) -> Any:
-    plain = {
-        key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()
-    }
-    try:
-        return msgspec.convert(plain, mode.params, strict=False)
-    except msgspec.ValidationError as error:
-        takes = ", ".join(parameter_names(mode)) or "none"
-        raise BadInput(f"The {mode.name} mode's parameters are wrong: {error}. It takes: {takes}.") from None

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy
 
 from ctxmode import Workspace
-from ctxmode.errors import NotFound, Unavailable
+from ctxmode.errors import BadInput, NotFound, Unavailable
 from ctxmode.settings.files import Settings
 from tests import servers
 
@@ -76,4 +76,16 @@ def test_uuid_keys_and_a_broken_query(postgres, project):
         assert workspace.search("wombat")
         assert workspace.remove(f"orders:{key}") == 1
     with opened(url, "SELECT * FROM absent") as workspace, pytest.raises(Unavailable, match="absent"):
+        workspace.sync()
+
+
+def test_binary_keys_are_found_and_rows_that_share_a_key_are_refused(tmp_path, project):
+    url = f"sqlite:///{tmp_path}/orders.sqlite"
+    row = "SELECT x'00ff' AS id, '{}' AS note, 1 AS changed_at"
+    with opened(url, row.format("wombat")) as workspace:
+        workspace.sync()
+        assert workspace.search("wombat")[0].id == "orders:00ff"
+        assert workspace.remove("orders:00ff") == 1
+    joined = f"{row.format('wombat')} UNION {row.format('quokka')}"
+    with opened(url, joined) as workspace, pytest.raises(BadInput, match="more than one row"):
         workspace.sync()

@@ -1,5 +1,7 @@
 """What every backend must do alike."""
 
+import multiprocessing
+import os
 import random
 import subprocess
 import sys
@@ -312,3 +314,24 @@ def test_postgres_outage_is_a_clear_error_and_passes_by_itself(require, project)
         server.execute("UPDATE ctxmode.places SET version = 99")
         with pytest.raises(Unavailable, match="newer ctxmode"):
             Workspace(server.url()).search("crash")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_workspace_opened_before_a_fork_works_on_both_sides(location):
+    def write(worker):
+        for number in range(15):
+            workspace.add_texts([{"id": f"{worker}-{number}", "text": f"parcel w{worker}n{number}"}])
+            assert workspace.search(f"w{worker}n{number}")[0].id == f"{worker}-{number}"
+
+    with Workspace(location) as workspace:
+        write("parent")
+        forking = multiprocessing.get_context("fork")
+        workers = [forking.Process(target=write, args=(number,), daemon=True) for number in range(3)]
+        for worker in workers:
+            worker.start()
+    for worker in workers:
+        worker.join(60)
+    with Workspace(location) as workspace:
+        assert [worker.exitcode for worker in workers] == [0, 0, 0]
+        assert len(workspace.search("parcel", 100)) == 60

@@ -3,7 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase, translate
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePath
 from urllib.parse import urlsplit
 
@@ -34,12 +34,17 @@ def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, sorted(forms))), re.IGNORECASE)
 
 
+@cache
+def _secret_names() -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, SECRET_FILES)))
+
+
 def is_secret(path: PurePath) -> bool:
     # Windows ignores trailing dots and spaces, and reads `name:stream` from the file `name`.
     name = path.name.lower().partition(":")[0].rstrip(". ")
     if not SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts):
         return True
-    return not name.endswith(_TEMPLATES) and bool(_any_of(SECRET_FILES).match(name))
+    return not name.endswith(_TEMPLATES) and bool(_secret_names().match(name))
 
 
 class AccessSettings(Section, frozen=True):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ctxmode.errors import BadInput, MissingExtra, Unavailable
+from ctxmode.errors import BadInput, CtxmodeError, MissingExtra, Unavailable, warn
 from ctxmode.settings.files import Section, Settings
 from ctxmode.text.masking import mask_secrets
 from ctxmode.types import About, Capture, as_field
@@ -34,18 +34,24 @@ def tables(settings: Settings) -> dict[str, Table]:
     return settings.section("databases", dict[str, Table])
 
 
-def origin_of(name: str, row_id: object) -> str:
-    """A whole number is marked, so that it is compared with its column as a number again."""
-    return f"row:{name}:{'#' if _is_whole(row_id) else '='}{row_id}"
+def _origin(name: str, row_id: object) -> str:
+    """A whole number or bytes are marked, so that the id is compared with its column as what it was."""
+    if isinstance(row_id, bytes | memoryview):
+        return f"row:{name}:x{row_id.hex()}"
+    is_whole = not isinstance(row_id, str) and str(row_id).removeprefix("-").isdigit()
+    return f"row:{name}:{'#' if is_whole else '='}{row_id}"
 
 
-def parse_origin(origin: str) -> tuple[str, str | int]:
-    _, name, row_id = origin.split(":", 2)
-    return name, int(row_id[1:]) if row_id[0] == "#" else row_id[1:]
+def _id_in(origin: str) -> object:
+    marked = origin.split(":", 2)[2]
+    if marked[0] == "x":
+        return bytes.fromhex(marked[1:])
+    return int(marked[1:]) if marked[0] == "#" else marked[1:]
 
 
-def _is_whole(value: object) -> bool:
-    return not isinstance(value, str) and str(value).removeprefix("-").isdigit()
+def origins_named(hit_id: str) -> list[str]:
+    name, _, row_id = hit_id.partition(":")
+    return [f"row:{name}:{mark}{row_id}" for mark in "#=x"]
 
 
 @cache
@@ -82,13 +88,32 @@ def _select(name: str, table: Table, columns: str, ids: Sequence[Any] | None = N
 def changes(name: str, table: Table) -> dict[str, Any]:
     """When each row last changed, by its origin."""
     with _select(name, table, f"{table.id}, {table.changed_at}") as rows:
-        return {origin_of(name, row_id): changed for row_id, changed in rows if row_id is not None}
+        found = {}
+        for row_id, changed in rows:
+            if row_id is None or (origin := _origin(name, row_id)) in found:
+                fault = "a row with no" if row_id is None else f"more than one row with {row_id!r} as its"
+                raise BadInput(
+                    f"The query of the database {name} has {fault} {table.id}. Give each row its own."
+                )
+            found[origin] = changed
+        return found
+
+
+def current(settings: Settings, origins: Sequence[str], *, or_skip: bool) -> Iterator[Capture]:
+    """Rows of any of the databases. With `or_skip`, one that cannot be read gives none."""
+    for name, table in tables(settings).items():
+        try:
+            yield from read(name, table, [origin for origin in origins if origin.startswith(f"row:{name}:")])
+        except CtxmodeError as error:
+            if not or_skip:
+                raise
+            warn(f"{error} Sync it again.")
 
 
 def read(name: str, table: Table, origins: Sequence[str]) -> Iterator[Capture]:
     """The rows as they are now. One that is gone is left out."""
     for start in range(0, len(origins), _IDS_AT_ONCE):
-        ids = [parse_origin(origin)[1] for origin in origins[start : start + _IDS_AT_ONCE]]
+        ids = [_id_in(origin) for origin in origins[start : start + _IDS_AT_ONCE]]
         with _select(name, table, "*", ids) as rows:
             found = [{key.lower(): value for key, value in row.items()} for row in rows.mappings()]
         yield from (_capture(name, table, row) for row in found)
@@ -101,11 +126,10 @@ def _capture(name: str, table: Table, row: dict[str, Any]) -> Capture:
         raise BadInput(
             f"The query of the database {name} has no column {missing[0]}. It has: {', '.join(row)}."
         )
-    row_id = row[table.id.lower()]
-    row = {column: value for column, value in row.items() if not isinstance(value, bytes | None)}
+    origin = _origin(name, row[table.id.lower()])
+    row = {column: value for column, value in row.items() if not isinstance(value, bytes | memoryview | None)}
     text = "\n".join(f"{c}: {row[c]}" if len(columns) > 1 else str(row[c]) for c in columns if c in row)
     fields = {column: as_field(row[column.lower()]) for column in table.fields if column.lower() in row}
-    about = About(
-        f"{name}:{row_id}", origin_of(name, row_id), "docs", str(row.get(table.title.lower(), "")), fields
-    )
+    title = str(row.get(table.title.lower(), ""))
+    about = About(f"{name}:{origin.split(':', 2)[2][1:]}", origin, "docs", title, fields)
     return Capture(text.encode("utf-8", "replace"), about, keep=True)

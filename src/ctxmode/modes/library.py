@@ -1,16 +1,16 @@
 """The sources of a workspace: captured, opened by reference, kept warm, and let go when retention ends."""
 
-import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from ctxmode import connectors
-from ctxmode.connectors import rows
+from ctxmode.connectors import files, rows
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, CtxmodeError, Denied, Expired, MissingExtra, NotFound
 from ctxmode.modes.intake import HANDLE, Intake
@@ -21,6 +21,7 @@ from ctxmode.store import inbox
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
+from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
 from ctxmode.types import About, Capture
 
@@ -40,9 +41,7 @@ def run_about(
 ) -> About:
     """Describe a command's output. Its origin is a digest, as a command line can hold a secret."""
     origin = "run:" + digest_of(f"{folder}\0{command}".encode("utf-8", "replace")).hex()
-    return About(
-        command.encode("utf-8", "replace").decode(), origin, exit_code=exit_code, stderr=tuple(stderr)
-    )
+    return About(valid(command), origin, exit_code=exit_code, stderr=tuple(stderr))
 
 
 class Library:
@@ -72,27 +71,17 @@ class Library:
     def get(self, handles: Sequence[str], *, or_skip: bool = False) -> dict[str, Source]:
         """Stored sources, and databases' rows as they are now. What is gone is left out."""
         found = self._store.sources.get(handles)
-        stubs = {
-            source.about.origin: h for h, source in found.items() if source.about.origin.startswith("row:")
-        }
+        stubs = {source.about.origin: handle for handle, source in found.items() if source.about.is_row}
         for handle in stubs.values():
             del found[handle]
-        for name, table in rows.tables(self._settings).items() if stubs else ():
-            try:
-                for row in rows.read(
-                    name, table, [origin for origin in stubs if origin.startswith(f"row:{name}:")]
-                ):
-                    if handle := stubs.get(row.about.origin, ""):
-                        found[handle] = self._intake.prepare(row, handle, b"").source
-            except CtxmodeError as error:
-                if not or_skip:
-                    raise
-                logging.getLogger("ctxmode").warning("ctxmode: %s Sync it again.", error)
+        for row in rows.current(self._settings, list(stubs), or_skip=or_skip) if stubs else ():
+            if handle := stubs.get(row.about.origin, ""):
+                found[handle] = self._intake.prepare(row, handle, b"").source
         return found
 
     def touch(self, handles: Sequence[str]) -> None:
         """Note a use, which puts off archiving."""
-        if archiving := self._store.archiving:
+        if (archiving := self._store.archiving) and not self._store.is_read_only:
             self._store.sources.touch(handles, archiving.days * 86400 / 100)
 
     def open(self, ref: str, context: Context, mode: str = "") -> Source:
@@ -109,7 +98,20 @@ class Library:
         if not context.access.may_show(source.about):
             raise Denied(f"{fetched} holds a file that may not be read on a model's behalf.")
         self.touch([fetched])
-        return source if source.about.origin.startswith("row:") else self.warm.keep(source)
+        return source if source.about.is_row else self.warm.keep(source)
+
+    def named(self, name: str) -> list[str]:
+        """Every version's handle of what an id, handle, file, folder, URL or row's name stands for."""
+        sources = self._store.sources
+        if not name or "\0" in name:
+            return []
+        if found := [name] if sources.has(name) else sources.handles(f"text:{name}"):
+            return found
+        file = files.origin_of(Path(name).expanduser().resolve())
+        origins = (name, file, *rows.origins_named(name))
+        return [h for origin in origins for h in sources.handles(origin)] + sources.handles(
+            file + "/", prefix=True
+        )
 
     def unchanged(self, origin: str, stamp: str) -> str | None:
         """The handle of what is listed for an origin, if it has this stamp and was masked by our settings."""

@@ -1,7 +1,7 @@
 """Every mode, built in or not, comes from an entry point or from settings, and loads on first use."""
 
-import logging
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
@@ -78,6 +78,8 @@ class Registry:
                 except BadInput as error:
                     if name in self._settings or _installed()[name].startswith("ctxmode."):  # ours may mask
                         raise
+                    import logging
+
                     logging.getLogger("ctxmode").info("%s", error)
             # A mode that masks is asked first, so that no other claims its sources and leaves them bare.
             self._working = sorted(working, key=lambda mode: type(mode).mask is Mode.mask)
@@ -89,12 +91,33 @@ class Registry:
             source.about.mode if source.about.mode and source.about.mode in self.names() else "digest"
         )
 
+    def choose(self, source: Source, params: Mapping[str, Any]) -> Mode[Any]:
+        """What `auto` means: the mode that recognised it, unless another takes more of the parameters."""
+        first = self.of(source)
+        if not params:
+            return first
+        modes = sorted(
+            (first, self.get("digest"), *self), key=lambda m: len(params.keys() - parameter_names(m))
+        )
+        return next((mode for mode in modes if mode.reads(source)), first)
+
     def recognising(self, source: Source) -> Mode[Any] | None:
         return next((mode for mode in self if mode.recognises(source)), None)
 
 
 def parameter_names(mode: Mode[Any]) -> list[str]:
     return [field.encode_name for field in getattr(msgspec.inspect.type_info(mode.params), "fields", ())]
+
+
+def checked_params(mode: Mode[Any], given: Mapping[str, Any]) -> Any:
+    plain = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()
+    }
+    try:
+        return msgspec.convert(plain, mode.params, strict=False)
+    except msgspec.ValidationError as error:
+        takes = ", ".join(parameter_names(mode)) or "none"
+        raise BadInput(f"The {mode.name} mode's parameters are wrong: {error}. It takes: {takes}.") from None
 
 
 def describe(mode: Mode[Any]) -> dict[str, Any]:

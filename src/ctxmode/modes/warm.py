@@ -6,7 +6,7 @@ from collections import OrderedDict
 from ctxmode.text.source import Source
 
 _MOST_BYTES = 48 << 20
-_MOST_SOURCES = 64
+_MOST_SOURCES = 12  # what is parsed from one can take twenty times its size
 _sources: OrderedDict[tuple[object, str], Source] = OrderedDict()
 _lock = threading.Lock()
 

@@ -76,7 +76,9 @@ def invert(
     places = np.array(fields, np.uint64) << np.uint64(_UNIT_BITS) | np.array(owners, np.uint64)
     shift = FIELD_BITS + _UNIT_BITS
     exact = [term << shift | number for number, own in enumerate(filters) for term in own]
-    codes = np.concatenate([terms << np.uint64(shift) | places[text_numbers], np.array(exact, np.uint64)])
+    terms <<= np.uint64(shift)
+    terms |= places[text_numbers]
+    codes = np.concatenate([terms, np.array(exact, np.uint64)])
     del terms, text_numbers
     codes.sort()
     codes, counts = runs(codes)

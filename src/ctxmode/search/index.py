@@ -86,8 +86,7 @@ class Index:
 
     @contextmanager
     def current(self) -> Iterator[View]:
-        """A consistent view that holds every write finished before now."""
-        self.catch_up()
+        """A consistent view of all that is indexed."""
         with self.segments.database.reading():
             view, state = self._view, self.segments.state()
             if view is None or view.state != state:
@@ -160,7 +159,7 @@ class Index:
         whole = [Unit(text, 1, text.count("\n") + 1)]
         # A row is one passage however long, as none of its text is stored.
         is_short_text = about.origin.startswith("text:") and not about.mode and len(text) <= LONGEST
-        if is_short_text or about.origin.startswith("row:"):
+        if is_short_text or about.is_row:
             return whole
         try:
             return passages(self._modes.of(source).units(source))

@@ -38,8 +38,6 @@ class Asked(NamedTuple):
 
 
 def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
-    if vectors:
-        vectors.catch_up()
     with index.current() as view:
         text, filters = _parse(view, asked.text, asked.where)
         words, rarity = _scores(view, text, asked.ranking, bool(filters))
@@ -50,9 +48,7 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
 
         def accepts(hit: Hit, about: About) -> bool:
             # A database's row may have changed since it was indexed.
-            return asked.may_show(about) and (
-                not about.origin.startswith("row:") or _passes(hit, about, filters)
-            )
+            return asked.may_show(about) and (not about.is_row or _passes(hit, about, filters))
 
         phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
         wanted = list(map(fold, phrases))

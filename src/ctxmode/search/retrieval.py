@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, choose, too_small
+from ctxmode.search.settings import SearchSettings
 from ctxmode.text.ranges import split
 from ctxmode.text.terms import has_chinese
 from ctxmode.text.tokens import count_tokens, count_within
@@ -20,6 +21,11 @@ def citation(hit: Hit) -> str:
     title = f"《{document}》{section}" if has_chinese(hit.title) else hit.title[:200]
     parts = (title, hit.id[-120:] if hit.id != hit.handle else "", f"lines {hit.lines}", hit.handle)
     return " ".join(" · ".join(filter(None, parts)).split())
+
+
+def retrieved(hits: list[Hit], question: str, budget: int, settings: SearchSettings) -> Slice:
+    relevant = [hit for hit in hits if hit.relevance >= settings.threshold]
+    return replace(pack_hits(relevant, question, budget, settings, best_at_ends=True), mode="retrieve")
 
 
 def pack_hits(hits: list[Hit], question: str, budget: int, ranking: Bm25, *, best_at_ends: bool) -> Slice:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
 from ctxmode.modes.library import Library
 from ctxmode.modes.registry import Registry
@@ -17,7 +18,7 @@ from ctxmode.types import About, Hit
 class Searcher:
     def __init__(self, settings: Settings, store: Store, library: Library, modes: Registry) -> None:
         self._store, self._library, self._modes = store, library, modes
-        self._settings = settings.section("search", SearchSettings)
+        self.settings = settings.section("search", SearchSettings)
         self.hot, self.cold = (Index(store, library, modes, cold=cold) for cold in (False, True))
         model = embedder(settings)
         self._vectors = {index: Vectors(index, model) for index in (self.hot, self.cold)} if model else {}
@@ -31,11 +32,16 @@ class Searcher:
         may_show: Callable[[About], bool],
         explain: bool,
     ) -> list[Hit]:
-        self._library.take_inbox()
+        try:
+            self.catch_up(archived=archived)
+        except Unavailable:
+            if not self._store.is_read_only:
+                raise
+            warn("the workspace cannot be written from here, so its newest outputs were not searched.")
         mode = where.get("mode")
         is_mode = isinstance(mode, str) and mode in self._modes.names()
-        ranking = self._modes.get(str(mode)).ranking if is_mode else self._settings
-        asked = Asked(text, limit, where, ranking, self._settings, may_show, explain)
+        ranking = self._modes.get(str(mode)).ranking if is_mode else self.settings
+        asked = Asked(text, limit, where, ranking, self.settings, may_show, explain)
         found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
         # Each index has its own statistics, so only relevance compares across them.
         hits = (
@@ -46,10 +52,10 @@ class Searcher:
         self._library.touch([hit.handle for hit in hits])
         return hits
 
-    def catch_up(self, *, thorough: bool = False) -> None:
+    def catch_up(self, *, archived: bool = False, thorough: bool = False) -> None:
         """Index what is new. `thorough` covers the archive, and leaves no trace of what was removed."""
         self._library.take_inbox()
-        for index in self._indexes(thorough):
+        for index in self._indexes(archived or thorough):
             index.catch_up(thorough=thorough)
             if index in self._vectors:
                 self._vectors[index].catch_up()

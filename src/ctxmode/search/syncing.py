@@ -32,7 +32,9 @@ def _sync(name: str, table: rows.Table, library: Library, sources: Sources, repo
     when = {origin: f"{shape} {changed}" for origin, changed in now.items()}
     before = {origin: stamp.rpartition(" ")[0] for origin, stamp in stamps.items()}
     # A row can change again within one tick of its clock, so those of the last tick seen are read again.
-    last_tick = max((now[o] for o in now if now[o] is not None and before.get(o) == when[o]), default=None)
+    seen = (changed for o, changed in now.items() if changed is not None and before.get(o) == when[o])
+    # MySQL's zero dates come as text among the times.
+    last_tick = max(seen, key=lambda changed: (not isinstance(changed, str), changed), default=None)
     doubtful = [o for o, changed in now.items() if before.get(o) != when[o] or changed in (None, last_tick)]
 
     def changed() -> Iterator[Incoming]:

@@ -21,7 +21,6 @@ class Vectors:
     def catch_up(self) -> None:
         """Embed the passages that have no vector yet, once among all processes."""
         segments = self._index.segments
-        self._index.catch_up()
         while (state := segments.state()).embedder != self._embedder.name or state.embedded < state.next_unit:
             with segments.database.writing():
                 state = segments.state()

@@ -1,6 +1,6 @@
 """Opens a workspace's parts. They are apart so that indexing never makes a write wait."""
 
-import secrets
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,7 +74,6 @@ class Store:
             )
         self.envelopes: Records = self.redis or self.records
         self.envelopes_are_local = self.folder is not None and not self.redis
-        self._keys: dict[str, bytes] = {}
 
     def part(self, name: str, shelf: str = "") -> Database:
         if shelf == ARCHIVE:
@@ -106,12 +105,14 @@ class Store:
 
     def key(self, name: str) -> bytes:
         """A random key that is made on first use, and is then the same for every process."""
-        while name not in self._keys:
-            if record := self.records.get("keys", name):
-                self._keys[name] = record.value
-            else:
-                self.records.put(Write("keys", name, secrets.token_bytes(32), expect=0))
-        return self._keys[name]
+        while not (record := self.records.get("keys", name)):
+            self.records.put(Write("keys", name, os.urandom(32), expect=0))
+        return record.value
+
+    @property
+    def is_read_only(self) -> bool:
+        """As it is inside a coding agent's sandbox."""
+        return self.folder is not None and self.folder.exists() and not os.access(self.folder, os.W_OK)
 
     def reclaim(self, *, files_only: bool = False) -> None:
         """Give back what was deleted. That is quick on a file; a server also does it by itself."""

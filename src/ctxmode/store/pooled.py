@@ -1,15 +1,28 @@
 """What the backends share: connections lent to a thread for a statement, or for a transaction."""
 
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.store.database import Row
 
 C = TypeVar("C")
+_pools: "WeakSet[Pooled[Any]]" = WeakSet()
+
+
+def _close_idle() -> None:
+    """Neither SQLite's locks nor PostgreSQL's sockets may cross a fork, so each side connects anew."""
+    for pool in list(_pools):
+        pool.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_idle)
 
 
 class _Held(threading.local):
@@ -22,6 +35,11 @@ class Pooled(ABC, Generic[C]):
 
     def __init__(self) -> None:
         self._held = _Held()
+        _pools.add(self)
+
+    @abstractmethod
+    def close(self) -> None:
+        """Close the connections that are not in use. A later statement opens another."""
 
     @abstractmethod
     def _start(self, sql: str, values: Sequence[Any] = ()) -> tuple[C, list[Row]]:

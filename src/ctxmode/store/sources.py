@@ -185,7 +185,7 @@ class Sources:
                 for row in rows:
                     last, about = row[0], decode_about(row[5])
                     # Memories must come to mind unasked, and a database's rows are not ours to move.
-                    if about.kind != "memory" and not about.origin.startswith("row:"):
+                    if about.kind != "memory" and not about.is_row:
                         batch.append(row)
                         if (size := size + row[4]) > _BATCH_BYTES:
                             break

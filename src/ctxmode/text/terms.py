@@ -25,8 +25,7 @@ _BELOW_CJK = bytes(range(0xE3))  # no byte among these starts a CJK character in
 _CJK_RANGES = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x323AF))
 _CJK = "".join(f"{chr(low)}-{chr(high)}" for low, high in _CJK_RANGES)
 _CJK_RUN = re.compile(f"[{_CJK}]+")
-_CHINESE = re.compile("[\u3400-\u9fff]")
-_WORD = re.compile(rf"[^\W{_CJK}]++(?:[.-][^\W{_CJK}]++){{0,7}}+")
+_WORD = re.compile(r"\w++(?:[.-]\w++){0,7}+")
 # Splitting bytes at what is never part of a word is far quicker than a regular expression, which then
 # sees each distinct chunk only once.
 _SPACES = bytes(b if b >= 0x80 or chr(b).isalnum() or b in b"._-\0" else 0x20 for b in range(256))
@@ -83,12 +82,16 @@ def word_terms(word: str) -> tuple[int, ...]:
     return tuple(map(hashed, dict.fromkeys(map(_stem, forms))))
 
 
+def _words_in(text: str) -> list[str]:
+    return _WORD.findall(text if text.isascii() else _CJK_RUN.sub(" ", unicodedata.normalize("NFKC", text)))
+
+
 @lru_cache(maxsize=1 << 16)
 def _chunk_terms(chunk: bytes) -> tuple[int, ...]:
     text = chunk.decode()
     if chunk.isalnum():
         return word_terms(text)
-    return tuple(chain.from_iterable(map(word_terms, _WORD.findall(unicodedata.normalize("NFKC", text)))))
+    return tuple(chain.from_iterable(map(word_terms, _words_in(text))))
 
 
 @cache
@@ -112,7 +115,7 @@ def _simplify(run: str) -> str:
 
 
 def has_chinese(text: str) -> bool:
-    return bool(_CHINESE.search(text))
+    return not text.isascii() and bool(re.search("[\u3400-\u9fff]", text))
 
 
 def fold(text: str) -> str:
@@ -132,14 +135,14 @@ def analyse(texts: Sequence[str]) -> Analysed:
         "\0".join([*(texts[n] for n in numbers), ""]).encode("utf-32-le", "replace"), np.uint32
     )
     simplified = _simplified().take(points, mode="clip")
-    characters = _characters(simplified, np.array(numbers).repeat([len(texts[n]) + 1 for n in numbers]))
+    terms, owners = _characters(simplified, np.array(numbers).repeat([len(texts[n]) + 1 for n in numbers]))
     # What is left for the words is each text with a space for each CJK run and its commonest punctuation.
     is_cjk = (simplified != 0) | (points == ord("，")) | (points == ord("。")) | (points == ord("、"))
     rest = np.where(is_cjk, np.uint32(0x20), points)[~(is_cjk & np.roll(is_cjk, 1))]
     for number, own in zip(numbers, rest.tobytes().decode("utf-32-le").encode().split(b"\0"), strict=False):
         encoded[number] = own
     words = _words(encoded)
-    return Analysed(np.append(words.terms, characters.terms), np.append(words.owners, characters.owners))
+    return Analysed(np.concatenate([words.terms, *terms]), np.concatenate([words.owners, *owners]))
 
 
 def _words(texts: list[bytes]) -> Analysed:
@@ -161,12 +164,14 @@ def spans(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]
     return positions
 
 
-def _characters(points: NDArray[np.uint32], owners: NDArray[np.intp]) -> Analysed:
+def _characters(
+    points: NDArray[np.uint32], owners: NDArray[np.intp]
+) -> tuple[list[NDArray[np.uint64]], list[NDArray[np.intp]]]:
+    """The single characters and the pairs, and the text that each stands in."""
     at = np.flatnonzero(points != 0)
     singles, following, owners = points[at].astype(np.uint64), points[at + 1], owners[at]
     paired = following != 0
-    pairs = (singles << np.uint64(_CHARACTER_BITS) | following)[paired]
-    return Analysed(np.concatenate([singles, pairs]), np.concatenate([owners, owners[paired]]))
+    return [singles, (singles << np.uint64(_CHARACTER_BITS) | following)[paired]], [owners, owners[paired]]
 
 
 def is_word(term: int) -> bool:
@@ -184,14 +189,14 @@ def has_filler(term: int) -> bool:
 
 def spellings(question: str) -> dict[int, str]:
     """The question's own word for each of its terms that is a word."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", question))
+    words = _words_in(question)
     return {term: word for word in reversed(words) for term in word_terms(word)}
 
 
 def analyse_question(question: str) -> Query:
     """A question's terms, without the words that only make it a question, unless it has no others."""
     question = unicodedata.normalize("NFKC", question).replace("\0", " ")
-    words = _WORD.findall(question)
+    words = _words_in(question)
     runs = [_simplify(run) for run in _CJK_RUN.findall(question)]
     telling = _query(
         [word for word in words if word.lower() not in _STOP_WORDS or (len(word) > 1 and word.isupper())],

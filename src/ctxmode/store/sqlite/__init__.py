@@ -24,7 +24,7 @@ _creating = threading.Lock()
 class SqliteDatabase(Pooled[apsw.Connection]):
     failures = (
         *(apsw.BusyError, apsw.CantOpenError, apsw.CorruptError, apsw.FullError, apsw.IOError),
-        *(apsw.NotADBError, apsw.PermissionsError, apsw.ReadOnlyError, apsw.SQLError),
+        *(apsw.NotADBError, apsw.PermissionsError, apsw.ProtocolError, apsw.ReadOnlyError, apsw.SQLError),
     )
 
     def __init__(self, file: Path, part: str) -> None:
@@ -59,8 +59,9 @@ class SqliteDatabase(Pooled[apsw.Connection]):
         self.execute(wait.format(_READERS_MILLISECONDS) + checkpoint + wait.format(_PATIENCE_SECONDS * 1000))
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _log_size(self) -> int:
         try:
@@ -105,7 +106,8 @@ class SqliteDatabase(Pooled[apsw.Connection]):
         try:
             connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
             # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
-            durability = "NORMAL" if self._part == "index" else "FULL"
+            # On macOS only fullfsync reaches the disk.
+            durability = "NORMAL" if self._part == "index" else "FULL; PRAGMA fullfsync=ON"
             connection.execute(
                 f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-8000;"
                 f"PRAGMA journal_size_limit={LOG_LIMIT // 2}"
