@@ -88,6 +88,7 @@ def detail(server, activity=None):
     ]
     uploads = [f"{server.url}/admin-api/infra/file/4/get/invoice.pdf", f"{server.url}/private/other.pdf"]
     variables = {"F1": 2, "F2": PHONE, "F3": "floor-987", "F4": uploads, "PROCESS_STATUS": 1}
+    variables |= {"RETURN_FLAG_start": True, "NEED_SIMULATE_TASK_IDS": ["lead"]}
     return {
         "status": 1,
         "activityNodes": [
@@ -137,7 +138,10 @@ def server(home, monkeypatch):
         mock.shutdown()
 
 
-@pytest.mark.parametrize("bpmn", [None, BPMN])
+PREFIXED = BPMN.replace(" field=", " flowable:field=").replace(" permission=", " flowable:permission=")
+
+
+@pytest.mark.parametrize("bpmn", [None, BPMN, PREFIXED])
 def test_a_live_process(server, workspace, bpmn):
     server.bpmn = bpmn
     cut = workspace.slice("ruoyi:42")
@@ -176,6 +180,36 @@ def test_saved_replies(server, workspace):
         cut = workspace.slice(encoded(source))
         assert cut.data["current_step"]["id"] == "t4"
         assert "floor-987" not in workspace.slice(cut.handle, mode="full", budget=9000).text
+
+
+def test_a_comment_that_ends_as_the_reason_does_is_kept(server, workspace):
+    server.comments[0]["message"] = "I dispute reason t5"
+    assert "I dispute" in workspace.slice("ruoyi:42", step="t5").data["current_step"]["comment"]
+
+
+def test_a_task_that_waits_for_its_applicant_is_a_return(server, workspace):
+    server.tasks[3]["status"] = 8
+    data = workspace.slice("ruoyi:42").data
+    assert data["current_step"]["state"] == "awaiting revision" and data["returns"][-1]["id"] == "t4"
+
+
+def test_a_file_in_a_tasks_own_form_is_read(server, workspace):
+    field = {"type": "UploadFile", "field": "G1", "title": "回单"}
+    url = f"{server.url}/admin-api/infra/file/4/get/receipt.pdf"
+    server.tasks[4] |= {"formFields": [json.dumps(field)], "formVariables": {"G1": url}}
+    receipt = workspace.slice("ruoyi:42").data["attachments"][-1]
+    assert (receipt["name"], receipt["step"], receipt["page_count"]) == ("receipt.pdf", "t5", 1)
+
+
+def test_a_page_of_tasks_is_several_processes(workspace):
+    tasks = [
+        task(
+            f"t{key}", "sign", 1, 0, processInstanceId=key, processInstance={"id": key, "name": f"报销{key}"}
+        )
+        for key in ("7", "8")
+    ]
+    data = workspace.slice(encoded({"code": 0, "data": {"list": tasks, "total": 2}}), process="7").data
+    assert data["process"] == {"id": "7", "name": "报销7", "state": "", "steps": 1}
 
 
 def test_a_process_that_moves_is_read_again(server, workspace):

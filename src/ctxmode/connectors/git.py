@@ -14,7 +14,7 @@ from ctxmode.errors import BadInput, Denied, NotFound, Unavailable
 from ctxmode.readers.headings import name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.symbols import language_of
-from ctxmode.readers.workflows.exports import is_export
+from ctxmode.readers.workflows.exports import parse_or_empty
 from ctxmode.types import About, Capture
 
 _SECONDS = 60
@@ -203,7 +203,7 @@ def _read_whole_files(
             contents[1] = _working_copy(git.top, file)
         old, new = (content.decode("utf-8-sig", "replace") for content in contents)
         if not language_of(file.path):
-            if is_export(old) or is_export(new):
+            if parse_or_empty(old) is not None or parse_or_empty(new) is not None:
                 exports[index] = f"{file.path!r}, an approval export: slice the file itself"
         elif (parsed := parsed + len(old) + len(new)) <= _MOST_PARSED:
             name_hunks(patch, file, old, new)

@@ -14,6 +14,7 @@ from msgspec import Meta
 
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Conflict, CtxmodeError, Denied, NotFound, TooLarge, Unavailable
+from ctxmode.readers.workflows.bpmn import read_bpmn
 from ctxmode.readers.workflows.ruoyi import file_urls, hidden_by
 from ctxmode.settings.files import Section
 from ctxmode.types import About, Capture
@@ -21,7 +22,14 @@ from ctxmode.types import About, Capture
 _DETAIL = "/bpm/process-instance/get-approval-detail"
 _TASKS = "/bpm/task/list-by-process-instance-id"
 _COMMENTS = "/bpm/comment/list-by-process-instance-id"
-_NO_SUCH_INSTANCE = 1_009_004_000
+_FAILURES: dict[int, tuple[type[CtxmodeError], str]] = {
+    401: (Denied, "Renew the access token."),
+    403: (Denied, "Check the tenant and the permissions."),
+    404: (Unavailable, "Check `url`, and that this release has the approval detail."),
+    429: (Unavailable, "It is limiting requests: try again in {wait} s."),
+    501: (Unavailable, "Check that its BPM module is switched on."),
+    1_009_004_000: (NotFound, "Check the id and the tenant."),
+}
 _LARGEST_REPLY = 32 << 20
 _ALL_FILES = 128 << 20
 _ATTEMPTS = 3
@@ -95,10 +103,13 @@ class _Engine:
     def permissions(self, detail: dict[str, Any], tasks: list[Any]) -> dict[str, str]:
         """The detail says what is hidden at the caller's own task only; the definition, at every task."""
         hidden = hidden_by(detail.get("formFieldsPermission"))
-        if not (detail.get("processDefinition") or {}).get("bpmnXml"):
-            for activity, task in {task.get("taskDefinitionKey"): task["id"] for task in tasks}.items():
-                own = self._get(_DETAIL, activityId=activity or "", taskId=task)
-                hidden += hidden_by(own.get("formFieldsPermission"))
+        if xml := (detail.get("processDefinition") or {}).get("bpmnXml"):
+            hidden += [field for node in read_bpmn(xml).values() for field in node.hidden]
+        else:
+            activities = [task.get("taskDefinitionKey") for task in tasks]
+            activities += [node.get("id") for node in detail.get("activityNodes") or ()]
+            for activity in filter(None, dict.fromkeys(activities)):
+                hidden += hidden_by(self._get(_DETAIL, activityId=activity).get("formFieldsPermission"))
         return dict.fromkeys(hidden, "3")
 
     def files(self, urls: list[str]) -> dict[str, dict[str, str]]:
@@ -157,12 +168,8 @@ class _Engine:
             return body.get("data")
         if optional and code in (403, 404):  # older releases have no comments
             return None
-        said = f"RuoYi answered {code} ({message}) for process {self._key}."
-        if code == 429:
-            raise Unavailable(
-                f"{said} It is limiting requests: try again in {reply.headers.get('Retry-After', 'a few')} s."
-            )
-        if code in (401, 403):
-            advice = "Renew the access token." if code == 401 else "Check the tenant and the permissions."
-            raise Denied(f"{said} {advice}")
-        raise (NotFound if code == _NO_SUCH_INSTANCE else Unavailable)(said)
+        failure, advice = (
+            _FAILURES.get(code, (Unavailable, "")) if isinstance(code, int) else (Unavailable, "")
+        )
+        advice = advice.format(wait=reply.headers.get("Retry-After", "a few"))
+        raise failure(f"RuoYi answered {code} ({message}) for process {self._key}. {advice}".rstrip())

@@ -5,8 +5,11 @@ import re
 import unicodedata
 from base64 import b32encode
 from collections.abc import Iterable
+from functools import lru_cache
 
 MASKED = re.compile(r"\[(?:id|phone|card|masked):[a-z2-7]{10}\]")
+WITHHELD = "[bytes withheld]"
+HIDDEN = re.compile(f"{MASKED.pattern}|{re.escape(WITHHELD)}")
 
 _SPACES = " \t\r\n\xa0\u2002\u2003\u2009\u202f\u3000\u200b\u200c\u200d\u2060\ufeff\xad"
 _DASHES = "-_‐‑‒–—−－·•"
@@ -43,9 +46,9 @@ _NAMES = (
     r"phone|mobile|passport|identity|(?:id|bank|credit|debit)[ _-]?card|card[ _-]?n[ou]|bank[ _-]?acc|"
     r"national[ _-]?id|(?<![a-z])(?:tel|cell|fax|ssn|iban|sfz|card|id[ _-]?(?:no|number))(?![a-z])"
 )
-_PERSONAL_NAME = re.compile(_NAMES, re.IGNORECASE)
+PERSONAL_NAME = re.compile(_NAMES, re.IGNORECASE)
 _ANNOUNCED = re.compile(
-    rf"(?:{_NAMES})(?:[号號码碼是为為:：=#. ]|number|no|is){{0,8}}[A-Z]{{0,2}}$", re.IGNORECASE
+    rf"""(?:{_NAMES})(?:[号號码碼是为為:：=#. "']|number|no|is){{0,8}}[A-Z]{{0,2}}$""", re.IGNORECASE
 )
 _DATE = re.compile(r"(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d(?!\d)")
 _PRICE = re.compile(r"\d+\.\d\d?")
@@ -61,6 +64,12 @@ def _bare(text: str) -> str:
     return re.sub(r"[^0-9A-Za-z]", "", text.translate(_PLAIN))
 
 
+@lru_cache(4096)
+def _sounds_personal(names: tuple[str, ...]) -> bool:
+    return PERSONAL_NAME.search(" ".join(names)) is not None
+
+
+@lru_cache(4096)
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip()
 
@@ -80,11 +89,11 @@ class Masker:
         self._stated = re.compile(stated, re.IGNORECASE) if named else None
 
     def is_named(self, *names: str) -> bool:
-        return not self._names.isdisjoint(map(_fold, names))
+        return bool(self._names) and not self._names.isdisjoint(map(_fold, names))
 
     def is_personal(self, value: object, *names: str) -> bool:
         """Whether a field's name says that its number is personal, whatever its shape."""
-        if not isinstance(value, str | int | float) or not _PERSONAL_NAME.search(" ".join(names)):
+        if not _sounds_personal(names) or not isinstance(value, str | int | float):
             return False
         text = _spelt(value).translate(_PLAIN)
         is_number = re.fullmatch(r"[\dA-Z +().-]{6,45}", text) and not _DATE.match(text)

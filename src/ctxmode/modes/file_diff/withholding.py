@@ -2,37 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from ctxmode.connectors.context import MAX_SOURCE_BYTES
-from ctxmode.modes.workflow_step import may_be_export
+from ctxmode.modes.workflow_step.excerpts import export_in
 from ctxmode.readers.patch import path_of
-from ctxmode.readers.workflows.exports import is_export
-from ctxmode.text.decoding import decode, visible
+from ctxmode.text.decoding import visible
 from ctxmode.text.personal import Masker
 
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
 _FILE = re.compile(
-    rf"^(?:{_COLOUR}diff .*\n(?:{_COLOUR}(?:old|new|deleted|rename|copy|\w*similarity|index) .*\n){{0,9}})?"
+    rf"^(?:{_COLOUR}diff .*\n(?:{_COLOUR}[a-z]+ .*\n){{0,9}})?"
     rf"{_COLOUR}--- .*\n{_COLOUR}\+\+\+ .*\n",
     re.MULTILINE,
 )
-_AFTER_HUNKS = re.compile(rf"^(?!{_COLOUR}(?:[-+ \\\r\n]|@@))(?=.)|^-- \r?$", re.MULTILINE)
+# A word diff's lines start as the file's own do.
+_AFTER_HUNKS = re.compile(rf'^(?!{_COLOUR}(?:[-+ \\\r\n\t\[\]{{}}"]|@@))(?=.)|^-- \r?$', re.MULTILINE)
 _KEY = re.compile(r'"(formVariables|activityNodes|operator|state|comment|form|ocr_text)"\s*:')
 
 
 def exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
     """Where each export's part of the text starts and ends, and its path."""
-    headers = list(_FILE.finditer(text))
+    headers = list(_FILE.finditer(text)) if re.search(r"(?i)\.json", text) else []
     for header, limit in zip(headers, [*(one.start() for one in headers[1:]), len(text)], strict=False):
         old, new = (path_of(line[4:]) for line in visible(header[0]).rstrip("\n").split("\n")[-2:])
         path = old.removeprefix("a/") if new == "/dev/null" else new.removeprefix("b/")
         if path.lower().endswith((".json", ".jsonl")):
             after = _AFTER_HUNKS.search(text, header.end(), limit)
             end = after.start() if after else limit
-            if _shows_export(text[header.end() : end]) or _is_export_now(project / path, project):
+            # A few lines from the middle of a form do not say what they are part of. The project's file does.
+            if _shows_export(text[header.end() : end]) or export_in(project / path, project) is not None:
                 yield header.start(), end, path
 
 
@@ -50,13 +49,3 @@ def _shows_export(hunks: str) -> bool:
     if keys & {"formVariables", "activityNodes"} or {"operator", "state"} <= keys:
         return True
     return bool(keys - {"state"}) and Masker(b"").numbers(hunks) != hunks
-
-
-def _is_export_now(file: Path, project: Path) -> bool:
-    """A few lines from the middle of a form do not say what they are part of. The project's file does."""
-    with suppress(OSError, ValueError):
-        file = file.resolve()
-        if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
-            text = decode(file.read_bytes())[0]
-            return may_be_export(text.encode("utf-8", "replace")) and is_export(text)
-    return False

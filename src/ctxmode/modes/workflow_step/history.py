@@ -16,13 +16,14 @@ _OPEN = {
     "waiting",
     "approving",
     "delegated",
+    "awaiting revision",
     "active",
     "todo",
     "待审批",
     "审批中",
     "待处理",
 }
-_RETURNED = {"returned", "return", "sent_back", "退回", "已退回"}
+_RETURNED = {"returned", "return", "sent_back", "awaiting revision", "退回", "已退回"}
 _REJECTED = {"rejected", "驳回", "已驳回", "拒绝"}
 
 
@@ -51,7 +52,7 @@ def no_step(wanted: str, where: str, names: dict[str, str]) -> NotFound:
 class History:
     def __init__(self, process: Process, nodes: Definition) -> None:
         self.nodes, self._process = nodes, process
-        self.steps = [self._named(step) for step in process.steps]
+        self.steps = [self._named(step) for step in process.steps] if nodes else process.steps
         self._keys = [step.activity or step.name or step.id for step in self.steps]
         self._spans = [_span(step) for step in self.steps]
         self._beside: dict[str, set[str]] = {}

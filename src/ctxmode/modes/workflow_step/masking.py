@@ -16,7 +16,7 @@ from ctxmode.readers.workflows.process import Attachment, Flow, Node, Process, S
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.masking import mask_secrets
-from ctxmode.text.personal import Masker
+from ctxmode.text.personal import WITHHELD, Masker
 from ctxmode.text.source import Source
 
 _ENCODED = re.compile(
@@ -24,8 +24,9 @@ _ENCODED = re.compile(
 )
 _GENERATED_ID = re.compile(r"[0-9a-f-]{19,}|\d{12,17}|(?!\d{6}(?:19|20)\d\d[01])\d{18}")
 _BYTES_KEYS = frozenset({"base64", "bytes", "content_base64"})
-_WITHHELD = "[bytes withheld]"
 _DEEPEST = 64
+_SHORTEST_FILE, _SHORTEST_SECRET = 100, 9  # characters
+_MALFORMED = (TypeError, AttributeError, KeyError, ValueError, RecursionError)
 
 
 def parsed(source: Source) -> Any:
@@ -48,10 +49,31 @@ def masked(source: Source, settings: Settings, store: Store) -> bytes:
         return write_stored(shown)
     except CtxmodeError as error:
         cause = str(error)
-    except (TypeError, AttributeError, KeyError, ValueError, RecursionError) as error:
+    except _MALFORMED as error:
         cause = f"a part of it is missing or has the wrong type ({type(error).__name__})"
     # Whatever says which fields are hidden may be the part that was lost, so none of it is shown.
     return write_damaged(_Veil(key, names).text(cause))
+
+
+def veil_for(documents: list[Any], settings: Settings, store: Store) -> "_Veil":
+    """Masks any text that quotes these exports."""
+    names, processes = settings.section("masking", MaskingSettings), list[Process]()
+    for document in documents:
+        with suppress(CtxmodeError, *_MALFORMED):
+            exports.rewrite(document, processes.append, str)
+    named, private = Masker(b"", names.fields), list(names.fields)
+    for process in processes:
+        hidden = _hidden_in(process)
+        private += hidden
+        private += (key for key, label in process.labels.items() if named.is_named(label) or label in hidden)
+    veil = _Veil(store.key("masking"), replace(names, fields=tuple(private)))
+    for process in processes:
+        veil.learn(process)
+    return veil
+
+
+def _hidden_in(process: Process) -> set[str]:
+    return {*process.hidden, *(key for node in process.definition.values() for key in node.hidden)}
 
 
 def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
@@ -63,25 +85,25 @@ def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
 
 def _unless_words(found: re.Match[str]) -> str:
     """A digest is shorter than a file, and a ruled line has no digits."""
-    is_file = ":" in found[0] or (len(found[0]) >= 100 and re.search("[0-9]|AAAA", found[0]))
-    return _WITHHELD if is_file else found[0]
+    is_file = ":" in found[0] or (len(found[0]) >= _SHORTEST_FILE and re.search("[0-9]|AAAA", found[0]))
+    return WITHHELD if is_file else found[0]
 
 
 class _Veil:
     def __init__(self, key: bytes, settings: MaskingSettings) -> None:
-        self._masker, self._secrets = Masker(key, settings.fields), settings.secrets
+        self.masker, self._secrets = Masker(key, settings.fields), settings.secrets
         self._labels: dict[str, str] = {}
         self._hidden: set[str] = set()
 
-    def process(self, process: Process) -> Process:
-        self._labels = process.labels
-        self._hidden = {
-            *process.hidden,
-            *(key for node in process.definition.values() for key in node.hidden),
-        }
+    def learn(self, process: Process) -> None:
+        """Find the private values first, as a comment or an attachment may quote them."""
+        self._labels, self._hidden = process.labels, _hidden_in(process)
         for step in process.steps:
             self._learn({"operator": step.operator, "comment": step.comment, **step.extra})
         self._learn([process.form, process.extra])
+
+    def process(self, process: Process) -> Process:
+        self.learn(process)
         return replace(
             process,
             id=self._id(process.id),
@@ -103,32 +125,34 @@ class _Veil:
         )
 
     def text(self, text: str) -> str:
-        text = _ENCODED.sub(_unless_words, text)
+        if len(text) >= _SHORTEST_FILE or "data:" in text:
+            text = _ENCODED.sub(_unless_words, text)
         # Escapes and attachments hid their secrets from the pass that every capture gets.
-        return self._masker.text(mask_secrets(text) if self._secrets else text)
+        return self.masker.text(
+            mask_secrets(text) if self._secrets and len(text) >= _SHORTEST_SECRET else text
+        )
 
     def value(self, value: Any, name: str = "", depth: int = 0) -> Any:
         if depth > _DEEPEST:
             raise Unreadable(f"it is nested deeper than {_DEEPEST} levels")
-        if value in (None, ""):
+        if value in (None, "", {}):
             return value
-        if self._masker.is_named(*self._names(name)):
-            return self._masker.whole(value)
+        if self.masker.is_named(*self._names(name)):
+            return self.masker.whole(value)
         if isinstance(value, dict):
             shown = ((key, one) for key, one in value.items() if not self._is_hidden(key))
             return {self._key(key): self.value(one, key, depth + 1) for key, one in shown}
         is_bytes = isinstance(value, list) and len(value) > 64 and all(one in range(256) for one in value)
         if is_bytes or (name in _BYTES_KEYS and isinstance(value, str)):
-            return _WITHHELD
+            return WITHHELD
         if isinstance(value, list):
             return [self.value(one, name, depth + 1) for one in value]
-        if self._masker.is_personal(value, *self._names(name)):
-            return self._masker.whole(value)
-        return self.text(value) if isinstance(value, str) else self._masker.scalar(value)
+        if self.masker.is_personal(value, *self._names(name)):
+            return self.masker.whole(value)
+        return self.text(value) if isinstance(value, str) else self.masker.scalar(value)
 
     def _learn(self, value: Any, name: str = "", shortest: int = 0) -> None:
-        """Find the private values first, as a comment or an attachment may quote them."""
-        if self._masker.is_named(*self._names(name)) or self._masker.is_personal(value, *self._names(name)):
+        if self.masker.is_named(*self._names(name)) or self.masker.is_personal(value, *self._names(name)):
             shortest = 2
         elif self._is_hidden(name):
             shortest = 4  # a hidden "同意" must not blank every comment that says so
@@ -139,7 +163,7 @@ class _Veil:
             for one in value:
                 self._learn(one, name, shortest)
         elif shortest:
-            self._masker.remember(value, shortest)
+            self.masker.remember(value, shortest)
 
     def _names(self, key: str) -> tuple[str, str]:
         return key, self._labels.get(key, "")
@@ -148,10 +172,10 @@ class _Veil:
         return bool(key) and (key in self._hidden or self._labels.get(key) in self._hidden)
 
     def _key(self, key: str) -> str:
-        return self._masker.numbers(key)
+        return key and self.masker.numbers(key)
 
     def _id(self, key: str) -> str:
-        return key if _GENERATED_ID.fullmatch(key) else self._key(key)
+        return key if not key or _GENERATED_ID.fullmatch(key) else self._key(key)
 
     def _node(self, node: Node) -> Node:
         flows = [Flow(one.to, self._key(one.name), self._key(one.condition)) for one in node.flows]
@@ -174,8 +198,8 @@ class _Veil:
         )
 
     def _attachment(self, attachment: Attachment) -> Attachment:
-        if self._masker.is_named(*self._names(attachment.field)):
-            return Attachment(self._masker.whole(attachment.name), attachment.page_count, None)
+        if self.masker.is_named(*self._names(attachment.field)):
+            return Attachment(self.masker.whole(attachment.name), attachment.page_count, None)
         return replace(
             attachment,
             name=self.text(attachment.name),

@@ -37,6 +37,8 @@ class _Builder:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag, (parent, within) = tag.rpartition(":")[2], self._open[-1]
+        if tag == "fieldsPermission":  # some releases of RuoYi write flowable:field
+            attributes = {name.rpartition(":")[2]: value for name, value in attributes.items()}
         key, name = attributes.get("id", ""), " ".join(attributes.get("name", "").split())
         if len(self._open) > _DEEPEST:
             raise TooLarge(f"The BPMN definition is nested deeper than {_DEEPEST} levels.")

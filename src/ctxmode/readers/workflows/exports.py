@@ -18,10 +18,11 @@ _KEY = re.compile(r"""["'](form|steps|attachments|state|operator|comment|id)["']
 _RUOYI_KEY = re.compile(r'"(?:activityNodes|formVariables|taskDefinitionKey)"\s*:')
 _BETWEEN = re.compile(r"[\s\0\x1a\ufeff]*")
 _ALIASES = {
-    "activity": ("activity", "activity_id", "node", "node_id"),
-    "started": ("started", "started_at"),
-    "returned_to": ("returned_to", "return_to"),
+    **dict.fromkeys(("activity_id", "node", "node_id"), "activity"),
+    "started_at": "started",
+    "return_to": "returned_to",
 }
+_TEXTS = ("id", "state", "name", "activity", "branch", "parent", "returned_to")
 
 
 def parse(text: str) -> Any:
@@ -57,13 +58,12 @@ def parse(text: str) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def is_export(text: str) -> bool:
+def parse_or_empty(text: str) -> Any:
+    """As `parse`, but a damaged export is an empty list."""
     try:
-        return any(word in text for word in ("steps", "form", "Variables", "rocessInstance")) and bool(
-            parse(text)
-        )
+        return parse(text) if re.search("steps|form|Variables|rocessInstance", text) else None
     except Unreadable:
-        return True
+        return []
 
 
 def _resembles(text: str) -> bool:
@@ -102,7 +102,7 @@ def _holds(value: Any, depth: int = _DEEPEST_WRAPPER) -> bool:
     return depth > 0 and any(_holds(one, depth - 1) for one in inner)
 
 
-def rewrite(value: Any, shown: Callable[[Process], Process], other: Callable[[Any], Any]) -> Any:
+def rewrite(value: Any, shown: Callable[[Process], object], other: Callable[[Any], Any]) -> Any:
     """The same JSON, with each process read and passed through `shown`, and all else through `other`."""
     if _is_own(value):
         return shown(_read_own(value))
@@ -143,9 +143,11 @@ def _read_own(export: dict[str, Any]) -> Process:
     for number, given in enumerate(_take(rest, "steps", list), 1):
         if not isinstance(given, dict):
             raise Unreadable(f"step {number} is not an object")
-        step = _read_step(own := dict(given), number)
-        process.attachments += [read_attachment(one, step.id) for one in _take(own, "attachments", list)]
-        step.extra = _take(own, "extra", dict) | own
+        step = _read_step(given, number)
+        process.attachments += [
+            read_attachment(one, step.id) for one in _take(step.extra, "attachments", list)
+        ]
+        step.extra = _take(step.extra, "extra", dict) | step.extra
         process.steps.append(step)
     if bpmn := rest.pop("bpmn", None):
         process.definition = read_bpmn(str(bpmn))
@@ -153,26 +155,17 @@ def _read_own(export: dict[str, Any]) -> Process:
     return process
 
 
-def _read_step(own: dict[str, Any], number: int) -> Step:
-    def take(name: str) -> Any:
-        values = [own.pop(alias, None) for alias in _ALIASES.get(name, (name,))]
-        value = next((value for value in values if value is not None), None)
-        return (
-            value
-            if isinstance(value, str | int | float | None) and not isinstance(value, bool)
-            else str(value)
-        )
-
-    texts: dict[str, Any] = {
-        key: _text(take(key)) for key in ("name", "activity", "branch", "parent", "returned_to")
-    }
-    key, state = _text(take("id")) or str(number), _text(take("state")) or None
-    return Step(
-        key,
-        state,
-        own.pop("operator", None),
-        take("timestamp"),
-        own.pop("comment", None),
-        started=take("started"),
-        **texts,
-    )
+def _read_step(given: dict[str, Any], number: int) -> Step:
+    step = Step(str(number), None, None, None, None)
+    for key, value in given.items():
+        name = _ALIASES.get(key, key)
+        if name in _TEXTS:
+            if value not in (None, "") and (name == key or not getattr(step, name)):
+                setattr(step, name, str(value))
+        elif name in ("timestamp", "started"):
+            setattr(step, name, value if value is None or type(value) in (int, float) else str(value))
+        elif name in ("operator", "comment"):
+            setattr(step, name, value)
+        else:
+            step.extra[key] = value
+    return step

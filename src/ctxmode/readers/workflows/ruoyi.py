@@ -22,24 +22,42 @@ _STATES = {
     5: "returned",
     6: "delegated",
     7: "approving",
+    8: "awaiting revision",
 }
-_INTERNAL = re.compile(r"PROCESS_|TASK_[A-Z]|_FLOWABLE_|_ACTIVITI_|nrOf[A-Z]|loopCounter$|.*_assignees?$")
+_INTERNAL = re.compile(
+    r"PROCESS_|TASK_[A-Z]|RETURN_FLAG_|NEED_SIMULATE_|_FLOWABLE_|_ACTIVITI_|nrOf[A-Z]|loopCounter$|.*_assignees?$"
+)
+_PLAIN_COMMENT = "0"  # the other types are the engine's own log
 
 
 def _unwrapped(value: Any) -> Any:
     return value["data"] if isinstance(value, dict) and {"code", "data"} <= value.keys() else value
 
 
+def _is_task(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and {"id", "taskDefinitionKey"} <= value.keys()
+        and not {"assigneeUser", "reason"}.isdisjoint(value)
+    )
+
+
 def _kind(value: Any) -> str:
     if isinstance(value, dict):
         if "activityNodes" in value or {"processInstance", "processDefinition"} <= value.keys():
             return "detail"
+        if _is_task(value):
+            return "task"
         return "instance" if {"formVariables", "processDefinitionId"} <= value.keys() else ""
     if isinstance(value, list) and value and isinstance(value[0], dict):
         if {"taskId", "message", "processInstanceId"} <= value[0].keys():
             return "comments"
-        is_task = "taskDefinitionKey" in value[0] and not {"assigneeUser", "reason"}.isdisjoint(value[0])
-        return "tasks" if is_task else ""
+        # A page of someone's tasks spans many processes, and each is read by itself.
+        if all(
+            _is_task(one) and one.get("processInstanceId") == value[0].get("processInstanceId")
+            for one in value
+        ):
+            return "tasks"
     return ""
 
 
@@ -64,9 +82,11 @@ def hidden_by(permissions: Json | None) -> list[str]:
 def read_replies(value: Any) -> Process:
     parts = dict(_parts(value))
     detail, comments = parts.get("detail", {}), parts.get("comments", [])
-    instance = detail.get("processInstance") or parts.get("instance") or {}
+    listed = parts.get("tasks") or ([parts["task"]] if "task" in parts and not detail else [])
+    named = next((task.get("processInstance") for task in listed), None)
+    instance = detail.get("processInstance") or parts.get("instance") or named or {}
     definition = detail.get("processDefinition") or instance.get("processDefinition") or {}
-    tasks = _with_children(parts.get("tasks", [])) or list(_tasks_of_nodes(detail))
+    tasks = _with_children(listed) or list(_tasks_of_nodes(detail))
     key = instance.get("id") or next((t.get("processInstanceId") for t in (*tasks, *comments)), None)
     state = _state(detail.get("status", instance.get("status")))
     process = Process(FORMAT, str(key or ""), instance.get("name") or "", state or "")
@@ -79,13 +99,13 @@ def read_replies(value: Any) -> Process:
     ]
     for task in tasks:
         step = _step(task, [said for said in comments if said.get("taskId") == task["id"]])
-        if task.get("formFields") and (
-            own := _form(process, task["formFields"], task.get("formVariables"))[0]
-        ):
-            step.extra["form"] = own
+        own, uploads = _task_form(process, task)
+        step.extra = {"form": own} if own else {}
         process.steps.append(step)
-        urls = task.get("attachments") or ()
-        process.attachments += [read_attachment({"url": url, **files.get(url, {})}, step.id) for url in urls]
+        process.attachments += [
+            read_attachment({"url": url, "field": field, **files.get(url, {})}, step.id)
+            for field, url in uploads
+        ]
     # The engine lists tasks as they were created, but a process moves on as they end.
     ends = {str(task["id"]): seconds(task.get("endTime")) for task in tasks}
     process.steps.sort(key=lambda step: ends[step.id] or float("inf"))
@@ -103,10 +123,15 @@ def file_urls(detail: Json, tasks: list[Json]) -> list[str]:
     definition, instance = detail.get("processDefinition") or {}, detail.get("processInstance") or {}
     process = Process(FORMAT, "", hidden=hidden_by(detail.get("formFieldsPermission")))
     uploads = _form(process, definition.get("formFields"), instance.get("formVariables"))[1]
-    urls = [url for field, url in uploads if field not in process.hidden]
-    return list(
-        dict.fromkeys(urls + [url for task in _with_children(tasks) for url in task.get("attachments") or ()])
-    )
+    uploads += [one for task in _with_children(tasks) for one in _task_form(process, task)[1]]
+    return list(dict.fromkeys(url for field, url in uploads if field not in process.hidden))
+
+
+def _task_form(process: Process, task: Json) -> tuple[Json, list[tuple[str, str]]]:
+    """What its operator filled in, and every file that they added."""
+    fields = task.get("formFields")
+    form, uploads = _form(process, fields, task.get("formVariables") if fields else None)
+    return form, uploads + [("", url) for url in task.get("attachments") or ()]
 
 
 def _with_children(tasks: list[Json]) -> list[Json]:
@@ -138,7 +163,12 @@ def _said(comment: Json) -> str:
 def _step(task: Json, comments: list[Json]) -> Step:
     reason, operator = task.get("reason") or "", _nickname(task.get("assigneeUser") or task.get("ownerUser"))
     # The engine logs a comment of its own that repeats each decision's reason.
-    said = [_said(one) for one in comments if not (reason and (one.get("message") or "").endswith(reason))]
+    said = [
+        _said(one)
+        for one in comments
+        if str(one.get("type")) == _PLAIN_COMMENT
+        or not (reason and (one.get("message") or "").endswith(reason))
+    ]
     return Step(
         str(task["id"]),
         _state(task.get("status")),
@@ -161,10 +191,13 @@ def _rules(rules: Any) -> Iterator[Json]:
         if isinstance(rule, dict):
             yield rule
             hidden = {"hidden": True} if rule.get("hidden") is True else {}
-            for inner in (rule.get("children"), (rule.get("props") or {}).get("rule")):
+            props = rule.get("props") or {}
+            for inner in (rule.get("children"), props.get("rule")):
                 yield from (child | hidden for child in _rules(inner))
-            for column in (rule.get("props") or {}).get("columns") or ():
-                yield from _rules([{"title": column.get("label")} | one for one in column.get("rule") or ()])
+            for column in _rules(props.get("columns")):
+                yield from (
+                    {"title": column.get("label")} | one | hidden for one in _rules(column.get("rule"))
+                )
 
 
 def _form(process: Process, fields: Any, variables: Json | None) -> tuple[Json, list[tuple[str, str]]]:

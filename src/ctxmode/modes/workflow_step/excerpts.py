@@ -1,0 +1,84 @@
+"""Parts of an export, as grep, jq or tail print them. They are ordinary text, with the export's masks."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ctxmode.connectors.context import MAX_SOURCE_BYTES
+from ctxmode.modes.workflow_step import may_be_export
+from ctxmode.settings.files import Settings
+from ctxmode.store.opening import Store
+from ctxmode.text.decoding import decode
+from ctxmode.text.source import Source
+
+_STEP_KEYS = ('"state"', '"operator"', '"comment"')
+_ENGINE_KEYS = ('"formVariables"', '"activityNodes"', '"historyProcNodeList"', '"ocr_text"')
+# A member of an object, or the end of one, where a document should start; grep may put a place before it.
+_PART = re.compile(r'\s*(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*(?:"[^"\n]{1,100}" ?:|[}\]],?\n)')
+_WORD = re.compile(r"""'([^']+\.jsonl?)'|"([^"]+\.jsonl?)"|([^\s'"<>|=:;(]+\.jsonl?)\b""")
+_PLACE = re.compile(r'^(?:[|\\/* ]*\+\+\+ b/)?([^\n:"]{1,300}?\.jsonl?)(?:[:-]|$)', re.MULTILINE)
+_MOST_FILES = 100
+
+
+def without_personal_data(source: Source, settings: Settings, store: Store) -> bytes:
+    text = source.text
+    # Only what was run here names this project's files. An upload must not be able to ask about them.
+    files = _files_named(source, settings.project) if source.about.origin.startswith("run:") else ()
+    documents = [found for file in files if (found := export_in(file, settings.project)) is not None]
+    is_known = bool(documents) or (has_export_keys(text) and "```" not in text)
+    if not (is_known or _PART.match(text[:1000])):
+        return source.content
+    from ctxmode.modes.workflow_step.masking import veil_for
+    from ctxmode.text.personal import PERSONAL_NAME
+
+    text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, text)
+    veil = veil_for([_without_files(one) for one in documents], settings, store)
+    masked = veil.text(text) if is_known else veil.masker.text(text)
+    # Other JSON has ids that are shaped like phones and cards.
+    is_personal = is_known or re.search(r'\[(?:id|masked):|"comment"', masked) or PERSONAL_NAME.search(text)
+    return masked.encode("utf-8", "replace") if is_personal and masked != text else source.content
+
+
+def has_export_keys(text: str) -> bool:
+    return all(key in text for key in _STEP_KEYS) or any(key in text for key in _ENGINE_KEYS)
+
+
+def export_in(file: Path, project: Path) -> Any:
+    """The JSON of a project's file, if it is an export; of a damaged export, an empty list."""
+    with suppress(OSError, ValueError):
+        file = file.resolve()
+        if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
+            text = decode(file.read_bytes())[0]
+            if may_be_export(text.encode("utf-8", "replace")):
+                from ctxmode.readers.workflows.exports import parse_or_empty
+
+                return parse_or_empty(text)
+    return None
+
+
+def _files_named(source: Source, project: Path) -> Iterator[Path]:
+    """By the command, or before its lines of JSON. Where it ran is not stored, so two places are tried."""
+    names = ["".join(groups) for groups in _WORD.findall(source.name)]
+    if ".json" in source.text and '":' in source.text:
+        names += _PLACE.findall(source.text)
+    for name in list(dict.fromkeys(names))[:_MOST_FILES]:
+        for path in {project / name, Path(name).absolute()}:
+            with suppress(OSError, ValueError):
+                yield from sorted(path.parent.glob(path.name))[:_MOST_FILES] if "*" in path.name else [path]
+
+
+def _without_files(value: Any) -> Any:
+    """Reading attachments can take minutes, and only the fields are needed."""
+    if isinstance(value, dict):
+        kept = {key: _without_files(one) for key, one in value.items() if key != "files"}
+        return kept | {"attachments": []} if "attachments" in kept else kept
+    return [_without_files(one) for one in value] if isinstance(value, list) else value
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """The digits of an escape would run into a number after it."""
+    character: str = json.loads(f'"{escape[0]}"')
+    return character if character.isprintable() and character not in '"\\' else escape[0]
