@@ -27,7 +27,7 @@ def fail(why: str):
 
 def test_values_cross_both_ways_unchanged(make):
     codemode = make([echo])
-    leaves = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.text()
+    leaves = st.none() | st.booleans() | st.integers() | st.text()
     held = []
     giving = make({"give": lambda: held[-1], "echo": echo})
 
@@ -42,13 +42,41 @@ def test_values_cross_both_ways_unchanged(make):
     assert value(codemode, r"tools.echo({value: 'a\ud800\\ud800\0'})") == "a\ufffd\\ud800\0"
 
 
+def test_large_ids_and_collections_are_not_altered(make):
+    big = 1234567890123456789
+    codemode = make({"echo": echo, "text": lambda: f'{{"id": {big}, "x": 0.12345678901234567}}'})
+    parsed = value(codemode, "tools.echo({value: JSON.parse(await tools.text())})")
+    assert parsed == {"id": big, "x": 0.12345678901234567}
+    assert codemode.run(f"store('k', [{big}n, new Set([1]), new Map([['a', 2]])])").ok
+    assert value(codemode, "tools.echo({value: load('k')})") == [big, [1], {"a": 2}]
+    assert value(make({"squares": lambda: (n * n for n in range(3))}), "tools.squares()") == [0, 1, 4]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "async function main() {\n  text(await tools.echo(1)); null.x\n}\nmain();",
+        "// at once\n(async () => { text(await tools.echo(1)); null.x })();",
+        "async () => {\n  text(await tools.echo(1)); null.x\n};",
+    ],
+)
+def test_a_function_that_nothing_awaits_still_runs_to_its_end(make, code):
+    assert make([echo]).run(code).text.startswith("1\nScript failed at line 2: TypeError")
+
+
+def test_an_error_shows_what_lies_behind_it(make):
+    codemode = make([fail])
+    assert "disk full" in error(codemode, "Promise.any([tools.fail('disk full')])")
+    assert codemode.run("throw new Error('a', {cause: new Error('b')})").error == "Error: a (Error: b)"
+
+
 def test_output_is_never_object_object(make):
     result = make([]).run("""
         const loop = {}; loop.self = loop; const twice = {a: 1};
         console.log("x", {a: [1]}, new Map([["k", 2n]]), new Set([1]), loop, [twice, twice], undefined, null);
         text(new RangeError("no")); return {late: Promise.resolve(1)}""")
     assert result.text.split("\n") == [
-        'x {"a":[1]} {"k":"2"} [1] {"self":"[circular]"} [{"a":1},{"a":1}] undefined null',
+        'x {"a":[1]} {"k":2} [1] {"self":"[circular]"} [{"a":1},{"a":1}] undefined null',
         "RangeError: no",
         '{"late":"[Promise: await it]"}',
     ]

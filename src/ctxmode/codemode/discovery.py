@@ -4,7 +4,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from ctxmode.errors import BadInput
-from ctxmode.toolsets.gate import Toolbox
+from ctxmode.toolsets.gate import Gate, Toolbox
 from ctxmode.toolsets.tool import Caller, Tool
 from ctxmode.toolsets.typescript import declare, signature
 from ctxmode.workspace import Workspace
@@ -65,14 +65,15 @@ class Discovery:
     def everything(self, caller: Caller) -> list[dict[str, str]]:
         return [{"name": tool.name, "description": _summary(tool)} for tool in self._toolbox.listed(caller)]
 
-    def search(self, caller: Caller, query: str, limit: int, namespace: str) -> list[dict[str, str]]:
+    def search(self, gate: Gate, query: str, limit: int, namespace: str) -> list[dict[str, str]]:
         from ctxmode.toolsets.lookup import Lookup
 
         if not (
             isinstance(query, str) and isinstance(limit, int) and limit > 0 and isinstance(namespace, str)
         ):
             raise BadInput("Call searchTools(query, {limit?, namespace?}), with a limit above 0.")
-        tools = self._toolbox.listed(caller, namespace)
+        tools = self._toolbox.listed(gate, namespace)
+        gate.notes.update(self._toolbox.gateway.problems.values())
         with self._lock:
             if namespace not in self._lookups or self._lookups[namespace].tools != tools:
                 self._lookups[namespace] = Lookup(tools, self._workspace)

@@ -5,52 +5,53 @@ import math
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, MappingView
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from ctxmode.codemode import worker as wire
 from ctxmode.codemode.process import Worker
 from ctxmode.codemode.settings import CodemodeSettings
+from ctxmode.codemode.source import explained
 from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.text.decoding import valid
 from ctxmode.toolsets.gate import Gate
 
 _MOST_PIECES = 500_000
 _POLL_SECONDS = 0.02
 _LONE_SURROGATE = re.compile(rb"(\\\\)|\\ud[89a-f]\w\w")
-_ABSENT = re.compile(
-    r"\b(?:set(?:Timeout|Interval)|require|process|fetch) is not defined|could not load module"
-)
-_IMPORT = re.compile(r"\s*import\b")
-_THROWS_VALUE = re.compile(r"\bthrow\s+(?:[\"'`{\d]|null\b)")
-_read_request = msgspec.json.Decoder(tuple[str, list[Any]]).decode
 
 
 class _Stop(Exception):
     pass
 
 
-def _valid(payload: bytes) -> bytes:
+def _read(payload: bytes) -> Any:
     """JavaScript's strings can hold half a surrogate pair, and UTF-8 cannot."""
-    return (
-        _LONE_SURROGATE.sub(lambda found: found[1] or rb"\ufffd", payload) if b"\\ud" in payload else payload
-    )
+    if b"\\ud" in payload:
+        payload = _LONE_SURROGATE.sub(lambda found: found[1] or rb"\ufffd", payload)
+    return msgspec.json.decode(payload)
 
 
 def _plain(value: object) -> object:
     for name in ("model_dump", "tolist", "__fspath__"):
         if convert := getattr(value, name, None):
             return convert()
+    if isinstance(value, Iterator | MappingView | range):
+        return list(cast(Iterable[object], value))
     raise BadInput(f"It returned a {type(value).__name__}, which has no JSON form.")
 
 
-def _json(value: object) -> bytes:
+def _written(value: object) -> tuple[bytes, bytes]:
+    """The kind of frame that carries a value, and its payload."""
     try:
-        return msgspec.json.encode(value, enc_hook=_plain)
+        if isinstance(value, str):
+            return wire.STRING, value.encode()
+        return wire.JSON, msgspec.json.encode(value, enc_hook=_plain)
     except UnicodeEncodeError:
-        return json.dumps(msgspec.to_builtins(value, enc_hook=_plain), allow_nan=False).encode()
+        return wire.JSON, json.dumps(msgspec.to_builtins(value, enc_hook=_plain), allow_nan=False).encode()
 
 
 def _complaint(error: BaseException) -> str:
@@ -101,7 +102,7 @@ class Execution:
 
     def _converse(self, seconds: float) -> None:
         try:
-            self._worker.send([(wire.SCRIPT, math.ceil(seconds) + 2, self._code.encode("utf-8", "replace"))])
+            self._worker.send([(wire.SCRIPT, math.ceil(seconds) + 2, self._code.encode())])
             while (calls := self._listen()) is not None and not self._ended.is_set():
                 self._worker.send(self._carry_out(calls))
         except _Stop as stop:
@@ -128,15 +129,15 @@ class Execution:
             elif kind == wire.IDLE:
                 return calls
             elif kind == wire.OUTPUT:
-                self._keep(msgspec.json.decode(_valid(payload), type=str), number)
+                self._keep(str(_read(payload)), number)
             elif kind == wire.QUESTION:
                 try:
-                    reply = _json([True, self._answer(*_read_request(_valid(payload)))])
+                    reply = [True, self._answer(*_read(payload))]
                 except Exception as error:
-                    reply = _json([False, _complaint(error)])
-                self._worker.send([(wire.JSON, 0, reply)])
+                    reply = [False, _complaint(error)]
+                self._worker.send([(wire.JSON, 0, _written(reply)[1])])
             elif kind == wire.FAILED:
-                self._fail(*msgspec.json.decode(_valid(payload), type=tuple[str, int]))
+                self._fail(*msgspec.convert(_read(payload), tuple[str, int]))
             else:
                 self.unawaited = len(calls) + self._running
                 self._end(is_sound=kind == wire.DONE)
@@ -159,15 +160,9 @@ class Execution:
         if message == "InternalError: out of memory" or (
             message == "null" and "throw null" not in self._code
         ):
-            return self._end(self._out_of_memory(), line)
-        lines = self._code.split("\n")
-        if _ABSENT.search(message) or (0 < line <= len(lines) and _IMPORT.match(lines[line - 1])):
-            message += ". Scripts have no timers, imports, files or network: use tools."
-        elif not line and "reject" not in self._code:
-            # Only an Error has a stack, so a plain value's line is known when one line alone throws such.
-            throws = [number for number, own in enumerate(lines, 1) if _THROWS_VALUE.search(own)]
-            line = throws[0] if len(throws) == 1 else 0
-        self._end(message, line, is_sound=True)
+            self._end(self._out_of_memory(), line)
+        else:
+            self._end(*explained(self._code, message, line), is_sound=True)
 
     def _carry_out(self, calls: list[tuple[int, bytes]]) -> list[wire.Frame]:
         """Start the calls, and return the results that are in once there is one."""
@@ -197,18 +192,14 @@ class Execution:
 
     def _call(self, number: int, payload: bytes) -> wire.Frame:
         try:
-            value = self._gate.call(*_read_request(_valid(payload)))
-            is_text = isinstance(value, str)
-            kind, content = (
-                (wire.STRING, value.encode("utf-8", "replace")) if is_text else (wire.JSON, _json(value))
-            )
+            kind, content = _written(self._gate.call(*_read(payload)))
             if len(content) > self._limits.memory_mb << 19:
                 raise BadInput(
                     f"Its result of {len(content) >> 20} MB is over half the script's memory limit."
                 )
             return kind, number, content
         except BaseException as error:  # a user's function may even call sys.exit
-            return wire.ERROR, number, _complaint(error).encode("utf-8", "replace")
+            return wire.ERROR, number, valid(_complaint(error)).encode()
 
     def _out_of_memory(self) -> str:
         return f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb)."

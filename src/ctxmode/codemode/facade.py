@@ -16,8 +16,9 @@ from ctxmode.codemode.discovery import Discovery
 from ctxmode.codemode.execution import Execution
 from ctxmode.codemode.images import Images
 from ctxmode.codemode.process import Workers
-from ctxmode.codemode.result import Result, failure_lines, fit
-from ctxmode.codemode.settings import CodemodeSettings, read_options, unfenced
+from ctxmode.codemode.result import Result, present
+from ctxmode.codemode.settings import CodemodeSettings
+from ctxmode.codemode.source import read_script
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.modes.intake import MaskingSettings
@@ -95,26 +96,20 @@ class Codemode:
         values = state.State(self.workspace.store.records, session)
         limits, images = self.limits, Images(self.workspace)
         try:
-            options = read_options(code := unfenced(code))
+            code, options = read_script(code)
         except CtxmodeError as error:
             return Result(f"Script failed: {error}", error=str(error))
         seconds = _granted(
             options.timeout_ms and options.timeout_ms / 1000, timeout, limits.timeout, limits.max_timeout
         )
         tokens = int(_granted(options.max_output_tokens, budget, self._budget, limits.max_budget))
-        gate, notes = Gate(self._toolbox, approve or self._approve), dict[str, None]()
-
-        def search(*arguments: Any) -> Any:
-            found = self._discovery.search(gate, *arguments)
-            notes.update(dict.fromkeys(self._toolbox.gateway.problems.values()))
-            return found
-
+        gate = Gate(self._toolbox, approve or self._approve)
         questions: dict[str, Callable[..., Any]] = {
             "load": values.load,
             "store": values.store,
             "image": images.show,
             "models": partial(available_models, self.workspace.settings),
-            "searchTools": search,
+            "searchTools": partial(self._discovery.search, gate),
             "describeTool": partial(self._discovery.describe, gate),
             "describeNamespace": partial(self._discovery.describe_namespace, gate),
             "ALL_TOOLS": partial(self._discovery.everything, gate),
@@ -127,14 +122,19 @@ class Codemode:
         finally:
             self._running.discard(gate)
             self._workers.give_back(worker, is_sound=script.is_worker_sound)
+        result = Result("", None, self._mask(script.error), script.line, images=list(images.shown.values()))
         try:
-            if not script.error:
+            if result.ok:
                 values.commit()
         except CtxmodeError as error:
-            script.error = str(error)
-        result = Result("", None, self._mask(script.error), script.line, "", list(images.shown.values()))
+            result.error = str(error)
         result.calls = self._log(gate, session)
-        self._present(result, script, list(notes), tokens)
+        if script.returned and result.ok:
+            with suppress(ValueError):  # a script can replace the methods that spell its value
+                result.value = json.loads(script.pieces[-1]) if script.returned == 2 else script.pieces[-1]
+        if script.unawaited:
+            gate.notes.add(f"{script.unawaited} calls were not awaited, and were cancelled.")
+        present(result, self._mask("\n".join(script.pieces)), sorted(gate.notes), tokens, self.workspace)
         return result
 
     def fork(self, session: str, new: str) -> None:
@@ -167,29 +167,6 @@ class Codemode:
             logged = msgspec.json.encode(Logged(now, session, calls))
             self.workspace.store.records.put(Write("script-calls", key, logged, expires=now + _LOG_SECONDS))
         return calls
-
-    def _present(self, result: Result, script: Execution, notes: list[str], budget: int) -> None:
-        pieces = list(script.pieces)
-        if script.returned and result.ok:
-            with suppress(ValueError):  # a script can replace the methods that spell its value
-                result.value = json.loads(pieces[-1]) if script.returned == 2 else pieces[-1]
-        output = self._mask("\n".join(pieces))
-        notes = [f"[{note}]" for note in notes]
-        notes += [f"[image: {image.path}]" for image in result.images if image.path not in output]
-        if script.unawaited:
-            notes.append(f"[{script.unawaited} calls were not awaited, and were cancelled.]")
-        brief, full = (
-            "\n".join(
-                notes
-                + (
-                    failure_lines(result.error, result.line, result.calls, is_brief=is_brief)
-                    if result.error
-                    else []
-                )
-            )
-            for is_brief in (True, False)
-        )
-        result.text, result.handle = fit(output, brief, full, budget, self.workspace)
 
 
 def _granted(asked: float | None, given: float | None, usual: float, most: float) -> float:

@@ -1,17 +1,32 @@
 // The globals of a script. `host(kind, number, json)` is its only way out; worker.py names the kinds.
 (() => {
   "use strict";
-  const { host, Error, Promise, eval: evaluate } = globalThis;
-  const { stringify, parse } = JSON;
+  const { host, mayHoldBigInteger, Error, Promise, eval: evaluate } = globalThis;
+  const { stringify, parse: parseRounding, rawJSON } = JSON;
   delete globalThis.host;
+  delete globalThis.mayHoldBigInteger;
   // The engine calls every source <input>, so a script starts at a line that nothing else reaches.
   const FIRST_LINE = 1000;
   const LONG = 2000, DEEPEST = 200;
   const pending = new Map();
   let calls = 0, running, failure, lastLine = 1;
 
+  // A number cannot hold a 64-bit id, and a rounded id names another record. So it is a BigInt, in and out.
+  const exact = (_, value, { source }) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+  const parse = (text, reviver) =>
+    parseRounding(text, reviver ?? (mayHoldBigInteger(`${text}`.toWellFormed()) ? exact : undefined));
+  JSON.parse = parse;
+
+  // Otherwise a BigInt is refused, and a Map or Set silently becomes {}.
+  const spell = (kind, toJSON) =>
+    Object.defineProperty(kind.prototype, "toJSON", { value: toJSON, writable: true, configurable: true });
+  spell(BigInt, function () { return rawJSON(String(this)); });
+  spell(Map, function () { return Object.fromEntries(this); });
+  spell(Set, function () { return [...this]; });
+
   function ask(name, ...args) {
-    const [ok, value] = parse(host("Q", 0, stringify([name, args])));
+    const [ok, value] = parseRounding(host("Q", 0, stringify([name, args])));
     if (!ok) throw new Error(value);
     return value;
   }
@@ -27,8 +42,8 @@
   function settle(number, kind, value) {
     const { resolve, reject, error, name } = pending.get(number);
     pending.delete(number);
-    if (kind < 2) resolve(kind ? value[0] : value);
-    else reject(Object.assign(error, { message: value, tool: name }));
+    if (kind === "error") reject(Object.assign(error, { message: value, tool: name }));
+    else resolve(kind === "json" ? parseRounding(value, exact) : value);
   }
 
   const isImage = (value) =>
@@ -45,20 +60,27 @@
     return ask("image", value?.data ?? value?.image_url?.url ?? value?.image_url ?? value);
   }
 
+  // With what lies behind it: the reasons of Promise.any, or a cause.
+  function spellError(error) {
+    const behind = error instanceof AggregateError ? error.errors : "cause" in error ? [error.cause] : [];
+    const reasons = behind.slice(0, 5).map((one) => (isData(one) ? stringify(one) : String(one)));
+    return reasons.length ? `${error} (${reasons.join("; ")})` : String(error);
+  }
+
   function json(value) {
     const parents = [];
-    return stringify(value, function (_, one) {
-      if (typeof one === "bigint") return String(one);
+    return stringify(value, function (key, one) {
       if (isImage(one)) return `[image: ${image(one)}]`;
       if (typeof one !== "object" || one === null) return one;
-      if (one instanceof Error || one instanceof RegExp) return String(one);
+      if (one instanceof Error) return spellError(one);
+      if (one instanceof RegExp) return String(one);
       if (one instanceof Promise) return "[Promise: await it]";
-      while (parents.length && parents.at(-1)[1] !== this) parents.pop();
+      while (parents.length && parents.at(-1).shown !== this) parents.pop();
       if (parents.length > DEEPEST) throw new RangeError(`Output is limited to ${DEEPEST} levels of nesting.`);
-      if (parents.some(([parent]) => parent === one)) return "[circular]";
-      const shown = one instanceof Map ? Object.fromEntries(one) : one instanceof Set ? [...one] : one;
-      parents.push([one, shown]);
-      return shown;
+      const given = this[key];
+      if (parents.some((parent) => parent.given === given)) return "[circular]";
+      parents.push({ given, shown: one });
+      return one;
     });
   }
 
@@ -72,12 +94,15 @@
   }
 
   const isData = (value) => typeof value === "object" && !(value instanceof Error);
-  const show = (value) =>
-    isImage(value) ? `[image: ${image(value)}]` : isData(value) ? spread(json(value) ?? "null") : String(value);
+  function show(value) {
+    if (isImage(value)) return `[image: ${image(value)}]`;
+    return isData(value) ? spread(json(value) ?? "null") : value instanceof Error ? spellError(value) : String(value);
+  }
   const print = (...values) => void host("T", 0, stringify(values.map(show).join(" ")));
 
   function finish(value) {
-    const isJson = (isData(value) && !isImage(value)) || typeof value === "boolean" || Number.isFinite(value);
+    const isJson =
+      (isData(value) && !isImage(value)) || ["boolean", "bigint"].includes(typeof value) || Number.isFinite(value);
     if (value !== undefined) host("T", isJson ? 2 : 1, stringify(show(value)));
     host("D", 0, "");
   }

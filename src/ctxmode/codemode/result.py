@@ -44,10 +44,22 @@ class Result(Struct):
         return self.text
 
 
-def failure_lines(error: str, line: int, calls: Sequence[Call], *, is_brief: bool) -> list[str]:
+def present(result: Result, output: str, notes: list[str], budget: int, workspace: Workspace) -> None:
+    """Fill in `text` and `handle`."""
+    notes = notes + [f"image: {image.path}" for image in result.images if image.path not in output]
+    brief, full = (
+        "\n".join([*(f"[{note}]" for note in notes), *_failure_lines(result, is_brief=is_brief)])
+        for is_brief in (True, False)
+    )
+    result.text, result.handle = _fit(output, brief, full, budget, workspace)
+
+
+def _failure_lines(result: Result, *, is_brief: bool) -> list[str]:
+    if not (error := result.error):
+        return []
     cut = error[:_LONGEST_ERROR] + "…" if is_brief and len(error) > _LONGEST_ERROR else error
-    lines = [f"Script failed{f' at line {line}' if line else ''}: {cut}"]
-    if changes := [call for call in calls if call.changes]:
+    lines = [f"Script failed{f' at line {result.line}' if result.line else ''}: {cut}"]
+    if changes := [call for call in result.calls if call.changes]:
         lines.append("These calls may have changed something, and nothing was rolled back:")
         shown = changes[: _LISTED_CHANGES if is_brief else None]
         lines += [
@@ -58,7 +70,7 @@ def failure_lines(error: str, line: int, calls: Sequence[Call], *, is_brief: boo
     return lines
 
 
-def fit(output: str, ending: str, full_ending: str, budget: int, workspace: Workspace) -> tuple[str, str]:
+def _fit(output: str, ending: str, full_ending: str, budget: int, workspace: Workspace) -> tuple[str, str]:
     """The text within the budget, and the handle of the whole if it was cut. An error comes before output."""
     whole = "\n".join(filter(None, [output, full_ending]))
     if (len(whole) <= budget and whole.isascii()) or count_within(whole, budget) is not None:

@@ -19,6 +19,7 @@ HEADER = struct.Struct("<?cII")
 SCRIPT, STRING, JSON, ERROR = b"R", b"S", b"J", b"E"
 # From the worker. A QUESTION is answered at once. IDLE ends a turn in which it made no last call.
 CALL, OUTPUT, QUESTION, IDLE, DONE, FAILED, EXIT = b"C", b"T", b"Q", b"I", b"D", b"F", b"X"
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _STACK_BYTES = 1 << 20 if sys.platform == "win32" else 4 << 20
 
 
@@ -41,6 +42,11 @@ def read_frame(stream: "BinaryIO") -> tuple[bool, bytes, int, bytes]:
     return ends_turn, kind, number, payload
 
 
+def _may_hold_big_integer(text: bytes) -> bool:
+    """2^53 has 16 digits. The engine's own search is twenty times slower."""
+    return b"0" * 16 in text.translate(_DIGITS_TO_ZEROS)
+
+
 def _give_up_rights(memory: int) -> None:
     """Should the engine be broken out of, there is still no file or socket to open."""
     if sys.platform != "win32":
@@ -61,7 +67,7 @@ def _give_up_rights(memory: int) -> None:
 
 class _Script:
     def __init__(
-        self, engine: "Any", prelude: str, memory: int, incoming: "BinaryIO", outgoing: "BinaryIO"
+        self, engine: "Any", prelude: bytes, memory: int, incoming: "BinaryIO", outgoing: "BinaryIO"
     ) -> None:
         self._engine, self._memory, self._incoming, self._outgoing = engine, memory, incoming, outgoing
         self._ending, self._unanswered = b"", 0
@@ -70,7 +76,8 @@ class _Script:
         self.context = engine.Context()
         self.context.set_max_stack_size(_STACK_BYTES)
         self.context.add_callable("host", self._hear)
-        entry = self.context.eval(prelude)
+        self.context.add_callable("mayHoldBigInteger", lambda text: _may_hold_big_integer(text.encode()))
+        entry = self.context.eval_bytecode(prelude)
         self._start, self._settle, self._explain, self._recheck = map(entry, range(4))
         self.context.set_memory_limit(memory)
 
@@ -104,11 +111,14 @@ class _Script:
         while not is_last:
             is_last, kind, number, payload = read_frame(self._incoming)
             self._unanswered -= 1
-            if kind == JSON:
-                # Inside an array, as a lone value would pass through Python and lose what follows a NUL.
-                self._settle(number, 1, self.context.parse_json(f"[{payload.decode()}]"))
+            text = payload.decode()
+            if kind != JSON:
+                self._settle(number, "value" if kind == STRING else "error", text)
+            # A lone value would pass through Python, and lose what follows a NUL.
+            elif text[0] in "[{" and not _may_hold_big_integer(payload):
+                self._settle(number, "value", self.context.parse_json(text))
             else:
-                self._settle(number, 0 if kind == STRING else 2, payload.decode())
+                self._settle(number, "json", text)
 
     def _send(self, kind: bytes, number: int, text: str) -> None:
         frames = [self._call] if self._call else []
@@ -139,7 +149,7 @@ def main(engine_folder: str, memory: int) -> None:
     import _quickjs
 
     with open(os.path.join(os.path.dirname(__file__), "prelude.js"), encoding="utf-8") as file:
-        prelude = file.read()
+        prelude = _quickjs.Context().compile(file.read())
     incoming, outgoing = open(0, "rb", 1 << 16), open(1, "wb", 1 << 16)  # noqa: SIM115
     _give_up_rights(memory)
     while True:

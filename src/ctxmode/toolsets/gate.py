@@ -64,6 +64,8 @@ class Gate(Caller):
     def __init__(self, toolbox: Toolbox, approve: Approve | None) -> None:
         super().__init__()
         self.calls: list[Call] = []
+        self.notes: set[str] = set()
+        """What the model should know beside the script's output."""
         self._toolbox, self._approve = toolbox, approve
         self._approved: set[str] = set()
         self._asking = threading.Lock()

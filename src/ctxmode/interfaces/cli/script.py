@@ -20,7 +20,7 @@ from typing import Any, Literal
 import msgspec
 
 from ctxmode.codemode import Codemode
-from ctxmode.codemode.settings import MAX_SCRIPT
+from ctxmode.codemode.source import MAX_SCRIPT
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput
 from ctxmode.interfaces import hosts
