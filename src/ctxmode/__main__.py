@@ -1,3 +1,3 @@
-from ctxmode.interfaces.cli import main
+from ctxmode.interfaces.cli import launch
 
-raise SystemExit(main())
+raise SystemExit(launch())

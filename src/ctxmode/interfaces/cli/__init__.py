@@ -1,6 +1,10 @@
 """The `ctxmode` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
 
+import gc
+import os
 import sys
+
+_BRIEF = ("slice", "cat", "search", "stats", "memory", "modes", "hook")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -17,3 +21,19 @@ def main(arguments: list[str] | None = None) -> int:
     from ctxmode.interfaces.cli.parsing import dispatch
 
     return dispatch(arguments)
+
+
+def launch() -> int:
+    """`main`, in a process that does nothing else."""
+    command = "".join(sys.argv[1:2])
+    if command in _BRIEF:
+        gc.disable()
+        one_thread()
+    status = main()
+    gc.freeze()  # so that Python's exit does not search every object for cycles
+    return status
+
+
+def one_thread() -> None:
+    """NumPy starts a thread for each core, which spin for longer than a slice takes, and are never used."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
