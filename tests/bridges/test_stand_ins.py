@@ -8,6 +8,7 @@ from unittest.mock import MagicMock
 import pytest
 
 from ctxmode.connectors.debuggers import folder_of
+from ctxmode.errors import Unavailable
 
 PC, SP = 0x401010, 0x12F000
 
@@ -53,14 +54,21 @@ def test_x64dbg(load, workspace):
         read_memory=lambda address, size: read(address, size) or b"",
         disassemble_at=lambda _: Stub(instruction="nop", symbolized_instruction="nop", instr_size=1),
         get_label_at=lambda address: "main" * (address == 0x401000),
-        eval_sync=lambda text: ({"cip": PC, f"func.start({PC:#x})": 0x401000}.get(text, 0), True),
+        eval_sync=lambda text: (
+            {"cip": PC, "mod.main()": 0x400000, f"func.start({PC:#x})": 0x401000}.get(text, 0),
+            True,
+        ),
         watch_debug_event=watched.__setitem__,
     )
     bridge.connect(client, folder, True)
     raised = Stub(ExceptionCode=0xC0000005, ExceptionAddress=PC, ExceptionInformation=(1, 4))
-    watched[events.EventType.EVENT_EXCEPTION](Stub(event_data=raised))
-    watched[events.EventType.EVENT_PAUSE_DEBUG](None)
-    check(workspace.slice("debugger:x64dbg"))
+    # In x64dbg's own order, and all of it late: the program is already where it crashed.
+    for name in ("RESUME_DEBUG", "PAUSE_DEBUG", "EXCEPTION", "PAUSE_DEBUG"):
+        watched[getattr(events.EventType, f"EVENT_{name}")](Stub(event_data=raised))
+    check(cut := workspace.slice("debugger:x64dbg"))
+    assert (cut.data["stop"], cut.data["status"], cut.data["program"]) == (1, "paused", "app.exe")
+    assert cut.data["frames"][0]["place"] == "main+0x10"
+    assert len(workspace.search("exception=STATUS_ACCESS_VIOLATION")) == 1
 
 
 def test_ida(load, workspace):
@@ -87,3 +95,15 @@ def test_ida(load, workspace):
     hooks.dbg_exception(1, 7, PC, -0x3FFFFFFB, True, PC, "")
     hooks.dbg_suspend_process()
     check(workspace.slice("debugger:ida"))
+    hooks.dbg_process_exit()
+    hooks.dbg_suspend_process()
+    assert workspace.slice("debugger:ida").data["changed"] is None  # another run
+
+
+def test_a_pull_that_fails_is_not_answered_with_the_last_stop(workspace, monkeypatch):
+    (folder := folder_of(workspace.settings, "gdb")).mkdir(parents=True)
+    (folder / "alive").touch()
+    (folder / "latest.json").write_text('{"format": "ctxmode.snapshot/1", "registers": {}, "taken": 1}')
+    monkeypatch.setattr("ctxmode.connectors.debuggers.write_whole", lambda *_: None)  # taken, not answered
+    with pytest.raises(Unavailable, match="could not read"):
+        workspace.slice("debugger:gdb", strategy="pull")

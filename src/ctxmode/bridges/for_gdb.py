@@ -43,14 +43,11 @@ class Gdb(Debugger):
                 line = f"{os.path.basename(place.symtab.filename)}:{place.line}" if place.symtab else ""
                 frames.append({"address": hex(frame.pc()), "symbol": frame.name() or "", "source": line})
                 frame = frame.older()
+        abi = _ask("show osabi").partition("\n")[0]
         return {
             "bits": _BITS[machine],
             "program": os.path.basename(gdb.current_progspace().filename or ""),
-            "os": "linux"
-            if '"GNU/Linux"' in (abi := _ask("show osabi").split("\n")[0])
-            else "windows"
-            if "Windows" in abi
-            else sys.platform,
+            "os": "linux" if '"GNU/Linux"' in abi else "windows" if "Windows" in abi else sys.platform,
             "process": gdb.selected_inferior().pid,
             "thread": gdb.selected_thread().num,
             "modules": _modules(),

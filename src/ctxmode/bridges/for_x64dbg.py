@@ -21,13 +21,9 @@ class X64dbg(Debugger):
         self._client = client
 
     def status(self) -> str:
-        return (
-            "exited"
-            if not self._client.is_debugging()
-            else "running"
-            if self._client.is_running()
-            else "paused"
-        )
+        if not self._client.is_debugging():
+            return "exited"
+        return "running" if self._client.is_running() else "paused"
 
     def describe(self) -> dict[str, Any]:
         self._context = self._client.get_regs().context
@@ -40,9 +36,10 @@ class X64dbg(Debugger):
                 module["size"] = page.base_address + page.region_size - page.allocation_base
         return {
             "bits": 64 if hasattr(self._context, "rip") else 32,
+            "program": modules.get(self.evaluate("mod.main()") or 0, {}).get("name", ""),
             "os": "windows",
             "process": self._client.debugee_pid(),
-            "thread": self._evaluate("tid()"),
+            "thread": self.evaluate("tid()"),
             "modules": list(modules.values()),
         }
 
@@ -61,44 +58,44 @@ class X64dbg(Debugger):
         return None
 
     def symbol(self, address: int) -> tuple[str, int] | None:
-        for start in (address, self._evaluate(f"func.start({address:#x})")):
+        for start in (address, self.evaluate(f"func.start({address:#x})")):
             if start and (label := self._client.get_label_at(start)):
                 return label, address - start
         return None
 
     def schedule(self, action: Callable[[], None]) -> None:
-        action()
+        with suppress(RuntimeError):  # the program ran on while it was read
+            action()
 
-    def _evaluate(self, expression: str) -> int | None:
+    def evaluate(self, expression: str) -> int | None:
         value, is_valid = self._client.eval_sync(expression)
         return value if is_valid else None
 
 
 def connect(client: Any, folder: str, push: bool) -> Recorder:
-    debugger, raised = X64dbg(client), []
+    debugger = X64dbg(client)
     recorder = Recorder(debugger, folder, push)
 
-    def note(event: Any) -> None:
-        data = event.event_data
-        raised.append(
-            {
-                "code": data.ExceptionCode,
-                "address": data.ExceptionAddress,
-                "parameters": list(data.ExceptionInformation),
-            }
-        )
-
+    # The client looks for events five times a second, and an error in a listener would end its thread.
     def paused(_: Any) -> None:
-        # Events arrive late. An error here would also end the client's event thread.
         with suppress(RuntimeError):
             if debugger.status() == "paused":
-                here = [one for one in raised if one["address"] == debugger._evaluate("cip")]
-                recorder.paused("exception" if here else "pause", here[-1] if here else None)
-        raised.clear()
+                recorder.paused("pause", late=True)
 
-    # Breakpoints, steps and exceptions all end in this one pause event, so a stop is not counted twice.
+    def raised(event: Any) -> None:
+        data = event.event_data
+        fault = {
+            "code": data.ExceptionCode,
+            "address": data.ExceptionAddress,
+            "parameters": list(data.ExceptionInformation),
+        }
+        with suppress(RuntimeError):
+            if debugger.status() == "paused" and debugger.evaluate("cip") == data.ExceptionAddress:
+                recorder.paused("exception", fault, late=True)
+
+    # Breakpoints, steps and exceptions all send the pause event. An exception's own comes after it.
     client.watch_debug_event(EventType.EVENT_PAUSE_DEBUG, paused)
-    client.watch_debug_event(EventType.EVENT_EXCEPTION, note)
+    client.watch_debug_event(EventType.EVENT_EXCEPTION, raised)
     client.watch_debug_event(EventType.EVENT_RESUME_DEBUG, lambda _: recorder.left("running"))
     client.watch_debug_event(EventType.EVENT_STOP_DEBUG, lambda _: recorder.left("exited"))
     paused(None)

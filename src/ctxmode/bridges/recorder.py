@@ -110,23 +110,33 @@ class Recorder:
         self._of_stop: dict[str, Any] = {}
         self._lock, self._idle = threading.RLock(), threading.Event()
 
-    def paused(self, reason: str = "", exception: dict[str, Any] | None = None) -> None:
+    def paused(
+        self, reason: str = "", exception: dict[str, Any] | None = None, *, late: bool = False
+    ) -> None:
+        """News that comes `late` may be of the stop that is already recorded."""
         with self._lock:
             before = {
                 key: self._latest.get(key) for key in ("bits", "process", "thread", "registers", "memory")
             }
-            self._stops += 1
-            self._of_stop = {
-                "session": self._session,
-                "stop": self._stops,
-                "reason": reason,
-                "exception": exception,
-            }
             # The last stop's stack is read again, so that a change shows even after the pointer has moved.
             old = before["registers"] or {}
-            self._latest = take(self._debugger, [int(old.get("esp") or old.get("rsp") or "0", 16)])
-            if before["registers"] and before["process"] == self._latest.get("process"):
-                self._of_stop["previous"] = before
+            now = take(self._debugger, [int(old.get("esp") or old.get("rsp") or "0", 16)])
+            is_same_run = (
+                old and self._latest.get("status") != "exited" and before["process"] == now.get("process")
+            )
+            if (
+                late
+                and is_same_run
+                and old == now["registers"]
+                and all(one in self._latest["memory"] for one in now["memory"])
+            ):
+                self._latest["status"] = "paused"
+                self._of_stop.update({"reason": reason, "exception": exception} if exception else {})
+            else:
+                self._stops += 1
+                self._latest = now
+                self._of_stop = {"stop": self._stops, "reason": reason, "exception": exception}
+                self._of_stop.update({"previous": before} if is_same_run else {})
             text = self._save()
             if self._push:
                 write_whole(self._stop_file(self._stops), text)

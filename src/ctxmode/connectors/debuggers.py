@@ -55,8 +55,10 @@ def fetch(ref: str, context: Context) -> Capture:
     content, stamp = _latest(folder)
     age, silence = time.time() - stamp.taken, None
     if strategy == "pull" or (strategy == "hybrid" and (age > CACHE_SECONDS or address)):
-        silence = _pull(folder, address, settings.timeout)
+        silence, before = _pull(folder, address, settings.timeout), stamp
         content, stamp = _latest(folder)
+        if not silence and content and stamp == before and stamp.status == "paused":
+            silence = "could not read its program; its own console says why"
     elif strategy == "hybrid" and age > _REFRESH_SECONDS and _is_alive(folder):
         write_whole(folder / "refresh.ask", "")
     if strategy == "pull" and content and not silence and stamp.status != "paused":

@@ -155,6 +155,29 @@ def test_a_secret_in_memory_is_masked(workspace, write):
     assert TOKEN not in source.content and TOKEN.hex().encode() not in source.content
 
 
+@pytest.mark.parametrize("write", [minidump, lambda stack: encoded(snapshot(stack))])
+def test_a_secret_in_a_windows_environment_is_masked(workspace, write):
+    block = f"OS=Windows_NT\0GH={TOKEN.decode()}\0".encode("utf-16-le")
+    shown = workspace.slice(write(block.ljust(256, b"\0"))).data["memory"]["ascii"].replace(".", "")
+    assert shown == "OS=Windows_NTGH=" + "*" * len(TOKEN)
+
+
+@pytest.mark.parametrize(("codec", "lead"), [("gbk", ""), ("utf-16-le", "L")])
+def test_a_chinese_string_on_windows(workspace, codec, lead):
+    source = encoded(snapshot("订单不存在，id 7\0".encode(codec).ljust(256, b"\0")))
+    assert workspace.slice(source).data["registers"]["ESP"]["meaning"] == f'{lead}"订单不存在，id 7"'
+
+
+def test_a_32_bit_dump_sign_extends_its_addresses(workspace):
+    dump = minidump()
+    for address in (0x400000, 0x401000, 0x401032, 0x45):
+        dump = dump.replace(struct.pack("<Q", address), struct.pack("<q", address - 2**31))
+    dump = dump.replace(struct.pack("<Q", 0x401032 + 2**64 - 2**31), struct.pack("<Q", 0x80401032), 1)
+    data = workspace.slice(dump).data
+    assert data["registers"]["EIP"]["meaning"] == "app.exe+0x1032" and len(data["instructions"]) == 11
+    assert data["exception"].endswith("writing 0x80000045")
+
+
 @given(st.integers(4, len(minidump()) - 1), st.binary(max_size=4))
 def test_a_damaged_minidump_is_an_expected_error(workspace, at, noise):
     whole = minidump()

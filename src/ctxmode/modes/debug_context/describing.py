@@ -121,7 +121,7 @@ def _frames(machine: Machine) -> list[FrameEntry]:
             place=f"{one.symbol or machine.place(at)} {one.source}".strip(),
             guessed=one.guessed,
         )
-        for one in machine.snapshot.frames
+        for one in machine.frames()
     ]
 
 

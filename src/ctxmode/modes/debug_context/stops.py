@@ -16,6 +16,8 @@ from ctxmode.text.masking import MASK, mask_secrets
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit
 
+_STRINGS = ((re.compile(rb"[ -~\r\n]{12,}"), "ascii"), (re.compile(rb"(?:[ -~\r\n]\0){12,}+"), "utf-16-le"))
+
 
 def _stops(source: Source) -> list[tuple[Machine, int, int]]:
     name = source.name or source.handle
@@ -88,12 +90,8 @@ def _unit(machine: Machine, first: int, last: int) -> Unit:
         *(one.text for one in snapshot.instructions[:11]),
         " ".join(one.symbol for one in snapshot.frames[:8]),
     ]
-    title = " ".join(
-        filter(
-            None,
-            (snapshot.program, f"stop {snapshot.stop}" * bool(snapshot.stop), machine.place(machine.pc or 0)),
-        )
-    )
+    stop = f"stop {snapshot.stop}" * bool(snapshot.stop)
+    title = " ".join(filter(None, (snapshot.program, stop, machine.place(machine.pc or 0))))
     return Unit("\n".join(filter(None, lines))[:2900], first, last, title=title, fields=fields)
 
 
@@ -105,7 +103,7 @@ def without_secrets(source: Source, settings: Settings) -> bytes:
         return _starred(source.content)
     regions = set(re.findall(rb'"hex"\s*:\s*"((?:[0-9a-fA-F]{2} ?){16,}+)"', source.content))
     held = {digits: bytes.fromhex(digits.decode()) for digits in regions}
-    if _starred(everything := b"\0".join(held.values())) == everything:
+    if _starred(everything := b"\0\0\0".join(held.values())) == everything:
         return source.content
     starred = {digits: _starred(data).hex().encode() for digits, data in held.items()}
     return re.sub(
@@ -114,14 +112,15 @@ def without_secrets(source: Source, settings: Settings) -> bytes:
 
 
 def _starred(data: bytes) -> bytes:
-    """The same length, so that every address stays right."""
-    text = data.decode("latin-1")
-    if mask_secrets(text) == text:
-        return data
+    """The same length, so that every address stays right. Windows keeps its environment in UTF-16."""
+    for pattern, codec in _STRINGS:
+        runs = {run: run.decode(codec) for run in pattern.findall(data)}
+        if mask_secrets(everything := "\0".join(runs.values())) != everything:
+            starred = {run: _starred_text(text).encode(codec) for run, text in runs.items()}
+            data = pattern.sub(lambda found: starred[found[0]], data)  # noqa: B023
+    return data
 
-    def star(found: re.Match[str]) -> str:
-        if (masked := mask_secrets(found[0])) == found[0]:
-            return found[0]
-        return masked[: masked.index(MASK)].ljust(len(found[0]), "*")
 
-    return re.sub(r"[ -~\r\n]{12,}", star, text).encode("latin-1")
+def _starred_text(text: str) -> str:
+    masked = mask_secrets(text)
+    return text if masked == text else masked[: masked.index(MASK)].ljust(len(text), "*")

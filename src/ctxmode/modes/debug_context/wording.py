@@ -15,13 +15,15 @@ from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
 _ROW = 32  # bytes
+_FIRST = 1000  # needed before any row that a question can favour
+_SINCE = {"paused": "", "exited": "the program has exited since"}
 _UNITS = ((86400 * 365, "years"), (86400, "days"), (3600, "h"), (60, "min"))
 
 
 def word(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
     rows = Rows()
     if data["exception"]:
-        rows.add(f"exception: {data['exception']}", 20, "exception")
+        rows.add(f"exception: {data['exception']}", _FIRST - 1, "exception")
     for part, write in (
         ("instructions", _instructions),
         ("registers", _registers),
@@ -43,9 +45,7 @@ def word(data: StopData, source: Source, request: Request[StopParams], ranking: 
         "" if data["thread"] is None else f"thread {data['thread']}",
         stop,
         _age(data["age_seconds"]),
-        ""
-        if data["status"] == "paused"
-        else f"the program {'has exited' if data['status'] == 'exited' else 'has run on'} since",
+        _SINCE.get(data["status"], "the program has run on since"),
     )
     cut = rows.pack(header(source, "HANDLE", *notes), request.budget, _counted)
     cut.data = data
@@ -65,13 +65,9 @@ def _counted(names: Iterable[str]) -> list[str]:
 
 
 def _short(value: str | None, data: StopData) -> str:
-    return (
-        "unavailable"
-        if value is None
-        else value
-        if data["bits"] == 32 or value[:2] != "0x"
-        else f"{int(value, 16):#x}"
-    )
+    if value is None:
+        return "unavailable"
+    return value if data["bits"] == 32 or value[:2] != "0x" else f"{int(value, 16):#x}"
 
 
 def _instructions(rows: Rows, data: StopData, _: StopParams) -> None:
@@ -80,19 +76,11 @@ def _instructions(rows: Rows, data: StopData, _: StopParams) -> None:
     title, origin = rows.add("instructions:", 0), int(listed[current]["address"], 16)
     for at, one in enumerate(listed):
         address = int(one["address"], 16)
-        place = (
-            f"=> {address:#x}"
-            if at == current
-            else f"{address - origin:+#x}"
-            if data["bits"] == 64
-            else f"{address:#x}"
-        )
-        rows.add(
-            f"{place} {one['text']}",
-            10 if at == current else 7.6 - abs(at - current) / 10,
-            "instructions",
-            title,
-        )
+        if at == current:
+            rows.add(f"=> {address:#x} {one['text']}", _FIRST, "instructions", title)
+        else:
+            place = f"{address - origin:+#x}" if data["bits"] == 64 else f"{address:#x}"
+            rows.add(f"{place} {one['text']}", 7.6 - abs(at - current) / 10, "instructions", title)
 
 
 def _registers(rows: Rows, data: StopData, _: StopParams) -> None:

@@ -9,12 +9,24 @@ from itertools import accumulate
 from ctxmode.bridges.listing import around
 from ctxmode.bridges.recorder import REGISTERS
 from ctxmode.errors import MissingExtra, Unreadable
-from ctxmode.readers.debugging.snapshot import Instruction, Snapshot, number
+from ctxmode.readers.debugging.snapshot import Frame, Instruction, Snapshot, number
 
 Bytes = bytes | memoryview
-_NARROW = re.compile(rb"([ -~\t\r\n]|[\xc2-\xf4][\x80-\xbf]{1,3})+")
-_WIDE = re.compile(rb"(?:[ -~\t\r\n]\0){3,}")
+_COMMON_HANZI = rb"[\xb0-\xd7][\xa1-\xfe]"
+# Each kind of string: its bytes, its codec and its prefix. The last two are Chinese text on Windows.
+_STRINGS = (
+    (re.compile(rb"(?:[ -~\t\r\n]\0){3,}"), "utf-16-le", "L"),
+    (re.compile(rb"(?:[ -~\t\r\n]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3})+"), "utf-8", ""),
+    (
+        re.compile(rb"(?=.*?(?:%b){2})(?:[ -~\t\r\n]|%b|[\xa1\xa3][\xa1-\xfe])+" % (2 * (_COMMON_HANZI,))),
+        "gbk",
+        "",
+    ),
+    (re.compile(rb"(?s)(?:[ -~\t\r\n]\0|.[\x30\x4e-\x9f\xff]){4,}"), "utf-16-le", "L"),
+)
 _LONGEST_STRING = 96  # bytes
+_SCANNED_WORDS = 512
+_MOST_FRAMES = 16
 
 
 def _further(one: tuple[int, Bytes], other: tuple[int, Bytes]) -> tuple[int, Bytes]:
@@ -33,6 +45,7 @@ class Machine:
             for name in dict.fromkeys((*names, *given))
         }
         self.pc, self.sp = self.registers[names[-2]], self.registers[names[7]]
+        self.is_windows = snapshot.os.lower() == "windows"
         self._symbols = {number(at): name for at, name in snapshot.symbols.items()}
         self._modules = sorted((number(m.base), number(m.size), m.name) for m in snapshot.modules)
 
@@ -81,15 +94,35 @@ class Machine:
     def string_at(self, address: int) -> str:
         """Short runs of printable bytes are everywhere, so one counts only if it ends as a string does."""
         data = self.read(address, _LONGEST_STRING)
-        for pattern, codec, lead in ((_WIDE, "utf-16-le", "L"), (_NARROW, "utf-8", "")):
+        for kind, (pattern, codec, lead) in enumerate(_STRINGS[: 4 if self.is_windows else 2]):
             if found := pattern.match(data):
                 rest, text = data[found.end() :], found[0].decode(codec, "ignore")
                 is_cut = len(rest) < 3 and not rest.startswith(b"\0") and len(text) > 7
                 is_pointer = len(found[0]) <= self.word and self.place(self.word_at(address) or 0)
-                if (is_cut or rest.startswith(b"\0")) and len(found[0]) >= 3 and not is_pointer:
+                # Almost any two bytes are some Chinese character, but few are a common one.
+                is_rare = kind > 1 and text.encode("gb2312", "ignore").decode("gb2312") != text
+                if (is_cut or rest.startswith(b"\0")) and len(found[0]) >= 3 and not (is_pointer or is_rare):
                     escaped = text[:60].translate({9: "\\t", 10: "\\n", 13: "\\r", 34: '\\"'})
                     return f'{lead}"{escaped}"' + "…" * (is_cut or len(text) > 60)
         return ""
+
+    def frames(self) -> list[Frame]:
+        """The debugger's own, or else by EBP, or else the stack's words that point into a module."""
+        if self.snapshot.frames or self.pc is None or self.sp is None:
+            return self.snapshot.frames
+        frames, base, floor = [Frame(self.pc)], self.registers.get("ebp") or 0, self.sp
+        while (
+            base >= floor and len(frames) < _MOST_FRAMES and self._is_placed(caller := self.word_at(base + 4))
+        ):
+            frames.append(Frame(caller or 0))
+            base, floor = self.word_at(base) or 0, base + 1
+        if len(frames) == 1:
+            words = (self.word_at(self.sp + at * self.word) for at in range(_SCANNED_WORDS))
+            frames += [Frame(word or 0, guessed=True) for word in words if self._is_placed(word)]
+        return frames[:_MOST_FRAMES]
+
+    def _is_placed(self, address: int | None) -> bool:
+        return self.place(address or 0)[:1] not in ("", "[")
 
     def listing(self) -> list[Instruction]:
         """The debugger's own instructions, or else those in the snapshot's memory."""

@@ -1,12 +1,13 @@
 """Windows minidumps of x86 and x64 programs, by the layouts in minidumpapiset.h and winnt.h."""
 
+import ntpath
 import struct
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from ctxmode.errors import NotFound, Unreadable
 from ctxmode.readers.debugging.machine import Bytes, Machine
-from ctxmode.readers.debugging.snapshot import Fault, Frame, Module, Number, Snapshot
+from ctxmode.readers.debugging.snapshot import Fault, Module, Number, Snapshot
 
 _THREADS, _MODULES, _MEMORY, _EXCEPTION, _SYSTEM, _MEMORY64 = 3, 4, 5, 6, 7, 9
 _BITS: dict[int, Literal[32, 64]] = {0: 32, 9: 64}
@@ -22,8 +23,6 @@ _CONTEXTS = {
         (_CONTROL, 68, "I80xQ88xQ", "eflags rsp rip"),
     ),
 }
-_SCANNED_WORDS = 512
-_MOST_FRAMES = 16
 
 
 class _Dump:
@@ -63,10 +62,10 @@ class _Dump:
                 yield address, self.span(at, size, "memory")
                 at += size
 
-    def modules(self) -> Iterator[Module]:
+    def modules(self, limit: int) -> Iterator[Module]:
         for base, size, at in self.rows(_MODULES, "QI8xI84x", "module list"):
             name = self.span(at + 4, self.unpack("I", at, "module name")[0], "module name")[-520:]
-            yield Module(str(name, "utf-16-le", "replace").replace("\\", "/").rpartition("/")[2], base, size)
+            yield Module(ntpath.basename(str(name, "utf-16-le", "replace")), base % limit, size)
 
     def registers(self, bits: int, size: int, at: int) -> dict[str, Number | None]:
         self.span(at, size, "thread context")
@@ -90,6 +89,7 @@ def read_minidump(content: bytes, name: str, thread: int | None = None) -> Machi
         raise Unreadable(
             f"The minidump {name} is of processor type {processor}. Only x86 and x64 can be read."
         )
+    limit = 1 << bits  # Windows sign-extends a 32-bit program's addresses
     regions, contexts, fault = list(dump.regions()), {}, None
     for key, stack, size, at, *context in dump.rows(_THREADS, "I20xQ4I", "thread list"):
         contexts[key] = context
@@ -100,17 +100,14 @@ def read_minidump(content: bytes, name: str, thread: int | None = None) -> Machi
         )
         if thread in (None, crashed):
             # The thread's own context is that of the handler which wrote the dump.
-            thread, contexts[crashed], fault = (
-                crashed,
-                rest[15:],
-                Fault("", code, address, rest[: min(count, 15)]),
-            )
+            thread, contexts[crashed] = crashed, rest[15:]
+            fault = Fault("", code, address % limit, [one % limit for one in rest[: min(count, 15)]])
     thread = next(iter(contexts), None) if thread is None else thread
     if thread not in contexts:
         raise NotFound(
             f"No thread {thread} in {name}. Its threads: {', '.join(map(str, list(contexts)[:30]))}."
         )
-    modules = list(dump.modules())
+    modules = list(dump.modules(limit))
     snapshot = Snapshot(
         dump.registers(bits, *contexts[thread]),
         bits,
@@ -123,24 +120,4 @@ def read_minidump(content: bytes, name: str, thread: int | None = None) -> Machi
         exception=fault,
         modules=modules,
     )
-    machine = Machine(snapshot, regions)
-    snapshot.frames = _frames(machine)[:_MOST_FRAMES]
-    return machine
-
-
-def _frames(machine: Machine) -> list[Frame]:
-    """There are no unwind tables: follow EBP, or else take the stack's words that point into a module."""
-    if machine.pc is None or machine.sp is None:
-        return []
-    frames, base, floor = [Frame(machine.pc)], machine.registers.get("ebp") or 0, machine.sp
-    while (
-        base >= floor
-        and len(frames) < _MOST_FRAMES
-        and machine.place(caller := machine.word_at(base + 4) or 0)
-    ):
-        frames.append(Frame(caller))
-        base, floor = machine.word_at(base) or 0, base + 1
-    if len(frames) == 1:
-        words = (machine.word_at(machine.sp + at * machine.word) for at in range(_SCANNED_WORDS))
-        frames += [Frame(word, guessed=True) for word in words if word and machine.place(word)]
-    return frames
+    return Machine(snapshot, [(start % limit, held) for start, held in regions])
