@@ -42,6 +42,9 @@ def test_find_takes_globs_and_skips_what_git_ignores(make, project):
     assert value(codemode, "tools.find({pattern: 'src/**/*.{h,ts}'})") == ["src/b.h", "src/deep/c.ts"]
     assert value(codemode, "tools.find({pattern: 'deep/*', path: 'src'})") == ["src/deep/c.ts"]
     assert value(codemode, "tools.find({pattern: '!*.h', path: 'src'})") == ["src/deep/c.ts"]
+    write(project, {"app/[id].tsx": ""})
+    for pattern in ("app/[id].tsx", "app/"):
+        assert value(codemode, f"tools.find({{pattern: '{pattern}'}})") == ["app/[id].tsx"]
     assert "No file" in error(codemode, "tools.read({path: 'nothing.txt'})")
     assert "is a folder" in error(codemode, "tools.read({path: 'src'})")
 
@@ -49,7 +52,9 @@ def test_find_takes_globs_and_skips_what_git_ignores(make, project):
 def test_grep_agrees_with_a_search_of_each_line(make, project):
     codemode = make()
 
-    @given(st.text("ab \n", max_size=30), st.sampled_from(["a", "^b", "a$", r"a\s*b", "^$", "[^a]b", "b*"]))
+    patterns = ["a", "^b", "a$", r"a\s*b", "^$", "[^a]b", "b*", r"a(?!\s)", r"(?<!\s)b", r"\Ab", r"a\Z"]
+
+    @given(st.text("ab \n", max_size=30), st.sampled_from(patterns))
     def check(text, pattern):
         write(project, {"t.txt": text})
         expected = [n for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]

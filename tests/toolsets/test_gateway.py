@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ctxmode.text.tokens import count_tokens
 from ctxmode.toolsets.tool import Tool
 from ctxmode.toolsets.typescript import declare
-from ctxmode.toolsets.upstream import gateway, server
+from ctxmode.toolsets.upstream import connection, gateway, server
 from tests.codemode.running import ROOT, commands, configure, error, value
 from tests.servers import eventually, free_port
 
@@ -61,20 +61,34 @@ def test_one_script_joins_two_real_servers(make, project, real):
     assert all(count_tokens(f"\n{line}") <= 25 for line in codemode.description.split("\n")[-2:])
 
 
-@pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_a_real_server_gives_plain_values(make, real, transport, request):
-    table = {"command": real("everything")}
-    if transport == "http":
-        port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        process = subprocess.Popen(
-            [table["command"], "streamableHttp"], env=os.environ | {"PORT": str(port)}, **quiet
-        )
-        request.addfinalizer(lambda: (process.kill(), process.communicate()))
-        assert any(b"listening" in line for line in process.stderr)
-        table = {"url": f"http://127.0.0.1:{port}/mcp"}
+def listening(program, transport, port, request):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    process = subprocess.Popen([program, transport], env=os.environ | {"PORT": str(port)}, **quiet)
+    request.addfinalizer(lambda: (process.kill(), process.communicate()))
+    assert any(b"on port" in line for line in process.stderr)
+    return process
+
+
+@pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])
+def test_a_real_http_server_is_found_again_after_a_restart(make, real, transport, path, request):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    codemode = make(servers={"all": {"url": f"{url}/{path}"}, "wrong": {"url": f"{url}/nowhere"}})
+    for _ in range(2):
+        process = listening(real("everything"), transport, port, request)
+        assert value(codemode, "tools.mcp__all__echo({message: '你好'})") == "Echo: 你好"
+        assert "HTTP 404" in error(codemode, "tools.mcp__wrong__echo()")
+        process.kill()
+        process.wait()
+
+
+def test_a_real_server_gives_plain_values(make, real):
+    table = {"command": real("everything"), "timeout": 1.5}
     codemode = make(servers={"all": table})
     assert value(codemode, "tools.mcp__all__echo({message: '你好'})") == "Echo: 你好"
     assert "temperature" in value(codemode, "tools.mcp__all__get_structured_content({location: 'Chicago'})")
+    slow = "tools.mcp__all__trigger_long_running_operation({duration: 2, steps: 10})"
+    assert "completed" in value(codemode, slow)  # its progress puts off the timeout
     assert "Invalid" in error(codemode, "tools.mcp__all__get_sum({a: 'x'})")
     for code in ("return tools.mcp__all__get_tiny_image()", "image(await tools.mcp__all__get_tiny_image())"):
         result = codemode.run(code)
@@ -148,7 +162,7 @@ def test_a_tool_that_writes_needs_the_list_or_approval(make):
 
 
 def test_a_server_that_crashes_or_hangs_is_restarted(make, monkeypatch):
-    monkeypatch.setattr(server, "_PROBE_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "_PROBE_SECONDS", 0.5)
     codemode = make(servers={"s": unruly(timeout=1), "other": unruly()})
     other = value(codemode, "tools.mcp__other__pid()")
     assert "the disk is on fire" in error(codemode, "tools.mcp__s__crash()")
@@ -240,9 +254,32 @@ def test_a_server_that_exits_on_an_unknown_method_works(make, project):
     assert value(make(servers={"s": altered(project, change)}), "tools.mcp__s__a_b()") == "a_b"
 
 
-def test_an_invalid_answer_is_explained_in_a_line(make, project):
-    why = error(make(servers={"s": altered(project, "NAMES[0] = None")}), "tools.mcp__s__a_b()")
-    assert "not valid MCP" in why and "tools.0.name" in why and "\n" not in why
+def test_flaws_in_a_list_or_a_result_cost_no_other_tool(make, project):
+    tools = [
+        {"name": "bare"},
+        {"name": None},
+        {"name": "php", "inputSchema": {"properties": [], "required": True}, "annotations": []},
+        {"name": "odd", "description": 7, "inputSchema": None, "outputSchema": {"type": "array"}},
+    ]
+    results = {"bare": {"structuredContent": {"n": 1}}, "php": {"content": None}, "odd": {"content": [7]}}
+    change = f"""
+def answer(asked, _, old=answer):
+    if asked["method"] == "tools/list":
+        return {{"result": {{"tools": {tools}, "nextCursor": ""}}}}
+    return {{"result": {results}[asked["params"]["name"]]}} if "call" in asked["method"] else old(asked)"""
+    codemode = make(servers={"s": altered(project, change) | {"allow": ["*"]}})
+    assert value(codemode, "Promise.all([tools.mcp__s__bare(), tools.mcp__s__php()])") == [{"n": 1}, ""]
+    assert "Promise<unknown[]>" in value(codemode, "describeTool('mcp__s__odd')")
+    why = error(codemode, "tools.mcp__s__odd()")
+    assert "not valid MCP" in why and "content.0" in why and "\n" not in why
+
+
+def test_a_server_that_is_only_busy_is_not_replaced(make, project, monkeypatch):
+    monkeypatch.setattr(connection, "_PROBE_SECONDS", 0.1)
+    codemode = make(servers={"s": altered(project, "time.sleep = lambda _, old=time.sleep: old(1.5)")})
+    pid = value(codemode, "tools.mcp__s__pid()")
+    assert "time limit" in codemode.run("await tools.mcp__s__hang()", timeout=0.3).error
+    assert value(codemode, "tools.mcp__s__pid()") == pid
 
 
 def test_a_servers_stray_lines_give_no_traceback(project, home):

@@ -99,7 +99,7 @@ def test_headers_take_keys_from_the_environment(make, protected, monkeypatch):
     codemode = make(servers={"s": {"url": protected.url, "headers": {"Authorization": "Bearer ${SHOP_KEY}"}}})
     assert value(codemode, "tools.mcp__s__a_b()") == "a_b"
     protected.session = "2"  # as after a restart
-    assert value(codemode, "tools.mcp__s__a_b()") == "a_b"
+    assert value(codemode, "Promise.all([1, 2, 3, 4].map(() => tools.mcp__s__a_b()))") == ["a_b"] * 4
     protected.tokens = set()
     assert "check `headers`" in error(codemode, "tools.mcp__s__a_b()")
 

@@ -69,7 +69,8 @@ def test_no_child_outlives_its_call(make, grant):
     assert (
         "time limit" in codemode.run(f"await tools.bash({{command: '{mark} & {mark}'}})", timeout=0.5).error
     )
-    assert "timeout of 0.2 s" in error(codemode, f"tools.bash({{command: '{mark}', timeout: 0.2}})")
+    late = error(codemode, f"tools.bash({{command: 'echo so far; {mark}', timeout: 1}})")
+    assert "timeout of 1 s" in late and late.endswith("so far\n")
     assert bash(codemode, f"{mark} & echo left")["output"] == "left\n"
     eventually(lambda: not any(mark in command for command in commands()), 10)
     assert "output limit" in error(codemode, "tools.bash({command: 'yes'})")

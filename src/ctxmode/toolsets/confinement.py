@@ -19,7 +19,6 @@ _SYSTEM = (
     *("/bin", "/sbin", "/lib*", "/nix/store", *(f"/etc/{name}" for name in _ETC.split())),
     *("/System/Library", "/System/Volumes/Preboot/Cryptexes", "/Library/Developer", "/private/var/select"),
 )
-_TMP_BYTES = 1 << 30
 _SEATBELT = """(version 1) (deny default)
 (allow process-exec process-fork sysctl-read file-read-metadata)
 (deny sysctl-read (sysctl-name-prefix "kern.proc"))
@@ -51,18 +50,7 @@ def confine(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list
 
 def _bubblewrap(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
     line = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
-    line += [
-        "--cap-drop",
-        "ALL",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "--size",
-        str(_TMP_BYTES),
-        "--tmpfs",
-        "/tmp",
-    ]
+    line += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     for path in system_paths():
         # A link such as /bin stays one, so that what is hidden under its target is hidden under both names.
         is_link = os.path.islink(path) and os.path.dirname(path) == "/"

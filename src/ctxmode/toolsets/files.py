@@ -1,7 +1,9 @@
 """`read`, `find` and `grep`. They see a file as `slice` would, decoded and masked, but store nothing."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +24,7 @@ MOST_RESULTS = 100_000
 _PATTERN_SECONDS = 3
 _MOST_REPEATS = 1_000_000
 _LONGEST_LINE = 1000
+_PEERING = re.compile(r"\(\?<?[=!]|\\[AZz]")
 _Test = Callable[[str], object]
 _Count = Annotated[int, Meta(ge=0)]
 
@@ -85,27 +88,20 @@ class Files:
         caller: Caller,
     ) -> list[Line]:
         """Find the lines of files that match a regular expression."""
-        compiled = _compile(pattern, ignoreCase, literal)
-        found: list[Line] = []
-
-        def search(text: str, start: int = 0, end: int | None = None) -> Any:
-            return compiled.search(text, start, end, timeout=_PATTERN_SECONDS)
-
+        compiled, found = _compile(pattern, ignoreCase, literal), list[Line]()
+        # Searching whole texts for candidates is quick, but these would then see past a line's ends.
+        is_peering = not literal and _PEERING.search(pattern)
+        candidate = partial((_compile("^") if is_peering else compiled).search, timeout=_PATTERN_SECONDS)
         try:
-            for name, text in self.texts(path, glob, caller, search):
-                start, number = 0, 1
-                while start < len(text) and (match := search(text, start)):
+            for name, text in self.texts(path, glob, caller, candidate):
+                for number, line in _lines_with(candidate, text):
                     caller.check()
-                    first = max(text.rfind("\n", start, match.start()) + 1, start)
-                    end = at if (at := text.find("\n", first)) >= 0 else len(text)
-                    number += text.count("\n", start, first)
-                    if first < len(text) and (match.end() <= end or (match := search(text, first, end))):
-                        left = first if end - first <= _LONGEST_LINE else max(first, match.start() - 200)
-                        found.append(Line(name, number, text[left : min(end, left + _LONGEST_LINE)]))
+                    if match := compiled.search(line, timeout=_PATTERN_SECONDS):
+                        left = max(match.start() - 200, 0) if len(line) > _LONGEST_LINE else 0
+                        found.append(Line(name, number, line[left : left + _LONGEST_LINE]))
                         if len(found) == limit:
                             return found
                         check_count(found)
-                    start, number = end + 1, number + 1
         except (TimeoutError, MemoryError):
             raise TooLarge(
                 f"The pattern ran past grep's time limit of {_PATTERN_SECONDS} s. Avoid nested repeats."
@@ -149,6 +145,18 @@ class Files:
         return sorted(found)
 
 
+def _lines_with(candidate: Callable[[str, int], Any], text: str) -> Iterator[tuple[int, str]]:
+    """Each line in which a match starts, with its number."""
+    start, number = 0, 1
+    while start < len(text) and (match := candidate(text, start)):
+        first = max(text.rfind("\n", start, match.start()) + 1, start)
+        end = at if (at := text.find("\n", first)) >= 0 else len(text)
+        number += text.count("\n", start, first)
+        if first < len(text):
+            yield number, text[first:end]
+        start, number = end + 1, number + 1
+
+
 def _glob(glob: str) -> Callable[..., bool]:
     """Whether a file matches under any of its names."""
     import regex
@@ -156,8 +164,10 @@ def _glob(glob: str) -> Callable[..., bool]:
 
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | globs.MATCHBASE
     try:
-        patterns = globs.translate(glob.removeprefix("!").removeprefix("./"), flags=flags)[0]
-        compiled = regex.compile("|".join(patterns) or "^$")
+        wanted = glob.removeprefix("!").removeprefix("./")
+        # A name such as [id].tsx also stands for itself, and a folder for all that is under it.
+        forms = [wanted, globs.escape(wanted), *([f"{wanted}**"] if wanted.endswith("/") else [])]
+        compiled = regex.compile("|".join(globs.translate(forms, flags=flags)[0]) or "^$")
     except Exception as error:  # its limit on braces has no public class
         raise BadInput(f"{glob[:80]!r} is not a usable glob: {error}.") from None
     return lambda *names: (
@@ -165,16 +175,13 @@ def _glob(glob: str) -> Callable[..., bool]:
     )
 
 
-def _compile(pattern: str, ignore_case: bool, literal: bool) -> Any:
+def _compile(pattern: str, ignore_case: bool = False, literal: bool = False) -> Any:
     import regex
 
     # Compiling unrolls counted repeats, and has no time limit.
-    if (
-        not literal
-        and prod(int(n) or 1 for n in regex.findall(r"\)[?+]?\{(\d{1,12})", pattern))
-        * max(map(int, regex.findall(r"[^)]\{(\d{1,12})", pattern)), default=1)
-        > _MOST_REPEATS
-    ):
+    groups = prod(int(n) or 1 for n in re.findall(r"\)[?+]?\{(\d{1,12})", pattern))
+    single = max(map(int, re.findall(r"[^)]\{(\d{1,12})", pattern)), default=1)
+    if not literal and groups * single > _MOST_REPEATS:
         raise TooLarge(f"The pattern's counted repeats multiply to more than {_MOST_REPEATS:,}. Use * or +.")
     try:
         flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)

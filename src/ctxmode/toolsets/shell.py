@@ -21,6 +21,7 @@ from ctxmode.workspace import Workspace
 
 _MOST_OUTPUT = 64 << 20
 _LONGEST_COMMAND = (128 << 10) - 1  # Linux's limit on one argument
+_LAST_WORDS = 1000
 _KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 
 
@@ -59,9 +60,12 @@ class Shell:
             env=environment,
             start_new_session=True,
         )
-        output = _collect(process, timeout or None, caller)
+        output, is_late = _collect(process, timeout or None, caller)
         source = self._workspace.library.prepare(Capture(output, About())).source
         text = output.decode("utf-8", "replace") if source.is_binary else source.text
+        if is_late:
+            said = f" Its output ends:\n{text[-_LAST_WORDS:]}" if text else ""
+            raise TooLarge(f"The command ran past its timeout of {timeout:g} s, and was ended.{said}")
         return Finished(text, process.returncode if process.returncode >= 0 else 128 - process.returncode)
 
     def close(self) -> None:
@@ -80,17 +84,15 @@ class Shell:
         return confinement.confine(roots, hidden, scratch), kept | {"HOME": scratch, "TMPDIR": scratch}
 
 
-def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: Caller) -> bytes:
+def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: Caller) -> tuple[bytes, bool]:
+    """The output, and whether the timeout ended it."""
     is_late = threading.Event()
 
     def watch() -> None:
-        if timeout:
-            try:
-                process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                is_late.set()
-        else:
-            process.wait()
+        try:
+            process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            is_late.set()
         _kill(process)  # what it left running would hold the pipe open
 
     threading.Thread(target=watch, daemon=True).start()
@@ -103,9 +105,7 @@ def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: 
             )
         process.wait()
     caller.check()
-    if is_late.is_set():
-        raise TooLarge(f"The command ran past its timeout of {timeout:g} s, and was ended.")
-    return output
+    return output, is_late.is_set()
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ctxmode.errors import CtxmodeError, Unavailable
+from ctxmode.errors import CtxmodeError
 from ctxmode.settings.files import Section
 
 Schema = dict[str, Any]
@@ -16,10 +16,6 @@ Schema = dict[str, Any]
 
 class ToolError(CtxmodeError):
     """A tool ran, and reported a failure."""
-
-
-class SessionLost(Unavailable):
-    """An upstream server has forgotten us, so it did not run the request."""
 
 
 class Caller:

@@ -107,5 +107,5 @@ class Gateway:
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        if started := [server for server in self.servers.values() if server.was_started]:
-            loop.wait(LOOP, loop.together(server.close() for server in started), Caller())
+        if started := [server.connection for server in self.servers.values() if server.connection]:
+            loop.wait(LOOP, loop.together(connection.close() for connection in started), Caller())
