@@ -1,12 +1,11 @@
 """Conversation windows that remember, fit and stay cached."""
 
-from ctxmode.chat.events import Usage
-from ctxmode.chat.explanations import Explanation, Window
-from ctxmode.chat.journal import Conversation
+from ctxmode.chat.log.events import Usage
+from ctxmode.chat.log.journal import Conversation, conversations, delete_user
 from ctxmode.chat.manager import ContextManager
-from ctxmode.chat.policy import MODES
 from ctxmode.chat.replays import Comparison, Replay, compare, replay
-from ctxmode.chat.stored import conversations, delete_user
+from ctxmode.chat.window.explanation import Explanation, Window
+from ctxmode.chat.window.modes import MODES
 from ctxmode.models.summaries import Summarizer
 
 __all__ = [

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
-from ctxmode.chat import events, intake, reading_back
+from ctxmode.chat import intake, read_back
+from ctxmode.chat.formats.messages import Json, copied
 from ctxmode.chat.formats.reading import as_json, checked_format, read
-from ctxmode.chat.history import History
-from ctxmode.chat.journal import Conversation, Journal
-from ctxmode.chat.messages import Json, copied
+from ctxmode.chat.log import events
+from ctxmode.chat.log.history import History
+from ctxmode.chat.log.journal import Conversation, Journal
+from ctxmode.chat.log.state import State
 from ctxmode.chat.options import Options, check_count, checked_name, whole_counter
-from ctxmode.chat.questions import starts_topic
-from ctxmode.chat.state import State
+from ctxmode.chat.recall.questions import starts_topic
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.text.tokens import count_tokens
 
@@ -92,13 +93,13 @@ class Dialogue:
 
     def read_back_tool(self, format: str = "openai") -> Json:
         """The definition of the `read_back` tool. Answer its calls with `read_back`."""
-        return reading_back.definition(checked_format(format))
+        return read_back.definition(checked_format(format))
 
     def read_back(self, arguments: str | Json, budget: int | None = None) -> str:
         """The result of a `read_back` call, given its arguments or just a handle."""
         with self.state.lock:
             budget = budget or min(max(self.options.max_context_len // 4, 100), 2000)
-            return reading_back.read_back(self.state.current(), arguments, budget)
+            return read_back.read_back(self.state.current(), arguments, budget)
 
     def rewind(self, turns: int = 1, *, to: int | None = None) -> None:
         """Undo the last user turns, or all after the first `to`. What is undone is still in the export."""

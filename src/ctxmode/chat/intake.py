@@ -3,9 +3,9 @@
 from datetime import date, datetime
 from typing import Any
 
-from ctxmode.chat.events import Said
+from ctxmode.chat.formats.messages import Counter, Json, Message, as_text, measured
 from ctxmode.chat.formats.reading import as_json, format_of, read, without_breakpoints
-from ctxmode.chat.messages import Counter, Json, Message, as_text, measured
+from ctxmode.chat.log.events import Said
 from ctxmode.errors import BadInput
 
 When = datetime | date | str | float | None

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal, Self, overload
 
-from ctxmode.chat import intake, usage
-from ctxmode.chat.building import Builder, Order
+from ctxmode.chat import intake, margins
 from ctxmode.chat.dialogue import Dialogue
-from ctxmode.chat.events import Calibrated, Usage
-from ctxmode.chat.explanations import Explanation, Window
+from ctxmode.chat.formats.messages import Counter, Json, as_text
 from ctxmode.chat.formats.reading import as_json, checked_format
-from ctxmode.chat.history import History
-from ctxmode.chat.knowledge import Knowledge
-from ctxmode.chat.messages import Counter, Json, as_text
-from ctxmode.chat.options import Options, check_count
-from ctxmode.chat.planning import Planner
-from ctxmode.chat.stored import Location, opened
-from ctxmode.chat.summaries import Summaries, Summarize
+from ctxmode.chat.log.events import Calibrated, Usage
+from ctxmode.chat.log.history import History
+from ctxmode.chat.log.journal import Location, opened
+from ctxmode.chat.options import Options, Summarize, check_count
+from ctxmode.chat.summary.background import Summaries
+from ctxmode.chat.window.builder import Builder, Order
+from ctxmode.chat.window.explanation import Explanation, Window
+from ctxmode.chat.window.knowledge import Knowledge
+from ctxmode.chat.window.planner import Planner
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.models.embeddings import embedder
 from ctxmode.models.summaries import configured_summarizer
@@ -130,7 +130,7 @@ class ContextManager(Dialogue):
         system = intake.system_messages(system_prompt, format, self._count_fixed)
         tools = as_json(tools) if tools else None
         tool_tokens = self._count_fixed(as_text(tools)) if tools else 0
-        guess = usage.first_guess(model, format, is_exact=options.counter is not None)
+        guess = margins.first_guess(model, format, is_exact=options.counter is not None)
         with self.state.lock:
             while True:
                 history = self.state.current()
@@ -156,17 +156,17 @@ class ContextManager(Dialogue):
         """Take the `usage` of the reply to a window, by default the last. It corrects the margin."""
         sent, table = window or self._last(), as_json(reported)
         table = {"input_tokens": table} if isinstance(table, int) else table
-        used = usage.read_usage(table.get("usage") or table) if isinstance(table, dict) else Usage()
+        used = margins.read_usage(table.get("usage") or table) if isinstance(table, dict) else Usage()
         if not used.input:
             raise BadInput(f"Usage needs `prompt_tokens` or `input_tokens`: {as_text(table)[:80]}")
-        self.state.change(lambda now: [used, usage.corrected(_known(now, sent), sent.tokens, used.input)])
+        self.state.change(lambda now: [used, margins.corrected(_known(now, sent), sent.tokens, used.input)])
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:
         """If this is a provider's "too long" error, make later windows smaller, and return True."""
         sent, text = window or self._last(), str(error)
-        return usage.is_overflow(text) and self.state.change(
-            lambda now: [usage.after_overflow(_known(now, sent), sent.tokens, text)]
+        return margins.is_overflow(text) and self.state.change(
+            lambda now: [margins.after_overflow(_known(now, sent), sent.tokens, text)]
         )
 
     def wait_for_summary(self) -> None:

@@ -1,13 +1,14 @@
 """A conversation's settings, checked once."""
 
 import math
+from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
-from ctxmode.chat.messages import Counter
-from ctxmode.chat.policy import policy_of
-from ctxmode.chat.summaries import Summarize
+from ctxmode.chat.formats.messages import Counter
+from ctxmode.chat.window.modes import policy_of
 from ctxmode.errors import BadInput
 
+Summarize = Callable[[str], str | Awaitable[str]]
 _LONGEST_NAME = 512
 
 

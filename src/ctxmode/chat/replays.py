@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import Struct
 
 from ctxmode.chat import intake
-from ctxmode.chat.explanations import Explanation
+from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.manager import ContextManager
-from ctxmode.chat.messages import Json
 from ctxmode.chat.options import check_count
-from ctxmode.chat.policy import MODES
+from ctxmode.chat.window.explanation import Explanation
+from ctxmode.chat.window.modes import MODES
 from ctxmode.errors import NotFound
 from ctxmode.models import prices
 

@@ -11,18 +11,18 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.openai import left_out
-from ctxmode.chat.material import marked
-from ctxmode.chat.messages import (
+from ctxmode.chat.formats.messages import (
     MESSAGE_TOKENS,
     Counter,
     Message,
     Part,
     as_text,
+    marked,
     part_tokens,
     tokens_of,
     written,
 )
+from ctxmode.chat.formats.openai import left_out
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ctxmode.chat.messages import Json
+from ctxmode.chat.formats.messages import Json
 from ctxmode.errors import Unreadable
 from ctxmode.text.decoding import decode
 

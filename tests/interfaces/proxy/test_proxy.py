@@ -11,7 +11,7 @@ import pytest
 
 from ctxmode import Workspace
 from ctxmode.chat import conversations, delete_user
-from ctxmode.chat.following import Follower
+from ctxmode.chat.follower import Follower
 from tests.chat.talks import assistant, filler, rows, user
 from tests.chat.validators import text_of, tokens_of
 from tests.interfaces.proxy.provider import FORMATS, Provider, proxy

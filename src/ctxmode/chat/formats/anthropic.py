@@ -4,8 +4,8 @@ import re
 
 import msgspec
 
+from ctxmode.chat.formats.messages import Json, Message, Part, copied
 from ctxmode.chat.formats.openai import left_out
-from ctxmode.chat.messages import Json, Message, Part, copied
 
 BREAKPOINTS = 4
 NOTHING_SAID = "(continue)"

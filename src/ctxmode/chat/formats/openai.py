@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ctxmode.chat.messages import Json, Message, Part, copied
+from ctxmode.chat.formats.messages import Json, Message, Part, copied
 
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
 

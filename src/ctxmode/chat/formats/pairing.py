@@ -4,8 +4,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from ctxmode.chat.material import marked
-from ctxmode.chat.messages import Counter, Message, Part, measured, written
+from ctxmode.chat.formats.messages import Counter, Message, Part, marked, measured, written
 
 NO_RESULT = "[no result was recorded]"
 

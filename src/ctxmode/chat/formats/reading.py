@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from msgspec.json import encode
 
-from ctxmode.chat.messages import Format, Json, Message, Part, as_text
+from ctxmode.chat.formats.messages import Format, Json, Message, Part, as_text
 from ctxmode.errors import BadInput
 
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}

@@ -1,7 +1,7 @@
 """Writes OpenAI Responses items."""
 
+from ctxmode.chat.formats.messages import Json, Message, Part, copied
 from ctxmode.chat.formats.openai import left_out
-from ctxmode.chat.messages import Json, Message, Part, copied
 
 
 def write(messages: list[Message]) -> Json:

@@ -38,7 +38,7 @@ def main(args: Namespace) -> None:
 
     import uvicorn
 
-    from ctxmode.chat.following import Follower
+    from ctxmode.chat.follower import Follower
     from ctxmode.interfaces.proxy import Proxy
     from ctxmode.workspace import Workspace
 

@@ -7,7 +7,7 @@ from agents import RunConfig, SessionABC, TResponseInputItem
 from agents.run import CallModelData, ModelInputData
 
 from ctxmode.chat import ContextManager
-from ctxmode.chat.messages import Json
+from ctxmode.chat.formats.messages import Json
 
 
 class ContextSession(SessionABC):

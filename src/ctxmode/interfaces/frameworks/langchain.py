@@ -11,9 +11,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 
 from ctxmode.chat import ContextManager, Window
-from ctxmode.chat.following import Follower
+from ctxmode.chat.follower import Follower
+from ctxmode.chat.formats.messages import Json, as_text
 from ctxmode.chat.formats.reading import as_json, without_breakpoints
-from ctxmode.chat.messages import Json, as_text
 
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # repeated in `tool_calls`

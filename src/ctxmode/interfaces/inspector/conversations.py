@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ctxmode.chat import ContextManager
-from ctxmode.chat.explanations import Explanation
-from ctxmode.chat.messages import Json, as_text
-from ctxmode.chat.stored import conversations
+from ctxmode.chat.formats.messages import Json, as_text
+from ctxmode.chat.log.journal import conversations
+from ctxmode.chat.window.explanation import Explanation
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.inspector import replaying
 from ctxmode.interfaces.inspector.viewer import Viewer

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ctxmode.chat import ContextManager
-from ctxmode.chat.events import Event, Said
-from ctxmode.chat.explanations import Window
-from ctxmode.chat.history import History
+from ctxmode.chat.log.events import Event, Said
+from ctxmode.chat.log.history import History
+from ctxmode.chat.window.explanation import Window
 
 LEAD = 300
 """The most requests replayed unseen. Where a window starts depends on where it started before."""

@@ -6,8 +6,8 @@ import msgspec
 
 from ctxmode.chat import ContextManager, Window
 from ctxmode.chat.formats.anthropic import breakpoints_in
+from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.formats.reading import without_breakpoints
-from ctxmode.chat.messages import Json
 
 _FORMATS = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")

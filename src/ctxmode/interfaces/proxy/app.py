@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ctxmode.chat.following import Follower
+from ctxmode.chat.follower import Follower
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy import apis
 from ctxmode.interfaces.proxy.fitting import Fitted, Fitter

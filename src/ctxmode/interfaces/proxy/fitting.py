@@ -10,13 +10,13 @@ import msgspec
 from starlette.requests import Request
 
 from ctxmode.chat import ContextManager, Usage, Window
-from ctxmode.chat.events import Calibrated
-from ctxmode.chat.following import Follower
-from ctxmode.chat.history import History
-from ctxmode.chat.messages import Json
+from ctxmode.chat.follower import Follower
+from ctxmode.chat.formats.messages import Json
+from ctxmode.chat.log.events import Calibrated
+from ctxmode.chat.log.history import History
+from ctxmode.chat.margins import first_guess, read_usage
 from ctxmode.chat.options import checked_name
-from ctxmode.chat.policy import policy_of
-from ctxmode.chat.usage import first_guess, read_usage
+from ctxmode.chat.window.modes import policy_of
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy.apis import Call, read_call
 from ctxmode.interfaces.proxy.upstream import Headers

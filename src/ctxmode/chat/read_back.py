@@ -2,8 +2,8 @@
 
 import msgspec
 
-from ctxmode.chat.history import History
-from ctxmode.chat.messages import Json, Part
+from ctxmode.chat.formats.messages import Json, Part
+from ctxmode.chat.log.history import History
 from ctxmode.chat.slices import digest, handle_of, source_of
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.excerpt import excerpt

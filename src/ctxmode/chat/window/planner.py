@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ctxmode.chat import policy
-from ctxmode.chat.events import Moved
-from ctxmode.chat.facts import ESSENTIAL, Facts, summary_text
-from ctxmode.chat.history import History
-from ctxmode.chat.material import marked
-from ctxmode.chat.messages import Message
-from ctxmode.chat.quotes import Mask, Quotes, need_of, quote
-from ctxmode.chat.recall import Found, Memory, find
+from ctxmode.chat.formats.messages import Message, marked
+from ctxmode.chat.log.events import Moved
+from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.quotes import Mask, Quotes, need_of, quote
+from ctxmode.chat.recall.scoring import Found, Memory, find
 from ctxmode.chat.slices import ends_of
+from ctxmode.chat.summary.facts import ESSENTIAL, Facts, summary_text
+from ctxmode.chat.window import modes
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder
@@ -42,7 +41,7 @@ class Planner:
     """Holds what was worked out for earlier builds. It is all derived, and a shallow copy is a branch's."""
 
     def __init__(self, mode: str, budget: int, max_turns: int | None, embedder: "Embedder | None") -> None:
-        self.policy, self._max_turns, self._embedder = policy.policy_of(mode), max_turns, embedder
+        self.policy, self._max_turns, self._embedder = modes.policy_of(mode), max_turns, embedder
         self._settings, self._is_full = f"{mode} {budget} {max_turns}", mode == "full"
         self._steps_turns = mode == "cache"
         self._memory, self._facts = Memory(), Facts()
@@ -94,7 +93,7 @@ class Planner:
 
     def _evicted(self, history: History, start: int, shrunk: int, room: int, watermark: float) -> int:
         step = self.policy.step
-        return policy.evict(history, max(start, history.floor), shrunk, room, watermark * step, step)
+        return modes.evict(history, max(start, history.floor), shrunk, room, watermark * step, step)
 
     def _settle(self, history: History, room: int, first: int) -> Plan:
         rest, floor, step = self._rest(history), history.floor, self.policy.step
@@ -105,12 +104,12 @@ class Planner:
                 history.turns[-max(round((self._max_turns or 1) * step), 1)] if self._steps_turns else first
             )
         if self.policy.summary and history.summary:
-            start = max(start, min(history.summary.length, policy.previous_turn(history)))
+            start = max(start, min(history.summary.length, modes.previous_turn(history)))
         if start > floor and not 0 < tokens <= room // 2:
             tokens = self._summary_tokens(room)
         limit = self._limit(history, start, shrunk, room - tokens) if start > floor else room
         if history.cost(start, shrunk) > limit:
-            shrunk = policy.shrink(history, start, shrunk, limit * step)
+            shrunk = modes.shrink(history, start, shrunk, limit * step)
         if history.cost(start, shrunk) > limit:
             tokens, reason = self._summary_tokens(room), "over the budget"
             start = self._evicted(
@@ -125,7 +124,7 @@ class Planner:
 
     def _limit(self, history: History, start: int, shrunk: int, room: int) -> float:
         """The watermark, which the last two turns may pass."""
-        needed = history.cost(max(start, policy.previous_turn(history)), shrunk)
+        needed = history.cost(max(start, modes.previous_turn(history)), shrunk)
         return min(room, max(room * self.policy.watermark, needed))
 
     def _summarised(self, history: History, end: int, tokens: int, least: float = 0.0) -> Text:
@@ -177,12 +176,12 @@ class Planner:
             summary = self._summarised(
                 history, plan.start, min(summary.tokens, max(room // 16, 70)), ESSENTIAL
             )
-        previous = max(policy.previous_turn(history), plan.start)
+        previous = max(modes.previous_turn(history), plan.start)
         latest = (
             previous if history.cost(previous, plan.shrunk) <= room // 2 else max(history.turns[-1], previous)
         )
         left = room - tokens - summary.tokens
-        start = policy.first_where(
+        start = modes.first_where(
             history.turns, plan.start, latest, lambda at: history.cost(at, plan.shrunk) <= left
         )
         return plan._replace(start=start, summary=summary, reason="over the budget, or made way for recall")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctxmode.chat.dates import Period, take_periods
+from ctxmode.chat.recall.dates import Period, take_periods
 from ctxmode.chat.slices import ends_of
 from ctxmode.text.terms import Query, analyse, analyse_question
 

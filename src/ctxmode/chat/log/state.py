@@ -4,9 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from ctxmode.chat.events import Event, Rewound, Said
-from ctxmode.chat.history import History
-from ctxmode.chat.journal import Journal
+from ctxmode.chat.log.events import Event, Rewound, Said
+from ctxmode.chat.log.history import History
+from ctxmode.chat.log.journal import Journal
 from ctxmode.errors import Conflict
 
 

@@ -1,17 +1,24 @@
-"""A conversation in a workspace: a head record, and a log of events that is only ever appended to."""
+"""Conversations in a workspace. Each is a head record, and a log of events that only ever grows."""
 
 import hashlib
+import os
 import secrets
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
 
-from ctxmode.chat.events import Event
-from ctxmode.errors import Unavailable
+from ctxmode.chat.log.events import Event
+from ctxmode.chat.options import checked_name
+from ctxmode.errors import BadInput, Unavailable
 from ctxmode.store.records import Records, Write
 
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
+
+Location: TypeAlias = "Workspace | str | os.PathLike[str]"
 HEADS, LOGS, TIPS = "chats", "chat-events", "chat-tips"
 
 
@@ -30,7 +37,7 @@ class Conversation(msgspec.Struct, frozen=True):
     """New each time the conversation starts afresh, so that a deleted one is never continued."""
 
 
-decode_head = msgspec.json.Decoder(Conversation).decode
+_decode_head = msgspec.json.Decoder(Conversation).decode
 _decode_events = msgspec.json.Decoder(list[Event]).decode
 
 
@@ -49,7 +56,7 @@ class Journal:
     def read(self) -> tuple[bool, list[Event]]:
         """Whether what was read before is gone, and the events that are new."""
         record = self._records.get(HEADS, self._key)
-        head = decode_head(record.value) if record else None
+        head = _decode_head(record.value) if record else None
         is_gone = self._head is not None and (head is None or head.epoch != self._head.epoch)
         known, version = 0 if is_gone else self._version, record.version if record else 0
         found: list[Event] = []
@@ -92,3 +99,28 @@ class Journal:
                 f"The conversation {self._about.session!r} is damaged, or was written by a newer ctxmode "
                 f"({error}). Upgrade ctxmode; nothing was changed."
             ) from None
+
+
+def opened(workspace: Location) -> "Workspace":
+    from ctxmode.workspace import Workspace
+
+    if not isinstance(workspace, Workspace | str | os.PathLike):
+        raise BadInput(f"`workspace` is a Workspace, a folder or a URL, not {type(workspace).__name__}.")
+    return workspace if isinstance(workspace, Workspace) else Workspace(workspace)
+
+
+def conversations(workspace: Location, user: str | None = None) -> list[Conversation]:
+    """Everyone's, or one user's; the latest first."""
+    records = opened(workspace).store.records.scan(HEADS, "" if user is None else key_of(str(user)))
+    return sorted((_decode_head(record.value) for record in records), key=lambda one: -one.updated)
+
+
+def delete_user(workspace: Location, user: str) -> int:
+    """Erase a user's conversations, branches, summaries and tool results. Returns how many conversations."""
+    workspace = opened(workspace)
+    records, key = workspace.store.records, key_of(checked_name("user", user))
+    deleted = records.delete(HEADS, key, prefix=True)
+    for space in (LOGS, TIPS):
+        records.delete(space, key, prefix=True)
+    workspace.store.part("records").reclaim()
+    return deleted

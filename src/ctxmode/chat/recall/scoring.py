@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ctxmode.chat import dates
-from ctxmode.chat.messages import Message
-from ctxmode.chat.questions import Question, query_of, read_question
+from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.recall import dates
+from ctxmode.chat.recall.questions import Question, query_of, read_question
 from ctxmode.chat.slices import ends_of
 from ctxmode.errors import Unavailable
 from ctxmode.ranking.bm25 import Bm25

@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from ctxmode.chat.history import History
-from ctxmode.chat.messages import Message
-from ctxmode.chat.questions import SENTENCE, query_of
+from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.questions import SENTENCE, query_of
 from ctxmode.text.terms import analyse, fold
 
 ESSENTIAL = 3.0

@@ -4,17 +4,16 @@ import inspect
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
 
-from ctxmode.chat.events import Claimed, Summarised
-from ctxmode.chat.history import History
-from ctxmode.chat.messages import Message
+from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.log.events import Claimed, Summarised
+from ctxmode.chat.log.history import History
+from ctxmode.chat.log.state import State
+from ctxmode.chat.options import Summarize
 from ctxmode.chat.slices import squeezed
-from ctxmode.chat.state import State
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.models.summaries import summary_prompt
 
-Summarize = Callable[[str], str | Awaitable[str]]
 _MOST_CALLS = 8  # of a longer backlog, only the extracted sentences stand for the oldest part
 _log = logging.getLogger("ctxmode")
 

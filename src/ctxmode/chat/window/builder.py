@@ -3,16 +3,15 @@
 import copy
 from typing import Any, NamedTuple
 
-from ctxmode.chat import assembly
-from ctxmode.chat.events import Calibrated
-from ctxmode.chat.explanations import Explanation, LeftOut, Window
 from ctxmode.chat.formats import WRITERS, anthropic
-from ctxmode.chat.history import History
-from ctxmode.chat.knowledge import Knowledge, knowledge_text
-from ctxmode.chat.material import marked
-from ctxmode.chat.messages import MESSAGE_TOKENS, Format, Json, Message, Part, tokens_of
-from ctxmode.chat.planning import Plan, Planner, Text
-from ctxmode.chat.quotes import Quotes
+from ctxmode.chat.formats.messages import MESSAGE_TOKENS, Format, Json, Message, Part, marked, tokens_of
+from ctxmode.chat.log.events import Calibrated
+from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.quotes import Quotes
+from ctxmode.chat.window import layout
+from ctxmode.chat.window.explanation import Explanation, LeftOut, Window
+from ctxmode.chat.window.knowledge import Knowledge, knowledge_text
+from ctxmode.chat.window.planner import Plan, Planner, Text
 from ctxmode.errors import TooLarge
 
 _PRIMING_TOKENS = 3  # a provider starts the reply itself
@@ -56,7 +55,7 @@ class _Draft(NamedTuple):
 class Builder:
     def __init__(self, mode: str, budget: int, planner: Planner) -> None:
         self._mode, self._budget, self.planner = mode, budget, planner
-        self._slices: assembly.Slices = {}
+        self._slices: layout.Slices = {}
         self.last: Built | None = None
 
     def branch(self) -> "Builder":
@@ -118,19 +117,19 @@ class Builder:
         data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
         room -= data.tokens
         plan = self.planner.plan(history, room, order.may_recall)
-        if kept := assembly.standing(history, plan.start, room // 3):
+        if kept := layout.standing(history, plan.start, room // 3):
             room -= tokens_of(kept)
             plan = self.planner.plan(history, room, order.may_recall)
-            kept = assembly.standing(history, plan.start, tokens_of(kept))
+            kept = layout.standing(history, plan.start, tokens_of(kept))
         left = room - plan.summary.tokens - plan.quotes.tokens
-        shown = assembly.session(
+        shown = layout.session(
             history, plan, left, self._slices, share, may_cut=may_cut, is_last_resort=is_last_resort
         )
         self._slices, tail = shown.slices, _joined(data, plan.quotes)
-        messages, mark = assembly.with_material(history, shown, _joined(pinned, plan.summary), tail), ""
+        messages, mark = layout.with_material(history, shown, _joined(pinned, plan.summary), tail), ""
         if order.format == "anthropic":
             skipped = str(plan.start) if plan.start > history.lead else ""
-            messages, mark = assembly.without_stale_thinking(messages, skipped)
+            messages, mark = layout.without_stale_thinking(messages, skipped)
         layers = {"tools": order.tool_tokens, "system": tokens_of(system + kept), "pinned": pinned.tokens}
         layers |= {"summary": plan.summary.tokens, "session": 0}
         layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}
@@ -152,7 +151,7 @@ class Builder:
         if last is None or (last.order.format, last.order.tools) != (order.format, order.tools):
             explanation.cache_break = "the tools or the format changed" if last else "the first request"
             return
-        same = assembly.repeated(messages, last.messages)
+        same = layout.repeated(messages, last.messages)
         explanation.cached_tokens = order.tool_tokens + tokens_of(messages[:same])
         explanation.cache_share = explanation.cached_tokens / (explanation.tokens or 1)
         if same == len(last.messages):

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.chat.explanations import Recalled
-from ctxmode.chat.history import History
-from ctxmode.chat.material import marked
-from ctxmode.chat.messages import Message, Part
-from ctxmode.chat.recall import Found
+from ctxmode.chat.formats.messages import Message, Part, marked
+from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.scoring import Found
 from ctxmode.chat.slices import fitted, passages, source_of
+from ctxmode.chat.window.explanation import Recalled
 
 Mask = NDArray[np.bool_]
 _MOST, _GLANCE = 1800, 300  # tokens

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctxmode.chat.explanations import LeftOut
+from ctxmode.chat.formats.messages import MESSAGE_TOKENS, Message, Part, tokens_of, written
 from ctxmode.chat.formats.pairing import paired
-from ctxmode.chat.history import History, is_compaction
-from ctxmode.chat.messages import MESSAGE_TOKENS, Message, Part, tokens_of, written
-from ctxmode.chat.planning import Plan
+from ctxmode.chat.log.history import History, is_compaction
 from ctxmode.chat.slices import ends_of, retold, squeezed, with_cut_parts
+from ctxmode.chat.window.explanation import LeftOut
+from ctxmode.chat.window.planner import Plan
 
 Slices = dict[int, tuple[Message, Message]]
 """Old messages by position, each with its shrunk form."""

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from ctxmode.chat.history import History
-from ctxmode.chat.material import marked
-from ctxmode.chat.planning import Text, context_of
-from ctxmode.chat.questions import read_question
+from ctxmode.chat.formats.messages import marked
+from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.questions import read_question
 from ctxmode.chat.slices import ends_of, fitted, passages
+from ctxmode.chat.window.planner import Text, context_of
 from ctxmode.errors import BadInput
 from ctxmode.text.source import Source
 from ctxmode.types import Slice

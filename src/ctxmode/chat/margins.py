@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ctxmode.chat.events import Calibrated, Usage
-from ctxmode.chat.messages import Json
+from ctxmode.chat.formats.messages import Json
+from ctxmode.chat.log.events import Calibrated, Usage
 
 _SAME_TOKENIZER = re.compile(r"(?:^|[/:])(?:gpt-(?:4o|4\.\d|[5-9]|oss)|chatgpt|o[1-9]\b|codex)")
 _MARGIN, _SAFETY, _WIDEST = 1.25, 1.03, 4.0

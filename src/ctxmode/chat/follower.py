@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from ctxmode.chat import intake
-from ctxmode.chat.journal import TIPS, key_of
+from ctxmode.chat.formats.messages import Json
+from ctxmode.chat.log.journal import TIPS, key_of
 from ctxmode.chat.manager import ContextManager
-from ctxmode.chat.messages import Json
 from ctxmode.store.records import Write
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import copy
 from bisect import bisect_left, bisect_right
 
-from ctxmode.chat import events
+from ctxmode.chat.formats.messages import Counter, Message, Part, measured
 from ctxmode.chat.formats.reading import read
-from ctxmode.chat.messages import Counter, Message, Part, measured
+from ctxmode.chat.log import events
 
 
 def is_compaction(part: Part) -> bool:

@@ -1,0 +1,1 @@
+"""Finds the old turns that a question needs, and quotes them."""

@@ -1,0 +1,1 @@
+"""What stands for the turns that have left the window: whole sentences, and a model's summary."""
