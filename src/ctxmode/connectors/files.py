@@ -44,7 +44,7 @@ def fetch(ref: str, context: Context) -> Capture | str:
         if handle := context.unchanged(origin_of(path), stamp_of(status)):
             return handle
         check_size(status.st_size, ref)
-        content = _read(path)
+        content = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         if context.access.is_owner and (pipe := context.folder / ref).exists():
             return Capture(_read(pipe), About(ref))  # /dev/fd/N resolves to no real path
@@ -65,12 +65,9 @@ def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) ->
             skipped[str(path)] = "this folder cannot be read"
         return is_closed or (path.name in _NEVER_WALKED and path != folder)
 
-    found = rignore.walk(
-        folder,
-        ignore_hidden=False,
-        require_git=False,
-        should_exclude_entry=is_left_out,
-    )
+    # Only when it requires git does the walker stop, as git does, at a repository's top for rules.
+    is_in_git = any(os.path.exists(above / ".git") for above in (folder, *folder.parents))
+    found = rignore.walk(folder, ignore_hidden=False, require_git=is_in_git, should_exclude_entry=is_left_out)
     for path in found:
         if path.is_file() and not path.is_symlink() and not is_secret(path) and not access.denies(path):
             yield path
@@ -90,8 +87,8 @@ def _listing(folder: Path, context: Context) -> Capture:
 
 
 def _name(path: Path, context: Context) -> str:
-    project = context.settings.project
-    return _printable((path.relative_to(project) if path.is_relative_to(project) else path).as_posix())
+    project, name = context.settings.project.as_posix(), path.as_posix()
+    return "." if name == project else _printable(name.removeprefix(project.rstrip("/") + "/"))
 
 
 def _printable(name: str) -> str:

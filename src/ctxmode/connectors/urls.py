@@ -1,13 +1,14 @@
 """Pages and files over HTTP. Every redirect passes the access check again."""
 
 import time
+from contextlib import closing
 from urllib.parse import urldefrag
 
 import httpx2
 
 from ctxmode import __version__
 from ctxmode.connectors.context import Context, check_size
-from ctxmode.errors import BadInput, NotFound, Unavailable
+from ctxmode.errors import BadInput, Denied, NotFound, Unavailable
 from ctxmode.store.blobs import digest_of
 from ctxmode.text.masking import mask_secrets
 from ctxmode.types import About, Capture
@@ -19,15 +20,15 @@ _LONGEST_ORIGIN = 600
 
 def fetch(ref: str, context: Context) -> Capture:
     name = mask_secrets(ref)
-    hooks = {"request": [lambda request: context.access.check_url(str(request.url))]}
-    headers = {"User-Agent": f"ctxmode/{__version__}"}
     deadline = time.monotonic() + _TOTAL_SECONDS
     try:
         with (
-            httpx2.Client(follow_redirects=True, timeout=_SILENCE_SECONDS, event_hooks=hooks) as client,
-            client.stream("GET", ref, headers=headers) as reply,
+            httpx2.Client(
+                timeout=_SILENCE_SECONDS, headers={"User-Agent": f"ctxmode/{__version__}"}
+            ) as client,
+            closing(_last_reply(client, ref, context, deadline)) as reply,
         ):
-            if reply.is_error:
+            if not reply.is_success:
                 failure = NotFound if reply.status_code in (404, 410) else Unavailable
                 raise failure(f"{name} answered {reply.status_code} {reply.reason_phrase}.")
             content = bytearray()
@@ -40,7 +41,34 @@ def fetch(ref: str, context: Context) -> Capture:
         raise BadInput(f"{name} is not a usable URL: {error}") from None
     except httpx2.HTTPError as error:
         raise Unavailable(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.") from None
-    origin = urldefrag(name).url
-    if len(origin) > _LONGEST_ORIGIN:
-        origin = f"{origin[:200]}#{digest_of(origin.encode()).hex()}"
-    return Capture(bytes(content), About(name, origin, "docs"))
+    return Capture(bytes(content), About(name, _origin(ref), "docs", encoding=reply.charset_encoding or ""))
+
+
+def _last_reply(client: httpx2.Client, ref: str, context: Context, deadline: float) -> httpx2.Response:
+    """Follows redirects here, as the client would read each one's body whole, however long it is."""
+    request = client.build_request("GET", ref)
+    for _ in range(client.max_redirects + 1):
+        if not 0 <= (request.url.port or 0) < 65536:
+            raise httpx2.InvalidURL("its port is out of range.")
+        context.access.check_url(str(request.url))
+        reply = client.send(request, stream=True)
+        if reply.next_request is None:
+            return reply
+        reply.close()
+        request = reply.next_request
+        if request.url.scheme not in ("http", "https"):
+            raise Denied(
+                f"{mask_secrets(ref)} redirects to a {request.url.scheme}: URL, which is never followed."
+            )
+        if time.monotonic() > deadline:
+            break
+    raise Unavailable(f"{mask_secrets(ref)} keeps redirecting. Give the URL that it should end at.")
+
+
+def _origin(ref: str) -> str:
+    """Masked and short, yet apart from every other URL's: a masked `?key=` may be what names the page."""
+    url = urldefrag(ref).url
+    origin = mask_secrets(url)
+    if len(url) - len(origin) >= 12:  # too much is hidden to guess it from a digest
+        origin += "#" + digest_of(url.encode())[:4].hex()
+    return origin if len(origin) <= _LONGEST_ORIGIN else f"{origin[:200]}#{digest_of(origin.encode()).hex()}"

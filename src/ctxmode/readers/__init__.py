@@ -8,7 +8,7 @@ from ctxmode.text.source import Source
 
 _PROSE = ("md", "markdown", "mdx", "rst", "adoc")
 _HTML = re.compile(
-    r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*){0,3}<(?:!doctype html|html|head|body)\b", re.I | re.S
+    r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*){0,3}<(?:!doctype html|html|head|body|meta|title)\b", re.I | re.S
 )
 
 
@@ -27,11 +27,14 @@ def _recognised(source: Source, with_fields: bool) -> Reading | None:
     from ctxmode.readers import code, git_log, nested, paths, prose, signs, symbols, table
 
     extension = signs.extension(source)
-    if extension in _PROSE or source.about.encoding in ("pdf", "docx", "xlsx"):
+    is_html = extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000)
+    # What `/api.php` or `/blob/main/README.md` serves is not what its name says.
+    is_served = "://" in signs.file_name(source) and (is_html or extension == "php")
+    if source.about.encoding in ("pdf", "docx", "xlsx") or (extension in _PROSE and not is_served):
         return prose.read_prose(source, with_fields)
-    if symbols.language_of(f".{extension}"):
+    if symbols.language_of(f".{extension}") and not is_served:
         return code.read_code(source)
-    if extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000):
+    if is_html:
         from ctxmode.readers.html import read_html
 
         return read_html(source)
