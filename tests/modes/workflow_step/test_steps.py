@@ -170,3 +170,15 @@ def test_bad_input_names_its_cause(workspace):
     with pytest.raises(Unreadable, match="XML entity"):
         workspace.slice(entity)
     assert workspace.slice(encoded(export() | {"steps": []})).data["current_step"] is None
+
+
+def test_a_default_flow_may_stand_before_its_gateway(workspace):
+    flows = '<sequenceFlow sourceRef="a" targetRef="g"/><sequenceFlow id="f" sourceRef="g" targetRef="b"/>'
+    nodes = '<userTask id="a"/><exclusiveGateway id="g" default="f"/><userTask id="b"/>'
+    xml = (
+        f'<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process>{flows}{nodes}</process>'
+    )
+    assert (
+        workspace.slice(f"{xml}</definitions>".encode(), step="a").data["next_steps"][0]["when"]
+        == "otherwise"
+    )

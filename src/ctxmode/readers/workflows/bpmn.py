@@ -28,12 +28,12 @@ class _Builder:
 
     def __init__(self) -> None:
         self.nodes: Definition = {}
-        self.flows: list[tuple[str, Flow]] = []
+        self.flows: list[tuple[str, str, Flow]] = []
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.CharacterDataHandler, self.parser.EntityDeclHandler = self._text, self._entity
         self._open: list[tuple[str, str]] = [("", "")]  # each open tag, and the node that it is in
-        self._defaults: set[str] = set()
+        self.defaults: set[str] = set()
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag, (parent, within) = tag.rpartition(":")[2], self._open[-1]
@@ -46,11 +46,12 @@ class _Builder:
         if is_node and key and parent in ("process", *_SUBPROCESSES):
             host, line = attributes.get("attachedToRef", ""), self.parser.CurrentLineNumber
             self.nodes[key] = Node(tag, name, inside=within, attached_to=host, lines=(line, line))
-            self._defaults.add(attributes.get("default", "\0"))
+            self.defaults.add(attributes.get("default", "\0"))
             within = key
         elif tag == "sequenceFlow":
-            name = name or ("otherwise" if key in self._defaults else "")
-            self.flows.append((attributes.get("sourceRef", ""), Flow(attributes.get("targetRef", ""), name)))
+            self.flows.append(
+                (key, attributes.get("sourceRef", ""), Flow(attributes.get("targetRef", ""), name))
+            )
         elif within and tag == "multiInstanceLoopCharacteristics":
             self.nodes[within].signing = (
                 "in turn " if attributes.get("isSequential") == "true" else "parallel "
@@ -72,7 +73,7 @@ class _Builder:
     def _text(self, text: str) -> None:
         tag, within = self._open[-1]
         if tag == "conditionExpression" and self._open[-2][0] == "sequenceFlow":
-            self.flows[-1][1].condition += text
+            self.flows[-1][2].condition += text
         elif tag == "completionCondition" and within:
             self.nodes[within].signing += text
 
@@ -90,8 +91,9 @@ def read_bpmn(text: str) -> Definition:
         raise Unreadable(f"The BPMN definition is not well-formed XML: {error}. Export it again.") from None
     if not (nodes := builder.nodes):
         raise Unreadable("The BPMN definition has no process with tasks or events.")
-    for source, flow in builder.flows:
+    for key, source, flow in builder.flows:
         if source in nodes and flow.to in nodes:
+            flow.name = flow.name or "otherwise" * (key in builder.defaults)
             flow.condition = " ".join(flow.condition.split())
             nodes[source].flows.append(flow)
     return nodes
