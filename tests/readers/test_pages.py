@@ -99,6 +99,28 @@ def test_only_the_main_element_is_read_when_there_is_one():
     assert [unit.text for unit in reading.units] == ["The content."]
 
 
+@pytest.mark.parametrize(
+    ("html", "blocks"),
+    [
+        ("<p hidden>old<h2>New</h2>", ["## New"]),
+        ("<ul><li hidden><b>old<li>new</ul>", ["- new"]),
+        ("<table><tr hidden><td>old<tr><td>a<td>b</table>", ["a | b"]),
+        ("<ol start=3><li>a<li><p>b</ol>c", ["3. a", "4. b", "c"]),
+        ("<p>10<sup>3</sup> for <del>90</del>80", ["10^3 for ~~90~~80"]),
+        (
+            "<table><tr><td rowspan=2>华东<td>上海<td rowspan=2>包邮<tr><td>杭州"
+            "<tr><td colspan=2>其他<td>8</table>",
+            ["华东 | 上海 | 包邮", "华东 | 杭州 | 包邮", "其他 | | 8"],
+        ),
+        ("<aside class=warning>Back up</aside><div role=tabpanel hidden>pip</div>", ["Back up", "pip"]),
+        ("<a title='a>b'>1 < 2</a><script>'<!--'</script><!-->, <svg/>so", ["1 < 2, so"]),
+    ],
+)
+def test_html_reads_as_a_browser_shows_it(html, blocks):
+    units = read("<html><p>An opening that is most of the page.</p>" + html, "a.html").units
+    assert [unit.text.strip() for unit in units[1:]] == blocks
+
+
 def test_a_long_html_paragraph_is_cut_without_loss():
     reading = read("<html><p>" + "fish&amp;chips" * 500)
     assert len(reading.units) > 5
@@ -129,6 +151,10 @@ HTML = [
     "<pre>",
     "<tr>",
     "<td>",
+    "<td rowspan=2 colspan=2>",
+    "<del>",
+    "</del>",
+    "</table>",
     "<br>",
     "<li>",
     "<main>",
