@@ -13,10 +13,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ctxmode.errors import BadInput, TooLarge, Unavailable
+from ctxmode.modes.library import run_about
 from ctxmode.toolsets import confinement
 from ctxmode.toolsets.hidden import Hidden
 from ctxmode.toolsets.tool import Caller
-from ctxmode.types import About, Capture
+from ctxmode.types import Capture
 from ctxmode.workspace import Workspace
 
 _MOST_OUTPUT = 64 << 20
@@ -61,7 +62,8 @@ class Shell:
             start_new_session=True,
         )
         output, is_late = _collect(process, timeout or None, caller)
-        source = self._workspace.library.prepare(Capture(output, About())).source
+        about = run_about(str(self._workspace.settings.project), command, None)
+        source = self._workspace.library.prepare(Capture(output, about)).source
         text = output.decode("utf-8", "replace") if source.is_binary else source.text
         if is_late:
             said = f" Its output ends:\n{text[-_LAST_WORDS:]}" if text else ""

@@ -36,6 +36,30 @@ def test_listing_servers(cli, home):
     assert "Needs the user's approval. */\ntools.mcp__good__write(" in cli("servers", "tools", "good").out
 
 
+def test_importing_keeps_what_each_host_means(cli, home, tmp_path, monkeypatch):
+    for name in ("GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    slow = {"url": "https://example.invalid/sse", "headers": {"X-Key": "Key $KEY"}, "timeout": 90000}
+    files = {
+        ".gemini/settings.json": {"mcp": {"excluded": ["off"]}, "mcpServers": {"off": slow, "slow": slow}},
+        "opencode/opencode.jsonc": {
+            "mcp": {"db": {"command": ["db", "{env:DSN}"], "environment": {"A": True}}}
+        },
+        "mcp.json": {"servers": {"boxed": {"command": "x", "sandboxEnabled": True}}},
+    }
+    for name, values in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(json.dumps(values))
+    said = "".join(
+        cli("servers", "import", one).out for one in ("gemini", "opencode", f"{tmp_path}/mcp.json")
+    )
+    assert "off: skipped, as it is disabled" in said and "`sandboxEnabled` cannot" in said
+    assert tomllib.loads((home / "config.toml").read_text())["servers"] == {
+        "slow": slow | {"headers": {"X-Key": "Key ${KEY}"}, "timeout": 90},
+        "db": {"command": "db", "args": ["${DSN}"], "env": {"A": "true"}},
+    }
+
+
 def test_importing_from_hosts(cli, home, project, tmp_path, monkeypatch):
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -62,7 +86,7 @@ def test_importing_from_hosts(cli, home, project, tmp_path, monkeypatch):
     servers = tomllib.loads(text)["servers"]
     assert (
         text.startswith("# mine")
-        and list(servers) == ["web", "git", "docs", "cloned"]
+        and list(servers) == ["git", "web", "docs", "cloned"]
         and servers["git"] == own["git"]
     )
     assert (servers["docs"]["headers"], servers["docs"]["deny"]) == (

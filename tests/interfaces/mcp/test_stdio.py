@@ -27,7 +27,10 @@ def test_an_agent_slices_reads_back_and_searches(project, tmp_path):
             handle = cut.content[0].text.split('source="')[1].split('"')[0]
             rest = await client.call_tool("slice", {"source": handle, "lines": "8-8"})
             assert rest.content[0].text.endswith("\nstep 7 went well")
-            assert "Oslo" in (await client.call_tool("search", {"query": "walrus"})).content[0].text
+            assert (
+                "Oslo"
+                in (await client.call_tool("search", {"query": "walrus", "limit": None})).content[0].text
+            )
 
             for arguments in ({"source": ".env"}, {"source": str(tmp_path)}, {"path": "build.log"}):
                 assert (await client.call_tool("slice", arguments)).is_error

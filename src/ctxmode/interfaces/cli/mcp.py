@@ -3,7 +3,10 @@
 Its tools read only the project, and what [access] in the settings grants.
 """
 
+import gc
 from argparse import ArgumentParser, Namespace
+
+from ctxmode.interfaces.cli import one_thread
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -11,6 +14,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    one_thread()
+    gc.disable()  # the SDK builds hundreds of classes, none of which is garbage
     from ctxmode.interfaces.mcp.stdio import serve
 
+    gc.freeze()
+    gc.enable()
     serve(args.mode)

@@ -33,7 +33,7 @@ def main(args: Namespace) -> int:
         raise BadInput(f"`servers {args.action}` needs a name. See: ctxmode servers --help")
     with common.workspace() as workspace:
         if args.action == "import":
-            from ctxmode.toolsets.upstream.importing import import_servers
+            from ctxmode.interfaces.mcp.importing import import_servers
 
             print(*import_servers(args.name, workspace.settings.project), sep="\n")
             return 0

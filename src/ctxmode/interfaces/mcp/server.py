@@ -1,6 +1,6 @@
 """Offers tools over MCP. An expected error reaches the model; a crash is logged and masked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -21,24 +21,20 @@ from ctxmode.interfaces.service.problems import problem_of
 ERROR_KEY = "dev.ctxmode/error"
 
 
-def build_server(
-    tools: Sequence[Offered] | Callable[[ServerRequestContext[Any]], Sequence[Offered]],
-) -> Server[Any]:
-    """`tools` can depend on who is asking."""
-
-    def by_name(context: ServerRequestContext[Any]) -> dict[str, Offered]:
-        return {offered.tool.name: offered for offered in (tools(context) if callable(tools) else tools)}
+def build_server(tools_for: Callable[[ServerRequestContext[Any]], Iterable[Offered]]) -> Server[Any]:
+    """The tools can depend on who is asking."""
 
     async def list_tools(
         context: ServerRequestContext[Any], _: PaginatedRequestParams | None
     ) -> ListToolsResult:
-        return ListToolsResult(tools=[offered.tool for offered in by_name(context).values()])
+        return ListToolsResult(tools=[offered.tool for offered in tools_for(context)])
 
     async def call_tool(
         context: ServerRequestContext[Any], params: CallToolRequestParams
     ) -> CallToolResult | InputRequiredResult:
+        offered = {one.tool.name: one for one in tools_for(context)}
         try:
-            if params.name not in (offered := by_name(context)):
+            if params.name not in offered:
                 raise NotFound(f"No tool named {params.name}. The tools are: {', '.join(offered)}.")
             return await offered[params.name].call(context, params.arguments or {})
         except Exception as error:

@@ -11,6 +11,7 @@ from contextlib import closing
 from typing import Any
 
 import anyio
+from anyio import to_thread
 from mcp.server import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
@@ -20,21 +21,29 @@ from ctxmode.errors import CtxmodeError
 from ctxmode.interfaces import hosts
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
-from ctxmode.interfaces.mcp.tools import RECALL, Offered, reading_tools
+from ctxmode.interfaces.mcp.tools import RECALL, Offered, SearchArguments, search_tool, slice_tool
+from ctxmode.interfaces.service.negotiation import SliceRequest, negotiated_slice
 from ctxmode.modes.intake import HANDLE
 from ctxmode.sessions import ledger
+from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
 
 class _Model:
     """What the host's model may use. The host's own read rules can change between two calls."""
 
-    def __init__(self, owned: Workspace) -> None:
-        self._owned, self._granted = owned, Access.for_model(owned.settings)
+    def __init__(self, owned: Workspace, modes: str) -> None:
+        self._owned, self._granted, self._modes = owned, Access.for_model(owned.settings), modes
         self._codemode = Codemode(workspace=self.workspace())
 
-    def workspace(self, _: object = None) -> Workspace:
+    def workspace(self) -> Workspace:
         return self._owned.acting_for(hosts.restricted(self._granted, self._owned.settings.project), RECALL)
+
+    async def cut(self, _: object, asked: SliceRequest, wishes: str) -> Slice:
+        return await to_thread.run_sync(negotiated_slice, self.workspace(), asked, wishes or self._modes)
+
+    async def find(self, _: object, asked: SearchArguments) -> Slice:
+        return await to_thread.run_sync(asked.run, self.workspace())
 
     def codemode(self, _: object = None) -> Codemode:
         if (workspace := self.workspace()).access != self._codemode.workspace.access:
@@ -48,7 +57,7 @@ class _Model:
 
 def serve(modes: str = "") -> None:
     """`modes` are the ones to prefer, for a host that cannot name them in a call's `_meta`."""
-    with Workspace() as owned, closing(_Model(owned)) as model, ThreadPoolExecutor(1) as bookkeeper:
+    with Workspace() as owned, closing(_Model(owned, modes)) as model, ThreadPoolExecutor(1) as bookkeeper:
 
         def charge(entry: Callable[..., object], *details: Any) -> None:
             """The ledger is written after the answer, and its failure is not the call's."""
@@ -72,11 +81,9 @@ def serve(modes: str = "") -> None:
 
             return Offered(offered.tool, call)
 
-        tools = [
-            *reading_tools(model.workspace, modes),
-            codemode_tool(model.codemode().description, model.codemode),
-        ]
-        server = build_server([counted(offered) for offered in tools])
+        scripts = codemode_tool(model.codemode().description, model.codemode)
+        tools = [slice_tool(model.cut), search_tool(model.find), scripts]
+        server = build_server(lambda _: map(counted, tools))
         listed = [offered.tool.model_dump(by_alias=True, exclude_none=True) for offered in tools]
         charge(ledger.standing, "tool definitions", json.dumps(listed, ensure_ascii=False), hosts.running())
 

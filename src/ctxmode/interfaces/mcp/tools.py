@@ -4,12 +4,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 import msgspec
-from anyio import to_thread
 from mcp.server import ServerRequestContext
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 from ctxmode.errors import BadInput
-from ctxmode.interfaces.service.negotiation import SliceRequest, negotiated_slice
+from ctxmode.interfaces.service.negotiation import SliceRequest
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
@@ -80,20 +79,6 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 
 
-def reading_tools(
-    workspace_for: Callable[[ServerRequestContext[Any]], Workspace], modes: str = ""
-) -> list[Offered]:
-    """`workspace_for` gives the workspace as that call's sender may use it. `modes` stands in for `_meta`."""
-
-    async def cut(context: ServerRequestContext[Any], asked: SliceRequest, wishes: str) -> Slice:
-        return await to_thread.run_sync(negotiated_slice, workspace_for(context), asked, wishes or modes)
-
-    async def find(context: ServerRequestContext[Any], asked: SearchArguments) -> Slice:
-        return await to_thread.run_sync(asked.run, workspace_for(context))
-
-    return [slice_tool(cut), search_tool(find)]
-
-
 def slice_tool(cut: Callable[[ServerRequestContext[Any], SliceRequest, str], Awaitable[Slice]]) -> Offered:
     """`cut` is also given the modes that `_meta` names."""
 
@@ -118,6 +103,7 @@ def search_tool(find: Callable[[ServerRequestContext[Any], SearchArguments], Awa
 
 def _checked(arguments: dict[str, Any], shape: Any) -> Any:
     try:
-        return msgspec.convert(arguments, shape, strict=False)
+        given = {name: value for name, value in arguments.items() if value is not None}  # null is "left out"
+        return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"The arguments are wrong: {error}.") from None

@@ -11,7 +11,7 @@ from ctxmode.errors import BadInput
 from ctxmode.toolsets.tool import Rules
 
 _Seconds = Annotated[float, msgspec.Meta(gt=0)]
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/)(?::-([^}]*))?\}")
 
 
 class ServerSettings(Rules, frozen=True, omit_defaults=True):
@@ -35,7 +35,9 @@ class ServerSettings(Rules, frozen=True, omit_defaults=True):
 
 def read_server(name: str, table: Any, project: Path) -> ServerSettings:
     """Check a table, and fill in each `${VARIABLE}` and `${VARIABLE:-default}`."""
-    variables = {**os.environ, "workspaceFolder": str(project), "userHome": os.path.expanduser("~")}
+    # Editors add these to the environment's.
+    variables = {**os.environ, "userHome": os.path.expanduser("~"), "pathSeparator": os.sep, "/": os.sep}
+    variables |= {"workspaceFolder": str(project), "workspaceFolderBasename": project.name}
 
     def value_of(found: re.Match[str]) -> str:
         if found[1] not in variables and found[2] is None:
