@@ -39,6 +39,19 @@ def test_boxes_computed_values_and_states(workspace, project, chromium):
     assert state(element, "hover") == {"size": "50x10", "width": "50%", "color": "#ff0000"}
 
 
+def test_a_minified_page_with_modern_css(workspace, project, chromium):
+    (project / "red.css").write_text("#x{color:red}")
+    (project / "a.html").write_text(
+        "<!doctype html><style>@import 'red.css' layer(a);body{container-type:inline-size;margin:0}"
+        "p{color:#000;margin:0}@media (hover:hover){p:hover{color:#00f}}@container (width>1px){p{gap:3px}}"
+        "</style><body><noscript>Turn scripts on</noscript><p id=x>Hi<span hidden><b>Later</b></span>"
+    )
+    element = workspace.slice("a.html", node="p").data["element"]
+    assert (element["style"]["color"], element["layout"]["gap"], element["box"]["y"]) == ("#000000", "3px", 0)
+    assert state(element, "hover") == {"color": "#0000ff"}
+    assert "box" not in element["children"][0]["children"][0]
+
+
 def test_a_page_gains_no_file_or_network_access(workspace, project, chromium):
     (project / "own.svg").write_text(PICTURE.format(33))
     (outside := project.parent / "outside.svg").write_text(PICTURE.format(77))

@@ -1,65 +1,72 @@
-// Runs outside the page's frame, with `job` defined. Leaves its answer in an <output>.
-const STILL = "*, ::before, ::after { transition: none !important; animation: none !important }";
+// Runs outside the page's frame, with `source` and `job` defined. Leaves its answer in an <output>.
+const STILL = `*, ::before, ::after { transition: none !important; animation: none !important }
+  noscript { display: none !important }`;
 
-function measured(element, properties) {
-  const style = element.ownerDocument.defaultView.getComputedStyle(element);
-  const { x, y, width, height } = element.getBoundingClientRect();
+function ownTransform(style) {
+  const { rotate, scale, transform } = style;
   const steps = [
-    /^\S+deg$/.test(style.rotate) ? `rotate(${style.rotate})` : "",
-    style.scale === "none" ? "" : `scale(${style.scale.split(" ").slice(0, 2)})`,
-    style.transform === "none" ? "" : style.transform,
+    /^\S+deg$/.test(rotate) ? `rotate(${rotate})` : "",
+    scale === "none" ? "" : `scale(${scale.split(" ").slice(0, 2)})`,
+    transform === "none" ? "" : transform,
   ];
-  const { a, b, c, d } = new DOMMatrix(steps.join(" ").trim());
-  return {
-    bounds: [x, y, width, height],
-    size: [element.offsetWidth ?? element.clientWidth, element.offsetHeight ?? element.clientHeight],
-    transform: [a, b, c, d],
-    values: Object.fromEntries(properties.map((name) => [name, style.getPropertyValue(name)])),
-  };
+  return steps.join(" ").trim();
+}
+
+function scene(page, elements) {
+  const values = [], places = new Map(), isTurned = [];
+  const nodes = elements.map((element, at) => {
+    if (!element) return null;
+    const [parent, , kind] = job.nodes[at];
+    const style = page.defaultView.getComputedStyle(element);
+    const own = job.properties[kind].map((name) => style.getPropertyValue(name));
+    const key = `${kind};${own.join(";")}`;
+    if (!places.has(key)) {
+      places.set(key, values.length);
+      values.push(Object.fromEntries(job.properties[kind].map((name, at) => [name, own[at]])));
+    }
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const bounds = width || height || element.getClientRects().length ? [x, y, width, height] : null;
+    const transform = ownTransform(style);
+    isTurned[at] = transform || isTurned[parent];
+    if (!isTurned[at]) return [places.get(key), bounds];
+    const { a, b, c, d } = new DOMMatrix(transform);
+    const size = [element.offsetWidth ?? element.clientWidth, element.offsetHeight ?? element.clientHeight];
+    return [places.get(key), bounds, [a, b, c, d, ...size]];
+  });
+  return { values, nodes };
 }
 
 async function scenes(page) {
-  for (const [text, media] of [...job.sheets, [STILL, ""]]) {
-    page.head.append(Object.assign(page.createElement("style"), { textContent: text, media }));
+  for (const textContent of [...source.sheets, STILL]) {
+    page.head.append(Object.assign(page.createElement("style"), { textContent }));
   }
+  frame.style = `border: 0; width: ${source.width}px; height: ${source.height}px; visibility: hidden`;
   page.documentElement.getBoundingClientRect(); // fonts start to load at the first layout
   await page.fonts.ready;
-  const known = new Map();
-  const elements = job.selectors.map((selector) => {
-    // Asking the whole page for each of thousands of elements would take seconds.
-    const [, outer, place, tag] = selector.match(/^(.*)>(?::nth-child\((\d+)\)|([\w-]+))$/) ?? [];
-    const children = known.get(outer)?.children;
-    const inside = place ? children?.[place - 1] : [...(children ?? [])].find((child) => child.localName === tag);
-    return known.set(selector, inside ?? page.querySelector(selector)).get(selector);
-  });
-  const ancestors = [];
-  for (let outer = elements[0].parentElement; outer; outer = outer.parentElement) ancestors.unshift(outer);
-  const scene = () => ({
-    ancestors: ancestors.map((outer) => measured(outer, [])),
-    elements: elements.map((element, at) => element && measured(element, job.properties[at])),
-  });
-  const found = { "": scene() };
+  const elements = [];
+  for (const [parent, place] of job.nodes) {
+    elements.push(parent < 0 ? page.documentElement : elements[parent]?.children[place]);
+  }
+  const found = { "": scene(page, elements) };
   for (const [state, [own, around]] of Object.entries(job.states)) {
-    const changes = [[elements[0], own], ...ancestors.map((outer) => [outer, around])].flatMap(([element, values]) =>
-      Object.entries(values).map(([name, value]) => [element, name, value, element.getAttribute(name)]),
+    const added = elements.slice(0, job.chosen + 1).flatMap((element, at) =>
+      Object.entries(at === job.chosen ? own : around)
+        .filter(([name]) => !element.hasAttribute(name))
+        .map(([name, value]) => [element, name, value]),
     );
-    for (const [element, name, value] of changes) element.setAttribute(name, value);
-    found[state] = scene();
-    for (const [element, name, , old] of changes) {
-      if (old === null) element.removeAttribute(name);
-      else element.setAttribute(name, old);
-    }
+    for (const [element, name, value] of added) element.setAttribute(name, value);
+    found[state] = scene(page, elements);
+    for (const [element, name] of added) element.removeAttribute(name);
   }
   return found;
 }
 
-const frame = document.createElement("iframe");
-frame.sandbox = "allow-same-origin";
-frame.style = `border: 0; width: ${job.width}px; height: ${job.height}px`;
-frame.srcdoc = job.html;
+// Laying out is most of the cost, so the frame is hidden until it has its styles, and the answer always.
+const frame = Object.assign(document.createElement("iframe"), { sandbox: "allow-same-origin", srcdoc: source.html });
+frame.style = "display: none";
 frame.onload = async () => {
-  const output = document.createElement("output");
-  output.textContent = await scenes(frame.contentDocument).then(JSON.stringify, String);
-  document.body.replaceChildren(output);
+  const textContent = await scenes(frame.contentDocument).then(JSON.stringify, String);
+  document.body.hidden = true;
+  document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent }));
 };
 document.body.append(frame);

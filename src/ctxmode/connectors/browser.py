@@ -27,12 +27,17 @@ _FLAGS = (
     *("--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-extensions", "--disable-quic", "--use-mock-keychain", "--password-store=basic"),
     *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"),
+    # The address bar's pages, which even a headless browser loads, are a third of its start.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,MediaRouter,OptimizationHints,Translate",
 )
+# A headless browser has no mouse, so `@media (hover: hover)` would hide hover states.
+_MOUSE = "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
 # The sandboxed frame inherits this policy. Without `allow-scripts` it runs nothing and cannot navigate.
 _HARNESS = """<!doctype html><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline';
 img-src data:; font-src data:; base-uri 'none'; form-action 'none'; script-src 'nonce-{nonce}'">
-<body><script nonce="{nonce}">const job = {job};
+<body><script nonce="{nonce}">const [source, job] = {inputs};
 {script}</script>"""
 
 
@@ -42,32 +47,36 @@ class BrowserSettings(Section, frozen=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 30
 
 
-class Job(msgspec.Struct):
+class Document(msgspec.Struct):
     html: str
-    sheets: list[tuple[str, str]]
-    """The text and media query of each stylesheet, in place of the page's own."""
+    sheets: list[str]
+    """In place of the page's own."""
     width: int
     height: int
-    selectors: list[str]
-    """The chosen element first, and each after its parent."""
+    scheme: str
+
+
+class Job(msgspec.Struct):
+    nodes: list[tuple[int, int, int]]
+    """The elements to measure: each one's parent in this list, its place there, and its `properties`."""
+    chosen: int
+    """Those before it are its ancestors."""
     properties: list[list[str]]
-    """Those to compute for each selector."""
     states: dict[str, tuple[dict[str, str], dict[str, str]]]
-    """The attributes that force each state: the element's, and its ancestors'."""
+    """The attributes that force each state: the chosen element's, and its ancestors'."""
 
 
-class Measured(msgspec.Struct):
-    bounds: tuple[float, float, float, float]
-    size: tuple[float, float]
-    """Before transforms."""
-    transform: tuple[float, float, float, float]
-    values: dict[str, str]
+class Measured(msgspec.Struct, array_like=True, gc=False):
+    values: int
+    """Which of the scene's."""
+    bounds: tuple[float, float, float, float] | None
+    turn: tuple[float, float, float, float, float, float] | None = None
+    """If it or an ancestor has a transform: its own matrix, then its size before any."""
 
 
 class Scene(msgspec.Struct):
-    ancestors: list[Measured]
-    """Outermost first."""
-    elements: list[Measured | None]
+    values: list[dict[str, str]]
+    nodes: list[Measured | None]
 
 
 def find_browser(settings: Settings) -> str:
@@ -75,19 +84,21 @@ def find_browser(settings: Settings) -> str:
     return own or next(filter(None, map(shutil.which, _PROGRAMS)), "")
 
 
-def measure(job: Job, settings: Settings) -> dict[str, Scene]:
+def measure(document: Document, job: Job, settings: Settings) -> dict[str, Scene]:
     """The page in each state, and under "" as it is."""
     program, timeout = find_browser(settings), settings.section("browser", BrowserSettings).timeout
     harness = _HARNESS.format(
         nonce=secrets.token_hex(16),
-        job=msgspec.json.encode(job).decode().replace("<", "\\u003c"),
+        inputs=msgspec.json.encode((document, job)).decode().replace("<", "\\u003c"),
         script=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
     )
     with tempfile.TemporaryDirectory(prefix="ctxmode-", ignore_cleanup_errors=True) as folder:
         (page := Path(folder, "page.html")).write_text(harness, encoding="utf-8")
         # Chromium refuses to start as root with its sandbox on.
         as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        command = [program, *_FLAGS, *as_root, f"--user-data-dir={Path(folder, 'profile')}", page.as_uri()]
+        blink = f"--blink-settings={_MOUSE},preferredColorScheme={int(document.scheme != 'dark')}"
+        profile = f"--user-data-dir={Path(folder, 'profile')}"
+        command = [program, *_FLAGS, *as_root, blink, profile, page.as_uri()]
         try:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
         except subprocess.TimeoutExpired:

@@ -47,6 +47,19 @@ def test_a_page_stays_with_digest_until_a_node_is_named(workspace, examples):
         ":root { --a: green; --b: var(--a) } p { --a: red; color: var(--b) }",
         "p { color: var(--gone, var(--also, green)) }",
         "p { color: green; junk; @junk; } }{",
+        "@layer a { p { color: green } @layer b { #x { color: red } } }",
+        "@layer a.b, c; @layer c { p { color: green } } @layer a.d { #x { color: red } }",
+        "@layer{#x{color:red}}@layer{p{color:green}}",
+        "@layer a { p { color: green !important } } #x { color: red !important }",
+        "p { color: green } @supports (-moz-appearance: none) { p { color: red } }",
+        "@supports (not (-ms-ime-align: auto)) and (display: grid) { p { color: green } }",
+        "@media ((width < 1px) or (hover)) and (not (forced-colors: active)) { p { color: green } }",
+        "@scope (.outer) { p { color: green } } @scope (.gone) { p { color: red } }",
+        "@property --a { inherits: false; initial-value: green } .outer { --a: red } p { color: var(--a) }",
+        ".outer { color: green; --empty: } p { color: var(--empty) }",
+        "p { color: green; color: -moz-fieldtext }",
+        "p { color: green } @container (width > 1px) { p { color: red } }",
+        "p { color: green }</style><style type='text/less'>p { color: red }",
     ],
 )
 def test_the_cascade(workspace, css):
@@ -65,6 +78,29 @@ def test_shorthands_inline_styles_the_viewport_and_the_theme(workspace):
         "gap": "1px",
         "order": "1",
     }
+
+
+def test_a_later_shorthand_resets_its_longhands(workspace):
+    css = (
+        "p { border-top-left-radius: 1px; border-top-color: red } #x { border-radius: 0; border-color: tan }"
+    )
+    css += "body { font-size: 9px } .outer { font: 1em serif }"
+    style = styled(workspace, css).data["element"]["style"]
+    assert style == {"border-radius": "0", "border-color": "tan", "font": "1em serif"}
+
+
+def test_an_import_keeps_its_layer_and_conditions(workspace, project):
+    (project / "red.css").write_text("#x { color: red; top: 1px }")
+    (project / "left.css").write_text("#x { left: 1px }")
+    (project / "a.html").write_text(
+        '<style>@layer one, two; @import url("red.css") layer(two) supports(display: grid) screen;'
+        '@import "left.css" screen and (max-width: 1px); p { color: green } @layer one { #x { top: 2px } }'
+        "</style><p id=x>"
+    )
+    element = workspace.slice("a.html", node="p", browser=False).data["element"]
+    assert (element["style"], element["layout"]) == ({"color": "green"}, {"top": "1px"})
+    (project / "red.css").write_text("#x { top: 3px }")
+    assert "top:3px" in workspace.slice("a.html", node="p", browser=False).text
 
 
 def test_broken_variables_are_reported(workspace, examples):

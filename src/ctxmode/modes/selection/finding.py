@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import islice
 
 import msgspec
 
@@ -73,6 +74,10 @@ def find(source: Source, wanted: str) -> Element:
     raise NotFound(f"No node {wanted[:100]} in {source.name or source.handle}. {_nearest(source, id, steps)}")
 
 
+def nearest(wanted: str, known: Iterable[str]) -> list[str]:
+    return get_close_matches(wanted[:100], list(islice(known, _MOST_COMPARED)), 3, 0.4)
+
+
 def _steps(path: str) -> list[str]:
     """Names hold slashes too, so a name counts as the steps that it splits into."""
     return [step for part in re.split("[/>›]", path.casefold()) if (step := part.strip())]
@@ -119,10 +124,9 @@ def _inside_instances(source: Source, steps: list[str]) -> Iterator[tuple[str, l
 def _nearest(source: Source, id: str, steps: list[str]) -> str:
     design, named = source.derive(design_of), source.derive(_by_last_step)
     if re.fullmatch(r"I?[\d:;-]+|[0-9A-F/-]{8,}", id):
-        alike = [other for other in design.layers if other[:2] == id[:2]][:_MOST_COMPARED]
-        by, layers = "id", [design.layers[one] for one in get_close_matches(id[:100], alike, 3)]
+        alike = nearest(id, (other for other in design.layers if other[:2] == id[:2]))
+        by, layers = "id", [design.layers[one] for one in alike]
     else:
-        names = get_close_matches("".join(steps[-1:])[:100], list(named)[:_MOST_COMPARED], 3, 0.5)
-        by, layers = "name", [named[name][0] for name in names]
+        by, layers = "name", [named[name][0] for name in nearest("".join(steps[-1:]), named)]
     offered = ", ".join(f'{design.short(layer.id)} "{layer.name}"' for layer in layers)
     return f"Nearest by {by}: {offered}." if layers else "Leave out `node` to list what it holds."

@@ -3,23 +3,25 @@
 import mimetypes
 import re
 from base64 import b64encode
+from functools import cache
 
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from ctxmode.connectors.browser import Job, Measured, Scene
-from ctxmode.modes.selection.stylesheets import Loader, Styles
+from ctxmode.connectors.browser import Document, Job, Measured, Scene
+from ctxmode.modes.selection.stylesheets import Loader, Styles, based
 from ctxmode.readers.designs import geometry
-from ctxmode.readers.designs.cascade import forceable
-from ctxmode.readers.designs.css import Screen
-from ctxmode.readers.designs.element import Box, Element
+from ctxmode.readers.designs.cascade import INHERITED, Style, forceable
+from ctxmode.readers.designs.css_conditions import Screen
+from ctxmode.readers.designs.element import Element
 from ctxmode.readers.designs.geometry import Matrix
-from ctxmode.readers.designs.html import INHERITED, State, set_property
+from ctxmode.readers.designs.html import STATES, Page, set_property
 from ctxmode.readers.designs.values import colour
 from ctxmode.text.source import Source
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
 _FONTS = (".woff2", ".woff", ".ttf", ".otf")
+_LOADING = frozenset({"href", "rel", "src", "srcset", "srcdoc", "data", "http-equiv", "loading"})
 # What a browser's own styles may set, and the values that are not worth saying.
 _USUAL = {
     **dict.fromkeys(("color", "font-family", "font-size"), ()),
@@ -37,117 +39,102 @@ _FONT_FACE = re.compile(r"@font-face\s*\{[^{}]*\}")
 _URL = re.compile(r"""url\(\s*["']?(?!data:)([^"')]+)["']?\s*\)""")
 
 
-def job_for(
-    page: Source,
-    styles: list[Styles],
-    loader: Loader,
-    screen: Screen,
-    drawn: list[Element],
-    states: dict[str, State],
-) -> Job:
+def document_for(page: Source, styles: list[Styles], loader: Loader, screen: Screen) -> Document:
     """Only images and fonts move boxes, so only they are loaded, and here rather than by the browser."""
 
     def inlined(holder: Source, address: str, suffixes: tuple[str, ...]) -> str:
-        is_wanted = re.split("[?#]", address)[0].lower().endswith(suffixes) or suffixes is _IMAGES
-        if address.startswith("data:") or not (
-            is_wanted and (asset := loader.open(holder, address, suffixes))
-        ):
-            return address if address.startswith("data:") else "data:,"
-        kind = mimetypes.guess_type(re.split("[?#]", address)[0])[0] or "image/png"
-        return f"data:{kind};base64,{b64encode(asset.content).decode()}"
+        path = re.split("[?#]", address)[0].lower()
+        is_wanted = suffixes is _IMAGES or path.endswith(suffixes)
+        asset = loader.open(holder, address, suffixes) if is_wanted else None
+        kind = mimetypes.guess_type(path)[0] or "image/png"
+        return f"data:{kind};base64,{b64encode(asset.content).decode()}" if asset else "data:,"
 
-    def scheme(css: str) -> str:
-        return re.sub(
-            r"prefers-color-scheme\s*:\s*(\w+)",
-            lambda m: f"{'min' if m[1] == screen.scheme else 'max'}-width: 0px",
-            css,
-        )
-
-    def prepared(own: Styles) -> tuple[str, str]:
-        text = _FONT_FACE.sub(
+    def with_fonts(own: Styles) -> str:
+        return _FONT_FACE.sub(
             lambda face: _URL.sub(lambda url: f"url({inlined(own.source, url[1], _FONTS)})", face[0]),
-            own.text,
+            forceable(own.text),
         )
-        return scheme(forceable(text)), scheme(own.media[-1] if own.media else "")
 
     tree = LexborHTMLParser(page.text)
+    images = [(node, node.attributes["src"] or "data:,") for node in tree.css("img[src]:not(noscript *)")]
+    images = [
+        (n, src if src[:5] == "data:" else inlined(page, based(tree, src), _IMAGES)) for n, src in images
+    ]
     for node in tree.css("link, base, meta, iframe, frame, object, embed, source, img, style"):
-        address = node.attributes.get("src")
-        for name in {
-            "href",
-            "rel",
-            "src",
-            "srcset",
-            "srcdoc",
-            "data",
-            "http-equiv",
-            "loading",
-        } & node.attributes.keys():
+        for name in _LOADING & node.attributes.keys():
             del node.attrs[name]
-        if node.tag == "img" and address:
-            node.attrs["src"] = inlined(page, address, _IMAGES)
-        elif node.tag == "style":
+        if node.tag == "style":
             node.attrs["media"] = "not all"
-    asked = {element.id: dict.fromkeys(_USUAL) for element in drawn[0].walk() if element.type != "pseudo"}
-    for element in (element for root in drawn for element in root.walk() if element.id in asked):
-        asked[element.id] |= {
-            name: None for name in element.layout | element.style if not _AS_WRITTEN.match(name)
-        }
-    return Job(
-        tree.html or "",
-        [prepared(own) for own in styles],
-        screen.width,
-        screen.height,
-        list(asked),
-        [list(names) for names in asked.values()],
-        {name: (state.own, state.ancestors) for name, state in states.items()},
-    )
+    for node, address in images:
+        node.attrs["src"] = address
+    return Document(tree.html or "", [with_fonts(own) for own in styles], *screen)
 
 
-def measured(root: Element, job: Job, scene: Scene) -> Element:
-    by_id = dict(zip(job.selectors, scene.elements, strict=True))
+def job_for(page: Page, styles: dict[str, list[Style]]) -> Job:
+    """`styles` has the page's in each state, and under "" as it is."""
+    kinds: dict[tuple[Style, ...], int] = {}
+    nodes = [
+        (node.parent, node.place, kinds.setdefault(own, len(kinds)))
+        for node, own in zip(page.nodes, zip(*styles.values(), strict=True), strict=True)
+    ]
+    said = ([name for one in own for name in (*one.values, *one.inherited)] for own in kinds)
+    asked = [list(dict.fromkeys([*_USUAL, *names])) for names in said]
+    return Job(nodes, page.chosen, asked, {name: STATES[name][:2] for name in styles if name})
 
-    def apply(written: Element, outer: Matrix, inherited: dict[str, str]) -> Element:
-        if not (own := by_id.get(written.id)):
-            return written
-        element = replace(written, layout=dict(written.layout), style=dict(written.style))
-        values = {name: _RGB.sub(_hex, value) for name, value in own.values.items()}
-        element.hidden = values["display"] == "none"
-        said = written.properties
-        for name, value in values.items():
-            is_new = (
-                name in _USUAL
-                and value not in _USUAL[name]
-                and not value.startswith("0px none")
-                and (name not in INHERITED or value != inherited.get(name))
-                # A side or a shorthand that was written already says it.
-                and not any(one.startswith(name + "-") or name.startswith(one + "-") for one in said)
+
+def measured(page: Page, styles: list[Style], scene: Scene) -> list[Element]:
+    tables = [{name: _RGB.sub(_hex, value) for name, value in own.items()} for own in scene.values]
+
+    @cache
+    def computed(style: Style, own: int, outer: int | None) -> Element:
+        written = page.look(style, outer is None)
+        look = replace(written, layout=dict(written.layout), style=dict(written.style))
+        said, inherited = written.properties, {} if outer is None else tables[outer]
+        for name, value in tables[own].items():
+            is_new = name not in said and (
+                name in style.values  # by a container query
+                or (
+                    value not in _USUAL.get(name, (value,))
+                    and not value.startswith("0px none")
+                    and (name not in INHERITED or value != inherited.get(name))
+                    # A side or a shorthand that was written already says it.
+                    and not any(one.startswith(name + "-") or name.startswith(one + "-") for one in said)
+                )
             )
-            if not (value and (is_new or name in said)):
-                continue
             # The browser knows nothing of a variable that is broken, or that only a file of tokens defines.
             used = written.tokens.get(name, ())
-            if all(one.value and all("--" in step for step in one.chain) for one in used):
-                set_property(element, name, value)
-        if not element.hidden:
-            outer, element.box, turned = _placed(own, outer)
-            element.canvas, element.layout = geometry.rounded(*own.bounds), element.layout | turned
-        element.children = [apply(child, outer, values) for child in written.children]
-        return element
+            is_known = all(one.value and all("--" in step for step in one.chain) for one in used)
+            if value and (is_new or (name in said and is_known and not _AS_WRITTEN.match(name))):
+                set_property(look, name, value)
+        return look
 
-    around = Matrix()
-    for ancestor in scene.ancestors:
-        around = _placed(ancestor, around)[0]
-    return apply(root, around, {})
+    elements, frames = page.elements(styles), [Matrix()] * len(styles)
+    for at, (element, node, own) in enumerate(zip(elements, page.nodes, scene.nodes, strict=True)):
+        frames[at] = frames[node.parent]
+        if own:
+            outer = scene.nodes[node.parent] if at != page.chosen else None
+            look = computed(styles[at], own.values, outer.values if outer else None)
+            element.layout, element.style = look.layout, look.style
+            element.hidden = tables[own.values]["display"] == "none"
+            frames[at] = _place(element, own, frames[at])
+    return elements
 
 
-def _placed(own: Measured, outer: Matrix) -> tuple[Matrix, Box, dict[str, str]]:
+def _place(element: Element, own: Measured, outer: Matrix) -> Matrix:
+    """Give the element its boxes, and return the transform from its coordinates to the page's."""
+    if not own.bounds:
+        return outer
     x, y, across, down = own.bounds
-    local, centre = Matrix(*own.transform), (x + across / 2, y + down / 2)
+    element.canvas = geometry.rounded(x, y, across, down)
+    if not own.turn:
+        element.box = geometry.rounded(x - outer.e, y - outer.f, across, down)
+        return Matrix(1, 0, 0, 1, x, y)
+    local, centre = Matrix(*own.turn[:4]), (x + across / 2, y + down / 2)
     world = outer.after(local)
-    size = (across, down) if world[:4] == (1, 0, 0, 1) else own.size  # the latter is rounded to pixels
-    box = geometry.unturned(local.centred(size, outer.undo(*centre)), *size)
-    return world.centred(size, centre), box, geometry.orientation(local)
+    size = (across, down) if world[:4] == (1, 0, 0, 1) else own.turn[4:]  # the latter is rounded to pixels
+    element.box = geometry.unturned(local.centred(size, outer.undo(*centre)), *size)
+    element.layout = element.layout | geometry.orientation(local)
+    return world.centred(size, centre)
 
 
 def _hex(found: re.Match[str]) -> str:

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator
-from difflib import get_close_matches
+from functools import cache
+from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
@@ -12,102 +13,113 @@ from ctxmode.connectors import browser
 from ctxmode.errors import BadInput, NotFound, Unavailable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history, measuring
+from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.refining import Wanted, refined
 from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
 from ctxmode.modes.selection.stylesheets import Loader, Styles
 from ctxmode.modes.selection.tokens import DesignSystem
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.readers.designs.css import Screen, media_holds
+from ctxmode.readers.designs.cascade import Style
+from ctxmode.readers.designs.css_conditions import Screen
 from ctxmode.readers.designs.design import well_formed
 from ctxmode.readers.designs.differences import differences
-from ctxmode.readers.designs.element import Binding, Element
-from ctxmode.readers.designs.html import STATES, Page, lineage, name_of
+from ctxmode.readers.designs.element import Binding, Difference, Element
+from ctxmode.readers.designs.html import STATES, Page
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
 _MOST_VERSIONS = 10
-_MOST_SCENES = 16
+_MOST_KEPT = 8
+_MOST_FAILURES = 5
+_Read = tuple[list[str], Element, Element]
+"""The path, the element as written, and the element with its states and what the browser measured."""
 
 
 def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
     selected, wanted = Selected("html"), Wanted(request.params.properties)
     system = DesignSystem(request, source, None)
     with well_formed(source.name, "an HTML page"):
-        reader = _Reader(request, system, selected.notes)
-        written, element = reader.read(source, selected)
+        reader = _Reader(source, request, system, selected.notes)
+        selected.path, written, element = reader.read()
         if "history" in wanted:
-            selected.history = history.latest(request, written, reader.versions(source, written.id), wanted)
+            selected.history = history.latest(request, written, reader.versions(written.id), wanted)
     selected.element = refined(element, wanted, system, selected.notes)
     selected.design_system_version = system.version
     return write(source, selected, request, ranking)
 
 
-def _scenes(source: Source) -> dict[bytes, dict[str, browser.Scene]]:
-    """Starting a browser takes most of a second, so its answers are kept with the page."""
+def _kept(source: Source) -> dict[object, _Read]:
+    """Measuring takes from half a second up, so the last selections are kept with the page."""
     return {}
 
 
 class _Reader:
-    def __init__(self, request: Request[SelectionParams], system: DesignSystem, notes: list[str]) -> None:
-        self._request, self._system, self._notes = request, system, notes
-        self._loader, self._styles = Loader(request, notes), list[Styles]()
+    def __init__(
+        self, source: Source, request: Request[SelectionParams], system: DesignSystem, notes: list[str]
+    ) -> None:
+        self._source, self._request, self._system, self._notes = source, request, system, notes
         width, height = map(int, request.params.viewport.split("x"))
         self._screen = Screen(width, height, "dark" if "dark" in request.params.theme.lower() else "light")
+        self._tree, self._selector = LexborHTMLParser(source.text), str(request.params.node) or "body"
+        self._node, self._loader = self._find(), Loader(request)
+        self._styles = self._loader.styles(source, self._tree, {})
 
-    def read(self, source: Source, selected: Selected) -> tuple[Element, Element]:
-        """The element as written, and with its states and what the browser measured."""
-        tree = LexborHTMLParser(source.text)
-        node = self._find(source, tree, str(self._request.params.node) or "body")
-        selected.path = [name_of(outer) for outer in lineage(node)]
-        self._styles = self._loader.styles(source, tree, lambda current: current)
-        page = self._page(tree, node, self._styles)
-        written = page.element(node)
-        drawn = {"": written} | {
-            name: one
-            for name, state in STATES.items()
-            if (one := page.element_in(node, state)) and one != written
-        }
-        as_written = drawn
-        if self._request.params.browser and browser.find_browser(self._request.settings):
-            forced = {name: state for name, state in STATES.items() if name in drawn}
-            job = measuring.job_for(
-                source, self._styles, self._loader, self._screen, list(drawn.values()), forced
-            )
+    def read(self) -> _Read:
+        params, document = self._request.params, None
+        if params.browser and browser.find_browser(self._request.settings):
+            document = measuring.document_for(self._source, self._styles, self._loader, self._screen)
+        elif params.browser:
+            self._notes.append("Values are as written, without boxes: there is no Chromium here.")
+        failures = [f"Not loaded: {cause}" for cause in self._loader.failures]
+        rest = len(failures) - _MOST_FAILURES
+        self._notes += failures[:_MOST_FAILURES] + [f"Not loaded: {rest} more files."] * (rest > 0)
+        inputs = self._selector, params.theme, self._screen, document or [own.text for own in self._styles]
+        key = hashlib.sha256(msgspec.msgpack.encode(inputs)).digest(), *self._system.sets
+        if not (found := (kept := self._source.derive(_kept)).get(key)):
             try:
-                scenes = self._measure(source, job)
-                drawn = {name: measuring.measured(one, job, scenes[name]) for name, one in drawn.items()}
+                found = self._drawn(document)
             except Unavailable as error:
                 self._notes.append(f"Values are as written, without boxes. {error}")
-        elif self._request.params.browser:
-            self._notes.append("Values are as written, without boxes: there is no Chromium here.")
-        default = drawn[""]
-        states = {
-            name: [one for one in differences(default, element) if one.property not in STATES[name].own]
-            for name, element in drawn.items()
-        }
-        page.add_inner_states(node, default, as_written)
-        default.states = {name: found for name, found in states.items() if found}
-        for element in default.walk():
-            # Pressing implies hovering, and may add nothing to it.
-            if "pressed" in element.states and element.states["pressed"] == element.states.get("hover"):
-                del element.states["pressed"]
-        return written, default
+                return self._drawn(None)
+            if len(kept) >= _MOST_KEPT:
+                kept.clear()
+            kept[key] = found
+        return found
 
-    def versions(self, source: Source, id: str) -> Iterator[history.Step]:
+    def versions(self, id: str) -> Iterator[history.Step]:
         """The page and its stylesheets are taken back one stored version at a time."""
-        files = {own.about.origin: own for own in (*(styles.source for styles in self._styles), source)}
+        files = {own.about.origin: own for own in (*(one.source for one in self._styles), self._source)}
         earlier = [version for own in files.values() for version in history.earlier(own, self._request)]
         for version in sorted(earlier, key=lambda version: -version.captured)[:_MOST_VERSIONS]:
             files[version.about.origin] = self._request.open(version.handle)
-            tree = LexborHTMLParser((page := files[source.about.origin]).text)
-            styles = self._loader.styles(page, tree, lambda current: files.get(current.about.origin, current))
-            node = tree.css_first(id) or tree.css_first(str(self._request.params.node) or "body")
-            yield history.Step(
-                self._page(tree, node, styles).element(node) if node else None, version, Change()
-            )
+            tree = LexborHTMLParser((source := files[self._source.about.origin]).text)
+            node = tree.css_first(id) or tree.css_first(self._selector)
+            page = self._page(tree, node, self._loader.styles(source, tree, files)) if node else None
+            yield history.Step(page.elements(page.styles)[page.chosen] if page else None, version, Change())
 
-    def _find(self, source: Source, tree: LexborHTMLParser, selector: str) -> LexborNode:
+    def _drawn(self, document: browser.Document | None) -> _Read:
+        page = self._page(self._tree, self._node, self._styles)
+        in_state = {name: page.styles_in(state) for name, state in STATES.items()}
+        styles = {"": page.styles} | {name: own for name, own in in_state.items() if own != page.styles}
+        if document:
+            scenes = browser.measure(document, measuring.job_for(page, styles), self._request.settings)
+            drawn = {name: measuring.measured(page, own, scenes[name]) for name, own in styles.items()}
+        else:
+            drawn = {name: page.elements(own) for name, own in styles.items()}
+        elements = drawn.pop("")
+        chosen = elements[page.chosen]
+        for name, state in STATES.items():
+            if name in drawn:
+                _add_state(chosen, name, list(differences(chosen, drawn[name][page.chosen])))
+            _add_inner_states(
+                page, elements, name, in_state[name], page.styles_in(state, with_descendants=True)
+            )
+        path = [node.bare.name for node in page.nodes[: page.chosen + 1]]
+        return path, page.elements(page.styles)[page.chosen], chosen
+
+    def _find(self) -> LexborNode:
+        tree, selector = self._tree, self._selector
         try:
             nodes = tree.css(selector)
         except SelectolaxError:
@@ -115,36 +127,46 @@ class _Reader:
                 f"{selector[:100]!r} is not a CSS selector. Write one such as #id or nav > .item."
             ) from None
         if not nodes:
-            known = {f"#{node.id}" for node in tree.css("[id]")}
-            known |= {
-                f".{name}"
-                for node in tree.css("[class]")
-                for name in (node.attributes["class"] or "").split()
-            }
-            near = ", ".join(get_close_matches(selector[:100], sorted(known)[:3000], 3, 0.4)) or "none"
+            classes = " ".join(node.attributes["class"] or "" for node in tree.css("[class]")).split()
+            known = {f"#{node.id}" for node in tree.css("[id]")} | {f".{name}" for name in classes}
             raise NotFound(
-                f"No element matches {selector[:100]} in {source.name or source.handle}. Nearest: {near}."
+                f"No element matches {selector[:100]} in {self._source.name or self._source.handle}. "
+                f"Nearest: {', '.join(nearest(selector, sorted(known))) or 'none'}."
             )
         if (count := len({node.mem_id for node in nodes})) > 1:
             self._notes.append(f"This is the first of {count} elements that match.")
         return nodes[0]
 
     def _page(self, tree: LexborHTMLParser, node: LexborNode, styles: list[Styles]) -> Page:
-        queries = {query for own in styles for rule in own.sheet.rules for query in (*own.media, *rule.media)}
-        holding = {query for query in queries if media_holds(query, self._screen)}
-        rules = [
-            rule for own in styles for rule in own.sheet.rules if holding.issuperset(own.media + rule.media)
-        ]
-        return Page(tree, node, rules, [layer for own in styles for layer in own.sheet.layers], self._token)
+        return Page(tree, node, [own.sheet for own in styles], self._screen, self._token)
 
     def _token(self, name: str) -> Binding | None:
         found = self._system.named(name)
         return replace(found, chain=(name, *found.chain)) if found else None
 
-    def _measure(self, source: Source, job: browser.Job) -> dict[str, browser.Scene]:
-        known, key = source.derive(_scenes), hashlib.sha256(msgspec.msgpack.encode(job)).digest()
-        if not (scenes := known.get(key)):
-            if len(known) >= _MOST_SCENES:
-                known.clear()
-            scenes = known[key] = browser.measure(job, self._request.settings)
-        return scenes
+
+def _add_inner_states(
+    page: Page, elements: list[Element], name: str, old: list[Style], new: list[Style]
+) -> None:
+    """Give descendants what their own state adds to the chosen element's, as written."""
+
+    @cache
+    def apart(before: Style, after: Style) -> list[Difference]:
+        return list(differences(page.look(before, False), page.look(after, False)))
+
+    for element, before, after in islice(zip(elements, old, new, strict=True), page.chosen + 1, None):
+        if before is not after:
+            _add_state(element, name, apart(before, after))
+            for extra in element.children if before.pseudos else ():
+                if (
+                    extra.type == "pseudo"
+                    and (own := extra.name[2:]) in before.pseudos
+                    and own in after.pseudos
+                ):
+                    _add_state(extra, name, apart(before.pseudos[own], after.pseudos[own]))
+
+
+def _add_state(element: Element, name: str, found: list[Difference]) -> None:
+    # Pressing implies hovering, and may add nothing to it.
+    if found and (name != "pressed" or found != element.states.get("hover")):
+        element.states = element.states | {name: found}

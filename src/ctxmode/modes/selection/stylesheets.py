@@ -1,6 +1,6 @@
-"""The stylesheets of a page, in cascade order, with what they import."""
+"""What a page links to: its stylesheets in cascade order, with their imports, and its images and fonts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -8,74 +8,83 @@ from selectolax.lexbor import LexborHTMLParser
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.links import linked
-from ctxmode.readers.designs.css import Sheet
+from ctxmode.readers.designs.css import Sheet, Within, wrapped
 from ctxmode.text.source import Source
 
-_MOST_SHEETS = 100
+_MOST_LOADED = 200
+_STYLES = (
+    'style:is(:not([type]), [type=""], [type="text/css" i]), '
+    "link[rel~=stylesheet i][href]:not([rel~=alternate], [disabled])"
+)
 
 
 class Styles(NamedTuple):
     text: str
+    """Inside the at-rules that its link or import puts it in."""
     sheet: Sheet
     source: Source
     """What its addresses are relative to."""
-    media: tuple[str, ...]
 
 
-def _sheet(source: Source) -> Sheet:
-    return Sheet(source.text)
-
-
-def _inline_sheets(source: Source) -> dict[str, Sheet]:
+def _sheets(source: Source) -> dict[str, Sheet]:
     return {}
+
+
+def _parsed(text: str, source: Source) -> Styles:
+    known = source.derive(_sheets)
+    return Styles(text, known.get(text) or known.setdefault(text, Sheet(text)), source)
+
+
+def based(tree: LexborHTMLParser, address: str) -> str:
+    """An address of the page's, after its `<base>`."""
+    base = tree.head.css_first("base[href]") if tree.head else None
+    folder = "".join((base.attributes["href"] or "").rpartition("/")[:2]) if base else ""
+    return address if address.startswith("/") or ":" in address else folder + address
 
 
 class Loader:
     """Opens each address once for a request, so that all of it sees one snapshot."""
 
-    def __init__(self, request: Request[Any], notes: list[str]) -> None:
-        self._request, self._notes = request, notes
+    def __init__(self, request: Request[Any]) -> None:
+        self._request = request
         self._opened: dict[tuple[str, str], Source | None] = {}
+        self.failures: dict[str, None] = {}
 
     def open(self, holder: Source, address: str, suffixes: tuple[str, ...]) -> Source | None:
-        key = holder.about.origin, address
-        if key not in self._opened and len(self._opened) < 2 * _MOST_SHEETS:
-            try:
-                self._opened[key] = linked(self._request, holder, address, suffixes)
-            except CtxmodeError as error:
-                self._opened[key] = None
-                self._notes.append(f"Not loaded: {error}")
-        return self._opened.get(key)
+        if (key := (holder.about.origin, address)) in self._opened:
+            return self._opened[key]
+        if len(self._opened) >= _MOST_LOADED:
+            self.failures[f"what the page links to after its first {_MOST_LOADED} files."] = None
+            return None
+        try:
+            self._opened[key] = linked(self._request, holder, address, suffixes)
+        except CtxmodeError as error:
+            self._opened[key] = self.failures[str(error)] = None
+        return self._opened[key]
 
-    def styles(
-        self, page: Source, tree: LexborHTMLParser, version_of: Callable[[Source], Source]
-    ) -> list[Styles]:
-        seen: set[tuple[str, tuple[str, ...]]] = set()
+    def styles(self, page: Source, tree: LexborHTMLParser, versions: Mapping[str, Source]) -> list[Styles]:
+        """`versions` stand in for the files of those origins."""
+        seen: set[tuple[str, Within]] = set()
 
-        def from_address(holder: Source, address: str, media: tuple[str, ...]) -> Iterator[Styles]:
+        def from_address(holder: Source, address: str, within: Within) -> Iterator[Styles]:
             source = self.open(holder, address, (".css",))
-            if source and (source.handle, media) not in seen and len(seen) < _MOST_SHEETS:
-                seen.add((source.handle, media))
-                source = version_of(source)
-                yield from with_imports(Styles(source.text, source.derive(_sheet), source, media))
+            if source and (source.handle, within) not in seen and len(seen) < _MOST_LOADED // 2:
+                seen.add((source.handle, within))
+                source = versions.get(source.about.origin, source)
+                yield from with_imports(_parsed(wrapped(source.text, within), source))
 
         def with_imports(own: Styles) -> Iterator[Styles]:
-            for address, query in own.sheet.imports:
-                yield from from_address(own.source, address, (*own.media, query) if query else own.media)
+            for address, within, named in own.sheet.imports:
+                if named:  # layers rank as they are first named, which may be before the import
+                    yield _parsed("".join(wrapped("", one) for one in own.sheet.layers[:named]), own.source)
+                yield from from_address(own.source, address, tuple(dict.fromkeys(within)))
             yield own
 
         found: list[Styles] = []
-        inline, base = page.derive(_inline_sheets), tree.css_first("base[href]")
-        for node in tree.css("style, link[rel~=stylesheet i][href]:not([rel~=alternate], [disabled])"):
-            media = tuple(filter(None, [node.attributes.get("media")]))
+        for node in tree.css(_STYLES):
+            within = (f"@media {media}",) if (media := node.attributes.get("media")) else ()
             if node.tag == "link":
-                address = node.attributes["href"] or ""
-                folder = "".join((base.attributes["href"] or "").rpartition("/")[:2]) if base else ""
-                is_relative = not address.startswith("/") and ":" not in address
-                found += from_address(page, folder * is_relative + address, media)
+                found += from_address(page, based(tree, node.attributes["href"] or ""), within)
             else:
-                text = node.text()
-                found += with_imports(
-                    Styles(text, inline.get(text) or inline.setdefault(text, Sheet(text)), page, media)
-                )
+                found += with_imports(_parsed(wrapped(node.text(), within), page))
         return found

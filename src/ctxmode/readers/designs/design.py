@@ -64,10 +64,10 @@ def check_depth(depth: int) -> None:
         raise TooLarge(f"The design is nested more than {MAX_DEPTH} deep, which is the limit.")
 
 
-def count_elements(start: int = 0) -> Iterator[int]:
-    """Instances of instances can multiply without end, so whatever makes elements steps this."""
-    yield from range(start, MAX_ELEMENTS)
-    raise TooLarge(f"The selection has more than {MAX_ELEMENTS:,} elements. Choose a smaller part.")
+def check_count(count: int) -> None:
+    """Instances of instances can multiply without end, so whatever makes elements counts them."""
+    if count >= MAX_ELEMENTS:
+        raise TooLarge(f"The selection has more than {MAX_ELEMENTS:,} elements. Choose a smaller part.")
 
 
 @contextmanager

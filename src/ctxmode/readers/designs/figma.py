@@ -1,13 +1,14 @@
 """Figma's JSON: a whole file, a `/nodes` reply, or one node."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ctxmode.errors import Unreadable
 from ctxmode.readers.designs import geometry
-from ctxmode.readers.designs.design import Design, Json, Layer, check_depth, count_elements
+from ctxmode.readers.designs.design import Design, Json, Layer, check_count, check_depth
 from ctxmode.readers.designs.element import Binding, Box, Difference, Element
 from ctxmode.readers.designs.figma_styles import layout_of, property_of, style_of
 from ctxmode.readers.designs.geometry import Matrix
@@ -83,10 +84,10 @@ class Figma(Design):
 
     def _fill_instances(self) -> None:
         """Figma gives an instance's children with overrides applied, unless the export left them out."""
-        copies, count = [], count_elements()
+        copies, made = [], count()
         for layer in self.layers.values():
             if "children" not in layer.raw and (master := self.layers.get(layer.raw.get("componentId", ""))):
-                copies.append((layer, _copied_children(master.raw, master.raw, layer.raw, count)))
+                copies.append((layer, _copied_children(master.raw, master.raw, layer.raw, made)))
         for layer, children in copies:
             layer.raw["children"] = children
             self._index(layer.raw, layer.parent, len(layer.lineage))
@@ -239,16 +240,16 @@ def _actions(node: Json) -> Iterator[tuple[str, Json]]:
             yield (link.get("trigger") or {}).get("type", "ON_CLICK"), action
 
 
-def _copied_children(node: Json, master: Json, instance: Json, count: Iterator[int]) -> list[Json]:
+def _copied_children(node: Json, master: Json, instance: Json, made: Iterator[int]) -> list[Json]:
     """A component's children, moved to an instance and with its properties applied."""
     values, copies = instance.get("componentProperties") or {}, []
     start, end = master.get("absoluteBoundingBox"), instance.get("absoluteBoundingBox")
     for child in node.get("children") or ():
-        next(count)
+        check_count(next(made))
         copy = child | {"id": f"I{instance['id'].lstrip('I')};{child['id'].lstrip('I')}"}
         for field, key in (child.get("componentPropertyReferences") or {}).items():
             copy |= {field: values[key]["value"]} if key in values else {}
         if start and end and (own := child.get("absoluteBoundingBox")):
             copy["absoluteBoundingBox"] = own | {axis: own[axis] + end[axis] - start[axis] for axis in "xy"}
-        copies.append(copy | {"children": _copied_children(child, master, instance, count)})
+        copies.append(copy | {"children": _copied_children(child, master, instance, made)})
     return copies

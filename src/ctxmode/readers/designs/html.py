@@ -2,30 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ctxmode.readers.designs.cascade import FORCED, Cascade
-from ctxmode.readers.designs.css import Rule
+from ctxmode.readers.designs.cascade import FORCED, Cascade, Style
+from ctxmode.readers.designs.css import Sheet
+from ctxmode.readers.designs.css_conditions import Screen
 from ctxmode.readers.designs.css_variables import Scope
-from ctxmode.readers.designs.design import check_depth, count_elements
-from ctxmode.readers.designs.differences import differences
+from ctxmode.readers.designs.design import check_count, check_depth
 from ctxmode.readers.designs.element import Binding, Element
 
-INHERITED = frozenset(
-    {"color", "cursor", "direction", "letter-spacing", "line-height", "visibility", "white-space"}
-    | {"font", "font-family", "font-size", "font-style", "font-weight", "text-align", "text-transform"}
-)
 _UNSEEN = frozenset({"head", "script", "style", "template", "noscript", "link", "meta", "title"})
 _LAYOUT = re.compile(
     r"(display|position|top|right|bottom|left|inset|z-index|float|clear|order|(min-|max-)?(width|height)|"
     r"(row-|column-)?gap|box-sizing|aspect-ratio|transform|rotate|scale|translate)$|"
     r"margin|padding|flex|grid|align-|justify-|place-|overflow(-[xy])?$"
 )
-_ONE_COLOUR = re.compile(r"#\w+|(?!none$)[a-z]+|(rgb|hsl|oklch|oklab|lab|lch|color)a?\([^()]*\)|var\([^ ]*\)")
+_PLAIN_NAME = re.compile(r"[^\W\d][\w-]*")
 _LONGEST_ATTRIBUTE = 300
 
 
@@ -41,11 +39,6 @@ class State(NamedTuple):
     """The descendants that can be in it."""
 
 
-class _Inherited(NamedTuple):
-    scope: Scope
-    values: dict[str, tuple[str, list[Binding]]]
-
-
 _HOVER, _ACTIVE, _WITHIN = ({FORCED + name: ""} for name in ("hover", "active", "focus-within"))
 _CONTROLS = "button, input, select, textarea"
 STATES = {
@@ -57,163 +50,139 @@ STATES = {
 }
 
 
-def lineage(node: LexborNode) -> list[LexborNode]:
-    nodes = [node]
-    while (parent := nodes[-1].parent) is not None and parent.is_element_node:
-        check_depth(len(nodes))
-        nodes.append(parent)
-    return nodes[::-1]
+class Node(Struct, gc=False):
+    """An element of the page before it is styled."""
 
-
-def name_of(node: LexborNode) -> str:
-    own = (
-        [f"#{node.id}"]
-        if node.id
-        else [f".{name}" for name in (node.attributes.get("class") or "").split()[:2]]
-    )
-    return "".join([node.tag or "", *own])
-
-
-def set_property(element: Element, name: str, value: str) -> None:
-    (element.layout if _LAYOUT.match(name) else element.style)[name] = value
+    raw: LexborNode
+    parent: int
+    """Its parent's place in the page's list of nodes."""
+    place: int
+    """Among its parent's child elements."""
+    bare: Element
+    inline: str
 
 
 class Page:
-    """A page around one chosen element. It changes its tree to force states, so it is for one caller."""
+    """One chosen element, its ancestors and its descendants, as a list with each after its parent.
+
+    It changes its tree to force states, so it is for one caller.
+    """
 
     def __init__(
         self,
         tree: LexborHTMLParser,
         chosen: LexborNode,
-        rules: Sequence[Rule],
-        layers: Sequence[str],
+        sheets: Sequence[Sheet],
+        screen: Screen,
         tokens: Callable[[str], Binding | None],
     ) -> None:
-        self._cascade, self._tokens = Cascade(tree, lineage(chosen), rules, layers), tokens
+        lineage = [chosen]
+        while (parent := lineage[0].parent) is not None and parent.is_element_node:
+            check_depth(len(lineage))
+            lineage.insert(0, parent)
+        self.nodes: list[Node] = []
+        self.chosen, self._lineage = len(lineage) - 1, lineage
         self._ids = Counter(node.id for node in tree.css("[id]"))
+        self._add(lineage[0], -1, 0, "", 0)
+        self._cascade, self._top = Cascade(tree, lineage, sheets, screen), Style(Scope({}, None, tokens))
+        self._matches = self._cascade.matches()
+        self.styles = self._styled(self._matches)
+        self.look = cache(self._look)
 
-    def element(self, node: LexborNode) -> Element:
-        """The chosen element has what it inherits; its descendants, only what they set."""
-        inherited, id = _Inherited(Scope({}, None, self._tokens), {}), ""
-        for outer in lineage(node):
-            siblings = _children(outer.parent) if id and outer.parent else [("", outer)]
-            id = self._id(outer, id, next(step for step, one in siblings if one.mem_id == outer.mem_id))
-            if outer.mem_id != node.mem_id:
-                inherited = self._style(Element("", "", ""), self._cascade.declared(outer), inherited)
-        element = self._build(node, id, inherited, count_elements(), 0)
-        for name, (value, used) in inherited.values.items():
-            if name not in element.style and not (
-                "font" in element.style and name.startswith(("font", "line-"))
-            ):
-                element.style[name] = value
-                element.tokens |= {name: tuple(used)} if used else {}
-        return element
-
-    def element_in(self, node: LexborNode, state: State, inner: Sequence[LexborNode] = ()) -> Element | None:
-        """The element with it and `inner` in a state, or None when no rule notices."""
-        changed = [(one, state.own) for one in (node, *inner)]
-        changed += [(outer, state.ancestors) for outer in lineage(node)[:-1]]
-        before = [(one, name, one.attributes.get(name, False)) for one, own in changed for name in own]
-        for one, own in changed:
-            for name, value in own.items():
-                one.attrs[name] = value
-        element = self.element(node) if self._cascade.rematch(state.words) else None
-        for one, name, old in before:
-            if isinstance(old, bool):
-                del one.attrs[name]
-            else:
-                one.attrs[name] = old
-        self._cascade.rematch(state.words)
-        return element
-
-    def add_inner_states(self, node: LexborNode, element: Element, drawn: dict[str, Element]) -> None:
-        """Give its descendants what their own states add, as written. `drawn` has it in its own states."""
-        by_id = {one.id: one for one in element.walk() if one is not element}
-        for name, state in STATES.items() if by_id else ():
-            inner = [one for one in node.css(state.takers) if one.mem_id != node.mem_id]
-            own = {one.id: one for one in drawn.get(name, drawn[""]).walk()}
-            forced = self.element_in(node, state, inner) if inner else None
-            for one in forced.walk() if forced else ():
-                if one.id in by_id and one.id in own:
-                    found = differences(replace(own[one.id], children=[]), replace(one, children=[]))
-                    if kept := [change for change in found if change.property not in state.own]:
-                        by_id[one.id].states = by_id[one.id].states | {name: kept}
-
-    def _id(self, node: LexborNode, parent: str, step: str) -> str:
-        if node.id and self._ids[node.id] == 1 and re.fullmatch(r"[^\W\d][\w-]*", node.id):
-            return f"#{node.id}"
-        return node.tag or "" if node.tag in ("html", "body") else f"{parent}>{step}"
-
-    def _build(
-        self, node: LexborNode, id: str, outer: _Inherited, count: Iterator[int], depth: int
-    ) -> Element:
-        check_depth(depth)
-        next(count)
-        element = Element(id, name_of(node), node.tag or "", _own_text(node))
-        inherited = self._style(element, self._cascade.declared(node), outer)
-        element.attributes = {
-            name: _clipped(value or "true")
-            for name, value in node.attributes.items()
-            if name not in ("id", "class", "style") and not name.startswith((FORCED, "on"))
-            if not (name == "value" and node.attributes.get("type") in ("password", "hidden"))
+    def styles_in(self, state: State, with_descendants: bool = False) -> list[Style]:
+        """Each node's style while the chosen one, and perhaps all inside it, are in a state."""
+        *ancestors, chosen = self._lineage
+        if not self._cascade.notices(state.words):
+            return self.styles
+        takers = {
+            one.mem_id: one for one in (chosen, *(chosen.css(state.takers) if with_descendants else ()))
         }
-        element.hidden = (
-            element.layout.get("display", "none" if "hidden" in node.attributes else "") == "none"
-        )
-        for step, child in _children(node) if node.tag != "svg" else ():
-            if child.tag not in _UNSEEN:
-                element.children.append(
-                    self._build(child, self._id(child, id, step), inherited, count, depth + 1)
+        forced = [(one, state.own) for one in takers.values()] + [(one, state.ancestors) for one in ancestors]
+        added = [(one.attrs, name, own[name]) for one, own in forced for name in own if name not in one.attrs]
+        for attributes, name, value in added:
+            attributes[name] = value
+        matches = self._cascade.matches(state.words)
+        for attributes, name, _ in added:
+            del attributes[name]
+        return self.styles if matches == self._matches else self._styled(matches)
+
+    def elements(self, styles: list[Style]) -> list[Element]:
+        """One for each node. They share their dicts, so those must be replaced and never changed."""
+        elements: list[Element] = []
+        for at, (node, style) in enumerate(zip(self.nodes, styles, strict=True)):
+            bare, look = node.bare, self.look(style, at == self.chosen)
+            is_hidden = look.layout.get("display", "none" if bare.hidden else "") == "none"
+            own = replace(bare, layout=look.layout, style=look.style, tokens=look.tokens, hidden=is_hidden)
+            own.children = []
+            if elements:
+                elements[node.parent].children.append(own)
+            elements.append(own)
+        for own, style in zip(elements, styles, strict=True):
+            for name, inner in sorted(style.pseudos.items(), reverse=True):
+                if name in own.attributes or inner.values.get("content", ("none",))[0] != "none":
+                    extra = replace(self.look(inner, False), id=f"{own.id}::{name}", name=f"::{name}")
+                    own.children.insert(0 if name == "before" else len(own.children), extra)
+        return elements
+
+    def _look(self, style: Style, is_chosen: bool) -> Element:
+        """The chosen element has what it inherits; its descendants, only what they set."""
+        look = Element("", "", "pseudo")
+        for name, (value, used) in (style.inherited | style.values if is_chosen else style.values).items():
+            if value or used:
+                set_property(look, name, value)
+                look.tokens |= {name: tuple(dict.fromkeys(used))} if used else {}
+        return look
+
+    def _styled(self, matches: dict[int, tuple[int, ...]]) -> list[Style]:
+        styles: list[Style] = []
+        for node in self.nodes:
+            outer = styles[node.parent] if styles else self._top
+            styles.append(self._cascade.style(outer, matches.get(node.raw.mem_id, ()), node.inline))
+        return styles
+
+    def _add(self, raw: LexborNode, parent: int, place: int, id: str, depth: int) -> None:
+        check_depth(depth)
+        check_count(at := len(self.nodes))
+        tag, said, parts = raw.tag or "", raw.attributes, list(raw.iter(include_text=True))
+        if (own := said.get("id")) and self._ids[own] == 1 and _PLAIN_NAME.fullmatch(own):
+            id = f"#{own}"
+        elif tag in ("html", "body"):
+            id = tag
+        name = f"{tag}#{own}" if own else ".".join([tag, *(said.get("class") or "").split()[:2]])
+        bare = Element(id, name, tag, _own_text(tag, parts), hidden="hidden" in said)
+        bare.attributes = {
+            name: _clipped(value or "true")
+            for name, value in said.items()
+            if name not in ("id", "class", "style") and not name.startswith("on")
+            if not (name == "value" and (said.get("type") or "").lower() in ("password", "hidden"))
+        }
+        self.nodes.append(Node(raw, parent, place, bare, said.get("style") or ""))
+        children = [(part.tag or "", part) for part in parts if part.is_element_node]
+        tags = Counter(tag for tag, _ in children) if len(children) > 1 else {}
+        for place, (inner, child) in enumerate(children):
+            if at < self.chosen:
+                is_wanted = child.mem_id == self._lineage[at + 1].mem_id
+            else:
+                is_wanted = tag != "svg" and inner not in _UNSEEN
+            if is_wanted:
+                is_alone = tags.get(inner, 1) == 1 and _PLAIN_NAME.fullmatch(inner)
+                self._add(
+                    child, at, place, f"{id}>{inner if is_alone else f':nth-child({place + 1})'}", depth + 1
                 )
-        for pseudo in ("before", "placeholder", "after"):
-            declared = self._cascade.declared(node, pseudo)
-            if declared and (pseudo in node.attributes or declared.get("content", "none") != "none"):
-                extra = Element(f"{id}::{pseudo}", f"::{pseudo}", "pseudo")
-                self._style(extra, declared, inherited)
-                element.children.insert(0 if pseudo == "before" else len(element.children), extra)
-        return element
-
-    def _style(self, element: Element, declared: dict[str, str], outer: _Inherited) -> _Inherited:
-        """Give the element its declared values, and return what its children inherit."""
-        scope = outer.scope.within({name: value for name, value in declared.items() if name.startswith("--")})
-        values = dict(outer.values)
-        for name, written in declared.items():
-            if name.startswith("--"):
-                continue
-            value, used = (
-                outer.values[name] if written == "inherit" and name in values else scope.substitute(written)
-            )
-            name = "background-color" if name == "background" and _ONE_COLOUR.fullmatch(value) else name
-            set_property(element, name, _clipped(value))
-            element.tokens.pop(name, None)
-            element.tokens |= {name: tuple(dict.fromkeys(used))} if used else {}
-            values |= {name: (value, used)} if name in INHERITED else {}
-        return _Inherited(scope, values)
 
 
-def _children(node: LexborNode) -> list[tuple[str, LexborNode]]:
-    """Each child element, with the shortest step of a selector that picks it."""
-    children = [child for child in node.iter() if child.is_element_node]
-    tags = Counter(child.tag for child in children)
-    return [
-        (
-            child.tag or "" if tags[child.tag] == 1 and ":" not in (child.tag or "") else f":nth-child({at})",
-            child,
-        )
-        for at, child in enumerate(children, 1)
-    ]
+def set_property(element: Element, name: str, value: str) -> None:
+    (element.layout if _LAYOUT.match(name) else element.style)[name] = _clipped(value)
 
 
-def _own_text(node: LexborNode) -> str:
+def _own_text(tag: str, parts: list[LexborNode]) -> str:
     """`…` stands where a child element interrupts it."""
-    parts = [
-        part.text_content or "" if part.is_text_node else "\0" * part.is_element_node
-        for part in node.iter(include_text=True)
-    ]
-    text = re.sub(r"\0[\0\s]*\0|\0", "…", re.sub(r"^[\0\s]+", "", "".join(parts)).rstrip("\0 \t\n"))
-    return text if node.tag in ("pre", "textarea") else " ".join(text.split())
+    text = "".join([part.text_content or "\0" * part.is_element_node for part in parts])
+    if "\0" in text:
+        text = "…".join(filter(str.strip, text.split("\0")))
+    return text.strip("\n") if tag in ("pre", "textarea") else " ".join(text.split())
 
 
 def _clipped(value: str) -> str:
     is_long_data = len(value) > _LONGEST_ATTRIBUTE and "data:" in value
-    return re.sub(r"(data:[^,]{0,60},)[^\"')]+", r"\1…", value) if is_long_data else value
+    return re.sub(r'(data:[^,]{0,60},)(?:[^"]+(?=")|[^)]+)', r"\1…", value) if is_long_data else value

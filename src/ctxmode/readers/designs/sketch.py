@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 from ctxmode.readers.designs import geometry
-from ctxmode.readers.designs.design import Design, Json, Layer, check_depth, count_elements
+from ctxmode.readers.designs.design import Design, Json, Layer, check_count, check_depth
 from ctxmode.readers.designs.element import Binding, Difference, Element
 from ctxmode.readers.designs.geometry import Matrix
 from ctxmode.readers.designs.sketch_archive import unarchived_text
@@ -62,11 +63,11 @@ class Sketch(Design):
         if not (layer := self.layers.get(steps[0])):
             return None
         if layer.id not in self._built:
-            next(count_elements(self._size(layer.raw, {})))
+            check_count(self._size(layer.raw, {}))
             turn = Matrix()
             for outer in layer.lineage[:-1]:
                 turn = turn.after(_local(outer.raw))
-            self._built[layer.id] = self._build(layer.raw, _Within(turn, count_elements()), 0)
+            self._built[layer.id] = self._build(layer.raw, _Within(turn, count()), 0)
         return next((one for one in self._built[layer.id].walk() if one.id == "/".join(steps)), None)
 
     def text_of(self, layer: Layer) -> str:
@@ -112,7 +113,7 @@ class Sketch(Design):
 
     def _build(self, drawn: Json, within: _Within, depth: int, frame: Json | None = None) -> Element:
         check_depth(depth)
-        next(within.counter)
+        check_count(next(within.counter))
         layer = self.layers[drawn["do_objectID"]]
         own = within.overrides.get(layer.id)
         raw: Json = (overridden(drawn, own, self._styles) if own else drawn) | {
@@ -166,7 +167,7 @@ class Sketch(Design):
 
     def _states_of(self, symbol: str) -> dict[str, list[Difference]]:
         def drawn(id: str) -> Element:
-            return self._build(self._masters[id], _Within(Matrix(), count_elements(), has_states=False), 0)
+            return self._build(self._masters[id], _Within(Matrix(), count(), has_states=False), 0)
 
         if symbol not in self._states:
             self._states[symbol] = {
