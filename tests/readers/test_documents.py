@@ -24,16 +24,20 @@ def zipped(members):
     return buffer.getvalue()
 
 
-def pdf(pages):
+def pdf(pages, letters=""):
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    mapping = f"/ToUnicode {3 + 2 * len(pages)} 0 R" * bool(letters)
+    font = f"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica{mapping}>>>>>>"
     for lines in pages:
         drawn = "BT /F 12 Tf 50 750 Td 20 TL " + " ".join(f"({line}) '" for line in lines) + " ET"
         objects.append(
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents {len(objects) + 2} 0 R{font}>>"
         )
         objects.append(f"<</Length {len(drawn)}>>\nstream\n{drawn}\nendstream")
+    pairs = " ".join(f"<{97 + n:x}> <{one.encode('utf-16-be').hex()}>" for n, one in enumerate(letters))
+    table = f"begincmap {len(letters)} beginbfchar {pairs} endbfchar endcmap"
+    objects.append(f"<</Length {len(table)}>>\nstream\n{table}\nendstream")
     body = "".join(f"{n} 0 obj\n{one}\nendobj\n" for n, one in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
 
@@ -46,6 +50,73 @@ def test_a_pdf_is_sliced_by_page_without_its_running_heads(workspace):
     assert extract(pdf(pages))[0].count("Shop manual") == 1
     text = sliced(workspace, "manual.pdf", pdf(pages), "who pays for postage?", 150)
     assert "## Page 17" in text and "The seller pays" in text
+
+
+def test_chinese_in_a_pdf_has_its_usual_characters_and_whole_words():
+    lines = ["abcd", "e" * 20 + "fg", "hi"]
+    text = extract(b"\xef\xbb\xbf" + pdf([lines], "第⼀章⻓字，运费𠮷"))[0]
+    assert text == "## Page 1\n\n第一章长\n" + "字" * 20 + "，运费𠮷\n\n"
+
+
+def test_a_scan_says_that_it_was_not_read(workspace):
+    assert "No text on 2 of 2 pages" in workspace.slice(pdf([[], []])).text
+
+
+def word(body, **parts):
+    parts = {"document2": body, **parts}
+    return zipped({f"word/{name}.xml": f"<root>{xml}</root>" for name, xml in parts.items()})
+
+
+def test_word_numbers_are_written_out():
+    levels = [
+        ("chineseCounting", "第%1章", ""),
+        ("decimal", "%1.%2", "<isLgl/>"),
+        ("lowerLetter", "(%3)", ""),
+    ]
+    numbering = "".join(
+        f'<lvl ilvl="{at}"><numFmt val="{format}"/><lvlText val="{text}"/>{more}</lvl>'
+        for at, (format, text, more) in enumerate(levels)
+    )
+    numbering = f'<abstractNum abstractNumId="7">{numbering}</abstractNum>'
+    numbering += '<num numId="1"><abstractNumId val="7"/></num>'
+    styles = '<style styleId="1"><pPr><outlineLvl val="0"/><numPr><numId val="1"/></numPr></pPr></style>'
+    styles += '<style styleId="own"><basedOn val="1"/></style>'
+    chapter = '<p><pPr><pStyle val="own"/></pPr><r><t>退货</t></r></p>'
+    item = '<p><pPr><numPr><ilvl val="{}"/><numId val="1"/></numPr></pPr><r><t>x</t></r></p>'.format
+    body = chapter * 11 + item(1) + item(2) * 2 + item(1) + item(2)
+    blocks = extract(word(body, numbering=numbering, styles=styles))[0].strip().split("\n\n")
+    assert blocks[10:] == ["# 第十一章 退货", "11.1 x", "(a) x", "(b) x", "11.2 x", "(a) x"]
+
+
+def test_a_word_file_reads_as_it_prints():
+    def text(words, format=""):
+        return f"<r><rPr>{format}</rPr><t>{words}</t></r>"
+
+    def cell(words, format=""):
+        return f"<tc><tcPr>{format}</tcPr><p>{text(words)}</p></tc>"
+
+    box = f"<txbxContent><p>{text('Box')}</p></txbxContent>"
+    body = f"<p><ins>{text('New')}</ins><del>{text('Old')}</del>{text('Draft', '<vanish/>')}"
+    body += f'<r><footnoteReference id="2"/>{box}<Fallback>{box}</Fallback></r></p>'
+    body += (
+        f"<tbl><tr>{cell('华东') + cell('上海')}</tr><tr>{cell('', '<vMerge/>') + cell('杭州')}</tr></tbl>"
+    )
+    note, head = f'<footnote id="2"><p>{text("Note")}</p></footnote>', f"<p>{text('Contract 7')}</p>"
+    assert extract(word(body, footnotes=note, header1=head, header2=head))[0] == (
+        "New[^2]\nBox\n\n| 华东 | 上海 |\n|-|-|\n| 华东 | 杭州 |\n\n[^2]: Note\n\nContract 7\n"
+    )
+
+
+def test_a_sheet_keeps_errors_long_numbers_and_merged_cells():
+    book = openpyxl.Workbook()
+    for row in (["area", "value"], ["华东", "#DIV/0!"], [None, 6222021234567890]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active["XFD9000"].number_format = "0%"
+    book.create_sheet("Old").sheet_state = "hidden"
+    assert extract(saved(book))[0].endswith(
+        "| 华东 | #DIV/0! |\n| 华东 | 6222021234567890 |\n\n## Old (hidden)\n"
+    )
 
 
 def test_a_word_file_keeps_headings_lists_and_tables(workspace):
@@ -73,6 +144,11 @@ def test_a_sheet_keeps_its_header_under_a_title(workspace):
     assert "## 订单" in text and "| id | who | day |" in text and "| 277 | 客户277 | 2027-01-04 |" in text
 
 
+def one_string_everywhere():
+    strings, cells = f"<sst><si><t>{'a' * 30_000}</t></si></sst>", '<c t="s"><v>0</v></c>' * 20_000
+    return zipped({"xl/workbook.xml": "", "xl/sharedStrings.xml": strings, "xl/worksheets/sheet1.xml": cells})
+
+
 def far_corner():
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
@@ -93,6 +169,8 @@ def far_corner():
         (lambda: saved(docx.Document())[:-200], Unreadable, "cut short"),
         (lambda: zipped({"xl/workbook.xml": "?"}), Unreadable, "damaged"),
         (far_corner, TooLarge, "cells"),
+        (one_string_everywhere, TooLarge, "MB of text"),
+        (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), Unreadable, "password"),
         (lambda: b"%PDF-1.4\n\xff", Unreadable, "damaged"),
     ],
 )

@@ -1,5 +1,8 @@
 """PDF, docx and xlsx files, as Markdown-like text."""
 
+import re
+import zlib
+from collections.abc import Iterator
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -14,24 +17,61 @@ _MOST_MEMBERS = 20_000
 
 def extract(content: bytes) -> tuple[str, str] | None:
     """Return a document's text and its format, or None when the bytes are not a document."""
-    if content.startswith(b"%PDF-"):
+    if content[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
         from ctxmode.readers.pdf import pdf_text
 
         return pdf_text(content), "pdf"
-    if not content.startswith(b"PK\x03\x04"):
-        return None
+    if content.startswith(b"\xd0\xcf\x11\xe0") and "EncryptedPackage".encode("utf-16-le") in content:
+        raise Unreadable("The Office file needs a password. Save a copy without one.")
     # An archive names its members in the clear, so other archives are never opened.
-    kind = "docx" if b"word/document.xml" in content else "xlsx" if b"xl/workbook.xml" in content else ""
-    if not kind:
-        return None
-    from ctxmode.readers.office import office_text
+    if content.startswith(b"PK\x03\x04") and (b"word/document" in content or b"xl/workbook.xml" in content):
+        return _office(content)
+    return None
 
-    text = office_text(content, kind)
-    return None if text is None else (text, kind)
+
+def _office(content: bytes) -> tuple[str, str] | None:
+    from xml.etree.ElementTree import ParseError
+    from zipfile import BadZipFile
+
+    from ctxmode.readers.docx import docx_blocks
+    from ctxmode.readers.xlsx import xlsx_blocks
+
+    archive = open_zip(content)
+    names = archive.namelist()
+    # Word on the web saves `document2.xml`.
+    main = next((name for name in names if re.fullmatch(r"word/document\d*\.xml", name)), "")
+    if not main and "xl/workbook.xml" not in names:
+        return None
+    kind, blocks = ("docx", docx_blocks(archive, main)) if main else ("xlsx", xlsx_blocks(archive, content))
+    try:
+        return "\n".join(f"{block}\n" for block in blocks), kind
+    except (BadZipFile, ParseError, zlib.error, EOFError, RuntimeError, LookupError, UnicodeError) as error:
+        raise Unreadable(f"The {kind} file is damaged: {error}. Save it again.") from None
+
+
+def markdown_table(rows: list[list[str]]) -> Iterator[str]:
+    """Any title rows, which have few cells filled, and then the table."""
+    rows = [row for row in rows if any(row)]
+    filled = [len(row) - row.count("") for row in rows[:10]]
+    header = next((at for at, count in enumerate(filled) if count >= 0.6 * max(filled)), 0)
+    yield from (" ".join(" ".join(title).split()) for title in rows[:header])
+    # No cell holds a zero byte, so a row can be tidied at once.
+    spaced = (" ".join(" \0 ".join(row).split()) for row in rows[header:])
+    lines = ["| " + line.replace("|", "\\|").replace("\0", "|") + " |" for line in spaced]
+    if lines:
+        yield "\n".join([lines[0], "|" + "-|" * len(rows[header]), *lines[1:]])
+
+
+def member(archive: "ZipFile", name: str) -> bytes:
+    """Empty when there is none. It never reads past the size that the archive states."""
+    if name not in archive.NameToInfo:
+        return b""
+    with archive.open(name) as file:
+        return file.read(archive.getinfo(name).file_size + 1)
 
 
 def open_zip(content: bytes) -> "ZipFile":
-    """Open an archive, unless it would unpack to too much. No member reads past the size that it states."""
+    """Open an archive, unless it would unpack to too much."""
     from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
     try:

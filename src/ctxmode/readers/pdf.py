@@ -3,12 +3,21 @@
 import re
 import threading
 from collections import Counter
+from typing import Any
+from unicodedata import normalize
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
 
 MAX_PAGES = 5000
 PDFIUM = threading.Lock()
 """PDFium is not safe for threads: hold this around every use of it."""
+# Fonts share one shape between a character and its radical, and many PDFs name the radical.
+_RADICALS = str.maketrans(
+    "⺠⻁⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻬⻮⻰⻳⼾",
+    "民虎西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙龟户",
+)
+_STAND_IN = re.compile("[\u2e80-\u2fd5\ufb00-\ufb06]")
+_HYPHENATED = re.compile("[\ufffe\x02]")
 
 
 def pdf_text(content: bytes) -> str:
@@ -22,19 +31,45 @@ def pdf_text(content: bytes) -> str:
                 raise TooLarge(
                     f"The PDF has {len(document):,} pages, and the limit is {MAX_PAGES:,}. Split it."
                 )
-            pages = []
-            for page in document:
-                pages.append(page.get_textpage().get_text_range())
-                page.close()
+            document.init_forms()
+            pages = [_lines(document, number) for number in range(len(document))]
     except pypdfium2.PdfiumError as error:
         cause = "needs a password" if "password" in str(error).lower() else "is damaged or cut short"
         raise Unreadable(f"The PDF {cause}. Save a readable copy of it.") from None
-    # PDFium marks a word that is hyphenated across two lines.
-    lines = [re.sub("[\ufffe\x02]", "", page).strip().splitlines() for page in pages]
-    return "".join(
-        f"## Page {number}\n\n" + "".join(f"{line}\n" for line in page) + "\n" * bool(page)
-        for number, page in enumerate(_without_running_heads(lines), 1)
+    empty = pages.count([])
+    note = f"[No text on {empty:,} of {len(pages):,} pages. Scans and images are not read.]\n\n"
+    return note * (empty * 5 > len(pages)) + "".join(
+        f"## Page {number}\n\n" + "".join(f"{line}\n" for line in _unwrapped(page)) + "\n" * bool(page)
+        for number, page in enumerate(_without_running_heads(pages), 1)
     )
+
+
+def _lines(document: Any, number: int) -> list[str]:
+    page = document[number]
+    if document.formenv:  # what was typed into a form is no text of the page until it is flattened
+        page.flatten()
+        page.close()
+        page = document[number]
+    text = _HYPHENATED.sub("", page.get_textpage().get_text_range())
+    page.close()
+    text = _STAND_IN.sub(lambda found: normalize("NFKC", found[0].translate(_RADICALS)), text)
+    return text.strip().splitlines()
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Chinese wraps inside words, which no search would then find: a full line is joined to the next."""
+    if not any("，" in line for line in lines):
+        return lines
+    widths = [len(line.encode("gb18030", "replace")) for line in lines]
+    full, joined, is_open = max(30, 0.85 * max(widths, default=0)), list[str](), False
+    for line, width in zip(lines, widths, strict=True):
+        if is_open and "一" <= line[:1] <= "鿿" and not re.match("第.{1,5}[章节節条條]|.{1,3}、", line):
+            joined[-1] += line
+        else:
+            joined.append(line)
+        is_prose = "，" in joined[-1][-200:] and line.count(" ") * 8 < len(line)
+        is_open = width >= full and is_prose and "一" <= line[-1] <= "鿿"
+    return joined
 
 
 def _without_running_heads(pages: list[list[str]]) -> list[list[str]]:
