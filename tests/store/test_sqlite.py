@@ -9,6 +9,7 @@ import pytest
 
 from ctxmode import Workspace
 from ctxmode.errors import Unavailable
+from ctxmode.settings.files import Settings
 from ctxmode.store import sqlite
 from ctxmode.store.records import Write
 
@@ -107,3 +108,13 @@ def test_the_log_stays_bounded_while_readers_always_overlap(workspace, monkeypat
     for reader in readers:
         reader.join()
     assert max(sizes) < 7 << 20  # of 30 MB written
+
+
+def test_what_came_back_from_the_archive_leaves_no_copy_there(tmp_path, project):
+    text = {"id": "r", "text": "quokka"}
+    with Workspace(tmp_path / "w", settings=Settings({"archive": {"days": 0}})) as workspace:
+        workspace.add_texts([text])
+        assert workspace.gc().archived == 1
+        workspace.add_texts([text])
+        workspace.remove("r")
+        assert not any(b"quokka" in file.read_bytes() for file in (tmp_path / "w").rglob("*.db*"))

@@ -1,7 +1,8 @@
 """Bytes, compressed and stored once, in place or on a shelf: the archive, or a heavy mode's file."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from ctxmode.errors import Unavailable
 from ctxmode.store.compression import compress, decompress
@@ -22,37 +23,37 @@ class Blobs:
     def __init__(self, database: Database, shelf: Callable[[str], Database]) -> None:
         self._database, self._shelf = database, shelf
 
-    def stage(self, contents: Mapping[bytes, tuple[bytes, str]]) -> Callable[[], None]:
-        """Do the slow part of storing contents, each with its shelf. Call the result inside `writing`."""
-        packed = self._pack(contents, {})
-
-        def finish() -> None:
-            # Retention may have taken some since we looked.
-            rows = [
-                (d, b"" if contents[d][1] else data, contents[d][1])
-                for d, data in self._pack(contents, packed).items()
-            ]
+    @contextmanager
+    def storing(self, contents: Mapping[bytes, tuple[bytes, str]]) -> Iterator[None]:
+        """A transaction that stores contents, each with its shelf. The slow part is done before it starts."""
+        places = self._places(list(contents))
+        packed = {d: compress(contents[d][0]) for d in contents if places.get(d, ARCHIVE) == ARCHIVE}
+        self._shelve_heavy(contents, packed)
+        with self._database.writing():
+            # Since we looked, retention may have taken some that were there, or swept a shelf.
+            again = [digest for digest, (_, shelf) in contents.items() if shelf or digest not in packed]
+            there = self._places(again)
+            lost = (digest for digest in again if there.get(digest, ARCHIVE) == ARCHIVE)
+            packed |= {digest: packed.get(digest) or compress(contents[digest][0]) for digest in lost}
+            self._shelve_heavy(contents, packed)
             self._database.execute_many(
                 """INSERT INTO blobs (digest, data, shelf) VALUES (?, ?, ?)
                 ON CONFLICT (digest) DO UPDATE SET data = excluded.data, shelf = excluded.shelf""",
-                rows,
+                [(d, b"" if contents[d][1] else data, contents[d][1]) for d, data in packed.items()],
             )
+            yield
+        if brought_back := [digest for digest, place in places.items() if place == ARCHIVE]:
+            with suppress(Unavailable):  # while its disk is away, this is left to `gc`
+                self.sweep(ARCHIVE, brought_back)
 
-        return finish
+    def _places(self, digests: Sequence[bytes]) -> dict[bytes, str]:
+        return dict(select_in(self._database, "SELECT digest, shelf FROM blobs WHERE digest IN (*)", digests))
 
-    def _pack(
-        self, contents: Mapping[bytes, tuple[bytes, str]], done: Mapping[bytes, bytes]
-    ) -> dict[bytes, bytes]:
-        sql = f"SELECT digest FROM blobs WHERE digest IN (*) AND shelf != '{ARCHIVE}'"
-        known = {row[0] for row in select_in(self._database, sql, list(contents))}
-        packed = {
-            d: done.get(d) or compress(content) for d, (content, _) in contents.items() if d not in known
-        }
+    def _shelve_heavy(
+        self, contents: Mapping[bytes, tuple[bytes, str]], packed: Mapping[bytes, bytes]
+    ) -> None:
         for shelf in {contents[digest][1] for digest in packed} - {""}:
-            self._shelve(
-                shelf, {digest: data for digest, data in packed.items() if contents[digest][1] == shelf}
-            )
-        return packed
+            self._shelve(shelf, {d: data for d, data in packed.items() if contents[d][1] == shelf})
 
     def _shelve(self, name: str, packed: Mapping[bytes, bytes]) -> None:
         shelf = self._shelf(name)
@@ -98,6 +99,5 @@ class Blobs:
         with self._database.writing(), shelf.writing():
             if digests is None:
                 digests = [row[0] for row in shelf.execute("SELECT digest FROM blobs")]
-            used = select_in(self._database, "SELECT digest, shelf FROM blobs WHERE digest IN (*)", digests)
-            unused = set(digests) - {digest for digest, place in used if place == name}
+            unused = set(digests) - {d for d, place in self._places(digests).items() if place == name}
             select_in(shelf, "DELETE FROM blobs WHERE digest IN (*)", list(unused))

@@ -13,7 +13,8 @@ from ctxmode.text.source import Source
 from ctxmode.types import About
 
 _EXPIRED_NOTE_SECONDS = 180 * 86400
-_BATCH_BYTES = 8 << 20
+# Keys are digests, so a commit rewrites most pages of their indexes, however few rows it has.
+_BATCH_BYTES = 24 << 20
 
 
 class Incoming(NamedTuple):
@@ -53,9 +54,7 @@ class Sources:
             rows.append(
                 (source.handle, about.origin, digest, shown, len(original), at, now, int(keep), packed)
             )
-        store_blobs = self.blobs.stage(contents)
-        with self.database.writing():
-            store_blobs()
+        with self.blobs.storing(contents):
             self.database.execute_many(
                 """INSERT INTO sources (handle, origin, original, shown, size, captured, touched, keep, about)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (handle) DO UPDATE
@@ -84,6 +83,12 @@ class Sources:
 
     def has(self, handle: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM sources WHERE handle = ?", (handle,)))
+
+    def size(self, handle: str) -> int:
+        """In bytes as captured; 0 if there is no such source."""
+        return sum(
+            row[0] for row in self.database.execute("SELECT size FROM sources WHERE handle = ?", (handle,))
+        )
 
     def get(self, handles: Sequence[str]) -> dict[str, Source]:
         sql = """SELECT handle, about, digest, data, shelf FROM sources

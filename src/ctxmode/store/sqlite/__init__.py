@@ -108,9 +108,11 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
             # On macOS only fullfsync reaches the disk.
             durability = "NORMAL" if self._part == "index" else "FULL; PRAGMA fullfsync=ON"
+            # A batch of sources changes the same pages again and again: write each once.
+            spill = 3000 if self._part == "sources" else "ON"
             connection.execute(
                 f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-8000;"
-                f"PRAGMA journal_size_limit={LOG_LIMIT // 2}"
+                f"PRAGMA journal_size_limit={LOG_LIMIT // 2}; PRAGMA cache_spill={spill}"
             ).fetchall()
             self._migrate(connection)
         except BaseException:
