@@ -13,7 +13,7 @@ from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable
 from ctxmode.modes.excerpt import excerpt
 from ctxmode.modes.library import Library
-from ctxmode.modes.mode import Mode, Request
+from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry, checked_params
 from ctxmode.search import adding
 from ctxmode.settings import places
@@ -125,9 +125,6 @@ class Workspace:
             raise TooLarge(f"The {name} mode cannot fit a slice in {budget} tokens. Raise the budget.")
         cut.text, cut.tokens, cut.handle, cut.mode = valid(cut.text), tokens, opened.handle, name
         return cut
-
-    def choose_mode(self, source: Source, params: Mapping[str, Any]) -> Mode[Any]:
-        return self.modes.choose(source, params)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked. For the owner only."""

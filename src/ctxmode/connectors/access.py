@@ -82,15 +82,17 @@ class Access(Struct, frozen=True):
 
     def check_path(self, path: Path) -> Path:
         """Return the path with links resolved. A refusal does not tell whether the file exists."""
-        real = Path(os.path.realpath(path))
-        if self.denies(real) or self.denies(Path(os.path.abspath(path))):
+        spelt = os.path.realpath(path)
+        real, is_link = Path(spelt), spelt != os.fspath(path)
+        if self.denies(real) or (is_link and self.denies(Path(os.path.abspath(path)))):
             raise Denied(f"The user's rules deny reading {path}.")
         if self.is_owner:
             return real
-        if not any(real.is_relative_to(root) for root in self.roots):
+        inside = os.path.normcase(os.path.join(spelt, ""))
+        if not any(inside.startswith(os.path.normcase(os.path.join(root, ""))) for root in self.roots):
             grant = "The user can add its folder to `roots` under [access] in config.toml."
             raise Denied(f"{path} is outside the folders that may be read. {grant}")
-        if is_secret(real) or is_secret(PurePath(path.name)):
+        if is_secret(real) or (is_link and is_secret(PurePath(path.name))):
             raise Denied(f"{path} may hold secrets, so it is never read on a model's behalf.")
         return real
 

@@ -44,7 +44,7 @@ class Intake:
         return "ctx:" + b32encode(hashlib.sha256(identity).digest()[:7])[:11].decode().lower(), digest
 
     def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:
-        source = known or self._shown(capture, handle)
+        source = known or self.shown(capture, handle)
         about = source.about
         # Every run of a command stays searchable; of anything else, the latest version.
         key = handle if not about.origin or about.origin.startswith("run:") else about.origin
@@ -53,9 +53,9 @@ class Intake:
             source, capture.content, digest, key if searchable else "", capture.keep, capture.stamp
         )
 
-    def _shown(self, capture: Capture, handle: str) -> Source:
+    def shown(self, capture: Capture, handle: str = "") -> Source:
         unpacked = _unpacked(capture)
-        text, encoding = extract(unpacked) or decode(unpacked)
+        text, encoding = extract(unpacked) or decode(unpacked, capture.about.encoding)
         about = replace(capture.about, encoding=encoding)
         plain = visible(text, about.kind)
         if self._masking.secrets:
@@ -65,8 +65,9 @@ class Intake:
         source.text = plain
         if mode := self._modes.recognising(source):
             source.about = replace(about, mode=mode.name)
-            if (masked := mode.mask(source, self._settings, self._store)) != content:
-                return Source(masked, source.about, handle)
+        for mask in [mode.mask] if mode else [each.mask_excerpt for each in self._modes]:
+            if (masked := mask(source, self._settings, self._store)) != source.content:
+                source = Source(masked, source.about, handle)
         return source
 
 

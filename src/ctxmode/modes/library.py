@@ -47,7 +47,7 @@ def run_about(
 class Library:
     def __init__(self, settings: Settings, store: Store, modes: Registry, inbox_folder: str) -> None:
         self._settings, self._store, self._inbox_folder = settings, store, inbox_folder
-        self._intake = Intake(settings, store, modes)
+        self.intake = Intake(settings, store, modes)
         self._retention = settings.section("retention", Retention)
         self.warm = Warm()
         self._captured_here: set[str] = set()
@@ -55,8 +55,8 @@ class Library:
 
     def capture(self, capture: Capture) -> Source:
         self.take_inbox()  # what waits there came first
-        handle, digest = self._intake.identify(capture)
-        incoming = self._intake.prepare(capture, handle, digest, self._stored(handle))
+        handle, digest = self.intake.identify(capture)
+        incoming = self.intake.prepare(capture, handle, digest, self._stored(handle))
         self._store.sources.put([incoming])
         if capture.stamp and len(capture.content) > _WORTH_NOT_READING:
             self._captured_here.add(handle)
@@ -66,7 +66,7 @@ class Library:
         return self.warm.keep(incoming.source)
 
     def prepare(self, capture: Capture) -> Incoming:
-        return self._intake.prepare(capture, *self._intake.identify(capture))
+        return self.intake.prepare(capture, *self.intake.identify(capture))
 
     def get(self, handles: Sequence[str], *, or_skip: bool = False) -> dict[str, Source]:
         """Stored sources, and databases' rows as they are now. What is gone is left out."""
@@ -76,7 +76,7 @@ class Library:
             del found[handle]
         for row in rows.current(self._settings, list(stubs), or_skip=or_skip) if stubs else ():
             if handle := stubs.get(row.about.origin, ""):
-                found[handle] = self._intake.prepare(row, handle, b"").source
+                found[handle] = self.intake.shown(row, handle)
         return found
 
     def touch(self, handles: Sequence[str]) -> None:

@@ -63,6 +63,10 @@ class Mode(ABC, Generic[P]):
         """What anyone but the owner may see of a source that it recognises. Asked once, at capture."""
         return source.content
 
+    def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
+        """The same for a source that no mode recognises, which may quote one of its own. It must be quick."""
+        return source.content
+
     def units(self, source: Source) -> list[Unit]:
         """What search holds of a source that it recognises."""
         from ctxmode.readers import read

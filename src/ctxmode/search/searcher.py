@@ -6,13 +6,14 @@ from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
 from ctxmode.modes.library import Library
 from ctxmode.modes.registry import Registry
+from ctxmode.ranking.postings import values_of
 from ctxmode.search.index import Index
 from ctxmode.search.query import Asked, search
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
-from ctxmode.types import About, Hit
+from ctxmode.types import About, Hit, as_field
 
 
 class Searcher:
@@ -38,9 +39,9 @@ class Searcher:
             if not self._store.is_read_only:
                 raise
             warn("the workspace cannot be written from here, so its newest outputs were not searched.")
-        mode = where.get("mode")
-        is_mode = isinstance(mode, str) and mode in self._modes.names()
-        ranking = self._modes.get(str(mode)).ranking if is_mode else self.settings
+        named = set(values_of(as_field(where.get("mode", []))))
+        is_one_mode = len(named) == 1 and named <= set(self._modes.names())
+        ranking = self._modes.get(named.pop()).ranking if is_one_mode else self.settings
         asked = Asked(text, limit, where, ranking, self.settings, may_show, explain)
         found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
         # Each index has its own statistics, so only relevance compares across them.

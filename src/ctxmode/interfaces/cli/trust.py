@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ctxmode.errors import NotFound
 from ctxmode.settings import places, trust
+from ctxmode.text.decoding import decode
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,4 +22,4 @@ def main(args: Namespace) -> None:
         raise NotFound(f"There is no {file} to approve.")
     content = file.read_bytes()
     trust.approve(file, content)
-    print(f"Approved {file}:\n\n{content.decode('utf-8-sig', 'replace')}")
+    print(f"Approved {file}:\n\n{decode(content)[0]}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ctxmode.chat.policy import MODES
+from ctxmode.chat import MODES
 from ctxmode.interfaces.inspector.viewer import Viewer
 from ctxmode.modes.registry import parameter_names
 from ctxmode.search.settings import SearchSettings

@@ -110,7 +110,13 @@ def serve(workspace: Workspace, port: int, *, browse: bool) -> None:
     if browse:
         threading.Thread(target=webbrowser.open, args=links[:1], daemon=True).start()
     config = uvicorn.Config(
-        app, lifespan="off", ws="none", log_level="warning", server_header=False, timeout_graceful_shutdown=2
+        app,
+        http="h11",
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        server_header=False,
+        timeout_graceful_shutdown=2,
     )
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
