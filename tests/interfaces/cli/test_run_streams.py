@@ -26,3 +26,23 @@ def test_output_that_cannot_be_written_keeps_the_exit_code(project):
 
 def test_a_script_without_a_first_line_runs_as_in_a_shell(project):
     assert shell("echo 'echo $1' > s; chmod +x s; ctxmode run -- ./s 'a b'").stdout == "a b\n"
+
+
+def test_a_daemon_that_it_starts_lives_on_and_keeps_its_log(project):
+    daemon = "(until [ -e go ]; do sleep 0.05; done; echo late; echo late >&2; touch lived) & echo started"
+    wait = "for n in $(seq 200); do [ -e lived ] && grep -q late log && break; sleep 0.05; done"
+    shell(f"ctxmode run -- sh -c '{daemon}' > log; touch go; {wait}")
+    assert (project / "log").read_text() == "started\nlate\n" and (project / "lived").exists()
+
+
+def test_a_stream_that_does_not_block_gets_everything(project):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    process = subprocess.Popen(["ctxmode", "run", "--budget", "900000", "--", "seq", "99999"], stdout=writer)
+    os.close(writer)
+    with open(reader, "rb") as output:
+        assert len(output.read().split()) == 99999 and process.wait() == 0
+
+
+def test_the_command_inherits_no_variable_of_ours(project):
+    assert shell("unset OPENBLAS_NUM_THREADS; ctxmode run --budget 99999 -- env | grep OPENBLAS").stdout == ""

@@ -1,6 +1,5 @@
 """The `ctxmode` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
 
-import gc
 import os
 import sys
 
@@ -25,9 +24,12 @@ def main(arguments: list[str] | None = None) -> int:
 
 def launch() -> int:
     """`main`, in a process that does nothing else."""
+    import gc  # up there, the subcommand `gc` would take its name
+
     command = "".join(sys.argv[1:2])
-    if command in _BRIEF:
+    if command in (*_BRIEF, "run"):
         gc.disable()
+    if command in _BRIEF:
         one_thread()
     status = main()
     gc.freeze()  # so that Python's exit does not search every object for cycles

@@ -3,6 +3,7 @@
 import _thread
 import errno
 import os
+import stat
 import sys
 import time
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-_KEYS, _USERS = ("SIGINT", "SIGQUIT"), ("SIGUSR1", "SIGUSR2")
+_KEYS, _USERS = ("SIGINT", "SIGQUIT", "SIGBREAK"), ("SIGUSR1", "SIGUSR2")
 _FORWARDED = {getattr(signal, name, 0): name for name in (*_KEYS, *_USERS, "SIGTERM", "SIGHUP")}
 _GRACE_SECONDS = 1.0
 _MOST_HELD = 256 << 20
@@ -23,21 +24,29 @@ _MOST_HELD = 256 << 20
 def write(stream: int, data: bytes) -> bool:
     """Returns whether the stream took it."""
     view = memoryview(data)
-    try:
-        while view:
+    while view:
+        try:
             view = view[os.write(stream, view) :]
-    except BrokenPipeError:
-        return False
+        except BlockingIOError:  # whoever shares the stream has made it non-blocking
+            time.sleep(0.005)
+        except OSError as error:
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # the latter is Windows' word for it
+                return False
+            raise
     return True
 
 
 def _spawn(command: list[str], output: int, errors: int) -> "tuple[int, Callable[[], int]]":
     """Return its process id, and a function that waits for its exit code."""
     if sys.platform == "win32":
+        import shutil
         import subprocess
 
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
-        return process.pid, process.wait
+        # Windows itself finds only .exe files, and npm, mvn and gradle are .cmd or .bat.
+        program = shutil.which(command[0]) or command[0]
+        process = subprocess.Popen([program, *command[1:]], stdout=output, stderr=errors)
+        # A crash's code is over 2**31, and Python can exit only with a signed one.
+        return process.pid, lambda: (process.wait() + 2**31) % 2**32 - 2**31
     if not command[0]:
         raise FileNotFoundError(2, "No such file or directory")
     streams = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, errors, 2)]
@@ -50,7 +59,12 @@ def _spawn(command: list[str], output: int, errors: int) -> "tuple[int, Callable
         if error.errno != errno.ENOEXEC:
             raise
         return _spawn(["/bin/sh", "-c", '"$@"', "sh", *command], output, errors)  # a script with no #! line
-    return pid, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+    def wait() -> int:
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return 128 - code if code < 0 else code
+
+    return pid, wait
 
 
 def become(command: list[str]) -> int:
@@ -99,6 +113,7 @@ class Child:
                 signal.signal(number, self._forward)
         for _, write_end in pipes.values():
             os.close(write_end)
+        self._open = {stream: pipe[0] for stream, pipe in pipes.items()}
         self._readers = [_in_thread(self._collect, stream, pipe[0]) for stream, pipe in pipes.items()]
         self._waiter = _in_thread(self._reap)
 
@@ -115,8 +130,7 @@ class Child:
         return self._code
 
     def _reap(self) -> None:
-        code = self._wait_for_exit()
-        self._code = 128 - code if code < 0 else code
+        self._code = self._wait_for_exit()
 
     def take(self) -> list[tuple[int, bytes]]:
         """Hand over what is held. Whatever it prints from now on passes straight through."""
@@ -124,16 +138,30 @@ class Child:
             pieces, self.pieces, self.is_passing_through = self.pieces, [], True
         return pieces
 
+    def leave(self) -> None:
+        """A daemon that it started still writes to our pipes, and would die of it once we are gone."""
+        for stream, pipe in list(self._open.items()) if sys.platform != "win32" else ():
+            # Whoever reads our own output through a pipe would wait for the daemon to end.
+            is_awaited = stat.S_IFMT(os.fstat(stream).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK)
+            null = os.open(os.devnull, os.O_WRONLY)
+            ends = (pipe, null if is_awaited else stream, null)
+            streams = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(ends)]
+            os.posix_spawn("/bin/sh", ["sh", "-c", "exec cat"], os.environ, file_actions=streams)
+
     def _collect(self, stream: int, pipe: int) -> None:
-        while data := os.read(pipe, 1 << 16):
-            with self._lock:
-                self.pieces.append((stream, data))
-                self.size += len(data)
-                self.is_passing_through |= self.size > _MOST_HELD
-                if self.is_passing_through:
-                    pieces, self.pieces = self.pieces, []
-                    if stream in [piece[0] for piece in pieces if not write(*piece)]:
-                        return os.close(pipe)  # nobody reads any more, which the command must learn too
+        try:
+            while data := os.read(pipe, 1 << 16):
+                with self._lock:
+                    self.pieces.append((stream, data))
+                    self.size += len(data)
+                    self.is_passing_through |= self.size > _MOST_HELD
+                    if self.is_passing_through:
+                        pieces, self.pieces = self.pieces, []
+                        if stream in [piece[0] for piece in pieces if not write(*piece)]:
+                            return
+        finally:  # if nobody reads any more, or the disk is full, the command must learn of it too
+            del self._open[stream]
+            os.close(pipe)
 
     def _forward(self, number: int, _: object) -> None:
         if _FORWARDED[number] not in _USERS:

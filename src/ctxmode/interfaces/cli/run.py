@@ -12,6 +12,7 @@ examples:
 import os
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
+from ctxmode.interfaces import cli, hosts
 from ctxmode.interfaces.cli.child import Child, become, interleave, write
 from ctxmode.settings import places
 from ctxmode.store import inbox
@@ -40,7 +41,7 @@ def main(args: "Namespace") -> int:
 
 def run(command: list[str], question: str | None = None, budget: int | None = None) -> int:
     try:
-        if os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
+        if hosts.is_off():
             return become(command)
         child = Child(command)
     except OSError as error:
@@ -55,7 +56,9 @@ def run(command: list[str], question: str | None = None, budget: int | None = No
         except OSError as error:
             write(2, os.fsencode(f"ctxmode: cannot print the output of {command[0]}: {error.strerror}\n"))
             return code or 1
-    return (child.wait() or 0) if code is None else code
+    code = (child.wait() or 0) if code is None else code
+    child.leave()
+    return code
 
 
 def _show(pieces: Pieces, command: str, code: int | None, question: str | None, budget: int | None) -> None:
@@ -64,17 +67,19 @@ def _show(pieces: Pieces, command: str, code: int | None, question: str | None, 
         if code is not None and _fits_unasked(output, budget):
             inbox.drop(places.workspace_folder(places.project_root()), os.getcwd(), command, code, output)
         elif (text := _sliced(output, errors, command, code, question, budget)) is not None:
-            pieces = [(1, text.encode() + b"\n")]
+            pieces = [(1, text.encode(_shown_as(), "replace") + b"\n")]
     except Exception as error:  # whatever goes wrong here, the output must reach its reader
         reason = error if isinstance(error, CtxmodeError | OSError) else repr(error)
         # A small output that could not be kept, as in a sandbox, has lost nothing.
         if len(output) > (budget or places.DEFAULT_BUDGET) or isinstance(error, BadInput | NotFound):
-            pieces = [
-                *pieces,
-                (2, os.fsencode(f"ctxmode: shown whole, as it could not be sliced: {reason}\n")),
-            ]
+            pieces.append((2, os.fsencode(f"ctxmode: shown whole, as it could not be sliced: {reason}\n")))
     for piece in pieces:
         write(*piece)
+
+
+def _shown_as() -> str:
+    """A Windows console reads bytes in its own code page."""
+    return (os.name == "nt" and os.device_encoding(1)) or "utf-8"
 
 
 def _fits_unasked(output: bytes, budget: int | None) -> bool:
@@ -83,14 +88,11 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
         return False  # now and then the long way is taken, which empties the inbox
     if b"{" in output and any(word in output for word in _APPROVAL_WORDS):
         return False
-    for file in (
-        ()
-        if budget
-        else (*places.user_settings_files(), os.path.join(places.project_root(), places.PROJECT_FILE))
-    ):
+    project_file = os.path.join(places.project_root(), places.PROJECT_FILE)
+    for file in () if budget else (*places.user_settings_files(), project_file):
         if os.path.isfile(file):
             with open(file, "rb") as settings:
-                if any(line.lstrip().startswith(b"budget") for line in settings):
+                if b"budget" in settings.read():
                     return len(output) <= 100
     return True
 
@@ -104,6 +106,7 @@ def _sliced(
     budget: int | None,
 ) -> str | None:
     """Keep the output, and return its slice; None when it fits as it is."""
+    cli.one_thread()  # not before, as the command would inherit it
     from ctxmode.interfaces.cli.common import workspace
     from ctxmode.interfaces.hosts.failed_command import as_sent
     from ctxmode.modes.library import run_about
@@ -118,9 +121,8 @@ def _sliced(
         cut = opened.slice(source, question, "digest", budget)
         # No host's hook tells what it would have sent, so assume the one that cuts hardest.
         whole = count_tokens(as_sent(output[: 1 << 17].decode("utf-8", "replace"), code))
-        ledger.record(
-            opened, ledger.Entry("run", commands.label(command), "", "", whole, cut.tokens), cut.handle
-        )
+        entry = ledger.Entry("run", commands.label(command), would_send=whole, sent=cut.tokens)
+        ledger.record(opened, entry, cut.handle)
         return cut.text
 
 

@@ -26,18 +26,20 @@ def load(name: str) -> "Host":
     return host
 
 
+def is_off() -> bool:
+    return os.environ.get("CTXMODE_OFF", "0") not in ("", "0")
+
+
 def running() -> str:
     """The host that started this process, or ""."""
     named = os.environ.get("CTXMODE_HOST", "")
-    return (
-        named if named in NAMES else next((name for name, mark in _MARKS.items() if os.environ.get(mark)), "")
-    )
+    marked = (name for name, mark in _MARKS.items() if os.environ.get(mark))
+    return named if named in NAMES else next(marked, "")
 
 
 def restricted(access: "Access", project: "Path") -> "Access":
     """The access, less what the rules of the host that started this process deny just now."""
     from msgspec.structs import replace
 
-    return (
-        replace(access, deny=(*access.deny, *load(name).denied(project))) if (name := running()) else access
-    )
+    denied = load(name).denied(project) if (name := running()) else []
+    return replace(access, deny=(*access.deny, *denied))
