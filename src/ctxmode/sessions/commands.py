@@ -34,10 +34,8 @@ class Stage:
         self.operands = [
             word for word in self.arguments if not word.startswith(("-", "<")) and not word.isdigit()
         ]
-        self.is_ctxmode = self.program == "ctxmode" or self.arguments[:2] in (
-            ["-m", "ctxmode"],
-            ["run", "ctxmode"],
-        )
+        if self.arguments[:2] in (["-m", "ctxmode"], ["run", "ctxmode"]):
+            self.program, self.arguments = "ctxmode", self.arguments[2:]
         self.edits_in_place = self.program in ("sed", "perl") and any(
             re.match(r"-[a-zA-Z]?i|--in-place", word) for word in self.arguments
         )
@@ -71,8 +69,9 @@ def _work(command: str) -> list[list[Stage]]:
 
 def is_verbatim_read(command: str, *, throughout: bool = False) -> bool:
     """Whether a part, or with `throughout` all of it, prints a file's own text, which an edit must quote."""
-    if any(stage.is_ctxmode for pipeline in pipelines(command) for stage in pipeline):
-        return True  # already sliced
+    stages = (stage for pipeline in pipelines(command) for stage in pipeline)
+    if any(stage.program == "ctxmode" and stage.arguments[:1] != ["run"] for stage in stages):
+        return True  # it has a budget of its own
     reads = [_reads(pipeline, throughout) for pipeline in _work(command)]
     return any(reads) and (all(reads) or not throughout)
 

@@ -7,9 +7,11 @@ the change; a `command` is a command line or a tool's name, with any of `code`, 
 
 import json
 import os
+import re
 import time
 
 from ctxmode.settings.places import make_private_folder
+from ctxmode.text.decoding import valid, visible
 from ctxmode.text.masking import mask_secrets
 
 TYPE_CHECKING = False
@@ -71,7 +73,7 @@ class Journal:
 def _safe(value: object) -> object:
     if not isinstance(value, str):
         return value
-    text = mask_secrets(value.encode("utf-8", "replace").decode())
+    text = mask_secrets(valid(value))
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
 
 
@@ -88,18 +90,14 @@ _VERDICT = (
 
 def ends_in_failure(output: str) -> bool:
     """Whether its last lines are a test runner's, a compiler's or a traceback's report of a failure."""
-    import re
-
     return bool(re.search(_VERDICT, "\n".join(output.rstrip().split("\n")[-4:])))
 
 
 def cause_of(output: str) -> str:
     """The line or two of a failure's output that best say why."""
-    if "\x1b" in output or "\r" in output:
-        from ctxmode.text.decoding import visible
-
-        output = visible(output)
-    lines = [line for line in map(str.strip, output.split("\n")) if line and not line.startswith("[… ")]
+    lines = [
+        line for line in map(str.strip, visible(output).split("\n")) if line and not line.startswith("[… ")
+    ]
     lines = [line for line in lines if " · more: " not in line and not line.startswith("raise ")]
     # A traceback ends with its cause, while a compiler or a test runner starts with it.
     ordered = lines[::-1] if "Traceback (most recent call last):" in lines else lines

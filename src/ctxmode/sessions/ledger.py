@@ -1,6 +1,6 @@
 """Tokens that the host would have sent, less all that ctxmode made it send. Each token counts once."""
 
-import secrets
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -51,7 +51,7 @@ def record(workspace: Workspace, entry: Entry, handle: str = "") -> None:
     """Add an entry. Later reads of the handle are charged to the same tool and command."""
     entry.day = date.today().isoformat()
     value = json.encode(entry)
-    writes = [Write(_ENTRIES, f"{entry.day}/{time.time_ns()}-{secrets.token_hex(4)}", value)]
+    writes = [Write(_ENTRIES, f"{entry.day}/{time.time_ns()}-{os.urandom(4).hex()}", value)]
     if handle:
         writes.append(Write(_CREDITED, handle, value, expires=time.time() + _CREDITED_SECONDS))
     workspace.store.records.put(*writes)

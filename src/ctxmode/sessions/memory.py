@@ -1,12 +1,13 @@
 """Decisions and facts that outlast a session. Search finds the current ones, as kind=memory."""
 
-import secrets
+import os
 from datetime import datetime
 
 from msgspec import Struct, json
 
 from ctxmode.errors import BadInput, Conflict, NotFound, TooLarge
 from ctxmode.store.records import Write
+from ctxmode.text.decoding import valid
 from ctxmode.text.masking import mask_secrets
 from ctxmode.workspace import Workspace
 
@@ -79,9 +80,9 @@ def _made(workspace: Workspace, text: str, type: str, pinned: bool) -> Memory:
         raise TooLarge(
             f"A memory holds up to {MAX_CHARACTERS} characters. Keep a document with `ctxmode add`."
         )
-    text = mask_secrets(text.strip().encode("utf-8", "replace").decode())
+    text = mask_secrets(valid(text.strip()))
     now, by = datetime.now().astimezone().isoformat(), "user" if workspace.access.is_owner else "agent"
-    return Memory("m" + secrets.token_hex(4), text, now, type, pinned, by)
+    return Memory("m" + os.urandom(4).hex(), text, now, type, pinned, by)
 
 
 def _store(workspace: Workspace, memory: Memory) -> Memory:

@@ -5,8 +5,8 @@ usage: mock_model.py SCRIPT.json LOG.jsonl COMMAND...
 Serves on loopback while COMMAND runs. SCRIPT lists one step for each request that offers tools:
   {"name": ..., "input": {...}, "namespace": optional, "tokens": optional}   a tool call
   {"item": {...}}                                                            a raw Responses item
-HANDLE in a step stands for the last handle that the model was sent. Any other request is answered "DONE".
-Every request is appended to LOG.
+HANDLE in a step stands for the last handle that the model was sent, and PROCESS for the last of Codex's
+running commands. Any other request is answered "DONE". Every request is appended to LOG.
 """
 
 import json
@@ -83,7 +83,9 @@ class Handler(BaseHTTPRequestHandler):
         speak = responses if "/responses" in self.path else gemini if "Content" in self.path else anthropic
         step = script.pop(0) if script and (speak is responses or body.get("tools")) else {}
         handles = re.findall(r"ctx:[a-z2-7]{11}", sent) or ["HANDLE"]
-        events = speak(json.loads(json.dumps(step).replace("HANDLE", handles[-1])), body, uuid.uuid4().hex)
+        processes = re.findall(r'session_id\\":(\d+)', sent) or ["PROCESS"]
+        filled = json.dumps(step).replace("HANDLE", handles[-1]).replace("PROCESS", processes[-1])
+        events = speak(json.loads(filled), body, uuid.uuid4().hex)
         if ":generateContent" in self.path:
             return self.reply(json.dumps(next(events)))
         stream = (

@@ -8,6 +8,7 @@ import pytest
 from ctxmode.connectors.access import Access
 from ctxmode.errors import Denied
 from ctxmode.interfaces import hosts
+from ctxmode.interfaces.hosts.codex_scripts import only_prints
 from ctxmode.sessions import history
 from ctxmode.settings import places
 from ctxmode.text.tokens import count_tokens
@@ -154,6 +155,19 @@ def test_a_slicer_that_hangs_leaves_the_original(command, user, project):
             '{"sandbox": {"filesystem": {"denyRead": ["./a/private"]}}}',
         ),
         ("codex", "~/.codex/config.toml", '[permissions.p.filesystem.":project_roots"]\n"**/*.txt" = "deny"'),
+        ("claude-code", "~/.claude/remote-settings.json", '{"permissions": {"deny": ["Read(private/**)"]}}'),
+        ("claude-code", ".claude/settings.json", r'{"permissions": {"deny": ["Read(a/pri\\vate)"]}}'),
+        (
+            "claude-code",
+            ".claude/settings.json",
+            '{"sandbox": {"filesystem": {"denyRead": ["/", "a/private"]}}}',
+        ),
+        ("codex", ".codex/config.toml", '[permissions.filesystem]\ndeny_read = ["/**/plan.txt"]'),
+        (
+            "codex",
+            ".codex/config.toml",
+            '[permissions.p.filesystem]\n":tmpdir" = "deny"\n"a/private" = "deny"',
+        ),
         ("gemini-cli", ".geminiignore", "# mine\nprivate/\n"),
         ("cursor", ".cursorignore", "\ufeff*.txt\r\n"),
         ("cursor", ".cursor/cli.json", '{"permissions": {"deny": ["Read(a/private/*)"]}}'),
@@ -169,6 +183,59 @@ def test_our_tools_honour_the_hosts_read_rules(user, project, monkeypatch, host,
     assert access.check_path(project / "a/open.md")
     with pytest.raises(Denied):
         access.check_path(project / "a/private/plan.txt")
+
+
+def test_a_rule_through_a_link_holds_where_it_leads(user, project, monkeypatch):
+    (user / "keys").symlink_to(project / "real")
+    (user / ".claude").mkdir()
+    (user / ".claude/settings.json").write_text('{"permissions": {"deny": ["Read(~/keys/**)"]}}')
+    monkeypatch.setenv("CTXMODE_HOST", "claude-code")
+    with pytest.raises(Denied):
+        hosts.restricted(Access(roots=(project,)), project).check_path(project / "real/a.txt")
+
+
+def test_a_subagents_task_is_not_the_users_request(hook):
+    hook("codex", "UserPromptSubmit", prompt="Fix the cart")
+    hook("codex", "UserPromptSubmit", prompt="List the files", agent_id="a1")
+    assert not hook("codex", "SessionStart", source="compact", agent_id="a1")
+    assert "List the files" not in str(hook("codex", "SessionStart", source="compact"))
+
+
+def test_cursor_tells_our_search_from_anothers_and_a_refusal_from_a_failure(hook):
+    assert hook("cursor", "postToolUse", tool_name="MCP:search", tool_output=json.dumps({"content": RUN}))
+    assert not hook("cursor", "postToolUse", tool_name="MCP:search", tool_output="ctx:aaaaaaaaaaa " + RUN)
+    refused = {"tool_name": "Shell", "tool_input": {"command": "rm -r a"}, "error_message": "Denied"}
+    hook("cursor", "postToolUseFailure", failure_type="permission_denied", **refused)
+    assert "rm -r a" not in str(hook("cursor", "sessionStart"))
+
+
+CALL = 'tools.exec_command({cmd: "make (all); await", max_output_tokens: 9000})'
+
+
+@pytest.mark.parametrize(
+    ("is_safe", "script"),
+    [
+        (True, "text(await CALL);"),
+        (True, "// @exec: {}\ntext((await CALL).output)"),
+        (True, "await tools.apply_patch('a');\nconst r = await CALL\ntext(JSON.stringify(r))"),
+        (True, "const r = await CALL; text(r.output); if (r.exit_code) text(`exit ${r.exit_code}`)"),
+        (True, "const r = await Promise.allSettled([\nCALL,\ntools.a({}),\n]); r.forEach(text)"),
+        (True, "let r = await Promise.allSettled([CALL]); for (const x of r) text(x.value ?? x.reason)"),
+        (False, "text(await CALL); text(await tools.exec_command({cmd: 'ls'}))"),
+        (False, "text(await CALL); text(await CALL)"),
+        (False, "const r = await CALL; text(r.exit_code)"),
+        (False, "const r = await CALL; text(r); text(r.output.length)"),
+        (False, "const r = await CALL; store('r', r); text(r)"),
+        (False, "const r = await CALL; text(r); tools.exec_command({cmd: 'ls'})"),
+        (False, "const a = await tools.a({}); const r = await CALL; text(a); text(r)"),
+        (False, "const r = await Promise.all([CALL, tools.a({})]); r.forEach(text)"),
+        (False, "const r = await Promise.allSettled([CALL]); r.forEach((x) => text(x.value.output))"),
+        (False, "for (const n of [1, 2]) text(await CALL)"),
+        (False, "text(await tools.exec_command({cmd: 'another'}))"),
+    ],
+)
+def test_a_codex_script_is_answered_with_a_slice_only_if_nothing_else_changes(is_safe, script):
+    assert only_prints(script.replace("CALL", CALL), ["make (all)"]) == is_safe
 
 
 def test_a_failure_behind_a_pipe_stays_open(hook):

@@ -46,6 +46,13 @@ def test_a_failing_run_arrives_as_its_cause_and_reads_back(real, sandbox, option
     assert "test_case_6 PASSED" in by_shell
 
 
+def test_ctxmodes_own_commands_work_in_the_sandbox(real):
+    install(real, sandbox={"enabled": True})
+    lines = ["ctxmode run -- sh check.sh", "ctxmode search total_in_cents", "ctxmode slice run.txt"]
+    wrapped, found, refused = results(claude(real, map(bash, lines)))
+    assert CAUSE in wrapped and "ctx:" in wrapped and CAUSE in found and "MCP tools" in refused
+
+
 def test_what_succeeds_is_sliced_too(real):
     install(real)
     calls = [{"name": "mcp__shop__orders", "input": {"count": count}} for count in (2, 500, 5000)]

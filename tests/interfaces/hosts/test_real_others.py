@@ -1,6 +1,7 @@
 """The real Codex, Gemini CLI and OpenCode, judged by what their models are sent."""
 
 import json
+import sys
 
 from ctxmode.text.tokens import count_tokens
 from tests.interfaces.hosts.rig import URL, results
@@ -67,12 +68,42 @@ def test_codex_gets_the_brief_after_a_compaction(real):
     check_brief(requests[-1])
 
 
-def test_codex_scripts_get_the_whole_output_and_earn_no_credit(real):
+def script(source):
+    return {"item": {"type": "custom_tool_call", "name": "exec", "input": source}}
+
+
+def test_codex_scripts_that_only_print_get_slices(real):
     install_codex(real)
-    script = "text((await tools.exec_command({cmd: 'seq 4000; exit 2'})).output.split('\\n').length)"
-    step = {"item": {"type": "custom_tool_call", "name": "exec", "input": script}}
-    assert "4001" in results(codex(real, [step], QUESTION))[0]
-    assert json.loads(real.ctxmode("stats", "--json"))["would_send"] == 0
+    ran = 'tools.exec_command({cmd: "sh check.sh"})'
+    steps = [
+        script(f"text(await tools.exec_command({{cmd: 'echo first'}})); text(await {ran});"),
+        script(f"text((await tools.mcp__ctxmode__slice({json.dumps(RANGE)})).content[0].text)"),
+        script("const r = await tools.mcp__shop__orders({count: 5000}); text(r)"),
+        script(f"const all = await Promise.allSettled([{ran}]); all.forEach((v, i) => text({{i, ...v}}))"),
+        script(f"text((await {ran}).output.split('\\n').length > 500)"),
+        script(
+            f'text(await tools.exec_command({{cmd: "{sys.executable} -m ctxmode search total_in_cents"}}))'
+        ),
+    ]
+    failed, more, orders, settled, computed, found = results(codex(real, steps, QUESTION))
+    check(failed, more, orders)
+    assert "first" in failed and "tools.mcp__ctxmode__slice({source:" in failed
+    assert CAUSE in settled and count_tokens(settled) < 1400
+    assert computed.endswith("true") and CAUSE in found
+    assert json.loads(real.ctxmode("stats", "--json"))["slices"] == 3
+
+
+def test_codex_slices_a_command_that_it_had_to_poll(real):
+    install_codex(real)
+    start = (
+        "tools.exec_command({cmd: 'until [ -e go ]; do sleep 0.1; done; sh check.sh', yield_time_ms: 250})"
+    )
+    steps = [
+        script(f"const r = await {start}; await tools.exec_command({{cmd: 'touch go'}}); text(r)"),
+        script('text(await tools.write_stdin({session_id: PROCESS, chars: ""}))'),
+    ]
+    _, polled = results(codex(real, steps, QUESTION))
+    assert CAUSE in polled and "exit 3" in polled and count_tokens(polled) < 1250
 
 
 def test_gemini_cli(real):
@@ -112,6 +143,7 @@ def test_opencode(real):
         "mcp": {"shop": {"type": "local", "command": [SHOP["command"], *SHOP["args"]]}},
     }
     real.write(real.home / ".config/opencode/opencode.json", settings)
+    real.write(real.project / "private.txt", "the secret plan")
     real.ctxmode("install", "opencode")
     run = {"name": "bash", "input": {"command": "sh check.sh", "description": "Run it"}}
     steps = [
@@ -119,8 +151,13 @@ def test_opencode(real):
         {"name": "ctxmode_slice", "input": RANGE},
         {"name": "shop_orders", "input": {"count": 5000}},
         {"name": "bash", "input": {"command": "rm run.txt", "description": "Tidy"}},
+        {"name": "ctxmode_slice", "input": {"source": "private.txt"}},
     ]
-    *sliced, denied = results(real.run("opencode", ["run", QUESTION], steps))
+    rules = json.dumps({"permission": {"read": {"private.*": "deny"}}})
+    *sliced, denied, read = results(
+        real.run("opencode", ["run", QUESTION], steps, OPENCODE_CONFIG_CONTENT=rules)
+    )
+    assert "deny" in read and "secret plan" not in read
     check(*sliced)
     assert "rule" in denied and (real.project / "run.txt").exists()
     requests = real.run("opencode", ["run", QUESTION], [{**run, "tokens": 2_000_000}])

@@ -3,13 +3,13 @@
 It changes no settings. Each fault comes with its mend, and makes the exit code 1.
 """
 
-import os
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ctxmode.errors import CtxmodeError
+from ctxmode.interfaces import hosts
 from ctxmode.interfaces.cli import common
 from ctxmode.interfaces.hosts.checks import Finding, check_hosts
 from ctxmode.interfaces.hosts.hook import failure_file
@@ -26,7 +26,7 @@ def check_settings() -> Iterator[Finding]:
     yield Finding(
         "ok", f"project {settings.project}, context {places.current_context() or 'default'}, {budgets}"
     )
-    if os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
+    if hosts.is_off():
         yield Finding("fault", "CTXMODE_OFF is set, so nothing is sliced or recorded. Unset it.")
 
 

@@ -7,7 +7,8 @@ from importlib import import_module
 from types import ModuleType
 
 from ctxmode import __version__
-from ctxmode.errors import CtxmodeError
+from ctxmode.errors import CtxmodeError, Unavailable
+from ctxmode.interfaces import hosts
 
 COMMANDS = {
     "slice": "cut a file, URL, handle or standard input to a token budget",
@@ -89,6 +90,8 @@ def dispatch(arguments: list[str]) -> int:
         return 141
     except (CtxmodeError, OSError) as error:
         print(f"ctxmode: {error}", file=sys.stderr)
+        if isinstance(error, Unavailable) and "Cannot write" in str(error) and hosts.running():
+            print("In an agent's sandbox, use ctxmode's MCP tools, which run outside it.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,11 +1,10 @@
 """Claude Code. Hooks replace what succeeded; only its shell prefix can replace what failed."""
 
-import json
 import os
 
 from ctxmode.interfaces.hosts import failed_command
 from ctxmode.interfaces.hosts.host import Host, text_of
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,12 +14,14 @@ if TYPE_CHECKING:
     from ctxmode.interfaces.hosts.plan import Plan
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+_SHELLS = ("Bash", "PowerShell")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
 
 
 class ClaudeCode(Host):
     name, program, slice_tool = "claude-code", "claude", "mcp__ctxmode__slice"
+    defers_tools = True
 
     def locate(self, event: "Json") -> tuple[str, str]:
         session, folder = super().locate(event)
@@ -28,21 +29,15 @@ class ClaudeCode(Host):
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
         name = event["hook_event_name"]
-        answer: Json = {}
         if "cursor_version" in event:
             return None  # Cursor also runs Claude Code's hooks
-        if name == "SessionStart":
-            answer = {"additionalContext": text} if (text := session.started(event.get("source"))) else {}
-        elif name == "UserPromptSubmit":
-            session.request(event["prompt"])
-        elif name == "Stop":
+        if name == "Stop":
             failed_command.close_refused()
-            session.finish(event.get("last_assistant_message") or "")
         elif name == "PostToolUseFailure":
             _failed(event, session)
         elif name == "PostToolUse" and (replaced := _succeeded(event, session)):
-            answer = {"updatedToolOutput": replaced}
-        return {"hookSpecificOutput": {"hookEventName": name, **answer}} if answer else None
+            return {"hookSpecificOutput": {"hookEventName": name, "updatedToolOutput": replaced}}
+        return super().handle(event, session)
 
     def plan(self, project: "Path | None") -> "Plan":
         from pathlib import Path
@@ -51,18 +46,17 @@ class ClaudeCode(Host):
 
         # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
         plan = Plan(self.name, Path(_folder(), "ctxmode.sh"))
-        settings = (
-            project / ".claude" / "settings.local.json" if project else Path(_folder(), "settings.json")
-        )
-        tools = f"^(Bash|{'|'.join(_EDITS)}|mcp__(?!ctxmode__).*)$"
+        settings = project / ".claude/settings.local.json" if project else Path(_folder(), "settings.json")
+        tools = f"^({'|'.join(_SHELLS + _EDITS)}|mcp__(?!ctxmode__).*)$"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
             plan.hook(settings, event, 10)
         plan.hook(settings, "PostToolUse", 10, tools)
         plan.hook(settings, "PostToolUseFailure", 10, tools)
+        if os.name != "nt":
+            plan.hook(settings, "PreToolUse", 10, "Bash", word="before")
         if obstacle := self._no_prefix(plan.launcher, project):
             plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
         else:
-            plan.hook(settings, "PreToolUse", 10, "Bash", word="before")
             plan.set(settings, ("env", _PREFIX), str(plan.launcher))
             plan.is_launcher_in_use = os.environ.get(_PREFIX) == str(plan.launcher)
             plan.farewell = "Until then, a Claude Code that is running cannot start commands."
@@ -87,27 +81,32 @@ class ClaudeCode(Host):
         if any(one.get(_PREFIX, "") not in ("", str(launcher)) for one in environments):
             return f"you have a {_PREFIX} of your own"
         sandboxed = any(nested(values, "sandbox", {}).get("enabled") for _, values in _settings(project))
-        if sandboxed and Access(deny=tuple(self.denied(project or Path.cwd()))).denies(launcher):
+        if sandboxed and Access(deny=tuple(self.denied(project or Path.cwd(), whole=True))).denies(launcher):
             return f"your sandbox may not read {launcher}"
         return ""
 
     def problems(self, project: "Path") -> list[str]:
-        off = [base for base, values in _settings(project) if values.get("disableAllHooks")]
-        return [f"hooks are turned off. Remove disableAllHooks from the settings of {base}." for base in off]
+        return [
+            f"hooks are turned off. Remove {key} from the settings of {base}."
+            for base, values in _settings(project)
+            for key in ("disableAllHooks", "allowManagedHooksOnly")
+            if values.get(key)
+        ]
 
-    def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, nested, read_rules
+    def denied(self, project: "Path", *, whole: bool = False) -> list[str]:
+        from ctxmode.interfaces.hosts.rules import anchored, nested, project_folders, read_rules, within
 
         globs = []
         for base, values in _settings(project):
             rules = nested(values, "permissions.deny", []) + nested(values, "permissions.ask", [])
             for rule in read_rules(rules):
                 # `//` starts at the file system's root, and `/` at the settings' own project.
-                roots = ["/"] if rule.startswith("//") else [project, base]
+                roots = ["/"] if rule.startswith("//") else [*project_folders(project), base]
                 globs += [glob for root in roots for glob in anchored(rule, root)]
             for path in map(str, nested(values, "sandbox.filesystem.denyRead", [])):
-                globs += anchored(path, "/" if path.startswith("/") else base)
-        return globs
+                hidden = anchored(path, "/" if path.startswith("/") else base)
+                globs += hidden if whole else within(hidden, project)
+        return list(dict.fromkeys(globs))
 
 
 def _folder() -> str:
@@ -118,15 +117,15 @@ def _settings(project: "Path | None") -> "list[tuple[Path, Json]]":
     """Each settings file's values, with the folder that its paths start from."""
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.rules import read_settings
+    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
 
-    files = [(Path(_folder()), Path(_folder(), "settings.json"))]
-    for base in dict.fromkeys((project, Path.cwd())) if project else ():
+    own = Path(_folder())
+    files = [(own, own / "settings.json"), (own, own / "remote-settings.json")]
+    for base in project_folders(project) if project else ():
         files += [(base, base / ".claude" / name) for name in ("settings.json", "settings.local.json")]
     for base in map(Path, _MANAGED):
-        files += [
-            (base, file) for file in (base / "managed-settings.json", *base.glob("managed-settings.d/*.json"))
-        ]
+        managed = (base / "managed-settings.json", *base.glob("managed-settings.d/*.json"))
+        files += [(base, file) for file in managed]
     return [(base, read_settings(file)) for base, file in files]
 
 
@@ -135,15 +134,14 @@ def _succeeded(event: "Json", session: Session) -> object:
     if tool in _EDITS:
         path = given.get("file_path") or given["notebook_path"]
         session.edited(path, given.get("old_string", ""), given.get("new_string", ""))
-    if tool == "Bash":
+    if tool in _SHELLS:
         return _command(event, given, event["tool_response"], session)
     if not tool.startswith("mcp__"):
         return None
     text = text_of(response.get("content") if isinstance(response, dict) else response)
     saved = text.partition("\n")[0].partition("exceeds maximum allowed tokens. Output has been saved to ")[2]
-    result = Result(tool, _saved(saved.removesuffix("."), event) or text, is_shell=False)
-    result.as_sent, result.description = text, json.dumps(given, ensure_ascii=False)[:500]
-    cut = session.took(result)
+    whole = _saved(saved.removesuffix("."), event) or text
+    cut = session.took(tool_result(tool, given, whole, failed=False, as_sent=text))
     return cut and [{"type": "text", "text": cut}]
 
 
@@ -157,8 +155,7 @@ def _command(event: "Json", given: "Json", response: "Json", session: Session) -
     # A command such as grep is no failure to Claude Code when it exits 1.
     code = None if is_running or response.get("returnCodeInterpretation") else 0
     whole = _saved(response.get("persistedOutputPath", ""), event)
-    result = Result(given["command"], whole or text, is_shell=True, code=code)
-    result.description = given.get("description", "")
+    result = Result(given["command"], whole or text, code=code, description=given.get("description", ""))
     if not (is_running or response.get("isImage") or (response.get("persistedOutputPath") and not whole)):
         result.as_sent = failed_command.as_sent(text, 0, response.get("persistedOutputPath", ""))
     kept = {key: value for key, value in response.items() if not key.startswith("persistedOutput")}
@@ -168,17 +165,14 @@ def _command(event: "Json", given: "Json", response: "Json", session: Session) -
 def _failed(event: "Json", session: Session) -> None:
     tool, text = event["tool_name"], event.get("error", "")
     status, _, output = text.partition("\n")
-    if tool != "Bash":
-        result = Result(tool, text, is_shell=False)
-    elif failed_command.close_call(event, session, output):
+    if failed_command.close_call(event, session, output) or event.get("is_interrupt") or tool in _EDITS:
         return
+    if tool not in _SHELLS:
+        session.took(Result(tool, text, is_shell=False, failed=True))
     elif (code := status.removeprefix("Exit code ")).isdigit():
-        result = Result(event["tool_input"]["command"], output, is_shell=True, code=int(code))
+        session.took(Result(event["tool_input"]["command"], output, code=int(code)))
     else:
-        result = Result(event["tool_input"]["command"], text, is_shell=True)
-    result.failed = True
-    if tool not in _EDITS:
-        session.took(result)
+        session.took(Result(event["tool_input"]["command"], text, failed=True))
 
 
 def _saved(file: str, event: "Json") -> bytes:

@@ -4,7 +4,7 @@ import json
 import os
 
 from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.interfaces.hosts.session import SMALL, Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,16 +20,18 @@ _TRUST = "Codex skips hooks until you trust them: start it, and approve ctxmode'
 
 class Codex(Host):
     name, program, slice_tool = "codex", "codex", "mcp__ctxmode.slice"
+    defers_tools = True
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
-        name = event["hook_event_name"]
-        if name == "SessionStart" and (text := session.started(event.get("source"))):
-            return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
-        if name == "UserPromptSubmit":
-            session.request(event["prompt"])
-        elif name == "Stop":
-            session.finish(event.get("last_assistant_message") or "")
-        elif name == "PostToolUse" and (cut := _tool(event, session)):
+        if event["hook_event_name"] != "PostToolUse":
+            return super().handle(event, session)
+        if is_scripted := event.get("tool_use_id", "").startswith("exec-"):
+            session.recall = 'more: tools.mcp__ctxmode__slice({source: "HANDLE", lines: "A-B"})'
+        if event["tool_name"] == "apply_patch":
+            session.patched(event["tool_input"]["command"])
+        elif cut := session.took(_result(event, is_scripted)):
+            if is_scripted:
+                return {"decision": "block", "reason": f"It ran; its result is shortened.\n{cut}"}
             return {"continue": False, "stopReason": cut}
         return None
 
@@ -43,6 +45,8 @@ class Codex(Host):
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
             plan.hook(folder / "hooks.json", event, 10)
         plan.hook(folder / "hooks.json", "PostToolUse", 10, "^(Bash|apply_patch|mcp__.*)$")
+        if os.name != "nt":
+            plan.hook(folder / "hooks.json", "PreToolUse", 10, "^Bash$", word="before")
         # Codex gives a server only the variables that it names.
         passed = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
         plan.set(folder / "config.toml", ("mcp_servers", "ctxmode"), {**plan.server, "env_vars": passed})
@@ -54,27 +58,32 @@ class Codex(Host):
 
         from ctxmode.interfaces.hosts.rules import nested, read_settings
 
+        if any(nested(values, "features", {}).get("hooks") is False for values in _settings(project)):
+            return ["hooks are turned off. Remove `hooks = false` under [features] in Codex's config.toml."]
         states = nested(_settings(project)[0], "hooks.state", {})
         for file in (Path(_folder(), "hooks.json"), project / ".codex" / "hooks.json"):
             for number, group in enumerate(nested(read_settings(file), "hooks.PostToolUse", [])):
-                if "ctxmode" in str(group) and "trusted_hash" not in states.get(
-                    f"{file}:post_tool_use:{number}:0", ()
-                ):
+                state = states.get(f"{file}:post_tool_use:{number}:0", {})
+                if "ctxmode" in str(group) and not (state.get("trusted_hash") and state.get("enabled", True)):
                     return [_TRUST]
         return []
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, nested
+        from ctxmode.interfaces.hosts.rules import anchored, nested, within
 
         globs = []
         for values in _settings(project):
+            for path in map(str, nested(values, "permissions.filesystem.deny_read", [])):
+                globs += anchored(path, "/" if os.path.isabs(path) else project)
             for profile in nested(values, "permissions", {}).values():
                 for root, access in nested(profile, "filesystem", {}).items():
-                    inside = access if isinstance(access, dict) else {".": access}
-                    base = project if root.startswith(":") else project / os.path.expanduser(root)
+                    inside = access if isinstance(access, dict) else {"": access}
                     for path in (path for path, allowed in inside.items() if allowed in ("none", "deny")):
-                        globs += anchored(f"./{path}", base)
-        return globs
+                        if root.endswith("_roots"):  # other names with a colon are of the system's folders
+                            globs += anchored(f"./{path}", project)
+                        elif not root.startswith(":"):
+                            globs += anchored(f"{root}/{path}", "/" if os.path.isabs(root) else project)
+        return within(globs, project)
 
 
 def _folder() -> str:
@@ -84,48 +93,53 @@ def _folder() -> str:
 def _settings(project: "Path") -> "list[Json]":
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.rules import read_settings
+    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
 
-    return [read_settings(folder / "config.toml") for folder in (Path(_folder()), project / ".codex")]
+    system = Path(os.environ["PROGRAMDATA"], "OpenAI", "Codex") if os.name == "nt" else Path("/etc/codex")
+    folders = (Path(_folder()), *(folder / ".codex" for folder in project_folders(project)), system)
+    files = (*(folder / "config.toml" for folder in folders), system / "requirements.toml")
+    return [read_settings(file) for file in files]
 
 
-def _tool(event: "Json", session: Session) -> str | None:
+def _result(event: "Json", is_scripted: bool) -> Result:
     tool, given, response = event["tool_name"], event["tool_input"], event["tool_response"]
-    if tool == "apply_patch":
-        session.patched(given["command"])
-        return None
+    transcript = _tail(event.get("transcript_path") or "")
     if tool == "Bash":
-        run = _transcribed(event)
-        result = Result(
-            given["command"],
-            run.get("aggregated_output") or response,
-            is_shell=True,
-            code=run.get("exit_code"),
-        )
-        # A slice replaces Codex's report of the exit code, so it must have one of its own.
-        result.as_sent = None if result.code is None else response
+        called = b'"type":"CommandExecution","id":' + json.dumps(event["tool_use_id"]).encode()
+        run = _last(transcript, called).get("item", {})
+        result = Result(given["command"], run.get("aggregated_output") or response, code=run.get("exit_code"))
+        # A slice replaces Codex's report of the exit code, so it must have one of its own. The response
+        # is small when the model asked for little, or has already polled for most of the output.
+        result.as_sent = response if result.code is not None and len(response.encode()) > SMALL else None
+        marks = [result.name, json.dumps(result.name, ensure_ascii=False), str(run.get("process_id"))]
     else:
         text = text_of(response.get("content"))
-        result = Result(tool, text, is_shell=False)
-        result.failed, result.as_sent = bool(response.get("isError")), ends_of(text, _HALF_SENT, _HALF_SENT)
-        result.description = json.dumps(given, ensure_ascii=False)[:500]
-    if event.get("tool_use_id", "").startswith("exec-"):
-        result.as_sent = (
-            None  # the model's own JavaScript made this call, and gets the result whatever we say
+        result = tool_result(
+            tool, given, text, response.get("isError"), ends_of(text, _HALF_SENT, _HALF_SENT)
         )
-    return session.took(result)
+        marks = [tool]
+    if is_scripted and len(result.output) > SMALL:
+        from ctxmode.interfaces.hosts.codex_scripts import only_prints
+
+        if not only_prints(_last(transcript, b'"type":"custom_tool_call",').get("input", ""), marks):
+            result.as_sent = None
+    return result
 
 
-def _transcribed(event: "Json") -> "Json":
-    if not os.path.isfile(event.get("transcript_path") or ""):
-        return {}
-    with open(event["transcript_path"], "rb") as transcript:
+def _tail(file: str) -> bytes:
+    if not os.path.isfile(file):
+        return b""
+    with open(file, "rb") as transcript:
         transcript.seek(max(os.fstat(transcript.fileno()).st_size - _TRANSCRIPT_TAIL, 0))
-        tail = transcript.read()
-    at = tail.rfind(b'"type":"CommandExecution","id":' + json.dumps(event["tool_use_id"]).encode())
-    start, end = tail.rfind(b"\n", 0, at), tail.find(b"\n", at)
-    item: Json = json.loads(tail[start + 1 : end])["payload"]["item"] if at >= 0 and end >= 0 else {}
-    return item
+        return transcript.read()
+
+
+def _last(transcript: bytes, mark: bytes) -> "Json":
+    """The payload of the last whole line that holds the mark."""
+    at = transcript.rfind(mark)
+    start, end = transcript.rfind(b"\n", 0, at), transcript.find(b"\n", at)
+    payload: Json = json.loads(transcript[start + 1 : end])["payload"] if min(at, start, end) >= 0 else {}
+    return payload
 
 
 HOST = Codex()

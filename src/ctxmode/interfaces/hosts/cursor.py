@@ -1,9 +1,10 @@
 """Cursor. Its hooks can replace only an MCP tool's result."""
 
 import json
+import os
 
 from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
-_EVENTS = "sessionStart beforeSubmitPrompt afterFileEdit postToolUse postToolUseFailure preCompact stop"
-_OWN_TOOLS = ("MCP:slice", "MCP:search", "MCP:codemode")  # Cursor does not name a tool's server
+_EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterFileEdit", "afterAgentResponse", "preCompact", "stop")
 _HALF_SENT = 5000  # Cursor publishes no cap, so the ledger assumes the smallest of any host
 
 
@@ -22,7 +22,8 @@ class Cursor(Host):
     request_event = "beforeSubmitPrompt"
 
     def locate(self, event: "Json") -> tuple[str, str]:
-        return event.get("conversation_id") or "", (event.get("workspace_roots") or [""])[0]
+        folder = os.environ.get("CURSOR_PROJECT_DIR") or (event.get("workspace_roots") or [""])[0]
+        return event.get("conversation_id") or "", folder
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
         name = event["hook_event_name"]
@@ -34,15 +35,18 @@ class Cursor(Host):
         elif name == "afterFileEdit":
             edit = (event.get("edits") or [{}])[0]
             session.edited(event["file_path"], edit.get("old_string", ""), edit.get("new_string", ""))
+        elif name == "afterAgentResponse":
+            session.journal.add("answer", event["text"])
         elif name == "preCompact":
             session.journal.owe_brief()
         elif name == "stop":
             session.finish()
         elif name == "postToolUseFailure":
-            _tool(event, session)
+            if event.get("failure_type") != "permission_denied" and not event.get("is_interrupt"):
+                _tool(event, session)
         elif name == "postToolUse":
             answer["updated_mcp_tool_output"] = _tool(event, session)
-            answer["additional_context"] = session.owed_brief()
+            answer["additional_context"] = session.journal.take_owed_brief() and session.start(True)
         return {key: value for key, value in answer.items() if value}
 
     def plan(self, project: "Path | None") -> "Plan":
@@ -53,8 +57,11 @@ class Cursor(Host):
         plan = Plan(self.name, Path.home() / ".cursor" / "ctxmode.sh")
         folder = (project or Path.home()) / ".cursor"
         plan.set(folder / "hooks.json", ("version",), 1, is_shared=True)
-        for event in _EVENTS.split():
-            plan.append(folder / "hooks.json", ("hooks", event), {"command": plan.command(), "timeout": 10})
+        hook = {"command": plan.command(), "timeout": 10}
+        for event in _EVENTS:
+            plan.append(folder / "hooks.json", ("hooks", event), hook)
+        for event in ("postToolUse", "postToolUseFailure"):
+            plan.append(folder / "hooks.json", ("hooks", event), hook | {"matcher": "Shell|Write|MCP:.*"})
         # Cursor starts a user's servers outside the project.
         server = plan.server | {"env": plan.server["env"] | {"CTXMODE_PROJECT": "${workspaceFolder}"}}
         plan.set(folder / "mcp.json", ("mcpServers", "ctxmode"), server)
@@ -65,30 +72,34 @@ class Cursor(Host):
 
         from ctxmode.interfaces.hosts.rules import anchored, ignored, nested, read_rules, read_settings
 
-        globs = ignored(project / ".cursorignore")
-        for file in (Path.home() / ".cursor" / "cli-config.json", project / ".cursor" / "cli.json"):
+        globs = ignored(project, ".cursorignore")
+        own = Path(os.environ.get("CURSOR_CONFIG_DIR") or Path.home() / ".cursor")
+        for file in (own / "cli-config.json", project / ".cursor" / "cli.json"):
             for rule in read_rules(nested(read_settings(file), "permissions.deny", [])):
-                globs += anchored(rule, "/" if rule.startswith("/") else project)
+                globs += anchored(rule, "/" if os.path.isabs(rule) else project)
         return globs
 
 
 def _tool(event: "Json", session: Session) -> "Json | None":
     tool, text = event["tool_name"], event.get("tool_output") or event.get("error_message") or ""
-    if tool in _OWN_TOOLS or not (tool == "Shell" or tool.startswith("MCP:")):
+    # Cursor does not name a tool's server. Other servers have a `search` too, but only ours gives handles.
+    is_own = tool in ("MCP:slice", "MCP:codemode") or (tool == "MCP:search" and "ctx:" in str(text))
+    if is_own or not (tool == "Shell" or tool.startswith("MCP:")):
         return None
     try:
         parsed = json.loads(text) if isinstance(text, str) else text
     except ValueError:
         parsed = None
     parts = parsed if isinstance(parsed, dict) else {}
+    failed = "error_message" in event or bool(parts.get("isError"))
     if tool == "Shell":
-        output = parts.get("output") or parts.get("stdout", "") + parts.get("stderr", "") if parts else text
-        result = Result(event["tool_input"]["command"], output, is_shell=True, code=parts.get("exitCode"))
+        output = parts.get("output") or (parts.get("stdout") or "") + (parts.get("stderr") or "")
+        command = event["tool_input"]["command"]
+        result = Result(command, output if parts else text, code=parts.get("exitCode"), failed=failed)
     else:
         text = text_of(parts.get("content", text))
-        result = Result(tool, text, is_shell=False)
-        result.as_sent = None if "error_message" in event else ends_of(text, _HALF_SENT, _HALF_SENT)
-    result.failed |= "error_message" in event or bool(parts.get("isError"))
+        as_sent = None if "error_message" in event else ends_of(text, _HALF_SENT, _HALF_SENT)
+        result = tool_result(tool, event.get("tool_input"), text, failed, as_sent)
     cut = session.took(result)
     return {"content": [{"type": "text", "text": cut}], "isError": result.failed} if cut else None
 

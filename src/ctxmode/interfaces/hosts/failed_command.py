@@ -51,13 +51,13 @@ def replace_output(script: str, code: str) -> None:
     if os.access(session.folder, os.W_OK):
         with session.slicer() as slicer:
             if cut := slicer.cut(result):
-                slicer.credit(result, cut, handle_in(cut))
+                slicer.credit(result, cut)
     else:
         # A sandbox. The same output gets the same handle anywhere, and `close_call` stores it from outside.
         with tempfile.TemporaryDirectory() as scratch, session.slicer(scratch) as slicer:
             cut = slicer.cut(result)
         if cut:
-            with open(_spool(call), "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as spool:
+            with open(_spool(call), "xb", opener=_no_link) as spool:
                 spool.write(b"%d\n" % int(code) + result.output)
     if cut and os.path.exists(call["file"]) and sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # the launcher's time limit
@@ -75,13 +75,12 @@ def close_call(event: "Json", session: Session, shown: str) -> bool:
     # The note has the folder that the command started in, which is part of its handle.
     session.cwd = call.get("cwd") or session.cwd
     if os.path.isfile(_spool(call)):
-        with open(
-            _spool(call), "rb", opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW)
-        ) as spool:
+        with open(_spool(call), "rb", opener=_no_link) as spool:
             code = int(spool.readline(8))
             result = _result(call, spool.read(), code)
         with session.slicer() as slicer:
-            slicer.credit(result, shown, slicer.keep(result).handle)
+            slicer.keep(result)
+            slicer.credit(result, shown)
         os.unlink(_spool(call))
     if not handle_in(shown) or not event.get("error"):
         return False
@@ -100,11 +99,10 @@ def close_refused() -> None:
 def _result(call: "Json", output: bytes, code: int) -> Result:
     from ctxmode.sessions.commands import is_lookup
 
-    result = Result(call["tool_input"]["command"], output, is_shell=True, code=code)
-    result.description = call["tool_input"].get("description", "")
-    is_answer = code == 1 and is_lookup(result.name)  # such as grep's "no match", which is sent as a success
-    result.as_sent = as_sent(output[: _MOST_READ * 4].decode("utf-8", "replace"), 0 if is_answer else code)
-    return result
+    command, description = call["tool_input"]["command"], call["tool_input"].get("description", "")
+    is_answer = code == 1 and is_lookup(command)  # such as grep's "no match", which is sent as a success
+    sent = as_sent(output[: _MOST_READ * 4].decode("utf-8", "replace"), 0 if is_answer else code)
+    return Result(command, output, code=code, description=description, as_sent=sent)
 
 
 def _calls() -> "list[Json]":
@@ -128,6 +126,11 @@ def _calls() -> "list[Json]":
 
 def _spool(call: "Json") -> str:
     return os.path.join(call["spool"], f"ctxmode-{os.path.basename(call['file'])}")
+
+
+def _no_link(path: str, flags: int) -> int:
+    """A sandboxed command can write the spool's folder too."""
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
 
 
 def _bare(script: str) -> str:

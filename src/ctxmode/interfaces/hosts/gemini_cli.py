@@ -1,10 +1,9 @@
 """Gemini CLI. A hook replaces a result by denying it, once the tool has run, with the slice as reason."""
 
-import json
 import os
 
 from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ class GeminiCli(Host):
 
     def handle(self, event: "Json", session: Session) -> "Json | None":
         name, text = event["hook_event_name"], ""
-        answer: Json = {}
         if name == "SessionStart":
             text = session.start(event.get("source") == "resume")
         elif name == self.request_event:
@@ -35,13 +33,10 @@ class GeminiCli(Host):
             if cut := _tool(event, session):
                 # Quoted output must stay inside the marks that tell the model not to obey it.
                 inside = cut.replace("</untrusted_context>", "&lt;/untrusted_context&gt;")
-                answer = {
-                    "decision": "deny",
-                    "reason": f"It ran; its result is shortened.\n{_OPEN}{inside}{_CLOSE}",
-                }
-            else:
-                text = _brief_if_compressed(event, session)
-        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else answer
+                reason = f"It ran; its result is shortened.\n{_OPEN}{inside}{_CLOSE}"
+                return {"decision": "deny", "reason": reason}
+            text = _brief_if_compressed(event, session)
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
 
     def plan(self, project: "Path | None") -> "Plan":
         from ctxmode.interfaces.hosts.plan import Plan
@@ -50,31 +45,41 @@ class GeminiCli(Host):
         settings = (project / ".gemini" if project else _folder()) / "settings.json"
         for event in ("SessionStart", "BeforeAgent", "AfterAgent"):
             plan.hook(settings, event, 10_000)
-        plan.hook(
-            settings, "AfterTool", 10_000, "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$"
-        )
+        tools = "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$"
+        plan.hook(settings, "AfterTool", 10_000, tools)
         plan.set(settings, ("mcpServers", "ctxmode"), plan.server)
         return plan
 
     def problems(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import nested, read_settings
+        from ctxmode.interfaces.hosts.rules import nested
 
-        files = (folder / "settings.json" for folder in (_folder(), project / ".gemini"))
-        off = [
-            file for file in files if nested(read_settings(file), "hooksConfig", {}).get("enabled") is False
+        tables = {file: nested(values, "hooksConfig", {}) for file, values in _settings(project).items()}
+        return [
+            f"hooks are turned off. Mend hooksConfig in {file}."
+            for file, table in tables.items()
+            if table.get("enabled") is False or "ctxmode" in str(table.get("disabled"))
         ]
-        return [f"hooks are turned off. Remove hooksConfig.enabled from {file}." for file in off]
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import ignored
+        from ctxmode.interfaces.hosts.rules import ignored, nested
 
-        return ignored(project / ".geminiignore")
+        names = [".geminiignore"]
+        for values in _settings(project).values():
+            names += map(str, nested(values, "context.fileFiltering.customIgnoreFilePaths", []))
+        return [glob for name in names for glob in ignored(project, name)]
 
 
 def _folder() -> "Path":
     from pathlib import Path
 
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+
+
+def _settings(project: "Path") -> "dict[Path, Json]":
+    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
+
+    folders = (_folder(), *(folder / ".gemini" for folder in project_folders(project)))
+    return {folder / "settings.json": read_settings(folder / "settings.json") for folder in folders}
 
 
 def _tool(event: "Json", session: Session) -> str | None:
@@ -85,29 +90,22 @@ def _tool(event: "Json", session: Session) -> str | None:
         return None
     sent = text_of(response.get("llmContent"))
     text = sent.removeprefix(_OPEN).removesuffix(_CLOSE)
-    if tool == "run_shell_command":
-        body, ended, _ = text.removeprefix("Output: ").rpartition("\nProcess Group PGID: ")
-        output, mark, code = body.rpartition("\nExit Code: ")
-        if not (mark and code.isdigit()):
-            output, code = body, "0"
-        # A timeout, a signal or a process left running is reported in words that must reach the model.
-        is_plain = ended and text.startswith("Output: ") and not given.get("is_background")
-        is_plain = is_plain and not any(s in body[-300:] for s in ("\nSignal: ", "\nBackground PIDs: "))
-        result = Result(
-            given["command"],
-            output if is_plain else text,
-            is_shell=True,
-            code=int(code) if is_plain else None,
+    as_sent = ends_of(sent, 8000, 32_000)
+    if tool != "run_shell_command":
+        is_mcp = "mcp_context" in event
+        return (
+            session.took(tool_result(tool, given, text, response.get("error"), as_sent)) if is_mcp else None
         )
-        result.as_sent = ends_of(sent, 8000, 32_000) if is_plain else None
-        result.description = given.get("description", "")
-    elif "mcp_context" in event:
-        result = Result(tool, text, is_shell=False)
-        result.failed, result.as_sent = bool(response.get("error")), ends_of(sent, 8000, 32_000)
-        result.description = json.dumps(given, ensure_ascii=False)[:500]
-    else:
-        return None
-    return session.took(result)
+    body, ended, _ = text.removeprefix("Output: ").rpartition("\nProcess Group PGID: ")
+    output, mark, code = body.rpartition("\nExit Code: ")
+    if not (mark and code.isdigit()):
+        output, code = body, "0"
+    # A timeout, a signal or a process left running is reported in words that must reach the model.
+    is_plain = ended and text.startswith("Output: ") and not given.get("is_background")
+    if not is_plain or any(words in body[-300:] for words in ("\nSignal: ", "\nBackground PIDs: ")):
+        return session.took(Result(given["command"], text))
+    wanted = given.get("description", "")
+    return session.took(Result(given["command"], output, code=int(code), description=wanted, as_sent=as_sent))
 
 
 def _brief_if_compressed(event: "Json", session: Session) -> str:

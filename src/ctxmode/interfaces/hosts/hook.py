@@ -3,12 +3,11 @@
 It always exits 0, and says nothing unless it succeeds, so that the host carries on as it would without us.
 """
 
-import gc
 import json
 import os
 import sys
 
-from ctxmode.interfaces import hosts
+from ctxmode.interfaces import cli, hosts
 from ctxmode.interfaces.hosts.session import Session
 from ctxmode.settings import places
 
@@ -17,7 +16,7 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in hosts.NAMES:
         print(f"usage: ctxmode hook {{{','.join(hosts.NAMES)}}} < EVENT.json", file=sys.stderr)
         return 1
-    if os.environ.get("CTXMODE_OFF", "0") not in ("", "0"):
+    if hosts.is_off():
         return 0
     try:
         if arguments[1:2] == ["failed"]:
@@ -32,11 +31,9 @@ def main(arguments: list[str]) -> int:
 
 
 def launched() -> None:
-    """`main` for a process that does nothing else, and so need not collect garbage or tear itself down."""
-    gc.disable()
-    main(sys.argv[1:])
-    sys.stdout.flush()
-    os._exit(0)
+    """What an installed launcher calls."""
+    sys.argv.insert(1, "hook")
+    cli.launch()
 
 
 def _answer(name: str, given: bytes) -> str:

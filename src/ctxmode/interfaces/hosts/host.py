@@ -17,14 +17,27 @@ class Host:
     request_event = "UserPromptSubmit"
     slice_tool = "slice"
     """Our `slice` tool, as this host names it to the model."""
+    defers_tools = False
+    """Whether it sends only an MCP tool's name, until the model asks for the definition."""
 
     def plan(self, project: "Path | None") -> "Plan":
         """What installing changes, for the user or for one project."""
         raise NotImplementedError
 
     def handle(self, event: "Json", session: "Session") -> "Json | None":
-        """Act on a hook's input, and return its output."""
-        raise NotImplementedError
+        """Act on a hook's input, and return its output. These events are Claude Code's and Codex's."""
+        name = event["hook_event_name"]
+        if name == "PreToolUse":  # the launcher passes on only a command that searches
+            session.catch_up()
+        elif event.get("agent_id"):
+            pass  # a subagent's task is not the user's request, and the session's brief is not for it
+        elif name == "SessionStart" and (text := session.started(event.get("source"))):
+            return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+        elif name == "UserPromptSubmit":
+            session.request(event["prompt"])
+        elif name == "Stop":
+            session.finish(event.get("last_assistant_message") or "")
+        return None
 
     def denied(self, project: "Path") -> list[str]:
         """Globs of the absolute paths that the host does not let a model read unasked."""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\r\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+|\S', re.DOTALL)
@@ -21,6 +22,8 @@ class Member(NamedTuple):
 
 def loads(text: str) -> Any:
     """Raises ValueError, with a line number, on what is not JSON with comments and trailing commas."""
+    with suppress(ValueError):  # most have no comments, and Claude Code's state can be megabytes long
+        return json.loads(text)
     pieces, done = [], 0
     tokens = list(_tokens(text, 0))
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):

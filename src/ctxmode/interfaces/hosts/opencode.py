@@ -4,7 +4,7 @@ import json
 import os
 
 from ctxmode.interfaces.hosts.host import Host, text_of
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,20 +38,22 @@ class OpenCode(Host):
         return Plan(self.name, (project / ".opencode" if project else _folder()) / "plugins" / "ctxmode.js")
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, read_settings
+        from ctxmode.interfaces.hosts.rules import anchored, project_folders, read_settings
 
+        folders = (
+            _folder(),
+            *(one / inner for one in project_folders(project) for inner in ("", ".opencode")),
+        )
+        files = (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc"))
+        # The plugin passes on what OpenCode merged from these and its other sources.
+        merged = json.loads(os.environ.get("CTXMODE_OPENCODE_PERMISSION", "{}"))
         globs = []
-        for folder in (_folder(), project, project / ".opencode"):
-            for name in ("opencode.json", "opencode.jsonc"):
-                permission = read_settings(folder / name).get("permission", {})
-                rules = (
-                    permission.get("read", permission.get("*", {}))
-                    if isinstance(permission, dict)
-                    else permission
-                )
-                for pattern, action in (rules if isinstance(rules, dict) else {"*": rules}).items():
-                    if action != "allow":
-                        globs += anchored(pattern, "/" if pattern.startswith("/") else project)
+        for permission in (merged, *(read_settings(file).get("permission", {}) for file in files)):
+            is_table = isinstance(permission, dict)
+            rules = permission.get("read", permission.get("*", {})) if is_table else permission
+            for pattern, action in (rules if isinstance(rules, dict) else {"*": rules}).items():
+                if action != "allow":
+                    globs += anchored(pattern, "/" if os.path.isabs(pattern) else project)
         return globs
 
 
@@ -71,20 +73,14 @@ def _tool(tool: str, given: "Json", output: "Json", session: Session) -> str | N
         if details.get("outputPath"):
             with open(details["outputPath"], "rb") as saved:
                 whole = saved.read()
-        result = Result(given["command"], whole, is_shell=True, code=details.get("exit"))
-        result.description = given.get("description", "")
+        code, wanted = details.get("exit"), given.get("description", "")
         # Without an exit code it timed out or was stopped, which its own text explains.
-        result.as_sent = None if result.code is None else output["output"]
-        return session.took(result)
+        sent = None if code is None else output["output"]
+        return session.took(Result(given["command"], whole, code=code, description=wanted, as_sent=sent))
     elif text := text_of(output.get("content")):
-        result = Result(tool, text, is_shell=False)
         head = text[: _MOST_BYTES + 1].split("\n")[:_MOST_LINES]
-        result.as_sent = "\n".join(head[:-1] if sum(map(len, head)) + len(head) > _MOST_BYTES else head)
-        result.failed, result.description = (
-            bool(output.get("isError")),
-            json.dumps(given, ensure_ascii=False)[:500],
-        )
-        return session.took(result)
+        sent = "\n".join(head[:-1] if sum(map(len, head)) + len(head) > _MOST_BYTES else head)
+        return session.took(tool_result(tool, given, text, output.get("isError"), sent))
     return None
 
 

@@ -67,8 +67,9 @@ class Plan:
 
     def command(self, word: str = "hook") -> str:
         if os.name == "nt":
-            python = Path(PYTHON[0]).as_posix()
-            return " ".join([f'"{python}"' if " " in python else python, *PYTHON[1:], "hook", self.host])
+            # Quotes inside the path, and not around it, mean the same to bash, cmd and PowerShell.
+            python = re.sub(r"[^/]*[^\w/:.-][^/]*", r'"\g<0>"', Path(PYTHON[0]).as_posix())
+            return " ".join([python, *PYTHON[1:], "hook", self.host])
         return shlex.join([str(self.launcher), word])
 
     def launcher_text(self) -> str | None:

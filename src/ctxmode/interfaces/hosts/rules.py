@@ -1,10 +1,12 @@
 """Reads a host's settings, and turns its rules on reading files into globs for the access check."""
 
 import os
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterable
 from functools import lru_cache
+from glob import escape
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -51,23 +53,45 @@ def read_rules(rules: Iterable[object]) -> list[str]:
     return [rule[1] or "//**" for rule in found if rule]
 
 
+def project_folders(project: Path) -> list[Path]:
+    """Where a host looks for a project's settings: from the folder that it started in, up to the root."""
+    here = Path.cwd()
+    return [project, *(folder for folder in (here, *here.parents) if project in folder.parents)]
+
+
 def anchored(pattern: str, base: Path | str) -> list[str]:
     """A pattern in the style of .gitignore, as absolute globs. Where hosts differ, it covers more."""
     if pattern == "~" or pattern.startswith("~/"):
         base, pattern = Path.home(), pattern[1:]
-    is_anywhere = not pattern.startswith("/") and "/" not in pattern.removeprefix("./").rstrip("*").rstrip(
-        "/"
-    )
-    rest = os.path.normpath(pattern.lstrip("/") or ".").replace(os.sep, "/")
-    globs = []
-    for root in dict.fromkeys((str(base), os.path.realpath(base))):
-        start = Path(root).as_posix().rstrip("/").replace("[", "[[]")
-        whole = os.path.normpath(f"{start}/{rest}").replace(os.sep, "/")
-        globs += [whole, *([f"{start}/**/{rest}"] if is_anywhere and rest != "." else [])]
-    return globs
+    elif os.name == "nt" and base == "/":  # a drive is written /c/ or C:\
+        pattern = re.sub(r"^/*([A-Za-z]):?/", r"/\1:/", pattern.replace("\\", "/"))
+    is_anywhere = "/" not in pattern.removeprefix("./").rstrip("*").rstrip("/") and pattern[:1] != "/"
+    rest = re.sub(r"\\(.)", lambda escaped: escape(escaped[1]), pattern.replace("[^", "[!").lstrip("/"))
+    start = "" if os.name == "nt" and base == "/" else escape(Path(base).as_posix())
+    whole = posixpath.normpath(posixpath.join(start, rest))
+    globs = [whole, *([f"{start.rstrip('/')}/**/{posixpath.normpath(rest)}"] if is_anywhere and rest else [])]
+    return list(dict.fromkeys([*globs, *map(_through_links, globs)]))
 
 
-def ignored(file: Path) -> list[str]:
-    """The globs of an ignore file. Exceptions (`!`) are not followed, so what they name stays denied."""
-    lines = map(str.strip, decode(file.read_bytes())[0].splitlines()) if file.is_file() else ()
-    return [glob for line in lines if line and line[0] not in "#!" for glob in anchored(line, file.parent)]
+def _through_links(glob: str) -> str:
+    """A rule that names a link holds where the link leads too."""
+    plain = re.sub(r"/[^/]*[*?].*", "", glob)
+    real = os.path.realpath(re.sub(r"\[(.)\]", r"\1", plain)) if os.path.isabs(plain) else ""
+    return escape(Path(real).as_posix()) + glob[len(plain) :] if real else glob
+
+
+def within(globs: list[str], project: Path) -> list[str]:
+    """A sandbox's rules, without those that hide a folder around the project, which it then lets back in."""
+    return [glob for glob in globs if Path(glob.removesuffix("/**") or "/") not in project.parents]
+
+
+def ignored(project: Path, name: str) -> list[str]:
+    """The globs of ignore files. Exceptions (`!`) are not followed, so what they name stays denied."""
+    return [
+        glob
+        for folder in project_folders(project)
+        if (folder / name).is_file()
+        for line in map(str.strip, decode((folder / name).read_bytes())[0].splitlines())
+        if line and line[0] not in "#!"
+        for glob in anchored(line, folder)
+    ]

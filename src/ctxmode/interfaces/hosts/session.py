@@ -1,5 +1,6 @@
 """What a hook can do, in any host. A small result loads neither the store nor the tokenizer."""
 
+import json
 import os
 
 from ctxmode.interfaces.hosts.host import Host
@@ -21,13 +22,28 @@ _HANDLE_LENGTH = len("ctx:") + 11
 class Result:
     """What a shell command or an MCP tool returned."""
 
-    def __init__(self, name: str, output: str | bytes, *, is_shell: bool, code: int | None = None) -> None:
-        self.name, self.is_shell, self.code = name, is_shell, code
+    def __init__(
+        self,
+        name: str,
+        output: str | bytes,
+        *,
+        is_shell: bool = True,
+        code: int | None = None,
+        failed: bool = False,
+        description: str = "",
+        as_sent: str | None = None,
+    ) -> None:
+        self.name, self.is_shell, self.description = name, is_shell, description
         self.output = output.encode("utf-8", "replace") if isinstance(output, str) else output
-        self.failed = bool(code)
-        self.description = ""
-        self.as_sent: str | None = None
+        self.code, self.failed = code, failed or bool(code)
+        self.as_sent = as_sent
         """What the host would send after its own cuts; None if it does not let us replace the result."""
+
+
+def tool_result(tool: str, given: object, text: str | bytes, failed: object, as_sent: str | None) -> Result:
+    """An MCP tool's result. Its arguments say what was wanted."""
+    wanted = json.dumps(given, ensure_ascii=False)[:500]
+    return Result(tool, text, is_shell=False, failed=bool(failed), description=wanted, as_sent=as_sent)
 
 
 class Session:
@@ -35,9 +51,10 @@ class Session:
         session, start = host.locate(event)
         self.host, self.project = host, places.project_root(start or None)
         self.cwd = event.get("cwd") or self.project
-        self.model = model if isinstance(model := event.get("model"), str) else ""
+        self.model = model if isinstance(model := event.get("model_id") or event.get("model"), str) else ""
         self.folder = places.workspace_folder(self.project)
         self.journal = Journal(self.folder, session)
+        self.recall = f'more: {host.slice_tool}(source="HANDLE", lines="A-B")'
 
     def slicer(self, location: str | None = None) -> "Slicer":
         from ctxmode.interfaces.hosts.slicing import Slicer
@@ -57,9 +74,6 @@ class Session:
         if source == "compact":
             self.journal.add("compacted", "")
         return text
-
-    def owed_brief(self) -> str:
-        return self.start(True) if self.journal.take_owed_brief() else ""
 
     def request(self, text: str) -> None:
         # Hosts deliver their own notices, such as a background command's end, as prompts.
@@ -87,6 +101,11 @@ class Session:
         with self.slicer() as slicer:
             slicer.index()
 
+    def catch_up(self) -> None:
+        """A search is about to run, perhaps in a sandbox, where it could not write the index."""
+        with self.slicer() as slicer:
+            slicer.catch_up()
+
     def took(self, result: Result) -> str | None:
         """Record a result, and return the slice to send in its place, if any."""
         if not result.is_shell and "ctxmode" in result.name:
@@ -95,7 +114,7 @@ class Session:
         if len(result.output) > SMALL and result.as_sent is not None:
             with self.slicer() as slicer:
                 if cut := slicer.cut(result):
-                    slicer.credit(result, cut, handle_in(cut))
+                    slicer.credit(result, cut)
         if not cut and result.code and result.output:  # a failure is worth finding again, however small
             inbox.drop(self.folder, self.cwd, result.name, result.code, result.output)
         if result.code == 0 and _fails_behind_a_pipe(result):
@@ -105,17 +124,9 @@ class Session:
 
     def note(self, result: Result, cut: str | None) -> None:
         if result.is_shell or result.failed or cut:
-            cause = (
-                cause_of(cut or result.output[-100_000:].decode("utf-8", "replace")) if result.failed else ""
-            )
-            self.journal.add(
-                "command",
-                result.name,
-                code=result.code,
-                failed=result.failed or None,
-                cause=cause,
-                handle=handle_in(cut or ""),
-            )
+            shown = cut or result.output[-100_000:].decode("utf-8", "replace")
+            failure = {"failed": True, "cause": cause_of(shown)} if result.failed else {}
+            self.journal.add("command", result.name, code=result.code, handle=handle_in(cut or ""), **failure)
 
 
 def _fails_behind_a_pipe(result: Result) -> bool:

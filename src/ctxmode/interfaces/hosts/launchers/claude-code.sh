@@ -1,14 +1,14 @@
 
-# Notes a command that is about to run, with a folder that Claude Code's sandbox may write.
+# Notes that command, with a folder that Claude Code's sandbox may write. Other agents run this hook too.
 if [[ $1 == before ]]; then
   umask 077
   calls=@CALLS@
-  is_on && { [[ -d $calls ]] || mkdir -p "$calls"; } 2>/dev/null && {
-    spool=${CLAUDE_TMPDIR:-${CLAUDE_CODE_TMPDIR:-${TMPDIR:-/tmp}}/claude-$UID}
-    printf '%s\0' "$spool" "$CLAUDE_PROJECT_DIR" && cat
-  } 2>/dev/null >"$calls/$CLAUDE_CODE_SESSION_ID.$$.$RANDOM" || cat >/dev/null
+  [[ $OSTYPE == darwin* ]] && TMPDIR=/tmp
+  spool=${CLAUDE_TMPDIR:-${CLAUDE_CODE_TMPDIR:-${TMPDIR:-/tmp}}/claude-$UID}
+  is_on && [[ $CLAUDE_CODE_SESSION_ID ]] && { [[ -d $calls ]] || mkdir -p "$calls"; } &&
+    printf '%s\0%s\0%s' "$spool" "$CLAUDE_PROJECT_DIR" "$event" >"$calls/$CLAUDE_CODE_SESSION_ID.$$.$RANDOM"
   exit 0
-fi
+fi 2>/dev/null
 
 # As the shell prefix, this starts hooks and MCP servers too. Only the Bash tool's scripts end by saving `pwd`.
 if [[ $1 != *eval*'pwd -P'*'>|'* ]]; then

@@ -14,3 +14,11 @@ if [[ $1 == hook ]]; then
   if is_on && answer=$(become_hook 2>/dev/null); then printf '%s' "$answer"; else cat >/dev/null; fi
   exit 0
 fi
+
+# A command is about to run. Only one that searches is worth starting Python for.
+if [[ $1 == before ]]; then
+  event=$(cat)
+  if is_on && [[ $event == *'ctxmode search'* || $event == *'ctxmode memory search'* ]]; then
+    printf '%s' "$event" | become_hook >/dev/null 2>&1
+  fi
+fi

@@ -9,6 +9,7 @@ export const Ctxmode = async ({ directory }) => {
   if (!["", "0"].includes(process.env.CTXMODE_OFF ?? "")) return {}
   const briefs = new Map()
   const models = new Map()
+  const rules = {}
 
   const send = (event, session, details = {}) =>
     new Promise((resolve) => {
@@ -24,9 +25,12 @@ export const Ctxmode = async ({ directory }) => {
 
   return {
     config: async (config) => {
-      const ctxmode = { type: "local", command: [server.command, ...server.args], environment: server.env }
+      rules.CTXMODE_OPENCODE_PERMISSION = JSON.stringify(config.permission ?? {})
+      const environment = { ...server.env, ...rules }
+      const ctxmode = { type: "local", command: [server.command, ...server.args], environment }
       config.mcp = { ctxmode, ...config.mcp }
     },
+    "shell.env": async (_, { env }) => void Object.assign(env, rules),
     "chat.message": async ({ sessionID }, { message, parts }) => {
       models.set(sessionID, message.model?.modelID)
       if (!briefs.has(sessionID)) briefs.set(sessionID, await send("start", sessionID))
