@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from ctxmode.errors import MissingExtra, Unavailable
+from ctxmode.errors import BadInput, MissingExtra, Unavailable
 from ctxmode.store.records import Record, Write
 
 try:
@@ -42,18 +42,36 @@ class RedisRecords:
         return list(map(_record, keys, stored))
 
     def put(self, *writes: Write) -> list[bool]:
+        """A pipeline for each node, as a cluster's own sends a write again when its reply is lost."""
+        by_node: dict[Any, dict[int, tuple[object, ...]]] = {}
+        stood = [False] * len(writes)
         with self._client() as client:
-            batch = client.pipeline(transaction=False)
-            for space, key, value, expect, expires in writes:
+            for number, (space, key, value, expect, expires) in enumerate(writes):
+                name = self._name(space, key)
+                node = (
+                    client.get_redis_connection(client.get_node_from_key(name))
+                    if self._is_cluster
+                    else client
+                )
                 arguments = (value, "" if expect is None else expect, int((expires or 0) * 1000))
-                batch.execute_command("EVAL", _PUT, 1, self._name(space, key), *arguments)
-            return [bool(done) for done in batch.execute()]
+                by_node.setdefault(node, {})[number] = ("EVAL", _PUT, 1, name, *arguments)
+            for node, commands in by_node.items():
+                batch = node.pipeline(transaction=False)
+                for command in commands.values():
+                    batch.execute_command(*command)
+                for number, reply in zip(commands, batch.execute(raise_on_error=False), strict=True):
+                    if isinstance(reply, redis.exceptions.AskError):  # its slot moved, so it was not made
+                        reply = client.execute_command(*commands[number])
+                    elif isinstance(reply, Exception):
+                        raise reply
+                    stood[number] = bool(reply)
+        return stood
 
     def scan(
         self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
     ) -> list[Record]:
         keys = sorted({key for key in self._keys(space, prefix) if not after or key > after}, reverse=reverse)
-        return [record for key in keys[:limit] if (record := self.get(space, key))]
+        return [record for record in self.get_many(space, keys[:limit]) if record]
 
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
         with self._client() as client:
@@ -82,7 +100,11 @@ class RedisRecords:
             nodes = (
                 [client.get_redis_connection(n) for n in client.get_nodes()] if self._is_cluster else [client]
             )
-            found = [(name, node.config_get(name).get(name)) for node in nodes for name in wanted]
+            try:
+                found = [(name, node.config_get(name).get(name)) for node in nodes for name in wanted]
+            except redis.ResponseError:  # as on most hosted servers
+                needed = ", ".join(f"{name} {value}" for name, value in wanted.items())
+                return [f"Redis does not allow CONFIG GET; check by other means that it has {needed}"]
         return sorted(
             {f"{name} is {value}; set it to {wanted[name]}" for name, value in found if value != wanted[name]}
         )
@@ -105,22 +127,28 @@ class RedisRecords:
         try:
             yield (client := _connect(self._url, self._is_cluster))
         except _FAILURES as error:
-            if self._is_cluster and client:
-                # The nodes that it knows say who took over, even if the one in the settings is gone.
-                with suppress(*_FAILURES):
+            with suppress(*_FAILURES):
+                if client and self._is_cluster:
+                    # The nodes that it knows say who took over, even if the one in the settings is gone.
                     client.nodes_manager.initialize()
+                elif client:
+                    # After a failover the address leads to a new master, but open connections do not.
+                    client.connection_pool.disconnect(inuse_connections=False)
             raise Unavailable(f"Redis cannot be used now: {error}. Try again shortly.") from error
 
 
 @cache
 def _connect(url: str, is_cluster: bool) -> Any:
     # A write whose reply was lost must not be sent again: it would seem to have lost its race.
-    return (redis.RedisCluster if is_cluster else redis.Redis).from_url(
-        url,
-        socket_timeout=_TIMEOUT_SECONDS,
-        socket_connect_timeout=_TIMEOUT_SECONDS,
-        retry=Retry(NoBackoff(), 0),
-    )
+    try:
+        return (redis.RedisCluster if is_cluster else redis.Redis).from_url(
+            url,
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+    except ValueError:  # its words can quote a password
+        raise BadInput("The setting `store.redis` is wrong. Write it as redis://HOST:6379.") from None
 
 
 def _record(key: str, stored: bytes | None) -> Record | None:
