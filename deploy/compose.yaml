@@ -1,4 +1,4 @@
-# Not yet run: built from the Compose specification. See docs/deployment.md.
+# Checked with `docker compose config`, but not yet run. See docs/deployment.md.
 x-ctxmode: &ctxmode
   build: { context: .., dockerfile: deploy/Dockerfile }
   environment:
@@ -9,6 +9,7 @@ x-ctxmode: &ctxmode
   depends_on:
     postgres: { condition: service_healthy }
   restart: unless-stopped
+  stop_grace_period: 35s # requests under way get 30
 
 services:
   ctxmode-a: *ctxmode
@@ -25,7 +26,9 @@ services:
     image: nginx:stable
     volumes: ["./nginx.conf:/etc/nginx/conf.d/default.conf:ro"]
     ports: ["127.0.0.1:7420:80"]
-    depends_on: [ctxmode-a, ctxmode-b]
+    depends_on: # nginx looks their addresses up only when it starts
+      ctxmode-a: { condition: service_started, restart: true }
+      ctxmode-b: { condition: service_started, restart: true }
     restart: unless-stopped
 
 configs:

@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from tests import servers
-from tests.interfaces.service.running import OWNER_TOKEN, Running, free_port, listening
+from tests.interfaces.service.running import OWNER_TOKEN, Running, nginx
 
 
 @contextmanager
@@ -21,24 +21,10 @@ def deployment(require, folder, settings):
         for process in processes:
             (process.home / "config.toml").write_text(settings)
             stack.enter_context(process)
-        port = free_port()
-        site = (
-            (servers.ROOT / "deploy" / "nginx.conf")
-            .read_text()
-            .replace("listen 80", f"listen 127.0.0.1:{port}")
-        )
+        site = (servers.ROOT / "deploy" / "nginx.conf").read_text()
         for name, process in zip("ab", processes, strict=True):
             site = site.replace(f"ctxmode-{name}:7420", process.url.removeprefix("http://"))
-        temporary = "".join(
-            f"{k}_temp_path {folder}/{k};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        (folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {folder}/pid; events {{}}"
-            f"http {{ access_log off; {temporary}\n{site}}}"
-        )
-        nginx = require(servers.program("nginx"), "nginx")
-        stack.enter_context(listening([nginx, "-e", folder / "nginx.log", "-c", folder / "nginx.conf"], port))
-        yield processes, f"http://127.0.0.1:{port}"
+        yield processes, stack.enter_context(nginx(require, folder, site))
 
 
 class Load:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc as grpcio
 import httpx2
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
@@ -111,7 +112,52 @@ def test_grpc_carries_the_id_to_listed_hosts_only(client, service):
         assert made.id.encode() in read(["127.0.0.1"])
         with pytest.raises(Exception, match="missing required field `id`"):
             read(["127.0.0.1:1"])
-        assert grpc.metadata("dns:///[::1]:50051", ["::1"]) == [("mcp_context_id", made.id)]
+        assert grpc.metadata("dns:///[::1]:50051", ["[::1]:50051"]) == [("mcp_context_id", made.id)]
+
+
+def test_a_bad_context_ends_a_grpc_call_with_or_without_asyncio(client):
+    def plain(request, call):
+        with grpc.received(call, client) as envelope:
+            return envelope.id.encode()
+
+    async def asynchronous(request, call):
+        return plain(request, call)
+
+    def handlers(behaviour):
+        return [
+            grpcio.method_handlers_generic_handler(
+                "S", {"M": grpcio.unary_unary_rpc_method_handler(behaviour)}
+            )
+        ]
+
+    def check(port):
+        with grpc.channel(f"127.0.0.1:{port}", ["127.0.0.1"]) as channel:
+            with using(made := client.create()):
+                assert channel.unary_unary("/S/M")(b"") == made.id.encode()
+            with using(ID), pytest.raises(grpcio.RpcError, match="PERMISSION_DENIED"):
+                channel.unary_unary("/S/M")(b"")
+
+    async def check_both():
+        threaded = grpcio.server(ThreadPoolExecutor(1), handlers(plain))
+        aio = grpcio.aio.server(handlers=handlers(asynchronous))
+        ports = [server.add_insecure_port("127.0.0.1:0") for server in (threaded, aio)]
+        threaded.start(), await aio.start()
+        for port in ports:
+            await asyncio.to_thread(check, port)
+        threaded.stop(0), await aio.stop(0)
+
+    asyncio.run(check_both())
+
+
+def test_the_client_renews_its_token_and_keeps_it_from_a_proxy(service, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("NO_PROXY", "")
+    tokens = ["expired"]
+    with Client(service.url, lambda: tokens[-1]) as client:
+        with pytest.raises(Denied):
+            client.modes()
+        tokens.append(service.owner_token)
+        assert client.modes()
 
 
 def test_kafka_carries_the_id_in_the_body_or_a_header(client):
@@ -119,9 +165,10 @@ def test_kafka_carries_the_id_in_the_body_or_a_header(client):
     (broker,) = cluster.list_topics(timeout=30).brokers.values()
     config, made = {"bootstrap.servers": f"{broker.host}:{broker.port}"}, client.create()
     with using(made):
-        for hosts, value in ((["127.0.0.1"], {"a": 1}), (["127.0.0.1"], b"\xff"), (["kafka.test"], {"a": 1})):
+        relayed = {"a": 1, "mcp_context": {"id": ID}}
+        for hosts, value in ((["127.0.0.1"], relayed), (["127.0.0.1"], b"\xff"), (["kafka.test"], relayed)):
             producer = kafka.Producer(config, hosts)
-            producer.produce("orders", value, partition=0)
+            producer.produce("orders", value, partition=0, headers={"mcp_context_id": ID})
             producer.flush(30)
 
     consumer = Consumer(config | {"group.id": "test"})
@@ -135,6 +182,9 @@ def test_kafka_carries_the_id_in_the_body_or_a_header(client):
             assert current() == expected
     with pytest.raises(BadInput, match=r"2\.0"):
         kafka.id_in(b'{"mcp_context": {"id": "x", "version": "2.0"}}')
+    with pytest.raises(BadInput, match="is not"):
+        kafka.id_in(b'{"mcp_context": "x"}')
+    assert kafka.id_in(b'{"mcp_context": {"id": "x", "version": 1.0}}') == "x"
 
 
 def test_the_example_reproduces_the_overwrite():

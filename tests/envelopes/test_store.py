@@ -222,6 +222,19 @@ def test_a_refused_write_changes_nothing_and_spares_its_batch(envelopes):
     assert data(envelopes, id) == {"a": 2}
 
 
+def test_a_write_that_is_sent_again_is_made_once_and_does_not_lose_to_itself(envelopes):
+    id = create(envelopes, {"type": "n", "data": 0})["id"]
+
+    def sent(key, value=1):
+        return type(envelopes.commit([writing(id, "n", EntityWrite(data=value, version=1), ORDERS, key)])[0])
+
+    assert sent("mine") is bytes
+    for version in range(2, 100):
+        put(envelopes, id, "n", version, version)
+    assert [sent("mine"), sent("another's"), sent(""), sent("mine", 7)] == [bytes, Stale, Stale, Stale]
+    assert data(envelopes, id) == {"n": 99}
+
+
 def test_a_write_by_another_process_is_never_overwritten(envelopes):
     id = create(envelopes, {"type": "a", "data": 1})["id"]
     edit = writing(id, "a", EntityWrite(data=2, version=1), ORDERS)

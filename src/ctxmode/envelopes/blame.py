@@ -8,11 +8,10 @@ from msgspec import Struct
 from ctxmode.envelopes.fields import Path, field_name, moment
 from ctxmode.envelopes.signing import now_ms
 from ctxmode.envelopes.store import Envelopes
-from ctxmode.envelopes.stored import Change
+from ctxmode.envelopes.stored import Change, decode_change
 
 _MAX_BYTES = 2 << 20
 _SHOWN = 80  # characters of a value in a sentence
-_decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
 class Event(Struct):
@@ -49,13 +48,13 @@ def blame(envelopes: Envelopes, id: str) -> Blame:
     live = stored.live(now_ms())
     packed: list[bytes] = []
     size = 0
-    for history in envelopes.histories(stored):
-        packed += reversed(history.changes)
-        if (size := size + sum(map(len, history.changes))) > _MAX_BYTES:
+    for one in envelopes.changes(stored):
+        packed.append(one)
+        if (size := size + len(one)) > _MAX_BYTES:
             break
     fields: dict[tuple[str, Path], FieldHistory] = {}
     unseen = {(type, held.first_version) for type, held in live.items()}
-    for change in map(_decode_change, reversed(packed)):
+    for change in map(decode_change, reversed(packed)):
         if change.type in live and change.version >= live[change.type].first_version:
             unseen.discard((change.type, change.version))
             for path, value in change.fields:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -42,15 +43,26 @@ class _Problem(msgspec.Struct):
 
 
 class Client:
-    """Safe to share between threads. `token` defaults to CTXMODE_TOKEN; `tenant` is for the owner."""
+    """Safe to share between threads. `tenant` is for the owner.
+
+    `token` defaults to CTXMODE_TOKEN. For one that expires, pass a function that gives the current one.
+    """
 
     def __init__(
-        self, url: str = "http://127.0.0.1:7420", token: str = "", *, tenant: str = "", timeout: float = 30
+        self,
+        url: str = "http://127.0.0.1:7420",
+        token: str | Callable[[], str] = "",
+        *,
+        tenant: str = "",
+        timeout: float = 30,
     ) -> None:
-        if not (token := token or os.environ.get("CTXMODE_TOKEN", "")):
+        self._token = token or os.environ.get("CTXMODE_TOKEN", "")
+        if not self._token:
             raise errors.BadInput("The client needs a token. Pass one, or set CTXMODE_TOKEN.")
-        headers = {"Authorization": f"Bearer {token.strip()}", "X-Ctxmode-Tenant": tenant}
-        self._http = httpx2.Client(base_url=url, headers=headers, timeout=timeout)
+        # HTTP_PROXY would be sent the token, for an address that means another machine there.
+        is_local = httpx2.URL(url).host in ("127.0.0.1", "localhost", "::1") and url.startswith("http:")
+        headers = {"X-Ctxmode-Tenant": tenant}
+        self._http = httpx2.Client(base_url=url, headers=headers, timeout=timeout, trust_env=not is_local)
         self._keys: dict[str, str] = {}
         self._keys_at = 0.0
 
@@ -91,15 +103,15 @@ class Client:
 
     def update(self, id: str, type: str, change: Callable[[Any], Any]) -> Envelope:
         """Write `change(data)`, again over each write that comes first. A new entity's data is None."""
-        current, attempt = self.get(id, [type]).get(type), 0
+        attempt = 0
         while True:
+            current = self.get(id, [type]).get(type)
             try:
                 return self.put(id, type, change(current and current.data), current.version if current else 0)
             except Stale:
                 if (attempt := attempt + 1) == _ATTEMPTS:
                     raise
             time.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.5)))
-            current = self.get(id, [type]).get(type)
 
     def roll_back(self, id: str) -> Envelope:
         return self.verify(self._ask("POST", _path(id, "rollback")))
@@ -113,7 +125,8 @@ class Client:
     def verify(self, served: Mapping[str, Any]) -> Envelope:
         """Check an envelope's JSON, wherever it came from, against the tenant's keys."""
         if str(served.get("key_id")) not in self._keys or time.monotonic() - self._keys_at > _KEY_SECONDS:
-            self._fetch_keys()
+            keys = msgspec.convert(self._ask("GET", "/v1/keys")["keys"], list[Key])
+            self._keys, self._keys_at = {key.id: key.secret for key in keys}, time.monotonic()
         return verify(served, self._keys)
 
     def modes(self) -> list[dict[str, Any]]:
@@ -156,22 +169,23 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _fetch_keys(self) -> None:
-        keys = msgspec.convert(self._ask("GET", "/v1/keys")["keys"], list[Key])
-        self._keys, self._keys_at = {key.id: key.secret for key in keys}, time.monotonic()
-
     def _ask(
         self, method: str, path: str, body: object = None, params: Mapping[str, Any] | None = None
     ) -> Any:
         content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
+        headers = {
+            "Authorization": f"Bearer {(self._token() if callable(self._token) else self._token).strip()}"
+        }
+        if method == "PUT":  # which a proxy may send twice
+            headers["Idempotency-Key"] = secrets.token_hex(16)
         try:
-            reply = self._http.request(method, path, content=content, params=params)
+            reply = self._http.request(method, path, content=content, params=params, headers=headers)
             if reply.is_success:
                 return msgspec.json.decode(reply.content)
             problem = msgspec.json.decode(reply.content, type=_Problem)
         except httpx2.HTTPError as error:
             raise errors.Unavailable(
-                f"Cannot reach {self._http.base_url}: {error or type(error).__name__}."
+                f"Cannot reach {self._http.base_url}: {str(error) or type(error).__name__}."
             ) from None
         except msgspec.DecodeError:
             raise errors.Unavailable(

@@ -9,8 +9,8 @@ import msgspec
 
 from ctxmode.envelopes.edits import Edit, abandoning, adopting, creating, writing
 from ctxmode.envelopes.signing import KeyRing, mac, now_ms, verify
-from ctxmode.envelopes.stored import History, Stored
-from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Writer
+from ctxmode.envelopes.stored import History, Stored, decode_change
+from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Stale, Writer
 from ctxmode.errors import Conflict, CtxmodeError, NotFound
 from ctxmode.store.records import Record, Write
 
@@ -74,13 +74,13 @@ class Envelopes:
         """Those that are alive."""
         return [_decode_stored(self._unsealed(record)) for record in self._fetch(ids).values() if record]
 
-    def histories(self, stored: Stored) -> Iterator[History]:
-        """Newest first, as far back as is still kept."""
+    def changes(self, stored: Stored) -> Iterator[bytes]:
+        """Each a packed Change, newest first, as far back as is still kept."""
         history = stored.history
-        yield history
+        yield from reversed(history.changes)
         while history.earlier and (record := self._records.get(_HISTORY_SPACE, history.earlier)):
             history = msgspec.msgpack.decode(self._unsealed(record), type=History)
-            yield history
+            yield from reversed(history.changes)
 
     def commit(self, edits: Sequence[Edit]) -> list[bytes | CtxmodeError]:
         """Make the edits in order, with one durable write for them all. Each stands or fails alone."""
@@ -100,7 +100,7 @@ class Envelopes:
                         stored = stored or (
                             Stored(id, 0, 0) if edits[number].is_new else self._opened(id, record)
                         )
-                        edits[number].change(stored, now)
+                        self._apply(edits[number], stored, now)
                         results[number], is_changed = stored.served(self.tenant, key, now), True
                     except CtxmodeError as error:
                         results[number] = error
@@ -113,6 +113,14 @@ class Envelopes:
             stood = self._records.put(*histories, *swaps)[len(histories) :] if swaps else []
             waiting = {swap.key: waiting[swap.key] for swap, won in zip(swaps, stood, strict=True) if not won}
         return [results[number] for number in range(len(edits))]
+
+    def _apply(self, edit: Edit, stored: Stored, now: int) -> None:
+        """A write that a proxy or client sends again is stale, but must not be told that it lost."""
+        try:
+            edit.change(stored, now)
+        except Stale:
+            if not edit.is_among(map(decode_change, self.changes(stored))):
+                raise
 
     def _moved_history(self, stored: Stored) -> list[Write]:
         if sum(map(len, stored.history.changes)) < _HISTORY_BYTES:

@@ -23,13 +23,18 @@ class Held(Struct, gc=False):
     """The versions before it belong to an entity of this type that expired."""
 
 
-class Change(Struct, gc=False):
+class Change(Struct, gc=False, omit_defaults=True):
     context_id: str
     type: str
     version: int
     source: str
     timestamp: int
     fields: list[tuple[Path, bytes | None]]
+    stamp: bytes = b""
+    """A digest of the write and its Idempotency-Key, if it had one."""
+
+
+decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
 class History(Struct):
@@ -77,7 +82,14 @@ class Stored(Struct):
         return b'%b,"signature":"%b"}' % (unsigned[:-1], sign(key.secret, unsigned).encode())
 
     def write(
-        self, type: str, write: EntityWrite, writer: Writer, now: int, *, any_version: bool = False
+        self,
+        type: str,
+        write: EntityWrite,
+        writer: Writer,
+        now: int,
+        *,
+        any_version: bool = False,
+        stamp: bytes = b"",
     ) -> None:
         """Set an entity, or raise and leave everything as it was."""
         if write.type not in (None, type):
@@ -112,7 +124,7 @@ class Stored(Struct):
         self.entities, self.retired = entities, dict(list(retired.items())[-MAX_ENTITIES:])
         self.expires_at = max(one.expires_at for one in entities.values())
         self.history.changes.append(
-            msgspec.msgpack.encode(Change(self.id, type, version, source, now, changed))
+            msgspec.msgpack.encode(Change(self.id, type, version, source, now, changed, stamp))
         )
 
 

@@ -93,6 +93,17 @@ def test_conversations_and_texts(call):
     assert len(call("AddTexts", {"texts": [{"id": "a", "text": "b"}]})["handles"]) == 1
 
 
+def test_no_number_is_rounded_unnoticed(call, service):
+    def created(data):
+        return call("CreateContext", {"entities": [{"type": "t", "data": data}]})
+
+    assert "Send it as a string" in created({"ids": [2**53 + 1]})["message"]
+    assert created([6.02e23, 2.0, True, {}])["entities"][0]["data_json"] == "[6.02e+23,2,true,{}]"
+    text = {"id": "a", "text": "snowflake", "fields": {"order": 2**60 + 1}}
+    service.as_service("x", "grpc").post("/v1/texts", json={"texts": [text]}).raise_for_status()
+    assert call("Search", {"query": "snowflake"})["hits"][0]["fields"] == {"order": str(2**60 + 1)}
+
+
 def test_grpcurl_works_by_reflection(service, require):
     def grpcurl(*arguments, body="{}"):
         command = [
@@ -107,6 +118,7 @@ def test_grpcurl_works_by_reflection(service, require):
 
     assert "ctxmode.v1.Ctxmode" in grpcurl("list").stdout
     assert "SERVING" in grpcurl("grpc.health.v1.Health/Check").stdout
+    assert "NotFound" in grpcurl("grpc.health.v1.Health/Check", body='{"service": "other"}').stderr
     assert '"shout"' in grpcurl("ctxmode.v1.Ctxmode/ListModes").stdout
     made = json.loads(
         grpcurl("ctxmode.v1.Ctxmode/CreateContext", body='{"entities": [{"type": "a", "data": 1}]}').stdout

@@ -107,7 +107,7 @@ def test_the_conformance_suite(service, require, tmp_path, revision, passes):
     locations = f"""location / {{
         proxy_pass {service.url}; proxy_http_version 1.1; proxy_set_header Host $http_host;
         proxy_set_header Authorization "Bearer {service.token("suite", "conformance")}"; }}"""
-    with nginx(require, tmp_path, locations) as url:
+    with nginx(require, tmp_path, f"server {{ listen 80; {locations} }}") as url:
         command = [
             node,
             NODE_MODULES / ".bin" / "conformance",

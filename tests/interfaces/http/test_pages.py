@@ -14,7 +14,12 @@ def test_a_mounted_page_is_behind_the_login_and_its_cookie_opens_nothing_else(wo
     token = Tokens(workspace.store.records).create("viewer", "shop", ["read"])
     app = build_app(Service(workspace, ServiceSettings()), {"/ui": page})
     with TestClient(app, base_url="http://localhost") as browser:
-        assert browser.get("/ui/").status_code == browser.get("/ui/login?token=wrong").status_code == 401
+        assert (
+            browser.get("/ui/").status_code
+            == browser.post("/ui/login", data={"token": "x"}).status_code
+            == 401
+        )
+        assert "set-cookie" not in browser.get(f"/ui/login?token={token}").headers  # a URL ends up in logs
         assert "<form" in browser.get("/ui/", headers={"Accept": "text/html"}).text
         assert browser.post("/ui/login", data={"token": token}).text == "shop"
         assert browser.get("/v1/modes", headers={"Cookie": f"ctxmode_token={token}"}).status_code == 401

@@ -1,7 +1,12 @@
 """The ways in which callers write the same request."""
 
+import json
 import socket
+import time
+from contextlib import suppress
+from http.client import HTTPResponse
 
+import httpx2
 import pytest
 
 from ctxmode.envelopes.client import Client
@@ -79,3 +84,38 @@ def test_the_client_takes_one_type_and_alters_no_data(service):
         for data in ({"total": float("nan")}, object()):
             with pytest.raises(BadInput):
                 client.put(id, "order", data, 1)
+
+
+@pytest.mark.parametrize("pause", [0, 0.1])
+@pytest.mark.parametrize(
+    "framed",
+    [b"Content-Length: 5\r\n\r\n|hello", b"Transfer-Encoding: chunked\r\n\r\n|5\r\nhello\r\n0\r\n\r\n"],
+)
+def test_an_offer_of_http_2_as_java_makes_it_loses_no_body(service, framed, pause):
+    request = (
+        b"POST /v1/sources HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade, HTTP2-Settings\r\n"
+        b"Upgrade: h2c\r\nHTTP2-Settings: AAEAAEAA\r\nAuthorization: Bearer %b\r\n%b"
+    ) % (service.owner_token.encode(), framed)
+    with socket.create_connection(("127.0.0.1", service.owner.base_url.port)) as connection:
+        for _ in range(2):
+            for piece in request.split(b"|") if pause else [request.replace(b"|", b"")]:
+                connection.sendall(piece)
+                time.sleep(pause)
+            (reply := HTTPResponse(connection)).begin()
+            assert json.load(reply) == {"handle": upload(service.owner, b"hello")}
+
+
+def test_headers_have_a_limit(service):
+    with suppress(httpx2.TransportError):  # the refusal can come while they are still being sent
+        assert service.owner.get("/healthz", headers={"X-Long": "x" * 2**21}).status_code == 400
+
+
+def test_a_wrapped_body_is_refused_and_not_stored_as_it_is(service):
+    refused = service.owner.post("/v1/sources", content=b"x", headers={"Content-Encoding": "gzip"})
+    assert (refused.status_code, refused.headers["Accept-Encoding"]) == (415, "identity")
+    assert service.owner.post("/v1/sources", files={"file": b"x"}).status_code == 415
+
+
+def test_a_redirect_behind_tls_stays_on_https(service):
+    moved = service.owner.get("/ui", headers={"X-Forwarded-Proto": "https"})
+    assert moved.headers["Location"].startswith("https://")

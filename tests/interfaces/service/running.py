@@ -105,7 +105,8 @@ def listening(command, port):
 
 
 @contextmanager
-def nginx(require, folder, locations):
+def nginx(require, folder, site):
+    """`site` says `listen 80`, and is given a free port."""
     port = free_port()
     folders = "".join(
         f"{kind}_temp_path {folder}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -113,7 +114,7 @@ def nginx(require, folder, locations):
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
         f"http {{ access_log off; {folders} proxy_cache_path {folder}/cache keys_zone=cache:1m;"
-        f"server {{ listen 127.0.0.1:{port}; {locations} }} }}"
+        f"\n{site.replace('listen 80', f'listen 127.0.0.1:{port}')} }}"
     )
     with listening(
         [require(program("nginx"), "nginx"), "-e", folder / "nginx.log", "-c", folder / "nginx.conf"], port

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from ctxmode.interfaces.service.callers import Allowance
 from ctxmode.interfaces.service.problems import TooMany
 from tests.interfaces.service.running import NODE_MODULES, Running, listening, new_context, upload
-from tests.servers import free_port, program
+from tests.servers import eventually, free_port, program
 
 
 def test_only_health_and_the_schema_need_no_token(service):
@@ -164,8 +164,10 @@ def test_jwts_from_a_real_issuer(tmp_path, require):
             issued = service.client(
                 httpx2.post(f"{issuer}/token", data=form, auth=("orders", "secret")).json()["access_token"]
             )
-            assert new_context(issued)["tenant"] == "sso"
-            assert issued.get("/v1/modes").status_code == 403
+            assert eventually(lambda: new_context(issued))["tenant"] == "sso"
+            refused = issued.get("/v1/modes")
+            assert refused.status_code == 403
+            assert 'error="insufficient_scope", scope="ctxmode:read"' in refused.headers["WWW-Authenticate"]
             made = new_context(signed(tenant="acme"), {"type": "a", "data": 1})
             assert (made["tenant"], made["entities"][0]["source"]) == ("acme", "billing")
             for bad in (
@@ -182,8 +184,17 @@ def test_jwts_from_a_real_issuer(tmp_path, require):
                 reply = bad.get("/v1/modes")
                 assert reply.status_code == 401, reply.text
             assert signed(scope="read write").get("/v1/modes").status_code == 403
-        metadata = service.client("").get(reply.headers["WWW-Authenticate"].split('"')[1]).json()
-        assert metadata["authorization_servers"] == [issuer]
+        assert 'error="invalid_token"' in reply.headers["WWW-Authenticate"]
+        nobody = service.client("")
+        metadata = nobody.get(nobody.post("/mcp").headers["WWW-Authenticate"].split('"')[1]).json()
+        assert (metadata["resource"], metadata["authorization_servers"]) == (f"{service.url}/mcp", [issuer])
+
+
+def test_a_services_token_never_becomes_the_owners_and_a_revocation_stays_in_one_tenant(cli, monkeypatch):
+    made = [cli("token", "create", "--service", "a", "--tenant", tenant).out.strip() for tenant in "xy"]
+    assert "Choose one with --tenant" in cli("token", "revoke", "--service", "a").err
+    monkeypatch.setenv("CTXMODE_TOKEN", made[0])
+    assert "a service's token" in cli("serve", "--port", "0").err
 
 
 def test_one_caller_has_a_limit_of_requests_under_way():

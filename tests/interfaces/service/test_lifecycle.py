@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import grpc
 import httpx2
 import pytest
 from starlette.testclient import TestClient
@@ -69,7 +70,10 @@ def test_a_stop_finishes_the_requests_under_way(tmp_path):
             yield b"first half, "
             time.sleep(0.3)
             service.process.terminate()
-            time.sleep(0.5)
+            with grpc.insecure_channel(service.grpc) as channel, pytest.raises(grpc.RpcError):
+                for _ in range(200):  # gRPC stops taking calls now, and not only once this one is answered
+                    channel.unary_unary("/grpc.health.v1.Health/Check")(b"")
+                    time.sleep(0.05)
             yield b"second half"
 
         assert service.owner.post("/v1/sources", content=slowly()).status_code == 201

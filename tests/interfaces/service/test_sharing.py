@@ -57,7 +57,7 @@ def test_an_import_under_a_running_service_replaces_its_keys(workspace, tmp_path
 def test_retention_is_applied_once_a_day_among_processes(home, tmp_path):
     (home / "config.toml").write_text("[retention]\ndays = 0.000003")  # a quarter of a second
     services = [core.Service(Workspace(tmp_path / "store"), ServiceSettings()) for _ in range(2)]
-    shop, _ = (service.tenants.get("shop").workspace for service in services)
+    shop = Workspace(tmp_path / "store", tenant="shop")  # which neither service has opened
 
     def survives_a_sweep():
         handle = shop.capture(f"output at {time.time()}").handle
@@ -71,7 +71,8 @@ def test_retention_is_applied_once_a_day_among_processes(home, tmp_path):
     try:
         assert not survives_a_sweep()
         assert survives_a_sweep()
-        assert shop.store.records.get("service", "gc").expires == pytest.approx(time.time() + 86_400, abs=120)
+        turn = services[0].root.store.records.get("service", "gc")
+        assert turn.expires == pytest.approx(time.time() + 86_400, abs=120)
     finally:
         for service in services:
             service.close()

@@ -36,7 +36,15 @@ def using(context: Envelope | str | None) -> Iterator[None]:
 
 def is_listed(host: str, port: int | None, hosts: Iterable[str]) -> bool:
     """`hosts` are like `*.svc.cluster.local` or `127.0.0.1:8001`. One without a port has any."""
-    listed = [hosts] if isinstance(hosts, str) else hosts
-    return any(
-        fnmatchcase(name, one.lower()) for one in listed for name in (host.lower(), f"{host.lower()}:{port}")
-    )
+    listed = [
+        one.lower().replace("[", "").replace("]", "")
+        for one in ([hosts] if isinstance(hosts, str) else hosts)
+    ]
+    host = host.lower().strip("[]")
+    return any(fnmatchcase(name, one) for one in listed for name in (host, f"{host}:{port}"))
+
+
+def lists_address(address: str, default_port: int, hosts: Iterable[str]) -> bool:
+    """`address` is like `orders:8001`, `dns:///[::1]:50051` or `SSL://kafka`."""
+    host, _, port = (bare := address.strip().rpartition("/")[2]).rpartition(":")
+    return is_listed(host, int(port), hosts) if port.isdigit() else is_listed(bare, default_port, hosts)

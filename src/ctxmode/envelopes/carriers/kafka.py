@@ -1,12 +1,13 @@
 """Over Kafka: `"mcp_context": {"id", "version": "1.0"}` in a JSON body, or the header `mcp_context_id`."""
 
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
-from ctxmode.envelopes.carriers import current_id, is_listed, using
+from ctxmode.envelopes.carriers import current_id, lists_address, using
 from ctxmode.envelopes.client import Client
 from ctxmode.envelopes.types import Envelope
 from ctxmode.errors import BadInput
@@ -16,11 +17,11 @@ HEADER, FIELD, VERSION = "mcp_context_id", "mcp_context", "1.0"
 
 class _Carried(msgspec.Struct):
     id: str
-    version: str = VERSION
+    version: str | float = VERSION
 
 
 class _Body(msgspec.Struct):
-    mcp_context: _Carried | None = None
+    mcp_context: Any = None
 
 
 class Producer:
@@ -30,23 +31,26 @@ class Producer:
         import confluent_kafka
 
         self._producer = confluent_kafka.Producer(dict(config))
-        servers = (one.strip().rpartition("/")[2] for one in config.get("bootstrap.servers", "").split(","))
-        addresses = (one.rpartition(":")[::2] if ":" in one else (one, "9092") for one in servers)
-        self._is_listed = all(is_listed(host.strip("[]"), int(port), hosts) for host, port in addresses)
+        servers = config.get("bootstrap.servers") or config.get("metadata.broker.list", "")
+        self._is_listed = all(lists_address(one, 9092, hosts) for one in servers.split(",") if one.strip())
 
     def produce(
         self, topic: str, value: Mapping[str, Any] | bytes | str | None = None, *more: Any, **options: Any
     ) -> None:
         """A mapping is sent as JSON, with the context in it. Anything else gets the header."""
+        given = options.get("headers") or []
+        headers = list(given.items() if isinstance(given, Mapping) else given)
         id = current_id() if self._is_listed else None
+        if id or not self._is_listed:  # a relayed message still holds the id that it came with
+            headers = [header for header in headers if header[0] != HEADER]
+            if isinstance(value, Mapping):
+                value = {name: one for name, one in value.items() if name != FIELD}
         if isinstance(value, Mapping):
             value = msgspec.json.encode({**value, FIELD: _Carried(id)} if id else dict(value))
         elif id:
-            given = options.get("headers") or []
-            options["headers"] = [
-                *(given.items() if isinstance(given, Mapping) else given),
-                (HEADER, id.encode()),
-            ]
+            headers.append((HEADER, id.encode()))
+        if headers or given:
+            options["headers"] = headers
         self._producer.produce(topic, value, *more, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -58,14 +62,18 @@ def id_in(value: bytes | None, headers: list[tuple[str, bytes | None]] | None = 
     if id := dict(headers or ()).get(HEADER):
         return id.decode("utf-8", "replace")
     try:
-        carried = msgspec.json.decode(value or b"{}", type=_Body).mcp_context
+        given = msgspec.json.decode((value or b"{}").removeprefix(BOM_UTF8), type=_Body).mcp_context
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
-    if carried and carried.version.partition(".")[0] != "1":
-        raise BadInput(
-            f"The message's {FIELD} has version {carried.version[:20]!r}, not 1.x. Upgrade ctxmode."
-        )
-    return carried.id if carried else None
+    if given is None:
+        return None
+    try:
+        carried = msgspec.convert(given, _Carried)
+    except msgspec.ValidationError as error:
+        raise BadInput(f'The message\'s {FIELD} is not {{"id": …, "version": "1.0"}}: {error}.') from None
+    if (version := str(carried.version)).partition(".")[0] != "1":
+        raise BadInput(f"The message's {FIELD} has version {version[:20]!r}, not 1.x. Upgrade ctxmode.")
+    return carried.id
 
 
 @contextmanager

@@ -28,11 +28,12 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     try:
         from ctxmode.envelopes.blame import shown
-        from ctxmode.envelopes.client import Client
     except ModuleNotFoundError as error:
         raise MissingExtra("`ctxmode blame`", "server") from error
 
     if args.url:
+        from ctxmode.envelopes.client import Client
+
         with Client(args.url, tenant=args.tenant or "") as client:
             found = client.blame(args.id)
     else:
@@ -58,7 +59,7 @@ def _from_store(id: str, tenant: str | None) -> "Blame":
     from ctxmode.envelopes.store import Envelopes
 
     with Workspace() as root:
-        for name in ["", *root.store.tenants()] if tenant is None else [tenant]:
+        for name in (one for one in ["", *root.store.tenants()] if tenant in (None, one)):
             with Workspace(root.location, settings=root.settings, tenant=name) as workspace:
                 if (envelopes := Envelopes(workspace, name)).load_many([id]):
                     return blame(envelopes, id)

@@ -27,7 +27,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=["create", "list", "revoke"])
     parser.add_argument("id", nargs="?", metavar="ID", help="the token to revoke, or its id")
     parser.add_argument(
-        "--tenant", metavar="NAME", help="(default: the workspace that the command line uses)"
+        "--tenant",
+        metavar="NAME",
+        help="(default: to create, the workspace that the command line uses; else any)",
     )
     parser.add_argument(
         "--service", metavar="NAME", help="who holds the token: the `source` of what it writes"
@@ -58,13 +60,21 @@ def main(args: Namespace) -> None:
             return _list(tokens.select(args.tenant, args.service), args.json)
         if not args.id and args.tenant is None and args.service is None:
             raise BadInput("Say which to revoke: an id from `ctxmode token list`, or --tenant and --service.")
-        ids = [args.id] if args.id else [token.id for token in tokens.select(args.tenant, args.service)]
-        if not ids:
-            raise NotFound("No token has that tenant and service. `ctxmode token list` shows them.")
+        ids = [args.id] if args.id else _named(tokens.select(args.tenant, args.service))
         for id in ids:
             tokens.revoke(id)
     time.sleep(FRESH_SECONDS)
     common.print_json({"revoked": len(ids)}) if args.json else print(f"Revoked {len(ids)}.")
+
+
+def _named(tokens: list[Token]) -> list[str]:
+    if not tokens:
+        raise NotFound("No token has that tenant and service. `ctxmode token list` shows them.")
+    if len(tenants := sorted({token.tenant for token in tokens})) > 1:
+        raise BadInput(
+            f"That service has tokens in {', '.join(map(repr, tenants))}. Choose one with --tenant."
+        )
+    return [token.id for token in tokens]
 
 
 def _create(workspace: Workspace, tokens: Tokens, args: Namespace) -> str:

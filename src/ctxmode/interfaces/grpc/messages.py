@@ -1,11 +1,14 @@
 """The protocol's messages, and their conversion to and from the operations' own types."""
 
+import json
+import math
 from typing import Any
 
 import grpc
 import msgspec
 from google.protobuf import json_format
 from google.protobuf.message import Message
+from google.protobuf.struct_pb2 import Struct, Value
 
 from ctxmode.envelopes.types import Entity, Envelope
 from ctxmode.errors import BadInput
@@ -13,6 +16,7 @@ from ctxmode.types import Slice
 
 protos: Any = grpc.protos("ctxmode/interfaces/grpc/service.proto")
 _MOST_A_CLIENT_TAKES = 3_500_000  # by default it refuses a message over 4 MB, text and all
+_EXACT = 2**53  # a Value holds every number as a double
 SERVICE = protos.DESCRIPTOR.services_by_name["Ctxmode"]
 
 
@@ -36,14 +40,27 @@ def plain(message: Message) -> dict[str, Any]:
 
 
 def _value(value: Any) -> Any:
-    if not isinstance(value, Message):
-        return value
-    if value.DESCRIPTOR.file.package != "google.protobuf":
-        return plain(value)
-    try:
-        return json_format.MessageToDict(value)
-    except (json_format.Error, ValueError) as error:
-        raise BadInput(f"The request holds a value that JSON cannot spell: {error}") from None
+    if isinstance(value, Value):
+        match value.WhichOneof("kind"):
+            case None | "null_value":
+                return None
+            case "number_value":
+                return _number(value.number_value)
+            case "list_value":
+                return [_value(one) for one in value.list_value.values]
+            case kind:
+                return _value(getattr(value, kind))
+    if isinstance(value, Struct):
+        return {name: _value(value.fields[name]) for name in sorted(value.fields)}
+    return plain(value) if isinstance(value, Message) else value
+
+
+def _number(number: float) -> float:
+    if not math.isfinite(number):
+        raise BadInput(f"The request holds {number}, which JSON cannot spell.")
+    if _EXACT <= abs(number) <= 2**64:  # where a 64-bit id has been rounded
+        raise BadInput(f"{number:.0f} is beyond 2^53, where gRPC's numbers lose digits. Send it as a string.")
+    return int(number) if number.is_integer() and abs(number) < _EXACT else number
 
 
 def envelope_message(served: bytes) -> Message:
@@ -61,4 +78,9 @@ def filled(message: Message, result: object) -> Message:
         fits = len(data) + len(result.text.encode()) <= _MOST_A_CLIENT_TAKES
         own = {"data": None, "data_json": data.decode() if fits else "", "data_too_large": not fits}
         result = msgspec.structs.asdict(result) | own
-    return json_format.ParseDict(msgspec.json.decode(msgspec.json.encode(result)) or {}, message, True)
+    fields = json.loads(msgspec.json.encode(result), parse_int=_unrounded)
+    return json_format.ParseDict(fields or {}, message, ignore_unknown_fields=True)
+
+
+def _unrounded(digits: str) -> int | str:
+    return number if abs(number := int(digits)) <= _EXACT else digits

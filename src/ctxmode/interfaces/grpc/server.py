@@ -8,7 +8,7 @@ import msgspec
 from anyio import to_thread
 from google.protobuf import message_factory
 from google.protobuf.message import DecodeError
-from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_health.v1 import health_pb2
 from grpc_reflection.v1alpha import reflection
 
 from ctxmode.envelopes.types import Envelope
@@ -17,7 +17,7 @@ from ctxmode.interfaces.grpc.messages import SERVICE, envelope_message, filled, 
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.operations import OPERATIONS
 from ctxmode.interfaces.service.operations.operation import Call, Content, Operation, converted
-from ctxmode.interfaces.service.problems import problem_of
+from ctxmode.interfaces.service.problems import Problem, problem_of
 
 _Code = grpc.StatusCode
 _CODES = {
@@ -34,6 +34,7 @@ _CODES = {
     501: _Code.UNIMPLEMENTED,
     503: _Code.UNAVAILABLE,
 }
+_HEALTH = "grpc.health.v1.Health"
 _TRAILER_BYTES = 3000  # clients drop a reply with more than 8 KB of metadata, once it is encoded
 
 
@@ -48,8 +49,13 @@ class GrpcServer:
         self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)]
         )
-        health_pb2_grpc.add_HealthServicer_to_server(_Health(service), self._server)
-        reflection.enable_server_reflection([SERVICE.full_name, "grpc.health.v1.Health"], self._server)
+        check: Any = grpc.unary_unary_rpc_method_handler(
+            self._check, health_pb2.HealthCheckRequest.FromString
+        )
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(_HEALTH, {"Check": check})]
+        )
+        reflection.enable_server_reflection([SERVICE.full_name, _HEALTH], self._server)
 
     async def start(self, host: str, port: int) -> int:
         try:
@@ -64,13 +70,19 @@ class GrpcServer:
     async def stop(self, grace: float) -> None:
         await self._server.stop(grace)
 
+    async def _check(self, request: Any, context: Any) -> Any:
+        if request.service not in ("", SERVICE.full_name):
+            await context.abort(_Code.NOT_FOUND, f"The only service is {SERVICE.full_name}.")
+        status = "SERVING" if await self._service.is_ready() else "NOT_SERVING"
+        return health_pb2.HealthCheckResponse(status=status).SerializeToString()
+
     def _handler(self, method: Any, operation: Operation) -> Any:
         service = self._service
         request_type = message_factory.GetMessageClass(method.input_type)
         reply_type = message_factory.GetMessageClass(method.output_type)
 
         async def handle(request: bytes, context: Any) -> bytes:
-            started, caller, status = time.perf_counter(), None, operation.status
+            started, caller, status = time.perf_counter(), None, 499  # as nginx counts a caller that gave up
             metadata = context.invocation_metadata()
             named = dict(metadata)
             try:
@@ -78,31 +90,37 @@ class GrpcServer:
                     named.get("authorization", ""), named.get("x-ctxmode-tenant", "")
                 )
                 caller.require(operation.scope)
-                modes = ",".join(value for name, value in metadata if name == "x-mcp-context-mode")
-                call = Call(service, caller, modes, named.get("mcp_context_id", ""), {})
+                modes = ",".join([value for name, value in metadata if name == "x-mcp-context-mode"])
+                context_id, key = named.get("mcp_context_id", ""), named.get("idempotency-key", "")
+                call = Call(service, caller, modes, context_id, key, {})
                 with caller.allowance:
                     result = await operation.run(call, **_arguments(operation, request_type, request, call))
                 if "x-mcp-context-mode" in call.reply_headers:
                     await context.send_initial_metadata(tuple(call.reply_headers.items()))
                 if operation.reply is Envelope:
-                    return envelope_message(result).SerializeToString()
-                return (await to_thread.run_sync(filled, reply_type(), result)).SerializeToString()
+                    reply = envelope_message(result)
+                else:
+                    reply = await to_thread.run_sync(filled, reply_type(), result)
+                status = operation.status
+                return reply.SerializeToString()
             except Exception as error:
-                problem = problem_of(error)
-                status, problem.message = problem.status, problem.message[:400]
-                if len(msgspec.json.encode(problem)) > _TRAILER_BYTES and problem.winner:
-                    problem.winner.data, problem.fields = (
-                        None,
-                        [name[:40] for name in (problem.fields or [])[:12]],
-                    )
-                context.set_code(_CODES.get(status, _Code.INTERNAL))
-                context.set_details(problem.message)
-                context.set_trailing_metadata([("ctxmode-problem-bin", msgspec.json.encode(problem))])
+                status = _refuse(context, problem_of(error))
                 return b""
             finally:
                 service.monitor.record("grpc", operation.name, status, time.perf_counter() - started, caller)
 
         return grpc.unary_unary_rpc_method_handler(handle)
+
+
+def _refuse(context: Any, problem: Problem) -> int:
+    problem.message = problem.message[:400]
+    if problem.winner and len(msgspec.json.encode(problem)) > _TRAILER_BYTES:
+        problem.winner.data = None
+        problem.fields = [name[:40] for name in (problem.fields or [])[:12]]
+    context.set_code(_CODES.get(problem.status, _Code.INTERNAL))
+    context.set_details(problem.message)
+    context.set_trailing_metadata([("ctxmode-problem-bin", msgspec.json.encode(problem))])
+    return problem.status
 
 
 def _arguments(operation: Operation, request_type: Any, request: bytes, call: Call) -> dict[str, Any]:
@@ -119,13 +137,3 @@ def _arguments(operation: Operation, request_type: Any, request: bytes, call: Ca
             given.get("content", b"") if operation.body is Content else converted(given, operation.body)
         )
     return arguments
-
-
-class _Health(health_pb2_grpc.HealthServicer):  # type: ignore[misc]
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
-    async def Check(self, request: object, context: object) -> object:
-        return health_pb2.HealthCheckResponse(
-            status="SERVING" if await self._service.is_ready() else "NOT_SERVING"
-        )

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import cache
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -13,35 +12,20 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxmode.errors import Unavailable
 from ctxmode.interfaces.http import login, openapi
-from ctxmode.interfaces.http.gate import OAUTH_METADATA, Gate, base_url, call_of
-from ctxmode.interfaces.http.replies import reply
+from ctxmode.interfaces.http.gate import OAUTH_METADATA, Gate, call_of
+from ctxmode.interfaces.http.late_mcp import LateMcp
 from ctxmode.interfaces.http.rest import Endpoint
-from ctxmode.interfaces.mcp.http import McpEndpoint
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.operations import OPERATIONS
-from ctxmode.interfaces.service.problems import Problem
 
 
 def build_app(service: Service, pages: Mapping[str, ASGIApp] = {}) -> ASGIApp:
     """Each of `pages` is mounted at its path. `call_of(request.scope)` tells it who is asking."""
-    mcp = McpEndpoint(service)
+    mcp = LateMcp(service)
     public = [*_public_routes(service), *(login.route(service, path) for path in pages)]
-    routes = [*_rest_routes(), Route("/mcp", mcp), Route("/metrics", _metrics), *public]
-    router = Router(
-        [*routes, *(Mount(path, _for_readers(app)) for path, app in pages.items())],
-        lifespan=lambda _: mcp.running(),
-    )
-
-    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
-        scope["app"] = router  # with this, Starlette raises its 404 and 405 instead of sending plain text
-        try:
-            await router(scope, receive, send)
-        except HTTPException as error:
-            code = "method_not_allowed" if error.status_code == 405 else "not_found"
-            problem = Problem(error.status_code, code, f"{error.detail}. /openapi.json lists what there is.")
-            await reply(send, error.status_code, problem, error.headers or {})
-
-    gate = Gate(routed, service, [route.path for route in public], list(pages))
+    mounts = [Mount(path, _for_readers(app)) for path, app in pages.items()]
+    routes = [*_rest_routes(), Route("/mcp", mcp), Route("/metrics", _metrics), *public, *mounts]
+    gate = Gate(Router(routes, lifespan=mcp.lifespan), service, [route.path for route in public], list(pages))
     if origins := service.settings.origins:
         exposed = ["x-mcp-context-mode", "x-mcp-context-mode-version", "x-mcp-context-id", "www-authenticate"]
         return CORSMiddleware(gate, origins, ["*"], ["*"], expose_headers=exposed)
@@ -87,7 +71,7 @@ def _public_routes(service: Service) -> list[Route]:
     if oauth := service.settings.oauth:
 
         async def metadata(request: Request) -> Response:
-            resource = base_url(request.scope) + request.scope["path"].removeprefix(OAUTH_METADATA)
+            resource = str(request.url.replace(path=request.url.path.removeprefix(OAUTH_METADATA), query=""))
             scopes = [oauth.scope_prefix + scope for scope in ("read", "write")]
             return JSONResponse(
                 {"resource": resource, "authorization_servers": [oauth.issuer], "scopes_supported": scopes}

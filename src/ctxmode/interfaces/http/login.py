@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from ctxmode.interfaces.http.gate import COOKIE, base_url
+from ctxmode.interfaces.http.gate import COOKIE
 from ctxmode.interfaces.service.core import Service
 
 _FORM = """<!doctype html><title>ctxmode</title>
@@ -16,15 +16,15 @@ _FORM = """<!doctype html><title>ctxmode</title>
 
 
 def route(service: Service, page: str) -> Route:
-    """`PAGE/login` shows a form, or takes `?token=`. The cookie opens only that page, never the API."""
+    """`PAGE/login` shows a form. The cookie opens only that page, never the API."""
 
     async def log_in(request: Request) -> Response:
-        form = await anext(request.stream()) if request.method == "POST" else request.scope["query_string"]
+        form = await anext(request.stream()) if request.method == "POST" else b""
         if not (token := parse_qs(form.decode("latin-1")).get("token", [""])[0].strip()):
             return HTMLResponse(_FORM)
         await service.callers.identify(f"Bearer {token}")
         response = RedirectResponse(f"{page}/", 303)
-        is_secure = base_url(request.scope).startswith("https:")
+        is_secure = request.url.is_secure
         response.set_cookie(COOKIE, token, path=page, httponly=True, samesite="strict", secure=is_secure)
         return response
 

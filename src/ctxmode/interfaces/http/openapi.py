@@ -10,13 +10,19 @@ from ctxmode.interfaces.service.operations import OPERATIONS
 from ctxmode.interfaces.service.operations.operation import Content, Operation
 from ctxmode.interfaces.service.problems import Problem
 
-_ERRORS = (400, 401, 403, 404, 406, 409, 410, 413, 415, 421, 429, 503)
-_MODE = (
-    "X-MCP-Context-Mode",
-    "Modes in order of preference: `selection;version=1, digest`. Not part of MCP.",
-)
-_ID = ("X-MCP-Context-ID", "An envelope's id. Not part of MCP.")
-_HEADERS = {"create_slice": _MODE, "check_context": _ID, "build_conversation": _ID}
+_ERRORS = (400, 401, 403, 404, 406, 409, 410, 413, 415, 421, 429, 500, 501, 503)
+_ID = {"X-MCP-Context-ID": "An envelope's id. Not part of MCP."}
+_TENANT = {"X-Ctxmode-Tenant": "The tenant in which the owner token acts."}
+_HEADERS = {
+    "create_slice": {
+        "X-MCP-Context-Mode": "Modes in order of preference: `selection;version=1, digest`. Not part of MCP."
+    },
+    "put_entity": {
+        "Idempotency-Key": "Random for each write. Sent again with it, a write is made only once."
+    },
+    "check_context": _ID,
+    "build_conversation": _ID,
+}
 
 
 def document() -> dict[str, Any]:
@@ -55,9 +61,9 @@ def _described(operation: Operation, content: dict[Any, Any]) -> dict[str, Any]:
         schema = msgspec.json.schema(field.type)
         schema = schema.get("anyOf", [schema])[0]  # a URL has no null
         parameters.append({"name": field.name, "in": place, "required": place == "path", "schema": schema})
-    if header := _HEADERS.get(operation.name):
+    for name, meaning in (_HEADERS.get(operation.name, {}) | _TENANT).items():
         parameters.append(
-            {"name": header[0], "in": "header", "description": header[1], "schema": {"type": "string"}}
+            {"name": name, "in": "header", "description": meaning, "schema": {"type": "string"}}
         )
     success: dict[str, Any] = {"description": HTTPStatus(operation.status).phrase}
     if operation.reply is not None:

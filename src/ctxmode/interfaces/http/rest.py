@@ -2,10 +2,10 @@
 
 import re
 import tempfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import parse_qsl
 
 from starlette.types import Receive, Scope, Send
@@ -14,6 +14,7 @@ from ctxmode.errors import BadInput, TooLarge
 from ctxmode.interfaces.http.gate import call_of
 from ctxmode.interfaces.http.replies import reply
 from ctxmode.interfaces.service.operations.operation import Content, Operation, decoded
+from ctxmode.interfaces.service.problems import Wrapped
 from ctxmode.interfaces.service.workers import LARGE
 
 _TYPES = ("types", "type")
@@ -29,30 +30,26 @@ class Endpoint:
         operation, call = self._by_method.get(scope["method"]) or self._by_method["GET"], call_of(scope)
         scope["ctxmode.operation"] = operation.name
         call.caller.require(operation.scope)
-        given = (
-            _query(scope["query_string"]) | scope["path_params"]
-            if scope["query_string"]
-            else scope["path_params"]
-        )
-        if operation.body is None and operation.method == "POST":
-            # Arguments sent as JSON must not be passed over: `revoke`, or whose conversation to fork.
-            given = decoded(await read_body(scope, receive), dict[str, Any]) | given
-        arguments = operation.checked_arguments(given)
-        if operation.body is None:
-            result = await operation.run(call, **arguments)
-        elif operation.body is Content:
-            async with _spooled(
-                _pieces(scope, receive, int(call.service.settings.max_upload_mb * 2**20))
-            ) as content:
-                result = await operation.run(call, body=content, **arguments)
+        given = scope["path_params"]
+        if scope["query_string"]:
+            given = _query(scope["query_string"]) | given
+        if operation.body is Content:
+            arguments = operation.checked_arguments(given)
+            with _Spool() as spool:
+                await _read(scope, receive, int(call.service.settings.max_upload_mb * 2**20), spool.write)
+                result = await operation.run(call, body=spool.content(), **arguments)
         else:
-            json = await read_body(scope, receive)
-            result = await operation.run(call, body=decoded(json, operation.body), **arguments)
+            pieces: list[bytes] = []
+            if operation.method in ("POST", "PUT"):
+                await _read(scope, receive, call.service.max_body, pieces.append)
+            if operation.body is None and any(pieces):
+                # Arguments sent as JSON must not be passed over: `revoke`, or whose conversation to fork.
+                given = decoded(b"".join(pieces), dict[str, Any]) | given
+            arguments = operation.checked_arguments(given)
+            if operation.body is not None:
+                arguments["body"] = decoded(b"".join(pieces), operation.body)
+            result = await operation.run(call, **arguments)
         await reply(send, operation.status, result, call.reply_headers)
-
-
-async def read_body(scope: Scope, receive: Receive) -> bytes:
-    return b"".join([piece async for piece in _pieces(scope, receive, call_of(scope).service.max_body)])
 
 
 def _query(query: bytes) -> dict[str, Any]:
@@ -62,37 +59,43 @@ def _query(query: bytes) -> dict[str, Any]:
     return given | {"types": types} if types else given
 
 
-async def _pieces(scope: Scope, receive: Receive, limit: int) -> AsyncIterator[bytes]:
+async def _read(scope: Scope, receive: Receive, limit: int, keep: Callable[[bytes], object]) -> None:
     headers = dict(scope["headers"])
-    if headers.get(b"content-encoding", b"identity") != b"identity":
-        raise BadInput("The body must not have a Content-Encoding. Send it uncompressed.")
-    if headers.get(b"content-type", b"").startswith(b"multipart/form-data"):
-        raise BadInput("Send the content itself as the body (curl --data-binary @FILE), and not a form.")
-    size, stated, has_more = 0, int(headers.get(b"content-length", 0)), True
-    while has_more and max(size, stated) <= limit:
+    if headers.get(b"content-encoding", b"").lower() not in (b"", b"identity"):
+        raise Wrapped("The body must not have a Content-Encoding. A .gz file can be uploaded as it is.")
+    if headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
+        raise Wrapped("Send the content itself as the body (curl --data-binary @FILE), and not a form.")
+    size, stated = 0, int(headers.get(b"content-length", 0))
+    while stated <= limit:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise BadInput("The connection closed before the body ended, so nothing was stored.")
-        piece, has_more = message.get("body", b""), message.get("more_body", False)
-        size += len(piece)
-        yield piece
-    if max(size, stated) > limit:
-        raise TooLarge(f"The body is larger than the limit of {limit / 2**20:g} MB. Split it.")
-
-
-@asynccontextmanager
-async def _spooled(pieces: AsyncIterator[bytes]) -> AsyncIterator[Content]:
-    """A small body as bytes. A large one goes to a worker as a file, and never fills memory here."""
-    start = b""
-    async for piece in pieces:
-        if len(start := start + piece) >= LARGE:
+        if (size := size + len(piece := message.get("body", b""))) > limit:
             break
-    else:
-        yield start
-        return
-    with tempfile.TemporaryDirectory(prefix="ctxmode-") as folder:
-        with (path := Path(folder, "upload")).open("wb") as file:
-            file.write(start)
-            async for piece in pieces:
-                file.write(piece)
-        yield path
+        keep(piece)
+        if not message.get("more_body"):
+            return
+    raise TooLarge(f"The body is larger than the limit of {limit / 2**20:g} MB. Split it.")
+
+
+class _Spool(ExitStack):
+    """Holds a small body as bytes. A large one goes to a worker as a file, and never fills memory here."""
+
+    _start = b""
+    _file: BinaryIO | None = None
+
+    def write(self, piece: bytes) -> None:
+        if self._file:
+            self._file.write(piece)
+        elif len(self._start) + len(piece) < LARGE:
+            self._start += piece
+        else:
+            folder = self.enter_context(tempfile.TemporaryDirectory(prefix="ctxmode-"))
+            self._file = self.enter_context(Path(folder, "upload").open("wb"))  # noqa: SIM115
+            self._file.write(self._start + piece)
+
+    def content(self) -> Content:
+        if not self._file:
+            return self._start
+        self._file.close()
+        return Path(self._file.name)

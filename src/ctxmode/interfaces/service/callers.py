@@ -13,8 +13,7 @@ from ctxmode.connectors.access import Access
 from ctxmode.envelopes.types import FRESH_SECONDS, OWNER, Writer
 from ctxmode.errors import Denied
 from ctxmode.interfaces.service.batching import QUICK_THREADS
-from ctxmode.interfaces.service.oauth import Issuer
-from ctxmode.interfaces.service.problems import TooMany, Unauthenticated
+from ctxmode.interfaces.service.problems import LacksScope, TooMany, Unauthenticated
 from ctxmode.interfaces.service.settings import ServiceSettings
 from ctxmode.interfaces.service.tenants import Tenant, Tenants
 from ctxmode.interfaces.service.tokens import Token, Tokens, digest_of
@@ -57,7 +56,7 @@ class Caller:
         if scope == OWNER and not self.writer.is_owner:
             raise Denied("Only the owner token may do this.")
         if scope != OWNER and scope not in self.scopes:
-            raise Denied(f"This token lacks the `{scope}` scope.")
+            raise LacksScope(scope)
 
     def workspace(self, recall: str = "") -> Workspace:
         return self.tenant.workspace.acting_for(self.access, recall)
@@ -67,7 +66,11 @@ class Callers:
     def __init__(self, root: Workspace, settings: ServiceSettings, tenants: Tenants) -> None:
         self._settings, self._tenants = settings, tenants
         self._tokens = Tokens(root.store.records)
-        self._issuer = settings.oauth and Issuer(settings.oauth)
+        self._issuer = None
+        if settings.oauth:
+            from ctxmode.interfaces.service.oauth import Issuer
+
+            self._issuer = Issuer(settings.oauth)
         access, folder = Access.for_model(root.settings), root.store.folder
         # The store holds every tenant's data, and it can be inside the project.
         self._widest = replace(

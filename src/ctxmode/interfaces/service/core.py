@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable
 from typing import Any
 
 from anyio import to_thread
@@ -13,7 +13,7 @@ from ctxmode.interfaces.service.callers import Callers
 from ctxmode.interfaces.service.monitoring import Monitor, log
 from ctxmode.interfaces.service.problems import problem_of
 from ctxmode.interfaces.service.settings import ServiceSettings
-from ctxmode.interfaces.service.tenants import Tenant, Tenants
+from ctxmode.interfaces.service.tenants import Tenants
 from ctxmode.interfaces.service.workers import Workers
 from ctxmode.modes.registry import describe
 from ctxmode.readers import read
@@ -48,7 +48,7 @@ class Service:
 
     async def is_ready(self) -> bool:
         def probe() -> None:
-            self.root.store.records.get("keys", "envelope-seal")
+            self.root.store.records.get("keys", "ready")
             self.root.store.envelopes.get("envelopes", "ready")
 
         try:
@@ -57,7 +57,7 @@ class Service:
             return False
         return True
 
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+    def in_background(self, work: Awaitable[object]) -> None:
         task = asyncio.create_task(_logged(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -69,15 +69,17 @@ class Service:
 
     async def sweep(self) -> None:
         for tenant in self.tenants.opened():
-            await _logged(self._sweep(tenant))
+            await _logged(to_thread.run_sync(tenant.workspace.store.records.sweep))
+        await _logged(self._collect())
 
-    async def _sweep(self, tenant: Tenant) -> None:
-        records = tenant.workspace.store.records
-        await to_thread.run_sync(records.sweep)
+    async def _collect(self) -> None:
+        """Apply retention, also to the tenants that nobody uses any more."""
+        store = self.root.store
         # Whichever process makes this record has the day's turn.
         turn = Write("service", "gc", b"", expect=0, expires=time.time() + _GC_SECONDS)
-        if (await to_thread.run_sync(records.put, turn))[0]:
-            await self.workers.run(tenant.name, tenant.workspace, Workspace.gc)
+        if (await to_thread.run_sync(store.records.put, turn))[0]:
+            for name in ["", *await to_thread.run_sync(store.tenants)]:
+                await _logged(self.workers.run_upkeep(name, self.root, Workspace.gc))
 
     def close(self) -> None:
         for task in self._tasks:
@@ -87,7 +89,7 @@ class Service:
             tenant.workspace.close()
 
 
-async def _logged(work: Coroutine[Any, Any, None]) -> None:
+async def _logged(work: Awaitable[object]) -> None:
     try:
         await work
     except Exception as error:

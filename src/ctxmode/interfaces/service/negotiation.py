@@ -134,7 +134,7 @@ def _takes(mode: Mode[Any], key: str, value: object) -> bool:
 def _automatic(
     workspace: Workspace, source: Source, request: SliceRequest, offered: Sequence[str] | None
 ) -> list[Mode[Any]]:
-    best = workspace.choose_mode(source, request.params or {})
+    best = workspace.modes.choose(source, request.params or {})
     if offered is None or best.name in offered:
         return [best]
     return [workspace.modes.get(name) for name in sorted(offered, key=lambda name: name != "digest")]

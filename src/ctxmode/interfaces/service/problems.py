@@ -8,10 +8,21 @@ from msgspec import Struct
 
 from ctxmode import errors
 from ctxmode.envelopes.types import Entity, Forged, Stale
+from ctxmode.text.decoding import valid
 
 
 class Unauthenticated(errors.Denied):
     """No token, or one that is not valid."""
+
+
+class LacksScope(errors.Denied):
+    def __init__(self, scope: str) -> None:
+        super().__init__(f"This token lacks the `{scope}` scope.")
+        self.scope = scope
+
+
+class Wrapped(errors.BadInput):
+    """The body is compressed, or is a form."""
 
 
 class Misdirected(errors.Denied):
@@ -55,6 +66,7 @@ _KINDS: dict[type, tuple[int, str]] = {
     errors.Expired: (410, "expired"),
     errors.TooLarge: (413, "too_large"),
     errors.Unreadable: (415, "unreadable"),
+    Wrapped: (415, "unsupported_media"),
     Misdirected: (421, "misdirected"),
     TooMany: (429, "too_many_requests"),
     errors.MissingExtra: (501, "missing_extra"),
@@ -69,7 +81,7 @@ def problem_of(error: Exception) -> Problem:
         logging.getLogger("ctxmode").error("A request crashed with %s\n%s", type(error).__name__, frames)
         return Problem(500, "internal", "The request failed; the server's log has the cause.")
     status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
-    problem = Problem(status, code, str(error).encode("utf-8", "replace").decode())
+    problem = Problem(status, code, valid(str(error)))
     if isinstance(error, NotAcceptable):
         problem.supported = error.supported
     if isinstance(error, Stale):

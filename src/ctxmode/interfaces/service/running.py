@@ -15,10 +15,11 @@ from starlette.types import ASGIApp
 from ctxmode.errors import BadInput, Unavailable
 from ctxmode.interfaces.grpc.server import GrpcServer
 from ctxmode.interfaces.http.app import build_app
+from ctxmode.interfaces.http.protocol import HttpProtocol
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.monitoring import log
 from ctxmode.interfaces.service.settings import ServiceSettings
-from ctxmode.interfaces.service.tokens import Tokens, save_owner_token
+from ctxmode.interfaces.service.tokens import Tokens, is_a_services, save_owner_token
 from ctxmode.workspace import Workspace
 
 _GRACE_SECONDS = 30
@@ -50,6 +51,7 @@ def serve(
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http=HttpProtocol,
         ws="none",
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_GRACE_SECONDS,
@@ -58,11 +60,22 @@ def serve(
     gc.freeze()
     gc.set_threshold(20_000)
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(_run(service, uvicorn.Server(config), listener, started))
+        runner.run(_run(service, config, listener, started))
+
+
+class _Server(uvicorn.Server):
+    """Stops gRPC at the same moment as HTTP."""
+
+    def __init__(self, config: uvicorn.Config, grpc: GrpcServer) -> None:
+        super().__init__(config)
+        self._grpc = grpc
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await asyncio.gather(super().shutdown(sockets), self._grpc.stop(_GRACE_SECONDS))
 
 
 async def _run(
-    service: Service, http: uvicorn.Server, listener: socket.socket, started: Callable[[str], None]
+    service: Service, config: uvicorn.Config, listener: socket.socket, started: Callable[[str], None]
 ) -> None:
     host, port = listener.getsockname()[:2]
     host = f"[{host}]" if ":" in host else host
@@ -71,7 +84,8 @@ async def _run(
     grpc_port = await grpc.start(
         host, _if_free(service.settings.host, port + 1000) if wanted is None else wanted
     )
-    # uvicorn raises the signal again once it has stopped, which would end us before gRPC has.
+    http = _Server(config, grpc)
+    # uvicorn raises the signal again once it has stopped, which would end us before the workers.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: setattr(http, "should_exit", True))
     service.in_background(service.keep_sweeping())
@@ -80,7 +94,7 @@ async def _run(
     try:
         await http.serve([listener])
     finally:
-        await grpc.stop(_GRACE_SECONDS)
+        await grpc.stop(0)
         service.close()
 
 
@@ -107,6 +121,8 @@ def _if_free(host: str, port: int) -> int:
 
 def _provide_owner_token(service: Service, is_loopback: bool) -> None:
     if given := service.callers.owner_token:
+        if is_a_services(given):  # a client reads the same variable
+            raise BadInput("CTXMODE_TOKEN holds a service's token, which would make it the owner. Unset it.")
         if not is_loopback and len(given) < _SHORTEST_EXPOSED_TOKEN:
             raise BadInput(
                 f"Beyond loopback, CTXMODE_TOKEN needs at least {_SHORTEST_EXPOSED_TOKEN} characters."

@@ -76,6 +76,10 @@ class Tokens:
         return secret if self._records.put(write)[0] else ""
 
 
+def is_a_services(secret: str) -> bool:
+    return bool((match := _TOKEN.fullmatch(secret)) and match[1] != OWNER)
+
+
 def digest_of(secret: str) -> bytes:
     return hashlib.sha256(secret.encode("utf-8", "replace")).digest()
 

@@ -55,7 +55,8 @@ async def get_context(call: Call, id: str, types: Types | None = None) -> bytes:
 @operation("PUT", "/v1/contexts/{id}/entities/{type}", "write", Envelope)
 async def put_entity(call: Call, id: str, type: Name, body: EntityWrite) -> bytes:
     """Write an entity over the version that was read. A stale write is told who won."""
-    return await call.caller.tenant.commit(edits.writing(id, type, body, call.caller.writer))
+    edit = edits.writing(id, type, body, call.caller.writer, call.idempotency_key)
+    return await call.caller.tenant.commit(edit)
 
 
 @operation("GET", "/v1/contexts/{id}/blame", "read")

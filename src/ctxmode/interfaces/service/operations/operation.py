@@ -26,6 +26,7 @@ class Call:
     """What X-MCP-Context-Mode says."""
     context_id: str
     """What X-MCP-Context-ID says."""
+    idempotency_key: str
     reply_headers: dict[str, str]
 
 

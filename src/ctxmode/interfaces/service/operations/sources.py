@@ -137,15 +137,21 @@ async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
     if not request.source:
         raise BadInput("`source` is empty. Give the handle that POST /v1/sources returned.")
 
-    def cut_if_small() -> Slice | None:
+    def cut_if_small() -> Slice | str:
+        """The slice, or else the handle of a source for a worker to cut."""
+        if HANDLE.fullmatch(request.source) and workspace.store.sources.size(request.source) >= LARGE:
+            return request.source
         source = workspace.open(request.source, first, request.params)
-        is_small = len(source.content) < LARGE
-        return negotiated_slice(workspace, request, call.modes, offered, source) if is_small else None
+        if len(source.content) >= LARGE:
+            return source.handle
+        return negotiated_slice(workspace, request, call.modes, offered, source)
 
     try:
-        made = await to_thread.run_sync(cut_if_small) or await call.service.workers.run(
-            call.caller.tenant.name, workspace, _cut_apart, request, call.modes, offered
-        )
+        if isinstance(made := await to_thread.run_sync(cut_if_small), str):
+            order = (made, request, call.modes, offered)
+            made = await call.service.workers.run(
+                call.caller.tenant.name, workspace, _cut_apart, *order, handle=made
+            )
     except Denied:
         if "files" in call.caller.scopes:
             raise
@@ -165,7 +171,9 @@ def _capture(workspace: Workspace, content: Content, about: About, keep: bool) -
     ).handle
 
 
-def _cut_apart(workspace: Workspace, request: SliceRequest, modes: str, offered: list[str]) -> Slice:
-    made = negotiated_slice(workspace, request, modes, offered)
+def _cut_apart(
+    workspace: Workspace, handle: str, request: SliceRequest, modes: str, offered: list[str]
+) -> Slice:
+    made = negotiated_slice(workspace, request, modes, offered, workspace.open(handle))
     made.data = msgspec.Raw(msgspec.json.encode(made.data))  # so that the service need not unpickle it
     return made

@@ -1,0 +1,106 @@
+"""Worker processes. One starts only when all are busy, and ends when it has been idle for a while."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from ctxmode.connectors.access import Access
+from ctxmode.errors import Unavailable
+from ctxmode.settings.files import Settings
+from ctxmode.workspace import Workspace
+
+T = TypeVar("T")
+PROCESSES = 4
+IDLE_SECONDS = 300
+_root: tuple[str, Settings]
+
+
+class _Worker:
+    def __init__(self, root: Workspace) -> None:
+        spawning = multiprocessing.get_context("spawn")
+        self.process = ProcessPoolExecutor(1, spawning, _start, (root.location, root.settings))
+        self.handles: deque[str] = deque(maxlen=16)
+        """The sources that it cut last, and may still have parsed."""
+        self.retirement: asyncio.TimerHandle
+
+
+class Pool:
+    def __init__(self, root: Workspace) -> None:
+        self._root = root
+        self._idle: list[_Worker] = []  # the latest first, so that those beyond need grow old
+        self._room = asyncio.Semaphore(PROCESSES)
+
+    async def run(
+        self, tenant: str, workspace: Workspace, job: Callable[..., T], *arguments: Any, handle: str = ""
+    ) -> T:
+        """`job(workspace, *arguments)`, in a process that opens the same workspace with the same access.
+
+        Jobs on one `handle` go to one process whenever that is free.
+        """
+        await self._room.acquire()
+        worker = self._take(handle)
+        done = asyncio.create_task(
+            self._work(worker, tenant, workspace.access, workspace.recall, job, *arguments)
+        )
+        result: T = await asyncio.shield(done)  # a caller can give up, but its worker is still busy
+        return result
+
+    def _take(self, handle: str) -> _Worker:
+        if self._idle:
+            self._idle.remove(worker := max(self._idle, key=lambda one: handle in one.handles))
+            worker.retirement.cancel()
+        else:
+            worker = _Worker(self._root)
+        if handle and handle not in worker.handles:
+            worker.handles.append(handle)
+        return worker
+
+    async def _work(self, worker: _Worker, *order: Any) -> Any:
+        loop, is_alive = asyncio.get_running_loop(), True
+        try:
+            return await loop.run_in_executor(worker.process, _run, *order)
+        except BrokenExecutor:
+            is_alive = False
+            raise Unavailable("A worker process died, perhaps for lack of memory. Try again.") from None
+        finally:
+            self._room.release()
+            if is_alive:
+                self._idle.insert(0, worker)
+                worker.retirement = loop.call_later(IDLE_SECONDS, self._retire, worker)
+
+    def _retire(self, worker: _Worker) -> None:
+        self._idle.remove(worker)
+        worker.process.shutdown(wait=False)
+
+
+def _start(location: str, settings: Settings) -> None:
+    global _root
+    _root = (location, settings)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # the service ends us, once its requests are answered
+    if sys.platform != "win32":
+        os.nice(5)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@lru_cache(maxsize=8)
+def _workspace(tenant: str) -> Workspace:
+    return Workspace(_root[0], settings=_root[1], tenant=tenant)
+
+
+def _run(tenant: str, access: Access, recall: str, job: Callable[..., T], *arguments: Any) -> T:
+    return job(_workspace(tenant).acting_for(access, recall), *arguments)
