@@ -61,6 +61,7 @@ class Intake:
         if self._masking.secrets:
             (text, plain), about = _masked(text, plain), _masked_about(about)
         content = unpacked if encoding == "binary" else text.encode("utf-8", "replace")
+        content = unpacked if content == unpacked else content  # not held twice
         source = Source(content, about, handle)
         source.text = plain
         if mode := self._modes.recognising(source):

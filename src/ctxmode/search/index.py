@@ -1,7 +1,7 @@
 """Keeps the index level with the list of searchable sources. It can always be rebuilt from them."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -76,8 +76,8 @@ class Index:
             if entry in listed and (unit.text or listed[entry][0] in whole):
                 handle, about = listed[entry]
                 if not unit.text:
-                    about, unit.text = whole[handle].about, whole[handle].text.rstrip("\n")
-                    unit.last = unit.text.count("\n") + 1
+                    about, now = whole[handle].about, _whole(whole[handle])
+                    unit.text, unit.last = now.text, now.last
                 title = " > ".join(dict.fromkeys(filter(None, (about.title, unit.title))))
                 found[number] = Passage(
                     handle, about, title, unit.text, unit.lines, about.fields | (unit.fields or {})
@@ -149,23 +149,24 @@ class Index:
             self._listing.unstamp(unread)  # rows of a database that is away; its next sync brings them in
         for entry, handle in listed:
             state.entry = entry
-            if source := sources.pop(handle, None):
-                text = source.text.rstrip("\n")
-                for unit in self._units(source, text):
-                    yield _Pending(entry, unit, unit.text == text, source.about)
+            if handle in sources:
+                yield from self._units(entry, sources.pop(handle))
 
-    def _units(self, source: Source, text: str) -> Iterable[Unit]:
-        about = source.about
-        whole = [Unit(text, 1, text.count("\n") + 1)]
+    def _units(self, entry: int, source: Source) -> Iterator[_Pending]:
+        about, is_short = source.about, len(source.text) <= LONGEST
         # A row is one passage however long, as none of its text is stored.
-        is_short_text = about.origin.startswith("text:") and not about.mode and len(text) <= LONGEST
-        if is_short_text or about.is_row:
-            return whole
+        whole = _whole(source) if is_short or about.is_row else None
+        if whole and (about.is_row or (about.origin.startswith("text:") and not about.mode)):
+            return iter([_Pending(entry, whole, True, about)])
         try:
-            return passages(self._modes.of(source).units(source))
+            units = self._modes.of(source).units(source)
         except Exception as error:  # one source that its mode cannot read must not stop every search
             logging.getLogger("ctxmode").info("%s is indexed as plain text: %r", source.handle, error)
-            return passages(whole)
+            units = [_whole(source)]
+        # The source itself is let go here, as it can be large.
+        return (
+            _Pending(entry, unit, bool(whole and unit.text == whole.text), about) for unit in passages(units)
+        )
 
     def _write(self, state: IndexState, batch: list[_Pending]) -> None:
         if not batch:
@@ -194,6 +195,11 @@ class Index:
                 self.segments.save(state)
                 merge(self.segments, neighbours, state.generation)
         return bool(neighbours)
+
+
+def _whole(source: Source) -> Unit:
+    text = source.text.rstrip("\n")
+    return Unit(text, 1, text.count("\n") + 1)
 
 
 def _as_indexed(unit: Unit, about: About) -> Unit:
