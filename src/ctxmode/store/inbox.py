@@ -10,9 +10,13 @@ def drop(workspace_folder: str, folder: str, command: str, exit_code: int, outpu
     inbox = os.path.join(workspace_folder, "inbox")
     make_private_folder(inbox)
     file = os.path.join(inbox, f"{time.time_ns():020}-{os.getpid()}")
-    with open(file + ".part", "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as note:
-        note.write(b"\0".join([os.fsencode(folder), os.fsencode(command), b"%d" % exit_code, output]))
-    os.replace(file + ".part", file + ".run")
+    try:
+        with open(file + ".part", "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as note:
+            note.write(b"\0".join([os.fsencode(folder), os.fsencode(command), b"%d" % exit_code, output]))
+        os.replace(file + ".part", file + ".run")
+    except OSError:
+        os.unlink(file + ".part")
+        raise
 
 
 def waiting(workspace_folder: str) -> list[tuple[str, str, str, int, bytes]]:

@@ -143,8 +143,8 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             return Unavailable(f"{self.file} is damaged ({error}). {mend}.")
         if isinstance(error, apsw.BusyError):
             return Unavailable(f"Another process has held {self.file} for {_PATIENCE_SECONDS} s. Try again.")
-        if isinstance(error, apsw.FullError):
-            return Unavailable(f"The disk holding {self.file} is full. Free some space, or run `ctxmode gc`.")
+        if getattr(error, "extendedresult", 0) in (apsw.SQLITE_FULL, apsw.SQLITE_IOERR_SHMSIZE):
+            return Unavailable(f"The disk holding {self.file} is full. Free a little, then run `ctxmode gc`.")
         return Unavailable(
             f"Cannot write {self.file} ({error}). Check its disk and permissions, or set CTXMODE_HOME."
         )
