@@ -125,3 +125,35 @@ def test_an_approval_export_is_withheld_from_a_diff(workspace, project):
     for ref in ("HEAD~1..HEAD", git(project, "diff", "HEAD~1")):
         made = workspace.slice(ref)
         assert "approval export" in made.text and "13900139000" not in made.text + made.data["patch"]
+
+
+def test_an_export_that_git_takes_for_binary_is_withheld(workspace, project):
+    for phone in ("13800138000", "13900139000"):
+        export = {"id": "p", "form": {"phone": phone}, "steps": []}
+        commit(project, {"leave.json": json.dumps(export).encode("utf-16")})
+    made = workspace.slice("HEAD~1..HEAD")
+    assert "approval export" in made.text and "GIT binary patch" not in made.data["patch"]
+
+
+def test_a_touched_lfs_file_is_not_called_changed(workspace, project):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 2\n"
+    commit(project, {"big.bin": pointer, "a.txt": "1\n", ".gitattributes": "*.bin filter=lfs\n"})
+    git(project, "config", "filter.lfs.clean", "git-lfs clean -- %f")
+    write(project, {"big.bin": b"\0\1", "a.txt": "2\n"})
+    made = workspace.slice("git:")
+    assert paths(made) == ["a.txt"] and "not compared: 'big.bin'" in made.text
+
+
+def test_the_index_and_a_users_order_file(workspace, project):
+    commit(project, {"a.txt": "1\n"})
+    write(project, {"a.txt": "2\n"})
+    git(project, "add", "a.txt")
+    git(project, "config", "diff.orderFile", "missing")
+    assert workspace.slice("git::a.txt").text == "2\n" and paths(workspace.slice("git:staged")) == ["a.txt"]
+
+
+def test_a_range_with_files_in_two_encodings(workspace, project):
+    commit(project, {"a.txt": "1\n"})
+    commit(project, {"旧.c": "// 中文注释，这是一个订单\n".encode("gbk"), "新.py": "# 退款流程\n"})
+    text = workspace.slice("HEAD~1..HEAD").text
+    assert all(part in text for part in ("A 旧.c", "+// 中文注释，这是一个订单", "+# 退款流程"))

@@ -15,6 +15,7 @@ from ctxmode.readers.headings import name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.symbols import language_of
 from ctxmode.readers.workflows.exports import parse_or_empty
+from ctxmode.text.decoding import decode
 from ctxmode.types import About, Capture
 
 _SECONDS = 60
@@ -23,7 +24,10 @@ _MOST_FILES = 500
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--binary", "--find-renames"),
     *("--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=dirty"),
+    f"-O{os.devnull}",  # diff.orderFile could name any file, or a missing one
 )
+# What these filters store is nothing like the working file, and they are not run.
+_TRANSFORMING = ("lfs", "git-crypt")
 _SAFE = {
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
@@ -45,14 +49,17 @@ def fetch(ref: str, context: Context) -> Capture:
         return _file(git, revision, path, context)
     sides = git.sides(wanted or "HEAD")
     in_work_tree = len(sides) == 1
-    patch = read_patch(git.run(*_DIFF, *sides, "--").decode("utf-8", "surrogateescape"), ref)
+    unfiltered = [f":(exclude,attr:filter={name})" for name in git.filters if in_work_tree]
+    patch = read_patch(git.run(*_DIFF, *sides, "--", *unfiltered).decode("utf-8", "surrogateescape"), ref)
     withheld = {
         index: reason
         for index, file in enumerate(patch.files)
         if (reason := _refusal(git.top, (file.path, file.old_path), context.access))
     }
     withheld |= _read_whole_files(git, patch, withheld, in_work_tree)
-    text = (_untracked(git, context.access) if in_work_tree else "") + patch.withholding(withheld)
+    text = (_not_compared(git, sides[0], context.access) if in_work_tree else "") + patch.withholding(
+        withheld
+    )
     # What the owner alone may read must not reach a model through a search.
     model = Access.for_model(context.settings)
     paths = (git.top / path for file in patch.files for path in (file.path, file.old_path))
@@ -75,6 +82,7 @@ class _Repository:
         self.top = Path(os.path.realpath(os.fsdecode(top.rstrip(b"\r\n"))))
         # Comparing the work tree would run each file's clean filter.
         names = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
+        self.filters = [name for name in _TRANSFORMING if f"filter.{name}.".encode() in names]
         for name in filter(None, os.fsdecode(names).split("\0")):
             if "=" in name:
                 raise Denied(f"This repository's {name!r} cannot be switched off, so it is not read.")
@@ -162,10 +170,10 @@ def _file(git: _Repository, revision: str, path: str, context: Context) -> Captu
     path = place.relative_to(git.top).as_posix()
     if _refusal(git.top, (path,), context.access):
         raise Denied(f"{path} may not be read on a model's behalf.")
-    name, blob = f"{revision or 'HEAD'}:{path}", f"{git.commit(revision)}:{path}"
+    name, blob = f"{revision}:{path}", f"{git.commit(revision) if revision else ':0'}:{path}"
     if git.run("cat-file", "-t", blob, may_fail=True).strip() != b"blob":
         raise NotFound(
-            f"No file {path} in {revision or 'HEAD'}. A path starts at the repository's top, or with ./"
+            f"No file {path} in {revision or 'the index'}. A path starts at the repository's top, or with ./"
         )
     about = About(name, f"git-file:{git.top.as_posix()}:{name}", "code" if language_of(path) else "docs")
     return Capture(git.run("cat-file", "blob", blob), about, searchable=False)
@@ -192,8 +200,9 @@ def _read_whole_files(
     files = {
         index: file
         for index, file in enumerate(patch.files)
-        if index not in skipped and file.hunks and len(file.blobs) == 2
-        if (language_of(file.path) and index < _MOST_FILES) or file.path.lower().endswith((".json", ".jsonl"))
+        if index not in skipped and len(file.blobs) == 2
+        if (file.hunks and language_of(file.path) and index < _MOST_FILES)
+        or file.path.lower().endswith((".json", ".jsonl"))
     }
     blobs = git.blobs([blob for file in files.values() for blob in file.blobs])
     exports, parsed = {}, 0
@@ -201,12 +210,11 @@ def _read_whole_files(
         contents = [blobs.get(blob, b"") for blob in file.blobs]
         if in_work_tree and not contents[1]:
             contents[1] = _working_copy(git.top, file)
-        old, new = (content.decode("utf-8-sig", "replace") for content in contents)
         if not language_of(file.path):
-            if parse_or_empty(old) is not None or parse_or_empty(new) is not None:
+            if any(parse_or_empty(decode(content)[0]) is not None for content in contents):
                 exports[index] = f"{file.path!r}, an approval export: slice the file itself"
-        elif (parsed := parsed + len(old) + len(new)) <= _MOST_PARSED:
-            name_hunks(patch, file, old, new)
+        elif (parsed := parsed + sum(map(len, contents))) <= _MOST_PARSED:
+            name_hunks(patch, file, *(content.decode("utf-8-sig", "replace") for content in contents))
     return exports
 
 
@@ -217,11 +225,16 @@ def _working_copy(top: Path, file: FilePatch) -> bytes:
     return b""
 
 
-def _untracked(git: _Repository, access: Access) -> str:
-    listed = git.run(
+def _not_compared(git: _Repository, base: str, access: Access) -> str:
+    def line(why: str, listed: bytes) -> str:
+        names = [name for name in listed.decode(errors="replace").split("\0") if name]
+        names = [repr(name) for name in names if not _refusal(git.top, (name,), access)]
+        rest = f" and {len(names) - 10:,} more" * (len(names) > 10)
+        return f"{why}, so not compared: {', '.join(names[:10])}{rest}\n" * bool(names)
+
+    others = git.run(
         "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
     )
-    names = [name for name in listed.decode(errors="replace").split("\0") if name]
-    names = [repr(name) for name in names if not _refusal(git.top, (name,), access)]
-    rest = f" and {len(names) - 10:,} more" * (len(names) > 10)
-    return f"untracked, so not compared: {', '.join(names[:10])}{rest}\n" * bool(names)
+    filtered = [f":(attr:filter={name})" for name in git.filters]
+    touched = git.run("diff-index", "-z", "--name-only", base, "--", *filtered) if filtered else b""
+    return line("untracked", others) + line("touched, but kept by LFS or git-crypt", touched)

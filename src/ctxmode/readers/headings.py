@@ -20,9 +20,9 @@ _DEFINITION = re.compile(
 def name_hunks(patch: Patch, file: FilePatch, old: str, new: str) -> None:
     """Write into each `@@` line the symbols that it changes, from the file's whole text on both sides."""
     language = language_of(file.path)
-    has_removals = any(hunk.removed for hunk in file.hunks)
+    needs_old = any(_loses_code(patch.body(hunk)) for hunk in file.hunks if hunk.removed)
     sides = {
-        "-": enclosing(symbols(old, language) if has_removals else []),
+        "-": enclosing(symbols(old, language) if needs_old else []),
         "+": enclosing(symbols(new, language)),
     }
     for hunk in file.hunks if sides["-"] or sides["+"] else ():
@@ -37,14 +37,26 @@ def name_hunks(patch: Patch, file: FilePatch, old: str, new: str) -> None:
         patch.lines[hunk.first - 1] = f"{counts_of(patch, hunk)} {hunk.heading}"
 
 
+def _loses_code(body: list[str]) -> bool:
+    """Lines that are only rewritten stay in their symbol, which the new side names alone."""
+    is_deleted = re.search(r"-(?![-+\\])", "".join(line[:1] or " " for line in body))
+    return bool(is_deleted) or any(_DEFINITION.match(line[1:300]) for line in body if line[:1] == "-")
+
+
 def counts_of(patch: Patch, hunk: Hunk) -> str:
     return patch.lines[hunk.first - 1].partition(" @@")[0] + " @@"
 
 
-def heading_of(patch: Patch, file: FilePatch, hunk: Hunk) -> str:
-    """git's own heading names what stands above the hunk; a definition inside the hunk is nearer."""
-    if hunk.heading.startswith((_EXACT, _TOP_LEVEL)) or not language_of(file.path):
-        return hunk.heading
+def guess_headings(patch: Patch) -> Patch:
+    """git's own heading names what stands above a hunk; a definition inside the hunk is nearer."""
+    for file in patch.files:
+        for hunk in file.hunks if language_of(file.path) else ():
+            if not hunk.heading.startswith((_EXACT, _TOP_LEVEL)):
+                hunk.heading = _guessed(patch, hunk)
+    return patch
+
+
+def _guessed(patch: Patch, hunk: Hunk) -> str:
     body = [line for line in patch.body(hunk) if line[1:].strip()]
     first = next((at for at, line in enumerate(body) if line[0] in "+-"), None)
     if first is None:

@@ -50,10 +50,6 @@ class Patch(Struct):
     """Carriage returns are kept: the patch would not apply without them."""
     files: list[FilePatch]
 
-    @property
-    def text(self) -> str:
-        return "".join(line + "\n" for line in self.lines)
-
     def body(self, hunk: Hunk) -> list[str]:
         return self.lines[hunk.first : hunk.last]
 
@@ -69,9 +65,13 @@ class Patch(Struct):
 def read_patch(text: str, name: str = "The patch") -> Patch:
     """Raises Unreadable, with the line, when a hunk does not match its counts."""
     text = text if "\n" in text else text.replace("\r", "\n")
-    if re.search(r"^\x1b\[[\d;]*m(?:diff |--- |@@ )", text, re.M):
+    if "\x1b" in text and re.search(r"^\x1b\[[\d;]*m(?:diff |--- |@@ )", text, re.M):
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    if re.search(r"^\+\+\+ .*\r$", text, re.M) and not re.search(r"^@@ .*[^\r\n]$", text, re.M):
+    if (
+        "\r" in text
+        and re.search(r"^\+\+\+ .*\r$", text, re.M)
+        and not re.search(r"^@@ .*[^\r\n]$", text, re.M)
+    ):
         text = text.replace("\r\n", "\n")  # the whole patch was saved with Windows line ends
     patch = Patch(text.removesuffix("\n").split("\n") if text else [], [])
     lines, at = patch.lines, 0
@@ -88,7 +88,10 @@ def read_patch(text: str, name: str = "The patch") -> Patch:
             elif _HUNK.match(lines[at]):
                 raise ValueError(at, "a hunk stands without its file's header, or after a miscounted one")
             elif lines[at].startswith(("diff --cc ", "diff --combined ")):
-                raise ValueError(at, "it is a merge's combined diff, which cannot be applied")
+                raise Unreadable(
+                    f"{name} is a merge's combined diff, which cannot be applied. Use the digest mode, "
+                    "or compare with one parent: git:REV^! for a commit, git: during a merge."
+                )
             at += 1
     except ValueError as error:
         at, cause = error.args
@@ -112,12 +115,13 @@ def _header(lines: list[str], at: int) -> FilePatch | None:
         if not hunk.startswith("@@ "):
             raise ValueError(at + 2, "a file's header has no hunk after it")
         at += 2
-        if path_of(old[4:]) == _NONE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
+        before, after = path_of(old[4:]), path_of(new[4:])
+        if before == _NONE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
             file.operation = "add"
-        elif path_of(new[4:]) == _NONE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
+        elif after == _NONE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
             file.operation = "remove"
         if not file.path:
-            before, after = _unprefixed(path_of(old[4:]), path_of(new[4:]))
+            before, after = _unprefixed(before, after)
             file.old_path = file.path = before if after == _NONE else after
     elif binary := _BINARY.match(old.rstrip("\r")):
         file.binary, at = True, at + 1
@@ -168,10 +172,11 @@ def _git_paths(both: str) -> tuple[str, str]:
     """Unquoted names may hold spaces. They are equal then, unless later lines give a rename's names."""
     if quoted := re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both):
         return _unprefixed(path_of(quoted[1]), path_of(quoted[2]))
-    old, new = _unprefixed(both[: len(both) // 2], both[len(both) // 2 + 1 :])
-    if old != new and both != both.rstrip():
-        return _git_paths(both.rstrip())
-    return (old, new) if old == new else ("", "")
+    for line in (both.rstrip(), both):
+        old, new = _unprefixed(line[: len(line) // 2], line[len(line) // 2 + 1 :])
+        if old == new:
+            return old, new
+    return "", ""
 
 
 def _unprefixed(old: str, new: str) -> tuple[str, str]:
@@ -183,7 +188,7 @@ def _unprefixed(old: str, new: str) -> tuple[str, str]:
 
 
 def path_of(written: str) -> str:
-    if not (quoted := re.match(_QUOTED, written)):
+    if not (quoted := written.startswith('"') and re.match(_QUOTED, written)):
         return written.partition("\t")[0] if "\t" in written else written.rstrip()
     try:
         return codecs.escape_decode(quoted[0][1:-1].encode("utf-8", "surrogateescape"))[0].decode(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxmode.errors import NotFound, TooLarge, Unreadable
+from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from tests.modes.file_diff.repository import commit, git, write
 
 CART = (
@@ -35,9 +35,9 @@ def changed(project):
     return project
 
 
-@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize("as_file", ["", "--no-color", "--no-prefix"])
 def test_every_kind_of_change_is_named_and_the_patch_applies(workspace, changed, as_file):
-    ref = git(changed, "diff", "--binary", "HEAD~1") if as_file else "HEAD~1..HEAD"
+    ref = git(changed, "diff", "--binary", as_file, "HEAD~1") if as_file else "HEAD~1..HEAD"
     made = workspace.slice(ref, budget=600)
     assert made.mode == "file-diff"
     for line in (
@@ -121,6 +121,32 @@ def test_two_versions_of_code_name_the_symbol(cli, project):
     write(project, {"old.py": CART, "cart.py": CART.replace("return 1", "return 2")})
     assert "@@ in Cart.total\n" in cli("slice", "cart.py", "-p", "before=old.py").out
     assert "no changes" in cli("slice", "cart.py", "-p", "before=cart.py").out
+
+
+def test_a_deleted_or_renamed_function_is_named(workspace, project):
+    write(project, {"old.py": CART, "cart.py": CART.replace("def add", "def put")})
+    assert "@@ in Cart.add, Cart.put\n" in workspace.slice("cart.py", before="old.py").text
+    write(project, {"other.py": CART.replace("return 1", "return 2")})
+    assert "Cart.total" in workspace.slice("cart.py", before="other.py").text
+
+
+def test_a_masked_secret_is_neither_applied_nor_called_unchanged(workspace, project):
+    write(
+        project, {"none.py": "", "old.py": 'password = "hunter22x"\n', "new.py": 'password = "hunter23x"\n'}
+    )
+    assert "masked secrets not compared" in workspace.slice("new.py", before="old.py").text
+    assert workspace.slice("new.py", before="none.py").data["patch"] is None
+
+
+def test_two_folders_are_not_compared_by_their_names(workspace, project):
+    write(project, {"a/x": "1", "b/x": "2"})
+    with pytest.raises(BadInput, match="diff -ru"):
+        workspace.slice("b", before="a")
+
+
+@pytest.mark.parametrize("operations", [b"[]", b'[{"op": "add", "path": "/a", "value": 1, "from": 5}]'])
+def test_a_json_patch_may_be_empty_or_have_unknown_members(workspace, operations):
+    assert len(workspace.slice(operations, mode="file-diff").data["operations"]) == operations.count(b"op")
 
 
 def test_long_repetitive_files_are_compared_closely(workspace, project):

@@ -36,6 +36,10 @@ def test_an_export_is_withheld_from_any_output_with_its_diff(workspace, project,
     assert "请假.json', an approval export" in text and "+kept = 1" in text.replace("\x1b[m\x1b[32m", "")
 
 
+def test_a_word_diff_of_an_export_is_withheld(workspace, project):
+    assert "0013" not in shown(workspace, git(project, "diff", "--word-diff", "-U99", "HEAD~1"))
+
+
 def test_a_patch_that_is_cut_short_is_withheld_too(workspace, project):
     patch = git(project, "diff", "HEAD~1")
     assert "0013" not in shown(workspace, patch[: patch.index(b"more1")])

@@ -1,10 +1,12 @@
-"""The unified diff of two texts, and the text that a file's patch leads to."""
+"""Writes patches: of two texts, and for `git apply`. And applies one file's."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from ctxmode.modes.file_diff.alignment import align
-from ctxmode.readers.patch import FilePatch, Patch
+from ctxmode.readers.patch import FilePatch, Patch, path_of
+from ctxmode.text.masking import MASK
 
 _CONTEXT = 3  # lines
 _Edit = tuple[int, int, int, int]
@@ -30,6 +32,29 @@ def unified(old: str, new: str, path: str) -> str:
 
 def file_header(path: str) -> str:
     return "diff --git {} {}\n".format(*_names(path))
+
+
+def for_git_apply(patch: Patch, files: list[FilePatch]) -> str | None:
+    """None if applying it would write a mask in place of a secret."""
+    lines: list[str] = []
+    for file in files:
+        own = patch.lines[file.first - 1 : file.last]
+        if own[0].startswith("diff --git ") and _lacks_prefixes(own[0], file):
+            old, new = _names(file.old_path)[0], _names(file.path)[1]
+            heads = (file.hunks[0].first if file.hunks else file.last) - file.first
+            for at, line in enumerate(own[:heads]):
+                if line[:4] in ("--- ", "+++ ") and line[4:] != "/dev/null":
+                    own[at] = f"{line[:4]}{old if line[0] == '-' else new}\t"
+            own[0] = f"diff --git {old} {new}"
+        lines += own
+    text = "\n".join([*lines, ""])
+    return None if MASK in text and re.search(rf"(?m)^\+.*{re.escape(MASK)}", text) else text
+
+
+def _lacks_prefixes(header: str, file: FilePatch) -> bool:
+    """With `diff.noprefix`, git writes what its own `apply` does not read."""
+    name = header.removeprefix("diff --git ")
+    return path_of(name) == file.old_path if name.startswith('"') else name.startswith(f"{file.old_path} ")
 
 
 def applied(patch: Patch, file: FilePatch, old: str) -> str:

@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from ctxmode.errors import CtxmodeError, NotFound, Unreadable
+from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
 from ctxmode.modes.file_diff.changes import Change
-from ctxmode.modes.file_diff.comparing import applied, file_header, unified
+from ctxmode.modes.file_diff.comparing import applied, file_header, for_git_apply, unified
 from ctxmode.modes.file_diff.documents import NOT_DATA, changes_of, cut_changes, value_of
 from ctxmode.modes.file_diff.files import describe, folded, tally
 from ctxmode.modes.file_diff.layout import Layout
@@ -18,9 +18,10 @@ from ctxmode.modes.file_diff.wording import Wording
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
-from ctxmode.readers.headings import name_hunks
+from ctxmode.readers.headings import guess_headings, name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.tiles import counted, listed
+from ctxmode.text.masking import MASK
 from ctxmode.text.source import Source
 from ctxmode.types import About, Slice, Unit
 
@@ -42,7 +43,13 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
 
 
 def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
+    if "folder:" in (old.about.origin[:7], new.about.origin[:7]):
+        raise BadInput(
+            "`before` compares two files. For two folders, slice the output of `diff -ru OLD NEW`."
+        )
     note = f"before: {old.handle}"
+    if all(MASK.encode() in side.content for side in (old, new)):
+        note += " · masked secrets not compared"
     try:
         before, after = old.derive(value_of), new.derive(value_of)
         if before is NOT_DATA and after is not NOT_DATA:  # an old copy may be named config.yaml.bak
@@ -53,19 +60,31 @@ def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm
         if old.is_binary or new.is_binary:
             raise
         note += f" · compared as text: {str(error)[:200].rstrip('.')}"
+    last = new.derive(_last_compared)
+    if (patch := last.get(old.handle)) is None:
+        patch = _compared(old, new)
+        last.clear()
+        last[old.handle] = patch
+    return _of_patch(new, patch, note, request, ranking)
+
+
+def _last_compared(_: Source) -> dict[str, Patch]:
+    """By the old version's handle: a second question or a larger budget needs the same patch."""
+    return {}
+
+
+def _compared(old: Source, new: Source) -> Patch:
     name = PurePosixPath(urlsplit(new.name).path if "://" in new.name else new.name or "file")
     name = PurePosixPath(new.name.partition(":")[2]) if new.about.origin.startswith("git-file:") else name
     path = name.name if name.is_absolute() else str(name)
     if old.is_binary or new.is_binary:
-        text = f"{file_header(path)}Binary files a/{path} and b/{path} differ\n" * (
-            old.content != new.content
-        )
-        return _of_patch(new, read_patch(text), note, request, ranking)
+        differs = f"{file_header(path)}Binary files a/{path} and b/{path} differ\n"
+        return read_patch(differs * (old.content != new.content))
     old_text, new_text = old.content.decode(errors="replace"), new.content.decode(errors="replace")
     patch = read_patch(unified(old_text, new_text, path))
     for file in patch.files:
         name_hunks(patch, file, old_text, new_text)
-    return _of_patch(new, patch, note, request, ranking)
+    return guess_headings(patch)
 
 
 def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffParams], ranking: Bm25) -> Slice:
@@ -100,9 +119,10 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
         return f"{max(first, 1)}-{max(last, 1)}"
 
     made = layout.cut(head, request.budget, ranking, request.question, address)
-    parts = (line + "\n" for file in chosen for line in patch.lines[file.first - 1 : file.last])
     operations = files[0]["operations"] if len(files) == 1 else None
-    made.data = DiffData(files=files, patch="".join(parts), operations=operations, changes=sentences)
+    made.data = DiffData(
+        files=files, patch=for_git_apply(patch, chosen), operations=operations, changes=sentences
+    )
     return made
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ctxmode.modes.file_diff.shape import FileData, HunkData
-from ctxmode.readers.headings import heading_of, symbol_of
+from ctxmode.readers.headings import symbol_of
 from ctxmode.readers.patch import FilePatch, Hunk, Patch
 from ctxmode.types import FieldValue, Unit
 
@@ -38,7 +38,7 @@ def folded(patch: Patch, file: FilePatch) -> str:
 def describe(patch: Patch, file: FilePatch) -> FileData:
     hunks = [
         HunkData(
-            symbol=symbol_of(heading_of(patch, file, hunk)),
+            symbol=symbol_of(hunk.heading),
             old_start=hunk.old_start,
             new_start=hunk.new_start,
             added=hunk.added,
@@ -103,7 +103,7 @@ def units_of(patch: Patch, file: FilePatch) -> Iterator[Unit]:
         return
     for hunk in file.hunks:
         text = "\n".join(patch.lines[first - 1 : hunk.last]).replace("\r\n", "\n")
-        symbol = symbol_of(heading_of(patch, file, hunk))
+        symbol = symbol_of(hunk.heading)
         yield Unit(
             text, first, hunk.last, title=f"{file.path} > {symbol}" if symbol else file.path, fields=fields
         )

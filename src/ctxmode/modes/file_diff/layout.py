@@ -10,7 +10,7 @@ from ctxmode.modes.file_diff.shape import FileData
 from ctxmode.modes.file_diff.wording import Said
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, choose, too_small
-from ctxmode.readers.headings import counts_of, heading_of
+from ctxmode.readers.headings import counts_of
 from ctxmode.readers.patch import FilePatch, Patch
 from ctxmode.readers.tiles import counted
 from ctxmode.text.ranges import split
@@ -21,6 +21,7 @@ _PIECE = 700  # characters
 _GAP_TOKENS = 8
 _LISTING = 0.6  # of the budget, up to which every file gets its own line
 _FOLDERS = 0.3
+_CHANGE = re.compile("^[+-]", re.M)
 _COMMENT = re.compile(r"^[+-](?:.* )?# ", re.M)
 
 
@@ -47,13 +48,13 @@ class Layout:
         ranks = {at: rank for rank, at in enumerate(sorted(range(len(weights)), key=lambda at: -weights[at]))}
         start = len(rows)
         for at, hunk in enumerate(file.hunks):
-            heading, parent = heading_of(patch, file, hunk), len(rows)
+            heading, parent = hunk.heading, len(rows)
             counts = f"{counts_of(patch, hunk)} {heading}".rstrip()
             rows.append(Unit(counts, hunk.first, hunk.first, weight=0, parent=own))
             body = Unit("\n".join(line.rstrip("\r") for line in patch.body(hunk)), hunk.first + 1, hunk.last)
             for number, piece in enumerate(split(body, _PIECE)):
                 piece.title, piece.parent, piece.fields = heading, parent, {"path": file.path}
-                has_change = re.search("^[+-]", piece.text, re.M)
+                has_change = _CHANGE.search(piece.text)
                 piece.weight = (
                     weights[at] / (1 + ranks[at] / 2) / (1 + number / 2) * (1 if has_change else 0.1)
                 )
@@ -74,9 +75,9 @@ class Layout:
     ) -> Slice:
         """`address` turns a gap in the patch into a range that the source's handle can give."""
         rows, files = self._rows, list(self._files)
-        asked = ranking.score([_scored(row) for row in rows] if question else rows, question)
         weights = [0 if at in self._folded else row.weight / 1000 for at, row in enumerate(rows)]
-        order = best_first(asked * [row.weight > 0 for row in rows] + weights)
+        asked = ranking.score([_scored(row) for row in rows], question) if question else None
+        order = best_first(weights if asked is None else asked * [row.weight > 0 for row in rows] + weights)
         room = budget - count_tokens(head)
         listing = "\n".join(rows[at].text + " [… 100-200]" for at in files)
         folders = max(int(room * _FOLDERS), 0)

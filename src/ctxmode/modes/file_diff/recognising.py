@@ -7,6 +7,7 @@ from typing import Any
 
 from ctxmode.connectors.access import is_secret
 from ctxmode.errors import Unreadable
+from ctxmode.readers.headings import guess_headings
 from ctxmode.readers.patch import Patch, read_patch
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
@@ -17,7 +18,7 @@ _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "op", "
 def patch_of(source: Source) -> Patch:
     text = "" if source.is_binary else source.content.decode("utf-8", "replace")
     try:
-        return read_patch(text, source.name or "The patch")
+        return guess_headings(read_patch(text, source.name or "The patch"))
     except Unreadable:
         # Output that was claimed only to be masked need not be a whole patch.
         if source.name.lower().endswith((".patch", ".diff")) or not re.search("(?m)^withheld: ", text):
@@ -27,14 +28,13 @@ def patch_of(source: Source) -> Patch:
 
 def operations_of(source: Source) -> list[dict[str, Any]] | None:
     """The entries of an RFC 6902 patch, if the source is one."""
-    if not re.match(rb"\s*\[\s*\{", source.content):
+    if not re.match(rb"\s*\[\s*[{\]]", source.content):
         return None
     try:
         entries: list[dict[str, Any]] = json.loads(source.content)
-        is_patch = all(
-            _NEEDS[entry["op"]] in entry and (entry["path"] + entry.get("from", ""))[:1] in ("", "/")
-            for entry in entries
-        )
+        pointers = [one["path"] for one in entries if _NEEDS[one["op"]] in one]
+        sources = [one["from"] for one in entries if one["op"] in ("move", "copy")]
+        is_patch = len(pointers) == len(entries) and all(one[:1] in ("", "/") for one in pointers + sources)
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     return entries if is_patch else None
