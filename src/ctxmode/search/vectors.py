@@ -45,6 +45,5 @@ class Vectors:
         if not len(ids):
             return np.zeros(len(view.ids), np.float32)
         at = ids.searchsorted(view.ids).clip(max=len(ids) - 1)
-        return np.asarray(
-            (rows @ self._embedder.embed([question])[0])[at] * (view.live & (ids[at] == view.ids))
-        )
+        asked = self._embedder.embed([question], is_query=True)[0]
+        return np.asarray((rows @ asked)[at] * (view.live & (ids[at] == view.ids)))
