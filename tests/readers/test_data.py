@@ -191,3 +191,25 @@ def test_a_cell_with_an_exponent_is_a_number(workspace, project):
     rows = [f"{n},{n}.5" for n in range(300)] + ["300,5E-01"]
     (project / "sizes.csv").write_text("\n".join(["id,size", *rows]))
     assert "not a number" not in workspace.slice("sizes.csv", budget=200).text
+
+
+def test_yaml_words_and_codes_stay_as_written():
+    reading = read("- {country: NO, zip: 0123, ports: 22:22, paid: True, total: 1.5}\n" * 2, "a.yaml")
+    fields = {"country": "NO", "zip": "0123", "ports": "22:22", "paid": "true", "total": "1.5"}
+    assert reading.units[0].fields == fields
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("n5,", '"5 inch,'),
+        lambda text: text.replace("n5,", '"n" 5,'),
+        lambda text: text.replace("n5,", f'"{"a, " * 50_000}",'),
+        lambda text: "sep=^\n" + text.replace(",", "^"),
+        lambda text: "# made by a tool, a note\n" * 20 + text,
+    ],
+    ids=["open quote", "inner quote", "huge cell", "sep", "comments"],
+)
+def test_an_odd_cell_or_opening_loses_no_rows(saved):
+    text = "id,name,size\n" + "".join(f"{n},n{n},{n * 2}\n" for n in range(30))
+    assert read(saved(text), "a.csv").summary == read(text, "a.csv").summary

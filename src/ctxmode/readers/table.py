@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -41,9 +41,10 @@ class _Layout(NamedTuple):
 
 
 def read_table(source: Source, with_fields: bool) -> Reading | None:
-    is_named = extension(source) in ("csv", "tsv", "tab", "psv")
+    is_named = extension(source) in ("csv", "tsv", "tab", "psv") or source.text.startswith("sep=")
     start = source.text[:100_000].split("\n", 400)[:400]
-    layouts = [layout for separator in _NAMES if (layout := _layout(start, separator))]
+    told = re.match(r'sep=([^\w"\n ])\n', source.text)  # as Excel allows
+    layouts = [layout for separator in (told[1] if told else _NAMES) if (layout := _layout(start, separator))]
     if not layouts:
         return None
     fit, width, separator, header = max(layouts, key=lambda layout: (round(layout.fit, 1), layout.width))
@@ -52,10 +53,7 @@ def read_table(source: Source, with_fields: bool) -> Reading | None:
     is_evident = fit >= 0.9 and all(map(_COLUMN_NAME.fullmatch, names)) and len(set(names)) >= width - 1
     if not is_named and not (is_evident and sum(map(len, names)) <= 25 * width and header.last <= 4):
         return None
-    try:
-        rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
-    except csv.Error:
-        return None
+    rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
     while rows and (len(rows[-1].cells) == 1 or _TOTAL.fullmatch("".join(rows[-1].cells[:1]).strip())):
         rows.pop()  # a total or a note is shown, but is no record
     is_regular = len(rows) >= 5 and sum(len(row.cells) == width for row in rows) >= 0.95 * len(rows)
@@ -82,31 +80,43 @@ def read_table(source: Source, with_fields: bool) -> Reading | None:
         fields = fields_of(zip(names, map(str.strip, cells), strict=False)) if with_fields else None
         tiles.take_lines(row.last, weight, "", parent, label, fields, WHOLE_RECORD)
     tiles.take(len(source.text), 0.9, parent=parent)
-    return Reading("table", tiles.units, f"{_NAMES[separator]}, {counted(len(rows), 'row')} of {shape}")
+    return Reading(
+        "table", tiles.units, f"{_NAMES.get(separator, 'CSV')}, {counted(len(rows), 'row')} of {shape}"
+    )
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
     """The rows that hold something, each with the line that it ends on."""
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells))):
-            yield _Row(tuple(cells), reader.line_num)
+    done = 0
+    while done < len(lines):
+        rest, start = (lines[at] + "\n" for at in range(done, len(lines))), done
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                done = start + reader.line_num
+                if cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells))):
+                    yield _Row(tuple(cells), done)
+        except csv.Error:  # a stray quote, which would swallow the rows after it, or a huge cell
+            mark = re.escape(separator)
+            found = re.findall(f'{mark}("[^"]*+"|)([^{mark}]*)', separator + lines[done])
+            done += 1
+            yield _Row(tuple(quoted[1:-1] + plain for quoted, plain in found), done)
 
 
 def _layout(lines: list[str], separator: str) -> _Layout | None:
     """How well a separator explains the first rows. Titles above the header have fewer cells filled."""
-    try:
-        rows = list(islice(_rows(lines, separator), _LOOKED_AT))
-    except csv.Error:
-        return None
+    # Of the comments that data sets start with, the last may be the header.
+    notes = sum(1 for _ in takewhile(lambda line: line.startswith("#"), lines))
+    skipped = max(notes - 1, int(lines[0].startswith("sep=")))
+    rows = list(islice((row for row in _rows(lines, separator) if row.last > skipped), _LOOKED_AT))
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     if not widths:
         return None
     width = widths.most_common(1)[0][0]
     filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows]
-    needed = max(2, 0.6 * max(filled[:12]))
+    needed = max(2, 0.6 * min(width, max(filled[:12])))
     at = next((at for at, row in enumerate(rows) if len(row.cells) >= width and filled[at] >= needed), None)
-    if at is None or at > 10 or rows[at].cells[0].startswith("sep="):
+    if at is None or at > 10:
         return None
     body = rows[at:]
     fit = sum(len(row.cells) in (width, len(rows[at].cells)) for row in body) / len(body)

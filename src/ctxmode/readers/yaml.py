@@ -1,5 +1,6 @@
 """YAML, built from the parser's events: no tag runs code, and no depth can overflow the stack."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,14 @@ from ctxmode.text.source import Source
 
 MAX_CHARACTERS = 16 << 20
 _MOST_ALIASED = 1_000_000  # values
-_TYPED = ("bool", "int", "float", "null")
+# YAML 1.2's, as 1.1 reads the country NO as false, the postcode 0123 as 83 and the ports 22:22 as 1342.
+_CONSTANTS = {
+    spelt: value
+    for word, value in (("true", True), ("false", False), ("null", None), ("~", None), ("", None))
+    for spelt in (word, word.title(), word.upper())
+}
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})(\.[0-9]*(?:[eE][-+]?[0-9]+)?|[eE][-+][0-9]+)?")
+_NODES = {yaml.ScalarEvent, yaml.AliasEvent, yaml.MappingStartEvent, yaml.SequenceStartEvent}
 _NO_KEY = object()
 
 
@@ -47,42 +55,38 @@ def parse_yaml(source: Source, *, merge: bool = False) -> Document:
 
 
 def _build(text: str, merge: bool) -> tuple[list[Any], dict[int, list[int]]]:
-    loader = yaml.CSafeLoader(text)
-    stack = [_Open([])]
-    starts = {id(stack[0].value): stack[0].starts}
+    stack = [top := _Open([])]
+    starts = {id(top.value): top.starts}
     anchors: dict[str, tuple[Any, int]] = {}
     values = aliased = reached = 0
-    next_event: Callable[[], Any] = loader.get_event
+    next_event: Callable[[], Any] = yaml.CBaseLoader(text).get_event
     while event := next_event():
-        top = stack[-1]
-        at, end = event.start_mark.index, event.end_mark.index
-        if isinstance(event, yaml.NodeEvent) and top.key is _NO_KEY:
+        kind, at, end = type(event), event.start_mark.index, event.end_mark.index
+        if top.key is _NO_KEY and kind in _NODES:
             # A member starts on the line after the one before it ends, so that its comment goes with it.
-            top.starts.append(text.find("\n", max(reached - 1, 0), at) + 1 or at)
-        if isinstance(event, yaml.CollectionStartEvent):
+            top.starts.append(text.find("\n", reached and reached - 1, at) + 1 or at)
+        if kind is yaml.ScalarEvent:
+            is_key = top.key is _NO_KEY and type(top.value) is dict
+            value, anchor, size, reached = event.value if is_key else _scalar(event), event.anchor, 1, end
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) > MAX_DEPTH:
                 raise OverflowError(f"is nested deeper than {MAX_DEPTH} levels")
-            stack.append(_Open({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor, values))
-            starts[id(stack[-1].value)] = stack[-1].starts
+            stack.append(top := _Open({} if kind is yaml.MappingStartEvent else [], event.anchor, values))
+            starts[id(top.value)] = top.starts
             continue
-        if isinstance(event, yaml.CollectionEndEvent):
-            done, top = stack.pop(), stack[-1]
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            done, top, reached = stack.pop(), stack[-1], end if end > at else reached
             value, anchor, size = done.value, done.anchor, values - done.values_before + 1
             if merge and type(value) is dict and type(value.get("<<")) in (dict, list):
                 _merge(value)
-        elif isinstance(event, yaml.ScalarEvent):
-            is_key = top.key is _NO_KEY and type(top.value) is dict
-            value, anchor, size = event.value if is_key else _scalar(loader, event), event.anchor, 1
-        elif isinstance(event, yaml.AliasEvent):
-            (value, size), anchor = anchors[str(event.anchor)], None
+        elif kind is yaml.AliasEvent:
+            (value, size), anchor, reached = anchors[event.anchor], None, end
             values += size
             if (aliased := aliased + size) > _MOST_ALIASED:
                 raise OverflowError(f"has aliases that expand to more than {_MOST_ALIASED:,} values")
         else:
             continue
         values += 1
-        if end > at or isinstance(event, yaml.ScalarEvent):
-            reached = end
         if anchor:
             anchors[anchor] = value, size
         if type(top.value) is list:
@@ -91,17 +95,18 @@ def _build(text: str, merge: bool) -> tuple[list[Any], dict[int, list[int]]]:
             top.key = str(value)
         else:
             top.value[top.key], top.key = value, _NO_KEY
-    return stack[0].value, starts
+    return top.value, starts
 
 
-def _scalar(loader: Any, event: Any) -> Any:
-    tag = event.tag or loader.resolve(yaml.ScalarNode, event.value, event.implicit)
-    if (kind := tag.rpartition(":")[2]) not in _TYPED or ":" in event.value:  # 22:22 is ports, not base 60
-        return f"{tag} {event.value}" if tag[0] == "!" and len(tag) > 1 else event.value
-    try:
-        return getattr(loader, f"construct_yaml_{kind}")(yaml.ScalarNode(tag, event.value))
-    except (ValueError, LookupError):
-        return event.value
+def _scalar(event: Any) -> Any:
+    text, tag = event.value, event.tag
+    if tag and not tag.endswith((":bool", ":int", ":float", ":null")):
+        return f"{tag} {text}" if tag[0] == "!" and len(tag) > 1 else text
+    if event.style and not tag:  # in quotes, or a block
+        return text
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    return _CONSTANTS.get(text, text)
 
 
 def _merge(mapping: dict[str, Any]) -> None:
