@@ -61,3 +61,18 @@ def test_code_is_recognised_without_a_name_and_under_line_numbers():
 
 def test_broken_code_is_still_tiled():
     assert holding(read("def f(:\n  ]]\nclass\ndef g():\n    return 42\n", "a.py"), "42")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "titles"),
+    [
+        (
+            "a.h",
+            "int *add(int a) __nonnull ((1));\nint (*hook)(int);\nclass A {\n  void run();\n};\n",
+            ["add", "A", "A.run"],
+        ),
+        ("a.ts", "interface Cart {\n  total(): number;\n}\n", ["Cart", "Cart.total"]),
+    ],
+)
+def test_the_outline_of_a_header_has_its_declared_functions(name, text, titles):
+    assert [unit.title for unit in read(text, name).units if unit.weight > 2] == titles

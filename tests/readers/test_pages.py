@@ -47,6 +47,22 @@ def test_markdown_has_heading_paths(name):
     assert reading.units[holding(reading, "Moon").parent].text.startswith("| Zone")
 
 
+@pytest.mark.parametrize(
+    ("name", "between"),
+    [
+        ("a.md", "<!--\n\n# no\n-->"),
+        ("a.md", "- ```\n  # no\n  ```"),
+        ("a.md", "```\n    ```\n# no\n```"),
+        ("a.md", "no\n***"),
+        ("a.md", "<!-- never closed"),
+        ("a.rst", ".. code:: sh\n\n   # no"),
+    ],
+)
+def test_only_headings_open_sections(name, between):
+    last = "## Two" if name == "a.md" else "Two\n---"
+    assert holding(read(f"One\n===\n\n{between}\n\n{last}\n\nend\n", name), "end").title == "One > Two"
+
+
 def test_a_document_gives_its_outline_or_the_matching_section(workspace):
     outline = sliced(workspace, "manual.md", MANUAL, budget=150)
     assert all(heading in outline for heading in ("# Shop", "## Install", "Returns", "### Postage"))

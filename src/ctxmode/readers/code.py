@@ -37,7 +37,7 @@ def read_code(source: Source) -> Reading | None:
     if not (language := language or _guess(lines, is_numbered or not source.about.exit_code)):
         return None
     code = list(map(_unnumbered, source.lines)) if is_numbered else source.lines
-    found = symbols("\n".join(code), language)
+    found = symbols("\n".join(code), language, with_declared=True)
     tiles = Tiles(source)
     _Cutter(code, found, tiles).cut(-1, len(code), -1, "", 1)
     kinds = Counter(symbol.kind for symbol in found if symbol.kind not in ("variable", "property"))

@@ -5,13 +5,14 @@ import re
 from ctxmode.readers.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import WHOLE_RECORD, fields_of
-from ctxmode.readers.signs import is_log_like, sample, share
+from ctxmode.readers.signs import extension, is_log_like, sample, share
 from ctxmode.readers.tiles import PIECE, Tiles
 from ctxmode.text.source import Source
 
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}(?!.*~))")
-_UNDERLINE = re.compile(r"([=~^*-])\1{2,}\s*")
+_FENCE = re.compile(r"(\s*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?!.*`)|~{3,}|<!--|<(?:pre|script|style)\b)")
+_UNDERLINE = re.compile(r"""(?=...|==|--)([=~^*#"+-])\1*\s*""")
+_ASCIIDOC = re.compile(r"(={1,6}) (\S.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _NUMERAL = "[0-9０-９一二三四五六七八九十百千零〇两兩]{1,8}"
 _PLAIN_HEADINGS = (
@@ -57,7 +58,11 @@ def is_prose(source: Source) -> bool:
 def read_prose(source: Source, with_fields: bool) -> Reading:
     lines, tiles, outline = source.lines, Tiles(source), Outline()
     is_paged = source.about.encoding == "pdf"
-    is_markdown = not is_paged and bool(re.search(r"^#{1,6} ", source.text, re.M))
+    dialect = extension(source)
+    is_markdown = (
+        not is_paged and dialect not in ("rst", "adoc") and bool(re.search("(?m)^#{1,6} ", source.text))
+    )
+    marked = _ASCIIDOC if dialect == "adoc" else _ATX if is_markdown else None
     underlines: list[str] = []
     at = _front_matter(lines)
     tiles.take_lines(at, 1.0)
@@ -70,7 +75,7 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
         if page := is_paged and re.fullmatch(r"## (Page \d+)", line):
             at = _after_blanks(lines, at + 1)
             tiles.take_lines(at, *outline.enter(_PAGE_LEVEL, page[1], len(tiles.units)))
-        elif heading := _heading(line, following, is_markdown, underlines):
+        elif heading := _heading(line, following, marked, underlines):
             level, name, size = heading
             at = _after_blanks(lines, at + size)
             tiles.take_lines(at, *outline.enter(level, name, len(tiles.units)))
@@ -78,7 +83,7 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
             at = _table(lines, at, tiles, outline, with_fields)
         else:
             fence = _FENCE.match(line)
-            at = _after_blanks(lines, _fence_end(lines, at, fence[1]) if fence else _paragraph_end(lines, at))
+            at = _after_blanks(lines, _fence_end(lines, at, fence) if fence else _paragraph_end(lines, at))
             is_furniture = line[0] in "[!<" and _BADGES.fullmatch(" ".join(lines[start:at])[:5000])
             weight = 0.001 if is_furniture else outline.next_weight()
             tiles.take_lines(at, weight, outline.title, outline.parent, longest=2 * PIECE if fence else PIECE)
@@ -89,27 +94,30 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
 
 
 def _front_matter(lines: list[str]) -> int:
-    return lines.index("---", 1) + 1 if lines[:1] == ["---"] and "---" in lines[1:60] else 0
+    is_there = lines[:1] in (["---"], ["+++"]) and lines[0] in lines[1:200] and re.match(r"\w|# ", lines[1])
+    return lines.index(lines[0], 1) + 1 if is_there else 0
 
 
 def _heading(
-    line: str, following: str, is_markdown: bool, underlines: list[str]
+    line: str, following: str, marked: re.Pattern[str] | None, underlines: list[str]
 ) -> tuple[int, str, int] | None:
-    """Its level, its text and how many lines it takes."""
+    """Its level, its text and how many lines it takes. `marked` is how this dialect marks one, if it does."""
     if len(line) > 300:
         return None
-    if marked := _ATX.match(line):
-        name = _LINK.sub(r"\1", re.sub(r"\s#+\s*$|\{#.*\}|<[^<>]*>", "", marked[2]))
-        return len(marked[1]), name.strip("* "), 1
-    if (
-        (rule := _UNDERLINE.fullmatch(following))
-        and line[0] not in " \t-|`"
-        and not _UNDERLINE.fullmatch(line)
-    ):
+    if found := marked and marked.match(line):
+        name = _LINK.sub(r"\1", re.sub(r"(`[^`]*`)|\s#+\s*$|\{#.*\}|<[^<>]*>", r"\1", found[2]))
+        return len(found[1]), name.strip("* "), 1
+    rule = _UNDERLINE.fullmatch(following)
+    if rule and marked is not _ASCIIDOC and _is_underlined(line, rule[0].rstrip(), bool(marked)):
         underlines += [] if rule[1] in underlines else [rule[1]]
-        return ("=-".find(rule[1]) + 1 or 3) if is_markdown else underlines.index(rule[1]) + 1, line, 2
+        return ("=-".index(rule[1]) if marked else underlines.index(rule[1])) + 1, line, 2
     level = _plain_level(line)
-    return (6 + level, line, 1) if level and (level <= 3 or not is_markdown) else None
+    return (6 + level, line, 1) if level and (level <= 3 or not marked) else None
+
+
+def _is_underlined(line: str, rule: str, is_markdown: bool) -> bool:
+    is_rule = rule[0] in "=-" if is_markdown else len(rule) >= min(len(line), 3)
+    return is_rule and not (re.match(r"[\s|<>]|[-*+] |```|~~~", line) or _UNDERLINE.fullmatch(line))
 
 
 def _plain_level(line: str) -> int:
@@ -123,10 +131,19 @@ def _after_blanks(lines: list[str], at: int) -> int:
     return at
 
 
-def _fence_end(lines: list[str], at: int, fence: str) -> int:
+def _fence_end(lines: list[str], at: int, fence: re.Match[str]) -> int:
+    """Code, a comment or a script runs to its closing mark, blank lines and all."""
+    mark, indent = fence[2], len(fence[1].expandtabs(4))
+    if mark[0] == "<":
+        closing = "-->" if mark == "<!--" else f"</{mark[1:]}"
+        return next((end for end, line in enumerate(lines[at : at + 200], at) if closing in line), at) + 1
     for end in range(at + 1, len(lines)):
-        if (line := lines[end].strip()).startswith(fence) and not line.strip(fence[0]):
+        line = lines[end].expandtabs(4)
+        depth = len(line) - len(line.lstrip())
+        if line.strip().startswith(mark) and not line.strip().strip(mark[0]) and depth < indent + 4:
             return end + 1
+        if indent > 3 and depth == 0 and line and not lines[end - 1]:  # its list item has ended
+            return end
     return len(lines)
 
 

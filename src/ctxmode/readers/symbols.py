@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ctxmode.text.decoding import valid
+
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
@@ -33,7 +35,7 @@ _C += "preproc_function_def init_declarator"
 _JVM = "class_declaration interface_declaration enum_declaration record_declaration method_declaration "
 _JVM += "constructor_declaration"
 _NODES = {
-    "python": "function_definition class_definition assignment",
+    "python": "function_definition class_definition assignment type_alias_statement",
     "javascript": f"{_JS} field_definition",
     "typescript": _TS,
     "tsx": _TS,
@@ -41,7 +43,7 @@ _NODES = {
     "c": _C,
     "cpp": f"{_C} class_specifier alias_declaration",
     "csharp": f"{_JVM} struct_declaration property_declaration delegate_declaration variable_declarator",
-    "go": "function_declaration method_declaration type_spec const_spec var_spec",
+    "go": "function_declaration method_declaration type_spec type_alias const_spec var_spec",
     "rust": "function_item function_signature_item struct_item enum_item union_item trait_item impl_item "
     "mod_item type_item const_item static_item macro_definition",
     "ruby": "method singleton_method class module",
@@ -49,10 +51,18 @@ _NODES = {
     "enum_declaration",
     "kotlin": "function_declaration class_declaration object_declaration",
     "swift": "function_declaration init_declaration class_declaration protocol_declaration",
-    "scala": "function_definition class_definition object_definition trait_definition",
+    "scala": "function_definition class_definition object_definition trait_definition enum_definition",
     "lua": "function_declaration",
     "bash": "function_definition",
 }
+_DECLARED = {
+    **dict.fromkeys(("c", "cpp"), "function_declarator"),
+    **dict.fromkeys(("typescript", "tsx"), "method_signature abstract_method_signature"),
+    "go": "method_elem",
+    "swift": "protocol_function_declaration",
+    "scala": "function_declaration",
+}
+"""Functions without a body: what a header or an interface is made of."""
 _KINDS = {
     **dict.fromkeys(("function", "generator", "method", "singleton", "constructor"), "function"),
     **dict.fromkeys(("class", "abstract", "record", "object"), "class"),
@@ -64,8 +74,9 @@ _KINDS = {
 }
 _WRAPPERS = re.compile(
     "decorated_definition|export_statement|(template|lexical|variable|field|type|const|var)_declaration"
-    "|declaration|expression_statement"
+    "|declaration|expression_statement|(pointer|reference)_declarator"
 )
+_HOLDERS = ("class", "struct", "interface", "type", "module")
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _TEST_CALL = re.compile(r"(?:describe|it|test|suite)(?:\.\w+)?$")
 
@@ -94,7 +105,7 @@ def language_of(name: str) -> str:
     return _LANGUAGES.get(extension.lower(), "") if dot else ""
 
 
-def symbols(text: str, language: str) -> list[Symbol]:
+def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbol]:
     """Definitions in source order, each after its parent. Local variables and minified code have none."""
     is_minified = len(text) > 5000 + 300 * text.count("\n")
     if language not in _NODES or len(text) > MAX_CHARACTERS or is_minified:
@@ -103,13 +114,18 @@ def symbols(text: str, language: str) -> list[Symbol]:
 
     found: list[Symbol] = []
     around: list[tuple[int, int]] = []  # the open symbols: where each ends, and its index
-    root = SgRoot(text.encode("utf-8", "replace").decode(), language).root()
-    for node in root.find_all(any=[{"kind": kind} for kind in _NODES[language].split()]):
+    root = SgRoot(valid(text), language).root()
+    declared = _DECLARED.get(language, "").split() if with_declared else []
+    for node in root.find_all(any=[{"kind": kind} for kind in _NODES[language].split() + declared]):
         span = node.range()
         while around and around[-1][0] <= span.start.index:
             around.pop()
         parent = found[around[-1][1]] if around else None
         name, kind, body = _identify(node)
+        if declared and node.kind() in declared:
+            # Not a pointer, a function's own declarator, or a macro after one: `f(x) __nonnull((1))`.
+            is_other = node.text().startswith("(") or "((" in node.text()[: len(name) + 3]
+            name, kind = "" if is_other or (parent and parent.kind not in _HOLDERS) else name, "function"
         is_local = parent is not None and parent.kind in ("function", "method", "variable")
         if not name or (kind == "variable" and is_local):
             continue
