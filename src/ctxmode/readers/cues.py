@@ -2,12 +2,11 @@
 
 import re
 from enum import IntEnum
-from itertools import repeat
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctxmode.readers import runners
+from ctxmode.readers.substrings import holders
 
 
 class Cue(IntEnum):
@@ -65,7 +64,9 @@ _STARTS = {
     Cue.TROUBLE: (r"[\w./\\-]++(?<!\d)(?::\d+:|\(\d+,\d+\))(?!.* note: )",),
 }
 _KNOWN = "|".join(f"(?P<{cue.name}>{'|'.join(starts)})" for cue, starts in _STARTS.items())
-_START = re.compile(f"{_PREFIX}(?P<tagged>{_TAG})(?:{_KNOWN})?")
+# No runner starts a line with a date, and most logs do: that spares trying each of the known starts.
+_DATE = r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]|\w{3} +\d\d? \d\d:\d\d"
+_START = re.compile(f"{_PREFIX}(?P<tagged>{_TAG})(?:(?={_DATE})|{_KNOWN}|)")
 _FOREIGN, _FAILED_TEST = re.compile(runners.FOREIGN), re.compile(runners.FAILED_TEST_END)
 
 # A line is read closely only if it holds one of these, which are far quicker to look for.
@@ -74,7 +75,7 @@ _TRIGGERS = (
     "missing|expected|undefined|timeout|timed out|exceed|exit|segmentation|critical|severe|conflict|violat|"
     "pass|skip|deprecated|of memory|no such|caused by| e | ok|http/|status|"
     "✓|✗|✕|✖|✘|× |❌|错误|失败|异常|超时|警告|无法|拒绝"
-).encode()
+)
 # Where each alternative starts with a fixed character, `re` skips ahead to it, several times faster.
 _NOTHING_WRONG = _any(
     r"(?:0(?<!\w0)|no(?<!\wno)|without) (?:tests? )?(?:error|fail|warning)\w*",
@@ -120,26 +121,11 @@ def counts_failures(totals: str) -> bool:
 
 def cues_of(lines: list[str]) -> list[Cue]:
     cues = [Cue.PLAIN] * len(lines)
-    triggered = _holding_triggers(lines)
+    triggered = set(np.concatenate(list(holders(lines, _TRIGGERS.split("|")).values())).tolist())
     for number, start in enumerate(map(_START.match, map(str.rstrip, lines))):
         if start and (start.lastgroup != "tagged" or number in triggered):
             cues[number] = _cue(start)
     return cues
-
-
-def _holding_triggers(lines: list[str]) -> set[int]:
-    """Places whose first three bytes could start a trigger are found at once, and only those are read."""
-    text = "\n".join(lines).encode("utf-8", "replace").lower()
-    could_start = np.zeros(1 << 16, bool)
-    could_start[[_triples(trigger)[0] for trigger in _TRIGGERS.split(b"|")]] = True
-    places = np.flatnonzero(could_start[_triples(text)])
-    places = places[np.fromiter(map(re.compile(_TRIGGERS).match, repeat(text), places.tolist()), bool)]
-    return set(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")).searchsorted(places).tolist())
-
-
-def _triples(text: bytes) -> NDArray[np.uint16]:
-    codes = np.frombuffer(text, np.uint8).astype(np.uint16)
-    return (codes[:-2] * np.uint16(41) + codes[1:-1]) * np.uint16(41) + codes[2:]
 
 
 def _cue(start: re.Match[str]) -> Cue:

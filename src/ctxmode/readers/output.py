@@ -1,13 +1,14 @@
 """A log or a command's output line by line, with what each line is and which lines repeat."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.readers.cues import Cue, cues_of
-from ctxmode.readers.patterns import CLIENT_ERROR, Numbers, firsts_of, numbered, patterns, shapes
+from ctxmode.readers.patterns import CLIENT_ERROR, Numbers, firsts_of, numbered, occurrence, patterns, shapes
 from ctxmode.text.ranges import rows
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
@@ -15,6 +16,9 @@ from ctxmode.types import Unit
 LONGEST_ROW = 320  # characters
 _TIME = re.compile(r".{0,60}?(?:\d\d[:.]\d\d[:.]\d\d|\b\d{6} \d{6}\b|\d{4}[-/]\d\d[-/]\d\d)|\[ *\d+\.\d+\]")
 _DIFF = re.compile(r"\s*[-+](?![-+])")
+_EXCERPT = re.compile(r" *(?:\d* \|(?: |$)|--> )")
+_GO_RUNNING = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
+_GO_PASSED, _GO_FAILED = re.compile(r"--- (?:PASS|SKIP): (\S+)"), re.compile(r"--- FAIL: (\S+)")
 _REPORT_ROWS = 120  # how far a failed test's report is taken to reach
 
 
@@ -71,6 +75,9 @@ def read_output(source: Source) -> Output:
     )
     if _is_journal(output):
         output = output._replace(is_journal=True)
+    else:
+        _excuse_passed_tests(output, source.text)
+        _mute_repeated_warnings(output)
     _join_source_lines(output)
     _attach_traces(output)
     return output
@@ -87,6 +94,33 @@ def _is_journal(output: Output) -> bool:
 def latest(marked: NDArray[np.bool_]) -> Numbers:
     """For each row, the last marked one at or before it, or -1."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
+
+
+def _excuse_passed_tests(output: Output, text: str) -> None:
+    """`go test -v` and `pytest -rA` report the tests that passed in the same form as those that failed."""
+    rows, cues = output.rows, output.cues
+    details = np.flatnonzero(output.are(Cue.DETAIL))
+    if len(details) and "=== RUN" in text:
+        passed = set(_GO_PASSED.findall(text)) - set(_GO_FAILED.findall(text))
+        marks = latest(output.are(Cue.PASSED, Cue.FAILED_TEST))[details]
+        for number, mark in zip(details.tolist(), marks.tolist(), strict=True):
+            if (running := _GO_RUNNING.search(rows[mark].text)) and running[1] in passed:
+                cues[number] = Cue.PASSED
+    ends = np.flatnonzero(output.are(Cue.SECTION, Cue.TOTALS)).tolist()
+    for start, end in pairwise(number for number in ends if "Captured" not in rows[number].text):
+        if "= PASSES =" in rows[start].text:
+            cues[start + 1 : end] = Cue.PASSED
+
+
+def _mute_repeated_warnings(output: Output) -> None:
+    """The source that a compiler quotes under a warning says nothing once that warning has been heard."""
+    rows = output.rows
+    warnings = np.flatnonzero(output.are(Cue.WARNING))
+    for number, is_repeat in zip(warnings.tolist(), occurrence(output.patterns[warnings]), strict=True):
+        if is_repeat and ": In " in rows[number - 1].text and rows[number - 1].text.endswith(":"):
+            output.cues[number - 1] = Cue.NOISE  # gcc names the function above it
+        while (number := number + 1) < len(rows) and _EXCERPT.match(rows[number].text):
+            output.cues[number] = Cue.NOISE if is_repeat else Cue.PLAIN
 
 
 def _join_source_lines(output: Output) -> None:

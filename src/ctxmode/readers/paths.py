@@ -1,10 +1,17 @@
 """grep output by file, and directory listings by folder."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from posixpath import commonprefix, splitext
+from itertools import groupby
+from posixpath import commonprefix
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
 from ctxmode.readers.symbols import language_of
@@ -27,7 +34,21 @@ _SECONDARY = re.compile(
     r"(?:^|/)(?:\..*|_*(?:(?:\w+_)?tests?|testing|docs?|examples?|fixtures|locales?|static|assets|templates|vendor"
     r"|node_modules|[^/]*-info|build|dist|target|pycache)_*)(?:/|$)"
 )
+_COLUMNS = re.compile(r"\s{2,}|\t")  # as `ls` prints them to a terminal
+_MESSAGES = ("ls: ", "find: ", "ls -", "$ ")  # a complaint, or the echo of the command
 _RUN = 300  # characters
+
+
+class Listing(NamedTuple):
+    folder_of_line: list[str]
+    folders: list[str]
+    """This and the next four have an item for each name."""
+    names: list[str]
+    extensions: list[str]
+    lines: Numbers
+    is_code: NDArray[np.bool_]
+    root: str
+    """The folder that all are under, with its closing slash."""
 
 
 def read_grep(source: Source, with_fields: bool) -> Reading | None:
@@ -68,33 +89,48 @@ def read_listing(source: Source) -> Reading | None:
     is_known = source.about.origin.startswith("folder:") or is_recursive or _is_tree(lines)
     if not (is_known or _are_entries(headed[1:])):
         return None
-    placed = source.derive(placed_in)
-    sizes = Counter(folder for folder, names in placed for _ in names)
+    listing = source.derive(entries_of)
+    sizes = Counter(listing.folders)
     tiles, seen = Tiles(source), Counter[str]()
-    root = len(commonprefix(list(sizes)).rpartition("/")[0])
-    heading, is_headed, has_code = -1, False, False
-    for number, (folder, names) in enumerate(placed, 1):
-        is_headed |= not names and source.lines[number - 1].endswith(":")
-        has_code |= any(map(language_of, names))
-        is_last = number == len(placed) or placed[number][0] != folder
-        room = _RUN if seen[folder] else _RUN // 4
-        if is_last or (names and tiles.line_starts[number + 1] - tiles.position > room):
+    starts = tiles.line_starts
+    code_before = np.bincount(listing.lines, listing.is_code, len(starts)).cumsum().tolist()
+    is_named = np.bincount(listing.lines, minlength=len(starts)).tolist()
+    done = 0
+    for folder, group in groupby(listing.folder_of_line):
+        end, heading = done + len(list(group)), -1
+        below = folder.removeprefix(listing.root.rstrip("/")).strip("/")
+        worth = 0.2 if is_secondary(below) else 1
+        while done < end:
             seen[folder] += 1
-            below = folder[root:].strip("/")
+            last = bisect_right(starts, starts[done] + (_RUN if seen[folder] > 1 else _RUN // 4), done, end)
+            last = next((line for line in range(last, end) if is_named[line]), end)
             distance = seen[folder] + below.count("/") + bool(below) + 1 / (1 + sizes[folder])
-            weight = (1 if has_code else 0.5) * (0.2 if is_secondary(below) else 1) / distance
-            label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and not is_last)
+            weight = worth * (1 if code_before[last] > code_before[done] else 0.5) / distance
+            label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and last < end)
+            own = tiles.take_lines(last, weight if sizes[folder] else 0.001, folder, heading, label)
             # In `ls -R`, a folder's heading and first names stand above all its other names.
-            own = tiles.take_lines(
-                number, weight if sizes[folder] else 0.001, folder, -1 if is_headed else heading, label
-            )
-            heading, is_headed, has_code = own if is_headed else heading, False, False
-    return Reading("listing", tiles.units, _shape(placed, sizes))
+            if heading < 0 and any(line.endswith(":") for line in source.lines[done:last]):
+                heading = own
+            done = last
+    return Reading("listing", tiles.units, _shape(listing, sizes))
 
 
-def placed_in(source: Source) -> list[tuple[str, list[str]]]:
-    """The folder and the names on each line of a listing."""
-    return list((_tree if _is_tree(sample(source)) else _listed)(source.lines))
+def entries_of(source: Source) -> Listing:
+    placed = list((_tree if _is_tree(sample(source)) else _listed)(source.lines))
+    folders = [folder for folder, names in placed for _ in names]
+    names = [name for _, names in placed for name in names]
+    kinds = [name[at:] if (at := name.rfind(".")) > 0 else "" for name in names]
+    code = set(filter(language_of, set(kinds)))
+    root = commonprefix([f"{folder}/" for folder in set(folders)])
+    return Listing(
+        [folder for folder, _ in placed],
+        folders,
+        names,
+        kinds,
+        np.arange(1, len(placed) + 1).repeat([len(names) for _, names in placed]),
+        np.fromiter(map(code.__contains__, kinds), bool, len(kinds)),
+        root[: root.rfind("/") + 1],
+    )
 
 
 def is_secondary(path: str) -> bool:
@@ -119,12 +155,15 @@ def _listed(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Each line's folder and names, from `find`, `git ls-files`, `ls -l` or `ls -R`."""
     heading = ""
     for line in lines:
-        if is_long := _LONG.match(line):
+        if line.startswith(_MESSAGES):
+            line = ""
+        elif " " in line and (is_long := _LONG.match(line)):
             line = "" if is_long[0].startswith("total") else line.split(None, 8)[-1].partition(" -> ")[0]
         elif line.endswith(":"):
             heading, line = line[:-1] + "/", ""
         folder, _, name = (heading + line.rstrip("/ ")).replace("\\", "/").rpartition("/")
-        names = [one for one in re.split(r"\s{2,}|\t", name) if one.strip(".")]  # a terminal has columns
+        names = _COLUMNS.split(name) if " " in name or "\t" in name else [name]
+        names = [one for one in names if one.strip(".")] if names[1:] or not name.strip(".") else names
         yield "" if folder == "." else folder.removeprefix("./"), names
 
 
@@ -137,18 +176,19 @@ def _tree(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
         above += [branch[2].rstrip("/")] if branch else []
 
 
-def _shape(placed: list[tuple[str, list[str]]], sizes: Counter[str]) -> str:
+def _shape(listing: Listing, sizes: Counter[str]) -> str:
     """The counts under each folder, at the first depth where the listing branches."""
     tops: Counter[str] = Counter()
     for depth in range(1, 12):
         tops = Counter()
         for folder, size in sizes.items():
-            tops["/".join(folder.split("/")[:depth]) or "."] += size
+            tops["/".join(f"{folder}/".removeprefix(listing.root).split("/")[:depth]).rstrip("/") or "."] += (
+                size
+            )
         if sum(size > 1 for size in tops.values()) > 1:
             break
-    shared = len(commonprefix(list(tops)).rpartition("/")[0])
-    folders = [f"{folder[shared + bool(shared) :]}/ {size:,}" for folder, size in tops.most_common()]
-    kinds = Counter(splitext(name)[1] for _, names in placed for name in names)
+    folders = [f"{folder}/ {size:,}" for folder, size in tops.most_common()]
+    kinds = Counter(listing.extensions)
     del kinds[""]
     parts = (
         f"{sizes.total():,} entries in {counted(len(sizes), 'folder')}",

@@ -1,5 +1,6 @@
 """Which lines say the same thing: those that differ only in numbers, ids and a name or two."""
 
+import random
 import re
 from collections import defaultdict
 from itertools import count
@@ -13,6 +14,7 @@ Numbers = NDArray[np.intp]
 _ZERO = re.compile(r"0(?<![^ =(\n]0)(?![\w:%-]|\.\d)")
 _STATUS = (re.compile(r'" ([45])\d\d '), re.compile(r"status(?:_code)?[=:] ?([45])\d\d\b"))
 _IS_HEX = bytes(code in b"0123456789abcdef-" for code in range(256))
+_PLAIN = bytes.maketrans(b"123456789\0", b"000000000 ")
 _VALUE = re.compile(
     r"(?<![\w-])(?:[A-Za-z_-]*+\d[!-+\--{]*+|(?<==)[\w-]++\.\S++"
     r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)",
@@ -64,7 +66,7 @@ def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     ids, ends, is_value = _words(lines)
     starts = np.concatenate([[0], ends[:-1] + 1])
     places = np.arange(len(ids)) - starts.repeat(ends - starts + 1) + 1
-    placed = np.random.default_rng(0).integers(1 << 40, size=len(is_value))[ids] * places
+    placed = (np.frombuffer(random.Random(0).randbytes(8 * len(is_value)), np.int64) >> 24)[ids] * places
     exact = np.add.reduceat(placed, starts) + kinds
     # The rarest word of a line is the one most likely to be a name.
     frequency = np.where(is_value, len(ids), np.bincount(ids))[ids]
@@ -78,9 +80,11 @@ def patterns(lines: list[str], kinds: Numbers) -> Numbers:
 
 def _words(lines: list[str]) -> tuple[Numbers, Numbers, NDArray[np.bool_]]:
     """Every word's number, with values blanked; where each line ends; and which numbers say nothing."""
-    words = ("\n".join(lines).replace("\0", " ") + "\n").replace("\n", " \0 ").split()
+    text = ("\n".join(lines) + "\n").encode("utf-8", "replace").translate(_PLAIN)
+    words = text.replace(b"\n", b" \0 ").split()
     raw = numbered(words)
-    blanked = _VALUE.sub("0", "\n".join([words[first] for first in firsts_of(raw)])).split("\n")
+    distinct = b"\n".join([words[first] for first in firsts_of(raw)]).decode()
+    blanked = _VALUE.sub("0", distinct).split("\n")
     ids = numbered(blanked)[raw]
     vocabulary = list(dict.fromkeys(blanked))
     is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])

@@ -27,6 +27,7 @@ SECTION = (r"-+ Captured \w+ \w+ -|=+ (?:warnings summary|slowest|PASSES|short t
 TOTALS = (
     r"(?:=+ )?\d+ (?:failed|passed|errors?|skipped|warnings?)\b.* in \d",  # pytest
     r"Test(?:s| Suites| Files):? +\d+ (?:failed|passed|skipped)",  # Jest, Vitest
+    r"[#ℹ] (?:pass|fail) \d+$",  # node --test, tape
     r"test result: ",  # cargo
     r"FAIL\t\S+\t[\d.]+s$",  # go test
     r"Tests run: \d+(?!.*Time elapsed)|\d+ tests? completed|BUILD SUCCESS",  # Maven, Gradle
@@ -35,13 +36,14 @@ TOTALS = (
     r"\d+ (?:examples?|tests?|runs|specs?), \d+ (?:failure|assertion|passed)",
 )
 PASSED = (
-    r"[✓✔√]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE)|\[ +OK +\]|\? .*no test files",
+    r"[✓✔√]|ok\s|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE|NAME)|\[ +OK +\]|\? .*no test files",
     r"[^\s:]++(?<=\.py)::\S+$",  # pytest starts a test
     r"\S++ (?:PASSED|SKIPPED|XFAIL)\b|test \S++ \.\.\. ok$",  # pytest, cargo
 )
 FAILED_TEST = (
     r"_{3,}+ \S.* _{3,}$|_ \S{40,} _$",  # pytest
     r"● (?!Console)",  # Jest
+    r"FAIL  \S+ > ",  # Vitest
     r"--- FAIL: ",  # go test
     r"---- \S.* stdout ----",  # cargo
     r"Failed tests:|Tests in error:",  # Maven
@@ -53,7 +55,7 @@ FAILED_TEST_END = (
 DETAIL = (
     r"E {3}|> {3}\s*\S|\S++(?<=\d:) \w*(?:Error|Exception|Failed|Exit)$",  # pytest
     r"> +\d+ \||(?:[-+] )?(?:[Ee]xpected|[Rr]eceived|[Aa]ctual|[Gg]ot|[Ww]ant|left|right)(?: \w+)? ?:",
-    r"--> \S+:\d",  # rustc
+    r"--> \S+:\d|❯ \S+:\d+:\d+$",  # rustc, Vitest
     r"\w++(?<=_test)\.go:\d+: ",  # go test
     r"[A-Z]\w++(?:>\w++)?\.\w++:\d+(?:->| \S)",  # Maven's summary
     r"\* What went wrong:|symbol *: |location *: ",  # Gradle, javac

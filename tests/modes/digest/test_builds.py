@@ -102,3 +102,36 @@ def test_run_slices_a_real_pytest_failure(cli, project, monkeypatch):
     assert done.returncode == 1
     for part in ("exit 1", "assert 150 != 150", "test_sum.py:4", "1 failed, 299 passed"):
         assert part in done.out
+
+
+NAMES = [f"{a}{b}{c}" for a in "abcde" for b in "fghij" for c in "klmnop"]
+
+
+def test_what_passing_go_tests_logged_is_left_out(workspace):
+    passing = [
+        f"=== RUN   Test_{name}\n    cart_test.go:3: {name} is {name[::-1]}\n--- PASS: Test_{name} (0.00s)\n"
+        for name in NAMES
+    ]
+    failing = "=== RUN   TestTotal\n    cart_test.go:73: Total() = 7, want 10\n    cart_test.go:74: done\n"
+    passing.insert(70, failing + "--- FAIL: TestTotal (0.00s)\n")
+    text = workspace.slice("".join([*passing, "FAIL\nFAIL\tshop/cart\t0.011s\n"]).encode(), budget=300).text
+    assert "want 10" in text and text.count("cart_test.go:3:") == 0
+
+
+def test_pytests_reports_of_passed_tests_are_no_failures(workspace):
+    output = "==== FAILURES ====\n____ test_key ____\nE   KeyError: 'port'\n==== PASSES ====\n"
+    output += "".join(f"____ test_{name} ____\n---- Captured stdout call ----\n{name}\n" for name in NAMES)
+    output += "==== short test summary info ====\n==== 1 failed, 150 passed in 0.41s ====\n"
+    text = workspace.slice(output.encode(), budget=400).text
+    assert "KeyError" in text and text.count("____ test_") == 1
+
+
+def test_the_source_under_a_repeated_warning_is_left_out(workspace):
+    warnings = [
+        f"a.c: In function '{name}':\na.c:{n}:9: warning: unused variable 'spare' [-Wunused-variable]\n"
+        f"  {n} | int {name}(void) {{ int spare; }}\n      |        ^~~~~\n"
+        for n, name in enumerate(NAMES, 100)
+    ]
+    warnings.insert(70, "a.c:72:39: error: no member named 'cost'\n   72 | return it->cost;\n")
+    text = workspace.slice("".join(warnings).encode(), budget=400).text
+    assert "it->cost" in text and text.count("int spare") <= 1

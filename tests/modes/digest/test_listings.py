@@ -33,3 +33,8 @@ def test_a_match_is_quoted_with_its_whole_path(workspace):
 def test_every_budget_holds(workspace, question):
     for budget in range(60, 700, 37):
         assert workspace.slice(LS.encode(), question, budget=budget).tokens <= budget
+
+
+def test_a_complaint_among_the_names_is_no_folder(workspace):
+    text = FIND + "find: ‘/srv/app/private’: Permission denied\n"
+    assert "under /srv/app/;" in workspace.slice(text.encode(), budget=600).text

@@ -2,8 +2,6 @@
 
 from bisect import bisect_right
 from collections import Counter
-from math import log2
-from posixpath import commonprefix
 
 import numpy as np
 
@@ -12,8 +10,8 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked
 from ctxmode.ranking.neighbours import Scores
 from ctxmode.ranking.packing import best_first
-from ctxmode.readers.paths import is_secondary, placed_in
-from ctxmode.readers.symbols import language_of
+from ctxmode.readers.paths import entries_of, is_secondary
+from ctxmode.readers.patterns import numbered, occurrence
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
@@ -26,26 +24,19 @@ _SECONDARY, _NOT_CODE = 0.15, 0.3
 
 def outline(source: Source, quoted: set[int], ranking: Bm25, asked: Asked | None, room: int) -> str:
     """Lines of at most `room` tokens, with the likeliest names that are not on the `quoted` lines."""
-    placed = source.derive(placed_in)
-    root = commonprefix([f"{folder}/" for folder, names in placed if names])
-    root = root[: root.rfind("/") + 1]
-    entries = [
-        (f"{folder}/"[len(root) :].lstrip("/"), name)
-        for line, (folder, names) in enumerate(placed, 1)
-        if line not in quoted
-        for name in names
-    ]
-    sizes = Counter(folder for folder, _ in entries)
+    listing = source.derive(entries_of)
+    names, folders, root = listing.names, listing.folders, listing.root
+    weights, sizes, usual = source.derive(_weighed)
     if len(sizes) < 2:
         return ""
-    uses = Counter(name for _, name in entries)
-    usual = {name: count for name, count in uses.most_common(_USUAL) if count >= _OFTEN}
-    scores = _weights(entries)
+    is_quoted = np.isin(listing.lines, list(quoted))
+    sizes = sizes - Counter(folders[number] for number in np.flatnonzero(is_quoted))
+    scores = weights * ~is_quoted
     if asked:
-        _, matches = answer_scores(ranking, [Unit(name) for _, name in entries], asked.concepts, [], 0)
+        _, matches = answer_scores(ranking, source.derive(_as_units), asked.concepts, [], 0)
         best = best_first(matches * scores**0.25)[:_MATCHES]
         scores[best] = scores.max() + matches[best]
-    order = [number for number in best_first(scores) if entries[number][1] not in usual][:room]
+    order = best_first(scores)[:room]
     title = f"by folder, under {root}" if root.strip("/") else "by folder"
     if usual:
         title += "; in many: " + ", ".join(f"{name} ×{count}" for name, count in usual.items())
@@ -53,8 +44,8 @@ def outline(source: Source, quoted: set[int], ranking: Bm25, asked: Asked | None
     def written(count: int) -> str:
         shown: dict[str, list[str]] = {}
         for number in sorted(order[:count]):
-            shown.setdefault(entries[number][0], []).append(entries[number][1])
-        rows = [_row(folder, sorted(names), sizes[folder]) for folder, names in shown.items()]
+            shown.setdefault(folders[number], []).append(names[number])
+        rows = [_row(_below(root, folder), sorted(own), sizes[folder]) for folder, own in shown.items()]
         return "".join([f"\n[{title}]", *rows]) if rows else ""
 
     return written(
@@ -62,22 +53,33 @@ def outline(source: Source, quoted: set[int], ranking: Bm25, asked: Asked | None
     )
 
 
-def _weights(entries: list[tuple[str, str]]) -> Scores:
-    """Code comes first, in shallow folders that hold much of it."""
-    is_code = {name: bool(language_of(name)) for name in {name for _, name in entries}}
-    code = Counter(folder for folder, name in entries if is_code[name])
-    worth = {
-        folder: log2(4 + min(code[folder], _PLENTY))
-        / (1 + folder.count("/"))
-        * _SECONDARY ** is_secondary(folder)
-        for folder in {folder for folder, _ in entries}
-    }
-    weights, seen = [], Counter[str]()
-    for folder, name in entries:
-        seen[folder] += 1
-        weight = worth[folder] * (1 if is_code[name] or "." not in name else _NOT_CODE)
-        weights.append(weight * _SECONDARY ** is_secondary(name) / max(seen[folder] / _PLENTY, 1))
-    return np.array(weights)
+def _weighed(source: Source) -> tuple[Scores, Counter[str], dict[str, int]]:
+    """Each name's weight, each folder's size, and the usual names with their counts.
+
+    Code comes first, in shallow folders that hold much of it.
+    """
+    listing = source.derive(entries_of)
+    sizes, uses = Counter(listing.folders), Counter(listing.names)
+    usual = {name: count for name, count in uses.most_common(_USUAL) if count >= _OFTEN}
+    below = [_below(listing.root, folder) for folder in sizes]
+    worth = np.array([_SECONDARY ** is_secondary(folder) / (1 + folder.count("/")) for folder in below])
+    places = numbered(listing.folders)
+    worth *= np.log2(4 + np.bincount(places, listing.is_code).clip(max=_PLENTY))
+    weights = worth[places] / np.maximum((occurrence(places) + 1) / _PLENTY, 1)
+    weights *= np.where(listing.is_code, 1, _NOT_CODE)
+    for number in np.flatnonzero(~listing.is_code).tolist():
+        if listing.names[number].find(".") < 1:  # a folder, or a hidden file
+            weights[number] *= _SECONDARY ** is_secondary(listing.names[number]) / _NOT_CODE
+    weights *= [name not in usual for name in listing.names]
+    return weights, sizes, usual
+
+
+def _as_units(source: Source) -> list[Unit]:
+    return list(map(Unit, source.derive(entries_of).names))
+
+
+def _below(root: str, folder: str) -> str:
+    return f"{folder}/".removeprefix(root).lstrip("/")
 
 
 def _row(folder: str, names: list[str], size: int) -> str:
