@@ -49,3 +49,26 @@ def user(content):
 
 def assistant(content):
     return {"role": "assistant", "content": content}
+
+
+def shell_step(call, printed, exit_code=0):
+    ran = {"stdout": printed, "stderr": "", "outcome": {"type": "exit", "exit_code": exit_code}}
+    return [
+        {"type": "shell_call", "call_id": call, "action": {"commands": ["make"]}},
+        {"type": "shell_call_output", "call_id": call, "output": [ran]},
+    ]
+
+
+def web_search(call, found):
+    """The blocks of a reply for which Anthropic searched."""
+    page = {"type": "web_search_result", "url": "https://example.com", "title": "Kettles"}
+    cited = {"type": "web_search_result_location", "url": page["url"], "encrypted_index": "e"}
+    return [
+        {"type": "server_tool_use", "id": call, "name": "web_search", "input": {"query": "kettles"}},
+        {
+            "type": "web_search_tool_result",
+            "tool_use_id": call,
+            "content": [page | {"encrypted_content": found}],
+        },
+        {"type": "text", "text": "They boil.", "citations": [cited]},
+    ]

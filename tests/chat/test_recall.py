@@ -84,7 +84,7 @@ def test_recalled_turns_stay_the_same_through_a_tool_loop():
 
 def test_meaning_finds_what_words_do_not(monkeypatch):
     class Animals:
-        def embed(self, texts):
+        def embed(self, texts, is_query):
             is_pet = np.array([("beagle" in text or "pet" in text) for text in texts], np.float32)
             return np.stack([is_pet, 1 - is_pet], axis=1)
 

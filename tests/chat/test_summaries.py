@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -61,11 +62,17 @@ def test_summaries_are_rare_and_never_overflow():
     assert "Small talk." in prompts[-1]
 
 
+NO_SUMMARIES = [
+    *(" ", None, "Error: rate limited", "I’m sorry, but I can't help with that.", "I cannot summarise this."),
+    *("很抱歉，我无法完成该请求。", "服务器繁忙，请稍后再试。", "<think>The user wants a summ"),
+]
+
+
 def fail(_):
     raise RuntimeError("down")
 
 
-@pytest.mark.parametrize("reply", [fail, lambda _: " ", lambda _: None, lambda _: "Error: rate limited"])
+@pytest.mark.parametrize("reply", [fail, *(lambda _, text=text: text for text in NO_SUMMARIES)])
 def test_a_failed_summary_changes_nothing_and_is_not_retried_at_once(reply):
     calls = []
     chat = long_chat(summarizer=lambda prompt: calls.append(1) or reply(prompt))
@@ -120,3 +127,37 @@ def test_an_endpoint_can_summarise(provider, api, header, version):  # noqa: F81
 def test_settings_can_name_the_endpoint(provider, home, tmp_path):  # noqa: F811
     (home / "config.toml").write_text(f'[models.summary]\nbase_url = "{provider.url}"\napi = "anthropic"')
     assert "Noted." in summarised(long_chat(workspace=tmp_path / "chats"))
+
+
+def test_a_models_reasoning_is_no_part_of_its_summary():
+    text = summarised(long_chat(summarizer=lambda _: "<think>Hm, let me see.</think>\nThey chatted."))
+    assert "They chatted." in text and "let me see" not in text
+
+
+@pytest.mark.parametrize(
+    ("api", "reply"),
+    [
+        ("openai", {"choices": [{"finish_reason": "length", "message": {"content": "They spoke of"}}]}),
+        ("openai", {"choices": [{"finish_reason": "stop", "message": {"content": None, "refusal": "No."}}]}),
+        ("openai", {"choices": []}),
+        ("anthropic", {"stop_reason": "max_tokens", "content": [{"type": "text", "text": "They spoke of"}]}),
+        ("anthropic", {"stop_reason": "refusal", "content": [{"type": "text", "text": "They spoke of"}]}),
+    ],
+)
+def test_an_unfinished_or_refused_summary_changes_nothing(provider, api, reply):  # noqa: F811
+    provider.reply = lambda handler: handler.send(200, json.dumps(reply).encode())
+    assert summarised(long_chat(summarizer=Summarizer(base_url=provider.url, api=api))) == summarised(
+        long_chat()
+    )
+
+
+def test_an_endpoint_waits_when_told_to_and_learns_the_name_of_its_limit(provider):  # noqa: F811
+    def reply(handler):
+        if len(provider.seen) == 1:
+            return handler.send(429, b"{}", headers=[("retry-after", "0.01")])
+        provider.reply = None
+        return handler.send(400, b'{"error": {"message": "Use \'max_completion_tokens\' instead."}}')
+
+    provider.reply = reply
+    assert Summarizer(base_url=provider.url)("Summarise.") == "Noted."
+    assert "max_completion_tokens" in provider.last and "max_tokens" not in provider.last

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ctxmode import ContextManager
 from ctxmode.chat import MODES
 from ctxmode.errors import TooLarge
-from tests.chat.talks import rows
+from tests.chat.talks import rows, shell_step, web_search
 from tests.chat.validators import CHECKS, tokens_of
 
 PIXEL = "iVBORw0KGgo="
@@ -40,7 +40,20 @@ def shapes(text, id, other):
     calling = {"role": "assistant", "content": None, "tool_calls": [call(id, "{}"), call(other, text)]}
     result = {"type": "tool_result", "tool_use_id": id, "content": [block, image]}
     said = {"type": "output_text", "text": text, "annotations": []}
+    legacy = {"role": "assistant", "content": None, "function_call": {"name": "f", "arguments": text}}
+    returned = {"role": "function", "name": "f", "content": text or None}
+    shell, printed = shell_step(id, text)
+    click = {"type": "computer_call", "id": "cu", "call_id": id, "action": {"type": "screenshot"}}
+    screen = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{PIXEL}"}
+    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": text}}
     return [
+        [legacy, returned],
+        [reasoning, shell, printed],
+        [reasoning, click, {"type": "computer_call_output", "call_id": id, "output": screen}],
+        [{"role": "assistant", "content": web_search(id, text)}],
+        [{"role": "user", "content": [document, block]}],
+        [calling | {"reasoning_content": text}, answer],
+        *([lone] for lone in (legacy, returned, shell, printed)),
         *([{"role": role, "content": text}] for role in ("user", "user", "user", "assistant", "assistant")),
         [{"role": "system", "content": text[:60]}],
         [{"role": "user", "content": [block, picture], "name": "Ann Lee"}],

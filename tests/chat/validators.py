@@ -2,15 +2,20 @@
 
 import json
 import re
+from itertools import pairwise
 
 from ctxmode.text.tokens import count_tokens
+
+_CALLS = {"function_call": "arguments", "shell_call": "action", "computer_call": "action"}
+_OUTPUTS = {"function_call_output": (str, list), "shell_call_output": list, "computer_call_output": dict}
 
 
 def check_openai(request):
     waiting = set()
-    for message in request["messages"]:
+    for before, message in pairwise([{}, *request["messages"]]):
         role, content = message["role"], message.get("content")
-        assert role in ("system", "developer", "user", "assistant", "tool")
+        assert role in ("system", "developer", "user", "assistant", "tool", "function")
+        assert role != "function" or before["function_call"]["name"] == message["name"]
         assert re.fullmatch(r"[^\s<|\\/>]{1,64}", message.get("name", "x"))
         if isinstance(content, list):
             kinds = ("text", "image_url", "file", "input_audio") if role == "user" else ("text",)
@@ -33,17 +38,17 @@ def check_responses(request):
     waiting, items = set(), request["input"]
     for item, following in zip(items, [*items[1:], {}], strict=False):
         kind = item.get("type", "message")
-        if kind == "function_call":
-            assert isinstance(item["arguments"], str) and item["call_id"] not in waiting
-            waiting.add(item["call_id"])
-        elif kind == "function_call_output":
-            waiting.remove(item["call_id"])
+        if kind in _CALLS:
+            assert isinstance(item[_CALLS[kind]], str if kind == "function_call" else dict)
+            assert (kind, item["call_id"]) not in waiting
+            waiting.add((kind, item["call_id"]))
+        elif kind.removesuffix("_output") in _CALLS:
+            waiting.remove((kind.removesuffix("_output"), item["call_id"]))
+            assert isinstance(item["output"], _OUTPUTS[kind])
         elif kind == "reasoning":
-            assert following.get("role") == "assistant" or following.get("type") in (
-                "function_call",
-                "reasoning",
-            )
+            assert following.get("role") == "assistant" or following.get("type") in (*_CALLS, "reasoning")
         elif kind == "message":
+            assert item["role"] in ("system", "developer", "user", "assistant")
             assert item["role"] == "assistant" or not waiting, "a call has no result"
             kinds = (
                 ("output_text",)
@@ -66,11 +71,14 @@ def check_anthropic(request):
         assert sorted(results) == sorted(waiting), "calls and results differ"
         assert all(block["type"] == "tool_result" for block in blocks[: len(results)])
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        served = [block["tool_use_id"] for block in blocks if block["type"] == "web_search_tool_result"]
+        assert served == [block["id"] for block in blocks if block["type"] == "server_tool_use"]
+        assert served or not any(block.get("citations") for block in blocks)
         for block in blocks:
             own = (
                 ("image", "document", "tool_result")
                 if message["role"] == "user"
-                else ("thinking", "tool_use")
+                else ("thinking", "tool_use", "server_tool_use", "web_search_tool_result")
             )
             assert block["type"] in ("text", "compaction", *own)
             assert block["type"] != "text" or block["text"].strip()
@@ -83,7 +91,7 @@ def check_anthropic(request):
 
 
 CHECKS = {"openai": check_openai, "responses": check_responses, "anthropic": check_anthropic}
-_SAID = ("content", "text", "system", "arguments", "output", "thinking", "name", "instructions")
+_SAID = ("content", "text", "system", "arguments", "output", "thinking", "name", "instructions", "stdout")
 
 
 def texts_of(value, key=""):

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from ctxmode.chat import intake, read_back
 from ctxmode.chat.formats.messages import Json, copied
-from ctxmode.chat.formats.reading import as_json, checked_format, read
+from ctxmode.chat.formats.reading import checked_format, read
 from ctxmode.chat.log import events
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Conversation, Journal
@@ -70,13 +70,13 @@ class Dialogue:
     ) -> None:
         """Add a message by its role and content, or as any provider's dict or SDK object."""
         given = {"role": role, "content": content} if isinstance(role, str) else role
-        if name and isinstance(given := as_json(given), dict):
+        if name and isinstance(given := intake.as_json(given), dict):
             given["name"] = name
-        self.add_said([intake.said(given, None, at)])
+        self.add_said(intake.said([given], None, at))
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
         """Add all of them together, or none. `format` is needed only to overrule what their shape says."""
-        self.add_said([intake.said(message, format and checked_format(format)) for message in messages])
+        self.add_said(intake.said(messages, format and checked_format(format)))
 
     def add_said(self, said: Sequence[events.Said]) -> None:
         def decide(history: History) -> list[events.Event]:
@@ -130,7 +130,9 @@ class Dialogue:
     def pin(self, fact: str) -> None:
         if not isinstance(fact, str) or not fact.strip():
             raise BadInput(f"A pinned fact is some text, not {fact!r}.")
-        self.state.change(lambda history: [] if fact in history.pins else [events.Pinned(as_json(fact))])
+        self.state.change(
+            lambda history: [] if fact in history.pins else [events.Pinned(intake.as_json(fact))]
+        )
 
     def unpin(self, fact: str) -> None:
         if not self.state.change(lambda history: [events.Pinned(fact, True)] if fact in history.pins else []):

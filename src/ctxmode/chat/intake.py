@@ -1,32 +1,64 @@
 """Checks what an app hands over, and makes it ours."""
 
+import json
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
-from ctxmode.chat.formats.messages import Counter, Json, Message, as_text, measured
-from ctxmode.chat.formats.reading import as_json, format_of, read, without_breakpoints
+from ctxmode.chat.formats.breakpoints import without_breakpoints
+from ctxmode.chat.formats.costs import measured
+from ctxmode.chat.formats.messages import Counter, Json, Message, as_text
+from ctxmode.chat.formats.reading import format_of, read
 from ctxmode.chat.log.events import Said
 from ctxmode.errors import BadInput
+from ctxmode.text.decoding import valid
 
 When = datetime | date | str | float | None
 _DEEPEST = 100
 
 
-def said(given: Any, format: str | None, at: When = None) -> Said:
-    raw = as_json(given)
-    if not isinstance(raw, dict):
-        raise BadInput(f"A message is a dict with `role` and `content`, not {type(given).__name__}.")
-    return checked(raw, format or format_of(raw), stamp(raw.pop("at", None) or at))
+def as_json(value: object) -> Any:
+    """A private copy of dicts, lists and SDK objects, as plain JSON data."""
+    try:
+        return json.loads(valid(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_dumped)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadInput(f"A message must be JSON data or an SDK's object: {error}.") from None
+
+
+def _dumped(value: Any) -> object:
+    if hasattr(value, "model_dump"):
+        local = getattr(value, "__api_exclude__", None)  # what an SDK parsed for the app, and never sends
+        return value.model_dump(mode="json", exclude_none=True, by_alias=True, exclude=local)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def said(messages: Iterable[Any], format: str | None = None, at: When = None) -> list[Said]:
+    done, now = [], stamp(at)
+    for raw in as_json(list(messages)):
+        if not isinstance(raw, dict):
+            raise BadInput(f"A message is a dict with `role` and `content`, not {type(raw).__name__}.")
+        own = raw.pop("at", None)
+        done.append(checked(raw, format or format_of(raw), stamp(own) if own else now))
+        if (
+            raw.get("content") is None
+            and raw.get("role") in ("user", "system")
+            and "output_config" not in raw
+        ):
+            raise BadInput(f"The message {as_text(raw)[:120]} has no content.")
+    return done
 
 
 def checked(raw: Json, format: str, at: str) -> Said:
+    if len(raw) == 2 and raw.get("role") in ("user", "assistant") and isinstance(raw.get("content"), str):
+        return Said(raw, format, at)  # as most are
     if _is_deeper(raw, _DEEPEST):
         raise BadInput(f"A message is nested more than {_DEEPEST} deep. Give such data as text.")
-    if raw.get("role") != "system":
-        raw = without_breakpoints(raw)
-    if not read(raw, format).parts and raw.get("role") != "assistant" and raw.get("content") is None:
-        raise BadInput(f"The message {as_text(raw)[:120]} has no content.")
-    return Said(raw, format, at)
+    read(raw, format)
+    return Said(raw if raw.get("role") == "system" else without_breakpoints(raw), format, at)
 
 
 def _is_deeper(value: Json | list[Any], levels: int) -> bool:

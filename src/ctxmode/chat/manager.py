@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, overload
 from ctxmode.chat import intake, margins
 from ctxmode.chat.dialogue import Dialogue
 from ctxmode.chat.formats.messages import Counter, Json, as_text
-from ctxmode.chat.formats.reading import as_json, checked_format
+from ctxmode.chat.formats.reading import checked_format
 from ctxmode.chat.log.events import Calibrated, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Location, opened
@@ -128,8 +128,10 @@ class ContextManager(Dialogue):
         reply_tokens = options.reply_tokens if reply_tokens is None else reply_tokens
         check_count("reply_tokens", reply_tokens, 0)
         system = intake.system_messages(system_prompt, format, self._count_fixed)
-        tools = as_json(tools) if tools else None
-        tool_tokens = self._count_fixed(as_text(tools)) if tools else 0
+        tools = intake.as_json(tools) if tools else None
+        # A deferred tool reaches the model only once it has searched for it.
+        loaded = [tool for tool in tools or () if not (isinstance(tool, dict) and tool.get("defer_loading"))]
+        tool_tokens = self._count_fixed(as_text(loaded)) if loaded else 0
         guess = margins.first_guess(model, format, is_exact=options.counter is not None)
         with self.state.lock:
             while True:
@@ -154,12 +156,17 @@ class ContextManager(Dialogue):
 
     def record_usage(self, reported: Any, window: Window | None = None) -> Usage:
         """Take the `usage` of the reply to a window, by default the last. It corrects the margin."""
-        sent, table = window or self._last(), as_json(reported)
+        sent, table = window or self._last(), intake.as_json(reported)
         table = {"input_tokens": table} if isinstance(table, int) else table
-        used = margins.read_usage(table.get("usage") or table) if isinstance(table, dict) else Usage()
-        if not used.input:
-            raise BadInput(f"Usage needs `prompt_tokens` or `input_tokens`: {as_text(table)[:80]}")
-        self.state.change(lambda now: [used, margins.corrected(_known(now, sent), sent.tokens, used.input)])
+        table = (table.get("usage") or table) if isinstance(table, dict) else {}
+        if not (used := margins.read_usage(table)).input:
+            raise BadInput(f"Usage needs `prompt_tokens` or `input_tokens`, not {reported!r:.80}.")
+        if margins.is_several_prompts(table):
+            self.state.change(lambda _: [used])
+        else:
+            self.state.change(
+                lambda now: [used, margins.corrected(_known(now, sent), sent.tokens, used.input)]
+            )
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:

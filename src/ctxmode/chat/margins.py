@@ -12,10 +12,11 @@ _SAME_TOKENIZER = re.compile(r"(?:^|[/:])(?:gpt-(?:4o|4\.\d|[5-9]|oss)|chatgpt|o
 _MARGIN, _SAFETY, _WIDEST = 1.25, 1.03, 4.0
 _LOWEST_CEILING = 128
 _OVERFLOW = re.compile(
-    "context_length_exceeded|maximum context length|prompt is too long"
-    "|exceeds? (?:the )?context (?:limit|window)"
-    "|exceeds the available context size|exceed_context_size|input is too long|range of input length"
-    "|exceeded model token limit",
+    "context[_ ]length[_ ]exceeded|maximum (?:context|prompt|model) length|(?:prompt|input) (?:is )?too long"
+    "|exceeds? (?:the )?context (?:limit|window)|exceeds the available context size|exceed_context_size"
+    "|range of input length|exceeded model token limit|input token count.{0,40}exceeds the maximum"
+    "|(?:longer|greater) than the (?:model'?s )?context length|context (?:window exceeds|length is only)"
+    "|reduce the length of the messages|request_too_large",
     re.IGNORECASE,
 )
 _LIMIT = re.compile(r"(?:context length is |context size \(|\d(?: tokens)? > )(\d{1,9})")
@@ -40,7 +41,14 @@ def read_usage(usage: Json) -> Usage:
     # Anthropic alone leaves its cache's tokens out of `input_tokens`.
     total = number(usage, "prompt_tokens") or number(usage, "input_tokens") + read + written
     cached = read or number(details, "cached_tokens") or number(usage, "prompt_cache_hit_tokens")
+    written = written or number(details, "cache_write_tokens", "cache_creation_input_tokens")
     return Usage(total, cached, written, number(usage, "completion_tokens", "output_tokens"), 1)
+
+
+def is_several_prompts(usage: Json) -> bool:
+    """A provider that runs its own tools sums every pass, which says nothing of how it counts ours."""
+    runs = usage.get("server_tool_use")
+    return isinstance(runs, dict) and any(runs.values())
 
 
 def corrected(known: Calibrated, counted: int, reported: int) -> Calibrated:

@@ -11,18 +11,8 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.messages import (
-    MESSAGE_TOKENS,
-    Counter,
-    Message,
-    Part,
-    as_text,
-    marked,
-    part_tokens,
-    tokens_of,
-    written,
-)
-from ctxmode.chat.formats.openai import left_out
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, part_tokens, tokens_of, written
+from ctxmode.chat.formats.messages import Counter, Message, Part, as_text, marked
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
@@ -36,6 +26,7 @@ _ID = re.compile(r"(?<![\w-])(?!\d{4}-\d\d-)(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z_
 _SEARCHED_FOR_IDS = 20_000  # characters
 _QUESTION = 300  # characters from each end of a long question
 _SMALLEST = 24  # tokens; below this only the handle is shown
+_NAMED = "message", "function_call", "custom_tool_call", "shell_call", "apply_patch_call"  # by an optional id
 _BARE = "[ctx:q7z2x4k6j3w]", '{"shortened":"[ctx:q7z2x4k6j3w]"}'
 
 
@@ -44,9 +35,8 @@ def handle_of(text: str) -> str:
 
 
 def source_of(part: Part) -> Source:
-    about = About(is_error=bool((part.raw or {}).get("is_error")))
     text = part.whole or part.text
-    return Source(text.encode(), about, handle_of(text))
+    return Source(text.encode(), About(is_error=part.is_error), handle_of(text))
 
 
 def ends_of(text: str) -> str:
@@ -106,15 +96,19 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
         return part
     if part.kind == "thinking":
         return None
-    if part.kind not in ("text", "call", "result"):
-        cut = Part("text", left_out(part), is_cut=True)
+    is_other = part.kind == "other"
+    if part.kind in ("image", "file") or (is_other and not part.text):
+        cut = Part("text", part.words, part.id, is_cut=True)
     else:
         source = source_of(part)
         cut = replace(part, text="", media=(), is_cut=True, whole=part.whole or part.text)
-        note = "".join(f"\n{left_out(one)}" for one in part.media[:1])
+        cut = replace(cut, kind="text", raw=None) if is_other else cut
+        note = "".join(f"\n[{one.type} left out]" for one in part.media[:1])
 
         def framed(text: str) -> str:
-            return as_text({"shortened": text}) if part.kind == "call" else text + note
+            if part.kind == "call":
+                return as_text({"shortened": text})
+            return marked(re.sub(r"\W", "", part.type), text) if is_other else text + note
 
         take = partial(_with_ids if part.kind == "result" else passages, source, question)
         room = tokens - part_tokens(cut, count)
@@ -148,8 +142,12 @@ def squeezed(
     cut = [with_cut_parts(one, lambda part: max(cap, least[id(part)]), question, count) for one in messages]
     if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
         # The provider refuses an item that it knows by id without the reasoning that led to it.
-        cut = [replace(m, raw={k: v for k, v in m.raw.items() if k != "id"}) for m in cut]
+        cut = [_nameless(message) if message.raw.get("type") in _NAMED else message for message in cut]
     return [message for message in cut if message.parts or not message.is_edited]
+
+
+def _nameless(message: Message) -> Message:
+    return replace(message, raw={key: value for key, value in message.raw.items() if key != "id"})
 
 
 def _least(part: Part, count: Counter) -> int:
@@ -164,7 +162,7 @@ def retold(steps: list[Message], tokens: int, question: str, count: Counter) -> 
     parts = [part for message in steps for part in message.parts]
     names = {part.id: part.name for part in parts if part.kind == "call"}
     results = [part for part in parts if part.kind == "result"]
-    labels = [names[one.id] + (" failed: " if (one.raw or {}).get("is_error") else ": ") for one in results]
+    labels = [names[one.id] + (" failed: " if one.is_error else ": ") for one in results]
     each = (tokens - MESSAGE_TOKENS - count(marked("tool results", "\n".join(labels)))) // len(results)
     cuts = (
         cut_part(Part("text", one.text, whole=one.whole, tokens=count(one.text)), each, question, count)

@@ -1,7 +1,9 @@
 """Texts as vectors, from an ONNX model on a hub or in a folder, or from an embeddings endpoint."""
 
+import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,10 @@ from numpy.typing import NDArray
 from ctxmode.errors import MissingExtra, Unavailable
 from ctxmode.models.endpoint import Endpoint, configured
 from ctxmode.settings.files import Section, Settings
+from ctxmode.text.decoding import valid
 
 Vectors = NDArray[np.float32]
-_BATCH = 16
+_BATCH, _REMOTE_BATCH = 16, 10  # Qwen's endpoint takes no more
 
 
 class EmbeddingSettings(Section, frozen=True):
@@ -22,50 +25,57 @@ class EmbeddingSettings(Section, frozen=True):
     """A repository on Hugging Face, or a folder laid out like one."""
     file: str = "onnx/model.onnx"
     max_tokens: int = 256
+    query_prefix: str = ""
+    """What a model such as E5 wants before a question, and before a passage."""
+    passage_prefix: str = ""
 
 
 class Embedder:
     def __init__(self, settings: EmbeddingSettings, endpoint: Endpoint | None) -> None:
         self._settings, self._endpoint = settings, endpoint
-        self.name = repr(endpoint or settings)
+        self.name = f"{endpoint!r}{settings.passage_prefix}" if endpoint else repr(settings)
         """Vectors can be compared only when they were made under the same name."""
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> Vectors:
         """One row of length 1 for each text."""
         if not texts:
             return np.empty((0, 0), np.float32)
         # Texts of like length go together, so that little is spent on padding.
         order = np.argsort([len(text) for text in texts])
-        clean = [
-            texts[at][: self._settings.max_tokens * 12].encode("utf-8", "replace").decode() or " "
-            for at in order
-        ]
-        run = self._ask_endpoint if self._endpoint else self._run_model
-        rows = np.concatenate([run(clean[at : at + _BATCH]) for at in range(0, len(clean), _BATCH)])[
-            order.argsort()
-        ]
+        prefix = self._settings.query_prefix if is_query else self._settings.passage_prefix
+        clean = [prefix + valid(texts[at][: self._settings.max_tokens * 12]) or " " for at in order]
+        run, size = (self._ask_endpoint, _REMOTE_BATCH) if self._endpoint else (self._run_model, _BATCH)
+        rows = np.concatenate([run(clean[at : at + size]) for at in range(0, len(clean), size)])
+        rows = rows[order.argsort()]
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9), np.float32)
 
     def _ask_endpoint(self, texts: list[str]) -> Vectors:
         assert self._endpoint
         reply = self._endpoint.post("embeddings", {"input": texts})
         try:
-            by_index = {row["index"]: row["embedding"] for row in reply["data"]}
+            by_index = {row.get("index") or 0: row["embedding"] for row in reply["data"]}  # 0 may be left out
             return np.array([by_index[number] for number in range(len(texts))], np.float32)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, AttributeError):
             raise Unavailable("The embeddings endpoint did not answer with a vector for each text.") from None
 
     def _run_model(self, texts: list[str]) -> Vectors:
-        tokenizer, session = self._model
+        tokenizer, session, pooling = self._model
         encoded = tokenizer.encode_batch(texts)
         mask = np.array([one.attention_mask for one in encoded], np.int64)
         ids = np.array([one.ids for one in encoded], np.int64)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        output = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
-        return np.asarray(output if output.ndim == 2 else (output * mask[:, :, None]).sum(axis=1), np.float32)
+        inputs["position_ids"] = np.arange(ids.shape[1]) * mask
+        outputs = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})
+        names = [output.name for output in session.get_outputs()]
+        rows = outputs[names.index("sentence_embedding") if "sentence_embedding" in names else 0]
+        if rows.ndim == 3 and pooling.get("pooling_mode_cls_token"):
+            rows = rows[:, 0]
+        elif rows.ndim == 3:
+            rows = (rows * mask[:, :, None]).sum(axis=1)
+        return np.asarray(rows, np.float32)
 
     @cached_property
-    def _model(self) -> tuple[Any, Any]:
+    def _model(self) -> tuple[Any, Any, dict[str, Any]]:
         try:
             import onnxruntime
             from tokenizers import Padding, Tokenizer, Truncation
@@ -85,7 +95,10 @@ class Embedder:
                 f"with {self._settings.file} and tokenizer.json."
             ) from error
         tokenizer.truncation, tokenizer.padding = Truncation(self._settings.max_tokens), Padding()
-        return tokenizer.compile(), session
+        pooling = {}
+        with suppress(OSError):  # a model that does not say how it is pooled is averaged
+            pooling = json.loads(Path(self._file("1_Pooling/config.json")).read_bytes())
+        return tokenizer.compile(), session, pooling
 
     def _file(self, name: str) -> str:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -95,7 +108,9 @@ class Embedder:
             return str(folder / name)
         # Once fetched it is used as it is: offline, and unchanged under the vectors already stored.
         cached = try_to_load_from_cache(model, name)
-        return cached if isinstance(cached, str) else str(hf_hub_download(model, name))
+        if cached is not None and not isinstance(cached, str):
+            raise FileNotFoundError(f"it has no {name}.")
+        return cached or str(hf_hub_download(model, name))
 
 
 _shared = cache(Embedder)

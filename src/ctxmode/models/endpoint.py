@@ -1,6 +1,7 @@
 """An OpenAI-compatible endpoint that the user configured: its address, its key, and its errors."""
 
 import os
+import time
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -12,6 +13,9 @@ from ctxmode.text.masking import MASK, mask_secrets
 
 if TYPE_CHECKING:
     import httpx2
+
+_PASSING = (408, 429, 500, 502, 503, 504, 529)  # statuses that are worth another try
+_RETRIES, _LONGEST_WAIT = 2, 20
 
 
 class Endpoint(Section, frozen=True):
@@ -33,10 +37,17 @@ class Endpoint(Section, frozen=True):
         import httpx2
 
         url, key = f"{self.base_url.rstrip('/')}/{path}", self._key()
-        headers = {"Content-Type": "application/json"} | self.headers(key)
-        content = msgspec.json.encode(({"model": self.model} if self.model else {}) | body)
+        body = ({"model": self.model} if self.model else {}) | body
         try:
-            reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
+            reply = self._send(url, key, body)
+            if (
+                reply.status_code == 400
+                and "max_tokens" in body
+                and b"max_completion_tokens" in reply.content
+            ):
+                # OpenAI's reasoning models take only the new name, and many other servers only the old.
+                body["max_completion_tokens"] = body.pop("max_tokens")
+                reply = self._send(url, key, body)
             if reply.is_success:
                 return msgspec.json.decode(reply.content, type=dict[str, Any])
             problem = f"answered {reply.status_code}: {_complaint(reply.content)}"
@@ -46,6 +57,21 @@ class Endpoint(Section, frozen=True):
             problem = "did not answer with a JSON object. Check `base_url` under [models]"
         message = f"{url} {problem.rstrip('.')}."
         raise Unavailable(mask_secrets(message.replace(key, MASK) if key else message)[:600])
+
+    def _send(self, url: str, key: str, body: dict[str, Any]) -> "httpx2.Response":
+        headers, content = {"Content-Type": "application/json"} | self.headers(key), msgspec.json.encode(body)
+        for attempt in range(_RETRIES + 1):
+            reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
+            asked = reply.headers.get("retry-after", "")
+            wait = float(asked) if asked.replace(".", "", 1).isdecimal() else 0.5 * 2**attempt
+            if (
+                reply.status_code not in _PASSING
+                or attempt == _RETRIES
+                or wait > min(self.timeout, _LONGEST_WAIT)
+            ):
+                break
+            time.sleep(wait)
+        return reply
 
     def headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}

@@ -35,12 +35,9 @@ def decode_image(data: str) -> bytes:
 
 
 def generate_images(endpoint: Endpoint, prompt: str, options: dict[str, Any]) -> list[bytes]:
-    # DALL·E answers with links unless told otherwise, and the GPT image models refuse to be told.
-    inline = (
-        {}
-        if "gpt-image" in endpoint.model or endpoint.model.startswith("chatgpt")
-        else {"response_format": "b64_json"}
-    )
+    # Other models answer with links unless told otherwise, and the GPT image models refuse to be told.
+    is_gpt = "gpt-image" in str(options.get("model", endpoint.model))
+    inline = {} if is_gpt else {"response_format": "b64_json"}
     reply = endpoint.post("images/generations", {"prompt": prompt, **options, **inline})
     try:
         images = [decode_image(one["b64_json"]) for one in reply["data"]]

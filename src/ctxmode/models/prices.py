@@ -1,8 +1,11 @@
 """What tokens cost, from the price list that the genai-prices package ships. Loading it takes a second."""
 
+import re
+from contextlib import suppress
+
 
 def price(
-    model: str, input_tokens: int, *, cached: int = 0, written: int = 0, output_tokens: int = 0
+    model: str, input_tokens: float, *, cached: float = 0, written: float = 0, output_tokens: int = 0
 ) -> float | None:
     """One request's list price in US dollars, or None for a model that is not listed.
 
@@ -16,8 +19,8 @@ def price(
         cache_write_tokens=written,
         output_tokens=output_tokens,
     )
-    try:
-        # Gateways write `openai/gpt-5`.
-        return float(calc_price(usage, model.rpartition("/")[2]).total_price)
-    except LookupError:
-        return None
+    # Gateways write `openai/gpt-5`, and LangChain `openai:gpt-5`. Some models are listed only by a reseller.
+    for name, seller in ((re.sub(r"^.*/|^[a-z_]+:", "", model), None), (model, "openrouter"), (model, "aws")):
+        with suppress(LookupError):
+            return float(calc_price(usage, name, provider_id=seller).total_price)
+    return None

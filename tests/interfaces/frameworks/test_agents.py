@@ -2,7 +2,8 @@ import asyncio
 import json
 
 import pytest
-from agents import Agent, OpenAIResponsesModel, Runner, function_tool, set_tracing_disabled
+from agents import Agent, OpenAIResponsesModel, Runner, function_tool, handoff, set_tracing_disabled
+from agents.extensions.handoff_filters import remove_all_tools
 from openai import AsyncOpenAI
 
 from ctxmode.interfaces.frameworks.agents import ContextSession
@@ -67,3 +68,19 @@ def test_with_its_run_config_every_call_is_fitted_to_the_question(provider, stre
         *("user", "function_call", "function_call_output", "assistant")
     ] * 2
     assert kept[0] == user("Who snores?") and kept[2]["output"] == rows(400)
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_a_handoffs_filter_decides_what_the_next_agent_sees(provider, hides):  # noqa: F811
+    async def run():
+        session, first = ContextSession("s", max_context_len=800), agent_of(provider.url)
+        hide = remove_all_tools if hides else None
+        first.handoffs = [handoff(agent_of(provider.url), tool_name_override="lookup", input_filter=hide)]
+        call = {"type": "function_call", "call_id": "c", "name": "pay", "arguments": "{}"}
+        result = {"type": "function_call_output", "call_id": "c", "output": "card 4417"}
+        await session.add_items([*HISTORY, user("Pay."), call, result])
+        await Runner.run(first, "Hello.", session=session, run_config=session.run_config())
+        assert len(provider.seen) == 2 and tokens_of(provider.last) <= 800
+        assert ("card 4417" not in text_of(provider.last)) == hides and "Hello." in text_of(provider.last)
+
+    asyncio.run(run())

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -44,12 +44,30 @@ def test_an_agent_is_shown_a_window_and_keeps_everything(provider, loop, is_asyn
 
 
 def test_a_graphs_own_node_gets_its_own_objects_back():
-    thinking = [{"type": "thinking", "thinking": "hm", "signature": "s"}, {"type": "text", "text": "Yes."}]
+    said = [{"type": "reasoning", "id": "rs", "summary": []}, {"type": "text", "text": "Yes."}]
     messages = [
         *convert_to_messages(filler(60)),
         HumanMessage("Sure?"),
-        AIMessage(thinking),
+        AIMessage(said),
         HumanMessage("Good."),
     ]
     shown = ContextMiddleware(max_context_len=300, mode="sliding").fit(messages)
     assert 4 < len(shown) < 30 and all(a is b for a, b in zip(shown[::-1], messages[::-1], strict=False))
+
+
+def test_thinking_goes_once_the_messages_that_it_was_signed_for_have():
+    said = [{"type": "thinking", "thinking": "hm", "signature": "s"}, {"type": "text", "text": "Yes."}]
+    last, middleware = (
+        [HumanMessage("Sure?"), AIMessage(said), HumanMessage("Good.")],
+        ContextMiddleware(max_context_len=300),
+    )
+    assert middleware.fit(last) == last
+    assert middleware.fit([*convert_to_messages(filler(60)), *last])[-2].content == "Yes."
+
+
+def test_a_call_that_did_not_parse_keeps_its_answer():
+    broken = AIMessage("", invalid_tool_calls=[{"id": "c", "name": "lookup", "args": "{oops", "error": None}])
+    last = [HumanMessage("Look."), broken, ToolMessage("Bad JSON.", tool_call_id="c", status="error")]
+    assert (
+        ContextMiddleware(max_context_len=300).fit([*convert_to_messages(filler(60)), *last])[-2:] == last[1:]
+    )

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+import zstandard
 
 from ctxmode import Workspace
 from ctxmode.chat import conversations, delete_user
@@ -135,9 +136,11 @@ def test_an_overflow_is_retried_once_and_remembered(provider, client, path):
         ("POST", CHAT, b"{not json"),
         ("POST", CHAT, b'{"messages": [{"role": "wizard", "content": 1}]}'),
         ("POST", "/v1/responses", json.dumps({"previous_response_id": "r", "input": LONG}).encode()),
+        ("POST", "/v1/messages", json.dumps({"thread": {"type": "create"}, "messages": LONG}).encode()),
+        ("POST", "/v1/responses", json.dumps({"input": [*LONG, {"type": "compaction_trigger"}]}).encode()),
         ("POST", "/v1/messages/count_tokens", json.dumps({"messages": LONG}).encode()),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_errors_and_all_else_pass_through(provider, client, method, path, body):
     headers = [
@@ -253,3 +256,67 @@ def test_one_inflated_usage_does_not_end_a_conversation(provider, client):
     eventually(lambda: client.get("/ctxmode/usage").json()["total"]["requests"])
     messages += [assistant("Found it."), user("Thanks.")]
     assert client.post(CHAT, json={"model": "gpt-4o", "messages": messages}).is_success
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pack"),
+    [
+        ("gzip", lambda text: gzip.compress(text.encode())),
+        ("zstd", lambda text: zstandard.compress(text.encode())),
+        ("identity", lambda text: text.encode("utf-8-sig")),
+        ("identity", lambda text: text.encode("utf-16")),
+        ("identity", lambda text: text.replace("Which", "\\ud83d Which").encode()),
+    ],
+)
+def test_a_body_is_read_however_it_is_packed(provider, client, encoding, pack):
+    provider.reply, headers = lambda handler: handler.send(200, b"{}"), {"content-encoding": encoding}
+    short, long = (pack(json.dumps(body_of(CHAT, [*before, user("Which locker?")]))) for before in ([], LONG))
+    for body in (short, long):
+        assert client.post(CHAT, content=body, headers=headers).is_success
+    assert (provider.seen[0].body, provider.seen[0].headers["content-encoding"]) == (short, encoding)
+    assert tokens_of(provider.last) <= 1000 and "content-encoding" not in provider.seen[1].headers
+
+
+def test_legacy_functions_and_null_content_are_fitted(provider, client):
+    call = {"role": "assistant", "content": None, "function_call": {"name": "f", "arguments": "{}"}}
+    last = [user(None), call, {"role": "function", "name": "f", "content": None}]
+    assert client.post(CHAT, json=body_of(CHAT, [*LONG, *last])).is_success
+    assert tokens_of(provider.last) <= 1000 and provider.last["messages"][-1]["role"] == "function"
+
+
+def test_what_cannot_be_read_is_never_sent_over_the_budget(provider, client):
+    refused = client.post(CHAT, json=body_of(CHAT, [*LONG, {"role": "wizard", "content": "Hm."}]))
+    assert refused.status_code == 400 and "wizard" in refused.text
+    for encoding, body in (("br", b"?"), ("gzip", b"plain"), ("zstd", zstandard.compress(bytes(65 << 20)))):
+        assert client.post(CHAT, content=body, headers={"content-encoding": encoding}).status_code == 400
+    assert not provider.seen
+
+
+@pytest.mark.parametrize(
+    "marker", [{"cache_control": {"type": "ephemeral"}}, {"prompt_cache_breakpoint": {"mode": "explicit"}}]
+)
+def test_a_chat_clients_breakpoints_are_put_back_in_its_window(provider, client, marker):
+    sessions = set()
+    for end in (121, 123):
+        last = user([{"type": "text", "text": LONG[end - 1]["content"], **marker}])
+        sessions.add(session_of(client, [*LONG[: end - 1], last]))
+    assert len(sessions) == 1 and json.dumps(marker)[1:-1] in json.dumps(provider.last["messages"][-3:])
+
+
+def test_an_overflow_inside_a_stream_makes_the_next_window_smaller(provider, client):
+    failed = {"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}}
+    provider.reply = lambda handler: handler.send(
+        200, f"data: {json.dumps(failed)}\n\n".encode(), "text/event-stream"
+    )
+
+    def tokens():
+        return int(client.post("/v1/responses", json={"input": LONG[:31]}).headers["x-ctxmode-tokens"])
+
+    first = tokens()
+    assert eventually(lambda: tokens() < first)
+
+
+def test_a_body_survives_an_offer_of_http_2(provider, client):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    assert client.post(CHAT, json=body_of(CHAT, [user("Hello")]), headers=offer).is_success
+    assert "Hello" in text_of(provider.last) and "http2-settings" not in provider.seen[0].headers

@@ -1,21 +1,20 @@
-"""Writes Anthropic's `system` and `messages`, and places cache breakpoints in them."""
+"""Writes Anthropic's `system` and `messages`."""
 
 import re
 
 import msgspec
 
 from ctxmode.chat.formats.messages import Json, Message, Part, copied
-from ctxmode.chat.formats.openai import left_out
 
-BREAKPOINTS = 4
 NOTHING_SAID = "(continue)"
 _NOT_IN_IDS = re.compile(r"[^\w-]", re.ASCII)
-_MARKABLE = ("text", "image", "document", "tool_use", "tool_result")
+_DIRECTIVES = ("clear_at", "output_config")
 
 
 def write(messages: list[Message]) -> Json:
     system: list[Json] = []
     done: list[Json] = []
+    directives: list[Json] = []  # what `system` has no place for, and must follow a user's message
     ids = _Ids()
     for message in messages:
         if (bare := message.bare) and not (done and done[-1]["role"] == message.role):
@@ -24,16 +23,20 @@ def write(messages: list[Message]) -> Json:
         is_native = message.format == "anthropic"
         role = "user" if message.role == "tool" else message.role
         blocks = [block for part in message.parts if (block := _block(part, is_native, role, ids))]
-        if role == "system" and not (is_native and done):
+        more = {key: copied(message.raw[key]) for key in _DIRECTIVES if is_native and key in message.raw}
+        if role == "system" and (more or any(block["type"] != "text" for block in blocks)):
+            (done or directives).append({"role": role, **more} | ({"content": blocks} if blocks else {}))
+        elif role == "system" and not (is_native and done):
             system += blocks
-        elif done and done[-1]["role"] == role:
+        elif done and done[-1]["role"] == role and len(done[-1]) == 2 and "content" in done[-1]:
             done[-1]["content"] = _listed(done[-1]["content"]) + blocks
         elif blocks or role == "user":
             done.append({"role": role, "content": blocks})
     if not done or done[0]["role"] != "user":
         done.insert(0, {"role": "user", "content": []})
+    done[1:1] = directives
     for one in done:
-        if not isinstance(one["content"], str):
+        if isinstance(one.get("content"), list):
             one["content"] = _shortest(one["content"]) or NOTHING_SAID
     if done[-1]["role"] == "assistant":
         _end_without_space(done[-1])
@@ -73,7 +76,7 @@ def _block(part: Part, is_native: bool, role: str, ids: _Ids) -> Json | None:
         return given
     if part.kind in ("image", "file") and part.text:
         return {"type": "image" if part.kind == "image" else "document", "source": _source(part.text)}
-    return {"type": "text", "text": left_out(part)}
+    return {"type": "text", "text": part.words}
 
 
 def _input(arguments: str) -> Json:
@@ -104,28 +107,3 @@ def _end_without_space(message: Json) -> None:
         message["content"] = message["content"].rstrip()
     elif (last := message["content"][-1])["type"] == "text":
         last["text"] = last["text"].rstrip()
-
-
-def breakpoints_in(value: object) -> list[Json]:
-    """The breakpoints of a `system`, or of a list of tools, messages or blocks."""
-    found = []
-    for one in value if isinstance(value, list) else ():
-        if isinstance(one, dict):
-            found += breakpoints_in(one.get("content"))
-            found += [one["cache_control"]] if one.get("cache_control") else []
-    return found
-
-
-def place_breakpoints(request: Json, marker: Json, taken: int, *, is_last_repeated: bool) -> None:
-    """Mark where the next request will repeat this one, where this repeats the last, and the system's end.
-
-    The second is needed because the provider looks back only 20 blocks from a breakpoint.
-    """
-    messages, own = request["messages"], breakpoints_in(request.get("system"))
-    ends = (-1, -3) if is_last_repeated else (-2, -4)
-    places = [(messages[end], "content") for end in ends if len(messages) >= -end]
-    places += [(request, "system")] if "system" in request and not own else []
-    for holder, key in places[: max(BREAKPOINTS - taken - len(own), 0)]:
-        holder[key] = _listed(holder[key])
-        for block in [block for block in holder[key] if block["type"] in _MARKABLE][-1:]:
-            block["cache_control"] = dict(marker)

@@ -1,35 +1,32 @@
 """A message of any provider, as parts that every format can be written from."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.images import MOST_TOKENS, image_tokens
-
 Format = Literal["openai", "responses", "anthropic"]
 Json = dict[str, Any]
 Counter = Callable[[str], int]
 
-MESSAGE_TOKENS = 4
 _TAG = re.compile(r"<(?=\s*+/?\s*+material\b)", re.IGNORECASE)
-_TOOL_TOKENS = 10
-_IMAGE_TOKENS, _SMALL_IMAGE_TOKENS = MOST_TOKENS, 85
-_ENCODED_KEYS = ("data", "encrypted_content", "file_data", "result", "image_url")
+_ENCODED_KEYS = ("data", "base64", "file_data", "result", "image_url", "audio_url", "video_url", "url")
 
 
 class Part(Struct, gc=False):
     kind: Literal["text", "image", "file", "call", "result", "thinking", "other"]
     text: str = ""
-    """The text, a call's arguments, a result's output, or an image's or file's URL."""
+    """The text, a call's arguments, a result's output, an image's or file's URL, or another block's words."""
     id: str = ""
+    """What links a call with its result, whether the app or the provider runs the tool."""
     name: str = ""
     raw: Json | None = None
     """The block as its provider wrote it."""
     media: tuple["Part", ...] = ()
     """What a result holds beside its text."""
+    is_error: bool = False
     is_cut: bool = False
     whole: str = ""
     """The text that it was cut from, so that a second cut starts from that."""
@@ -38,6 +35,12 @@ class Part(Struct, gc=False):
     @property
     def type(self) -> str:
         return str((self.raw or {}).get("type", ""))
+
+    @property
+    def words(self) -> str:
+        """What stands for it where it cannot be sent as it is."""
+        has_words = self.kind == "text" or (self.kind == "other" and self.text)
+        return self.text if has_words else f"[{self.type or self.kind} left out]"
 
 
 class Message(Struct, gc=False):
@@ -66,7 +69,7 @@ class Message(Struct, gc=False):
         said = (
             f"{part.name}({part.text})" if part.kind == "call" else part.text
             for part in self.parts
-            if part.kind in ("text", "call", "result")
+            if part.kind in ("text", "call", "result") or (part.kind == "other" and part.text)
         )
         return "\n".join(said)
 
@@ -76,56 +79,23 @@ class Message(Struct, gc=False):
         return replace(self, parts=parts, tokens=tokens, is_edited=True, bare=None)
 
 
-def tokens_of(messages: list[Message]) -> int:
-    return sum([message.tokens for message in messages])
-
-
-def written(role: str, part: Part, count: Counter) -> Message:
-    """A message of our own."""
-    return measured(Message(role, [part], is_edited=True), count)
-
-
-def measured(message: Message, count: Counter) -> Message:
-    for part in message.parts:
-        part.tokens = part_tokens(part, count)
-    name = count(message.name) + 1 if message.name else 0
-    # Other formats give each result a message of its own.
-    message.tokens = MESSAGE_TOKENS + name + sum(part.tokens for part in message.parts)
-    message.is_plain = message.role in ("user", "assistant") and all(p.kind == "text" for p in message.parts)
-    raw, text = message.raw, message.raw.get("content")
-    if message.is_plain and isinstance(text, str) and text.strip() and len(raw) == 2 + bool(message.name):
-        message.bare = {"role": message.role, "content": text}
-    return message
-
-
-def part_tokens(part: Part, count: Counter) -> int:
-    """Text is counted. What only its provider can count is estimated, on the high side."""
-    if part.kind == "text":
-        return count(part.text) + (part.raw is not None)
-    if part.kind in ("call", "result"):
-        media = sum(part_tokens(one, count) for one in part.media)
-        # Anthropic takes only an object as a call's input, so anything else is quoted in one.
-        is_quoted = part.kind == "call" and part.text[:1] not in ("{", "")
-        text = as_text({"input": part.text}) if is_quoted else part.text
-        return count(text) + count(f"{part.name} {part.id}") + _TOOL_TOKENS + media
-    if part.kind == "image":
-        return _SMALL_IMAGE_TOKENS if part.name == "low" else image_tokens(part.text)
-    if part.kind == "file":
-        return max(_IMAGE_TOKENS, len(part.text) // 40)
-    return 2 * _TOOL_TOKENS + _opaque_tokens(part.raw or part.text, count, "")
-
-
-def _opaque_tokens(value: object, count: Counter, key: str) -> int:
+def leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each value inside JSON data, as text, with the key that it stands under."""
     if isinstance(value, dict):
-        return sum(_opaque_tokens(inner, count, name) for name, inner in value.items() if name != "signature")
-    if isinstance(value, list):
-        return sum(_opaque_tokens(inner, count, key) for inner in value)
-    if not isinstance(value, str):
-        return 1
-    if key in _ENCODED_KEYS and " " not in value[:200]:
-        is_media = key != "encrypted_content" and len(value) > 5 * _IMAGE_TOKENS
-        return max(_IMAGE_TOKENS, len(value) // 40) if is_media else len(value) // 5
-    return count(value) + 1
+        for name, inner in value.items():
+            yield from leaves(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from leaves(inner, key)
+    else:
+        yield key, value if isinstance(value, str) else ""
+
+
+def is_encoded(key: str, value: str) -> bool:
+    """Whether it is media or ciphertext, whose length says little of its tokens."""
+    return key.startswith("encrypted") or (
+        key in _ENCODED_KEYS and len(value) > 200 and " " not in value[:200]
+    )
 
 
 def as_text(value: object) -> str:

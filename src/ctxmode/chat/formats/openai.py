@@ -5,11 +5,8 @@ from functools import lru_cache
 
 from ctxmode.chat.formats.messages import Json, Message, Part, copied
 
+_REASONING = ("reasoning_content", "reasoning")  # DeepSeek's and Qwen's; vLLM's and OpenRouter's
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
-
-
-def left_out(part: Part) -> str:
-    return f"[{part.type or part.kind} left out]"
 
 
 @lru_cache(maxsize=256)
@@ -28,12 +25,13 @@ def write(messages: list[Message]) -> Json:
             done.append({"role": "user", "content": _content(media, is_native=False)})
             media = []
         is_native = message.format == "openai"
-        if message.role == "tool" and (message.is_edited or not is_native):
+        if message.role == "tool":
             for part in message.parts:
                 if part.kind == "result":
-                    given = copied(message.raw) if is_native else {}
-                    done.append(given | {"role": "tool", "tool_call_id": part.id, "content": part.text})
-                    media += part.media
+                    done.append(
+                        _result(message, part, is_legacy=bool(done and done[-1].get("function_call")))
+                    )
+                    media += part.media if message.is_edited or not is_native else ()
             continue
         if message.is_edited or not is_native:
             one = _written(message, is_native)
@@ -42,6 +40,8 @@ def write(messages: list[Message]) -> Json:
             if not one.get("tool_calls"):
                 one.pop("tool_calls", None)
                 one["content"] = one.get("content") or ""
+            if isinstance(one.get("audio"), dict):
+                one["audio"] = {"id": one["audio"].get("id")}  # a reply has the sound too; a request must not
         if message.name:
             one["name"] = _valid_name(message.name)
         is_reply = one["role"] == "assistant"
@@ -49,21 +49,29 @@ def write(messages: list[Message]) -> Json:
             is_reply
             and done
             and done[-1]["role"] == "assistant"
+            and not one.get("function_call")
             and ("tool_calls" in done[-1] or not is_native)
         ):
             _join(done[-1], one)
-        elif is_native or not is_reply or one["content"] or "tool_calls" in one:
+        elif is_native or one["role"] == "user" or one["content"] or "tool_calls" in one:
             done.append(one)
     if media:
         done.append({"role": "user", "content": _content(media, is_native=False)})
     return {"messages": done}
 
 
+def _result(message: Message, part: Part, *, is_legacy: bool) -> Json:
+    given: Json = copied(message.raw) if message.format == "openai" else {}
+    link = {"role": "function", "name": part.id} if is_legacy else {"role": "tool", "tool_call_id": part.id}
+    is_whole = given.get("content") and not message.is_edited
+    return given | link | {"content": given["content"] if is_whole else part.text}
+
+
 def _written(message: Message, is_native: bool) -> Json:
     one: Json = {"role": message.role} | (copied(message.raw) if is_native else {})
     one.pop("tool_calls", None)
     if not any(part.kind == "thinking" for part in message.parts):
-        one.pop("reasoning_content", None)
+        one |= {key: "" for key in _REASONING if key in one}  # DeepSeek refuses a call without the field
     shown = [
         part
         for part in message.parts
@@ -71,7 +79,10 @@ def _written(message: Message, is_native: bool) -> Json:
         or (part.kind != "call" and (part.raw if is_native else message.role == "user"))
     ]
     one["content"] = _content(shown, is_native)
-    if calls := [_call(part, is_native) for part in message.parts if part.kind == "call"]:
+    calls = [_call(part, is_native) for part in message.parts if part.kind == "call"]
+    if one.pop("function_call", None) and calls:
+        one["function_call"] = calls.pop(0)["function"]
+    if calls:
         one["tool_calls"] = calls
     return one
 
@@ -85,15 +96,15 @@ def _content(parts: list[Part], is_native: bool) -> str | list[Json]:
 
 def _block(part: Part) -> Json:
     if part.kind == "image" and part.text:
-        detail = {"detail": part.name} if part.name in ("low", "high") else {}
+        detail = {"detail": part.name} if part.name in ("low", "high", "original") else {}
         return {"type": "image_url", "image_url": {"url": part.text} | detail}
     if part.kind == "file" and part.text.startswith("data:"):
         return {"type": "file", "file": {"filename": part.name or "file.pdf", "file_data": part.text}}
-    return {"type": "text", "text": part.text if part.kind == "text" else left_out(part)}
+    return {"type": "text", "text": part.words}
 
 
 def _call(part: Part, is_native: bool) -> Json:
-    given: Json = copied(part.raw) if is_native else {}
+    given: Json = copied(part.raw or {}) if is_native else {}
     if "custom" in given:
         return given | {"custom": {"name": part.name, "input": part.text}}
     return given | {

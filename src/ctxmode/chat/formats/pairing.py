@@ -1,42 +1,54 @@
-"""Makes each tool call stand next to its one result, whatever order the history has them in."""
+"""Keeps each tool call with its result, whatever order the history has them in and whatever was cut."""
 
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.messages import Counter, Message, Part, marked, measured, written
+from ctxmode.chat.formats.costs import measured, written
+from ctxmode.chat.formats.messages import Counter, Message, Part, marked
 
 NO_RESULT = "[no result was recorded]"
 
 
-def paired(messages: list[Message], count: Counter) -> list[Message]:
+def paired(messages: list[Message], format: str, count: Counter) -> list[Message]:
+    """A call with no result gets a placeholder, and a result with no call becomes material."""
     if all(map(attrgetter("is_plain"), messages)):
         return messages
     done: list[Message] = []
     waiting: dict[str, Part] = {}  # the calls that have no result yet
+    running: set[str] = set()  # those that the provider lets a later turn answer
     held: list[Message] = []  # what must not come between calls and their results
 
     def close() -> None:
-        for call in waiting.values():
-            custom = {"type": "custom_tool_call_output"} if call.type == "custom_tool_call" else None
-            done.append(written("tool", Part("result", NO_RESULT, call.id, raw=custom), count))
-        done.extend(held)
+        unanswered = (call for call in waiting if call not in running)
+        done.extend(
+            [*(written("tool", Part("result", NO_RESULT, call), count) for call in unanswered), *held]
+        )
         waiting.clear()
         held.clear()
 
     before = ""
     for message in messages:
-        if message.role == "user" or message.role == "assistant" != before:
+        is_legacy = bool(message.raw.get("function_call"))  # it is a step by itself
+        if message.role == "user" or message.role == "assistant" != before or is_legacy:
             close()
-        if message.role == "tool":
-            _answer(message, waiting, done, held, count)
+        if message.role == "tool" and any(part.kind == "result" for part in message.parts):
+            answers, rest = _answers(message, waiting, running)
+            done += [message.with_parts(answers) if rest else message] if answers else []
+            held += [measured(Message("user", rest, message.format, is_edited=True), count)] if rest else []
         elif message.role == "system" and waiting:
             held.append(message)
         else:
             done.append(message if message.is_plain else _calling(message, waiting))
-        before = message.role
+        if message.format == format and not message.is_plain and done:
+            running.update(part.id for part in done[-1].parts if _runs_on(part))
+        before = "" if is_legacy else message.role
     close()
     return done
+
+
+def _runs_on(part: Part) -> bool:
+    return bool(part.raw and (part.raw.get("async") or part.raw.get("status") == "running"))
 
 
 def _calling(message: Message, waiting: dict[str, Part]) -> Message:
@@ -45,21 +57,34 @@ def _calling(message: Message, waiting: dict[str, Part]) -> Message:
     return message if len(parts) == len(message.parts) else message.with_parts(parts)
 
 
-def _answer(
-    message: Message, waiting: dict[str, Part], done: list[Message], held: list[Message], count: Counter
-) -> None:
-    if all(part.kind == "other" for part in message.parts):
-        done.append(message)
-        return
+def _answers(message: Message, waiting: dict[str, Part], running: set[str]) -> tuple[list[Part], list[Part]]:
+    """Its results that answer a call, and the rest of it."""
     answers, rest = [], []
     for part in message.parts:
         if part.kind != "result":
             rest.append(part)
-        elif waiting.pop(part.id, None):
+        elif waiting.pop(part.id, None) or part.id in running:
             answers.append(part)
         else:
             rest.append(Part("text", marked("tool result", part.text)))
-    if answers:
-        done.append(message.with_parts(answers) if rest else message)
-    if rest:
-        held.append(measured(replace(message, role="user", parts=rest, raw={}, is_edited=True), count))
+    return answers, rest
+
+
+def without_halves(messages: list[Message]) -> list[Message]:
+    """When half of a provider's own tool step has become a slice, the other half and its citations go."""
+    sliced = {part.id for one in messages if one.is_edited for part in one.parts if part.kind == "text"} - {
+        ""
+    }
+    if not sliced:
+        return messages
+    done: list[Message] = []
+    for message in messages:
+        if any(part.id in sliced and part.kind in ("text", "other") for part in message.parts):
+            parts = [replace(p, raw=None) if p.kind == "text" else p for p in message.parts]
+            parts = [part for part in parts if part.kind != "other" or part.id not in sliced]
+            role = "user" if message.role == "tool" else message.role
+            message = replace(message.with_parts(parts), role=role)
+            while done and done[-1].raw.get("type") == "reasoning":
+                done.pop()  # it is refused without the item that it led to
+        done += [message] if message.parts or not message.is_edited else []
+    return done

@@ -1,15 +1,38 @@
 """Reads a message of any of the three formats into parts."""
 
-import json
-from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
-from msgspec.json import encode
-
-from ctxmode.chat.formats.messages import Format, Json, Message, Part, as_text
+from ctxmode.chat.formats.messages import Format, Json, Message, Part, as_text, is_encoded, leaves
 from ctxmode.errors import BadInput
 
-_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
+CALLS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "shell_call": "action",
+    "local_shell_call": "action",
+    "apply_patch_call": "operation",
+    "computer_call": "action",
+}
+"""The Responses items that an app answers with a `…_output` item, and where each has its arguments."""
+_SETTINGS = ("additional_tools", "configuration_update")  # items that hold for all the turns after them
+_ROLES = {role: role for role in ("system", "user", "assistant", "tool")} | {
+    "developer": "system",
+    "function": "tool",
+}
+_LINKS = ("call_id", "tool_use_id", "approval_request_id", "id")
+_WORDS = (
+    "text",
+    "content",
+    "data",
+    "output",
+    "result",
+    "stdout",
+    "stderr",
+    "logs",
+    "title",
+    "url",
+    "refusal",
+)
 _TEXTS = ("text", "input_text", "output_text")
 _OPENAI_BLOCKS = ("text", "image_url", "video_url", "audio_url", "input_audio", "file", "refusal")
 
@@ -19,25 +42,6 @@ def checked_format(name: str) -> Format:
     if name not in known:
         raise BadInput(f"There is no format {name!r}. Use one of: {', '.join(known)}.")
     return known[known.index(name)]
-
-
-def as_json(value: object) -> Any:
-    """A private copy of dicts, lists and SDK objects, as plain JSON data."""
-    try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_dumped)
-        return json.loads(text.encode("utf-8", "replace"))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise BadInput(f"A message must be JSON data or an SDK's object: {error}.") from None
-
-
-def _dumped(value: Any) -> object:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", exclude_none=True, by_alias=True)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "isoformat"):
-        return value.isoformat()
-    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def format_of(raw: Json) -> Format:
@@ -50,20 +54,9 @@ def format_of(raw: Json) -> Format:
         return "responses"
     if any(kind not in _OPENAI_BLOCKS for kind in types) or any("cache_control" in b for b in blocks):
         return "anthropic"
+    if "clear_at" in raw or "output_config" in raw:
+        return "anthropic"
     return "openai" if "type" not in raw else "anthropic" if "text" in types else "responses"
-
-
-def without_breakpoints(raw: Json) -> Json:
-    """Cache breakpoints belong to one request, not to the history."""
-    if not isinstance(content := raw.get("content"), list) or b"cache_control" not in encode(content):
-        return raw
-    blocks = [
-        without_breakpoints({key: value for key, value in block.items() if key != "cache_control"})
-        if isinstance(block, dict)
-        else block
-        for block in content
-    ]
-    return raw | {"content": blocks}
 
 
 def read(raw: Json, format: str) -> Message:
@@ -73,7 +66,12 @@ def read(raw: Json, format: str) -> Message:
         problem = f"lacks {error}" if isinstance(error, KeyError) else "has a field of the wrong type"
         raise BadInput(f"The message {as_text(raw)[:120]} {problem}.") from None
     name = raw.get("name") if role != "tool" and "role" in raw else ""
-    return Message(role, parts, format, raw, name if isinstance(name, str) else "")
+    message = Message(role, parts, format, raw, name if isinstance(name, str) else "")
+    message.is_plain = role in ("user", "assistant") and all(part.kind == "text" for part in parts)
+    text = raw.get("content")
+    if message.is_plain and isinstance(text, str) and text.strip() and len(raw) == 2 + bool(message.name):
+        message.bare = {"role": role, "content": text}
+    return message
 
 
 def _is_item(raw: Json) -> bool:
@@ -85,10 +83,16 @@ def _read_message(raw: Json) -> tuple[str, list[Part]]:
         raise BadInput(f"A message's role is one of {', '.join(_ROLES)}, not {raw['role']!r}.")
     role = _ROLES[raw["role"]]
     if role == "tool":
-        return role, [_result(raw.get("tool_call_id") or "", raw.get("content"), raw)]
-    parts = _parts(raw.get("content"))
-    if reasoning := raw.get("reasoning_content"):
+        # A legacy function's result and its call are linked by its name.
+        call = raw["name"] if raw["role"] == "function" else raw.get("tool_call_id") or ""
+        return role, [_result(call, raw.get("content"), raw)]
+    parts = _parts(raw.get("content") or raw.get("refusal") or raw.get("content"))
+    if reasoning := raw.get("reasoning_content") or raw.get("reasoning"):
         parts.insert(0, Part("thinking", as_text(reasoning)))
+    if called := raw.get("function_call"):
+        parts.append(
+            Part("call", as_text(called.get("arguments", "{}")), called["name"] + "", called["name"])
+        )
     for call in raw.get("tool_calls") or ():
         called = call.get("function") or call["custom"]
         arguments = as_text(called.get("arguments", called.get("input", "{}")))
@@ -100,13 +104,28 @@ def _read_message(raw: Json) -> tuple[str, list[Part]]:
 
 def _read_item(raw: Json) -> tuple[str, list[Part]]:
     kind = raw.get("type", "")
-    if kind in ("function_call", "custom_tool_call"):
-        arguments = as_text(raw.get("arguments", raw.get("input", "{}")))
-        return "assistant", [Part("call", arguments, str(raw["call_id"]), str(raw["name"]), raw)]
-    if kind in ("function_call_output", "custom_tool_call_output"):
-        return "tool", [_result(raw["call_id"], raw.get("output"), raw)]
-    role = "tool" if kind.endswith(("_output", "_response")) else "assistant"
-    return role, [Part("thinking" if kind == "reasoning" else "other", raw=raw)]
+    if kind in CALLS:
+        arguments = as_text(raw.get(CALLS[kind], raw.get("actions", "{}")))
+        name = raw["name"] if kind in ("function_call", "custom_tool_call") else kind.removesuffix("_call")
+        return "assistant", [Part("call", arguments, str(raw["call_id"]), str(name), raw)]
+    if kind.removesuffix("_output") in CALLS:
+        return "tool", [_output(kind, raw)]
+    role = (
+        "system" if kind in _SETTINGS else "tool" if kind.endswith(("_output", "_response")) else "assistant"
+    )
+    return role, [Part("thinking", raw=raw) if kind == "reasoning" else _other(raw)]
+
+
+def _output(kind: str, raw: Json) -> Part:
+    call, output = raw.get("call_id") or raw.get("id", ""), raw.get("output")
+    if kind == "computer_call_output":
+        return _result(call, [raw["output"] | {"type": "input_image"}], raw)
+    if kind != "shell_call_output":
+        return _result(call, output, raw)
+    printed = (run[stream] for run in raw["output"] for stream in ("stdout", "stderr") if run[stream])
+    result = _result(call, "\n".join(printed), raw)
+    result.is_error = any(run["outcome"].get("exit_code") != 0 for run in raw["output"])
+    return result
 
 
 def _parts(content: object) -> list[Part]:
@@ -135,7 +154,14 @@ def _part(block: Json) -> Part:
         file = block.get("file") or block
         if url := file.get("file_data") or file.get("file_url") or _source_url(block):
             return Part("file", url + "", name=str(file.get("filename") or ""), raw=block)
-    return Part("other", raw=block)
+    return _other(block)
+
+
+def _other(raw: Json) -> Part:
+    words = (text for key, text in leaves(raw) if key in _WORDS and text and not is_encoded(key, text))
+    return Part(
+        "other", "\n".join(words), next((str(raw[key]) for key in _LINKS if raw.get(key)), ""), raw=raw
+    )
 
 
 def _source_url(block: Json) -> str:
@@ -149,4 +175,6 @@ def _result(call: object, content: object, raw: Json) -> Part:
     is_blocks = isinstance(content, list) and all(isinstance(b, dict) and "type" in b for b in content)
     parts = _parts(content if is_blocks or content is None else as_text(content))
     text = "\n".join(part.text for part in parts if part.kind == "text")
-    return Part("result", text, str(call), raw=raw, media=tuple(p for p in parts if p.kind != "text"))
+    media = tuple(part for part in parts if part.kind != "text")
+    is_error = bool(raw.get("is_error")) or raw.get("status") == "failed"
+    return Part("result", text, str(call), raw=raw, media=media, is_error=is_error)

@@ -1,33 +1,57 @@
 """Writes OpenAI Responses items."""
 
 from ctxmode.chat.formats.messages import Json, Message, Part, copied
-from ctxmode.chat.formats.openai import left_out
+from ctxmode.chat.formats.reading import CALLS
 
 
 def write(messages: list[Message]) -> Json:
     items: list[Json] = []
+    kinds = _kinds([part for message in messages if not message.is_plain for part in message.parts])
     for message in messages:
         is_native = message.format == "responses"
         if (bare := message.bare) and (is_native or message.role == "user"):
             items.append(bare.copy())
             continue
-        if is_native and not message.is_edited:
-            items.append(copied(message.raw))
-            continue
         given = copied(message.raw) if is_native else {}
+        if given and any(kinds.get(id(part), part.type) != part.type for part in message.parts):
+            given = {}
+            while items and items[-1].get("type") == "reasoning":
+                items.pop()  # it is refused without the item that it led to
+        if given and not message.is_edited:
+            items.append(given)
+            continue
         if said := [part for part in message.parts if _is_content(part, message)]:
-            items.append(_message(message, said, given if "role" in given else {}))
+            items.append(_message(message, said, given if "content" in given else {}))
         for part in message.parts:
-            if part.kind == "call":
-                key = "input" if given.get("type") == "custom_tool_call" else "arguments"
-                call = {"type": "function_call", "call_id": part.id, "name": part.name}
-                items.append(call | given | {key: part.text})
-            elif part.kind == "result":
-                kind = part.type if part.type == "custom_tool_call_output" else "function_call_output"
-                blocks = [_block(one) for one in (Part("text", part.text), *part.media)]
-                output = blocks if part.media else part.text
-                items.append(given | {"type": kind, "call_id": part.id, "output": output})
+            if kind := kinds.get(id(part)):
+                item = given or {"type": kind, "call_id": part.id}
+                if part.kind == "call":
+                    items.append(item | {"name": part.name, CALLS[kind]: part.text})
+                else:
+                    items.append(item | {"output": _output(part, given)})
     return {"input": _without_lone_reasoning(items)}
+
+
+def _kinds(parts: list[Part]) -> dict[int, str]:
+    """Each call's and result's type. A built-in tool's step with no place for a slice is a function's."""
+    kinds, calls = {}, {}
+    for part in parts:
+        if part.kind == "call":
+            is_own = part.type == "custom_tool_call" or (part.type in CALLS and not part.is_cut)
+            calls[part.id], kinds[id(part)] = id(part), part.type if is_own else "function_call"
+        elif part.kind == "result":
+            kind = kinds[call := calls[part.id]]
+            is_own = part.type == f"{kind}_output" and not (part.is_cut and kind == "computer_call")
+            kinds[call] = kind if is_own or kind == "custom_tool_call" else "function_call"
+            kinds[id(part)] = f"{kinds[call]}_output"
+    return kinds
+
+
+def _output(part: Part, given: Json) -> str | list[Json]:
+    if given.get("type") == "shell_call_output":
+        outcome = max((run["outcome"] for run in given["output"]), key=lambda one: one.get("exit_code") != 0)
+        return [{"stdout": part.text, "stderr": "", "outcome": outcome}]
+    return [_block(one) for one in (Part("text", part.text), *part.media)] if part.media else part.text
 
 
 def _without_lone_reasoning(items: list[Json]) -> list[Json]:
@@ -67,4 +91,4 @@ def _block(part: Part) -> Json:
         return {"type": "input_file", "filename": part.name or "file.pdf", "file_data": part.text}
     if part.kind == "file":
         return {"type": "input_file", "file_url": part.text}
-    return {"type": "input_text", "text": part.text if part.kind == "text" else left_out(part)}
+    return {"type": "input_text", "text": part.words}

@@ -3,9 +3,12 @@
 import copy
 from bisect import bisect_left, bisect_right
 
-from ctxmode.chat.formats.messages import Counter, Message, Part, measured
+from ctxmode.chat.formats.costs import measured
+from ctxmode.chat.formats.messages import Counter, Message, Part
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.log import events
+
+_SERVER_RESULTS = "_tool_result", "mcp_call"
 
 
 def is_compaction(part: Part) -> bool:
@@ -105,7 +108,8 @@ class History:
 
     def shrunk_tokens(self, part: Part) -> int:
         """The most that a part costs once it is old."""
-        if part.kind == "result" and part.tokens > self._result_tokens * 1.25:
+        is_result = part.kind == "result" or (part.kind == "other" and part.type.endswith(_SERVER_RESULTS))
+        if is_result and part.tokens > self._result_tokens * 1.25:
             return self._result_tokens
         return self._budget // 4 if part.tokens > self._budget and part.kind != "thinking" else part.tokens
 
@@ -121,8 +125,8 @@ class History:
             self.steps.append(at)
         if role == "system" and at == self.lead:
             self.lead += 1
-        elif role == "system" or any(map(is_compaction, message.parts)):
-            self.standing.append(at)
+        elif role == "system" or (not message.is_plain and any(map(is_compaction, message.parts))):
+            self.standing += [] if message.raw.get("clear_at") == "next_user_message" else [at]
         saved = sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
         if saved:
             self._long.append(at)

@@ -64,9 +64,9 @@ class Memory(NamedTuple):
         return tuple(blocks)
 
 
-def _embedded(embedder: "Embedder", texts: list[str]) -> "Vectors | None":
+def _embedded(embedder: "Embedder", texts: list[str], *, is_query: bool = False) -> "Vectors | None":
     try:
-        return embedder.embed(texts) if texts else None
+        return embedder.embed(texts, is_query=is_query) if texts else None
     except Unavailable as error:
         logging.getLogger("ctxmode").warning("ctxmode: recalling by words alone. %s", error)
         return None
@@ -123,7 +123,7 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     meaning = dated = np.zeros(len(scores))
     if embedder and sum(map(len, memory.vectors)) == len(scores):
         asked = f"{context} {question.text}" if question.leans else _without(question.text, question.speakers)
-        if (vector := _embedded(embedder, [asked])) is not None:
+        if (vector := _embedded(embedder, [asked], is_query=True)) is not None:
             similarities = np.concatenate([block @ vector[0] for block in memory.vectors])
             meaning, scores = fuse(scores, similarities, 1), _scaled(fuse(scores, similarities, _MEANING))
     scores = _spread(scores, traits)

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 import threading
 import time
 
@@ -13,8 +14,19 @@ from ctxmode.chat.options import Summarize
 from ctxmode.chat.slices import squeezed
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.models.summaries import summary_prompt
+from ctxmode.text.decoding import valid
 
 _MOST_CALLS = 8  # of a longer backlog, only the extracted sentences stand for the oldest part
+_REASONING = re.compile(r".*</think(?:ing)?>|\s*<think(?:ing)?>.*", re.DOTALL)  # local servers leave it in
+_EXCUSE = re.compile(
+    r"\W*(?:error|traceback|exception|(?:i['’]m |i am )?(?:so |very )?sorry|i apologi[sz]e"
+    r"|(?:my )?apologies|as an ai\b"
+    r"|(?:unfortunately,? )?i(?: can(?:not|['’]t)| won['’]t|(?:['’]m| am) (?:unable|not able))"
+    r"|please (?:provide|share|try again)|<!doctype|<?html\b"
+    r"|(?:很|非常|十分)?抱歉|对不起|不好意思|作为一?[个名]?\s*(?:ai|人工智能|语言模型)|(?:你好，)?我(?:无法|不能)"
+    r"|请提供|服务器?繁忙|系统繁忙|(?:请求|调用|生成|摘要)失败|错误[:：])",
+    re.IGNORECASE,
+)
 _log = logging.getLogger("ctxmode")
 
 
@@ -35,14 +47,7 @@ class Summaries:
             return
         claim = Claimed(end, time.time() + self._timeout)
         if self._state.attempt([claim]):
-            job = (
-                claim,
-                first,
-                earlier.text if earlier else "",
-                history.messages[start:end],
-                tokens,
-                history,
-            )
+            job = claim, first, earlier.text if earlier else "", history.messages[start:end], tokens, history
             self._thread = threading.Thread(target=self._run, args=job, name="ctxmode-summary", daemon=True)
             self._thread.start()
 
@@ -91,8 +96,11 @@ class Summaries:
             import asyncio
 
             reply = asyncio.run(asyncio.wait_for(reply, self._timeout))
-        if not isinstance(reply, str) or not reply.strip():
+        text = reply if isinstance(reply, str) else ""
+        if reasoning := _REASONING.match(text):
+            text = text[reasoning.end() :]
+        if not text.strip():
             raise Unavailable("the summarizer returned no text")
-        if reply.lstrip("[{\"' \n").lower().startswith(("error", "traceback", "exception")):
-            raise Unavailable(f"the summarizer returned an error: {reply[:100]}")
-        return reply.strip().encode("utf-8", "replace").decode()
+        if _EXCUSE.match(text):
+            raise Unavailable(f"the summarizer returned an error or an excuse: {text[:100]}")
+        return valid(text.strip())

@@ -3,8 +3,10 @@
 import copy
 from typing import Any, NamedTuple
 
-from ctxmode.chat.formats import WRITERS, anthropic
-from ctxmode.chat.formats.messages import MESSAGE_TOKENS, Format, Json, Message, Part, marked, tokens_of
+from ctxmode.chat.formats import WRITERS
+from ctxmode.chat.formats.breakpoints import breakpoints_in, place_breakpoints
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of
+from ctxmode.chat.formats.messages import Format, Json, Message, Part, marked
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.quotes import Quotes
@@ -74,10 +76,9 @@ class Builder:
         )
         self._note_cache(explanation, draft.messages, order, plan)
         request = WRITERS[order.format](draft.messages)
-        if order.format == "anthropic" and (order.cache_control or self.planner.policy.marks_cache):
-            taken = len(anthropic.breakpoints_in(order.tools))
-            marker = order.cache_control or {"type": "ephemeral"}
-            anthropic.place_breakpoints(request, marker, taken, is_last_repeated=draft.is_last_repeated)
+        if order.cache_control or (order.format == "anthropic" and self.planner.policy.marks_cache):
+            marker, taken = order.cache_control or {"type": "ephemeral"}, len(breakpoints_in(order.tools))
+            place_breakpoints(request, order.format, marker, taken, is_last_repeated=draft.is_last_repeated)
         is_whole = not (draft.gaps or layers["pinned"] or layers["knowledge"])
         return Built(
             Window(request, explanation, is_whole), order, plan, draft.room, draft.messages, draft.mark
@@ -123,13 +124,19 @@ class Builder:
             kept = layout.standing(history, plan.start, tokens_of(kept))
         left = room - plan.summary.tokens - plan.quotes.tokens
         shown = layout.session(
-            history, plan, left, self._slices, share, may_cut=may_cut, is_last_resort=is_last_resort
+            history,
+            plan,
+            order.format,
+            left,
+            self._slices,
+            share,
+            may_cut=may_cut,
+            is_last_resort=is_last_resort,
         )
         self._slices, tail = shown.slices, _joined(data, plan.quotes)
-        messages, mark = layout.with_material(history, shown, _joined(pinned, plan.summary), tail), ""
-        if order.format == "anthropic":
-            skipped = str(plan.start) if plan.start > history.lead else ""
-            messages, mark = layout.without_stale_thinking(messages, skipped)
+        messages = layout.with_material(history, shown, _joined(pinned, plan.summary), tail)
+        skipped = str(plan.start) if plan.start > history.lead else ""
+        messages, mark = layout.without_stale_thinking(messages, skipped)
         layers = {"tools": order.tool_tokens, "system": tokens_of(system + kept), "pinned": pinned.tokens}
         layers |= {"summary": plan.summary.tokens, "session": 0}
         layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}

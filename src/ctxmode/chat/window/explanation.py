@@ -56,13 +56,18 @@ class Explanation(Struct):
         """The input's cost in uncached tokens, where a cached one costs 0.1 and a written one 1.25."""
         return CACHED_COST * self.cached_tokens + WRITTEN_COST * (self.tokens - self.cached_tokens)
 
+    @property
+    def billed(self) -> tuple[int, int, int]:
+        """The model's own tokens: all of them, those read from its cache, and those written to it."""
+        tokens, cached = round(self.tokens * self.margin), round(self.cached_tokens * self.margin)
+        cached = cached if cached >= _SMALLEST_CACHED else 0
+        return tokens, cached, tokens - cached if tokens >= _SMALLEST_CACHED else 0
+
     def priced(self, model: str | None = None) -> "Explanation":
         """With its price on this model, or on the one that it was built for."""
         if not (model := model or self.model):
             return self
-        tokens, cached = round(self.tokens * self.margin), round(self.cached_tokens * self.margin)
-        cached = cached if cached >= _SMALLEST_CACHED else 0
-        written = tokens - cached if tokens >= _SMALLEST_CACHED else 0
+        tokens, cached, written = self.billed
         return replace(self, model=model, price=price(model, tokens, cached=cached, written=written))
 
     def __str__(self) -> str:

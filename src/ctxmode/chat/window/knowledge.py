@@ -9,6 +9,7 @@ from ctxmode.chat.recall.questions import read_question
 from ctxmode.chat.slices import ends_of, fitted, passages
 from ctxmode.chat.window.planner import Text, context_of
 from ctxmode.errors import BadInput
+from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
@@ -26,7 +27,7 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
     question = "" if opener is None else ends_of(history.messages[opener].text)
     if isinstance(knowledge, str | Slice):
         is_empty = isinstance(knowledge, Slice) and knowledge.mode == "retrieve" and not knowledge.hits
-        given = "" if is_empty else str(knowledge).encode("utf-8", "replace").decode()
+        given = "" if is_empty else valid(str(knowledge))
         text = marked("knowledge", given)
         if (whole := count(text)) <= tokens or not may_cut:
             return Text(text, whole), 0

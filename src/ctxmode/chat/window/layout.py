@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.messages import MESSAGE_TOKENS, Message, Part, tokens_of, written
-from ctxmode.chat.formats.pairing import paired
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of, written
+from ctxmode.chat.formats.messages import Message, Part, as_text
+from ctxmode.chat.formats.pairing import paired, without_halves
 from ctxmode.chat.log.history import History, is_compaction
 from ctxmode.chat.slices import ends_of, retold, squeezed, with_cut_parts
 from ctxmode.chat.window.explanation import LeftOut
@@ -34,14 +35,22 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
             message = (
                 message.with_parts(filter(is_compaction, message.parts)) if message.parts[1:] else message
             )
-        if (key := message.text) not in kept and message.tokens <= tokens:
+        if (key := message.text or as_text(message.raw)) not in kept and message.tokens <= tokens:
             kept[key], tokens = message, tokens - message.tokens
     in_order = list(kept.values())[::-1]
     return sorted(in_order, key=lambda message: message.role != "system")
 
 
 def session(
-    history: History, plan: Plan, room: int, known: Slices, share: int, *, may_cut: bool, is_last_resort: bool
+    history: History,
+    plan: Plan,
+    format: str,
+    room: int,
+    known: Slices,
+    share: int,
+    *,
+    may_cut: bool,
+    is_last_resort: bool,
 ) -> Session:
     """`share` is what the question keeps, however little room there is for the rest."""
     messages, count = history.messages, history.count
@@ -61,8 +70,8 @@ def session(
         shown[place(at)], slices[at] = small, (messages[at], small)
         cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - small.tokens, at, at))
     asking = None if present is None else shown[place(present)]
-    shown = paired(shown, count)
-    at_question = next((n for n in range(len(shown) - 1, -1, -1) if shown[n] is asking), None)
+    shown = paired(without_halves(shown) if cuts else shown, format, count)
+    at_question = _place_of(asking, shown)
     if may_cut and (tokens := tokens_of(shown)) > room:
         later = sum(message.role == "user" for message in shown[at_question or 0 :])
         question, uncut = _question(history, len(messages)), shown
@@ -72,10 +81,15 @@ def session(
             said = [message for message in uncut if message.role in ("user", "system")]
             said = squeezed(said, room // 3, question, count, asked, share)
             shown, later = [*said, retold(uncut, room - tokens_of(said), question, count)], later + 1
-        at_question = None if asking is None else [n for n, m in enumerate(shown) if m.role == "user"][-later]
+        asking = asking and [message for message in shown if message.role == "user"][-later]
+        at_question = _place_of(asking, shown := without_halves(shown))
         saved = tokens - tokens_of(shown)
         cuts.append(LeftOut("sliced to fit the budget", saved, plan.start, len(messages) - 1))
     return Session(shown, at_question, cuts, slices)
+
+
+def _place_of(wanted: Message | None, messages: list[Message]) -> int | None:
+    return next((at for at in reversed(range(len(messages))) if messages[at] is wanted), None)
 
 
 def _has_result(message: Message) -> bool:
@@ -115,7 +129,10 @@ def without_stale_thinking(messages: list[Message], skipped: str) -> tuple[list[
     mark = skipped
     kept: list[Message] = []
     for message in messages:
-        if not message.is_plain and message.seen != mark and any(map(_is_signed, message.parts)):
+        if message.is_plain and not message.is_edited:
+            kept.append(message)
+            continue
+        if (message.seen != mark or message.is_edited) and any(map(_is_signed, message.parts)):
             message = message.with_parts(part for part in message.parts if not _is_signed(part))
         if message.is_edited and not _is_only_split(message):
             mark = hashlib.sha256(f"{mark} {len(kept)} {message.text}".encode()).hexdigest()[:16]

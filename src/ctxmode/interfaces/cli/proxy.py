@@ -46,7 +46,6 @@ def main(args: Namespace) -> None:
         raise BadInput("--port is from 0 to 65535, and --budget and --memory are above 0.")
     workspace = Workspace(args.workspace) if args.workspace else None
     options = {"max_context_len": args.budget, "mode": args.mode, "keep_days": args.keep_days}
-
     follower = Follower(workspace, args.memory << 20, **options)
     family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
     with socket.create_server((args.host, args.port), family=family, backlog=2048) as listener:
@@ -59,5 +58,6 @@ def main(args: Namespace) -> None:
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
         gc.freeze()  # or every full collection walks all that was imported
         quiet = {"log_level": "warning", "access_log": False, "server_header": False, "date_header": False}
-        config = uvicorn.Config(proxy, ws="none", timeout_graceful_shutdown=10, **quiet)  # type: ignore[arg-type]
+        # httptools drops the body of a request that offers `Upgrade: h2c`, as Java's client does.
+        config = uvicorn.Config(proxy, http="h11", ws="none", timeout_graceful_shutdown=10, **quiet)  # type: ignore[arg-type]
         uvicorn.Server(config).run([listener])

@@ -7,7 +7,8 @@ from agents import RunConfig, SessionABC, TResponseInputItem
 from agents.run import CallModelData, ModelInputData
 
 from ctxmode.chat import ContextManager
-from ctxmode.chat.formats.messages import Json
+from ctxmode.chat.formats.messages import Json, leaves
+from ctxmode.chat.intake import as_json
 
 
 class ContextSession(SessionABC):
@@ -17,7 +18,9 @@ class ContextSession(SessionABC):
         self.session_id = session_id
         self.chat = ContextManager(session=session_id, **options)
         self._run_start = 0
-        self._early = 0  # items of this run that we took before the SDK saved them
+        self._shown: list[Json] = []  # the window that this run began with
+        self._new: list[Json] = []  # its input
+        self._early = 0  # how much of that we took before the SDK saved it
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The window; or with a limit, the last items as they were given."""
@@ -44,23 +47,43 @@ class ContextSession(SessionABC):
         return self.chat.messages[-limit:] if limit > 0 else []
 
     async def _begin(
-        self, _: list[TResponseInputItem], new: list[TResponseInputItem]
+        self, shown: list[TResponseInputItem], new: list[TResponseInputItem]
     ) -> list[TResponseInputItem]:
         self._run_start, self._early = await asyncio.to_thread(len, self.chat), 0
-        return new
+        self._shown, self._new = as_json([shown, new])
+        return shown + new
 
     async def _fit(self, data: CallModelData[Any]) -> ModelInputData:
-        return await asyncio.to_thread(self._window, data)
+        agent, system = data.agent, data.model_data.instructions
+        fields = ("name", "description", "params_json_schema", "defer_loading")
+        schemas = [{field: getattr(tool, field, None) for field in fields} for tool in agent.tools]
+        model = getattr(agent.model, "model", agent.model)
 
-    def _window(self, data: CallModelData[Any]) -> ModelInputData:
-        unsaved, system = (
-            data.model_data.input[len(self.chat) - self._run_start :],
-            data.model_data.instructions,
-        )
+        def window() -> list[Json]:
+            chat = self._holding(as_json(data.model_data.input))
+            name = model if isinstance(model, str) else None
+            return chat.build_context(system, format="responses", tools=schemas, model=name)[bool(system) :]
+
+        return ModelInputData(cast(list[TResponseInputItem], await asyncio.to_thread(window)), system)
+
+    def _holding(self, given: list[Json]) -> ContextManager:
+        """The session; or only what the SDK gave, when that differs, as after a handoff's filter."""
+        with self.chat.state.lock:
+            saved = [message.raw for message in self.chat.state.current().messages[self._run_start :]]
+        unsaved = self._new[len(saved) :]
+        if list(map(_gist, given)) != list(map(_gist, self._shown + saved + unsaved)):
+            apart = ContextManager(**self.chat.options._replace(summarizer=False)._asdict())
+            apart.add_messages(given, "responses")
+            return apart
         self.chat.add_messages(unsaved, "responses")
         self._early += len(unsaved)
-        fields = ("name", "description", "params_json_schema")
-        tools = [{field: getattr(tool, field, None) for field in fields} for tool in data.agent.tools]
-        model = data.agent.model if isinstance(data.agent.model, str) else None
-        items = self.chat.build_context(system, format="responses", tools=tools, model=model)
-        return ModelInputData(cast(list[TResponseInputItem], items[bool(system) :]), system)
+        return self.chat
+
+
+def _gist(item: Json) -> list[str]:
+    """The SDK adds and drops ids and empty fields as it goes."""
+    return sorted(
+        value
+        for key, value in leaves(item)
+        if key in ("role", "content", "text", "call_id", "output") and value
+    )

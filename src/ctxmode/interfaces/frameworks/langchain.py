@@ -6,17 +6,26 @@ from contextlib import suppress
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    ChatMessage,
+    SystemMessage,
+    ToolMessage,
+    convert_to_messages,
+)
+from langchain_core.messages.tool import default_tool_parser
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 
 from ctxmode.chat import ContextManager, Window
 from ctxmode.chat.follower import Follower
+from ctxmode.chat.formats.breakpoints import without_breakpoints
 from ctxmode.chat.formats.messages import Json, as_text
-from ctxmode.chat.formats.reading import as_json, without_breakpoints
+from ctxmode.chat.intake import as_json
 
-_ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
-_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # repeated in `tool_calls`
+_ROLES = {AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
+_CALL_BLOCKS = ("tool_use", "tool_call", "invalid_tool_call", "function_call")  # repeated in `tool_calls`
 
 
 class ContextMiddleware(AgentMiddleware[Any, Any]):
@@ -54,8 +63,12 @@ class ContextMiddleware(AgentMiddleware[Any, Any]):
         def record(response: ModelResponse[Any]) -> ModelResponse[Any]:
             for reply in response.result:
                 if isinstance(reply, AIMessage) and (used := reply.usage_metadata) and used["input_tokens"]:
-                    cached = {"cached_tokens": used.get("input_token_details", {}).get("cache_read")}
-                    chat.record_usage({**used, "input_tokens_details": cached}, window)
+                    split = used.get("input_token_details", {})
+                    cache = {
+                        "cached_tokens": split.get("cache_read"),
+                        "cache_write_tokens": split.get("cache_creation"),
+                    }
+                    chat.record_usage({**used, "input_tokens_details": cache}, window)
             return response
 
         return request.override(messages=messages), record
@@ -81,19 +94,21 @@ def _plain(message: AnyMessage, place: int) -> Json:
         content = [
             block for block in content if isinstance(block, str) or block.get("type") not in _CALL_BLOCKS
         ]
-    role = _ROLES.get(message.type, "assistant" if isinstance(message, AIMessage) else "user")
+    role = next((role for kind, role in _ROLES.items() if isinstance(message, kind)), "user")
+    if isinstance(message, ChatMessage) and message.role in ("assistant", "system", "developer"):
+        role = message.role
     plain: Json = {"role": role, "content": content, "place": place}
     if isinstance(message, ToolMessage):
         plain |= {"tool_call_id": message.tool_call_id, "is_error": message.status == "error"}
-    elif isinstance(message, AIMessage) and message.tool_calls:
+    elif isinstance(message, AIMessage) and (calls := [*message.tool_calls, *message.invalid_tool_calls]):
+        # A call whose arguments did not parse is sent too, and answered with an error.
+        called = [{"name": call["name"] or "", "arguments": as_text(call["args"] or "{}")} for call in calls]
         plain["tool_calls"] = [
-            {
-                "id": call["id"],
-                "type": "function",
-                "function": {"name": call["name"], "arguments": as_text(call["args"])},
-            }
-            for call in message.tool_calls
+            {"id": call["id"], "type": "function", "function": function}
+            for call, function in zip(calls, called, strict=True)
         ]
+    if reasoning := message.additional_kwargs.get("reasoning_content"):
+        plain["reasoning_content"] = reasoning
     return without_breakpoints(plain)
 
 
@@ -102,8 +117,10 @@ def _restored(shown: Json, history: list[Json], messages: Sequence[AnyMessage]) 
     place = shown.pop("place", None)
     if place is not None and shown | {"place": place} == history[place]:
         return messages[place]
-    made = convert_to_messages([shown])[0]
     if place is None:
-        return made
-    calls = {"tool_calls": made.tool_calls} if isinstance(made, AIMessage) else {}
-    return messages[place].model_copy(update={"content": made.content, **calls})
+        return convert_to_messages([shown])[0]
+    changed = {"content": shown["content"]}
+    if shown.get("tool_calls") != history[place].get("tool_calls"):
+        calls, invalid = default_tool_parser(shown.get("tool_calls", []))
+        changed |= {"tool_calls": calls, "invalid_tool_calls": invalid}
+    return messages[place].model_copy(update=changed)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ctxmode.chat import ContextManager
+from ctxmode.chat import ContextManager, replays
 from ctxmode.chat.formats.messages import Json, as_text
 from ctxmode.chat.log.journal import conversations
 from ctxmode.chat.window.explanation import Explanation
@@ -13,6 +13,8 @@ from ctxmode.interfaces.inspector import replaying
 from ctxmode.interfaces.inspector.viewer import Viewer
 
 PAGE = 60
+LEAD = 300
+"""The most requests replayed unseen. Where a window starts depends on where it started before."""
 _LISTED = 200
 _QUOTED = 50  # messages of one list
 _CHARACTERS = 8000
@@ -59,16 +61,22 @@ class Turns(Struct):
             )
         stored = ContextManager(workspace=workspace, user=self.user or None, session=self.session)
         history = stored.state.current()
-        messages, due = history.messages, replaying.requests_of(history)
+        messages, due = history.messages, replays.requests_of(history)
         # Pages are counted back from the end, so that the latest is full.
         end = len(due) - max(len(due) - (self.turn or len(due)), 0) // PAGE * PAGE
         first = max(end - PAGE, 0)
-        chat = ContextManager(about.max_turns, self.budget or about.max_context_len, self.mode or about.mode)
+        budget, mode = self.budget or about.max_context_len, self.mode or about.mode
+        # Looking at a conversation must not send it to the summarizer in the settings.
+        chat, lead = (
+            ContextManager(about.max_turns, budget, mode, summarizer=False),
+            max(first - replaying.LEAD, 0),
+        )
 
         turns: list[Turn] = []
         sent: dict[tuple[str, str], int] = {}
         before = history.lead
-        for number, window in replaying.windows(chat, history, due[:end], first, self.system):
+        windows = replays.windows(chat, history, self.system, due[lead:end], first - 1 - lead)
+        for number, window in enumerate(windows, lead):
             explanation, evicted = window.explanation, range(before, window.explanation.start)
             before = explanation.start
             if number >= first:

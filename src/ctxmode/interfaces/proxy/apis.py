@@ -1,18 +1,24 @@
 """Where each of the three APIs keeps its history, prompt and limits, and how it words an error."""
 
+import json
+import zlib
 from typing import Any, NamedTuple
 
 import msgspec
+import zstandard
 
 from ctxmode.chat import ContextManager, Window
-from ctxmode.chat.formats.anthropic import breakpoints_in
+from ctxmode.chat.formats.breakpoints import KEYS, breakpoints_in, without_breakpoints
 from ctxmode.chat.formats.messages import Json
-from ctxmode.chat.formats.reading import without_breakpoints
+from ctxmode.errors import BadInput, TooLarge
+from ctxmode.text.decoding import decode, valid
 
+MAX_BODY = 64 << 20
 _FORMATS = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _ALSO_SENT = ("instructions", "functions", "response_format", "text", "output_config")
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+# The provider holds the history, or is asked to compact all of it.
+_NOT_OURS = ("previous_response_id", "conversation", "thread", "compaction")
 
 
 def format_of(path: str) -> str | None:
@@ -23,8 +29,7 @@ class Call(NamedTuple):
     """A request whose whole history is in its body."""
 
     format: str
-    body: bytes
-    fields: dict[str, msgspec.Raw]
+    size: int
     values: Json
     system: Any
     history: list[Json]
@@ -45,42 +50,69 @@ class Call(NamedTuple):
             cache_control=self.breakpoint,
         )
 
-    def body_for(self, window: Window) -> bytes:
-        return self.body if window.is_whole else msgspec.json.encode(self.fields | window.request)
 
-
-def read_call(format: str, body: bytes) -> Call | None:
+def read_call(format: str, body: bytes, encoding: str) -> Call | None:
     """None for a request that is not ours to shorten; the provider can judge it."""
-    try:
-        fields = _decode_fields(body)
-        values = {key: msgspec.json.decode(value) for key, value in fields.items()}
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    body = _decompressed(body, encoding)
+    if not isinstance(values := _parsed(body), dict) or any(map(values.get, _NOT_OURS)):
         return None
     history = values.get("input" if format == "responses" else "messages")
     if format == "responses" and isinstance(history, str):
         history = [{"role": "user", "content": history}]
-    if values.get("previous_response_id") or values.get("conversation") or not isinstance(history, list):
+    if not isinstance(history, list) or set(map(type, history)) != {dict}:
         return None
-    if set(map(type, history)) != {dict}:
+    if history[-1].get("type") == "compaction_trigger":
         return None
+    system = values.get("system")
     if format != "anthropic":
         # A system prompt may change on every request, so it is no part of what identifies a conversation.
         lead = next((n for n, m in enumerate(history) if m.get("role") not in ("system", "developer")), 0)
-        rest = list(map(without_breakpoints, history[lead:])) if b"cache_control" in body else history[lead:]
-        return Call(format, body, fields, values, history[:lead], rest, None)
-    rest = [message if isinstance(message.get("content"), str) else _plain(message) for message in history]
-    marked = [given for given, plain in zip(history, rest, strict=True) if given is not plain]
-    markers = breakpoints_in([*marked, {"cache_control": values.get("cache_control")}])
-    marker = markers[-1] if markers and isinstance(markers[-1], dict) else None
-    return Call(format, body, fields, values, values.get("system"), rest, marker)
+        system, history = history[:lead], history[lead:]
+    markers = (
+        breakpoints_in([{"cache_control": values.get("cache_control")}]) if format == "anthropic" else []
+    )
+    if format == "anthropic" or any(key.encode() in body for key in KEYS):
+        markers = breakpoints_in(history) + markers
+        history = [one if isinstance(one.get("content"), str) else _plain(one) for one in history]
+    return Call(format, len(body), values, system, history, markers[-1] if markers else None)
+
+
+def _decompressed(body: bytes, encoding: str) -> bytes:
+    try:
+        if encoding in ("gzip", "x-gzip", "deflate"):
+            body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BODY + 1)
+        elif encoding == "zstd":
+            body = (
+                zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(MAX_BODY + 1)
+            )
+        elif encoding not in ("", "identity"):
+            raise BadInput(f"a body in {encoding!r:.40} cannot be read. Send it plain, or as gzip or zstd.")
+    except (zlib.error, zstandard.ZstdError) as error:
+        raise BadInput(f"the body is not valid {encoding} ({error}).") from None
+    if len(body) > MAX_BODY:
+        raise TooLarge(f"a request's limit is {MAX_BODY >> 20} MB, once decompressed.")
+    return body
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return msgspec.json.decode(body)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        pass
+    try:
+        # Providers take more than strict JSON: a byte order mark, another encoding, NaN, half an emoji.
+        return json.loads(valid(json.dumps(json.loads(decode(body)[0], strict=False), ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _plain(message: Json) -> Json:
     """Clients turn a message's text into a block only while it carries their breakpoint."""
     message = without_breakpoints(message)
-    match message.get("content"):
-        case [{"type": "text", "text": str(text), **rest}] if not rest:
-            return message | {"content": text}
+    key = "output" if message.get("type") == "function_call_output" else "content"
+    match message.get(key):
+        case [{"type": "text" | "input_text", "text": str(text), **rest}] if not rest:
+            return message | {key: text}
     return message
 
 
@@ -90,39 +122,3 @@ def error_body(format: str | None, status: int, message: str, code: str) -> byte
     if format == "anthropic":
         return msgspec.json.encode({"type": "error", "error": error})
     return msgspec.json.encode({"error": error | {"param": None, "code": code}})
-
-
-class UsageReader:
-    """Picks the provider's usage out of a reply as it goes by, streamed or not."""
-
-    _LONGEST = 32 << 20
-
-    def __init__(self, *, is_stream: bool) -> None:
-        self._is_stream, self._pending = is_stream, bytearray()
-        self._usage: Json = {}
-
-    def feed(self, chunk: bytes) -> None:
-        if len(self._pending) < self._LONGEST:
-            self._pending += chunk
-        if self._is_stream and b"\n" in chunk:
-            *lines, self._pending = self._pending.split(b"\n")
-            for line in lines:
-                if line.startswith(b"data:") and b'"usage"' in line:
-                    self._take(line[len(b"data:") :])
-
-    def usage(self) -> Json:
-        self._take(self._pending.removeprefix(b"data:"))
-        return self._usage
-
-    def _take(self, data: bytearray) -> None:
-        try:
-            event = msgspec.json.decode(data)
-        except (msgspec.DecodeError, UnicodeError):
-            return
-        match event:
-            case (
-                {"usage": dict(usage)}
-                | {"message": {"usage": dict(usage)}}
-                | {"response": {"usage": dict(usage)}}
-            ):
-                self._usage |= {key: value for key, value in usage.items() if value}

@@ -2,7 +2,7 @@
 
 import asyncio
 import ipaddress
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -16,10 +16,11 @@ from starlette.types import Receive, Scope, Send
 from ctxmode.chat.follower import Follower
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy import apis
+from ctxmode.interfaces.proxy.apis import MAX_BODY
 from ctxmode.interfaces.proxy.fitting import Fitted, Fitter
-from ctxmode.interfaces.proxy.upstream import Headers, Upstream, passed
+from ctxmode.interfaces.proxy.replies import ReplyReader
+from ctxmode.interfaces.proxy.upstream import Upstream, passed
 
-MAX_BODY = 64 << 20
 _OVERFLOW_STATUSES = (400, 413, 422, 500)
 _SWEEP_SECONDS = 600
 
@@ -70,7 +71,7 @@ class Proxy:
         if not (format and request.method == "POST"):
             has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
             reply = await self._upstream.send(request, request.stream() if has_body else b"")
-            await _while_connected(request, _relay(reply, send, passed(reply.headers.raw), reply.aiter_raw()))
+            await _while_connected(request, _relay(reply, send))
             return None
         body = bytearray()
         async for chunk in request.stream():
@@ -82,41 +83,37 @@ class Proxy:
 
     async def _converse(self, request: Request, format: str, body: bytes, send: Send) -> None:
         fitted = await run_sync(self._fitter.fit, request, format, body)
-        reply = await self._upstream.send(request, fitted.body)
+        if not fitted:
+            return await _relay(await self._upstream.send(request, body), send)
+        reply = await self._upstream.send(request, body, fitted.body)
         if reply.status_code in _OVERFLOW_STATUSES:
             error = (await reply.aread()).decode("utf-8", "replace")
             if smaller := await run_sync(self._fitter.refit, request, fitted, error):
-                fitted, reply = smaller, await self._upstream.send(request, smaller.body)
-        # The body is decoded on its way, should the provider have compressed it against our wish.
-        decoded = (b"content-encoding", b"content-length") if "content-encoding" in reply.headers else ()
-        headers = passed(reply.headers.raw, *decoded) + fitted.headers()
-        await _relay(reply, send, headers, self._metered(reply, fitted))
-
-    async def _metered(self, reply: httpx2.Response, fitted: Fitted) -> AsyncGenerator[bytes, None]:
-        is_stream = "event-stream" in reply.headers.get("content-type", "")
-        reader = apis.UsageReader(is_stream=is_stream)
-        try:
-            async for chunk in reply.aiter_bytes():
-                reader.feed(chunk)
-                yield chunk
-        finally:
-            # Clients hang up as soon as they have read the last event.
-            with anyio.CancelScope(shield=True):
-                await run_sync(fitted.record, reader.usage())
+                fitted, reply = smaller, await self._upstream.send(request, body, smaller.body)
+        await _relay(reply, send, fitted)
 
 
-async def _relay(reply: httpx2.Response, send: Send, headers: Headers, chunks: Any) -> None:
+async def _relay(reply: httpx2.Response, send: Send, fitted: Fitted | None = None) -> None:
+    """The reply to a request that we fitted is read on its way, and so decoded should it be compressed."""
+    decoded = (
+        (b"content-encoding", b"content-length") if fitted and "content-encoding" in reply.headers else ()
+    )
+    headers = passed(reply.headers.raw, *decoded) + (fitted.headers() if fitted else [])
+    reader = ReplyReader(is_stream="event-stream" in reply.headers.get("content-type", ""))
     try:
         await send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
-        async for chunk in chunks:
+        async for chunk in reply.aiter_bytes() if fitted else reply.aiter_raw():
+            if fitted:
+                reader.feed(chunk)
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body"})
     except httpx2.HTTPError:
         pass  # left unfinished, so that the app sees the break as it would have without us
     finally:
-        with anyio.CancelScope(shield=True):
-            await chunks.aclose()
+        with anyio.CancelScope(shield=True):  # clients hang up as soon as they have read the last event
             await reply.aclose()
+            if fitted:
+                await run_sync(fitted.record, reader)
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, None]) -> None:

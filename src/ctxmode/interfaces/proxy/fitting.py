@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from ctxmode.chat import ContextManager, Usage, Window
 from ctxmode.chat.follower import Follower
-from ctxmode.chat.formats.messages import Json
+from ctxmode.chat.formats.messages import as_text
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.margins import first_guess, read_usage
@@ -19,39 +19,40 @@ from ctxmode.chat.options import checked_name
 from ctxmode.chat.window.modes import policy_of
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy.apis import Call, read_call
+from ctxmode.interfaces.proxy.replies import ReplyReader
 from ctxmode.interfaces.proxy.upstream import Headers
-from ctxmode.text.tokens import count_tokens
+from ctxmode.text.tokens import count_tokens, count_within
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 
 
-class _Sent(NamedTuple):
+class Fitted(NamedTuple):
     call: Call
     chat: ContextManager
     window: Window
 
-
-class Fitted(NamedTuple):
-    body: bytes
-    sent: _Sent | None = None
-    """None for a request that passes through unread."""
+    @property
+    def body(self) -> bytes | None:
+        """None when the app's own will do."""
+        return None if self.window.is_whole else msgspec.json.encode(self.call.values | self.window.request)
 
     def headers(self) -> Headers:
-        if not self.sent:
-            return []
-        explanation = self.sent.window.explanation
+        explanation = self.window.explanation
         own = {
-            "session": quote(self.sent.chat.session),
+            "session": quote(self.chat.session),
             "window": explanation.mode,
             "tokens": explanation.tokens,
             "left-out": sum(gap.tokens for gap in explanation.left_out),
         }
         return [(f"x-ctxmode-{name}".encode(), str(value).encode()) for name, value in own.items()]
 
-    def record(self, usage: Json) -> None:
+    def record(self, reply: ReplyReader) -> None:
+        reply.close()
         try:
-            if self.sent and read_usage(usage).input:
-                self.sent.chat.record_usage(usage, self.sent.window)
+            if read_usage(reply.usage).input:
+                self.chat.record_usage(reply.usage, self.window)
+            if self.window.explanation.mode != "full":
+                self.chat.record_overflow(reply.error, self.window)
         except CtxmodeError as error:
             logging.getLogger("ctxmode").warning("ctxmode: a reply's usage was not recorded: %s", error)
 
@@ -77,20 +78,20 @@ class Fitter:
         self._salt = follower.workspace.store.key("proxy") if follower.workspace else secrets.token_bytes(32)
         count_tokens("")  # load the tokenizer before the first request
 
-    def fit(self, request: Request, format: str, body: bytes) -> Fitted:
-        call = read_call(format, body)
-        return self._fit(request, call) if call else Fitted(body)
+    def fit(self, request: Request, format: str, body: bytes) -> Fitted | None:
+        """None for a request that passes through unread."""
+        call = read_call(format, body, request.headers.get("content-encoding", "").strip().lower())
+        return self._fit(request, call) if call else None
 
     def refit(self, request: Request, fitted: Fitted, error: str) -> Fitted | None:
         """A smaller request, if the error says that this one was too long and the mode may cut it."""
-        sent = fitted.sent
-        if not sent or sent.window.explanation.mode == "full":
+        if fitted.window.explanation.mode == "full" or not fitted.chat.record_overflow(error, fitted.window):
             return None
         try:
-            again = self._fit(request, sent.call) if sent.chat.record_overflow(error, sent.window) else fitted
+            again = self._fit(request, fitted.call)
         except TooLarge:
             return None
-        return again if again.sent and again.sent.window.tokens < sent.window.tokens else None
+        return again if again and again.window.tokens < fitted.window.tokens else None
 
     def usage(self, request: Request) -> bytes:
         used = {chat.session: chat.usage for chat in self._follower.conversations(self._user(request))}
@@ -98,20 +99,21 @@ class Fitter:
         total = msgspec.structs.asdict(sum(used.values(), Usage()))
         return msgspec.json.encode({"user": self._user(request), "total": total, "sessions": sessions})
 
-    def _fit(self, request: Request, call: Call) -> Fitted:
+    def _fit(self, request: Request, call: Call) -> Fitted | None:
         mode = request.headers.get("x-ctxmode-window", "").strip().lower() or self._follower.options.mode
         policy_of(mode)
         name = request.headers.get("x-ctxmode-session", "").encode("latin-1").decode("utf-8", "replace")
         name, user = name and checked_name("session", name), self._user(request)
         try:
-            with self._follower.following(call.history, call.format, user, name, len(call.body)) as chat:
+            with self._follower.following(call.history, call.format, user, name, call.size) as chat:
                 chat.mode = mode
-                window = _build(call, chat)
+                return Fitted(call, chat, _build(call, chat))
         except TooLarge:
             raise
-        except BadInput:
-            return Fitted(call.body)  # a message that we cannot read is the provider's to judge
-        return Fitted(call.body_for(window), _Sent(call, chat, window))
+        except BadInput as error:
+            if count_within(as_text(call.values), self._follower.options.max_context_len) is not None:
+                return None  # a message that we cannot read is the provider's to judge
+            raise TooLarge(f"the request is over the budget, and cannot be shortened. {error}") from None
 
     def _user(self, request: Request) -> str:
         """Stands for the key, which cannot be worked out from it."""

@@ -12,6 +12,7 @@ from ctxmode.errors import BadInput
 Headers = list[tuple[bytes, bytes]]
 _HOP = b"connection keep-alive proxy-authenticate proxy-authorization te trailer transfer-encoding upgrade"
 _NOT_FORWARDED = frozenset([*_HOP.split(), b"host", b"expect"])
+_DIGESTS = b"content-md5", b"content-digest"
 _VERSION = re.compile(r"/v\d[^/]*(?:/|$)")
 _API_ROOTS = frozenset("chat responses messages models embeddings completions files images audio".split())  # noqa: SIM905
 
@@ -48,7 +49,9 @@ class Upstream:
             return self._versioned + path.removeprefix("/v1")
         return (self._versioned if path.split("/")[1] in _API_ROOTS else self._root) + path
 
-    async def send(self, request: Request, body: bytes | AsyncIterator[bytes]) -> httpx2.Response:
+    async def send(
+        self, request: Request, body: bytes | AsyncIterator[bytes], shorter: bytes | None = None
+    ) -> httpx2.Response:
         """A body that we have read is sent with its own length, and asks for a reply that we can read."""
         path = self._path("/" + request.scope["raw_path"].decode("latin-1").removeprefix("/"))
         query = b"&".join(filter(None, [self._url.query, request.scope["query_string"]]))
@@ -59,6 +62,9 @@ class Upstream:
                 *passed(headers, b"content-length", b"accept-encoding"),
                 (b"accept-encoding", b"identity"),
             ]
+        if shorter:
+            body, headers = shorter, passed(headers, b"content-encoding", b"content-type", *_DIGESTS)
+            headers.append((b"content-type", b"application/json"))
         timeout = {"timeout": self.client.timeout.as_dict()}
         sent = httpx2.Request(request.method, url, headers=headers, content=body, extensions=timeout)
         return await self.client.send(sent, stream=True)
