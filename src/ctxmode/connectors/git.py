@@ -16,6 +16,7 @@ from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.symbols import language_of
 from ctxmode.readers.workflows.exports import parse_or_empty
 from ctxmode.text.decoding import decode
+from ctxmode.text.personal import WITHHELD_EXPORT
 from ctxmode.types import About, Capture
 
 _SECONDS = 60
@@ -212,7 +213,7 @@ def _read_whole_files(
             contents[1] = _working_copy(git.top, file)
         if not language_of(file.path):
             if any(parse_or_empty(decode(content)[0]) is not None for content in contents):
-                exports[index] = f"{file.path!r}, an approval export: slice the file itself"
+                exports[index] = f"{file.path!r}, {WITHHELD_EXPORT}"
         elif (parsed := parsed + sum(map(len, contents))) <= _MOST_PARSED:
             name_hunks(patch, file, *(content.decode("utf-8-sig", "replace") for content in contents))
     return exports

@@ -9,7 +9,9 @@ from functools import lru_cache
 
 MASKED = re.compile(r"\[(?:id|phone|card|masked):[a-z2-7]{10}\]")
 WITHHELD = "[bytes withheld]"
-HIDDEN = re.compile(f"{MASKED.pattern}|{re.escape(WITHHELD)}")
+WITHHELD_EXPORT = "an approval export: slice the file itself"
+HIDDEN = re.compile(f"{MASKED.pattern}|{re.escape(WITHHELD)}|{WITHHELD_EXPORT}")
+"""Finds what stands in place of personal data."""
 
 _SPACES = " \t\r\n\xa0\u2002\u2003\u2009\u202f\u3000\u200b\u200c\u200d\u2060\ufeff\xad"
 _DASHES = "-_‐‑‒–—−－·•"

@@ -58,7 +58,7 @@ def test_a_layer_that_goes_to_another_frame_is_one_move():
     new = [old[0] | {"children": []}, old[1] | {"children": [{"id": 4}, icon | {"x": 2}]}]
     assert operations(old, new)[0] == {"op": "move", "from": "/0/children/0", "path": "/1/children/1"}
     sentences = ['Footer: moved "Icon" (3) from Header to children', "Icon: x from 1 to 2"]
-    assert Wording(Settings()).sentences(diff(old, new)) == sentences and old[0]["children"] == [icon]
+    assert in_words(diff(old, new)) == sentences and old[0]["children"] == [icon]
 
 
 @settings(max_examples=250)
@@ -74,7 +74,7 @@ def test_applying_the_operations_gives_the_new_document(pair):
     changes = diff({"top": old}, {"top": new})
     result = jsonpatch.apply_patch({"top": old}, copy.deepcopy([change.operation() for change in changes]))
     assert json.dumps(result["top"], sort_keys=True) == json.dumps(new, sort_keys=True)
-    assert len(Wording(Settings()).sentences(changes)) == len(changes)
+    assert len(in_words(changes)) == len(changes)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def fill(*channels):
     ],
 )
 def test_sentences(old, new, sentence):
-    assert Wording(Settings()).sentences(diff(old, new)) == [sentence]
+    assert in_words(diff(old, new)) == [sentence]
 
 
 def test_users_extend_the_templates(project):
@@ -209,3 +209,7 @@ def test_a_property_is_known_however_it_is_spelt(workspace, key):
     old, new = (json.dumps({"name": "Submit button", key: radius}).encode() for radius in (4, 6))
     cut = workspace.slice(new, before=workspace.open(old).handle)
     assert cut.data["changes"] == ["Submit button: corner radius from 4px to 6px"]
+
+
+def in_words(changes):
+    return [said.text for said in Wording(Settings()).say(changes)]

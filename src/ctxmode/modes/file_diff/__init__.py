@@ -1,13 +1,11 @@
 """The file-diff mode. Every capture imports this file, so the rest is imported on use."""
 
 import re
-from pathlib import Path
 
 from ctxmode.errors import TooLarge
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
@@ -38,17 +36,11 @@ class FileDiff(Mode[DiffParams]):
             is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)
         ):
             return True
-        if re.match(_PATCH + b"|" + _OPERATIONS, start):
-            from ctxmode.modes.file_diff.recognising import is_patch, operations_of
-
-            if source.derive(operations_of) is not None or is_patch(source):
-                return True
-        if about.kind == "code" or "\n+++ " not in source.text:
+        if not re.match(_PATCH + b"|" + _OPERATIONS, start):
             return False
-        from ctxmode.modes.file_diff.withholding import exports_in
+        from ctxmode.modes.file_diff.recognising import is_patch, operations_of
 
-        # Other output, such as `git log -p`, is claimed only so that it is masked.
-        return any(exports_in(source.text, Path(places.project_root())))
+        return source.derive(operations_of) is not None or is_patch(source)
 
     def reads(self, source: Source) -> bool:
         return True
@@ -57,6 +49,11 @@ class FileDiff(Mode[DiffParams]):
         from ctxmode.modes.file_diff.withholding import without_exports
 
         return without_exports(source.content.decode("utf-8", "replace"), settings.project).encode()
+
+    def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
+        """Other output can hold a diff too, as that of `git log -p` does."""
+        has_diff = source.about.kind != "code" and "\n+++ " in source.text
+        return self.mask(source, settings, store) if has_diff else source.content
 
     def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
         from ctxmode.modes.file_diff.cutting import cut

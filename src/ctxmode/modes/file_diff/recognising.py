@@ -17,13 +17,7 @@ _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "op", "
 
 def patch_of(source: Source) -> Patch:
     text = "" if source.is_binary else source.content.decode("utf-8", "replace")
-    try:
-        return guess_headings(read_patch(text, source.name or "The patch"))
-    except Unreadable:
-        # Output that was claimed only to be masked need not be a whole patch.
-        if source.name.lower().endswith((".patch", ".diff")) or not re.search("(?m)^withheld: ", text):
-            raise
-        return Patch(text.removesuffix("\n").split("\n"), [])
+    return guess_headings(read_patch(text, source.name or "The patch"))
 
 
 def operations_of(source: Source) -> list[dict[str, Any]] | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ctxmode.modes.workflow_step.excerpts import export_in
 from ctxmode.readers.patch import path_of
 from ctxmode.text.decoding import visible
-from ctxmode.text.personal import Masker
+from ctxmode.text.personal import WITHHELD_EXPORT, Masker
 
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
@@ -21,7 +21,7 @@ _AFTER_HUNKS = re.compile(rf'^(?!{_COLOUR}(?:[-+ \\\r\n\t\[\]{{}}"]|@@))(?=.)|^-
 _KEY = re.compile(r'"(formVariables|activityNodes|operator|state|comment|form|ocr_text)"\s*:')
 
 
-def exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
+def _exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
     """Where each export's part of the text starts and ends, and its path."""
     headers = list(_FILE.finditer(text)) if re.search(r"(?i)\.json", text) else []
     for header, limit in zip(headers, [*(one.start() for one in headers[1:]), len(text)], strict=False):
@@ -38,8 +38,8 @@ def exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
 def without_exports(text: str, project: Path) -> str:
     """A note, which `git apply` skips, takes the place of each."""
     parts, done = [], 0
-    for start, end, path in exports_in(text if "\n" in text else text.replace("\r", "\n"), project):
-        parts += [text[done:start], f"withheld: {path!r}, an approval export: slice the file itself\n"]
+    for start, end, path in _exports_in(text if "\n" in text else text.replace("\r", "\n"), project):
+        parts += [text[done:start], f"withheld: {path!r}, {WITHHELD_EXPORT}\n"]
         done = end
     return "".join(parts) + text[done:]
 

@@ -12,6 +12,7 @@ from ctxmode.modes.file_diff import vocabulary
 from ctxmode.modes.file_diff.changes import Change, id_of, name_of
 from ctxmode.readers.tiles import shortened
 from ctxmode.settings.files import Section, Settings
+from ctxmode.text.terms import has_chinese
 
 _LONGEST_VALUE = 100  # characters
 _CHANNELS = (("r", "g", "b", "a"), ("red", "green", "blue", "alpha"))
@@ -40,7 +41,7 @@ class Wording:
     def __init__(self, settings: Settings, language: str = "", question: str | None = None) -> None:
         """The language is the one named, else the settings', else Chinese for a Chinese question."""
         own = settings.section("diff", DiffSettings)
-        is_chinese = re.search("[\u4e00-\u9fff]", question or "")
+        is_chinese = has_chinese(question or "")
         language = language or own.language or ("zh" if is_chinese else "en")
         language = language if language in own.templates else re.split("[-_]", language.lower())[0]
         if language not in (known := sorted({*vocabulary.TEMPLATES, *own.templates})):
@@ -49,9 +50,6 @@ class Wording:
         self._templates = vocabulary.TEMPLATES[self._base] | own.templates.get(language, {})
         self._properties = vocabulary.PROPERTIES[self._base] | own.properties.get(language, {})
         self._units = vocabulary.UNITS | own.units
-
-    def sentences(self, changes: Iterable[Change]) -> list[str]:
-        return [said.text for said in self.say(changes)]
 
     def say(self, changes: Iterable[Change]) -> list[Said]:
         """A sentence for each change, but one for all the channels of a colour."""

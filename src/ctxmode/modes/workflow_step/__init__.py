@@ -43,19 +43,6 @@ def may_be_export(content: bytes) -> bool:
     return b"rocessInstance" in content or b"formVariables" in head or b"processDefinition" in head
 
 
-def mask_excerpt(source: Source, settings: Settings, store: Store) -> bytes:
-    """What may be shown of a source that no mode recognises, as it may hold a part of an export."""
-    if (
-        source.is_binary
-        or source.about.kind == "code"
-        or not (b'":' in source.content or ".json" in source.name)
-    ):
-        return source.content
-    from ctxmode.modes.workflow_step.excerpts import without_personal_data
-
-    return without_personal_data(source, settings, store)
-
-
 def is_bpmn(source: Source) -> bool:
     head = source.content[:_HEAD].lstrip()
     return head.startswith(b"<") and (
@@ -87,6 +74,14 @@ class WorkflowStep(Mode[StepParams]):
         from ctxmode.modes.workflow_step.masking import masked
 
         return source.content if is_bpmn(source) else masked(source, settings, store)
+
+    def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
+        may_be_part = b'":' in source.content or ".json" in source.name
+        if source.is_binary or source.about.kind == "code" or not may_be_part:
+            return source.content
+        from ctxmode.modes.workflow_step.excerpts import without_personal_data
+
+        return without_personal_data(source, settings, store)
 
     def cut(self, source: Source, request: Request[StepParams]) -> Slice:
         from ctxmode.modes.workflow_step.cutting import cut_definition, cut_step

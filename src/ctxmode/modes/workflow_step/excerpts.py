@@ -14,8 +14,8 @@ from ctxmode.store.opening import Store
 from ctxmode.text.decoding import decode
 from ctxmode.text.source import Source
 
-_STEP_KEYS = ('"state"', '"operator"', '"comment"')
-_ENGINE_KEYS = ('"formVariables"', '"activityNodes"', '"historyProcNodeList"', '"ocr_text"')
+_STEP_KEYS = ("operator", "comment", "state")
+_ENGINE_KEYS = ("formVariables", "activityNodes", "historyProcNodeList", "ocr_text")
 # A member of an object, or the end of one, where a document should start; grep may put a place before it.
 _PART = re.compile(r'\s*(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*(?:"[^"\n]{1,100}" ?:|[}\]],?\n)')
 _WORD = re.compile(r"""'([^']+\.jsonl?)'|"([^"]+\.jsonl?)"|([^\s'"<>|=:;(]+\.jsonl?)\b""")
@@ -28,7 +28,7 @@ def without_personal_data(source: Source, settings: Settings, store: Store) -> b
     # Only what was run here names this project's files. An upload must not be able to ask about them.
     files = _files_named(source, settings.project) if source.about.origin.startswith("run:") else ()
     documents = [found for file in files if (found := export_in(file, settings.project)) is not None]
-    is_known = bool(documents) or (has_export_keys(text) and "```" not in text)
+    is_known = bool(documents) or _has_export_keys(text)
     if not (is_known or _PART.match(text[:1000])):
         return source.content
     from ctxmode.modes.workflow_step.masking import veil_for
@@ -37,13 +37,19 @@ def without_personal_data(source: Source, settings: Settings, store: Store) -> b
     text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, text)
     veil = veil_for([_without_files(one) for one in documents], settings, store)
     masked = veil.text(text) if is_known else veil.masker.text(text)
+    if masked == text:
+        return source.content
     # Other JSON has ids that are shaped like phones and cards.
     is_personal = is_known or re.search(r'\[(?:id|masked):|"comment"', masked) or PERSONAL_NAME.search(text)
-    return masked.encode("utf-8", "replace") if is_personal and masked != text else source.content
+    return masked.encode("utf-8", "replace") if is_personal else source.content
 
 
-def has_export_keys(text: str) -> bool:
-    return all(key in text for key in _STEP_KEYS) or any(key in text for key in _ENGINE_KEYS)
+def _has_export_keys(text: str) -> bool:
+    def has(key: str) -> bool:
+        """A tool's reply may carry JSON inside a string."""
+        return re.search(rf'{key}(?<="{key})\\*" ?:', text) is not None
+
+    return all(map(has, _STEP_KEYS)) or any(map(has, _ENGINE_KEYS))
 
 
 def export_in(file: Path, project: Path) -> Any:

@@ -44,6 +44,8 @@ def parse(text: str) -> Any:
     except (ValueError, RecursionError) as error:
         if _holds(values):
             is_damaged = text[at] in ',:"]}{' or _resembles(text[at:])
+        elif "\n@@ " in before:  # a diff, whose files are withheld one by one
+            is_damaged = False
         elif values or before:  # more likely a log, so only JSON's own syntax counts
             broken = text[at:].partition("\n")[0] if values else text[at:]
             is_damaged = bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles(broken)
