@@ -8,6 +8,7 @@ from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
 
 _MOST_LISTED = 8
+_LISTING_SHARE = 0.15  # of the budget
 
 
 class Rows:
@@ -48,21 +49,31 @@ class Rows:
         if more[:kept] == chosen:
             chosen = more
         while True:
-            text, omitted = self._written(head, set(chosen), listed)
+            text, omitted = self._written(head, set(chosen), listed, budget)
             if (tokens := count_within(text, budget if len(chosen) <= kept else limit)) is not None:
                 return Slice(text, tokens, omitted=omitted)
             if not chosen:
                 raise too_small(budget, text)
             chosen.pop()
+            while chosen and not units[chosen[-1]].weight:  # a title with nothing under it
+                chosen.pop()
 
     def _written(
-        self, head: str, shown: set[int], listed: Callable[[Iterable[str]], list[str]]
+        self, head: str, shown: set[int], listed: Callable[[Iterable[str]], list[str]], budget: int
     ) -> tuple[str, list[str]]:
         parts = [head]
         for at in sorted(shown):
             is_cut = at + 1 in self._continuing and at + 1 not in shown
             parts += ["" if at in self._continuing else "\n", self._units[at].text, "…" * is_cut]
         if omitted := listed(name for at, name in enumerate(self._names) if name and at not in shown):
-            rest = f" and {len(omitted) - _MOST_LISTED} more" if len(omitted) > _MOST_LISTED else ""
-            parts.append(f"\n[… {', '.join(omitted[:_MOST_LISTED])}{rest}]")
+            parts.append(_listing(omitted, int(budget * _LISTING_SHARE)))
         return "".join(parts), omitted
+
+
+def _listing(omitted: list[str], room: int) -> str:
+    """In a small budget, naming all that is left out would leave out more."""
+    for count in range(min(len(omitted), _MOST_LISTED), 0, -1):
+        rest = f" and {len(omitted) - count} more" * (count < len(omitted))
+        if count_within(line := f"\n[… {', '.join(omitted[:count])}{rest}]", room) is not None:
+            return line
+    return "\n[… more]"

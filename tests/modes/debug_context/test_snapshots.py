@@ -192,9 +192,9 @@ def test_any_budget_is_kept_or_refused(workspace, budget):
     try:
         cut = workspace.slice(minidump(bytes(range(256))), budget=budget)
     except TooLarge:
-        assert budget < 90
+        assert budget < 50
     else:
-        assert cut.tokens <= budget and ("=> 0x401032" in cut.text or budget < 150)
+        assert cut.tokens <= budget and ("=> 0x401032" in cut.text or budget < 85)
 
 
 def test_bad_input_names_its_cause(workspace):
@@ -218,3 +218,8 @@ def test_an_address_may_be_written_as_a_negative_number(workspace):
     listed = [{"address": -0x7FFFF000, "text": "nop"}, {"address": -0x7FFFEFFF, "text": "ret"}]
     stop = snapshot(registers={"eip": -0x7FFFF000}, instructions=listed)
     assert "=> 0x80001000 nop" in workspace.slice(json.dumps(stop).encode()).text
+
+
+def test_what_is_unknown_may_be_null(workspace):
+    stop = snapshot(program=None, symbols=None, frames=[{"address": "0x401032", "symbol": None}])
+    assert "#0 app.exe+0x1032" in workspace.slice(encoded(stop)).text

@@ -23,7 +23,7 @@ _UNITS = ((86400 * 365, "years"), (86400, "days"), (3600, "h"), (60, "min"))
 def word(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
     rows = Rows()
     if data["exception"]:
-        rows.add(f"exception: {data['exception']}", _FIRST - 1, "exception")
+        rows.add(f"exception: {data['exception']}", _FIRST + 1, "exception")
     for part, write in (
         ("instructions", _instructions),
         ("registers", _registers),
@@ -61,7 +61,7 @@ def _age(age: float | None) -> str:
 
 
 def _counted(names: Iterable[str]) -> list[str]:
-    return [f"{name}: {count} more" for name, count in Counter(names).items()]
+    return [f"{name} ({count})" for name, count in Counter(names).items()]
 
 
 def _short(value: str | None, data: StopData) -> str:

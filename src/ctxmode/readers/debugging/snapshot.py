@@ -1,6 +1,7 @@
 """The one snapshot format. Numbers may be strings in hex; what is unknown is null or absent."""
 
 import re
+from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
@@ -92,6 +93,14 @@ def read_json(text: str, name: str) -> list[tuple[Any, int, int]]:
 
 def checked(value: Any, name: str) -> Snapshot:
     try:
-        return msgspec.convert(value, Snapshot, strict=False)
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(value, Snapshot, strict=False)
+        return msgspec.convert(_without_nulls(value), Snapshot, strict=False)
     except (msgspec.ValidationError, RecursionError) as error:
         raise Unreadable(f"{name} is not a debugger's snapshot: {error}.") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(one) for key, one in value.items() if one is not None}
+    return [_without_nulls(one) for one in value] if isinstance(value, list) else value
