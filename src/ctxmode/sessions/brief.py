@@ -16,7 +16,8 @@ BUDGET = 800
 _MOST_ITEMS = 100  # of one section: more could never fit
 _CORRECTION = re.compile(
     r"(?i)^no\b|\b(?:don['’]?t|do not|never|instead|actually|wrong|stop|revert|undo|must|always|rather than"
-    r"|not what|i said|i meant)\b|不要|不对|不是|不能|不许|不准|不用|错了|应该|改成|改用|必须|禁止|撤销"
+    r"|not what|(?<=, )not|i said|i meant)\b"
+    r"|不要|不对|不是|不能|不许|不准|不用|错了|应该|改成|改用|而非|必须|禁止|撤销"
     r"|(?<![特分区类级识性个差告辨判])别(?![的人名处])"
 )
 

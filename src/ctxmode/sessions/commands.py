@@ -8,15 +8,17 @@ from pathlib import PurePath
 
 _LONGEST = 20_000  # characters read of a command, here-documents aside
 _HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
+_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*+"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
 _LEADERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
 _LEADERS |= {"then", "do", "else", "if", "while", "!", "{"}
 _SETUP = {"", "cd", "export", "source", ".", "set", "echo", "pushd", "for", "done", "fi"}
 _READERS = {"cat", "sed", "head", "tail", "nl", "bat", "less", "more", "awk", "tac", "type", "get-content"}
+_CARRIERS = {"sh", "bash", "zsh", "powershell", "pwsh", "xargs", "find", "ssh", "docker", "podman", "kubectl"}
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag"}
 _FILTERS = _READERS | _SEARCHERS | {"cut", "tr", "expand", "fold"}
 _WITH_SUBCOMMANDS = {"git", "gh", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl"}
 _WITH_SUBCOMMANDS |= {"uv", "pip", "make", "mvn", "gradle", "dotnet"}
-_LOG = re.compile(r"\.(?:log(?:\.\d+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
+_LOG = re.compile(r"\.(?:log(?:[.-][\d-]+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
 _LOUDNESS = re.compile(r"-[qvxs]+|--verbose|--tb=\w+")
 _CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
 
@@ -26,8 +28,8 @@ class Stage:
 
     def __init__(self, words: list[str]) -> None:
         self.writes = [word for mark, word in pairwise(words) if mark in (">", ">>", ">|")]
-        while words and (words[0] in _LEADERS or re.fullmatch(r"\w+=.*|\d+[smh]?", words[0])):
-            words = words[1:]
+        while words and (words[0] in _LEADERS or re.fullmatch(r"\w+=.*|\d+[smh]?|-.*", words[0])):
+            words = words[2 if words[0] == "-u" else 1 :]
         self.program = PurePath(words[0]).name.lower().removesuffix(".exe") if words else ""
         end = next((at for at, word in enumerate(words) if word.startswith((">", "&>"))), len(words))
         self.arguments = words[1 : end - (0 < end < len(words) and words[end - 1] == "2")]  # as in 2>&1
@@ -43,14 +45,13 @@ class Stage:
 
 @lru_cache(4096)  # a brief asks several things of each command
 def pipelines(command: str) -> list[list[Stage]]:
-    lexer = shlex.shlex(
-        _HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST], posix=True, punctuation_chars="();<>|&\n"
-    )
+    command = _COMMENT.sub(r"\1", _HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST])
+    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
         words = list(lexer)
     except ValueError:
-        words = command[:_LONGEST].split()
+        words = command.split()
     found: list[list[list[str]]] = [[[]]]
     for word in words:
         if word.strip() in ("|", "|&"):
@@ -78,16 +79,20 @@ def is_verbatim_read(command: str, *, throughout: bool = False) -> bool:
 
 def _reads(pipeline: list[Stage], throughout: bool) -> bool:
     first, last = pipeline[0], pipeline[-1]
-    if first.program in ("sh", "bash", "zsh") and first.arguments[:1] in (["-c"], ["-lc"]):
-        return is_verbatim_read(" ".join(first.arguments[1:]), throughout=throughout)
-    if last.program in ("xargs", "find") and not _READERS.isdisjoint(last.arguments):
-        return True
-    if any(stage.program not in _FILTERS for stage in pipeline[1:]) or any(map(_LOG.search, first.operands)):
+    for carrier in (stage.arguments for stage in (first, last) if stage.program in _CARRIERS):
+        start = next((at for at, word in enumerate(carrier) if word in _READERS), -1)
+        if is_verbatim_read(" ".join(carrier[start:]), throughout=throughout):
+            return True
+    # The first operand of some is a pattern or a script.
+    files = first.operands[first.program in (*_SEARCHERS, "sed", "awk") :]
+    if any(stage.program not in _FILTERS for stage in pipeline[1:]) or (
+        files and all(map(_LOG.search, files))
+    ):
         return False
-    if first.program in _SEARCHERS:
-        return any(map(_CONTEXT_FLAG.match, first.arguments))
-    if first.program == "git":
-        return not {"diff", "show", "blame"}.isdisjoint(first.operands[:3])
+    if first.program in _SEARCHERS or (first.program == "git" and "grep" in first.operands[:3]):
+        return any(_CONTEXT_FLAG.match(word) or word in ("", "^") for word in first.arguments)
+    if first.program in ("git", "gh"):
+        return not {"diff", "show", "blame", "cat-file"}.isdisjoint(first.operands[:3])
     is_written_away = any(file != "/dev/null" for file in last.writes)
     return first.program in (*_READERS, "diff") and not (first.edits_in_place or is_written_away)
 

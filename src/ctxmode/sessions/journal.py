@@ -78,13 +78,17 @@ def _safe(value: object) -> object:
 
 
 _CAUSES = (
-    ("Error: ", "Exception: ", "E   ", "error: ", "error[", "error TS", "panic", "fatal: ", "错误"),
+    (
+        *("Error: ", "Exception: ", "E   ", "error: ", "error[", "error TS", "panic", "fatal: ", "错误"),
+        *("Expected: ", "expected: ", ", want "),
+    ),
     ("FAILED", "FAIL", "ERROR", "✕", "失败"),
     ("rror", "ailed", "not found", "No such", "denied", "refused"),
 )
 _VERDICT = (
     r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|BUILD FAIL"
     r"|^(?:FAIL|[\w.]*(?:Error|Exception): |error: |make: \*\*\*|test result: FAILED)"
+    r"|^(?:\[ERROR\]|npm (?:ERR!|error)|.*\berror TS\d)"
 )
 
 

@@ -6,7 +6,10 @@ import sys
 ORDERS = {
     "name": "orders",
     "description": "List orders.",
-    "inputSchema": {"type": "object", "properties": {"count": {"type": "integer"}}},
+    "inputSchema": {
+        "type": "object",
+        "properties": {"count": {"type": "integer"}, "shape": {"type": "string"}},
+    },
     "annotations": {"readOnlyHint": True},
 }
 
@@ -25,7 +28,14 @@ def answer(method, params):
             "serverInfo": about,
         }
     if method == "tools/call":
-        return {"content": [{"type": "text", "text": orders(params["arguments"]["count"])}]}
+        text, shape = orders(params["arguments"]["count"]), params["arguments"].get("shape")
+        note = {"type": "text", "text": "Here they are."}
+        return {
+            "structured": {"content": [note], "structuredContent": json.loads(text)},
+            "blocks": {
+                "content": [note, {"type": "resource", "resource": {"uri": "shop:all", "text": text}}]
+            },
+        }.get(shape, {"content": [{"type": "text", "text": text}]})
     return {"tools": [ORDERS]} if method == "tools/list" else None
 
 

@@ -56,6 +56,27 @@ def test_only_large_output_that_is_not_a_read_is_replaced(hook, home):
     assert count_tokens(bash(hook, "pytest", RUN)) <= 300 and not bash(hook, "terraform plan -no-color", RUN)
 
 
+@pytest.mark.parametrize(
+    ("line", "is_read"),
+    [
+        ("sudo -u www cat /etc/app.conf", True),
+        ("timeout -k 5 60 cat a.py", True),
+        ("docker exec web cat /app/a.py", True),
+        ("ssh box 'sed -n 1,400p a.py'", True),
+        ('pwsh -Command "Get-Content a.py"', True),
+        ("git grep -C3 total", True),
+        ('rg -n "" a.py', True),
+        ("cat build.log a.py", True),
+        ("ls # what's here\ncat a.py", True),
+        ("docker exec web tail -n 5000 /app/a.log", False),
+        ("ssh box 'pytest | tail -500'", False),
+        ("sed -n 1,900p app.log.2026-01-01", False),
+    ],
+)
+def test_a_read_is_known_behind_other_programs(hook, line, is_read):
+    assert bool(bash(hook, line, RUN)) != is_read
+
+
 def test_output_that_is_mostly_colour_still_gets_its_handle(hook):
     cut = bash(hook, "make", "".join(f"\x1b[38;5;{n % 256}m\r{n}%" for n in range(3000)) + "\nbuilt\n")
     assert cut.endswith("\nbuilt") and "ctx:" in cut
@@ -241,10 +262,11 @@ def test_a_codex_script_is_answered_with_a_slice_only_if_nothing_else_changes(is
 def test_a_failure_behind_a_pipe_stays_open(hook):
     bash(hook, "pytest 2>&1 | tail -5", failing_run(2, 1))
     bash(hook, "grep failed old.txt | head", failing_run(2, 1))
+    bash(hook, "mvn test | tail -2", "[ERROR] OrderTest.adds:44 expected: <1>\n[ERROR] [Help 1]")
     bash(hook, "cargo test | tail", "test result: ok. 3 passed; 0 failed")
     brief = hook("claude-code", "SessionStart", source="compact")["hookSpecificOutput"]["additionalContext"]
     errors = brief.partition("Open errors")[2].partition("Other commands")[0]
-    assert CAUSE in errors and "grep" not in errors and "cargo" not in errors
+    assert CAUSE in errors and "expected: <1>" in errors and "grep" not in errors and "cargo" not in errors
 
 
 def test_forgetting_all_sessions_leaves_no_brief(hook):

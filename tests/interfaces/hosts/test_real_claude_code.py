@@ -65,6 +65,13 @@ def test_what_succeeds_is_sliced_too(real):
     )
 
 
+def test_a_result_in_several_blocks_is_stored_as_its_text(real):
+    install(real)
+    step = {"name": "mcp__shop__orders", "input": {"count": 5000, "shape": "blocks"}}
+    (cut,) = results(claude(real, [step], "Which order was refunded?"))
+    assert '"refunded"' in cut and "\\" not in cut
+
+
 def test_everything_else_is_as_it_was(real):
     real.write(real.project / "sub/module.py", "".join(f"value_{n} = {n}\n" for n in range(1200)))
     commands = [

@@ -50,10 +50,13 @@ def test_codex(real):
         command("sh check.sh"),
         {"name": "slice", "namespace": "mcp__ctxmode", "input": RANGE},
         {"name": "orders", "namespace": "mcp__shop", "input": {"count": 5000}},
+        {"name": "orders", "namespace": "mcp__shop", "input": {"count": 5000, "shape": "structured"}},
+        {"name": "orders", "namespace": "mcp__shop", "input": {"count": 5000, "shape": "blocks"}},
         command("echo small; exit 5"),
         command("rm run.txt"),
     ]
-    *sliced, small, denied = results(codex(real, steps, "-m", "mock", QUESTION))
+    *sliced, structured, blocks, small, denied = results(codex(real, steps, "-m", "mock", QUESTION))
+    assert all("refunded" in text and "ctx:" in text for text in (structured, blocks))
     check(*sliced)
     assert "exited with code 5" in small and small.endswith("Output:\nsmall\n")
     assert "rejected" in denied and (real.project / "run.txt").exists()

@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
 Pieces = list[tuple[int, bytes]]
-# An approval's export holds personal data, which is masked however short it is.
-_APPROVAL_WORDS = (b"form", b"steps", b"attachments", b"rocessInstance", b"activityNodes")
+_APPROVAL_WORDS = (b"form", b"steps", b"attachments", b"rocessInstance", b"activityNodes", b"comment")
 
 
 def configure(parser: "ArgumentParser") -> None:
@@ -64,7 +63,7 @@ def run(command: list[str], question: str | None = None, budget: int | None = No
 def _show(pieces: Pieces, command: str, code: int | None, question: str | None, budget: int | None) -> None:
     output, errors = interleave(pieces)
     try:
-        if code is not None and _fits_unasked(output, budget):
+        if code is not None and _fits_unasked(output, budget) and not _may_be_approval(command, output):
             inbox.drop(places.workspace_folder(places.project_root()), os.getcwd(), command, code, output)
         elif (text := _sliced(output, errors, command, code, question, budget)) is not None:
             pieces = [(1, text.encode(_shown_as(), "replace") + b"\n")]
@@ -86,8 +85,6 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
     """Whether the output is small for certain, without loading the settings or the tokenizer."""
     if len(output) > (budget or places.DEFAULT_BUDGET) or os.urandom(1)[0] == 0:
         return False  # now and then the long way is taken, which empties the inbox
-    if b"{" in output and any(word in output for word in _APPROVAL_WORDS):
-        return False
     project_file = os.path.join(places.project_root(), places.PROJECT_FILE)
     for file in () if budget else (*places.user_settings_files(), project_file):
         if os.path.isfile(file):
@@ -95,6 +92,14 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
                 if b"budget" in settings.read():
                     return len(output) <= 100
     return True
+
+
+def _may_be_approval(command: str, output: bytes) -> bool:
+    """Whether it could be an approval's export, or lines of one, which are masked however short."""
+    is_part = b'":' in output and not output.lstrip().startswith((b"{", b"["))
+    return (
+        is_part or ".json" in command or (b"{" in output and any(word in output for word in _APPROVAL_WORDS))
+    )
 
 
 def _sliced(
@@ -111,12 +116,13 @@ def _sliced(
     from ctxmode.interfaces.hosts.failed_command import as_sent
     from ctxmode.modes.library import run_about
     from ctxmode.sessions import commands, ledger
+    from ctxmode.text.personal import HIDDEN
     from ctxmode.text.tokens import count_tokens, count_within
 
     with workspace() as opened:
         source = opened.capture(output, run_about(os.getcwd(), command, code, errors))
         tokens = count_within(output[: 1 << 22].decode("utf-8", "replace"), budget or opened.settings.budget)
-        if tokens is not None and source.about.mode != "workflow-step":
+        if tokens is not None and source.about.mode != "workflow-step" and not HIDDEN.search(source.text):
             return None
         cut = opened.slice(source, question, "digest", budget)
         # No host's hook tells what it would have sent, so assume the one that cuts hardest.

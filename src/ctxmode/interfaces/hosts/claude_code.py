@@ -1,6 +1,8 @@
 """Claude Code. Hooks replace what succeeded; only its shell prefix can replace what failed."""
 
+import json
 import os
+from contextlib import suppress
 
 from ctxmode.interfaces.hosts import failed_command
 from ctxmode.interfaces.hosts.host import Host, text_of
@@ -140,7 +142,7 @@ def _succeeded(event: "Json", session: Session) -> object:
         return None
     text = text_of(response.get("content") if isinstance(response, dict) else response)
     saved = text.partition("\n")[0].partition("exceeds maximum allowed tokens. Output has been saved to ")[2]
-    whole = _saved(saved.removesuffix("."), event) or text
+    whole = _unwrapped(_saved(saved.removesuffix("."), event)) or text
     cut = session.took(tool_result(tool, given, whole, failed=False, as_sent=text))
     return cut and [{"type": "text", "text": cut}]
 
@@ -182,6 +184,16 @@ def _saved(file: str, event: "Json") -> bytes:
         return b""
     with open(file, "rb") as saved:
         return saved.read()
+
+
+def _unwrapped(saved: bytes) -> str | bytes:
+    """A result of several blocks is saved as their list, in which each text is one escaped line."""
+    with suppress(ValueError, TypeError):
+        if saved.startswith(b'[\n  {\n    "type": "text"') and set(map(len, blocks := json.loads(saved))) == {
+            2
+        }:
+            return text_of(blocks) or saved
+    return saved
 
 
 HOST = ClaudeCode()

@@ -113,7 +113,8 @@ def _result(event: "Json", is_scripted: bool) -> Result:
         result.as_sent = response if result.code is not None and len(response.encode()) > SMALL else None
         marks = [result.name, json.dumps(result.name, ensure_ascii=False), str(run.get("process_id"))]
     else:
-        text = text_of(response.get("content"))
+        data = response.get("structuredContent")  # which Codex sends in place of the text
+        text = json.dumps(data, ensure_ascii=False) if data else text_of(response.get("content"))
         result = tool_result(
             tool, given, text, response.get("isError"), ends_of(text, _HALF_SENT, _HALF_SENT)
         )

@@ -56,9 +56,10 @@ def text_of(blocks: object) -> str:
     """An MCP result's text, or "" if it holds anything else: an image cannot be sliced."""
     if isinstance(blocks, str):
         return blocks
-    if not isinstance(blocks, list) or not all(isinstance(b, dict) and "text" in b for b in blocks):
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
         return ""
-    return "\n".join(block["text"] for block in blocks)
+    texts = [(block.get("resource") or block).get("text") for block in blocks]
+    return "\n".join(texts) if all(isinstance(text, str) for text in texts) else ""
 
 
 def ends_of(text: str, first: int, last: int) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 SMALL = 4000
 """Bytes of a result that pass whatever the settings say."""
-_FAILURE_SIGNS = (b"fail", b"error", b"exception")
+_FAILURE_SIGNS = (b"fail", b"err", b"exception")
 _HANDLE_LENGTH = len("ctx:") + 11
 
 
