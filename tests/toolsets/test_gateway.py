@@ -220,6 +220,21 @@ def test_any_schema_can_be_described(schema):
     assert declare(Tool("t", "", print, schema, schema)).startswith("tools.t(args: ")
 
 
+def test_a_declaration_holds_what_a_caller_must_know():
+    properties = {
+        "when": {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "null"}]},
+        "page": {"type": "integer", "default": 0, "minimum": -9007199254740991, "maximum": 50},
+        "state": {"$ref": "#/$defs/state"},
+        "again": {"$ref": "#/properties/when/anyOf/0"},
+    }
+    schema = {"properties": properties, "$defs": {"state": {"enum": ["open"], "description": "Its state"}}}
+    assert declare(Tool("t", "", print, schema)) == (
+        'tools.t(args: {when?: string | null /** (format "date-time") */; '
+        'page?: number /** (default 0, maximum 50) */; state?: "open" /** Its state */; '
+        'again?: string /** (format "date-time") */}): Promise<unknown>'
+    )
+
+
 def test_a_server_with_only_the_newest_protocol_announces_changes_too(make, project):
     (project / "server.py").write_text("""
 import json, os

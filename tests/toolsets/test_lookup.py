@@ -17,6 +17,7 @@ def test_words_find_tools_in_both_languages(workspace):
     lookup = Lookup(TOOLS, workspace)
     assert lookup.search("tomorrow's forecast", 5) == TOOLS[:1]
     assert lookup.search("明天的火車票", 5) == TOOLS[1:2]
+    assert lookup.search("保存文本", 5) == TOOLS[2:] and lookup.search("price", 5) == TOOLS[1:2]
     assert lookup.search("put it in /home/rain/city.txt", 5) == TOOLS[2:]
     assert lookup.search("umbrella", 5) == [] == Lookup([], workspace).search("umbrella", 5)
 

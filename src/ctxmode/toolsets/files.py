@@ -55,7 +55,7 @@ class Files:
         fetched = path if path.startswith("ctx:") else files.fetch(path, self._context)
         workspace = self._workspace
         source = (
-            workspace.open(fetched) if isinstance(fetched, str) else workspace.library.prepare(fetched).source
+            workspace.open(fetched) if isinstance(fetched, str) else workspace.library.intake.shown(fetched)
         )
         if source.about.origin.startswith("folder:"):
             raise BadInput(f"{path} is a folder. List it with find({{path}}).")
@@ -126,7 +126,7 @@ class Files:
             text, encoding = decode(content)
             if encoding != "binary" and wants_text(visible(text)):
                 capture = Capture(content, About(name, files.origin_of(file)))
-                yield name, self._workspace.library.prepare(capture).source.text
+                yield name, self._workspace.library.intake.shown(capture).text
 
     def _walk(self, path: str, glob: str, caller: Caller) -> list[tuple[str, Path]]:
         project, access = self._context.folder, self._context.access

@@ -9,9 +9,10 @@ import numpy as np
 
 from ctxmode.models.embeddings import Embedder, Vectors, embedder
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.concepts import Concept, understand
 from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.packing import best_first
-from ctxmode.ranking.scoring import MemoryIndex
+from ctxmode.ranking.scoring import MemoryIndex, Scores
 from ctxmode.store.records import Records, Write
 from ctxmode.toolsets.tool import Tool
 from ctxmode.types import Unit
@@ -54,16 +55,25 @@ class Lookup:
             return []
         # A path's words name the user's data, and say nothing of the tool but that it takes such a file.
         query = _PATH.sub(lambda found: f"{found[1] or ''} file", query)
-        own = self._index.rank(_RANKING, query).scores
-        shared = self._server_index.rank(_RANKING, query).scores[self._server_of]
+        concepts = understand(query).concepts
+        own, shared = _scores(self._index, concepts), _scores(self._server_index, concepts)[self._server_of]
         if self._embedder:
             # A task of several steps needs several tools, each of which fits only one of its clauses.
-            asked = self._embedder.embed(_clauses(query)).T
+            asked = self._embedder.embed(_clauses(query), is_query=True).T
             own = fuse(own, (self._vectors @ asked).max(axis=1))
             shared = fuse(shared, (self._server_vectors @ asked).max(axis=1)[self._server_of])
         else:
             own, shared = own / (own.max() or 1), shared / (shared.max() or 1) * (own > 0)
         return [self.tools[number] for number in best_first(own + _SERVER_WEIGHT * shared)[:limit]]
+
+
+def _scores(index: MemoryIndex, concepts: list[Concept]) -> Scores:
+    """Each thing asked about counts once, by whichever of its synonyms and translations fits best."""
+    best = [
+        np.max([weight * index.rank(_RANKING, form).scores for form, weight in concept.items()], axis=0)
+        for concept in concepts
+    ]
+    return np.asarray(np.sum(best, axis=0))
 
 
 def _clauses(query: str) -> list[str]:

@@ -63,7 +63,7 @@ class Shell:
         )
         output, is_late = _collect(process, timeout or None, caller)
         about = run_about(str(self._workspace.settings.project), command, None)
-        source = self._workspace.library.prepare(Capture(output, about)).source
+        source = self._workspace.library.intake.shown(Capture(output, about))
         text = output.decode("utf-8", "replace") if source.is_binary else source.text
         if is_late:
             said = f" Its output ends:\n{text[-_LAST_WORDS:]}" if text else ""

@@ -72,6 +72,8 @@ def serve(modes: str = "") -> None:
 
         def counted(offered: Offered) -> Offered:
             async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> Any:
+                if definition := unsent.pop(offered.tool.name, ""):
+                    charge(ledger.standing, "tool definitions", definition, host)
                 result = await offered.call(context, arguments)
                 text = "".join(getattr(part, "text", "") for part in getattr(result, "content", ()))
                 asked = json.dumps(arguments, ensure_ascii=False)
@@ -84,8 +86,13 @@ def serve(modes: str = "") -> None:
         scripts = codemode_tool(model.codemode().description, model.codemode)
         tools = [slice_tool(model.cut), search_tool(model.find), scripts]
         server = build_server(lambda _: map(counted, tools))
-        listed = [offered.tool.model_dump(by_alias=True, exclude_none=True) for offered in tools]
-        charge(ledger.standing, "tool definitions", json.dumps(listed, ensure_ascii=False), hosts.running())
+        host = hosts.running()
+        unsent = {one.tool.name: one.tool.model_dump_json(by_alias=True, exclude_none=True) for one in tools}
+        if host and hosts.load(host).defers_tools:  # it sends a definition only once the model asks for it
+            charge(ledger.standing, "tool names", "\n".join(f"mcp__ctxmode__{name}" for name in unsent), host)
+        else:
+            charge(ledger.standing, "tool definitions", "".join(unsent.values()), host)
+            unsent.clear()
 
         async def run() -> None:
             async with stdio_server() as (incoming, outgoing):
