@@ -150,6 +150,20 @@ def test_blame_follows_each_field_through_a_long_history_and_into_a_child(envelo
     assert len(envelopes.load(id).history.changes) < 100
 
 
+def test_history_lasts_as_long_as_an_envelope_that_needs_it_and_little_longer(envelopes, workspace, advance):
+    id = create(envelopes, {"type": "t", "data": {"first": "x" * 5000, "n": 0}}, ttl_ms=DAY)["id"]
+    for version in range(1, 6):
+        advance(DAY - 1000)
+        if version == 3:
+            id = create(envelopes, parent_id=id)["id"]
+        put(envelopes, id, "t", {"first": "x" * 5000, "n": version}, version)
+    create(envelopes, {"type": "t", "data": 1, "ttl_ms": 1}, parent_id=id)  # a short life shortens no other's
+    advance(DAY - 1000)
+    assert blame(envelopes, id).complete
+    advance(3_600_000)
+    assert workspace.store.envelopes.scan("envelope-history") == []
+
+
 def test_blame_never_prints_control_characters(envelopes):
     id = create(envelopes, {"type": "t", "data": {"a\nb": "\x1b[2J"}})["id"]
     assert blame(envelopes, id).fields[0].history[0].text.isprintable()

@@ -8,9 +8,8 @@ from msgspec import Struct
 from ctxmode.envelopes.fields import Path, field_name, moment
 from ctxmode.envelopes.signing import now_ms
 from ctxmode.envelopes.store import Envelopes
-from ctxmode.envelopes.stored import Change, decode_change
+from ctxmode.envelopes.stored import Change
 
-_MAX_BYTES = 2 << 20
 _SHOWN = 80  # characters of a value in a sentence
 
 
@@ -46,15 +45,9 @@ def blame(envelopes: Envelopes, id: str) -> Blame:
     """An expired entity's history is as gone as the entity."""
     stored = envelopes.load(id)
     live = stored.live(now_ms())
-    packed: list[bytes] = []
-    size = 0
-    for one in envelopes.changes(stored):
-        packed.append(one)
-        if (size := size + len(one)) > _MAX_BYTES:
-            break
     fields: dict[tuple[str, Path], FieldHistory] = {}
     unseen = {(type, held.first_version) for type, held in live.items()}
-    for change in map(decode_change, reversed(packed)):
+    for change in reversed(list(envelopes.changes(stored))):
         if change.type in live and change.version >= live[change.type].first_version:
             unseen.discard((change.type, change.version))
             for path, value in change.fields:

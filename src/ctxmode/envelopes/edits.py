@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ctxmode.envelopes.stored import Change, History, Stored
+from ctxmode.envelopes.stored import Change, Stored
 from ctxmode.envelopes.types import DEFAULT_TTL_MS, EntityWrite, NewEnvelope, Writer
 from ctxmode.errors import BadInput
 
@@ -35,7 +35,7 @@ def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> 
         stored.ttl_ms = new.ttl_ms or (parent.ttl_ms if parent else DEFAULT_TTL_MS)
         if parent:
             stored.entities, stored.retired = parent.entities, parent.retired
-            stored.history = History(list(parent.history.changes), parent.history.earlier)
+            stored.history = msgspec.structs.replace(parent.history, changes=list(parent.history.changes))
             stored.ancestors = [parent.id, *parent.ancestors][:_ANCESTORS]
         ends = [held.expires_at for held in stored.live(now).values()]
         stored.expires_at = max(ends, default=now + stored.ttl_ms)

@@ -3,13 +3,14 @@
 import hmac
 import secrets
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ctxmode.envelopes.edits import Edit, abandoning, adopting, creating, writing
 from ctxmode.envelopes.signing import KeyRing, mac, now_ms, verify
-from ctxmode.envelopes.stored import History, Stored, decode_change
+from ctxmode.envelopes.stored import Change, History, Stored
 from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Stale, Writer
 from ctxmode.errors import Conflict, CtxmodeError, NotFound
 from ctxmode.store.records import Record, Write
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
 
 _SPACE, _HISTORY_SPACE = "envelopes", "envelope-history"
 _HISTORY_BYTES = 4096  # more than this moves to a record of its own, which reads never touch
-_HISTORY_GRACE_SECONDS = 86_400  # later writes can make an envelope outlive its history's first expiry
+_HISTORY_KEPT = 2 << 20  # bytes
+_HISTORY_LEASE_MS = 600_000  # how long those records outlive their envelope, so that few writes renew them
 _SEAL = 32  # bytes
 _decode_stored = msgspec.msgpack.Decoder(Stored).decode
+_decode_history = msgspec.msgpack.Decoder(History).decode
+_decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
 class Envelopes:
@@ -74,13 +78,10 @@ class Envelopes:
         """Those that are alive."""
         return [_decode_stored(self._unsealed(record)) for record in self._fetch(ids).values() if record]
 
-    def changes(self, stored: Stored) -> Iterator[bytes]:
-        """Each a packed Change, newest first, as far back as is still kept."""
-        history = stored.history
-        yield from reversed(history.changes)
-        while history.earlier and (record := self._records.get(_HISTORY_SPACE, history.earlier)):
-            history = msgspec.msgpack.decode(self._unsealed(record), type=History)
-            yield from reversed(history.changes)
+    def changes(self, stored: Stored) -> Iterator[Change]:
+        """Newest first, as far back as is kept."""
+        for history in chain([stored.history], (history for _, history in self._earlier(stored))):
+            yield from map(_decode_change, reversed(history.changes))
 
     def commit(self, edits: Sequence[Edit]) -> list[bytes | CtxmodeError]:
         """Make the edits in order, with one durable write for them all. Each stands or fails alone."""
@@ -105,7 +106,7 @@ class Envelopes:
                     except CtxmodeError as error:
                         results[number] = error
                 if stored and is_changed:
-                    histories += self._moved_history(stored)
+                    histories += self._history_writes(stored)
                     version = record.version if record else 0
                     swaps.append(
                         Write(_SPACE, id, self._sealed(id, stored), version, stored.expires_at / 1000)
@@ -119,17 +120,33 @@ class Envelopes:
         try:
             edit.change(stored, now)
         except Stale:
-            if not edit.is_among(map(decode_change, self.changes(stored))):
+            if not edit.is_among(self.changes(stored)):
                 raise
 
-    def _moved_history(self, stored: Stored) -> list[Write]:
-        if sum(map(len, stored.history.changes)) < _HISTORY_BYTES:
-            return []
-        # Its key is new each time, so a writer that loses the swap spoils nothing.
-        key, moved = f"{stored.id}/{secrets.token_hex(8)}", stored.history
-        stored.history = History(earlier=key)
-        expires = stored.expires_at / 1000 + _HISTORY_GRACE_SECONDS
-        return [Write(_HISTORY_SPACE, key, self._sealed(key, moved), None, expires)]
+    def _history_writes(self, stored: Stored) -> list[Write]:
+        """Keep the earlier history for as long as the envelope now lives, and move a long one out of it."""
+        history, writes = stored.history, []
+        if history.earlier_until < stored.expires_at:
+            history.earlier_until = stored.expires_at + _HISTORY_LEASE_MS
+            writes = [
+                Write(_HISTORY_SPACE, record.key, record.value, record.version, history.earlier_until / 1000)
+                for record, _ in self._earlier(stored)
+                if (record.expires or 0) < history.earlier_until / 1000  # another branch may need it longer
+            ]
+        if sum(map(len, history.changes)) >= _HISTORY_BYTES:
+            # Its key is new each time, so a writer that loses the swap spoils nothing.
+            key, until = f"{stored.id}/{secrets.token_hex(8)}", history.earlier_until
+            writes.append(Write(_HISTORY_SPACE, key, self._sealed(key, history), None, until / 1000))
+            stored.history = History([], key, until)
+        return writes
+
+    def _earlier(self, stored: Stored) -> Iterator[tuple[Record, History]]:
+        history, size = stored.history, 0
+        while size < _HISTORY_KEPT and history.earlier:
+            if not (record := self._records.get(_HISTORY_SPACE, history.earlier)):
+                return
+            history, size = _decode_history(self._unsealed(record)), size + len(record.value)
+            yield record, history
 
     def _fetch(self, ids: Sequence[str]) -> dict[str, Record | None]:
         valid = [id for id in dict.fromkeys(ids) if ID.fullmatch(id)]

@@ -34,14 +34,13 @@ class Change(Struct, gc=False, omit_defaults=True):
     """A digest of the write and its Idempotency-Key, if it had one."""
 
 
-decode_change = msgspec.msgpack.Decoder(Change).decode
-
-
 class History(Struct):
     changes: list[bytes] = []
     """Each a Change, oldest first. They stay packed until blame reads them."""
     earlier: str = ""
     """The key of the History before these."""
+    earlier_until: int = 0
+    """Until when all the earlier ones are kept."""
 
 
 class Stored(Struct):
