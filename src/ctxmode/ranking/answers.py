@@ -9,33 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Concept, is_rambling
+from ctxmode.ranking.concepts import Asked, Concept
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.postings import values_of
-from ctxmode.ranking.scoring import MemoryIndex
-from ctxmode.readers.patterns import BATCH, Numbers
-from ctxmode.text.terms import fold, word_terms
+from ctxmode.ranking.scoring import MemoryIndex, rarity_of
+from ctxmode.readers.patterns import Numbers
+from ctxmode.readers.substrings import holders
+from ctxmode.text.terms import fold
 from ctxmode.types import Unit
 
-_ANALYSED = 60_000  # characters; of a larger source, only the likeliest units are analysed
+_ANALYSED = 30_000  # characters; of a larger source, only the likeliest units are analysed
 _FEWEST_ANALYSED = 50
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\x00-\x7f]{1,2}")
 _ENDING = re.compile(r"(?<=...)(?:ation|(?<=([gmnprt]))\1(?:ing|ed)|ing|ion|ies|ied|ed|es|ly|[esy])$")
 
 _FROM_PARENT = 0.7
-_INSIDE_A_WORD = 0.6
+_INSIDE_A_WORD = 0.8
 _IN_ANOTHER_NAME = 0.7
 _PHRASE_BONUS = 0.5
 _REREAD = 100
 
 
 def answer_scores(
-    ranking: Bm25,
-    units: Sequence[Unit],
-    concepts: list[Concept],
-    phrases: list[str],
-    reach: float,
-    repeats: Numbers | None = None,
+    ranking: Bm25, units: Sequence[Unit], asked: Asked, reach: float, repeats: Numbers | None = None
 ) -> tuple[Scores, Scores]:
     """Each unit's score among its neighbours, and by itself.
 
@@ -43,111 +39,94 @@ def answer_scores(
     stand on one line. `repeats` is how many units like each one came before it.
     """
     together, alone = np.zeros(len(units)), np.zeros(len(units))
-    likely = _likeliest(units, concepts, repeats)
+    texts = [_searched(unit) if unit.title or unit.fields else unit.text for unit in units]
+    likely = _likeliest(texts, asked.concepts, repeats)
     if not len(likely):
         return together, alone
     index = MemoryIndex([units[number] for number in likely.tolist()])
     # The units that were passed over match little, and still make a matching word rare.
     index.corpus = index.corpus._replace(size=min(len(units), 4 * len(likely)))
-    texts = [_searched(units[number]).lower() for number in likely.tolist()]
-    parents = np.fromiter((unit.parent for unit in units), np.intp, len(units))
-    power = 4 if is_rambling(concepts) else 1  # there, one rare word outweighs any number of common ones
-    for concept in concepts:
-        best = _concept_scores(concept, index, ranking, texts)
-        if best.any():
+    lowered = [texts[number].lower() for number in likely.tolist()]
+    parents = np.array([unit.parent for unit in units], np.intp)
+    power = 4 if asked.is_rambling else 1  # there, one rare word outweighs any number of common ones
+    for concept in asked.concepts:
+        if (found := _concept_scores(concept, index, ranking, lowered)).any():
             own = np.zeros(len(units))
-            # A part of an identifier is weak evidence beside a unit that holds all of it.
-            own[likely] = best * best / best.max() if any(map(_is_compound, concept)) else best
+            own[likely] = found
             alone += own
-            inherited = np.where(parents >= 0, own[parents] * _FROM_PARENT, 0)
-            together += np.max([onward(own, reach), backward(own, reach), inherited], axis=0) ** power
+            near = np.maximum(onward(own, reach), backward(own, reach)) if reach else own
+            together += np.maximum(near, own[parents] * (parents >= 0) * _FROM_PARENT) ** power
     together **= 1 / power
-    for number in np.argsort(-alone, kind="stable")[: _REREAD if phrases else 0].tolist():
-        text = fold(units[number].text[:5000])
-        together[number] *= 1 + _PHRASE_BONUS * sum(phrase in text for phrase in phrases) / len(phrases)
+    for number in likely[
+        np.argsort(-alone[likely], kind="stable")[: _REREAD if asked.phrases else 0]
+    ].tolist():
+        text = " ".join(units[number].text[:5000].lower().split())
+        together[number] *= 1 + _PHRASE_BONUS * sum(map(text.__contains__, asked.phrases)) / len(
+            asked.phrases
+        )
     return together, alone
 
 
 def _concept_scores(concept: Concept, index: MemoryIndex, ranking: Bm25, texts: list[str]) -> Scores:
-    """Each unit's best match among the ways to write a concept."""
-    best, ceiling = np.zeros(len(texts)), np.inf
-    for words, weight in sorted(concept.items(), key=lambda item: -item[1]):
+    """Each unit's best match among the ways to write a concept. They are as rare as all of them together."""
+    best, held, size = np.zeros(len(texts)), np.zeros(len(texts)), index.corpus.size
+    for words, weight in concept.items():
         scores = index.rank(ranking, words).scores
         stem = _ENDING.sub("", words.lower())
-        if words.isascii() and words.isalpha() and len(stem) >= (3 if weight >= 1 else 5):
+        if words.isascii() and words.isalpha() and len(stem) >= (3 if weight >= 1 else 4):
             # Names run words together, as `libharfbuzz` and `phpenv` do.
             holds = np.fromiter(map(contains, texts, repeat(stem)), bool, len(texts))
-            scores = np.maximum(
-                scores, holds * _INSIDE_A_WORD * np.log1p(index.corpus.size / (holds.sum() + 1))
-            )
+            scores = np.maximum(scores, holds * _INSIDE_A_WORD * rarity_of(holds.sum(), size))
             if weight >= 1:
                 scores *= _standing_alone(words, texts, holds)
-        # A synonym is no more telling than the word that was asked for, however rare it is.
-        best = np.maximum(best, weight * np.minimum(scores, ceiling))
-        ceiling = scores.max() if weight >= 1 and scores.any() else ceiling
-    return best
+        best = np.maximum(best, weight * scores / rarity_of(np.count_nonzero(scores), size))
+        held = np.maximum(held, (scores > 0) * weight**2)
+    return best * rarity_of(held.sum() / (held.max() or 1), size)
 
 
 def _standing_alone(word: str, texts: list[str], holds: NDArray[np.bool_]) -> Scores:
     """Where `perl` is a name by itself, `liburi-perl` and `perl-base` are other things."""
-    whole = re.compile(rf"{word.lower()}(?<![\w-].{{{len(word)}}})(?![\w-])")
-    joined = re.compile(rf"-{word.lower()}|{word.lower()}-")
-    factors, found = np.ones(len(texts)), np.flatnonzero(holds).tolist()
-    others = [number for number in found if not whole.search(texts[number])]
-    if len(others) < len(found):
-        factors[[number for number in others if joined.search(texts[number])]] = _IN_ANOTHER_NAME
+    word, factors = word.lower(), np.ones(len(texts))
+    found = np.flatnonzero(holds).tolist()
+    if joined := [number for number in found if f"-{word}" in texts[number] or f"{word}-" in texts[number]]:
+        whole = re.compile(rf"{word}(?<![\w-].{{{len(word)}}})(?![\w-])")
+        if any(whole.search(texts[number]) for number in found):
+            factors[[number for number in joined if not whole.search(texts[number])]] = _IN_ANOTHER_NAME
     return factors
 
 
-def _likeliest(units: Sequence[Unit], concepts: list[Concept], repeats: Numbers | None) -> Numbers:
-    """Looking for substrings is ten times quicker than analysing, and tells which units are worth it."""
-    texts = [_searched(unit) if unit.title or unit.fields else unit.text for unit in units]
+def _likeliest(texts: list[str], concepts: list[Concept], repeats: Numbers | None) -> Numbers:
+    """Looking for substrings is ten times quicker than analysing, and tells which texts are worth it."""
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
     if sizes.sum() <= _ANALYSED:
-        return np.arange(len(units))
-    holders = _holders(
-        texts, {needle for concept in concepts for words in concept for needle in _needles(words)}
-    )
-    promise = np.zeros(len(units))
+        return np.arange(len(texts))
+    needles = {words: _needles(words) for concept in concepts for words in concept}
+    wanted = set[str]().union(*needles.values())
+    found = holders(_folded(texts, set("".join(wanted))), wanted)
+    promise = np.zeros(len(texts))
     for concept in concepts:
-        best = np.zeros(len(units))
+        best = np.zeros(len(texts))
         for words, weight in concept.items():
-            own = np.zeros(len(units))
-            for needle in _needles(words):
-                own[holders[needle]] += weight * np.log1p(len(units) / max(len(holders[needle]), 1))
-            best = np.maximum(best, own)
+            if held := [found[needle] for needle in needles[words] if len(found[needle])]:
+                own = np.zeros(len(texts))
+                for numbers in held:
+                    own[numbers] += weight * np.log1p(len(texts) / min(len(numbers), len(texts)))
+                best = np.maximum(best, own)
         promise += best**2
     promise /= 1 + 0.01 * np.log1p(sizes) + (0 if repeats is None else 0.03 * np.log1p(repeats))
     order = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise)]
     return np.sort(order[: max(int(sizes[order].cumsum().searchsorted(_ANALYSED)), _FEWEST_ANALYSED)])
 
 
-def _holders(texts: list[str], needles: set[str]) -> dict[str, Numbers]:
-    """Which texts hold each needle."""
-    found: dict[str, list[Numbers]] = {needle: [np.zeros(0, np.intp)] for needle in needles}
-    for start in range(0, len(texts), BATCH):
-        batch = _folded(texts[start : start + BATCH], set("".join(needles)))
-        wide = "\n".join(filterfalse(str.isascii, batch))
-        for needle in needles:
-            if needle.isascii() or needle in wide:
-                holds = np.fromiter(map(contains, batch, repeat(needle)), bool, len(batch))
-                found[needle].append(start + np.flatnonzero(holds))
-    return {needle: np.concatenate(parts) for needle, parts in found.items()}
-
-
 def _folded(texts: list[str], wanted: set[str]) -> list[str]:
     """Enough of `fold` to find the wanted characters, and far quicker: only those that become one of them."""
-    wide = "".join(filterfalse(str.isascii, texts)).encode("utf-32-le", "replace")
-    present = np.flatnonzero(np.bincount(np.frombuffer(wide, np.uint32))).tolist()
-    forms = {
-        code: form for code in present if (form := fold(chr(code))) in wanted and form != chr(code).lower()
-    }
-    lowered = list(map(str.lower, texts))
-    return [text if text.isascii() else text.translate(forms) for text in lowered] if forms else lowered
-
-
-def _is_compound(words: str) -> bool:
-    return words.isascii() and len(word_terms(words)) > 1
+    points = np.frombuffer("".join(filterfalse(str.isascii, texts)).encode("utf-32-le", "replace"), np.uint32)
+    present = list(map(chr, (np.flatnonzero(np.bincount(points)[128:]) + 128).tolist()))
+    han = "".join(one for one in present if "\u3400" <= one <= "\u9fff")
+    forms = dict(zip(han, fold(han), strict=True))  # in one call, as there may be thousands
+    forms |= {one: fold(one) for one in present if one not in forms}
+    table = {ord(one): form for one, form in forms.items() if one != form and form in wanted}
+    return [text if text.isascii() else text.translate(table) for text in texts] if table else texts
 
 
 def _searched(unit: Unit) -> str:

@@ -1,25 +1,20 @@
 """A question as the things that it asks about, each with the words that output may use for it."""
 
 import re
-from collections import defaultdict
-from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ctxmode.ranking.glossary import GLOSSARY
-from ctxmode.text.terms import analyse_question, fold, word_terms
+from ctxmode.ranking.glossary import chinese_words, other_words
+from ctxmode.text.terms import analyse_question, fold
 
 Concept = dict[str, float]
 """Ways to write one thing, each with how much a match counts."""
 
-_SYNONYM, _TRANSLATION = 0.55, 0.9
-_MOST_CONCEPTS = 40
-_QUOTED = 1.4  # an English word in a Chinese question is there because the output spells it so
-_VAGUE = 0.5
-_VAGUE_WORDS = frozenset(["use", "used", "uses", "get", "make", "take", "mean", "need", "say", "says", "go"])
+_MOST_CONCEPTS, _RAMBLING = 40, 12
 _SIGNS_OF_FAILURE = dict.fromkeys(["error", "fail", "exception", "fatal", "错误", "失败", "异常"], 0.4)
-_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+(?:[.-][^\W\u2e80-\U0003ffff]+)*")
-_RUN = re.compile(r"(?:(?=\w)[\u2e80-\U0003ffff])+")
+_LETTERS = r"(?:(?=\w)[\0-\u2e7f])+"
+_WORD = re.compile(rf"{_LETTERS}(?:[.-]{_LETTERS})*")
+_RUN = re.compile(r"(?:(?=\w)[^\0-\u2e7f])+")
 # Output writes "log in" and "timed out" as one word.
 _PHRASAL = re.compile(r"\b([a-z]{3,12}?)(?:ged|ging|ed|d|s|ing)? (in|out|up|down|back)\b")
 _FILLER = frozenset(
@@ -40,83 +35,57 @@ _WHOLE_JOB = re.compile(
     r"went|go|cause[ds]?|root|reasons?)\b"
     r"|构建|编译|测试|用例|命令|脚本|程序|运行|原因|这次"
 )
-
-
 _TOTALS = re.compile(
-    r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors)|"
-    r"(?:多少|几个).*(?:测试|用例|通过|失败)|(?:测试|用例).*(?:多少|几个)"
+    r"(?:how many|number of|total).*(?:tests|pass|fail|skip|errors|problems|warnings)|"
+    r"(?:多少|几个).*(?:测试|用例|通过|失败|错误|问题|警告)|(?:测试|用例).*(?:多少|几个)"
 )
-_LATEST = re.compile(r"\b(?:last|latest|newest|final(?:ly)?|most recent(?:ly)?)\b|最后|最新|最近|最终")
-
-
-def is_rambling(concepts: list[Concept]) -> bool:
-    """A task's description, passed along as a hint, has many words that are beside the point."""
-    return len(concepts) > 12
+_ENDS = {
+    -1: re.compile(
+        r"\b(?:last|latest|newest|final(?:ly)?|most recent(?:ly)?|(?:log|output) ends?)\b|最后|最新|最近|最终"
+    ),
+    0: re.compile(r"\b(?:first|earliest|oldest|(?:log|output) (?:start|begin)s?)\b|第一|首次|最早|最先|最初"),
+}
 
 
 class Asked(NamedTuple):
     concepts: list[Concept]
-    is_about_failure: bool
-    is_about_totals: bool
-    is_about_latest: bool
-    topic: list[Concept]
-    """The concepts apart from failure itself: none in "why did the build fail?"."""
     phrases: list[str]
     """Each pair of words that stand together in it."""
+    topic: list[Concept]
+    """The concepts apart from failure itself: none in "why did the build fail?"."""
+    is_about_failure: bool
+    is_about_totals: bool
+    is_rambling: bool
+    """A task's description, passed along as a hint, has many words that are beside the point."""
+    end: int | None
+    """0 when it asks for the earliest of something, and -1 for the latest."""
 
 
 def understand(question: str) -> Asked:
     folded = fold(question)
-    concepts = _concepts(question, folded) or [{question: 1.0}]
-    is_about_failure = bool(_FAILURE.search(folded))
-    topic = concepts
-    if is_about_failure:
+    topic = concepts = _concepts(question, folded) or [{question: 1.0}]
+    if is_about_failure := bool(_FAILURE.search(folded)):
         rest = _WHOLE_JOB.sub(" ", _FAILURE.sub(" ", folded))
         kept = set(_WORD.findall(rest))
         topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
         concepts = concepts if topic else [*concepts, _SIGNS_OF_FAILURE]
-    words = _WORD.findall(folded)[:_MOST_CONCEPTS]
-    pairs = [f"{left} {right}" for left, right in pairwise(words)]
-    is_about_totals = bool(_TOTALS.search(folded[:500]))
-    is_about_latest = bool(_LATEST.search(folded)) and not is_rambling(concepts)
-    return Asked(concepts, is_about_failure, is_about_totals, is_about_latest, topic, pairs)
+    pairs = [f"{left} {right}" for left, right in pairwise(_WORD.findall(folded)[:_MOST_CONCEPTS])]
+    is_rambling = len(concepts) > _RAMBLING
+    end = next((end for end, words in _ENDS.items() if words.search(folded) and not is_rambling), None)
+    return Asked(
+        concepts, pairs, topic, is_about_failure, bool(_TOTALS.search(folded[:500])), is_rambling, end
+    )
 
 
 def _concepts(question: str, folded: str) -> list[Concept]:
-    english, chinese, known = _glossary()
-    runs = " ".join(_RUN.findall(folded))
-    weight = _QUOTED if runs else 1.0
-    concepts: list[Concept] = []
-    for word in dict.fromkeys(_WORD.findall(question)):
-        if word.lower() not in _FILLER and _is_telling(word):
-            concepts.append(
-                english.get(word_terms(word)[0], {})
-                | {word: _VAGUE if word.lower() in _VAGUE_WORDS else weight}
-            )
-    for verb, particle in _PHRASAL.findall(folded):
-        if others := english.get(word_terms(verb + particle)[0]):
-            concepts.append(others | {verb + particle: 1.0})
-    if runs and _is_telling(runs):
-        concepts.insert(0, {runs: 1.0})
-        concepts += [chinese[word] for word in dict.fromkeys(known.findall(runs))]
+    words = [*_WORD.findall(question), *filter(other_words, map("".join, _PHRASAL.findall(folded)))]
+    telling = (word for word in dict.fromkeys(words) if word.lower() not in _FILLER and _is_telling(word))
+    concepts = [other_words(word) | {word: 1.0} for word in islice(telling, _MOST_CONCEPTS)]
+    if (runs := " ".join(_RUN.findall(folded))) and _is_telling(runs):
+        concepts = [{runs: 1.0}, *concepts, *map(other_words, dict.fromkeys(chinese_words(runs)))]
     return concepts[:_MOST_CONCEPTS]
 
 
 def _is_telling(words: str) -> bool:
     """The analyser keeps a filler word that stands alone, so it is asked beside another."""
     return len(analyse_question(f"{words} 0000").terms) > 1
-
-
-@cache
-def _glossary() -> tuple[dict[int, Concept], dict[str, Concept], re.Pattern[str]]:
-    """Other words for each English term and each Chinese word, and a pattern of the Chinese ones."""
-    english: defaultdict[int, Concept] = defaultdict(dict)
-    chinese: defaultdict[str, Concept] = defaultdict(dict)
-    for entry in re.split(r"[;\n]", GLOSSARY):
-        words = entry.split()
-        for word in words:
-            own = english[word_terms(word)[0]] if word.isascii() else chinese[word]
-            for other in words:
-                if other != word:
-                    own[other] = _SYNONYM if other.isascii() == word.isascii() else _TRANSLATION
-    return dict(english), dict(chinese), re.compile("|".join(sorted(chinese, key=len, reverse=True)))

@@ -1,7 +1,7 @@
 """The arithmetic of BM25F, over any source of postings."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,11 @@ def relative_lengths(lengths: NDArray[np.uint32], size: int) -> NDArray[np.float
     return lengths.astype(np.float32) * np.float32(size / max(int(lengths.sum()), 1))
 
 
+def rarity_of(found: Any, size: int) -> Scores:
+    """The idf of what `found` units of `size` hold. It takes a number or an array."""
+    return np.asarray(np.log1p((size - found + 0.5) / (found + 0.5)))
+
+
 def rank(ranking: Bm25, query: Query, corpus: Corpus) -> Ranked:
     scores, rarity, found = _score(ranking, query.terms, corpus)
     missing = {term for term, units in zip(query.terms, found.tolist(), strict=True) if not units}
@@ -70,7 +75,7 @@ def _score(
         frequency, units = np.add.reduceat(frequency[order], starts), codes[starts] & 0xFFFFFFFF
         numbers, sizes = np.arange(len(terms)), np.bincount(codes[starts] >> 32, minlength=len(terms))
     found = np.bincount(numbers, sizes, len(terms)).astype(np.float64)
-    rarity = np.log1p((corpus.size - found + 0.5) / (found + 0.5))
+    rarity = rarity_of(found, corpus.size)
     damping = corpus.lengths[units] * np.float32(ranking.k1 * ranking.b)
     damping += frequency + np.float32(ranking.k1 * (1 - ranking.b) + 1e-9)
     gains = (rarity * (weight * (ranking.k1 + 1)))[numbers].repeat(sizes) * (frequency / damping)

@@ -146,3 +146,24 @@ def test_a_verb_and_its_particle_match_as_one_word(workspace):
     lines[400] = "2026-01-04 10:00:00 INFO authenticated as ada"
     cut = workspace.slice("\n".join(lines).encode(), "who logged in?", budget=150)
     assert cut.data["matched"] and "as ada" in cut.text
+
+
+@pytest.mark.parametrize("question", ["which job finished first?", "最早完成的任务是哪个？"])
+def test_the_first_of_many_matches(workspace, question):
+    lines = [f"2026-01-04 09:00:00 INFO heartbeat {n}" for n in range(50)]
+    lines += ["2026-01-04 09:59:59 INFO finished job 0 in 3 ms, after a long and slow warming of caches"]
+    lines += [f"2026-01-04 10:00:00 INFO finished job {n} in 3 ms" for n in range(1, 3000)]
+    assert "job 0 " in workspace.slice("\n".join(lines).encode(), question, budget=200).text
+
+
+@pytest.mark.parametrize(("question", "row"), [("the first one?", "\n0,a0"), ("最后一条", "\n899,a899")])
+def test_the_record_at_either_end_needs_no_matching_word(workspace, project, question, row):
+    (project / "a.csv").write_text("id,sku\n" + "".join(f"{n},a{n}\n" for n in range(900)))
+    assert row in workspace.slice("a.csv", question, budget=100).text
+
+
+def test_a_rare_synonym_of_a_common_word_is_not_telling(workspace):
+    lines = [f"warn when {a}{b}{c} is odd" for a in "abcd" for b in "efgh" for c in "ijklmn"]
+    lines += [f"the warning {a}{b} is old" for a in "xyz" for b in "qrs"]
+    lines.insert(40, "warn when a name is shadowed by another one that is declared later")
+    assert "shadowed" in workspace.slice("\n".join(lines).encode(), "shadow warning", budget=90).text

@@ -10,7 +10,7 @@ from ctxmode.modes.digest.pointing import part_of
 from ctxmode.modes.digest.units import plan_units
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import is_rambling, understand
+from ctxmode.ranking.concepts import understand
 from ctxmode.ranking.packing import best_first, choose, header, pack
 from ctxmode.readers import read
 from ctxmode.text.source import Source
@@ -42,7 +42,7 @@ def cut(source: Source, request: Request[Any], ranking: Bm25, pointer: str) -> S
     first = _stderr_first(plan.units, order, source.about.stderr, room)
     if reading.format == "listing":
         # Quote what was asked for, or else the top folder. The rest of the budget goes to bare names.
-        is_direct = bool(plan.is_answer and asked and not is_rambling(asked.concepts))
+        is_direct = bool(plan.is_answer and asked and not asked.is_rambling)
         top = best_first([unit.weight for unit in reading.units])[:1]
         quoted = choose(plan.units, first + (order if is_direct else top), room * 2 // 3)
         lines = {line for at in quoted for line in range(plan.units[at].first, plan.units[at].last + 1)}

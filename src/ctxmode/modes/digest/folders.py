@@ -33,7 +33,7 @@ def outline(source: Source, quoted: set[int], ranking: Bm25, asked: Asked | None
     sizes = sizes - Counter(folders[number] for number in np.flatnonzero(is_quoted))
     scores = weights * ~is_quoted
     if asked:
-        _, matches = answer_scores(ranking, source.derive(_as_units), asked.concepts, [], 0)
+        _, matches = answer_scores(ranking, source.derive(_as_units), asked, reach=0)
         best = best_first(matches * scores**0.25)[:_MATCHES]
         scores[best] = scores.max() + matches[best]
     order = best_first(scores)[:room]

@@ -11,7 +11,7 @@ from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked, Concept, is_rambling
+from ctxmode.ranking.concepts import Asked
 from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.salience import Marks, has_failure, salience
@@ -61,34 +61,36 @@ def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) 
 def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_failed: bool) -> Scores:
     salient = salient / max(salient.max(), 1e-9)
     if not (asked.is_about_failure and has_failed):
-        matches = _matches(output, ranking, asked.concepts, asked) * (1 + 0.1 * salient)
+        matches = _matches(output, ranking, asked) * (1 + 0.1 * salient)
     elif output.is_journal and asked.topic:
-        matches = _matches(output, ranking, asked.concepts, asked) * (0.85 + 0.3 * salient)
+        matches = _matches(output, ranking, asked) * (0.85 + 0.3 * salient)
         matches = matches if matches.any() else salient
     elif asked.topic:
-        matches = _matches(output, ranking, asked.topic, asked) * (0.7 + 0.6 * salient)
+        matches = _matches(output, ranking, asked._replace(concepts=asked.topic)) * (0.7 + 0.6 * salient)
         matches = np.maximum(matches, 0.8 * salient)
     else:
         matches = salient
-    if matches.any() and is_rambling(asked.concepts):
+    if matches.any() and asked.is_rambling:
         matches = np.maximum(matches, salient * (1.2 if has_failed else 0.8))
     elif matches.any() and not output.is_journal:
         # What stands out is worth a few lines beside any answer.
         notable = best_first(salient)[:_EXAMPLES]
         matches[notable] = np.maximum(matches[notable], _FLOOR + 0.1)
-    if asked.is_about_latest and matches.any():
-        matches[-1] = max(matches[-1], 0.9)
+    if asked.end is not None:
+        matches = matches if matches.any() else 0.8 * salient
+        matches[[0, -1]] = np.maximum(matches[[0, -1]], 0.5)  # a span of time needs both ends
+        matches[asked.end] = max(matches[asked.end], 0.9)
     if asked.is_about_totals:
         matches[np.flatnonzero(output.are(Cue.TOTALS))[-2:]] = 1.5
     return matches
 
 
-def _matches(output: Output, ranking: Bm25, concepts: list[Concept], asked: Asked) -> Scores:
+def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     """The matching rows, from 0 to 1, without their repeats and with the rows around them."""
-    reach = 0.3 if output.is_journal else 0.55
-    step = -1 if asked.is_about_latest else 1
+    reach = 0.3 if output.is_journal else 0.45
+    step = asked.end or 1
     repeats = occurrence(output.patterns[::step])[::step]
-    together, alone = answer_scores(ranking, output.rows, concepts, asked.phrases, reach, repeats)
+    together, alone = answer_scores(ranking, output.rows, asked, reach, repeats)
     found = np.flatnonzero(alone)
     if not len(found):
         return alone
@@ -97,20 +99,21 @@ def _matches(output: Output, ranking: Bm25, concepts: list[Concept], asked: Aske
     # Rows repeat one another when they share a pattern and match as well.
     groups = output.patterns[found] * 100 + (alone[found] / alone.max() * 8).round().astype(np.intp)
     groups = np.unique(groups, return_inverse=True)[1]
-    if asked.is_about_latest:
-        # Within each group, the later rows take the better places.
-        found = found[np.lexsort((-found, groups))[groups.argsort(kind="stable").argsort()]]
+    if asked.end is not None:
+        # Within each group, the rows nearer that end take the better places.
+        found = found[np.lexsort((step * found, groups))[groups.argsort(kind="stable").argsort()]]
     before = occurrence(groups)
     is_spare = (np.bincount(groups)[groups] > _LISTED) & (before >= _EXAMPLES)
     peaks = np.zeros(len(alone))
     peaks[found] = ranked / ranked[0] * np.where(before, 0.6 * 0.97**before, 1) * ~is_spare
+    if asked.end is not None:
+        # Of all the good matches, whatever their patterns.
+        peaks[np.sort(found[ranked >= 0.8 * ranked[0]])[asked.end]] = 1
     hangs = output.are(Cue.FRAME, Cue.FOREIGN_FRAME, Cue.DETAIL, Cue.FAILURE) | output.is_rest
     below = np.where(hangs, 0.92, 0.35 if output.is_journal else 0.82)
     above = np.where(np.roll(output.is_rest, -1), 0.9, 0.3 if output.is_journal else 0.72)
-    is_routine = (np.bincount(output.patterns)[output.patterns] > max(_LISTED, len(peaks) / 20)) & ~hangs
-    below[is_routine], above[is_routine] = below[is_routine] / 2, above[is_routine] / 2
     # A weak match is worth its own line, and seldom those around it.
-    scores = np.max([peaks, onward(peaks**1.5, below), backward(peaks**1.5, above)], axis=0)
+    scores = np.max([peaks, onward(peaks**2, below), backward(peaks**2, above)], axis=0)
     scores[found[is_spare]] = 0
     return np.where(scores >= _FLOOR, scores, 0)
 

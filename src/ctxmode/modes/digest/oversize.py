@@ -61,7 +61,7 @@ def _worth(pieces: list[Unit], ranking: Bm25, asked: Asked | None) -> Scores:
     opening = 0.97 ** np.minimum(np.arange(len(pieces)), 500)
     if not asked:
         return opening
-    together, alone = answer_scores(ranking, pieces, asked.concepts, asked.phrases, reach=0.55)
+    together, alone = answer_scores(ranking, pieces, asked, reach=0.55)
     peaks = together * (alone > 0) / max(together.max(), 1e-9)
     worth: Scores = np.max([onward(peaks, 0.9), backward(peaks, 0.85), 0.6 * opening], axis=0)
     return worth
