@@ -58,6 +58,14 @@ def test_chinese_in_a_pdf_has_its_usual_characters_and_whole_words():
     assert text == "## Page 1\n\n第一章长\n" + "字" * 20 + "，运费𠮷\n\n"
 
 
+def test_bookmarks_name_the_sections_of_a_pdf(workspace, project):
+    pages = [["Chapter 2: Returns . . . 2"], ["2 Returns", "The seller pays for postage."]]
+    outline = b"/Outlines<</First<</Title(Returns)/Dest[5 0 R/Fit]>>>>/Pages 2"
+    (project / "manual.pdf").write_bytes(pdf(pages).replace(b"/Pages 2", outline))
+    workspace.add(project / "manual.pdf")
+    assert "2 Returns" in (title := workspace.search("postage")[0].title) and "Chapter" not in title
+
+
 def test_a_scan_says_that_it_was_not_read(workspace):
     assert "No text on 2 of 2 pages" in workspace.slice(pdf([[], []])).text
 

@@ -118,7 +118,7 @@ def test_only_the_main_element_is_read_when_there_is_one():
 @pytest.mark.parametrize(
     ("html", "blocks"),
     [
-        ("<p hidden>old<h2>New</h2>", ["## New"]),
+        ("<p hidden>old<h2>New<a href=#new>#</a></h2>", ["## New"]),
         ("<ul><li hidden><b>old<li>new</ul>", ["- new"]),
         ("<table><tr hidden><td>old<tr><td>a<td>b</table>", ["a | b"]),
         ("<ol start=3><li>a<li><p>b</ol>c", ["3. a", "4. b", "c"]),

@@ -65,6 +65,7 @@ from ctxmode.text.masking import mask_secrets
         ("https://", "0a1b" * 10, "@example.com/a.git"),
         ("{'Authorization': 'Basic ", "dXNlcjpodW50ZXIyMg==", "'}"),
         ('{"密码": "', "Abc123456", '"}'),
+        ("<b>Password</b>: <code>", "Hunter22", "</code>"),
         ("password：", "Abc123456", "。"),
     ],
 )

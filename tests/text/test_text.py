@@ -31,6 +31,7 @@ def test_lines_in_two_encodings_are_each_read_in_their_own():
     ("text", "encoding"),
     [
         ("id,name\n1,張三豐\n", "big5"),
+        ("caf\ufffd\n", "utf-8"),
         ("id,이름\n1,김철수\n", "cp949"),
         ("Größe;Gewicht\n1;2\n", "cp1252"),
         ("# Copyright © 2020\n", "cp1252"),

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 from zipfile import ZipFile
 
 from ctxmode.errors import Unreadable
-from ctxmode.readers.documents import markdown_table, member
+from ctxmode.readers.documents import markdown_table, member, no_heading
 from ctxmode.readers.numbering import Numbering, number_of, value_of
 
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "txbxContent": "\n"}
@@ -56,7 +56,7 @@ class _Reader:
         level = int(named[1] or 1) if named else number_of(said("pPr/outlineLvl"), 9) + 1
         if text and level <= 6:
             return f"{'#' * level} {marker.removeprefix('- ')}{' '.join(text.split())}"
-        return text and marker + re.sub(r"(?m)^(?=#+ )", "    ", text)  # a comment in code is no heading
+        return text and marker + no_heading(text)
 
     def _table(self, table: Element) -> Iterator[str]:
         rows = [row for row in _within(table, ("tr",)) if row.find("trPr/del") is None]

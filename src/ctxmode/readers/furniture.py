@@ -74,6 +74,8 @@ def drop_furniture(elements: list[Element]) -> None:
         if element.tag in ("ul", "ol") and element.linked > 0.9 * element.size:
             element.role = "furniture"  # a table of contents
         if parent := element.parent:
+            if element.role == "anchor" and element.size == 1 and parent.tag[:1] == "h":
+                element.role = "furniture"  # a heading's `#` or `¶`
             parent.linked += element.linked
             parent.size += element.size
             parent.holds_main |= element.holds_main

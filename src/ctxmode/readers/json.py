@@ -22,7 +22,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 _MOST_LOOSE = 4 << 20
-_decode = json.JSONDecoder(strict=False).raw_decode
+decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
 def parse_json(source: Source) -> Document | None:
@@ -70,7 +70,7 @@ def _values(text: str, start: int) -> tuple[list[Any], list[int]]:
                 raise ValueError
             # An error counts the lines before it, so a stream is decoded from each line alone.
             base = start if is_lines else 0
-            value, end = _decode(text[start:stop] if is_lines else text, opening.end() - base)
+            value, end = decode_at(text[start:stop] if is_lines else text, opening.end() - base)
             end += base
             if not values:
                 is_lines = text[end : end + 1] == "\n" and text.find("\n", start, end) < 0

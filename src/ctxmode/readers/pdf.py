@@ -3,10 +3,13 @@
 import re
 import threading
 from collections import Counter
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
+from ctxmode.readers.documents import no_heading
 
 MAX_PAGES = 5000
 PDFIUM = threading.Lock()
@@ -17,6 +20,7 @@ _RADICALS = str.maketrans(
     "民虎西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙龟户",
 )
 _STAND_IN = re.compile("[\u2e80-\u2fd5\ufb00-\ufb06]")
+_NUMBER = re.compile(r"(?:Appendix[A-Z]|[A-Z](?=\.))?[\d.]*|第.{1,5}[章节節]")
 _HYPHENATED = re.compile("[\ufffe\x02]")
 
 
@@ -33,6 +37,8 @@ def pdf_text(content: bytes) -> str:
                 )
             document.init_forms()
             pages = [_lines(document, number) for number in range(len(document))]
+            with suppress(UnicodeError):  # a damaged bookmark spoils no text
+                _mark_headings(document, pages)
     except pypdfium2.PdfiumError as error:
         cause = "needs a password" if "password" in str(error).lower() else "is damaged or cut short"
         raise Unreadable(f"The PDF {cause}. Save a readable copy of it.") from None
@@ -53,7 +59,19 @@ def _lines(document: Any, number: int) -> list[str]:
     text = _HYPHENATED.sub("", page.get_textpage().get_text_range())
     page.close()
     text = _STAND_IN.sub(lambda found: normalize("NFKC", found[0].translate(_RADICALS)), text)
-    return text.strip().splitlines()
+    return no_heading("\n".join(text.strip().splitlines())).splitlines()
+
+
+def _mark_headings(document: Any, pages: list[list[str]]) -> None:
+    """A line is a heading when a bookmark to its page has its words, with or without its number."""
+    for bookmark in islice(document.get_toc(), 10 * MAX_PAGES):
+        place, title = bookmark.get_dest(), "".join(bookmark.get_title().split())
+        number = place.get_index() if place and not re.fullmatch(r"(Page\d+)?", title) else None
+        lines = pages[number] if number is not None and number < len(pages) else []
+        for at, line in enumerate(lines):
+            if (words := "".join(line.split())).endswith(title) and _NUMBER.fullmatch(words[: -len(title)]):
+                lines[at] = f"{'#' * min(bookmark.level + 1, 6)} {line}"
+                break
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

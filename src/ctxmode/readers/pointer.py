@@ -1,10 +1,10 @@
 """Addresses a value of a JSON or YAML source by its JSON Pointer (RFC 6901)."""
 
-import json
 import re
 from difflib import get_close_matches
 
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
+from ctxmode.readers.json import decode_at
 from ctxmode.readers.nested import parse_nested
 from ctxmode.readers.tiles import Tiles, counted, listed, shortened
 from ctxmode.readers.tree import Node, edges_of, escape
@@ -12,7 +12,6 @@ from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 _BEFORE_VALUE = re.compile(r"\s*")
-_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def locate(source: Source, pointer: str) -> Unit:
@@ -39,13 +38,13 @@ def locate(source: Source, pointer: str) -> Unit:
         if document.format != "YAML":
             opens = at == 0 and (bool(walked) or not document.is_stream)
             start = _skip(text, _skip(text, start) + 1 if opens else edges[at])
-            start = _skip(text, _skip(text, _decode(text, start)[1]) + 1) if is_object else start
+            start = _skip(text, _skip(text, decode_at(text, start)[1]) + 1) if is_object else start
         node = Node(node.value[key if is_object else at], edges[at], edges[at + 1], node.depth + 1)
         walked += f"/{step}"
     if document.format == "YAML" or not pointer:
         start, end = node.start, node.end
     else:
-        end = node.end if type(node.value) is str and text[start] != '"' else _decode(text, start)[1]
+        end = node.end if type(node.value) is str and text[start] != '"' else decode_at(text, start)[1]
     tiles = Tiles(source)
     tiles.take(start, 0, longest=start)
     return tiles.units[tiles.take(end, 1, pointer, label=pointer, longest=end)]

@@ -27,6 +27,7 @@ _PLAIN_HEADINGS = (
 _PLAIN_HEADING = re.compile(
     "(?:" + "|".join(f"({start})" for start in _PLAIN_HEADINGS) + r")(?!.*(?:[。；，…]|\.\.\.|[,;]$))"
 )
+_PAGE_REFERENCE = re.compile(r"[^#]\S* .{0,80}\S[ .]\d+$")  # in a table of contents or a running head
 _PAGE_LEVEL = 20  # below every heading, as chapters run across pages
 _CHAPTER = re.compile(rf"\s*(?:{_PLAIN_HEADINGS[1]}|{_PLAIN_HEADINGS[3]})")
 _CLAUSE = re.compile(rf"\s*(?:第{_NUMERAL}[条條]|[-*+] |\d+[.)、] ?)")
@@ -62,7 +63,8 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
     is_markdown = (
         not is_paged and dialect not in ("rst", "adoc") and bool(re.search("(?m)^#{1,6} ", source.text))
     )
-    marked = _ASCIIDOC if dialect == "adoc" else _ATX if is_markdown else None
+    has_bookmarks = is_paged and bool(re.search("(?m)^# ", source.text))
+    marked = _ASCIIDOC if dialect == "adoc" else _ATX if is_markdown or has_bookmarks else None
     underlines: list[str] = []
     at = _front_matter(lines)
     tiles.take_lines(at, 1.0)
@@ -75,7 +77,9 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
         if page := is_paged and re.fullmatch(r"## (Page \d+)", line):
             at = _after_blanks(lines, at + 1)
             tiles.take_lines(at, *outline.enter(_PAGE_LEVEL, page[1], len(tiles.units)))
-        elif heading := _heading(line, following, marked, underlines):
+        elif heading := not (is_paged and _PAGE_REFERENCE.match(line)) and _heading(
+            line, following, marked, underlines
+        ):
             level, name, size = heading
             at = _after_blanks(lines, at + size)
             tiles.take_lines(at, *outline.enter(level, name, len(tiles.units)))

@@ -123,8 +123,8 @@ def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbo
         parent = found[around[-1][1]] if around else None
         name, kind, body = _identify(node)
         if declared and node.kind() in declared:
-            # Not a pointer, a function's own declarator, or a macro after one: `f(x) __nonnull((1))`.
-            is_other = node.text().startswith("(") or "((" in node.text()[: len(name) + 3]
+            # Not a pointer, a function's own declarator, or a macro: `API(int) f(x) __nonnull((1))`.
+            is_other = name.isupper() or node.text()[0] == "(" or "((" in node.text()[: len(name) + 3]
             name, kind = "" if is_other or (parent and parent.kind not in _HOLDERS) else name, "function"
         is_local = parent is not None and parent.kind in ("function", "method", "variable")
         if not name or (kind == "variable" and is_local):

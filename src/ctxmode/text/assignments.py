@@ -15,8 +15,8 @@ NAMES = {
 """How the names end under which a value may be secret: a literal, and what may follow it."""
 # What follows a name in code, settings, a query, XML, or a pair of `name` and `value`.
 _ASSIGNED = (
-    r"""(?P<sign>(?:\\?["']\]?|\*\*)?(?:: (?:&?str|[sS]tring)(?= =))?"""
-    r"[ \t]{0,30}+(?:=>|:=|[=:：](?:\*\*)?)[ \t]{0,30}+"
+    r"""(?P<sign>(?:\\?["']\]?|\*\*|</\w+>)?(?:: (?:&?str|[sS]tring)(?= =))?"""
+    r"[ \t]{0,30}+(?:=>|:=|[=:：](?:\*\*|</\w+>)?)[ \t]{0,30}+(?:<(?:code|b|span)>)?"
     r"""|>(?=[^<\s]{4,200}</)|(?:\\?["'],?)?\s{0,40}(?:\\?")?(?<=[\s"])value(?:\\?")?[:=] ?)"""
     r"""(?:(?P<quote>\\?["']|`)(?![\s,+:)\]}])"""
     r"""(?P<quoted>(?:(?!(?P=quote)|"[,:}\]])(?:\\.|[^\n\\])){4,}+)(?P=quote)"""

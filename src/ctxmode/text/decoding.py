@@ -43,8 +43,9 @@ def decode(content: bytes, declared: str = "") -> tuple[str, str]:
             return "", "binary"
         if encoding.startswith(("utf-16", "utf-32")):
             return content.decode(encoding, "replace").removeprefix("\ufeff"), encoding
-    lines, raw = text.split("\n"), content.split(b"\n")
-    foreign = [at for at, line in enumerate(lines) if "\ufffd" in line and not _is_mostly_utf8(line)]
+    lines, raw = text.split("\n"), content.removeprefix(codecs.BOM_UTF8).split(b"\n")
+    damaged = (at for at, line in enumerate(lines) if "\ufffd" in line and line.encode() != raw[at])
+    foreign = [at for at in damaged if not _is_mostly_utf8(lines[at])]
     if not (sample := b"\n".join(raw[at] for at in foreign)):
         return text, ""
     encoding = _named(declared, content) or _guessed(sample)
