@@ -92,3 +92,10 @@ def test_meaning_finds_what_words_do_not(monkeypatch):
     assert "beagle" not in last_message(messages, "Which pet?", mode="retrieval")
     monkeypatch.setattr("ctxmode.chat.manager.embedder", lambda _: Animals())
     assert "beagle" in last_message(messages, "Which pet?", mode="retrieval")
+
+
+def test_a_short_remark_brings_back_what_it_touches_on():
+    old = [user("我上个月学会了游泳。"), assistant("真棒。")]
+    assert "学会了游泳" in last_message(
+        [*old, *filler(80, chinese=True)], "明天放假，打算跟同学一起去游泳，好期待。"
+    )

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from msgspec.structs import replace
 
@@ -28,6 +28,11 @@ _QUESTION = 300  # characters from each end of a long question
 _SMALLEST = 24  # tokens; below this only the handle is shown
 _NAMED = "message", "function_call", "custom_tool_call", "shell_call", "apply_patch_call"  # by an optional id
 _BARE = "[ctx:q7z2x4k6j3w]", '{"shortened":"[ctx:q7z2x4k6j3w]"}'
+
+
+class Text(NamedTuple):
+    text: str = ""
+    tokens: int = 0
 
 
 def handle_of(text: str) -> str:
@@ -79,15 +84,15 @@ def passages(source: Source, question: str, budget: int, *, keep_ends: bool = Tr
     ).text.lstrip("\n")
 
 
-def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> str:
-    """The largest cut within `tokens` by the app's counter, which may not be the one that cuts; or ""."""
+def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> Text:
+    """The largest cut within `tokens` by the app's counter, which may not be the one that cuts; or none."""
     budget = tokens
     with suppress(TooLarge):
         while budget >= _SMALLEST:
             if (used := count(text := cut(budget))) <= tokens:
-                return text
+                return Text(text, used)
             budget = min(budget * tokens // used, budget - 4)
-    return ""
+    return Text()
 
 
 def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | None:
@@ -112,9 +117,8 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
 
         take = partial(_with_ids if part.kind == "result" else passages, source, question)
         room = tokens - part_tokens(cut, count)
-        cut.text = fitted(lambda budget: framed(take(budget)), room, count) or framed(
-            header(source, "HANDLE")
-        )
+        taken = fitted(lambda budget: framed(take(budget)), room, count)
+        cut.text = taken.text or framed(header(source, "HANDLE"))
     cut.tokens = part_tokens(cut, count)
     return cut if cut.tokens < part.tokens else part
 

@@ -11,6 +11,7 @@ Format = Literal["openai", "responses", "anthropic"]
 Json = dict[str, Any]
 Counter = Callable[[str], int]
 
+FRAME_TOKENS = 16  # of the frame around material
 _TAG = re.compile(r"<(?=\s*+/?\s*+material\b)", re.IGNORECASE)
 _ENCODED_KEYS = ("data", "base64", "file_data", "result", "image_url", "audio_url", "video_url", "url")
 

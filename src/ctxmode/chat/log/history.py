@@ -30,6 +30,7 @@ class History:
         self._long: list[int] = []
         self.lead = 0
         """How many system messages it starts with."""
+        self.has_tools = False
         self.pins: list[str] = []
         self.undone: list[Message] = []
         self.resets: list[events.Reset] = []
@@ -119,6 +120,7 @@ class History:
 
     def _append(self, message: Message) -> None:
         at, role = len(self.messages), message.role
+        self.has_tools |= role == "tool"
         if role == "user":
             self.turns.append(at)
         if role == "user" or (role == "assistant" and (not at or self.messages[-1].role != "assistant")):
@@ -127,7 +129,8 @@ class History:
             self.lead += 1
         elif role == "system" or (not message.is_plain and any(map(is_compaction, message.parts))):
             self.standing += [] if message.raw.get("clear_at") == "next_user_message" else [at]
-        saved = sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
+        is_short = message.is_plain and message.tokens <= self._budget
+        saved = 0 if is_short else sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
         if saved:
             self._long.append(at)
         self.messages.append(message)

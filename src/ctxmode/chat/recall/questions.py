@@ -12,12 +12,12 @@ SENTENCE = re.compile(
     r"(?:[^。！？!?\n.]++|\.(?!\s|$)|(?<=\b[A-Z]\.)|(?<=\b(?:Mr|Ms|Dr|St|No))\.)+[。！？!?.]*[”’\"')）]*"
 )
 _QUESTION = re.compile(
-    r"[?？]\W*$|[吗呢么]\W*$|什么|多少|多久|哪|谁|怎[么样]|如何|是不是|有没有|几[个点号天月岁]"
+    r"[?？]\W*$|吗\W*$|[呢么][^\w!！]*$|什么|多少|多久|哪|谁|怎[么样]|如何|是不是|有没有|几[个点号天月岁]"
     r"|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|list|name|tell me|give me|show me)\b",
     re.IGNORECASE,
 )
 _PAST = re.compile(
-    r"刚才|刚刚|之前|先前|前面|上次|上回|曾经|记得|说过|提到|提过|聊过|告诉过|最开始|一开始"
+    r"刚才|刚刚|之前|先前|前面(?=[的说提那讲聊问你我])|上次|上回|曾经|记得|说过|提到|提过|聊过|告诉过|最开始|一开始"
     r"|\b(?:remind me|(?:you|to) (?:remember|recall)|earlier|previously|last time"
     r"|(?:i|you|we) (?:said|told|mentioned|gave|discussed)|did (?:i|you|we) (?:say|tell|mention|give))\b",
     re.IGNORECASE,

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.chat.formats.messages import Message, Part, marked
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, Part, marked
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.scoring import Found
 from ctxmode.chat.slices import fitted, passages, source_of
 from ctxmode.chat.window.explanation import Recalled
 
 Mask = NDArray[np.bool_]
-_MOST, _GLANCE = 1800, 300  # tokens
+_MOST, _GLANCE, _ASIDE = 1800, 300, 240  # tokens
 _RELEVANT, _STRIKING = 0.35, 0.8
-_DATE_TOKENS, _FRAME_TOKENS = 7, 16
+_DATE_TOKENS = 7
 _MISSES, _ROUTINE = 25, 3
 
 
@@ -35,13 +35,14 @@ class Quotes(NamedTuple):
     recalled: tuple[Recalled, ...] = ()
 
 
-def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool) -> Need:
-    """Recalled text is never cached, so ordinary talk gets a glance, and only at a striking match."""
+def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool, has_tools: bool) -> Need:
+    """Recalled text is never cached, so ordinary talk gets little, and only when something matches."""
     question = found.question
     best = float((found.relevance * is_hidden).max())
     is_matched = best >= _RELEVANT or bool((found.dated * is_hidden).any() or found.meaning.any())
     if not (is_eager or question.looks_back or (question.asks and is_matched)):
-        return Need(_GLANCE, 0.5) if best >= _STRIKING else Need()
+        # With tools, it also costs the cache of every step in this turn.
+        return Need(_ASIDE, 0.5) if best >= (_STRIKING if has_tools else _RELEVANT) else Need()
     is_pointed = is_eager or question.looks_back or question.speakers or question.periods
     if not is_pointed and (latest := _routine(found, is_hidden, best)) is not None:
         return Need(_GLANCE, 0, among=latest)
@@ -61,13 +62,14 @@ def _routine(found: Found, is_hidden: Mask, best: float) -> Mask | None:
 
 
 def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: int) -> Quotes:
+    """Messages are taken by the counts that they already have. `packing` would count each one again."""
     scores = found.scores * (is_hidden if need.among is None else is_hidden & need.among)
     candidates = np.flatnonzero(scores > need.share * scores.max())[::-1]  # of equals, the latest
     order = candidates[np.argsort(-scores[candidates], kind="stable")[: tokens // 4]].tolist()
     chosen: dict[int, str] = {}
     days: set[str] = set()
     said: set[str] = set()
-    left, misses = tokens - _FRAME_TOKENS, 0
+    left, misses = tokens - FRAME_TOKENS, 0
     for at in order:
         message = history.messages[at]
         text, day = message.text, message.at[:10]
@@ -77,7 +79,7 @@ def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: i
         date_tokens, cost = _DATE_TOKENS * (day not in days), message.tokens - 3 * bool(message.name) - 1
         if cost > max(tokens // 3, 100) and (chosen or cost + date_tokens > left):
             cost = min(left - date_tokens, max(tokens // 3, 100))
-            text = fitted(_cutter(message, found, at), cost - 4, history.count)
+            text = fitted(_cutter(message, found, at), cost - 4, history.count).text
         if text and cost + date_tokens <= left:
             chosen[at], left = text, left - cost - date_tokens
             days.add(day)

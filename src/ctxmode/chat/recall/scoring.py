@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _RANKING = Bm25(k1=0.9, b=0.4)
 _TIME = re.compile(r"\b(?:to(?:night|morrow)|ago|recently|\d{4}|(?:year|month|week|weekend)s?|last night)\b")
 _CHINESE_TIME = re.compile(r"[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]")
-_SPECIFIC = re.compile(r"(?<=[a-z] )[A-Z][a-z]|\d\d|[\"“《]")
+_SPECIFIC = re.compile(r"[A-Z](?<=[a-z] .)[a-z]|[0-9][0-9]|[\"“《]")
 _DAY, _SPEAKER, _ASKS, _HAS_TIME, _PRIOR = range(5)
 _MEANING = 0.45
 

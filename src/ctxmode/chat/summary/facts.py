@@ -7,16 +7,19 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, marked
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.questions import SENTENCE, query_of
+from ctxmode.ranking.packing import choose
 from ctxmode.text.terms import analyse, fold
+from ctxmode.text.tokens import count_tokens, fitting_length
+from ctxmode.types import Unit
 
 ESSENTIAL = 3.0
 _POOL, _LONGEST = 250, 400  # sentences; characters
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[\w#@.-]{0,40}\d)[A-Za-z0-9][\w#@.-]{3,40}[A-Za-z0-9]", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|[一二两三四五六七八九十百千万]+(?=[元块岁天周年月号点斤米人])")
-_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|《[^》]+》")
+_NAME = re.compile(r"[A-Z](?<=[a-z] .)[a-z]+|《[^》]+》")
 _DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 # The English ones are matched in lower case after a space, which is far quicker than \b and IGNORECASE.
@@ -68,6 +71,8 @@ def _facts_in(message: Message, at: int) -> list[Fact]:
     if message.role not in ("user", "assistant"):
         return []
     text = "\n".join(part.text[:20_000] for part in message.parts if part.kind == "text")
+    if message.role == "assistant" and text.isascii() and not (_NAME.search(text) or _DIGIT.search(text)):
+        return []
     found = []
     for place, sentence in enumerate(map(str.strip, SENTENCE.findall(text))):
         if 3 < len(sentence) <= _LONGEST and (weight := _weight(sentence, is_users=message.role == "user")):
@@ -84,10 +89,12 @@ def _weight(sentence: str, *, is_users: bool) -> float:
     lower = f" {sentence.lower()}"
     weight += 3 * bool(_CONSTRAINT.search(lower) or (not is_ascii and _CHINESE_CONSTRAINT.search(lower)))
     weight += 3 * bool(
-        _IDENTITY.search(lower) or _INTRODUCTION.search(sentence) or _CHINESE_IDENTITY.search(lower)
+        _IDENTITY.search(lower)
+        or _INTRODUCTION.search(sentence)
+        or (not is_ascii and _CHINESE_IDENTITY.search(lower))
     )
     weight += (
-        0.5 * any(word in lower for word in (" i ", " my ", "我")) + min(len(sentence.encode()), 60) / 120
+        0.5 * (" i " in lower or " my " in lower or "我" in lower) + min(len(sentence.encode()), 60) / 120
     )
     return weight * (0.6 if sentence.endswith(("?", "？")) else 1)
 
@@ -119,24 +126,13 @@ def is_kept(sentence: str, summary: str) -> bool:
     return len(wanted & terms) >= 0.8 * len(wanted)
 
 
-def summary_text(history: History, facts: Facts, written: str, tokens: int, least: float = 0.0) -> str:
+def summary_text(facts: Facts, written: str, least: float, tokens: int) -> str:
     """A model's summary if there is one, then the whole sentences that it lost, within `tokens`."""
-    count, kept = history.count, ""
-    for sentence in SENTENCE.finditer(written):
-        if count(written[: sentence.end()]) > tokens * 0.7:
-            break
-        kept = written[: sentence.end()]
-    chosen: list[Fact] = []
-    left, misses = tokens - count(kept) - 1, 0
-    for fact in facts.pool:
-        if fact.weight <= least or (kept and fact.weight < 1.5) or misses > 20:
-            break
-        if kept and is_kept(fact.sentence, kept):
-            continue
-        if (cost := count(fact.line) + 1) <= left:
-            chosen.append(fact)
-            left -= cost
-        else:
-            misses += 1
-    lines = (fact.line for fact in sorted(chosen, key=lambda fact: (fact.message, fact.place)))
-    return "\n".join(filter(None, [kept, *lines]))
+    tokens -= FRAME_TOKENS
+    most = fitting_length(written, int(tokens * 0.7))
+    kept = written[: max((one.end() for one in SENTENCE.finditer(written) if one.end() <= most), default=0)]
+    pool = [fact for fact in facts.pool if fact.weight > least and (not kept or fact.weight >= 1.5)]
+    lost = (at for at, fact in enumerate(pool) if not (kept and is_kept(fact.sentence, kept)))
+    chosen = choose([Unit(fact.line) for fact in pool], lost, tokens - count_tokens(kept) - 1, 0)
+    in_order = sorted((pool[at] for at in chosen), key=lambda fact: (fact.message, fact.place))
+    return marked("summary", "\n".join(filter(None, [kept, *(fact.line for fact in in_order)])))

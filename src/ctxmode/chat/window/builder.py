@@ -10,10 +10,11 @@ from ctxmode.chat.formats.messages import Format, Json, Message, Part, marked
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.quotes import Quotes
+from ctxmode.chat.slices import Text
 from ctxmode.chat.window import layout
 from ctxmode.chat.window.explanation import Explanation, LeftOut, Window
 from ctxmode.chat.window.knowledge import Knowledge, knowledge_text
-from ctxmode.chat.window.planner import Plan, Planner, Text
+from ctxmode.chat.window.planner import Plan, Planner
 from ctxmode.errors import TooLarge
 
 _PRIMING_TOKENS = 3  # a provider starts the reply itself

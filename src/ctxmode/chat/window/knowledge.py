@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from ctxmode.chat.formats.messages import marked
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.questions import read_question
-from ctxmode.chat.slices import ends_of, fitted, passages
-from ctxmode.chat.window.planner import Text, context_of
+from ctxmode.chat.slices import Text, ends_of, fitted, passages
+from ctxmode.chat.window.planner import context_of
 from ctxmode.errors import BadInput
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
@@ -42,8 +42,8 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
         cut = partial(_retrieved, knowledge, questions)
     else:
         raise BadInput(f"Knowledge is text, a Slice or a Workspace, not {type(knowledge).__name__}.")
-    text = fitted(lambda budget: marked("knowledge", cut(budget)), tokens, count)
-    return Text(text, used := count(text)), max(whole - used, 0)
+    shown = fitted(lambda budget: marked("knowledge", cut(budget)), tokens, count)
+    return shown, max(whole - shown.tokens, 0)
 
 
 def _retrieved(workspace: "Workspace", questions: list[str], budget: int) -> str:

@@ -6,24 +6,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ctxmode.chat.formats.messages import Message, marked
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Message
 from ctxmode.chat.log.events import Moved
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.quotes import Mask, Quotes, need_of, quote
 from ctxmode.chat.recall.scoring import Found, Memory, find
-from ctxmode.chat.slices import ends_of
+from ctxmode.chat.slices import Text, ends_of, fitted
 from ctxmode.chat.summary.facts import ESSENTIAL, Facts, summary_text
 from ctxmode.chat.window import modes
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder
 
-_LONGEST_SUMMARY, _FRAME_TOKENS = 1500, 16
-
-
-class Text(NamedTuple):
-    text: str = ""
-    tokens: int = 0
+_LONGEST_SUMMARY = 1500
 
 
 class Plan(NamedTuple):
@@ -89,7 +84,7 @@ class Planner:
 
     def _summary_tokens(self, room: int) -> int:
         wanted = max(int(room * self.policy.summary), min(room // 3, 120) if self.policy.summary else 0)
-        return min(wanted, _LONGEST_SUMMARY) if wanted > _FRAME_TOKENS + 8 else 0
+        return min(wanted, _LONGEST_SUMMARY) if wanted > FRAME_TOKENS + 8 else 0
 
     def _evicted(self, history: History, start: int, shrunk: int, room: int, watermark: float) -> int:
         step = self.policy.step
@@ -128,15 +123,13 @@ class Planner:
         return min(room, max(room * self.policy.watermark, needed))
 
     def _summarised(self, history: History, end: int, tokens: int, least: float = 0.0) -> Text:
-        if end <= history.floor or tokens <= _FRAME_TOKENS:
+        if end <= history.floor or tokens <= FRAME_TOKENS:
             return Text()
         self._facts = facts = self._facts.of(history, end)
         key = (facts.pool, history.summary, tokens, least)
         if key != self._summary[0]:
             written = history.summary.text if history.summary else ""
-            text = marked("summary", summary_text(history, facts, written, tokens - _FRAME_TOKENS, least))
-            used = history.count(text)
-            self._summary = key, Text(text, used) if text and used <= tokens else Text()
+            self._summary = key, fitted(partial(summary_text, facts, written, least), tokens, history.count)
         return self._summary[1]
 
     def _recall(self, history: History, plan: Plan, room: int) -> Plan:
@@ -144,7 +137,8 @@ class Planner:
         if not opener or (plan.start <= history.recall_floor and not plan.shrunk):
             return plan
         found, hidden = self._find(history, opener), partial(_hidden, history, plan.shrunk, opener)
-        need = need_of(found, is_hidden := hidden(plan.start), room, is_eager=self.policy.is_eager)
+        is_hidden = hidden(plan.start)
+        need = need_of(found, is_hidden, room, is_eager=self.policy.is_eager, has_tools=history.has_tools)
         if not need.tokens:
             return plan
 

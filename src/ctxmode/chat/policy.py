@@ -1,3 +1,0 @@
-from ctxmode.chat.window.modes import MODES
-
-__all__ = ["MODES"]
