@@ -14,6 +14,7 @@ from ctxmode.errors import BadInput, Denied, NotFound, Unavailable
 from tests.modes.selection.drawing import walk
 
 LINK = "https://www.figma.com/design/KEY1/Shop?node-id=12-34"
+IN_FULL = {"geometry": "paths", "plugin_data": "shared"}
 
 
 class Figma(BaseHTTPRequestHandler):
@@ -25,14 +26,15 @@ class Figma(BaseHTTPRequestHandler):
         )
         server.asked.append((path, query))
         file = server.versions.get(query.get("version", max(server.versions)))
-        status = (
-            403
-            if self.headers["X-Figma-Token"] != "figd_test"
-            else server.failing.get(path, 200 if file else 404)
+        is_known = (
+            self.headers["X-Figma-Token"] == "figd_test" or self.headers["Authorization"] == "Bearer figu_1"
         )
+        status = server.failing.get(path, 200 if file else 404) if is_known else 403
         body = self.answer(path, query, file) if status == 200 else None
         status = 404 if status == 200 and body is None else status
-        content = json.dumps(body or {"status": status, "err": "No"}).encode()
+        content = json.dumps(
+            body or {"status": status, "err": "Invalid token" if status == 403 else "No"}
+        ).encode()
         self.send_response(status)
         for name, value in {
             "Retry-After": 90,
@@ -56,7 +58,7 @@ class Figma(BaseHTTPRequestHandler):
         return {
             "": about | {"document": file["document"], "thumbnailUrl": "https://example.invalid/signed"},
             "/nodes": about | {"nodes": {id: nodes.get(id) for id in query.get("ids", "").split(",")}},
-            "/meta": {"file": {"name": "Shop", "version": file["version"]}},
+            "/meta": {"file": {"name": "Shop", self.server.stamp: file["version"]}},
             "/variables/local": {"status": 200, "error": False, "meta": file["meta"]},
             "/versions": {
                 "versions": [{"id": "2", "label": "Rounder", "user": {"handle": "design"}}],
@@ -77,6 +79,7 @@ def shop(version, radius):
 def server(home, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Figma) as mock:
         mock.asked, mock.failing, mock.versions = [], {}, {"1": shop("1", 4)}
+        mock.stamp = "version"
         mock.reads = lambda: [(path, query) for path, query in mock.asked if path in ("", "/nodes")]
         (home / "config.toml").write_text(f'[figma]\nbase_url = "http://127.0.0.1:{mock.server_port}"\n')
         monkeypatch.setenv("FIGMA_TOKEN", "figd_test")
@@ -90,7 +93,7 @@ def test_a_file_is_read_once_for_each_version(server, workspace):
     assert cut.data["path"] == ["Shop", "Checkout", "Submit button"]
     assert "color.primary → blue.500 → #007bff" in cut.text and ":hover" in cut.text
     assert workspace.slice("figma:KEY1", node="Checkout").handle == cut.handle
-    assert server.reads() == [("", {"geometry": "paths"})]
+    assert server.reads() == [("", IN_FULL)]
     assert b"signed" not in workspace.cat(cut.handle)
 
     server.versions["2"] = shop("2", 6)
@@ -113,16 +116,31 @@ def test_a_token_that_may_only_read_content(server, workspace):
     assert len(server.reads()) == 1
 
 
+def test_an_oauth_token_and_failures_of_what_is_not_needed(server, workspace, monkeypatch):
+    monkeypatch.setenv("FIGMA_TOKEN", "figu_1")
+    server.failing = {"/meta": 500, "/versions": 429}
+    assert "color.primary" in workspace.slice(LINK).text
+
+
+def test_metadata_without_a_version_still_tells_a_change(server, workspace):
+    server.stamp = "last_touched_at"
+    assert workspace.slice(LINK).handle == workspace.slice(LINK).handle
+    server.versions["2"] = shop("2", 6)
+    assert "radius:6" in workspace.slice(LINK).text and len(server.reads()) == 2
+
+
 def test_a_file_too_large_to_send_is_read_by_node(server, workspace):
     server.failing = {"": 400}
     for _ in range(2):
         assert ":hover variant:2:4 fill:#0056b3" in workspace.slice(LINK).text
     assert server.reads()[1:] == [
-        ("/nodes", {"ids": "12:34", "geometry": "paths"}),
-        ("/nodes", {"ids": "2:1", "version": "1", "geometry": "paths"}),
+        ("/nodes", {"ids": "12:34"} | IN_FULL),
+        ("/nodes", {"ids": "2:1", "version": "1"} | IN_FULL),
     ]
     with pytest.raises(NotFound, match="No node 9:9"):
-        workspace.slice("figma:KEY1", node="9:9")
+        workspace.slice("figma:KEY1", node="9-9")
+    with pytest.raises(Unavailable, match=r"400 No .* give a node's id"):
+        workspace.slice("figma:KEY1", node="Checkout")
 
 
 def test_a_429_is_explained_with_the_stored_copy(server, workspace):
@@ -142,7 +160,7 @@ def test_other_failures_name_their_cause(server, workspace, monkeypatch):
         workspace.slice(LINK)
     assert "/elsewhere" not in [path for path, _ in server.asked]
     monkeypatch.setenv("FIGMA_TOKEN", "wrong")
-    with pytest.raises(Denied, match="refused the token"):
+    with pytest.raises(Denied, match=r"refused the token .*403 Invalid token"):
         workspace.slice(LINK)
     monkeypatch.delenv("FIGMA_TOKEN")
     with pytest.raises(BadInput, match="Set FIGMA_TOKEN"):

@@ -1,6 +1,7 @@
 """Figma over REST. Reads are scarce, so the whole file is read once for each of its versions."""
 
 import os
+import re
 import time
 from contextlib import suppress
 from typing import Annotated, Any
@@ -16,6 +17,8 @@ from ctxmode.store.sources import Version
 from ctxmode.types import About, Capture
 
 Json = dict[str, Any]
+_IN_FULL = {"geometry": "paths", "plugin_data": "shared"}
+"""Without the first there are no transforms, and without the second none of Tokens Studio's bindings."""
 _TRUSTED_SECONDS = 60
 """How long a stored file counts as current, when the token may not ask for the current version."""
 
@@ -39,16 +42,13 @@ class _File:
         """The reply's top-level fields, still as JSON."""
         content = bytearray()
         try:
-            url, given = (
-                f"/v1/files/{self._key}{path}",
-                {name: value for name, value in query.items() if value},
-            )
-            with self._client.stream("GET", url, params=given) as reply:
+            given = {name: value for name, value in query.items() if value}
+            with self._client.stream("GET", f"/v1/files/{self._key}{path}", params=given) as reply:
                 for piece in reply.iter_bytes():
                     content += piece
                     check_size(len(content), f"The Figma file {self._key}")
             if not reply.is_success:
-                raise self._refusal(reply)
+                raise self._refusal(reply, content)
             return msgspec.json.decode(content, type=dict[str, msgspec.Raw])
         except httpx2.ReadTimeout:
             raise _Failed("Figma did not answer in time. Raise `timeout` under [figma].") from None
@@ -61,38 +61,51 @@ class _File:
                 "Figma's answer is not a JSON object. Check `base_url` under [figma]."
             ) from None
 
-    def optional(self, path: str, field: str) -> Any:
+    def optional(self, path: str, field: str, *spared: type[Exception]) -> Any:
         """What only some plans and tokens may read."""
-        with suppress(Denied, NotFound):
+        with suppress(Denied, NotFound, *spared):
             return _field(self.get(path), field)
 
-    def _refusal(self, reply: httpx2.Response) -> Exception:
-        status = reply.status_code
+    def _refusal(self, reply: httpx2.Response, content: bytearray) -> Exception:
+        status, headers = reply.status_code, reply.headers
         if status == 429:
             wait, plan = (
-                reply.headers.get("Retry-After", ""),
-                reply.headers.get("X-Figma-Plan-Tier", "unknown"),
+                headers.get("Retry-After", "60")[:20],
+                headers.get("X-Figma-Plan-Tier", "unknown")[:20],
             )
+            hours = f" ({int(wait) // 3600} hours)" if wait.isdecimal() and int(wait) >= 7200 else ""
+            is_monthly = plan == "starter" or headers.get("X-Figma-Rate-Limit-Type") == "low"
             return Unavailable(
-                f"Figma's rate limit is reached (429; the file's plan: {plan[:20]}). "
-                f"Try again {f'in {wait[:20]} s' if wait else 'later'}. Free plans allow 6 reads a month."
+                f"Figma's rate limit is reached (429; the file's plan: {plan}). Try again in {wait} s{hours}."
+                + " Free plans, and View and Collab seats, may allow only 6 reads a month." * is_monthly
             )
+        said = ""
+        with suppress(msgspec.DecodeError, RecursionError):
+            body = msgspec.json.decode(content, type=Json)
+            said = str(body.get("err") or body.get("message") or "")[:200]
+        cause = f"{status} {said or reply.reason_phrase}"
         if status in (401, 403):
-            return Denied(f"Figma refused the token for {self._key} ({status}). It needs file_content:read.")
+            return Denied(
+                f"Figma refused the token for {self._key} ({cause}). "
+                "It must not have expired, and needs file_content:read and access to the file."
+            )
         if status == 404:
-            return NotFound(f"Figma has no file {self._key}, or not in that version (404). Check the link.")
-        return _Failed(f"Figma answered {status} {reply.reason_phrase} for {self._key}.")
+            return NotFound(
+                f"Figma has no file {self._key}, or not in that version ({cause}). Check the link."
+            )
+        return (Unavailable if reply.is_redirect else _Failed)(f"Figma answered {cause} for {self._key}.")
 
 
 def fetch(ref: str, context: Context) -> Capture | str:
     context.access.check_live("Figma")
     if not (key := key_in(ref)):
         raise BadInput(f"{ref[:100]} names no Figma file. Give its URL, or figma:KEY.")
-    asked = str(context.params.get("node", ""))
-    node, pinned = node_in(asked) or asked or node_in(ref), asked_in(ref, "version-id")
+    asked, pinned = str(context.params.get("node", "")).removeprefix("#"), asked_in(ref, "version-id")
+    node = node_in(asked) or asked.replace("-", ":") or node_in(ref)
     origins = [f"figma:{key}", f"figma:{key}?node-id={node}"]
     origins += [f"{origin}@{pinned}" for origin in origins] if pinned else []
     stored = [version for origin in origins for version in context.store.sources.versions(origin)]
+    stored.sort(key=lambda version: -version.captured)
     with _client(context) as client:
         if pinned and (handle := _holding(stored, pinned)):
             return handle
@@ -112,38 +125,44 @@ def _client(context: Context) -> httpx2.Client:
     token = (own.token or os.environ.get(own.token_env, "")).strip()
     if not (token and token.isascii() and token.isprintable()):
         raise BadInput(f"Reading Figma needs a token. Set {own.token_env}, or `token` under [figma].")
+    is_oauth = token.startswith("figu_")
+    headers = {"Authorization": f"Bearer {token}"} if is_oauth else {"X-Figma-Token": token}
     try:
         # Redirects are not followed, so the token goes nowhere else.
-        return httpx2.Client(base_url=own.base_url, headers={"X-Figma-Token": token}, timeout=own.timeout)
+        return httpx2.Client(base_url=own.base_url, headers=headers, timeout=own.timeout)
     except httpx2.InvalidURL as error:
         raise BadInput(f"`base_url` under [figma] is wrong: {error}") from None
 
 
-def _holding(stored: list[Version], version: str) -> str:
-    return next((one.handle for one in stored if one.about.fields.get("version") == version), "")
+def _holding(stored: list[Version], stamp: str) -> str:
+    return next((one.handle for one in stored if stamp and stamp in one.about.fields.values()), "")
 
 
 def _current(file: _File, origins: list[str], stored: list[Version], node: str, pinned: str) -> Capture | str:
-    meta = {} if pinned else file.optional("/meta", "file") or {}
-    if handle := _holding(stored, meta.get("version", "")):
+    meta = {} if pinned else file.optional("/meta", "file", _Failed) or {}
+    stamp = str(meta.get("version") or meta.get("last_touched_at") or "")
+    if handle := _holding(stored, stamp):
         return handle
-    if stored and not (pinned or meta.get("version")) and time.time() - stored[0].captured < _TRUSTED_SECONDS:
+    if stored and not (pinned or stamp) and time.time() - stored[0].captured < _TRUSTED_SECONDS:
         return stored[0].handle
-    # These come first: if one fails for now, no scarce read is spent on a copy that lacks it.
+    # Variables come first: if they fail for now, no scarce read is spent on a copy that lacks them.
     variables = None if pinned else file.optional("/variables/local", "meta")
-    saved = file.optional("/versions", "versions") or []
     try:
-        origin, reply = origins[0], file.get("", version=pinned, geometry="paths")
-    except (_Failed, TooLarge):
-        if ":" not in node:
-            raise
+        origin, reply = origins[0], file.get("", version=pinned, **_IN_FULL)
+    except (_Failed, TooLarge) as error:
+        if not re.fullmatch(r"I?\d+:\d+[\d:;I]*", node):
+            raise Unavailable(
+                f"{error} If the file is too large to send, give a node's id or link."
+            ) from None
         origin, reply = origins[1], _nodes(file, node, pinned)
+    saved = file.optional("/versions", "versions", Unavailable) or []
     version = str(_field(reply, "version") or "")
     entry: Json = next((one for one in saved if one.get("id") == version), {})
     editor = entry.get("user") or meta.get("last_touched_by") or {}
     reply["edit"] = {"by": editor.get("handle", ""), "description": entry.get("label") or ""}
     reply |= {"meta": variables} if variables else {}
-    about = About(str(_field(reply, "name") or origin), origin, "docs", fields={"version": version})
+    name = str(_field(reply, "name") or origin)
+    about = About(name, origin, "docs", fields={"version": version, "stamp": stamp})
     # The thumbnail's address is a signed grant, and differs at every read.
     first = {name: reply[name] for name in ("name", "lastModified", "document", "nodes") if name in reply}
     return Capture(msgspec.json.encode(first | reply | {"thumbnailUrl": ""}), about)
@@ -151,7 +170,7 @@ def _current(file: _File, origins: list[str], stored: list[Version], node: str, 
 
 def _nodes(file: _File, node: str, pinned: str) -> Json:
     """One node, and from the same version its components and the variants that it changes to."""
-    reply = file.get("/nodes", ids=node, version=pinned, geometry="paths")
+    reply = file.get("/nodes", ids=node, version=pinned, **_IN_FULL)
     nodes = _field(reply, "nodes") or {}
     if not (entry := nodes.get(node)):
         raise NotFound(f"No node {node} in the Figma file. Copy the link to the selection again.")
@@ -163,9 +182,7 @@ def _nodes(file: _File, node: str, pinned: str) -> Json:
             actions = filter(None, link.get("actions") or ())
             wanted |= {one.get("destinationId") for one in actions if one.get("navigation") == "CHANGE_TO"}
     if ids := sorted(filter(None, wanted - {node})):
-        more = file.get(
-            "/nodes", ids=",".join(ids), version=str(_field(reply, "version") or ""), geometry="paths"
-        )
+        more = file.get("/nodes", ids=",".join(ids), version=str(_field(reply, "version") or ""), **_IN_FULL)
         reply["nodes"] = nodes | (_field(more, "nodes") or {})
     return reply
 

@@ -4,7 +4,7 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 _LINK = re.compile(
-    r"(?:figma:|https://(?:www\.)?figma\.com/(?:design|file|proto|board)/)"
+    r"(?:figma:|https://(?:www\.|embed\.)?figma\.com/(?:design|file|proto|board)/)"
     r"([A-Za-z0-9]+)(?:/branch/([A-Za-z0-9]+))?(?:[/?#]|$)"
 )
 

@@ -91,3 +91,15 @@ def test_wrong_cursors(workspace, examples):
     with pytest.raises(BadInput, match="node=LINE"):
         workspace.slice("cart.py", mode="selection")
     assert workspace.slice("cart.py").mode == "digest"
+
+
+def test_modules_and_guarded_imports_are_followed(workspace, project):
+    (project / "shop").mkdir()
+    (project / "shop" / "tax.py").write_text("def rate():\n    return 2\nclass Cart: ...\nOTHER = 1\n")
+    (project / "fees.py").write_text("FEE = 3\n")
+    code = "import fees as f\nfrom shop import tax\nif TYPE_CHECKING:\n    from shop.tax import Cart\n"
+    (project / "a.py").write_text(code + "def total(cart: Cart):\n    return tax.rate() + f.FEE\n")
+    assert used(workspace.slice("a.py", node="total"))[3:] == ["FEE", "rate", "Cart"]
+    (project / "tax.ts").write_text("export function rate() { return 2 }\n")
+    (project / "a.ts").write_text("import * as tax from './tax';\nfunction total() { return tax.rate() }\n")
+    assert used(workspace.slice("a.ts", node="total")) == ["tax", "rate"]

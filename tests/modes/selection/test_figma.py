@@ -272,3 +272,42 @@ def test_equal_siblings_without_children_are_said_once(workspace, project):
 def test_a_document_needs_no_id_or_type_of_its_own(workspace, project):
     file = save(project / "bare.json", {"document": {"children": [node("1:1", "Card", cornerRadius=4)]}})
     assert workspace.slice(file, node="1:1").data["element"]["style"] == {"radius": "4"}
+
+
+@pytest.mark.parametrize("form", ["```json\n{}\n```\n", "// exported\n{}", "/* exported */ {}"])
+def test_a_fence_or_comments_around_the_json(workspace, examples, form):
+    text = (examples / "shop.json").read_text(encoding="utf-8")
+    (examples / "saved.json").write_text(form.format(text), encoding="utf-8")
+    assert workspace.slice("saved.json", node="12:34").data == workspace.slice("shop.json", node="12:34").data
+
+
+def test_a_saved_error_reply_is_named(workspace):
+    with pytest.raises(Unreadable, match="Figma's error, not a design: 403 Token expired"):
+        workspace.slice(b'{"status":403,"err":"Token expired"}', node="1:2")
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        (
+            {"arcData": {"startingAngle": 0, "endingAngle": math.pi, "innerRadius": 0.8}},
+            "arc:0 to 180; inner-radius:80%",
+        ),
+        ({"fillOverrideTable": {"1": None, "2": {"fills": fill("#ff0000")}}}, "region-fill:#ff0000"),
+        ({"style": {"textAutoResize": "HEIGHT"}}, "{height:hug}"),
+        ({"style": {"textAutoResize": "TRUNCATE"}}, "{text-truncation:ending}"),
+        ({"gridRowSpan": 1, "gridColumnSpan": 2}, "{grid-column-span:2}"),
+        (
+            {"effects": [{"type": "NOISE", "noiseSize": 2, "color": rgb("#000000")}]},
+            "noise:noise-size=2 #000000",
+        ),
+        (
+            {"effects": [{"type": "LAYER_BLUR", "blurType": "PROGRESSIVE", "startRadius": 0, "radius": 9}]},
+            "blur:0 to 9",
+        ),
+        ({"fills": [{"type": "IMAGE", "imageRef": "f", "filters": {"tint": 0.5}}]}, "image(f tint=0.5)"),
+        ({"type": "CONNECTOR", "connectorEnd": {"endpointNodeId": "1:2"}}, "end:1:2"),
+    ],
+)
+def test_rarer_fields_of_the_specification(workspace, fields, said):
+    assert said in workspace.slice(json.dumps(figma(node("1:1", "One", **fields))).encode(), node="1:1").text

@@ -193,3 +193,16 @@ def test_a_layer_whose_class_is_not_text_does_not_stop_search(workspace):
     with pytest.raises(Unreadable):
         workspace.slice(sketch(layer("A", "Card", kind=0)), node="A")
     assert workspace.search("nothing") == []
+
+
+def test_a_stack_as_sketch_reads_it(workspace):
+    padding = {"topPadding": 4, "leftPadding": 8, "rightPadding": 99, "paddingSelection": 1}
+    stack = {"groupLayout": {"flexDirection": 1, "alignItems": 5}, "booleanOperation": 0}
+    style = {"corners": {"radii": [3.4e38]}, "blur": {"isEnabled": True}}
+    element = workspace.slice(sketch(layer("A", "Stack", style=style, **stack, **padding)), node="A").data[
+        "element"
+    ]
+    assert (element["layout"], element["style"]) == (
+        {"direction": "column", "padding": "4 8"},
+        {"radius": "max"},
+    )

@@ -37,6 +37,20 @@ def values(**named):
         (values(a="9^9^9^9"), "a → 9^9^9^9"),
         (values(a="{b}") | {"b": {"$root": {"$value": 1}, "c": {"$value": 2}}}, "a → b → 1"),
         ({"a": {"value": "{b.value}", "type": "color"}, "b": {"value": "red"}}, "a → b → red"),
+        (values(a="{big.pad}") | {"big": {"$extends": "{base}"}, "base": values(pad=1)}, "a → big.pad → 1"),
+        (
+            values(a="{c.x}")
+            | {"c": {"$ref": "#/b"}, "b": {"$extends": "{g}", **values(x=2)}, "g": values(x=1)},
+            "a → c.x → 2",
+        ),
+        ({"a": {"$extends": "{gone}"}} | values(b=1), "a → gone (dangling)"),
+        ({"a": {"$ref": "#/b~1c"}, "b/c": {"$value": 1}}, "a → b/c → 1"),
+        (values(a={"$ref": "#/b/$value/value"}, b={"value": 4, "unit": "px"}), "a → b.$value.value → 4"),
+        (
+            values(a={"colorSpace": "srgb", "components": [{"$ref": "#/b/$value/0"}, 0, 0]}, b=[1]),
+            "a → #ff0000",
+        ),
+        (values(a={"$ref": "#/a/$value/x"}), "a → a.$value.x (dangling)"),
     ],
 )
 def test_tokens_are_followed_and_never_guessed(workspace, tokens, expected):
@@ -169,3 +183,21 @@ def test_real_tokens(workspace, shared_data):
     )
     assert "background.brand.default → @color_primitives.brand.800 → #2c2c2c" in cut.text
     assert "(sds_light; sds_dark: #f5f5f5" in cut.text
+
+
+def test_an_extended_collection_overrides_its_parent(workspace, project):
+    def collection(id, name, **fields):
+        modes = [{"modeId": f"{id}/1", "name": "Light", "parentModeId": f"{fields.get('parent')}/1"}]
+        extension = {"isExtension": True, "parentVariableCollectionId": fields.pop("parent", None)}
+        return {"id": id, "name": name, "modes": modes, **fields} | (extension if id != "A" else {})
+
+    variable = {"id": "V", "name": "gap", "variableCollectionId": "A", "valuesByMode": {"A/1": 4}}
+    brand = collection(
+        "B", "Brand", parent="A", rootVariableCollectionId="A", variableOverrides={"V": {"B/1": 8}}
+    )
+    collections = {"A": collection("A", "Base"), "B": brand}
+    collections["C"] = collection("C", "Sub", parent="B", rootVariableCollectionId="A")
+    frame = node("1:1", "Row", boundVariables={"itemSpacing": alias("V")}, explicitVariableModes={"C": "C/1"})
+    meta = {"variables": {"V": variable}, "variableCollections": collections}
+    text = workspace.slice(save(project / "a.json", figma(frame, meta=meta)), node="1:1").text
+    assert "gap → 8 (Sub/Light; Light: 4)" in text

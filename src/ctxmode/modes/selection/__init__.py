@@ -18,20 +18,18 @@ _FIGMA_FILE = rb'"document"\s*:\s*\{\s*"(id|name|type|children|absoluteBoundingB
 _FIGMA_NODE = rb'\s*\{\s*"id"\s*:\s*"I?\d+:\d+[^"]*"\s*,'
 _FIGMA_TYPE = rb'"type"\s*:\s*"(DOCUMENT|CANVAS|FRAME|GROUP|COMPONENT|INSTANCE|TEXT|RECTANGLE|VECTOR)[_"]'
 _FIGMA_NOTHING = rb'(?s)"lastModified".*"nodes"\s*:\s*\{\s*"[^"]+"\s*:\s*null'
+_FIGMA_ERROR = rb'(?s)(?=.*"status"\s*:\s*[45]\d\d)(?=.*"(err|message)"\s*:\s*").{,500}\Z'
+_OBJECT = rb"(?s)(\s|```\w*|//[^\n]*|/\*.*?\*/)*+\{"
 _HTML_NAME = r"(?i)\.(html?|xhtml|vue|svelte)(\.gz)?$"
 _HTML = rb"(?i)\s*<(!doctype html|!--|[a-z][\w-]*[\s>])"
 _TOKENS = rb'"(\$?value|resolutionOrder|variableCollections)"\s*:'
-
-
-def _is_object(source: Source) -> bool:
-    return source.content[:200].lstrip().startswith(b"{")
 
 
 def _is_design(source: Source) -> bool:
     content = source.content
     if source.is_binary:
         return content.startswith(b"PK") and b"document.json" in content and b"pages/" in content
-    if not (_is_object(source) and re.match(_FIGMA_START, content[:300])):
+    if not re.match(_FIGMA_START, content[:300]):
         return False
     head = content[:_HEAD]
     is_shaped = re.match(_FIGMA_NODE, head) or re.search(_FIGMA_FILE, head)
@@ -46,13 +44,17 @@ def _module_for(source: Source) -> str:
         return "designs"
     if source.is_binary:
         return ""
-    if language_of(source.name):
+    content = source.content
+    # A server's .php is a page.
+    if language_of(source.name) and not (re.match(_HTML, content) and source.about.origin.startswith("http")):
         return "cursor"
-    if re.search(_HTML_NAME, source.name) or re.match(_HTML, source.content):
+    if re.search(_HTML_NAME, source.name) or re.match(_HTML, content):
         return "pages"
-    if _is_object(source) and re.search(_FIGMA_TYPE, source.content):
+    if not re.match(_OBJECT, content[:_HEAD]):
+        return ""
+    if re.search(_FIGMA_TYPE, content) or re.match(_FIGMA_ERROR, content[:600]):
         return "designs"
-    return "tokens" if _is_object(source) and re.search(_TOKENS, source.content) else ""
+    return "tokens" if re.search(_TOKENS, content) else ""
 
 
 class Selection(Mode[SelectionParams]):

@@ -1,18 +1,18 @@
 """Source code at an editor's cursor: the enclosing function, and the definitions that it uses."""
 
 import re
-from difflib import get_close_matches
 
 import msgspec
 
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.modes.mode import Request
+from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.imports import imported_definitions
 from ctxmode.modes.selection.shapes import Definition, Selected, SelectionParams
 from ctxmode.modes.selection.uses import Code, code_of
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header, pack
-from ctxmode.readers.symbols import Symbol, enclosing
+from ctxmode.readers.symbols import Symbol
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
@@ -24,16 +24,12 @@ _NEAR = 15  # lines of a long function that come before the signatures it uses
 def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
     code = source.derive(code_of)
     line, symbol = _cursor(source, code, str(request.params.node).strip())
-    first, last = (
-        (symbol.first, symbol.last)
-        if symbol
-        else (max(line - _AROUND, 1), min(line + _AROUND, len(source.lines)))
-    )
+    around = max(line - _AROUND, 1), min(line + _AROUND, len(source.lines))
+    first, last = (symbol.first, symbol.last) if symbol else around
     used, imports = code.used_by(first, last, symbol)
     parents = code.parents(symbol)
-    near = [
-        (at, at) for at in sorted(range(first, last + 1), key=lambda at: abs(at - line))[: request.budget]
-    ]
+    by_distance = sorted(range(first, last + 1), key=lambda at: abs(at - line))
+    near = [(at, at) for at in by_distance[: request.budget]]
     ranges = [
         *([(symbol.line, symbol.head_last)] if symbol else []),
         *near[:_NEAR],
@@ -54,10 +50,8 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
             if count_within(added, request.budget - count_tokens(packed.text) - 1) is not None:
                 packed.text += added
                 break
-    text = "\n".join(source.lines[first - 1 : last])
-    own = Definition(
-        symbol.path if symbol else "", symbol.kind if symbol else "lines", f"{first}-{last}", text
-    )
+    lines = Definition("", "lines", f"{first}-{last}", "\n".join(source.lines[first - 1 : last]))
+    own = code.definition(symbol) if symbol else lines
     local = [code.definition(one) for one in (*(one.symbol for one in imports), *used)]
     path = [one.name for one in (*reversed(parents), *filter(None, [symbol]))]
     packed.data = msgspec.to_builtins(Selected("code", path, enclosing=own, uses=local + elsewhere))
@@ -72,7 +66,7 @@ def _cursor(source: Source, code: Code, node: str) -> tuple[int, Symbol | None]:
             raise NotFound(
                 f"There is no line {line}: {source.name} has {len(source.lines)} lines, counted from 1."
             )
-        return line, enclosing(code.symbols).get(line)
+        return line, next((one for one in reversed(code.symbols) if one.first <= line <= one.last), None)
     path = re.sub("::|#|/| > ", ".", node.removesuffix("()"))
     exact = [one for one in code.symbols if one.path.replace("::", ".") == path or one.path == node]
     found = exact or [one for one in code.symbols if one.path.endswith(f".{path}")]
@@ -80,10 +74,8 @@ def _cursor(source: Source, code: Code, node: str) -> tuple[int, Symbol | None]:
         offered = ", ".join(f"{one.path} (line {one.line})" for one in found[:8])
         raise BadInput(f"{len(found)} symbols match {node[:100]}. Give one of: {offered}.")
     if not found:
-        paths = {one.name: one.path for one in code.symbols[:3000]}
-        near = ", ".join(
-            paths[name] for name in get_close_matches(path.rpartition(".")[2][:100], paths, 3, 0.4)
-        )
+        paths = {one.name: one.path for one in code.symbols}
+        near = ", ".join(paths[name] for name in nearest(path.rpartition(".")[2], paths))
         raise NotFound(f"No symbol {node[:100]} in {source.name}. Nearest by name: {near or 'none'}.")
     # Of overloads and declarations, the longest is the one with the body.
     chosen = max(found, key=lambda one: one.last - one.first)

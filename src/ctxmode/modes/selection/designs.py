@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ctxmode.connectors.figma_links import node_in
-from ctxmode.errors import NotFound
+from ctxmode.errors import BadInput, NotFound
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history
 from ctxmode.modes.selection.finding import design_of, find, units_of
@@ -14,7 +14,7 @@ from ctxmode.modes.selection.tokens import DesignSystem
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first
-from ctxmode.readers.designs.design import Design, Layer, well_formed
+from ctxmode.readers.designs.design import Design, well_formed
 from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
@@ -32,9 +32,8 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     node = str(request.params.node) or node_in(request.ref)
     if not node and request.question:
         node = _best(source, request.question, ranking, selected.notes)
-    node = node or (
-        design.roots[0].id if design.roots and design.roots[0].type not in ("document", "page") else ""
-    )
+    if not node and design.roots and design.roots[0].type not in ("document", "page"):
+        node = design.roots[0].id
     system = DesignSystem(request, source, design.tokens)
     with well_formed(source.name, f"a {design.tool.title()} design"):
         element = find(source, node) if node else _overview(design, source.name)
@@ -67,22 +66,13 @@ def _best(source: Source, question: str, ranking: Bm25, notes: list[str]) -> str
 
 def _overview(design: Design, name: str) -> Element:
     """Pages and frames by name, to choose from."""
-    inside: dict[str, list[Layer]] = {}
+    listed = {"": Element("", name, "document")}
     for layer in design.layers.values():
-        inside.setdefault(
-            layer.parent.id if layer.parent and layer.parent.type != "document" else "", []
-        ).append(layer)
-
-    def listed(id: str, depth: int) -> list[Element]:
-        layers = [
-            layer for layer in inside.get(id, []) if layer.type != "document" and depth < _OVERVIEW_DEPTH
-        ]
-        return [
-            Element(layer.id, layer.name, layer.type, children=listed(layer.id, depth + 1))
-            for layer in layers
-        ]
-
-    return Element("", name, "document", children=listed("", 0))
+        *outer, _ = [one.id for one in layer.lineage if one.type != "document"] or [""]
+        if layer.type != "document" and len(outer) < _OVERVIEW_DEPTH:
+            listed[layer.id] = Element(layer.id, layer.name, layer.type)
+            listed.get(outer[-1] if outer else "", listed[""]).children.append(listed[layer.id])
+    return listed[""]
 
 
 def _earlier_designs(source: Source) -> dict[str, tuple[Design | None, int]]:
@@ -99,9 +89,9 @@ def _versions(source: Source, request: Request[SelectionParams], element: Elemen
             try:
                 stored = request.open(version.handle)
                 request.open(source.handle)  # so that it is not the one to go cold
-                known[version.handle] = history.readable(lambda: design_of(stored)), len(stored.content)  # noqa: B023
-            except NotFound:
-                continue
+                known[version.handle] = design_of(stored), len(stored.content)
+            except (NotFound, BadInput):  # one saved half-written must not spoil those around it
+                known[version.handle] = None, 0
         before, length = known[version.handle]
         size += length
         if before:

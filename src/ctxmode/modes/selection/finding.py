@@ -28,7 +28,19 @@ def design_of(source: Source) -> Design:
     from ctxmode.readers.designs.figma import Figma
 
     with well_formed(source.name, "Figma's JSON"):
-        return Figma(msgspec.json.decode(source.content, type=Json))
+        return Figma(json_of(source))
+
+
+def json_of(source: Source) -> Json:
+    try:
+        return msgspec.json.decode(source.content, type=Json)
+    except msgspec.DecodeError:
+        from ctxmode.readers.json import parse_json
+
+        # Slower, but it reads past a Markdown fence, comments and trailing commas.
+        if (document := parse_json(source)) and isinstance(document.root.value, dict):
+            return document.root.value
+        raise
 
 
 def units_of(source: Source) -> list[Unit]:
@@ -41,18 +53,10 @@ def units_of(source: Source) -> list[Unit]:
     with well_formed(source.name, "a design"):
         for layer in design.layers.values():
             if layer.type != "document" and not (layer.parent and layer.parent.type == "shape"):
-                text, line = (
-                    f'{layer.type} "{layer.name}" #{layer.id}\n{design.text_of(layer)}',
-                    lines.get(layer.id, 1),
-                )
-                fields: dict[str, str | list[str]] = {
-                    "node": layer.id,
-                    "type": layer.type,
-                    "name": layer.name,
-                }
-                units.append(
-                    Unit(text.rstrip(), line, line, title=" > ".join(design.path(layer.id)), fields=fields)
-                )
+                text = f'{layer.type} "{layer.name}" #{layer.id}\n{design.text_of(layer)}'.rstrip()
+                line, title = lines.get(layer.id, 1), " > ".join(design.path(layer.id))
+                units.append(unit := Unit(text, line, line, title=title))
+                unit.fields = {"node": layer.id, "type": layer.type, "name": layer.name}
     return units
 
 
@@ -104,10 +108,8 @@ def _matching(paths: Iterable[tuple[str, list[str]]], steps: Sequence[str]) -> l
 
 
 def _named(source: Source, steps: list[str]) -> list[tuple[str, list[str]]]:
-    design, layers = (
-        source.derive(design_of),
-        source.derive(_by_last_step).get(steps[-1], []) if steps else [],
-    )
+    design = source.derive(design_of)
+    layers = source.derive(_by_last_step).get(steps[-1], []) if steps else []
     return _matching(((layer.id, design.path(layer.id)) for layer in layers), steps)
 
 

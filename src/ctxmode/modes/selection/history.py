@@ -1,24 +1,25 @@
 """An element's last changes, from the stored versions of its source and from recorded edits."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from heapq import nlargest
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from ctxmode.errors import BadInput, Unreadable
+from ctxmode.errors import Unreadable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.refining import Wanted
 from ctxmode.modes.selection.shapes import Change, SelectionParams
 from ctxmode.readers.designs.differences import PRESENCE, differences
 from ctxmode.readers.designs.element import Difference, Element
+from ctxmode.readers.json import parse_json
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
 from ctxmode.types import as_field
 
-T = TypeVar("T")
 KEPT = 3
 
 
@@ -47,14 +48,6 @@ def earlier(source: Source, request: Request[Any]) -> list[Version]:
     return versions[handles.index(source.handle) + 1 :] if source.handle in handles else []
 
 
-def readable(read: Callable[[], T]) -> T | None:
-    """A version that was saved half-written must not spoil those around it."""
-    try:
-        return read()
-    except BadInput:
-        return None
-
-
 def latest(
     request: Request[SelectionParams], element: Element, steps: Iterable[Step], wanted: Wanted
 ) -> list[Change]:
@@ -62,19 +55,12 @@ def latest(
     if not request.params.edits:
         return changes
     ids = {inner.id for inner in element.walk()} | {element.name}
-    edits = [
-        _change(edit, element)
-        for edit in request.open(request.params.edits).derive(_edits)
-        if edit.node in ids
-    ]
+    recorded = request.open(request.params.edits).derive(_edits)
+    edits = [_change(edit, element) for edit in recorded if edit.node in ids]
     # A stored version may hold an edit that was also recorded, with its author.
     told = {(one.property, _bare(one.after)) for edit in edits for one in edit.differences}
-    changes = [
-        c for c in changes if not all((one.property, _bare(one.after)) in told for one in c.differences)
-    ]
-    return sorted([*changes, *reversed(edits)], key=lambda change: change.at or change.after, reverse=True)[
-        :KEPT
-    ]
+    untold = [c for c in changes if not {(one.property, _bare(one.after)) for one in c.differences} <= told]
+    return nlargest(KEPT, [*untold, *reversed(edits)], key=lambda change: change.at or change.after)
 
 
 def _bare(value: str | None) -> str:
@@ -105,14 +91,14 @@ def _moment(at: datetime | float) -> str:
 
 def _edits(source: Source) -> list[Edit]:
     try:
-        if source.text.lstrip().startswith("["):
-            return msgspec.json.decode(source.content, type=list[Edit])
-        return msgspec.json.Decoder(Edit).decode_lines(source.content)
+        if not (document := parse_json(source)):  # for the cause
+            return msgspec.json.Decoder(Edit).decode_lines(source.content)
+        found = document.root.value
+        return msgspec.convert(found if isinstance(found, list) else [found], list[Edit])
     except (msgspec.MsgspecError, RecursionError) as error:
         raise Unreadable(
-            f"The edits in {source.name} cannot be read: {error}. Give JSON objects, "
-            "in a list or one a line, "
-            'with "node" and "at", and "description" or "property", "from" and "to".'
+            f"The edits in {source.name} cannot be read: {error}. Give JSON objects, in a list or one a "
+            'line, with "node" and "at", and "description" or "property", "from" and "to".'
         ) from None
 
 

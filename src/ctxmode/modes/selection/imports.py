@@ -1,4 +1,4 @@
-"""Definitions in the project's other files, for Python's `from` imports and JavaScript's relative ones."""
+"""Definitions in the project's other files, for Python's imports and JavaScript's relative ones."""
 
 import posixpath
 import re
@@ -17,26 +17,32 @@ _MOST_FILES = 12
 
 
 def imported_definitions(source: Source, request: Request[Any], imports: list[Import]) -> list[Definition]:
-    found = []
-    for statement, names in imports[:_MOST_FILES] if source.about.origin.startswith("file:") else ():
-        originals = {alias: name for name, alias in re.findall(r"(\w+)\s+as\s+(\w+)", statement.signature)}
-        wanted = {originals.get(name, name) for name in names}
-        folder = posixpath.dirname(source.about.origin.removeprefix("file:"))
-        for path in _candidates(statement.signature, folder, request.settings.project.as_posix()):
-            with suppress(CtxmodeError):
-                code = (other := request.open(posixpath.normpath(path))).derive(code_of)
-                for symbol in (one for one in code.symbols if one.path in wanted):
-                    found.append(definition := code.definition(symbol))
-                    definition.source = other.name
-                break
+    found: list[Definition] = []
+    folder = posixpath.dirname(source.about.origin.removeprefix("file:"))
+    for one in imports[:_MOST_FILES] if source.about.origin.startswith("file:") else ():
+        for paths, wanted in _modules(one, folder, request.settings.project.as_posix()):
+            for path in paths if wanted else ():
+                with suppress(CtxmodeError):
+                    code = (other := request.open(posixpath.normpath(path))).derive(code_of)
+                    found += [code.definition(own, other.name) for own in code.symbols if own.path in wanted]
+                    break
     return found
 
 
-def _candidates(statement: str, folder: str, project: str) -> Iterator[str]:
+def _modules(imported: Import, folder: str, project: str) -> Iterator[tuple[list[str], set[str]]]:
+    """The files that each module may be, and the names that are used from it."""
+    statement = imported.symbol.signature
+    originals = {alias: name for name, alias in re.findall(r"([\w.]+)\s+as\s+(\w+)", statement)}
+    names = {originals.get(name, name): members for name, members in imported.names.items()}
     if script := re.search(r"""["'](\.\.?/[^"']+?)(?:\.[cm]?[jt]sx?)?["']""", statement):
-        yield from (f"{folder}/{script[1]}{ending}" for ending in _SCRIPT_ENDINGS)
-    elif python := re.match(r"from\s+(\.*)([\w.]*)", statement):
-        starts = [folder + "/.." * (len(python[1]) - 1)] if python[1] else [project, f"{project}/src", folder]
-        for start in starts:
-            module = f"{start}/{python[2].replace('.', '/')}"
-            yield from (f"{module}.py", f"{module}/__init__.py")
+        is_whole = "{" not in statement  # `import * as cart`, or `cart = require(…)`
+        yield (
+            [f"{folder}/{script[1]}{end}" for end in _SCRIPT_ENDINGS],
+            set(names).union(*names.values() if is_whole else ()),
+        )
+    elif python := re.match(r"from\s+(\.*)([\w.]*)|import [\w., ]+$", statement):
+        dots, package = python[1] or "", python[2] or ""
+        starts = [folder + "/.." * (len(dots) - 1)] if dots else [project, f"{project}/src", folder]
+        for name, wanted in ({"": set(names) if python[2] is not None else set()} | names).items():
+            module = f"{package}.{name}".strip(".").replace(".", "/")
+            yield [f"{start}/{module}{end}" for start in starts for end in (".py", "/__init__.py")], wanted

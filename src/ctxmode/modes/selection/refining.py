@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -49,12 +50,13 @@ class Wanted:
         # States, tokens and history are of properties. Named alone, they are those of all.
         self._is_of_all = self._names <= _ALONGSIDE
         self._is_of_some = not self._names <= _GROUPS
+        self.has = cache(self._has)
         self.names_a_group = bool(self._names & _GROUPS)
 
     def __contains__(self, group: str) -> bool:
         return not self._names or group in self._names or (group in ("states", "tokens") and self._is_of_some)
 
-    def has(self, name: str, group: str = "") -> bool:
+    def _has(self, name: str, group: str = "") -> bool:
         words = f"-{name.lstrip('.').lower()}-"
         return group in self or any(f"-{own}-" in words for own in self._names - _GROUPS)
 
@@ -77,10 +79,10 @@ def refined(element: Element, wanted: Wanted, system: "DesignSystem", notes: lis
         return tuple(map(system.follow, bindings)) if "tokens" in wanted else ()
 
     def refine(own: Element) -> Element:
-        layout, style, attributes = (
-            {name: value for name, value in getattr(own, group).items() if wanted.has(name, group)}
+        groups = {
+            group: {name: value for name, value in getattr(own, group).items() if wanted.has(name, group)}
             for group in ("layout", "style", "attributes")
-        )
+        }
         group = "tokens" if "tokens" in wanted.asked else ""
         tokens = {name: follow(used) for name, used in own.tokens.items() if wanted.has(name, group)}
         states = {
@@ -88,26 +90,13 @@ def refined(element: Element, wanted: Wanted, system: "DesignSystem", notes: lis
             for state, found in own.states.items()
             if "states" in wanted and ((kept := wanted.among(found)) or not found)
         }
-        text, (box, canvas) = (
-            own.text * ("text" in wanted),
-            (own.box, own.canvas) if "box" in wanted else (None, None),
-        )
-        tokens = {name: used for name, used in tokens.items() if used}
-        children = [refine(child) for child in own.children]
-        return Element(
-            own.id,
-            own.name,
-            own.type,
-            text,
-            box,
-            canvas,
-            layout,
-            style,
-            attributes,
-            tokens,
-            states,
-            own.hidden,
-            children,
+        return replace(
+            own if "box" in wanted else replace(own, box=None, canvas=None),
+            text=own.text if "text" in wanted else "",
+            tokens={name: used for name, used in tokens.items() if used},
+            states=states,
+            children=[refine(child) for child in own.children],
+            **groups,
         )
 
     narrowed = refine(element)

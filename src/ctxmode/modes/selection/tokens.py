@@ -2,8 +2,8 @@
 
 import dataclasses
 import re
-from difflib import get_close_matches
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ctxmode.errors import BadInput, NotFound, Unreadable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history
-from ctxmode.modes.selection.finding import design_of
+from ctxmode.modes.selection.finding import design_of, json_of, nearest
 from ctxmode.modes.selection.links import linked
 from ctxmode.modes.selection.shapes import Selected, SelectionParams
 from ctxmode.ranking.bm25 import Bm25
@@ -31,7 +31,7 @@ _MOST_REMARKS = 3
 
 def _document(source: Source) -> Json:
     with well_formed(source.name, _EXPECTED):
-        return msgspec.json.decode(source.content, type=Json)
+        return json_of(source)
 
 
 def _alone(source: Source) -> Tokens:
@@ -78,21 +78,20 @@ class DesignSystem:
         if "{version}" in ref and self.version:
             return _tokens_in(self._request.open(ref.replace("{version}", self.version)), self._request)
         source = self._request.open(ref)
-        return (
-            self._at_version(source, is_design=False) if self.version else _tokens_in(source, self._request)
-        )
+        if self.version:
+            return self._at_version(source, is_design=False)
+        return _tokens_in(source, self._request)
 
     def _at_version(self, source: Source, is_design: bool) -> Tokens:
         request, known = self._request, []
         for handle in (source.handle, *(version.handle for version in history.earlier(source, request))):
             stored = request.open(handle)
-            read = partial(
-                lambda s: s.derive(design_of).tokens if is_design else _tokens_in(s, request), stored
-            )
-            tokens: Tokens | None = read() if handle == source.handle else history.readable(read)
-            if tokens and self.version.removeprefix("v") in (tokens.version.removeprefix("v"), handle):
-                return tokens
-            known += [tokens.version or handle] if tokens else []
+            spared = () if handle == source.handle else (BadInput,)  # an earlier one may be half-written
+            with suppress(*spared):
+                tokens = stored.derive(design_of).tokens if is_design else _tokens_in(stored, request)
+                if self.version.removeprefix("v") in (tokens.version.removeprefix("v"), handle):
+                    return tokens
+                known.append(tokens.version or handle)
         raise NotFound(
             f"No version {self.version[:80]} of the tokens in {source.name or source.handle}. "
             f"Stored: {', '.join(dict.fromkeys(known))}."
@@ -146,7 +145,7 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     exact = tokens.find(node, node)
     names = list(dict.fromkeys([exact.name, *names] if exact else names))
     if not names:
-        near = ", ".join(get_close_matches(node[:100], list(tokens.named)[:3000], 3, 0.4)) or "none"
+        near = ", ".join(nearest(node, tokens.named)) or "none"
         raise NotFound(f"No token {node[:100]} in {source.name or source.handle}. Nearest by name: {near}.")
     found = [binding for name in names if (binding := system.named(name))]
     units = [Unit(" ".join(str(binding).split())) for binding in found]
@@ -154,10 +153,8 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
         best_first(ranking.score(units, request.question) + 1e-9) if request.question else range(len(units))
     )
     head = header(source, "HANDLE", f"tokens: {len(units)}", system.version and f"version {system.version}")
-    if (
-        spare := request.budget
-        - count_tokens(least := f"{head}\n[… {len(units)} more: choose with node=NAME]")
-    ) < 0:
+    least = f"{head}\n[… {len(units)} more: choose with node=NAME]"
+    if (spare := request.budget - count_tokens(least)) < 0:
         raise too_small(request.budget, least)
     shown = set(choose(units, order, spare, gap_tokens=0))
     omitted = [name for at, name in enumerate(names) if at not in shown]

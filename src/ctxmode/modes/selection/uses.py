@@ -1,7 +1,7 @@
 """Which of a file's definitions and imports some of its lines use, going by names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
@@ -13,14 +13,18 @@ from ctxmode.text.source import Source
 
 _NAME = re.compile(r"identifier$|^(name|constant|word|variable_name)$")
 _IMPORT = re.compile(r"import_(from_)?(statement|declaration|list|header)$|use_declaration$|using_directive$")
+_AROUND_IMPORTS = re.compile(
+    r"(if|try)_statement|\w+_(clause|definition)|block|namespace_.*|declaration_list"
+)
+_REQUIRE = re.compile(r"=\s*require\(")
 _PARAMETERS = re.compile(r"parameters$|parameter_list$")
 _OWN_OBJECT = frozenset({"self", "this", "cls", "$this", "Self", "super"})
 
 
 class Import(NamedTuple):
     symbol: Symbol
-    names: list[str]
-    """Those of its names that are used."""
+    names: dict[str, set[str]]
+    """Those of its names that are used, each with the members taken from it."""
 
 
 class Use(NamedTuple):
@@ -35,8 +39,8 @@ class Code:
             raise TooLarge(
                 f"{source.name} is over {MAX_CHARACTERS >> 20} MB, too long to parse. Ask for its lines."
             )
-        self._lines, language = source.lines, language_of(source.name)
-        self.symbols, self._root = symbols(source.text, language), SgRoot(source.text, language).root()
+        self._lines, self._language = source.lines, language_of(source.name)
+        self.symbols = symbols(source.text, self._language)
         self._named: dict[str, list[Symbol]] = {}
         for symbol in self.symbols:
             self._named.setdefault(symbol.name, []).append(symbol)
@@ -48,13 +52,19 @@ class Code:
             found.append(symbol := self.symbols[symbol.parent])
         return found
 
-    def definition(self, symbol: Symbol) -> Definition:
+    def definition(self, symbol: Symbol, source: str = "") -> Definition:
         text = "\n".join(self._lines[symbol.first - 1 : symbol.last])
-        return Definition(symbol.path, symbol.kind, f"{symbol.first}-{symbol.last}", text)
+        return Definition(symbol.path, symbol.kind, f"{symbol.first}-{symbol.last}", text, source)
 
     def used_by(self, first: int, last: int, symbol: Symbol | None) -> tuple[list[Symbol], list[Import]]:
         """In the order of their first use."""
-        uses = dict.fromkeys(_uses(self._root, first - 1, last - 1))
+        # Other functions are blanked, so that little is parsed and lines keep their numbers.
+        lines = list(self._lines)
+        for one in self.symbols:
+            if one.kind in ("function", "method") and (one.last < first or one.first > last):
+                lines[one.first - 1 : one.last] = [""] * len(lines[one.first - 1 : one.last])
+        root = SgRoot("\n".join(lines), self._language).root()
+        uses = dict.fromkeys(_uses(root, first - 1, last - 1))
         around = self.parents(symbol)
         scopes = {one.path for one in around} | {symbol.path.rpartition(".")[0] if symbol else ""}
         found = {
@@ -63,7 +73,7 @@ class Code:
             for one in self._meant(use, scopes)
             if not (first <= one.first <= last or one in around)
         }
-        return list(found.values()), list(self._imports({use.name for use in uses if use.owner is None}))
+        return list(found.values()), list(_imports(root, uses))
 
     def _meant(self, use: Use, scopes: set[str]) -> list[Symbol]:
         named = self._named.get(use.name, [])
@@ -75,23 +85,25 @@ class Code:
         exact = [one for one, owner in zip(named, owners, strict=True) if owner == use.owner]
         return (near if use.owner in _OWN_OBJECT else exact) or members[:3]
 
-    def _imports(self, names: set[str]) -> Iterator[Import]:
-        for node in self._root.children():
-            is_require = node.kind().endswith("_declaration") and re.search(
-                r"=\s*require\(", node.text()[:300]
-            )
-            if not (_IMPORT.search(node.kind()) or is_require):
-                continue
-            # A module's name is not a name that the import brings in.
-            brought = re.sub(r"^from\s+\S+|\bfrom\s+['\"].*|require\(.*", "", node.text())
-            if used := [word for word in dict.fromkeys(re.findall(r"\w+", brought)) if word in names]:
-                first, last = node.range().start.line + 1, node.range().end.line + 1
-                name = ", ".join(used)
-                yield Import(Symbol(name, "import", first, last, first, last, node.text(), -1, name), used)
-
 
 def code_of(source: Source) -> Code:
     return Code(source)
+
+
+def _imports(outer: SgNode, uses: Collection[Use]) -> Iterator[Import]:
+    for node in outer.children():
+        kind = node.kind()
+        if _IMPORT.search(kind) or (kind.endswith("_declaration") and _REQUIRE.search(node.text(), 0, 300)):
+            # A module's name is not a name that the import brings in.
+            brought = re.findall(r"\w+", re.sub(r"^from\s+\S+|\bfrom\s+['\"].*|require\(.*", "", node.text()))
+            used = {
+                word: {u.name for u in uses if u.owner == word} for word in brought if Use(word, None) in uses
+            }
+            if name := ", ".join(used):
+                first, last = node.range().start.line + 1, node.range().end.line + 1
+                yield Import(Symbol(name, "import", first, last, first, last, node.text(), -1, name), used)
+        elif _AROUND_IMPORTS.fullmatch(kind):
+            yield from _imports(node, uses)
 
 
 def _uses(root: SgNode, first: int, last: int) -> Iterator[Use]:
@@ -101,17 +113,15 @@ def _uses(root: SgNode, first: int, last: int) -> Iterator[Use]:
         span = (node := waiting.pop()).range()
         if span.end.line < first or span.start.line > last:
             continue
+        if _IMPORT.search(node.kind()):
+            continue
         if children := node.children():
             if _PARAMETERS.search(node.kind()):
-                named = (
-                    one.field("name")
-                    or one.field("pattern")
-                    or one.field("declarator")
-                    or one.child(0)
-                    or one
-                    for one in children
-                )
-                parameters |= {one.text() for one in named if one.kind() == "identifier"}
+                for one in children:
+                    named = next(
+                        filter(None, map(one.field, ("name", "pattern", "declarator"))), one.child(0) or one
+                    )
+                    parameters |= {named.text()} if named.kind() == "identifier" else set()
             waiting += reversed(children)
             continue
         text, is_member = node.text(), before[1] in (".", "?.", "->", "::")

@@ -34,11 +34,8 @@ class Wording:
         marks = []
         for binding in used if self._has_tokens else ():
             if not (mark := self._marks.get(binding)):
-                line = (
-                    binding.chain[0]
-                    if binding.problem == UNRESOLVED
-                    else one_line(str(binding), self.longest)
-                )
+                said = binding.chain[0] if binding.problem == UNRESOLVED else str(binding)
+                line = one_line(said, self.longest)
                 mark = self._marks[binding] = self._lines.setdefault(line, f"${len(self._lines) + 1}")
             marks.append(mark)
         return "".join(dict.fromkeys(marks))
@@ -46,12 +43,8 @@ class Wording:
     def legend(self) -> list[str]:
         lines = [f"{mark} {line}" for line, mark in self._lines.items()]
         is_short = any(binding.problem == UNRESOLVED for binding in self._marks)
-        title = (
-            "tokens (a variable alone is unresolved; give its file as tokens=FILE):"
-            if is_short
-            else "tokens:"
-        )
-        return [title, *lines] if lines else []
+        hint = " (a variable alone is unresolved; give its file as tokens=FILE)" if is_short else ""
+        return [f"tokens{hint}:", *lines] if lines else []
 
     def properties(self, element: Element) -> str:
         values, tokens = element.properties, element.tokens if self._has_tokens else {}
@@ -72,11 +65,8 @@ class Wording:
 
     def change(self, change: Change) -> str:
         when = change.at or f"after {change.after}"
-        about = " ".join(
-            filter(
-                None, (when, one_line(change.by, 80), change.description and quoted(change.description, 200))
-            )
-        )
+        why = change.description and quoted(change.description, 200)
+        about = " ".join(filter(None, (when, one_line(change.by, 80), why)))
         shown, rest = change.differences[:_MOST_PER_CHANGE], len(change.differences) - _MOST_PER_CHANGE
         what = self.differences(shown, self._before_and_after) + (f"; {rest} more" if rest > 0 else "")
         return f"{about}: {what}" if what else about

@@ -147,7 +147,8 @@ def _applied(declared: dict[str, str], outer: Style) -> Style:
         if name in INHERITED and said not in ("", "inherit"):
             for earlier in _reset_by(name, style.inherited):
                 del style.inherited[earlier]
-            style.inherited[name] = value, used
+            is_relative = name == "font-size" and re.search(r"\d(em|%)$", value)
+            style.inherited[name] = f"{value} (set on an ancestor)" if is_relative else value, used
     return style
 
 

@@ -42,6 +42,8 @@ class Figma(Design):
         self._styles: dict[str, Json] = {}
         self._plain: dict[str, Element] = {}
         self._whole: dict[str, Element] = {}
+        if "status" in file and (refusal := file.get("err") or file.get("message")):
+            raise Unreadable(f"This is Figma's error, not a design: {file['status']} {refusal!s:.200}.")
         entries = [entry for entry in file["nodes"].values() if entry] if "nodes" in file else [file]
         for entry in entries:
             self._components |= entry.get("components", {}) | entry.get("componentSets", {})
@@ -129,6 +131,11 @@ class Figma(Design):
             yield from {"component": ": ".join(names) or master, "component-id": master}.items()
         if description := self._components.get(element.id, {}).get("description"):
             yield "description", description
+        if status := (node.get("devStatus") or {}).get("type"):
+            yield "dev-status", keyword(status)
+        for end in ("Start", "End") if element.type == "connector" else ():
+            if target := node.get(f"connector{end}", {}).get("endpointNodeId"):
+                yield keyword(end), target
         for key, own in (
             node.get("componentProperties") or node.get("componentPropertyDefinitions") or {}
         ).items():
@@ -149,11 +156,10 @@ class Figma(Design):
         for field, id in (node.get("styles") or {}).items():
             name = self._styles.get(id, {}).get("name")
             yield _STYLED.get(field, field), Binding((name or id,), problem="" if name else "unknown style")
-        bound = {
-            f: [p.get("boundVariables") for p in node.get(f) or ()] for f in ("fills", "strokes", "effects")
-        }
+        # Paints, their gradients' stops and effects hold aliases too, which the node's own list can lack.
+        inner = {field: node.get(field) for field in ("fills", "strokes", "effects")}
         for field, id in _aliases(
-            node.get("boundVariables"), bound, (node.get("style") or {}).get("boundVariables")
+            node.get("boundVariables"), inner, (node.get("style") or {}).get("boundVariables")
         ):
             token = self.tokens.find("", id)
             followed = self.tokens.follow(token, modes) if token else Binding((id,), problem=UNRESOLVED)

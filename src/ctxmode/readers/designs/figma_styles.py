@@ -1,5 +1,6 @@
 """A Figma node's fields as layout and style. What is at Figma's default is left out."""
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -29,7 +30,7 @@ _LAYOUT: _Table = {
     "itemReverseZIndex": ("first-on-top", ()),
     "strokesIncludedInLayout": ("strokes-in-layout", ()),
     **{
-        field: (keyword(field), ("AUTO",))
+        field: (keyword(field), (1,) if field.endswith("Span") else ("AUTO",))
         for field in (
             *("minWidth", "maxWidth", "minHeight", "maxHeight", "gridRowCount", "gridColumnCount"),
             *("gridRowGap", "gridColumnGap", "gridColumnsSizing", "gridRowsSizing", "gridRowSpan"),
@@ -43,6 +44,9 @@ _STYLE: _Table = {
     "cornerSmoothing": ("smoothing", ()),
     "blendMode": ("blend", ("NORMAL", "PASS_THROUGH")),
     "isMask": ("mask", ()),
+    "maskType": ("mask", ("ALPHA",)),
+    "shapeType": ("shape", ()),
+    "connectorLineType": ("line", ()),
     "booleanOperation": ("operation", ("UNION",)),
 }
 _STROKE: _Table = {
@@ -106,6 +110,10 @@ def layout_of(node: Json) -> dict[str, str]:
         # These are how older files say `fill`.
         if "fill" in (layout.get("width"), layout.get("height")):
             layout.pop("grow", None)
+            if layout.get("align-self") == "stretch":
+                del layout["align-self"]
+    elif resize := (node.get("style") or {}).get("textAutoResize"):
+        layout |= {axis: "hug" for axis in ("width", "height") if axis.upper() in resize}
     elif layout.get("direction") in ("row", "column"):
         axes = ("width", "height")[:: 1 if layout["direction"] == "row" else -1]
         fields = ("primaryAxisSizingMode", "counterAxisSizingMode")
@@ -116,9 +124,12 @@ def layout_of(node: Json) -> dict[str, str]:
     if (pair := (pins.get("horizontal", "LEFT"), pins.get("vertical", "TOP"))) != ("LEFT", "TOP"):
         layout["constraints"] = " ".join(dict.fromkeys(map(keyword, pair)))
     for grid in node.get("layoutGrids") or ():
-        facts = (
-            f"{keyword(k)}={_spelt(grid[k])}" for k in ("count", "sectionSize", "gutterSize") if k in grid
+        own = (
+            ("count", "sectionSize", "gutterSize", "offset", "alignment")
+            if grid["pattern"] != "GRID"
+            else ("sectionSize",)
         )
+        facts = (f"{keyword(field)}={_spelt(grid[field])}" for field in own if grid.get(field))
         layout[f"guides-{keyword(grid['pattern'])}"] = " ".join(facts)
     return layout
 
@@ -129,6 +140,13 @@ def style_of(node: Json) -> dict[str, str]:
         style["fill"] = fill
     elif "fills" not in node and (node.get("backgroundColor") or {}).get("a"):
         style["fill"] = _colour(node["backgroundColor"])
+    regions = (_paints(own.get("fills")) for own in (node.get("fillOverrideTable") or {}).values() if own)
+    if others := dict.fromkeys(one for one in regions if one and one != fill):
+        style["region-fill"] = ", ".join(others)
+    if arc := node.get("arcData"):
+        start, end = (math.degrees(arc.get(name, 0)) for name in ("startingAngle", "endingAngle"))
+        style |= {"arc": f"{number(start)} to {number(end)}"} if round(end - start) % 360 else {}
+        style |= {"inner-radius": f"{number(arc['innerRadius'] * 100)}%"} if arc.get("innerRadius") else {}
     if stroke := _paints(node.get("strokes")):
         style |= {"stroke": stroke} | _read(node, _STROKE)
         if each := node.get("individualStrokeWeights"):
@@ -159,6 +177,8 @@ def _text_style(node: Json, style: dict[str, str]) -> dict[str, str]:
 
 def _font(style: Json) -> dict[str, str]:
     font = _read(style, _FONT)
+    if style.get("textAutoResize") == "TRUNCATE":
+        font["text-truncation"] = "ending"
     if link := style.get("hyperlink"):
         font["link"] = link.get("url") or link.get("nodeID", "")
     if flags := style.get("opentypeFlags"):
@@ -184,11 +204,12 @@ def _paint(paint: Json) -> str:
         stops = [(_colour(stop["color"], opacity), stop["position"]) for stop in paint["gradientStops"]]
         text = gradient(kind.removeprefix("GRADIENT_").lower(), points, stops)
     else:
-        faded = f"{number(opacity * 100)}%" if opacity != 1 else ""
+        filters = {"rotation": paint.get("rotation")} | (paint.get("filters") or {})
         facts = (
             paint.get("imageRef") or paint.get("sourceNodeId"),
             keyword(paint.get("scaleMode", "")),
-            faded,
+            f"{number(opacity * 100)}%" if opacity != 1 else "",
+            *(f"{name}={number(value)}" for name, value in filters.items() if value),
         )
         text = f"{kind.lower()}({' '.join(filter(None, facts))})"
     blend = paint.get("blendMode", "NORMAL")
@@ -197,9 +218,17 @@ def _paint(paint: Json) -> str:
 
 def _effects(effects: list[Json]) -> Iterator[tuple[str, str]]:
     for effect in (effect for effect in effects if effect.get("visible", True)):
-        kind, radius = effect["type"], effect.get("radius", 0)
+        kind, radius = effect.get("type", "INNER_SHADOW"), effect.get("radius", 0)
         if kind.endswith("_SHADOW"):
             lengths = (effect["offset"]["x"], effect["offset"]["y"], radius, effect.get("spread", 0))
             yield "shadow", shadow(kind == "INNER_SHADOW", lengths, _colour(effect["color"]))
+        elif kind.endswith("_BLUR"):
+            start = f"{number(effect['startRadius'])} to " if effect.get("blurType") == "PROGRESSIVE" else ""
+            yield keyword(kind).removeprefix("layer-"), start + number(radius)
         else:
-            yield keyword(kind).removeprefix("layer-"), number(radius)
+            facts = [
+                f"{keyword(k)}={_spelt(v)}"
+                for k, v in effect.items()
+                if k != "visible" and type(v) in (int, float)
+            ]
+            yield keyword(kind), " ".join([*facts, _colour(effect["color"])] if "color" in effect else facts)

@@ -52,10 +52,8 @@ def unturned(matrix: Matrix, width: float, height: float) -> Box:
 
 def bounds(matrix: Matrix, width: float, height: float) -> Box:
     x, y = matrix.apply(width / 2, height / 2)
-    across, down = (
-        abs(matrix.a) * width + abs(matrix.c) * height,
-        abs(matrix.b) * width + abs(matrix.d) * height,
-    )
+    across = abs(matrix.a) * width + abs(matrix.c) * height
+    down = abs(matrix.b) * width + abs(matrix.d) * height
     return rounded(x - across / 2, y - down / 2, across, down)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from ctxmode.readers.designs import geometry
@@ -11,17 +11,13 @@ from ctxmode.readers.designs.element import Binding, Difference, Element
 from ctxmode.readers.designs.geometry import Matrix
 from ctxmode.readers.designs.sketch_archive import unarchived_text
 from ctxmode.readers.designs.sketch_styles import COLOUR, enabled, layout_of, style_of, text_runs
-from ctxmode.readers.designs.sketch_symbols import Overrides, inside, overridden, resized
+from ctxmode.readers.designs.sketch_symbols import Overrides, inside, overridden, overrides_of, resized
 from ctxmode.readers.designs.tokens import DANGLING, Token
 from ctxmode.readers.designs.variants import Families, state_differences
 
 _TYPES = {"artboard": "frame", "symbolMaster": "component", "symbolInstance": "instance", "oval": "ellipse"}
-_TYPES |= {
-    "shapeGroup": "shape",
-    "shapePath": "vector",
-    "bitmap": "image",
-    "MSImmutableHotspotLayer": "hotspot",
-}
+_TYPES |= {"shapeGroup": "shape", "shapePath": "vector", "bitmap": "image"}
+_TYPES |= {"MSImmutableHotspotLayer": "hotspot"}
 _SHORT = 8  # characters of a UUID
 
 
@@ -46,11 +42,9 @@ class Sketch(Design):
         self.roots = [self._index(page, None, 0) for page in document["pages"]]
         for foreign in document.get("foreignSymbols") or ():
             self._index(foreign["symbolMaster"], None, 0)
-        self._styles = {
-            style["do_objectID"]: style
-            for kind in ("Layer", "Text")
-            for style in _shared(document, f"layer{kind}Styles".replace("Layer", ""), f"foreign{kind}Styles")
-        }
+        styles = _shared(document, "layerStyles", "foreignLayerStyles")
+        styles += _shared(document, "layerTextStyles", "foreignTextStyles")
+        self._styles = {style["do_objectID"]: style for style in styles}
         for swatch in _shared(document, "sharedSwatches", "foreignSwatches"):
             value = {channel[0]: swatch["value"][channel] for channel in ("red", "green", "blue", "alpha")}
             self.tokens.by_id[swatch["do_objectID"]] = self.tokens.add(Token(swatch["name"], value))
@@ -71,13 +65,8 @@ class Sketch(Design):
         return next((one for one in self._built[layer.id].walk() if one.id == "/".join(steps)), None)
 
     def text_of(self, layer: Layer) -> str:
-        own = [layer.raw.get("attributedString", {}).get("string", "")]
-        own += [
-            o["value"]
-            for o in layer.raw.get("overrideValues") or ()
-            if o["overrideName"].endswith("_stringValue")
-        ]
-        return " ".join(filter(None, own))
+        overrides = (own.get("stringValue") for own in overrides_of(layer.raw).values())
+        return " ".join(filter(None, (_string(layer.raw), *overrides)))
 
     def path(self, id: str) -> list[str]:
         instance, *steps = id.split("/")
@@ -116,21 +105,16 @@ class Sketch(Design):
         check_count(next(within.counter))
         layer = self.layers[drawn["do_objectID"]]
         own = within.overrides.get(layer.id)
-        raw: Json = (overridden(drawn, own, self._styles) if own else drawn) | {
-            "frame": frame or drawn["frame"]
-        }
+        raw = dict(overridden(drawn, own, self._styles) if own else drawn)
+        raw["frame"] = frame or drawn["frame"]
         local, size = _local(raw), (raw["frame"]["width"], raw["frame"]["height"])
-        element = Element(
-            within.prefix + layer.id, layer.name, layer.type, hidden=not raw.get("isVisible", True)
-        )
-        element.text, element.attributes = (
-            raw.get("attributedString", {}).get("string", ""),
-            raw.get("unapplied", {}),
-        )
+        element = Element(within.prefix + layer.id, layer.name, layer.type, _string(raw))
+        element.hidden, element.attributes = not raw.get("isVisible", True), raw.get("unapplied", {})
         within, holder = within._replace(turn=within.turn.after(local)), drawn
         if layer.type != "page":
             element.box, element.canvas = geometry.unturned(local, *size), geometry.bounds(within.turn, *size)
-            element.layout, element.style = layout_of(raw) | geometry.orientation(local), style_of(raw)
+            element.layout = layout_of(raw) | geometry.orientation(local)
+            element.style = style_of(raw, is_operand=bool(layer.parent and layer.parent.type == "shape"))
         if target := raw.get("flow", {}).get("destinationArtboardID"):
             element.attributes["on-click"] = f"navigate {self.short(target)}"
         element.tokens = self._bindings(raw)
@@ -139,26 +123,18 @@ class Sketch(Design):
         if layer.type == "instance":
             master = self._masters.get(symbol)
             if master is None or symbol in within.symbols:
-                element.attributes["component"] = (
-                    f"{symbol} ({'holds itself' if master else 'not in this file'})"
-                )
+                problem = "holds itself" if master else "not in this file"
+                element.attributes["component"] = f"{symbol} ({problem})"
                 return element
             holder = master
-            element.attributes |= {
-                "component": master["name"],
-                "component-id": self.short(master["do_objectID"]),
-            }
+            element.attributes["component"] = master["name"]
+            element.attributes["component-id"] = self.short(master["do_objectID"])
             element.layout = {k: v for k, v in layout_of(master).items() if k != "pinned"} | element.layout
             if master.get("includeBackgroundColorInInstance", True):
-                element.style, element.tokens = (
-                    style_of(master) | element.style,
-                    self._bindings(master) | element.tokens,
-                )
-            within = within._replace(
-                prefix=element.id + "/",
-                overrides=inside(raw, within.overrides),
-                symbols=(*within.symbols, symbol),
-            )
+                element.style = style_of(master) | element.style
+                element.tokens = self._bindings(master) | element.tokens
+            within = within._replace(prefix=element.id + "/", symbols=(*within.symbols, symbol))
+            within = within._replace(overrides=inside(raw, within.overrides))
         element.children = [
             self._build(child, within, depth + 1, resized(child, holder["frame"], raw["frame"]))
             for child in holder.get("layers") or ()
@@ -181,23 +157,18 @@ class Sketch(Design):
 
     def _bindings(self, raw: Json) -> dict[str, tuple[Binding, ...]]:
         style = raw.get("style") or {}
+        letters = [{"color": run["attributes"].get(COLOUR)} for run in text_runs(raw)]
+        behind = [{"color": raw["backgroundColor"]}] if raw.get("hasBackgroundColor") else []
         paints = {
-            "fill": [
-                *enabled(style, "fills"),
-                *({"color": r["attributes"].get(COLOUR)} for r in text_runs(raw)),
-            ],
+            "fill": enabled(style, "fills") + letters + behind,
             "stroke": enabled(style, "borders"),
             "shadow": enabled(style, "shadows") + enabled(style, "innerShadows"),
         }
-        paints["fill"] += [{"color": raw["backgroundColor"]}] if raw.get("hasBackgroundColor") else []
         found = {}
         for name, own in paints.items():
-            stops = (
-                s for one in own for s in (one["gradient"]["stops"] if one.get("fillType") == 1 else [one])
-            )
-            if ids := dict.fromkeys(
-                filter(None, ((stop.get("color") or {}).get("swatchID") for stop in stops))
-            ):
+            stops = (one["gradient"]["stops"] if one.get("fillType") == 1 else [one] for one in own)
+            swatches = ((stop.get("color") or {}).get("swatchID") for stop in chain(*stops))
+            if ids := dict.fromkeys(filter(None, swatches)):
                 found[name] = tuple(map(self._swatch, ids))
         if shared := self._styles.get(raw.get("sharedStyleID") or style.get("sharedObjectID", "")):
             found["text-style" if raw["_class"] == "text" else "layer-style"] = (Binding((shared["name"],)),)
@@ -213,13 +184,15 @@ def _shared(document: Json, own: str, foreign: str) -> list[Json]:
     return [*(document.get(own) or {}).get("objects", ()), *copies]
 
 
+def _string(layer: Json) -> str:
+    return str(layer.get("attributedString", {}).get("string", ""))
+
+
 def _local(layer: Json) -> Matrix:
     """Sketch turns a layer anticlockwise about its centre, and then flips it."""
     if layer["_class"] == "page":
         return Matrix()
     x, y, width, height = (layer["frame"][key] for key in ("x", "y", "width", "height"))
-    flips = Matrix(
-        a=-1 if layer.get("isFlippedHorizontal") else 1, d=-1 if layer.get("isFlippedVertical") else 1
-    )
-    turned = flips.after(geometry.turn(-math.radians(layer.get("rotation", 0))))
+    across, down = (-1 if layer.get(f"isFlipped{axis}") else 1 for axis in ("Horizontal", "Vertical"))
+    turned = Matrix(a=across, d=down).after(geometry.turn(-math.radians(layer.get("rotation", 0))))
     return turned.centred((width, height), (x + width / 2, y + height / 2))

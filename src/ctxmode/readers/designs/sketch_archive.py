@@ -10,6 +10,7 @@ import msgspec
 
 from ctxmode.errors import Unreadable
 from ctxmode.readers.designs.design import Json, well_formed
+from ctxmode.readers.designs.sketch_styles import COLOUR, FONT
 from ctxmode.readers.documents import open_zip
 from ctxmode.text.masking import mask_secrets
 
@@ -50,29 +51,21 @@ def unarchived_text(archived: Json) -> Json:
     first = get(objects[1].get("NSAttributes", {}))
     first = get(first["NS.objects"][0]) if "NS.objects" in first else first
     own = {key: get(value) for key, value in first.items()}
-    font = get(own.get("MSAttributedStringFontAttribute", {}).get("NSFontDescriptorAttributes", {}))
+    font = get(own.get(FONT, {}).get("NSFontDescriptorAttributes", {}))
     paragraph, tint = own.get("NSParagraphStyle", {}), own.get("NSColor", {})
+    name, size = (get(font.get(f"NSFont{part}Attribute")) for part in ("Name", "Size"))
+    aligned, line_height = paragraph.get("NSAlignment"), paragraph.get("NSMaxLineHeight")
     attributes = {
-        "MSAttributedStringFontAttribute": {
-            "attributes": {
-                "name": get(font.get("NSFontNameAttribute")),
-                "size": get(font.get("NSFontSizeAttribute")),
-            }
-        },
-        "paragraphStyle": {
-            "alignment": paragraph.get("NSAlignment"),
-            "maximumLineHeight": paragraph.get("NSMaxLineHeight"),
-        },
+        FONT: {"attributes": {"name": name, "size": size}},
+        "paragraphStyle": {"alignment": aligned, "maximumLineHeight": line_height},
         "kerning": own.get("NSKern"),
         "MSAttributedStringTextTransformAttribute": own.get("MSAttributedStringTextTransformAttribute"),
     }
     if channels := tint.get("NSRGB"):
         values = map(float, channels.rstrip(b"\0").split())
-        attributes["MSAttributedStringColorAttribute"] = dict(
-            zip(("red", "green", "blue", "alpha"), values, strict=False)
-        )
+        attributes[COLOUR] = dict(zip(("red", "green", "blue", "alpha"), values, strict=False))
     elif named := own.get("MSAttributedStringColorDictionaryAttribute"):
-        attributes["MSAttributedStringColorAttribute"] = {key: get(value) for key, value in named.items()}
+        attributes[COLOUR] = {key: get(value) for key, value in named.items()}
     string = get(objects[1]["NSString"])
     string = mask_secrets(string if isinstance(string, str) else string["NS.string"])
     return {"string": string, "attributes": [{"location": 0, "length": 0, "attributes": attributes}]}

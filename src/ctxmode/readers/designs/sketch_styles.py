@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 
 from ctxmode.readers.designs.design import Json
 from ctxmode.readers.designs.values import colour, gradient, number, run, shadow, sides, utf16_part
@@ -11,6 +12,8 @@ _BLENDS = (
     "normal darken multiply color-burn lighten screen color-dodge overlay soft-light hard-light difference "
     "exclusion hue saturation color luminosity plus-darker plus-lighter"
 )
+_JUSTIFIED = "- center end space-between space-around space-evenly"
+_BLURS = "blur motion-blur zoom-blur background-blur"
 _WEIGHTS = {"thin": 100, "ultralight": 200, "extralight": 200, "light": 300, "regular": 400, "medium": 500}
 _WEIGHTS |= {"semibold": 600, "demibold": 600, "bold": 700, "extrabold": 800, "heavy": 800, "black": 900}
 # The bits of `resizingConstraint`, where 0 means fixed: the near edge, the size, the far edge.
@@ -38,24 +41,26 @@ def pins(layer: Json, axis: str) -> tuple[bool, bool, bool]:
 def layout_of(layer: Json) -> dict[str, str]:
     group = layer.get("groupLayout") or {}
     smart = _word("row column", group.get("axis")), _word("start center end", group.get("layoutAnchor"))
-    edges = zip(
-        ("left", "width", "right", "top", "height", "bottom"),
-        (*pins(layer, "horizontal"), *pins(layer, "vertical")),
-        strict=True,
+    held = (*pins(layer, "horizontal"), *pins(layer, "vertical"))
+    # Sketch keeps the other sides' old values when padding is uniform (0) or paired (1).
+    padded = {0: "top top top top", 1: "top left top left"}.get(
+        layer.get("paddingSelection", 2), "top right bottom left"
     )
+    hugs = {0: ("hug", "hug"), 1: ("", "hug")}.get(layer.get("textBehaviour", 2), ("", ""))
     return _given(
         {
             "direction": _word("row column", group.get("flexDirection")),
             "gap": number(group.get("allGuttersGap", 0)),
-            "justify": _word(
-                "- center end space-between space-around space-evenly", group.get("justifyContent")
-            ),
-            "align": _word("- center end stretch -", group.get("alignItems")),
+            "wrap": "true" if group.get("wrappingEnabled") else "",
+            "cross-gap": number(group.get("crossAxisGutterGap", 0)),
+            "justify": _word(_JUSTIFIED, group.get("justifyContent")),
+            "align": _word("- center end stretch - -", group.get("alignItems")),
+            "positioning": "absolute" if (layer.get("flexItem") or {}).get("ignoreLayout") else "",
             "smart-layout": " ".join(smart).strip(),
-            "padding": sides([layer.get(f"{side}Padding", 0) for side in ("top", "right", "bottom", "left")]),
-            "width": _word("- hug fill -", layer.get("horizontalSizing")),
-            "height": _word("- hug fill -", layer.get("verticalSizing")),
-            "pinned": " ".join(edge for edge, is_fixed in edges if is_fixed),
+            "padding": sides([layer.get(f"{side}Padding", 0) for side in padded.split()]),
+            "width": _word("- hug fill -", layer.get("horizontalSizing")) or hugs[0],
+            "height": _word("- hug fill -", layer.get("verticalSizing")) or hugs[1],
+            "pinned": " ".join(compress(("left", "width", "right", "top", "height", "bottom"), held)),
             "fixed": "true" if layer.get("isFixedToViewport") else "",
         }
     )
@@ -66,12 +71,14 @@ def enabled(style: Json, kind: str) -> list[Json]:
     return [one for one in reversed(style.get(kind) or ()) if one.get("isEnabled", True)]
 
 
-def style_of(layer: Json) -> dict[str, str]:
+def style_of(layer: Json, is_operand: bool = False) -> dict[str, str]:
     style = layer.get("style") or {}
     context, borders = style.get("contextSettings") or {}, enabled(style, "borders")
     fills = [_paint(fill) for fill in enabled(style, "fills")]
     fills += [_colour(layer["backgroundColor"])] if layer.get("hasBackgroundColor") else []
     blurs = enabled({"all": style.get("blurs") or [style.get("blur") or {"isEnabled": False}]}, "all")
+    line = style.get("borderOptions", {}) if borders else {}
+    operation = layer.get("booleanOperation", -1) if is_operand else -1
     is_tint = layer["_class"] in ("group", "symbolInstance") and not layer.get("groupBehavior")
     found = {
         "tint" if is_tint else "fill": ", ".join(fills),
@@ -79,18 +86,15 @@ def style_of(layer: Json) -> dict[str, str]:
         "stroke": ", ".join(map(_paint, borders)),
         "stroke-width": ", ".join(number(border.get("thickness", 1)) for border in borders),
         "stroke-align": ", ".join(_word("center inside outside", one.get("position", 0)) for one in borders),
-        "stroke-dash": " ".join(
-            map(number, style.get("borderOptions", {}).get("dashPattern", ()) if borders else ())
-        ),
+        "stroke-dash": " ".join(map(number, line.get("dashPattern", ()))),
+        "stroke-cap": _word("- round square", line.get("lineCapStyle")),
+        "stroke-join": _word("- round bevel", line.get("lineJoinStyle")),
         "radius": _radius(layer, style),
         "shadow": ", ".join(_shadows(style)),
         "blend": _word(_BLENDS, context.get("blendMode") or None),
         "mask": "true" if layer.get("hasClippingMask") else "",
-        "operation": _word("union subtract intersect exclude -", layer.get("booleanOperation", -1) % 5),
-        **{
-            _word("blur motion-blur zoom-blur background-blur", b.get("type", 0)): number(b["radius"])
-            for b in blurs
-        },
+        "operation": _word("union subtract intersect exclude -", operation % 5),
+        **{_word(_BLURS, blur.get("type", 0)): number(blur.get("radius", 0)) for blur in blurs},
     }
     opacity = {"opacity": number(context["opacity"])} if context.get("opacity", 1) != 1 else {}
     # A text layer's own fills cover the colour of its letters.
@@ -129,11 +133,9 @@ def _font(attributes: Json) -> dict[str, str]:
             "paragraph-spacing": number(paragraph.get("paragraphSpacing") or 0),
             "text-align": _word("- right center justified -", paragraph.get("alignment")),
             "text-case": _word("- upper lower", attributes.get("MSAttributedStringTextTransformAttribute")),
-            "text-decoration": "underline"
-            if attributes.get("underlineStyle")
-            else "strikethrough"
-            if attributes.get("strikethroughStyle")
-            else "",
+            "text-decoration": " ".join(
+                n for n in ("underline", "strikethrough") if attributes.get(f"{n}Style")
+            ),
         }
     )
 
@@ -141,6 +143,8 @@ def _font(attributes: Json) -> dict[str, str]:
 def _radius(layer: Json, style: Json) -> str:
     points = (layer.get("path") or layer).get("points") or ()
     radii = style.get("corners", {}).get("radii") or [point.get("cornerRadius", 0) for point in points]
+    if any(radius > 1e9 for radius in radii):
+        return "max"
     if len(radii) == 4 and any(radii):
         return sides(radii)
     return " ".join(dict.fromkeys(map(number, radii))) if any(radii) else number(layer.get("fixedRadius", 0))

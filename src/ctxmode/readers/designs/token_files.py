@@ -1,11 +1,13 @@
 """Reads DTCG tokens and resolvers, Tokens Studio files, and Figma's variables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import reduce
+from operator import getitem
 from typing import Any
 
-from ctxmode.readers.designs.tokens import REFERENCE, Token, Tokens
+from ctxmode.readers.designs.design import Json, check_count
+from ctxmode.readers.designs.tokens import REFERENCE, Token, Tokens, name_at, steps_of
 
-Json = dict[str, Any]
 _MOST_SOURCES = 1000
 
 
@@ -41,35 +43,82 @@ def variables_in(document: Json) -> Json | None:
 
 
 def read_variables(meta: Json, tokens: Tokens) -> None:
+    collections = meta["variableCollections"]
+    extensions = [own for own in collections.values() if own.get("isExtension")]
     for id, variable in meta.get("variables", {}).items():
-        group = variable.get("variableCollectionId")
-        collection = meta["variableCollections"].get(group, {})
-        names = {mode["modeId"]: str(mode["name"]) for mode in collection.get("modes", ())}
         if not (values := variable.get("valuesByMode")):
             continue
+        collection = collections.get(group := variable.get("variableCollectionId"), {})
+        names = {mode["modeId"]: str(mode["name"]) for mode in collection.get("modes", ())}
         default = (
             collection["defaultModeId"] if collection.get("defaultModeId") in values else next(iter(values))
         )
         token = Token(variable["name"].replace("/", "."), values[default])
+        for own in (own for own in extensions if own.get("rootVariableCollectionId") == group):
+            for mode in own["modes"]:
+                names[mode["modeId"]] = f"{own['name']}/{mode['name']}"
+                token.mode_ids[f"{own['id']}={mode['modeId']}"] = names[mode["modeId"]]
+                values = values | {mode["modeId"]: _overridden(variable, own, mode["modeId"], collections)}
         if len(values) > 1:
             token.default_mode = names.get(default, default)
             token.modes = {names.get(mode, mode): value for mode, value in values.items()}
-            token.mode_ids = {f"{group}={mode}": name for mode, name in names.items()}
+            token.mode_ids |= {f"{group}={mode}": name for mode, name in names.items()}
         tokens.by_id[id] = tokens.by_id[variable.get("key") or id] = tokens.add(token)
 
 
-def _leaves(group: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
-    for key, node in group.items():
-        if not isinstance(node, dict) or (key.startswith("$") and key != "$root"):
-            continue
-        name = prefix[:-1] if key == "$root" else prefix + key
-        is_older = "value" in node and (
-            not isinstance(node["value"], dict) or isinstance(node.get("type"), str)
-        )
-        if "$value" in node or "$ref" in node or is_older:
-            yield name, node
-        if not is_older:
-            yield from _leaves(node, name + ".")
+def _overridden(variable: Json, collection: Json, mode: str, collections: Json) -> Any:
+    """A variable's value in a mode of an extended collection: its override, or else its parent's value."""
+    if not collection.get("isExtension"):
+        return variable["valuesByMode"].get(mode)
+    if (own := collection.get("variableOverrides", {}).get(variable["id"], {}).get(mode)) is not None:
+        return own
+    parent = next((one.get("parentModeId", "") for one in collection["modes"] if one["modeId"] == mode), "")
+    return _overridden(
+        variable, collections.get(collection["parentVariableCollectionId"], {}), parent, collections
+    )
+
+
+def _leaves(tree: Json) -> dict[str, Json]:
+    """Each token by its name. A group that extends another has its tokens too, unless it sets them."""
+    leaves: dict[str, Json] = {}
+    bases: dict[str, str] = {}
+
+    def read(group: Json, prefix: str) -> None:
+        for key, node in group.items():
+            if not isinstance(node, dict) or (key.startswith("$") and key != "$root"):
+                continue
+            name = prefix[:-1] if key == "$root" else prefix + key
+            is_older = "value" in node and (
+                not isinstance(node["value"], dict) or isinstance(node.get("type"), str)
+            )
+            if "$value" in node or "$ref" in node or is_older:
+                leaves[name] = node
+            if isinstance(base := node.get("$extends") or node.get("$ref"), str):
+                bases[name] = name_at(base) if base.startswith("#") else base.strip("{.}")
+            if not is_older:
+                read(node, name + ".")
+
+    def extend(name: str) -> None:
+        if not (base := bases.pop(name, "")):
+            return
+        for other in [one for one in bases if f"{one}.".startswith(f"{base}.") or base.startswith(f"{one}.")]:
+            extend(other)
+        inherited = {name + one[len(base) :]: leaves[one] for one in leaves if one.startswith(f"{base}.")}
+        if inherited and "$ref" in leaves.get(name, ()):
+            del leaves[name]
+        elif not inherited and base not in leaves:
+            leaves.setdefault(name, {"$value": f"{{{base}}}"})  # reported as dangling
+        leaves.update(inherited | leaves)
+        check_count(len(leaves))
+
+    read(tree, "")
+    for name in [
+        name for name, base in bases.items() if "$value" in base or (base in leaves and name in leaves)
+    ]:
+        del bases[name]  # an alias of a token
+    for name in list(bases):
+        extend(name)
+    return leaves
 
 
 def _value(node: Json) -> Any:
@@ -78,7 +127,7 @@ def _value(node: Json) -> Any:
 
 def _layer(tree: Json, tokens: Tokens, mode: str = "", is_default: bool = True) -> None:
     """Lay a tree's tokens over those already read, as the default or for one mode."""
-    for name, node in _leaves(tree):
+    for name, node in _leaves(tree).items():
         value = _value(node)
         token = tokens.named.get(name) or tokens.add(Token(name, value, mode))
         if is_default:
@@ -99,7 +148,7 @@ def _has_sets(document: Json) -> bool:
     """In Tokens Studio the outermost names are sets, which aliases leave out."""
     if "$themes" in document or "tokenSetOrder" in document.get("$metadata", {}):
         return True
-    leaves = dict(_leaves(document))
+    leaves = _leaves(document)
     aliases = {name for node in leaves.values() for name in REFERENCE.findall(str(_value(node)))}
     return len(aliases & {name.partition(".")[2] for name in leaves}) > len(aliases & leaves.keys())
 
@@ -132,9 +181,8 @@ def _read_resolver(document: Json, load: Callable[[str], Json], tokens: Tokens) 
         entry, mode, is_default = waiting.pop()
         if isinstance(entry.get("$ref"), str):
             file, _, pointer = entry["$ref"].partition("#")
-            entry = load(file) if file else document
-            for key in filter(None, pointer.split("/")):
-                entry = entry[key]
+            target = reduce(getitem, steps_of(pointer), load(file) if file else document)
+            entry = target | {key: own for key, own in entry.items() if key != "$ref"}
         if isinstance(entry.get("sources"), list):
             waiting += [(source, mode, is_default) for source in reversed(entry["sources"])]
         elif isinstance(contexts := entry.get("contexts"), dict):

@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ctxmode.readers.designs.values import colour
@@ -39,8 +40,9 @@ def spelt(value: Any, part: Callable[[Any], str]) -> str:
         return part(value["value"]) + str(value["unit"])
     if "colorSpace" in value:
         channels, alpha = value.get("components") or value["channels"], value.get("alpha", 1)
-        if value["colorSpace"] == "srgb" and all(isinstance(one, int | float) for one in channels):
-            return colour(channels[0], channels[1], channels[2], alpha)
+        if value["colorSpace"] == "srgb":
+            with suppress(ValueError):
+                return colour(*(float(part(one)) for one in (*channels, alpha)))
         opacity = f" / {part(alpha)}" if alpha != 1 else ""
         return f"{value['colorSpace']}({' '.join(map(part, channels))}{opacity})"
     return "(" + ", ".join(f"{key} {part(inner)}" for key, inner in value.items()) + ")"

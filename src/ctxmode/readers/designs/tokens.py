@@ -1,7 +1,9 @@
 """Design tokens, and following one through its aliases and modes to a value."""
 
 import re
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -38,12 +40,21 @@ def plain_name(name: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
+def steps_of(pointer: str) -> list[str]:
+    return [unquote(step).replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+def name_at(pointer: str) -> str:
+    return ".".join(steps_of(pointer)).removesuffix(".$value") if pointer.startswith("#") else pointer
+
+
 class Tokens:
     def __init__(self) -> None:
         self.named: dict[str, Token] = {}
         self.by_id: dict[str, Token] = {}
         self.version = ""
         self._plain: dict[str, list[Token]] = {}
+        self._parts: dict[tuple[str, tuple[str, ...]], Token] = {}
         self._followed: dict[tuple[Token, tuple[str, ...]], Binding] = {}
 
     def add(self, token: Token) -> Token:
@@ -87,7 +98,7 @@ class Tokens:
         if isinstance(value, dict) and value.get("type") == "VARIABLE_ALIAS":
             return value["id"], self.find("", value["id"])
         if isinstance(value, dict) and "$ref" in value:
-            name = value["$ref"].removeprefix("#/").removesuffix("/$value").replace("/", ".")
+            name = name_at(value["$ref"])
         elif isinstance(value, str) and (whole := REFERENCE.fullmatch(value.strip())):
             name = whole[1]
         elif isinstance(value, str) and re.fullmatch(r"\$[A-Za-z][\w.-]*", value):
@@ -117,6 +128,13 @@ class Tokens:
 
     def _value(self, value: Any, chosen: tuple[str, ...], through: tuple[Token, ...]) -> Binding:
         name, target = self._alias(value)
+        owner, _, steps_within = name.partition(".$value.")
+        if steps_within and (whole := self.named.get(owner)):  # a pointer to a part of a value
+            with suppress(LookupError, TypeError, ValueError):
+                piece = whole.value_in(chosen)[0]
+                for step in steps_within.split("."):
+                    piece = piece[int(step) if isinstance(piece, list) else step]
+                target = self._parts.setdefault((name, chosen), Token(name, piece))
         if name:
             return self._resolve(target, chosen, through) if target else Binding((name,), problem=DANGLING)
         inner: list[Binding] = []
