@@ -1,6 +1,7 @@
 """ContextManager: one conversation, and the window that a model is shown of it."""
 
 import copy
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal, Self, overload
@@ -13,8 +14,8 @@ from ctxmode.chat.log.events import Calibrated, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Location, opened
 from ctxmode.chat.options import Options, Summarize, check_count
-from ctxmode.chat.summary.background import Summaries
-from ctxmode.chat.window.builder import Builder, Order
+from ctxmode.chat.summary.background import begin_summary
+from ctxmode.chat.window.builder import Draft, Order, fit, window_of
 from ctxmode.chat.window.explanation import Explanation, Window
 from ctxmode.chat.window.knowledge import Knowledge
 from ctxmode.chat.window.planner import Planner
@@ -59,19 +60,10 @@ class ContextManager(Dialogue):
         super().__init__(options.checked(), workspace, user, session)
         self._count_fixed = lru_cache(8)(self._count)  # prompts and tools seldom change
         self._embedder = embedder(settings)
-        self._builder = self._new_builder()
-
-    def _open(self, session: str | None, start: History | None) -> None:
-        super()._open(session, start)
-        summarize, timeout = self.options.summarizer, self.options.summary_timeout
-        self._summaries = summarize and Summaries(
-            self.state, summarize, timeout, self.options.max_context_len
-        )
-
-    def _new_builder(self) -> Builder:
-        mode, budget = self.options.mode, self.options.max_context_len
-
-        return Builder(mode, budget, Planner(mode, budget, self.options.max_turns, self._embedder))
+        self._planner = Planner(self.options, self._embedder)
+        self._draft: Draft | None = None
+        self._window: Window | None = None
+        self._summarising: threading.Thread | None = None
 
     @property
     def mode(self) -> str:
@@ -82,7 +74,7 @@ class ContextManager(Dialogue):
         with self.state.lock:
             if mode != self.mode:
                 self.options = self.options._replace(mode=mode).checked()
-                self._builder = self._new_builder()
+                self._planner, self._draft = Planner(self.options, self._embedder), None
 
     @overload
     def build_context(
@@ -140,15 +132,14 @@ class ContextManager(Dialogue):
                 order = Order(
                     format, system, tools, tool_tokens, knowledge, reply_tokens, known, cache_control, recall
                 )
-                built = self._builder.build(history, order)
-                if not built.plan.moved or self.state.attempt([built.plan.moved]):
+                draft = fit(self._planner, history, order)
+                if not draft.plan.moved or self.state.attempt([draft.plan.moved]):
                     break
-            self._builder.last, self._awaited = built, (len(history.messages), built.mark)
-            if self._summaries and (
-                due := self._builder.planner.summary_due(history, built.plan, built.room)
-            ):
-                self._summaries.begin(history, *due)
-        return built.window
+            self._window = window = window_of(draft, self._draft, self._planner, history)
+            self._draft, self._awaited = draft, (len(history.messages), draft.mark)
+            if options.summarizer and (due := self._planner.summary_due(history, draft.plan, draft.room)):
+                self._summarising = begin_summary(self.state, history, options, *due) or self._summarising
+        return window
 
     def explain(self, model: str | None = None) -> Explanation:
         """The last build's explanation, with its price on this model or on the one it was built for."""
@@ -178,24 +169,24 @@ class ContextManager(Dialogue):
 
     def wait_for_summary(self) -> None:
         """Return once the summary that this object began, if any, has ended."""
-        if self._summaries:
-            self._summaries.wait()
+        if self._summarising:
+            self._summarising.join(self.options.summary_timeout)
 
     def fork(self, session: str | None = None, *, length: int | None = None) -> Self:
         """A branch of all the messages, or of the first `length`. The original is untouched."""
         check_count("length", length or 0, 0)
         with self.state.lock:
             history = self.state.current()
-            self._builder.planner.warm(history, self.options.max_context_len)
+            self._planner.warm(history, self.options.max_context_len)
             other = copy.copy(self)
-            other._builder = self._builder.branch()
+            other._planner, other._summarising = copy.copy(self._planner), None
             other._open(session, history.branch(len(history.messages) if length is None else length))
         return other
 
     def _last(self) -> Window:
-        if self._builder.last is None:
+        if self._window is None:
             raise NotFound("Nothing has been built yet. Call build_context first.")
-        return self._builder.last.window
+        return self._window
 
 
 def _known(history: History, sent: Window) -> Calibrated:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
 from ctxmode.chat.formats.messages import Counter
-from ctxmode.chat.window.modes import policy_of
+from ctxmode.chat.window.modes import check_mode
 from ctxmode.errors import BadInput
 
 Summarize = Callable[[str], str | Awaitable[str]]
@@ -25,8 +25,13 @@ class Options(NamedTuple):
     summary_timeout: float
     keep_days: float | None
 
+    @property
+    def window(self) -> str:
+        """The settings that a window's place holds for."""
+        return f"{self.mode} {self.max_context_len} {self.max_turns}"
+
     def checked(self) -> "Options":
-        policy_of(self.mode)
+        check_mode(self.mode)
         check_count("max_context_len", self.max_context_len, 1)
         check_count("reply_tokens", self.reply_tokens, 0)
         if self.max_turns is not None:

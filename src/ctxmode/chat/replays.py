@@ -92,8 +92,7 @@ def windows(
 
 def _recorded(chat: ContextManager, history: History) -> deque[tuple[int, Event]]:
     """New topics, and the evictions and summaries made under these settings, by when they took effect."""
-    settings = f"{chat.mode} {chat.options.max_context_len} {chat.options.max_turns}"
-    moves = [move for move in history.moves if move.settings == settings]
+    moves = [move for move in history.moves if move.settings == chat.options.window]
     timed: list[tuple[int, Event]] = [(reset.length + 1, reset) for reset in history.resets]
     timed += [(move.length, move) for move in moves]
     for summary in history.summaries:
@@ -122,9 +121,8 @@ def compare(
         price = _mean_price(model, requests) if model else cost * float(priced_by) / 1e6
         share = sum(request.cached_tokens for request in requests) / sum(tokens)
         over = sum(size > budget for size in tokens)
-        rows.append(
-            Comparison(mode, len(tokens), fmean(tokens), max(tokens), over, share, cost, price, price * daily)
-        )
+        sizes = len(tokens), fmean(tokens), max(tokens), over
+        rows.append(Comparison(mode, *sizes, share, cost, price, price * daily))
     return rows
 
 

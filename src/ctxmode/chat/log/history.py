@@ -7,6 +7,7 @@ from ctxmode.chat.formats.costs import measured
 from ctxmode.chat.formats.messages import Counter, Message, Part
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.log import events
+from ctxmode.chat.slices import ends_of, with_cut_parts
 
 _SERVER_RESULTS = "_tool_result", "mcp_call"
 
@@ -28,6 +29,7 @@ class History:
         self.standing: list[int] = []
         """System messages and compactions, which outlast the turns around them."""
         self._long: list[int] = []
+        self._slices: dict[int, Message] = {}
         self.lead = 0
         """How many system messages it starts with."""
         self.has_tools = False
@@ -98,6 +100,17 @@ class History:
         at = bisect_right(self.turns, position)
         return self.turns[at - 1] if at and self.turns[at - 1] >= self.floor else None
 
+    def question(self, position: int) -> str:
+        """What the user asked in the turn at this position."""
+        opener = self.opener(position)
+        return "" if opener is None else ends_of(self.messages[opener].text)
+
+    def last_exchange(self, opener: int) -> str:
+        """The question and the last answer of the turn before this one."""
+        before = self.opener(opener - 1)
+        places = {before, opener - 1} if before is not None else ()
+        return " ".join(ends_of(self.messages[at].text) for at in sorted(places))
+
     def cost(self, start: int, shrunk: int) -> int:
         """The tokens of a window from `start`. One that starts inside a turn keeps that turn's opener."""
         middle, small, whole = max(start, shrunk), self._shrunk_totals, self.totals
@@ -107,7 +120,15 @@ class History:
             tokens += sums[opener + 1] - sums[opener]
         return tokens
 
-    def shrunk_tokens(self, part: Part) -> int:
+    def shrunk(self, at: int) -> Message:
+        """A long message as it is shown once it is old."""
+        if at not in self._slices:
+            self._slices[at] = with_cut_parts(
+                self.messages[at], self._shrunk_tokens, self.question(at), self.count
+            )
+        return self._slices[at]
+
+    def _shrunk_tokens(self, part: Part) -> int:
         """The most that a part costs once it is old."""
         is_result = part.kind == "result" or (part.kind == "other" and part.type.endswith(_SERVER_RESULTS))
         if is_result and part.tokens > self._result_tokens * 1.25:
@@ -130,7 +151,7 @@ class History:
         elif role == "system" or (not message.is_plain and any(map(is_compaction, message.parts))):
             self.standing += [] if message.raw.get("clear_at") == "next_user_message" else [at]
         is_short = message.is_plain and message.tokens <= self._budget
-        saved = 0 if is_short else sum(part.tokens - self.shrunk_tokens(part) for part in message.parts)
+        saved = 0 if is_short else sum(part.tokens - self._shrunk_tokens(part) for part in message.parts)
         if saved:
             self._long.append(at)
         self.messages.append(message)
@@ -145,4 +166,5 @@ class History:
             while placed and placed[-1].length > length:
                 placed.pop()
         self.resets = [reset for reset in self.resets if reset.length < length or not reset.is_detected]
+        self._slices = {at: small for at, small in self._slices.items() if at < length}
         self.lead = min(self.lead, length)

@@ -6,11 +6,11 @@ import re
 import threading
 import time
 
-from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.formats.messages import Counter, Message
 from ctxmode.chat.log.events import Claimed, Summarised
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.state import State
-from ctxmode.chat.options import Summarize
+from ctxmode.chat.options import Options
 from ctxmode.chat.slices import squeezed
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.models.summaries import summary_prompt
@@ -30,77 +30,67 @@ _EXCUSE = re.compile(
 _log = logging.getLogger("ctxmode")
 
 
-class Summaries:
-    def __init__(self, state: State, summarize: Summarize, timeout: float, budget: int) -> None:
-        self._state, self._summarize, self._timeout, self._budget = state, summarize, timeout, budget
-        self._thread: threading.Thread | None = None
+def begin_summary(
+    state: State, history: History, options: Options, end: int, least: int, tokens: int
+) -> threading.Thread | None:
+    """Summarise up to `end` in `tokens`, if `least` tokens have gone by since the last attempt."""
+    earlier = history.summary or Summarised(history.floor, history.floor)
+    last = history.claims[-1] if history.claims else Claimed(0)
+    gone_by = history.totals[end] - history.totals[max(earlier.length, last.length)]
+    claim = Claimed(end, time.time() + options.summary_timeout)
+    if time.time() < last.deadline or gone_by < least or not state.attempt([claim]):
+        return None
+    messages = history.messages[earlier.length : end]
 
-    def begin(self, history: History, end: int, least: int, tokens: int) -> None:
-        """Summarise up to `end` in `tokens`, if `least` tokens have gone by since the last attempt."""
-        earlier, first = history.summary, history.floor
-        claim = history.claims[-1] if history.claims else Claimed(0)
-        start = earlier.length if earlier else first
-        if (
-            time.time() < claim.deadline
-            or history.totals[end] - history.totals[max(start, claim.length)] < least
-        ):
-            return
-        claim = Claimed(end, time.time() + self._timeout)
-        if self._state.attempt([claim]):
-            job = claim, first, earlier.text if earlier else "", history.messages[start:end], tokens, history
-            self._thread = threading.Thread(target=self._run, args=job, name="ctxmode-summary", daemon=True)
-            self._thread.start()
-
-    def wait(self) -> None:
-        if self._thread:
-            self._thread.join(self._timeout)
-
-    def _run(
-        self, claim: Claimed, first: int, text: str, messages: list[Message], tokens: int, history: History
-    ) -> None:
+    def summarise() -> None:
+        text = earlier.text
         try:
-            for turns in self._chunks(messages, history):
-                text = self._ask(summary_prompt(text[: tokens * 6], turns, tokens))
+            for turns in _chunks(messages, options.max_context_len, history.count):
+                text = _ask(options, summary_prompt(text[: tokens * 6], turns, tokens))
                 if time.time() > claim.deadline:
-                    raise Unavailable(f"it took over {self._timeout:g} s")
+                    raise Unavailable(f"it took over {options.summary_timeout:g} s")
         except Exception as error:  # the app's own callable may raise anything
             _log.warning("ctxmode: a summary failed, and nothing was changed: %s", error)
             text = ""
         try:
             # Going back, or deleting the conversation, withdraws the claim.
-            self._state.change(
-                lambda now: [Summarised(claim.length, first, text)] * (claim in now.claims[-1:])
-            )
+            state.change(lambda now: [Summarised(end, earlier.first, text)] * (claim in now.claims[-1:]))
         except CtxmodeError as error:
             _log.warning("ctxmode: a summary could not be stored: %s", error)
 
-    def _chunks(self, messages: list[Message], history: History) -> list[str]:
-        """Newest kept. Each leaves room in the budget for the prompt, the summary so far and the reply."""
-        size = max(self._budget // 2, 200)
-        chunks: list[list[str]] = [[]]
-        left = size
-        for message in reversed(messages):
-            for cut in squeezed([message], size // 2, "", history.count):
-                if cut.tokens > left:
-                    chunks.append([])
-                    left = size
-                chunks[-1].append(f"{cut.name or cut.role}: {cut.text}")
-                left -= cut.tokens
-            if len(chunks) > _MOST_CALLS:
-                break
-        return ["\n".join(reversed(lines)) for lines in reversed(chunks[:_MOST_CALLS]) if lines]
+    thread = threading.Thread(target=summarise, name="ctxmode-summary", daemon=True)
+    thread.start()
+    return thread
 
-    def _ask(self, prompt: str) -> str:
-        reply = self._summarize(prompt)
-        if inspect.isawaitable(reply):
-            import asyncio
 
-            reply = asyncio.run(asyncio.wait_for(reply, self._timeout))
-        text = reply if isinstance(reply, str) else ""
-        if reasoning := _REASONING.match(text):
-            text = text[reasoning.end() :]
-        if not text.strip():
-            raise Unavailable("the summarizer returned no text")
-        if _EXCUSE.match(text):
-            raise Unavailable(f"the summarizer returned an error or an excuse: {text[:100]}")
-        return valid(text.strip())
+def _chunks(messages: list[Message], budget: int, count: Counter) -> list[str]:
+    """Newest kept. Each leaves room in the budget for the prompt, the summary so far and the reply."""
+    size = max(budget // 2, 200)
+    chunks: list[list[str]] = [[]]
+    left = size
+    for message in reversed(messages):
+        for cut in squeezed([message], size // 2, "", count):
+            if cut.tokens > left:
+                chunks.append([])
+                left = size
+            chunks[-1].append(f"{cut.name or cut.role}: {cut.text}")
+            left -= cut.tokens
+        if len(chunks) > _MOST_CALLS:
+            break
+    return ["\n".join(reversed(lines)) for lines in reversed(chunks[:_MOST_CALLS]) if lines]
+
+
+def _ask(options: Options, prompt: str) -> str:
+    reply = options.summarizer and options.summarizer(prompt)
+    if inspect.isawaitable(reply):
+        import asyncio
+
+        reply = asyncio.run(asyncio.wait_for(reply, options.summary_timeout))
+    text = reply if isinstance(reply, str) else ""
+    if reasoning := _REASONING.match(text):
+        text = text[reasoning.end() :]
+    if not text.strip():
+        raise Unavailable("the summarizer returned no text")
+    if _EXCUSE.match(text):
+        raise Unavailable(f"the summarizer returned an error or an excuse: {text[:100]}")
+    return valid(text.strip())

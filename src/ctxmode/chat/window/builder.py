@@ -1,7 +1,8 @@
-"""Builds one window inside its budget, and accounts for it."""
+"""Fits one window into its budget, and writes it in a provider's format."""
 
-import copy
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from ctxmode.chat.formats import WRITERS
 from ctxmode.chat.formats.breakpoints import breakpoints_in, place_breakpoints
@@ -34,158 +35,128 @@ class Order(NamedTuple):
     may_recall: bool
 
 
-class Built(NamedTuple):
-    window: Window
+class Draft(NamedTuple):
     order: Order
     plan: Plan
     room: int
     messages: list[Message]
     mark: str
     """Identifies our changes to the history, which the reply's thinking is signed for."""
-
-
-class _Draft(NamedTuple):
-    plan: Plan
-    room: int
-    messages: list[Message]
-    mark: str
     layers: dict[str, int]
     gaps: list[LeftOut]
     is_last_repeated: bool
     """Whether the next request will repeat the last message, which it does not with material in it."""
 
 
-class Builder:
-    def __init__(self, mode: str, budget: int, planner: Planner) -> None:
-        self._mode, self._budget, self.planner = mode, budget, planner
-        self._slices: layout.Slices = {}
-        self.last: Built | None = None
+def fit(planner: Planner, history: History, order: Order) -> Draft:
+    known, budget, may_cut = (
+        order.calibration,
+        planner.options.max_context_len,
+        planner.options.mode != "full",
+    )
+    most = int((budget - order.reply_tokens) / known.margin) - _PRIMING_TOKENS
+    limit, held_back, may_retell = min(most, (known.ceiling or budget) - _PRIMING_TOKENS), 0, False
+    while True:
+        draft = _draft(planner, history, order, limit, held_back, may_retell=may_retell)
+        if (tokens := sum(draft.layers.values())) <= limit:
+            return draft
+        if may_cut and held_back <= limit:
+            # Pairing, framing and handles can add a little that no plan foresees.
+            held_back += max(tokens - limit, held_back)
+        elif may_cut and not may_retell:
+            held_back, may_retell = 0, True
+        elif limit < most:
+            # A ceiling is a guess from an error, and must not end the conversation.
+            limit, held_back, may_retell = min(most, max(tokens, 2 * limit)), 0, False
+        else:
+            parts = ", ".join(f"{name} {size}" for name, size in draft.layers.items() if size)
+            after = " after the reply and the margin" if order.reply_tokens or known.margin > 1 else ""
+            mend = "" if may_cut else ", or use a mode that leaves old turns out"
+            raise TooLarge(
+                f"The context needs {tokens} tokens ({parts}), and a budget of {budget} "
+                f"leaves {max(limit, 0)}{after}. Raise the budget{mend}."
+            )
 
-    def branch(self) -> "Builder":
-        other = copy.copy(self)
-        other.planner = copy.copy(self.planner)
-        return other
 
-    def build(self, history: History, order: Order) -> Built:
-        known, draft = order.calibration, self._fitting(history, order)
-        tokens = sum(draft.layers.values())
-        plan, layers = draft.plan, draft.layers
-        explanation = Explanation(
-            *(self._mode, self._budget, tokens, known.margin, layers, order.reply_tokens),
-            *(len(history.messages), plan.start, draft.gaps, list(plan.quotes.recalled)),
-            model=known.model,
-        )
-        self._note_cache(explanation, draft.messages, order, plan)
-        request = WRITERS[order.format](draft.messages)
-        if order.cache_control or (order.format == "anthropic" and self.planner.policy.marks_cache):
-            marker, taken = order.cache_control or {"type": "ephemeral"}, len(breakpoints_in(order.tools))
-            place_breakpoints(request, order.format, marker, taken, is_last_repeated=draft.is_last_repeated)
-        is_whole = not (draft.gaps or layers["pinned"] or layers["knowledge"])
-        return Built(
-            Window(request, explanation, is_whole), order, plan, draft.room, draft.messages, draft.mark
-        )
+def _draft(
+    planner: Planner, history: History, order: Order, limit: int, held_back: int, *, may_retell: bool
+) -> Draft:
+    system, may_cut = order.system + history.messages[: history.lead], planner.options.mode != "full"
+    pins = marked("pinned facts", "\n".join(history.pins))
+    pinned = Text(pins, history.count(pins) if pins else 0)
+    room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
+    share, room = (room - held_back * may_retell) // 4, room - held_back
+    # Knowledge and conversation each have half the room, and whatever the other does not need.
+    spare = room - min(history.cost(history.floor, 0), room // 2) - 2 * MESSAGE_TOKENS
+    data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
+    room -= data.tokens
+    plan = planner.plan(history, room, order.may_recall)
+    if kept := layout.standing(history, plan.start, room // 3):
+        room -= tokens_of(kept)
+        plan = planner.plan(history, room, order.may_recall)
+        system += layout.standing(history, plan.start, tokens_of(kept))
 
-    def _fitting(self, history: History, order: Order) -> _Draft:
-        known = order.calibration
-        most = int((self._budget - order.reply_tokens) / known.margin) - _PRIMING_TOKENS
-        limit, held_back = min(most, (known.ceiling or self._budget) - _PRIMING_TOKENS), 0
-        is_last_resort = False
-        while True:
-            draft = self._draft(history, order, limit, held_back, is_last_resort=is_last_resort)
-            if (tokens := sum(draft.layers.values())) <= limit:
-                return draft
-            if self._mode != "full" and held_back <= limit:
-                # Pairing, framing and handles can add a little that no plan foresees.
-                held_back += max(tokens - limit, held_back)
-            elif self._mode != "full" and not is_last_resort:
-                is_last_resort, held_back = True, 0
-            elif limit < most:
-                # A ceiling is a guess from an error, and must not end the conversation.
-                limit, held_back = min(most, max(tokens, 2 * limit)), 0
-                is_last_resort = False
-            else:
-                raise self._too_large(draft.layers, limit, order)
+    shown, left = layout.session(history, plan, order.format), room - plan.summary.tokens - plan.quotes.tokens
+    if may_cut and tokens_of(shown.messages) > left:
+        shown = layout.sliced(history, plan, shown, left, share, may_retell=may_retell)
+    tail = _joined(data, plan.quotes)
+    messages = layout.with_material(history, shown, _joined(pinned, plan.summary), tail)
+    messages, mark = layout.without_stale_thinking(messages, str(plan.start) * (plan.start > history.lead))
 
-    def _draft(
-        self, history: History, order: Order, limit: int, held_back: int, *, is_last_resort: bool
-    ) -> _Draft:
-        system, may_cut = order.system + history.messages[: history.lead], self._mode != "full"
-        pins = marked("pinned facts", "\n".join(history.pins))
-        pinned = Text(pins, history.count(pins) if pins else 0)
-        room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
-        share, room = (room - held_back * is_last_resort) // 4, room - held_back
-        # Knowledge and conversation each have half the room, and whatever the other does not need.
-        spare = room - min(history.cost(history.floor, 0), room // 2) - 2 * MESSAGE_TOKENS
-        data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
-        room -= data.tokens
-        plan = self.planner.plan(history, room, order.may_recall)
-        if kept := layout.standing(history, plan.start, room // 3):
-            room -= tokens_of(kept)
-            plan = self.planner.plan(history, room, order.may_recall)
-            kept = layout.standing(history, plan.start, tokens_of(kept))
-        left = room - plan.summary.tokens - plan.quotes.tokens
-        shown = layout.session(
-            history,
-            plan,
-            order.format,
-            left,
-            self._slices,
-            share,
-            may_cut=may_cut,
-            is_last_resort=is_last_resort,
-        )
-        self._slices, tail = shown.slices, _joined(data, plan.quotes)
-        messages = layout.with_material(history, shown, _joined(pinned, plan.summary), tail)
-        skipped = str(plan.start) if plan.start > history.lead else ""
-        messages, mark = layout.without_stale_thinking(messages, skipped)
-        layers = {"tools": order.tool_tokens, "system": tokens_of(system + kept), "pinned": pinned.tokens}
-        layers |= {"summary": plan.summary.tokens, "session": 0}
-        layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}
-        messages = system + kept + messages
-        tokens = order.tool_tokens + tokens_of(messages) + _opening_tokens(order.format, messages)
-        layers["session"] = tokens - sum(layers.values())
-        gaps = (
-            _gaps(history, plan)
-            + shown.cuts
-            + ([LeftOut("knowledge sliced to fit", unshown)] if unshown else [])
-        )
-        is_last_repeated = not tail.text or shown.asking != len(shown.messages) - 1
-        return _Draft(plan, room, messages, mark, layers, gaps, is_last_repeated)
+    layers = {"tools": order.tool_tokens, "system": tokens_of(system), "pinned": pinned.tokens}
+    layers |= {"summary": plan.summary.tokens, "session": 0}
+    layers |= {"recalled": plan.quotes.tokens, "knowledge": data.tokens}
+    messages = system + messages
+    tokens = order.tool_tokens + tokens_of(messages) + _opening_tokens(order.format, messages)
+    layers["session"] = tokens - sum(layers.values())
+    gaps = _gaps(history, plan) + shown.cuts + [LeftOut("knowledge sliced to fit", unshown)] * bool(unshown)
+    is_last_repeated = not tail.text or shown.asking != len(shown.messages) - 1
+    return Draft(order, plan, room, messages, mark, layers, gaps, is_last_repeated)
 
-    def _note_cache(
-        self, explanation: Explanation, messages: list[Message], order: Order, plan: Plan
-    ) -> None:
-        last = self.last
-        if last is None or (last.order.format, last.order.tools) != (order.format, order.tools):
-            explanation.cache_break = "the tools or the format changed" if last else "the first request"
-            return
-        same = layout.repeated(messages, last.messages)
-        explanation.cached_tokens = order.tool_tokens + tokens_of(messages[:same])
-        explanation.cache_share = explanation.cached_tokens / (explanation.tokens or 1)
-        if same == len(last.messages):
-            return
-        before = last.window.explanation.layers
-        causes = {
-            "the system prompt changed": order.system != last.order.system,
-            "the window's start moved": plan.start != last.plan.start,
-            "the summary or the pinned facts changed": plan.summary != last.plan.summary
-            or before["pinned"] != explanation.layers["pinned"],
-            "old tool results shrank": plan.shrunk != last.plan.shrunk,
-            "the previous question's material is gone": before["recalled"] + before["knowledge"] > 0,
-            "the history changed": True,
-        }
-        explanation.cache_break = next(cause for cause, holds in causes.items() if holds)
 
-    def _too_large(self, layers: dict[str, int], limit: int, order: Order) -> TooLarge:
-        parts = ", ".join(f"{name} {size}" for name, size in layers.items() if size)
-        after = (
-            " after the reply and the margin" if order.reply_tokens or order.calibration.margin > 1 else ""
-        )
-        mend = ", or use a mode that leaves old turns out" if self._mode == "full" else ""
-        return TooLarge(
-            f"The context needs {sum(layers.values())} tokens ({parts}), and a budget of {self._budget} "
-            f"leaves {max(limit, 0)}{after}. Raise the budget{mend}."
-        )
+def window_of(draft: Draft, last: Draft | None, planner: Planner, history: History) -> Window:
+    order, plan, layers, options = draft.order, draft.plan, draft.layers, planner.options
+    request = WRITERS[order.format](draft.messages)
+    if order.cache_control or (order.format == "anthropic" and planner.policy.marks_cache):
+        marker, taken = order.cache_control or {"type": "ephemeral"}, len(breakpoints_in(order.tools))
+        place_breakpoints(request, order.format, marker, taken, is_last_repeated=draft.is_last_repeated)
+    tokens, (cached, cause) = sum(layers.values()), _cached(draft, last)
+    explanation = Explanation(
+        *(
+            options.mode,
+            options.max_context_len,
+            tokens,
+            order.calibration.margin,
+            layers,
+            order.reply_tokens,
+        ),
+        *(len(history.messages), plan.start, draft.gaps, list(plan.quotes.recalled)),
+        *(cached, cached / (tokens or 1), cause, order.calibration.model),
+    )
+    return Window(request, explanation, not (draft.gaps or layers["pinned"] or layers["knowledge"]))
+
+
+def _cached(draft: Draft, last: Draft | None) -> tuple[int, str]:
+    """How many tokens repeat the start of the last window, and why no more do."""
+    order, plan = draft.order, draft.plan
+    if last is None or (last.order.format, last.order.tools) != (order.format, order.tools):
+        return 0, "the tools or the format changed" if last else "the first request"
+    same = 0
+    for one, other in zip(draft.messages, last.messages, strict=False):
+        if one is not other and replace(one, at="", seen="") != replace(other, at="", seen=""):
+            break
+        same += 1
+    has_head_changed = (plan.summary, draft.layers["pinned"]) != (last.plan.summary, last.layers["pinned"])
+    causes = {
+        "": same == len(last.messages),
+        "the system prompt changed": order.system != last.order.system,
+        "the window's start moved": plan.start != last.plan.start,
+        "the summary or the pinned facts changed": has_head_changed,
+        "old tool results shrank": plan.shrunk != last.plan.shrunk,
+        "the previous question's material is gone": last.layers["recalled"] + last.layers["knowledge"] > 0,
+        "the history changed": True,
+    }
+    return order.tool_tokens + tokens_of(draft.messages[:same]), next(filter(causes.get, causes))
 
 
 def _opening_tokens(format: Format, messages: list[Message]) -> int:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ctxmode.chat.formats.messages import marked
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.questions import read_question
-from ctxmode.chat.slices import Text, ends_of, fitted, passages
-from ctxmode.chat.window.planner import context_of
+from ctxmode.chat.slices import Text, fitted, passages
 from ctxmode.errors import BadInput
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
@@ -24,7 +23,7 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
     if not knowledge:
         return Text(), 0
     count, opener = history.count, history.opener(len(history.messages))
-    question = "" if opener is None else ends_of(history.messages[opener].text)
+    question = history.question(len(history.messages))
     if isinstance(knowledge, str | Slice):
         is_empty = isinstance(knowledge, Slice) and knowledge.mode == "retrieve" and not knowledge.hits
         given = "" if is_empty else valid(str(knowledge))
@@ -36,9 +35,8 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
         whole, tokens = 0, min(tokens, max(knowledge.settings.budget, tokens // 4))
         questions = [question]
         if opener is not None and read_question(question).leans:
-            before = history.opener(opener - 1)
-            asked = "" if before is None else ends_of(history.messages[before].text)
-            questions = [f"{asked} {question}", question, f"{context_of(history, opener)} {question}"]
+            asked, said = history.question(opener - 1), history.last_exchange(opener)
+            questions = [f"{asked} {question}", question, f"{said} {question}"]
         cut = partial(_retrieved, knowledge, questions)
     else:
         raise BadInput(f"Knowledge is text, a Slice or a Workspace, not {type(knowledge).__name__}.")

@@ -3,18 +3,14 @@
 import hashlib
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
+from ctxmode.chat.formats.anthropic import NOTHING_SAID
 from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of, written
 from ctxmode.chat.formats.messages import Message, Part, as_text
 from ctxmode.chat.formats.pairing import paired, without_halves
 from ctxmode.chat.log.history import History, is_compaction
-from ctxmode.chat.slices import ends_of, retold, squeezed, with_cut_parts
+from ctxmode.chat.slices import retold, squeezed
 from ctxmode.chat.window.explanation import LeftOut
 from ctxmode.chat.window.planner import Plan
-
-Slices = dict[int, tuple[Message, Message]]
-"""Old messages by position, each with its shrunk form."""
 
 
 class Session(NamedTuple):
@@ -22,7 +18,6 @@ class Session(NamedTuple):
     asking: int | None
     """Which of them opens the present turn."""
     cuts: list[LeftOut]
-    slices: Slices
 
 
 def standing(history: History, start: int, tokens: int) -> list[Message]:
@@ -31,74 +26,49 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
     floor = history.recall_floor
     for at in reversed([at for at in history.standing if floor <= at < start][-20:]):
         message = history.messages[at]
-        if message.role != "system":
-            message = (
-                message.with_parts(filter(is_compaction, message.parts)) if message.parts[1:] else message
-            )
+        if message.role != "system" and message.parts[1:]:
+            message = message.with_parts(filter(is_compaction, message.parts))
         if (key := message.text or as_text(message.raw)) not in kept and message.tokens <= tokens:
             kept[key], tokens = message, tokens - message.tokens
     in_order = list(kept.values())[::-1]
     return sorted(in_order, key=lambda message: message.role != "system")
 
 
-def session(
-    history: History,
-    plan: Plan,
-    format: str,
-    room: int,
-    known: Slices,
-    share: int,
-    *,
-    may_cut: bool,
-    is_last_resort: bool,
+def session(history: History, plan: Plan, format: str) -> Session:
+    """The recent messages. A window that starts inside a turn keeps that turn's opener."""
+    messages, start, opener = history.messages, plan.start, history.opener(plan.start)
+    held = [opener] if opener is not None and opener < start else []
+    shown = {at: messages[at] for at in held} | dict(enumerate(messages[start:], start))
+    cuts = []
+    for at in history.shrinking(min([*held, start]), plan.shrunk):
+        if at in shown:
+            shown[at] = history.shrunk(at)
+            cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - shown[at].tokens, at, at))
+    present, recent = history.opener(len(messages)), list(shown.values())
+    recent = paired(without_halves(recent) if cuts else recent, format, history.count)
+    return Session(recent, None if present is None else _place_of(shown[present], recent), cuts)
+
+
+def sliced(
+    history: History, plan: Plan, shown: Session, room: int, share: int, *, may_retell: bool
 ) -> Session:
-    """`share` is what the question keeps, however little room there is for the rest."""
-    messages, count = history.messages, history.count
-    opener, present = history.opener(plan.start), history.opener(len(messages))
-    held = [opener] if opener is not None and opener < plan.start else []
-    shown = [messages[at] for at in held] + messages[plan.start :]
-    slices, cuts = {}, []
-
-    def place(at: int) -> int:
-        return 0 if at in held else at - plan.start + len(held)
-
-    long = [at for at in held if history.shrinking(at, min(at + 1, plan.shrunk))]
-    for at in long + history.shrinking(plan.start, plan.shrunk):
-        whole, small = known.get(at, (None, messages[at]))
-        if whole is not messages[at]:
-            small = with_cut_parts(messages[at], history.shrunk_tokens, _question(history, at), count)
-        shown[place(at)], slices[at] = small, (messages[at], small)
-        cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - small.tokens, at, at))
-    asking = None if present is None else shown[place(present)]
-    shown = paired(without_halves(shown) if cuts else shown, format, count)
-    at_question = _place_of(asking, shown)
-    if may_cut and (tokens := tokens_of(shown)) > room:
-        later = sum(message.role == "user" for message in shown[at_question or 0 :])
-        question, uncut = _question(history, len(messages)), shown
-        asked = [part for part in asking.parts if part.kind == "text"] if asking else []
-        shown = squeezed(uncut, room, question, count, asked, share)
-        if tokens_of(shown) > room and is_last_resort and any(map(_has_result, uncut)):
-            said = [message for message in uncut if message.role in ("user", "system")]
-            said = squeezed(said, room // 3, question, count, asked, share)
-            shown, later = [*said, retold(uncut, room - tokens_of(said), question, count)], later + 1
-        asking = asking and [message for message in shown if message.role == "user"][-later]
-        at_question = _place_of(asking, shown := without_halves(shown))
-        saved = tokens - tokens_of(shown)
-        cuts.append(LeftOut("sliced to fit the budget", saved, plan.start, len(messages) - 1))
-    return Session(shown, at_question, cuts, slices)
+    """Cut to fit. `share` is what the question keeps, however little room there is for the rest."""
+    uncut, at, count = shown.messages, shown.asking, history.count
+    question, later = history.question(len(history.messages)), sum(m.role == "user" for m in uncut[at or 0 :])
+    asked = [] if at is None else [part for part in uncut[at].parts if part.kind == "text"]
+    cut = squeezed(uncut, room, question, count, asked, share)
+    if tokens_of(cut) > room and may_retell and any(p.kind == "result" for m in uncut for p in m.parts):
+        said = [message for message in uncut if message.role in ("user", "system")]
+        said = squeezed(said, room // 3, question, count, asked, share)
+        cut, later = [*said, retold(uncut, room - tokens_of(said), question, count)], later + 1
+    asking = None if at is None else [message for message in cut if message.role == "user"][-later]
+    cut, last = without_halves(cut), len(history.messages) - 1
+    gap = LeftOut("sliced to fit the budget", tokens_of(uncut) - tokens_of(cut), plan.start, last)
+    return Session(cut, _place_of(asking, cut), [*shown.cuts, gap])
 
 
 def _place_of(wanted: Message | None, messages: list[Message]) -> int | None:
     return next((at for at in reversed(range(len(messages))) if messages[at] is wanted), None)
-
-
-def _has_result(message: Message) -> bool:
-    return any(part.kind == "result" for part in message.parts)
-
-
-def _question(history: History, at: int) -> str:
-    opener = history.opener(at)
-    return "" if opener is None else ends_of(history.messages[opener].text)
 
 
 def with_material(history: History, shown: Session, head: Part, tail: Part) -> list[Message]:
@@ -112,12 +82,9 @@ def with_material(history: History, shown: Session, head: Part, tail: Part) -> l
         else:
             own = Message("user", [material], is_edited=True, tokens=material.tokens + MESSAGE_TOKENS)
             messages.insert(at or 0, own)
-    if (
-        messages
-        and messages[0].role == "assistant"
-        and shown.messages[0] is not history.messages[history.lead]
-    ):
-        messages.insert(0, written("user", Part("text", "(continue)"), history.count))
+    is_opened_by_reply = bool(messages) and messages[0].role == "assistant"
+    if is_opened_by_reply and shown.messages[0] is not history.messages[history.lead]:
+        messages.insert(0, written("user", Part("text", NOTHING_SAID), history.count))
     return messages
 
 
@@ -147,11 +114,3 @@ def _is_only_split(message: Message) -> bool:
 
 def _is_signed(part: Part) -> bool:
     return part.type in ("thinking", "redacted_thinking")
-
-
-def repeated(messages: list[Message], before: list[Message]) -> int:
-    """How many of the first messages are the previous window's too."""
-    for number, (one, other) in enumerate(zip(messages, before, strict=False)):
-        if one is not other and replace(one, at="", seen="") != replace(other, at="", seen=""):
-            return number
-    return min(len(messages), len(before))

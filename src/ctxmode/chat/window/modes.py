@@ -32,10 +32,9 @@ MODES = {
 }
 
 
-def policy_of(mode: str) -> Policy:
+def check_mode(mode: str) -> None:
     if not isinstance(mode, str) or mode not in MODES:
         raise UnknownMode(f"There is no window mode {mode!r}. Use one of: {', '.join(MODES)}.")
-    return MODES[mode]
 
 
 def first_where(places: list[int], low: int, high: int, holds: Callable[[int], bool]) -> int:

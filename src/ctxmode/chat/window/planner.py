@@ -9,9 +9,10 @@ import numpy as np
 from ctxmode.chat.formats.messages import FRAME_TOKENS, Message
 from ctxmode.chat.log.events import Moved
 from ctxmode.chat.log.history import History
+from ctxmode.chat.options import Options
 from ctxmode.chat.recall.quotes import Mask, Quotes, need_of, quote
 from ctxmode.chat.recall.scoring import Found, Memory, find
-from ctxmode.chat.slices import Text, ends_of, fitted
+from ctxmode.chat.slices import Text, fitted
 from ctxmode.chat.summary.facts import ESSENTIAL, Facts, summary_text
 from ctxmode.chat.window import modes
 
@@ -35,10 +36,8 @@ class Plan(NamedTuple):
 class Planner:
     """Holds what was worked out for earlier builds. It is all derived, and a shallow copy is a branch's."""
 
-    def __init__(self, mode: str, budget: int, max_turns: int | None, embedder: "Embedder | None") -> None:
-        self.policy, self._max_turns, self._embedder = modes.policy_of(mode), max_turns, embedder
-        self._settings, self._is_full = f"{mode} {budget} {max_turns}", mode == "full"
-        self._steps_turns = mode == "cache"
+    def __init__(self, options: Options, embedder: "Embedder | None") -> None:
+        self.policy, self.options, self._embedder = modes.MODES[options.mode], options, embedder
         self._memory, self._facts = Memory(), Facts()
         self._summary: tuple[object, Text] = None, Text()
         self._found: tuple[Message, Found] | None = None
@@ -46,7 +45,7 @@ class Planner:
 
     def plan(self, history: History, room: int, may_recall: bool) -> Plan:
         floor, first = history.floor, self._first_turn(history)
-        if self._is_full or (first == floor and history.cost(floor, 0) <= room):
+        if self.options.mode == "full" or (first == floor and history.cost(floor, 0) <= room):
             plan = Plan(floor)
         else:
             plan = self._settle(history, room, first)
@@ -62,25 +61,21 @@ class Planner:
 
     def summary_due(self, history: History, plan: Plan, room: int) -> tuple[int, int, int] | None:
         """Near the watermark: where a summary should end, the least it should take in, and its size."""
-        tokens, start = (
-            self._summary_tokens(room),
-            plan.moved.start if plan.moved else self._rest(history).start,
-        )
-        start, watermark = max(start, history.floor), (room - tokens) * self.policy.watermark
-        if not tokens:
+        if not (tokens := self._summary_tokens(room)):
             return None
+        start = max((plan.moved or self._rest(history)).start, history.floor)
+        watermark = (room - tokens) * self.policy.watermark
         if history.cost(start, plan.shrunk) > 0.8 * (watermark if start > history.floor else room):
             start = self._evicted(history, start, plan.shrunk, room - tokens, watermark * 0.8)
         return start, max(int(watermark) // 6, 1), int(tokens * 0.6)
 
     def _first_turn(self, history: History) -> int:
-        turns = self._max_turns
-        is_over = turns is not None and len(history.turns) > turns
-        return max(history.turns[-turns] if turns and is_over else 0, history.floor)
+        turns = self.options.max_turns
+        return max(history.turns[-turns] if turns and len(history.turns) > turns else 0, history.floor)
 
     def _rest(self, history: History) -> Moved:
         moves = history.moves
-        return moves[-1] if moves and moves[-1].settings == self._settings else Moved(0)
+        return moves[-1] if moves and moves[-1].settings == self.options.window else Moved(0)
 
     def _summary_tokens(self, room: int) -> int:
         wanted = max(int(room * self.policy.summary), min(room // 3, 120) if self.policy.summary else 0)
@@ -95,9 +90,8 @@ class Planner:
         start, shrunk, tokens = max(rest.start, floor), rest.shrunk, rest.summary_tokens
         reason = "over the budget" if start > first or first == floor else "beyond max_turns"
         if start < first:
-            start = (
-                history.turns[-max(round((self._max_turns or 1) * step), 1)] if self._steps_turns else first
-            )
+            kept = max(round((self.options.max_turns or 1) * step), 1)
+            start = history.turns[-kept] if self.options.mode == "cache" else first
         if self.policy.summary and history.summary:
             start = max(start, min(history.summary.length, modes.previous_turn(history)))
         if start > floor and not 0 < tokens <= room // 2:
@@ -107,10 +101,9 @@ class Planner:
             shrunk = modes.shrink(history, start, shrunk, limit * step)
         if history.cost(start, shrunk) > limit:
             tokens, reason = self._summary_tokens(room), "over the budget"
-            start = self._evicted(
-                history, start, shrunk, room - tokens, (room - tokens) * self.policy.watermark
-            )
-        moved = Moved(len(history.messages), start, shrunk, tokens, self._settings)
+            left = room - tokens
+            start = self._evicted(history, start, shrunk, left, left * self.policy.watermark)
+        moved = Moved(len(history.messages), start, shrunk, tokens, self.options.window)
         has_moved = step < 1 and (start, shrunk, tokens) != (rest.start, rest.shrunk, rest.summary_tokens)
         # The present turn comes before the summary, unless it must be sliced anyway.
         spare = room - history.cost(start, shrunk)
@@ -184,7 +177,7 @@ class Planner:
         asking = history.messages[opener]
         if not self._found or self._found[0] is not asking:
             self._memory = self._memory.of(history.messages[:opener], self._embedder)
-            self._found = asking, find(self._memory, asking, context_of(history, opener), self._embedder)
+            self._found = asking, find(self._memory, asking, history.last_exchange(opener), self._embedder)
             self._recalled = None, Plan(0)
         return self._found[1]
 
@@ -196,10 +189,3 @@ def _hidden(history: History, shrunk: int, opener: int, start: int) -> Mask:
     is_hidden[history.shrinking(start, min(shrunk, opener))] = True
     is_hidden[history.standing[: bisect_left(history.standing, opener)]] = False
     return is_hidden
-
-
-def context_of(history: History, opener: int) -> str:
-    """What was said in the turn before this one: its question and its last answer."""
-    before = history.opener(opener - 1)
-    places = {before, opener - 1} if before is not None else ()
-    return " ".join(ends_of(history.messages[at].text) for at in sorted(places))

@@ -67,10 +67,8 @@ class Turns(Struct):
         first = max(end - PAGE, 0)
         budget, mode = self.budget or about.max_context_len, self.mode or about.mode
         # Looking at a conversation must not send it to the summarizer in the settings.
-        chat, lead = (
-            ContextManager(about.max_turns, budget, mode, summarizer=False),
-            max(first - replaying.LEAD, 0),
-        )
+        chat = ContextManager(about.max_turns, budget, mode, summarizer=False)
+        lead = max(first - replaying.LEAD, 0)
 
         turns: list[Turn] = []
         sent: dict[tuple[str, str], int] = {}

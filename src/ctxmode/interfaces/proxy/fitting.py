@@ -16,7 +16,7 @@ from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.margins import first_guess, read_usage
 from ctxmode.chat.options import checked_name
-from ctxmode.chat.window.modes import policy_of
+from ctxmode.chat.window.modes import check_mode
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy.apis import Call, read_call
 from ctxmode.interfaces.proxy.replies import ReplyReader
@@ -101,7 +101,7 @@ class Fitter:
 
     def _fit(self, request: Request, call: Call) -> Fitted | None:
         mode = request.headers.get("x-ctxmode-window", "").strip().lower() or self._follower.options.mode
-        policy_of(mode)
+        check_mode(mode)
         name = request.headers.get("x-ctxmode-session", "").encode("latin-1").decode("utf-8", "replace")
         name, user = name and checked_name("session", name), self._user(request)
         try:
