@@ -45,6 +45,12 @@ _ENDS = {
     ),
     0: re.compile(r"\b(?:first|earliest|oldest|(?:log|output) (?:start|begin)s?)\b|第一|首次|最早|最先|最初"),
 }
+_EXTREMES = {
+    1: re.compile(
+        r"\b(?:(?:slow|long|larg|bigg|high|heavi)est|the most|most expensive)\b|最[慢久长大高多贵]|最耗"
+    ),
+    -1: re.compile(r"\b(?:fast|quick|short|small|low|cheap)est\b|最[快短小低少]|最便宜"),
+}
 
 
 class Asked(NamedTuple):
@@ -59,6 +65,8 @@ class Asked(NamedTuple):
     """A task's description, passed along as a hint, has many words that are beside the point."""
     end: int | None
     """0 when it asks for the earliest of something, and -1 for the latest."""
+    extreme: int
+    """1 when it asks for the greatest of some number, -1 for the least, or else 0."""
 
 
 def understand(question: str) -> Asked:
@@ -71,9 +79,16 @@ def understand(question: str) -> Asked:
         concepts = concepts if topic else [*concepts, _SIGNS_OF_FAILURE]
     pairs = [f"{left} {right}" for left, right in pairwise(_WORD.findall(folded)[:_MOST_CONCEPTS])]
     is_rambling = len(concepts) > _RAMBLING
-    end = next((end for end, words in _ENDS.items() if words.search(folded) and not is_rambling), None)
+    direct = "" if is_rambling else folded[:500]
     return Asked(
-        concepts, pairs, topic, is_about_failure, bool(_TOTALS.search(folded[:500])), is_rambling, end
+        concepts,
+        pairs,
+        topic,
+        is_about_failure,
+        is_about_totals=bool(_TOTALS.search(folded[:500])),
+        is_rambling=is_rambling,
+        end=next((end for end, words in _ENDS.items() if words.search(direct)), None),
+        extreme=next((sign for sign, words in _EXTREMES.items() if words.search(direct)), 0),
     )
 
 

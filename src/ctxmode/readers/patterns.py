@@ -63,7 +63,7 @@ def firsts_of(numbers: Numbers) -> list[int]:
 
 def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     """Number lines by their pattern. Lines of different kinds never share one."""
-    ids, ends, is_value = _words(lines)
+    ids, ends, is_value, is_wide = _words(lines)
     starts = np.concatenate([[0], ends[:-1] + 1])
     places = np.arange(len(ids)) - starts.repeat(ends - starts + 1) + 1
     placed = (np.frombuffer(random.Random(0).randbytes(8 * len(is_value)), np.int64) >> 24)[ids] * places
@@ -74,21 +74,34 @@ def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     loose = exact - placed[rarest] + places[rarest] * (kinds.max() + 1)
     keys, variants = np.unique(loose[np.unique(exact, return_index=True)[1]], return_counts=True)
     has_fixed_words = np.add.reduceat(~is_value[ids], starts, dtype=np.intp) > 2
-    is_variable = np.isin(loose, keys[variants >= _VARIANTS]) & has_fixed_words
+    # A Chinese word may be a whole message, so it takes more to show that it is a name.
+    needed = np.where(is_wide[ids[rarest]], 4 * _VARIANTS, _VARIANTS)
+    is_variable = (variants[keys.searchsorted(loose).clip(max=len(keys) - 1)] >= needed) & has_fixed_words
     return np.unique(np.where(is_variable, loose, exact), return_inverse=True)[1]
 
 
-def _words(lines: list[str]) -> tuple[Numbers, Numbers, NDArray[np.bool_]]:
-    """Every word's number, with values blanked; where each line ends; and which numbers say nothing."""
+def _words(lines: list[str]) -> tuple[Numbers, Numbers, NDArray[np.bool_], NDArray[np.bool_]]:
+    """Each word's number, values blanked; each line's end; which numbers say nothing; which are not ASCII."""
     text = ("\n".join(lines) + "\n").encode("utf-8", "replace").translate(_PLAIN)
-    words = text.replace(b"\n", b" \0 ").split()
+    words = _parted(text).replace(b"\n", b" \0 ").split()
     raw = numbered(words)
     distinct = b"\n".join([words[first] for first in firsts_of(raw)]).decode()
     blanked = _VALUE.sub("0", distinct).split("\n")
     ids = numbered(blanked)[raw]
     vocabulary = list(dict.fromkeys(blanked))
     is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
-    return ids, np.flatnonzero(ids == vocabulary.index("\0")), is_value
+    is_wide = ~np.fromiter(map(str.isascii, vocabulary), bool)
+    return ids, np.flatnonzero(ids == vocabulary.index("\0")), is_value, is_wide
+
+
+def _parted(text: bytes) -> bytes:
+    """Chinese has no spaces. Put one for each of its marks, and wherever it meets other text."""
+    if text.isascii():
+        return text
+    for mark in "，：；、（）【】“”「」":
+        text = text.replace(mark.encode(), b" ")
+    codes = np.frombuffer(text, np.uint8)
+    return bytes(np.insert(codes, np.flatnonzero(np.diff(codes > 127)) + 1, ord(" ")))
 
 
 def occurrence(groups: Numbers) -> Numbers:

@@ -1,5 +1,6 @@
 """outputs/ holds real runs of small projects, but for Maven's and Gradle's, which follow real logs' form."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -135,3 +136,14 @@ def test_the_source_under_a_repeated_warning_is_left_out(workspace):
     warnings.insert(70, "a.c:72:39: error: no member named 'cost'\n   72 | return it->cost;\n")
     text = workspace.slice("".join(warnings).encode(), budget=400).text
     assert "it->cost" in text and text.count("int spare") <= 1
+
+
+def test_a_failed_commands_records_show_what_led_to_the_failure(workspace):
+    def report(name, output, action):
+        lines = [{"Action": "output", "Test": name, "Output": output}, {"Action": action, "Test": name}]
+        return "".join(json.dumps(line) + "\n" for line in lines)
+
+    reports = [report(name, "fine", "pass") for name in NAMES]
+    reports.insert(70, report("total", "got 7, want 10", "fail"))
+    source = workspace.capture("".join(reports), About("go test -json", exit_code=1))
+    assert "want 10" in workspace.slice(source, budget=300).text

@@ -61,3 +61,22 @@ def test_search_finds_an_event_with_its_trace(workspace):
     event = ["2024-03-01 10:20:00 ERROR payment callback was lost", *TRACES["python"]]
     workspace.capture(journal(lambda n: f"served {n}", *event))
     assert "\n".join(event) in workspace.search("PoolError")[0].text
+
+
+@pytest.mark.parametrize(
+    "form", ["用户【{}】登录成功，会话已建立", "登录成功，用户：{}，来源：网页", "用户[{}]登录成功，已放行"]
+)
+def test_chinese_lines_that_differ_in_a_name_are_folded(workspace, form):
+    names = [family + given for family in "张李王赵钱孙周吴" for given in "伟芳娜敏静丽强磊军洋"]
+    lines = [f"2026-03-01 10:00:00 {form.format(name)}" for name in names * 3]
+    lines.insert(100, "2026-03-01 10:00:00 配置已重新加载")
+    text = workspace.slice("\n".join(lines).encode(), budget=200).text
+    assert "×240 like this" in text and "配置已重新加载" in text
+
+
+def test_different_chinese_messages_of_one_logger_are_not_folded(workspace):
+    messages = ["订单创建成功", "库存已扣减", "支付完成", "已通知仓库", "发票已开具"] * 100 + [
+        "已切换到备用通道"
+    ]
+    log = "".join(f"2026-03-01 10:00:00 INFO [main] shop.OrderService - {one}\n" for one in messages)
+    assert "备用通道" in workspace.slice((log + log[:2000]).encode(), budget=500).text

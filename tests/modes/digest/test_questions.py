@@ -167,3 +167,25 @@ def test_a_rare_synonym_of_a_common_word_is_not_telling(workspace):
     lines += [f"the warning {a}{b} is old" for a in "xyz" for b in "qrs"]
     lines.insert(40, "warn when a name is shadowed by another one that is declared later")
     assert "shadowed" in workspace.slice("\n".join(lines).encode(), "shadow warning", budget=90).text
+
+
+def access_line(n):
+    took = "9.8s" if n == 555 else f"{20 + n * 7 % 900}ms"
+    size = 3 if n == 123 else 500 + n * 13 % 99
+    return f'10.0.0.{n % 200} [01/Mar/2026:10:00:{n % 60:02}] "GET /orders/{n} HTTP/1.1" 200 {size} {took}'
+
+
+@pytest.mark.parametrize(
+    ("question", "order"),
+    [("which request was the slowest?", 555), ("哪个请求耗时最长", 555), ("the smallest response", 123)],
+)
+def test_the_extreme_of_a_number(workspace, question, order):
+    log = "\n".join(map(access_line, range(1000))).encode()
+    assert f"/orders/{order} " in workspace.slice(log, question, budget=250).text
+
+
+def test_the_extreme_among_the_records_that_match(workspace):
+    orders = [{"id": n, "state": "refunded" if n % 9 else "paid", "sum": n * 7919 % 1009} for n in range(900)]
+    largest = max((order for order in orders if order["state"] == "paid"), key=lambda order: order["sum"])
+    text = workspace.slice(json.dumps(orders).encode(), "the largest paid one", budget=250).text
+    assert json.dumps(largest) in text

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
+from ctxmode.modes.digest.extremes import lift_extremes
 from ctxmode.modes.digest.folders import outline
 from ctxmode.modes.digest.lines import plan_lines
 from ctxmode.modes.digest.oversize import open_oversize
@@ -20,6 +21,7 @@ from ctxmode.types import Slice, Unit
 NO_MATCH = "nothing matches the question"
 _NAMED_RANGES = 3
 _GAPS_TOKENS = 24  # the marks before and after a unit
+_WRITTEN = ("code", "markdown", "html", "prose", "git-log")  # their numbers are not measurements
 
 Ranges = tuple[tuple[int, int], ...]
 
@@ -34,7 +36,9 @@ def cut(source: Source, request: Request[Any], ranking: Bm25, pointer: str) -> S
     if reading.format == "log" or not reading.units:
         plan = plan_lines(source, request, ranking, asked)
     else:
-        plan = plan_units(reading, ranking, asked)
+        plan = plan_units(reading, ranking, asked, has_failed=bool(source.about.exit_code))
+    if asked and asked.extreme and plan.units and reading.format not in _WRITTEN:
+        lift_extremes(plan, ranking, asked)
     head = _head(source, request, NO_MATCH if asked and not plan.is_answer else "", plan.summary)
     room = budget - count_tokens(head) - _GAPS_TOKENS
     open_oversize(plan, ranking, asked if plan.is_answer else None, room, has_markup=reading.format == "html")

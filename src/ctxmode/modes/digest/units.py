@@ -20,6 +20,7 @@ _FLOOR = 0.25  # of the best match's score
 _COMPARED = 2000
 # How much of a match's score the next unit of the same function or section gets.
 _SAME_TITLE = {"code": 0.7, "markdown": 0.55, "html": 0.55, "prose": 0.45}
+_REPORTS_FAILURE = re.compile(r'": ?"(?:fail(?:ed)?|error|fatal)"')
 _CONSTANT = re.compile(r"\b_*[A-Z][A-Z\d_]{3,}\b")
 _SET = re.compile(
     rf"^(?:#define | {{0,4}}(?:\w+ ){{0,5}}(?=\w+(?::[^=\n]{{1,40}})? ?=[^=]))({_CONSTANT.pattern})", re.M
@@ -27,9 +28,13 @@ _SET = re.compile(
 _IN_ORDER = ("git-log", "jsonl", "table")  # of time: git's newest first, the others' last
 
 
-def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None) -> Plan:
+def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None, *, has_failed: bool) -> Plan:
     units = list(reading.units)
     weights = np.array([unit.weight for unit in units])
+    if has_failed and reading.format == "jsonl":
+        # As in `go test -json`, the cause stands in the records before the one that reports a failure.
+        reports = [_REPORTS_FAILURE.search(unit.text) is not None for unit in units]
+        weights = np.maximum(weights, backward(weights * reports, 0.9))
     if not asked:
         return Plan(units, weights, False, reading.summary)
     scores, alone = answer_scores(ranking, units, asked, reach=0.3)
