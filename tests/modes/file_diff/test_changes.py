@@ -213,3 +213,10 @@ def test_a_property_is_known_however_it_is_spelt(workspace, key):
 
 def in_words(changes):
     return [said.text for said in Wording(Settings()).say(changes)]
+
+
+@pytest.mark.parametrize("key", ["id", "name"])
+def test_items_that_share_a_label_are_matched_by_content(key):
+    items = [{key: "row", "v": n, "w": n} for n in range(4)]
+    changes = diff(items, [items[1], items[2] | {"w": 9}, items[3]])
+    assert [(change.op, change.path) for change in changes] == [("remove", "/0"), ("replace", "/1/w")]

@@ -3,7 +3,7 @@
 import json
 import marshal
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -39,6 +39,11 @@ class Change(Struct):
         if self.op in ("move", "copy"):
             return {"op": self.op, "from": self.source, "path": self.path}
         return {"op": self.op, "path": self.path} | ({} if self.op == "remove" else {"value": self.value})
+
+
+class _Label(NamedTuple):
+    kind: str
+    text: str
 
 
 class _Place(NamedTuple):
@@ -141,6 +146,13 @@ def _lists(old: list[Any], new: list[Any], place: _Place, changes: list[Change])
 def _match(old: list[Any], new: list[Any]) -> dict[int, int]:
     """For each new item that has one, the position of the old item that it was."""
     before, after = list(map(_identity, old)), list(map(_identity, new))
+    # An id or a name that several items share tells nothing.
+    shared = {own for side in (before, after) for own, count in Counter(side).items() if count > 1}
+    for side, items in ((before, old), (after, new)) if shared else ():
+        side[:] = [
+            _content(item) if own in shared and type(own) is _Label else own
+            for own, item in zip(side, items, strict=True)
+        ]
     anchors = align(before, after)
     origins = {at: origin for origin, at in anchors}
     spare: defaultdict[Hashable, list[int]] = defaultdict(list)
@@ -152,8 +164,8 @@ def _match(old: list[Any], new: list[Any]) -> dict[int, int]:
     taken, i, j = set(origins.values()), 0, 0
     for origin, at in [*anchors, (len(old), len(new))]:
         if i < origin and j < at:  # items without an id that stand in the same gap were edited
-            gone = [one for one in range(i, origin) if one not in taken and not id_of(old[one])]
-            come = [one for one in range(j, at) if one not in origins and not id_of(new[one])]
+            gone = [one for one in range(i, origin) if one not in taken and not _is_id(before[one])]
+            come = [one for one in range(j, at) if one not in origins and not _is_id(after[one])]
             origins |= _edited(old, new, gone, come)
         i, j = origin + 1, at + 1
     plain = not any(type(item) in (dict, list) for item in old + new) and len(old) == len(new)
@@ -184,8 +196,12 @@ def _likeness(old: Any, new: Any) -> int:
 
 def _identity(item: Any) -> Hashable:
     if found := id_of(item):
-        return "id", found
-    return ("name", name) if (name := name_of(item)) else _content(item)
+        return _Label("id", found)
+    return _Label("name", name) if (name := name_of(item)) else _content(item)
+
+
+def _is_id(identity: Hashable) -> bool:
+    return type(identity) is _Label and identity.kind == "id"
 
 
 def _content(value: Any) -> Hashable:

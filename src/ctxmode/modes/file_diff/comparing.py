@@ -1,12 +1,10 @@
 """Writes patches: of two texts, and for `git apply`. And applies one file's."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from ctxmode.modes.file_diff.alignment import align
 from ctxmode.readers.patch import FilePatch, Patch, path_of
-from ctxmode.text.masking import MASK
 
 _CONTEXT = 3  # lines
 _Edit = tuple[int, int, int, int]
@@ -34,8 +32,7 @@ def file_header(path: str) -> str:
     return "diff --git {} {}\n".format(*_names(path))
 
 
-def for_git_apply(patch: Patch, files: list[FilePatch]) -> str | None:
-    """None if applying it would write a mask in place of a secret."""
+def for_git_apply(patch: Patch, files: list[FilePatch]) -> str:
     lines: list[str] = []
     for file in files:
         own = patch.lines[file.first - 1 : file.last]
@@ -47,8 +44,7 @@ def for_git_apply(patch: Patch, files: list[FilePatch]) -> str | None:
                     own[at] = f"{line[:4]}{old if line[0] == '-' else new}\t"
             own[0] = f"diff --git {old} {new}"
         lines += own
-    text = "\n".join([*lines, ""])
-    return None if MASK in text and re.search(rf"(?m)^\+.*{re.escape(MASK)}", text) else text
+    return "\n".join([*lines, ""])
 
 
 def _lacks_prefixes(header: str, file: FilePatch) -> bool:

@@ -1,5 +1,6 @@
 """The slice of a patch, or of two versions of a file."""
 
+import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -15,6 +16,7 @@ from ctxmode.modes.file_diff.recognising import operations_of, patch_of
 from ctxmode.modes.file_diff.relocating import diff
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
 from ctxmode.modes.file_diff.wording import Wording
+from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
@@ -121,9 +123,18 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
     made = layout.cut(head, request.budget, ranking, request.question, address)
     operations = files[0]["operations"] if len(files) == 1 else None
     made.data = DiffData(
-        files=files, patch=for_git_apply(patch, chosen), operations=operations, changes=sentences
+        files=files,
+        patch=_unless_masked(for_git_apply(patch, chosen), request),
+        operations=operations,
+        changes=sentences,
     )
     return made
+
+
+def _unless_masked(patch: str, request: Request[DiffParams]) -> str | None:
+    """Applying it must not write a mask in place of a secret."""
+    is_masked = MASK in patch and request.settings.section("masking", MaskingSettings).secrets
+    return None if is_masked and re.search(rf"(?m)^\+.*{re.escape(MASK)}", patch) else patch
 
 
 def _narrowed(patch: Patch, wanted: str) -> list[FilePatch]:
