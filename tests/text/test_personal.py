@@ -82,3 +82,9 @@ def test_no_surrounding_text_shields_a_phone_number(phone, around):
     masked = masker.text(f"{around}{phone}{around}")
     assert phone not in masked
     assert masker.text(masked) == masked
+
+
+def test_numbers_that_a_scan_ran_together():
+    numbers = ("13800138000", "110105194912310021", "13900139000")
+    assert masker.text("".join(numbers)) == "".join(map(masker.text, numbers))
+    assert "1234" not in masker.text("收款账户：123456789012")

@@ -41,10 +41,12 @@ _SHAPES = re.compile(
 _UNBROKEN = re.compile(
     r"(?P<id>[1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX])|(?P<card>[3-6]\d{12,18})|(?P<phone>(?:86)?1[3-9]\d{9})"
 )
+_JOINED = re.compile(r"[1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]|1[3-9]\d{9}")
 _COUNTRY = re.compile(r"^\(?(?:(?:\+|00)?86(?=\D*1(?:\D*\d){10}$)|\+1|1(?=[ .(-]))")
 _LETTERED = re.compile(r"[A-Z](?<![A-Za-z0-9].)(?:[A-Z]?\d{6}[(（][\dA][)）]|[12]\d{8}(?![A-Za-z0-9]))")
 _NAMES = (
     r"身[份分][证證]|[证證]件|[护護]照|手[机機]|[电電][话話]|座[机機]|[联聯][系繫]方式|[银銀]行卡|[卡账帐賬帳][号號]|"
+    r"[账帐賬帳][户戶]|通行[证證]|社保|account[ _-]?n[ou]|"
     r"phone|mobile|passport|identity|(?:id|bank|credit|debit)[ _-]?card|card[ _-]?n[ou]|bank[ _-]?acc|"
     r"national[ _-]?id|(?<![a-z])(?:tel|cell|fax|ssn|iban|sfz|card|id[ _-]?(?:no|number))(?![a-z])"
 )
@@ -163,6 +165,10 @@ class Masker:
         whole = None if re.search(r"[.(+]", plain) else _UNBROKEN.fullmatch(_bare(plain))
         if whole and (whole.lastgroup != "card" or _passes_luhn(whole[0])):
             return self._number(whole.lastgroup or "", whole[0])
+        if (
+            len(plain) >= 22 and "".join(joined := _JOINED.findall(plain)) == plain
+        ):  # a table's cells, scanned
+            return "".join(map(self.numbers, joined))
         parts, done = [], 0
         for found in _SHAPES.finditer(plain):
             start = found.start() + (found[0].startswith("(") and ")" not in found[0])

@@ -182,3 +182,11 @@ def test_a_default_flow_may_stand_before_its_gateway(workspace):
         workspace.slice(f"{xml}</definitions>".encode(), step="a").data["next_steps"][0]["when"]
         == "otherwise"
     )
+
+
+def test_a_link_event_is_followed(workspace):
+    link = '<intermediate{0}Event id="{0}"><linkEventDefinition name="L"/></intermediate{0}Event>'.format
+    flows = '<sequenceFlow sourceRef="a" targetRef="Throw"/><sequenceFlow sourceRef="Catch" targetRef="b"/>'
+    nodes = f'<userTask id="a"/>{link("Throw")}{link("Catch")}<userTask id="b"/>'
+    xml = f'<definitions xmlns="x/BPMN/y"><process>{nodes}{flows}</process></definitions>'
+    assert [one["id"] for one in workspace.slice(xml.encode(), step="a").data["next_steps"]] == ["b"]

@@ -29,6 +29,7 @@ class _Builder:
     def __init__(self) -> None:
         self.nodes: Definition = {}
         self.flows: list[tuple[str, str, Flow]] = []
+        self.links: dict[str, str] = {}
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.CharacterDataHandler, self.parser.EntityDeclHandler = self._text, self._entity
@@ -58,6 +59,8 @@ class _Builder:
             )
         elif within and tag.endswith("EventDefinition"):
             self.nodes[within].trigger = tag.removesuffix("EventDefinition")
+            if tag == "linkEventDefinition":
+                self.links[within] = name or self.nodes[within].name
         elif within and tag == "fieldsPermission" and attributes.get("permission") == "3":
             self.nodes[within].hidden.append(attributes.get("field", ""))
         elif within and tag == "formProperty" and attributes.get("readable") == "false":
@@ -96,6 +99,13 @@ def read_bpmn(text: str) -> Definition:
             flow.name = flow.name or "otherwise" * (key in builder.defaults)
             flow.condition = " ".join(flow.condition.split())
             nodes[source].flows.append(flow)
+    # A link event goes on at the one that catches its name.
+    catches = {
+        name: key for key, name in builder.links.items() if nodes[key].kind == "intermediateCatchEvent"
+    }
+    for key, name in builder.links.items():
+        if nodes[key].kind == "intermediateThrowEvent" and name in catches:
+            nodes[key].flows.append(Flow(catches[name]))
     return nodes
 
 
@@ -112,7 +122,7 @@ def following(nodes: Definition, start: str) -> list[Next]:
     crossed = set()
     for key, when, parallel in waiting:
         node = nodes[key]
-        if node.kind.endswith("Gateway"):
+        if node.kind.endswith("Gateway") or node.trigger == "link":
             onward = list(_ways_out(nodes, key, when, parallel))
         elif node.kind in _SUBPROCESSES:
             starts = [own for own, n in nodes.items() if n.inside == key and n.kind == "startEvent"]
