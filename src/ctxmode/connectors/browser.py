@@ -106,7 +106,8 @@ def measure(document: Document, job: Job, settings: Settings) -> dict[str, Scene
         except OSError as error:
             raise Unavailable(f"Cannot start {program}: {error.strerror}.") from None
     if not (found := re.search(r"<output>(.*)</output>", done.stdout.decode("utf-8", "replace"), re.DOTALL)):
-        raise Unavailable(f"{program} measured nothing (exit {done.returncode}).")
+        said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2][-200:]
+        raise Unavailable(f"{program} measured nothing (exit {done.returncode}). {said}")
     try:
         return msgspec.json.decode(unescape(found[1]), type=dict[str, Scene])
     except msgspec.MsgspecError:

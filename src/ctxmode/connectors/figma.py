@@ -53,13 +53,10 @@ class _File:
         except httpx2.ReadTimeout:
             raise _Failed("Figma did not answer in time. Raise `timeout` under [figma].") from None
         except httpx2.HTTPError as error:
-            raise Unavailable(
-                f"Cannot reach Figma at {self._client.base_url.host}: {type(error).__name__}."
-            ) from None
+            host = self._client.base_url.host
+            raise Unavailable(f"Cannot reach Figma at {host}: {type(error).__name__}.") from None
         except (msgspec.DecodeError, RecursionError):
-            raise Unavailable(
-                "Figma's answer is not a JSON object. Check `base_url` under [figma]."
-            ) from None
+            raise Unavailable("Figma's answer is not a JSON object. Check [figma] base_url.") from None
 
     def optional(self, path: str, field: str, *spared: type[Exception]) -> Any:
         """What only some plans and tokens may read."""
@@ -69,10 +66,8 @@ class _File:
     def _refusal(self, reply: httpx2.Response, content: bytearray) -> Exception:
         status, headers = reply.status_code, reply.headers
         if status == 429:
-            wait, plan = (
-                headers.get("Retry-After", "60")[:20],
-                headers.get("X-Figma-Plan-Tier", "unknown")[:20],
-            )
+            wait = headers.get("Retry-After", "60")[:20]
+            plan = headers.get("X-Figma-Plan-Tier", "unknown")[:20]
             hours = f" ({int(wait) // 3600} hours)" if wait.isdecimal() and int(wait) >= 7200 else ""
             is_monthly = plan == "starter" or headers.get("X-Figma-Rate-Limit-Type") == "low"
             return Unavailable(
@@ -90,9 +85,7 @@ class _File:
                 "It must not have expired, and needs file_content:read and access to the file."
             )
         if status == 404:
-            return NotFound(
-                f"Figma has no file {self._key}, or not in that version ({cause}). Check the link."
-            )
+            return NotFound(f"Figma has no file {self._key}, or no such version ({cause}). Check the link.")
         return (Unavailable if reply.is_redirect else _Failed)(f"Figma answered {cause} for {self._key}.")
 
 
@@ -151,9 +144,7 @@ def _current(file: _File, origins: list[str], stored: list[Version], node: str, 
         origin, reply = origins[0], file.get("", version=pinned, **_IN_FULL)
     except (_Failed, TooLarge) as error:
         if not re.fullmatch(r"I?\d+:\d+[\d:;I]*", node):
-            raise Unavailable(
-                f"{error} If the file is too large to send, give a node's id or link."
-            ) from None
+            raise Unavailable(f"{error} If the file is too large, give a node's id or link.") from None
         origin, reply = origins[1], _nodes(file, node, pinned)
     saved = file.optional("/versions", "versions", Unavailable) or []
     version = str(_field(reply, "version") or "")

@@ -195,6 +195,12 @@ def test_a_layer_whose_class_is_not_text_does_not_stop_search(workspace):
     assert workspace.search("nothing") == []
 
 
+def test_boxes_that_only_sketch_could_lay_out_are_marked(workspace):
+    master = button("M", "Button", tint("#000000")) | {"groupLayout": {"axis": 0, "layoutAnchor": 0}}
+    instance = layer("I", "Wide", "symbolInstance", (0, 0, 300, 40), symbolID="SM")
+    assert "inner-boxes:approximate" in workspace.slice(sketch(master, instance), node="I").text
+
+
 def test_a_stack_as_sketch_reads_it(workspace):
     padding = {"topPadding": 4, "leftPadding": 8, "rightPadding": 99, "paddingSelection": 1}
     stack = {"groupLayout": {"flexDirection": 1, "alignItems": 5}, "booleanOperation": 0}

@@ -75,9 +75,8 @@ def _between(element: Element, steps: Iterable[Step], wanted: Wanted) -> Iterato
             found = [] if before == element else wanted.among(differences(before, element))
         if found:
             at = undone.at and _moment(msgspec.convert(undone.at, datetime))
-            yield replace(
-                undone, at=at, after=_moment(version.captured), before=version.handle, differences=found
-            )
+            after = _moment(version.captured)
+            yield replace(undone, at=at, after=after, before=version.handle, differences=found)
         if before is None:
             return
         element = before

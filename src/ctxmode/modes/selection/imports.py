@@ -36,13 +36,12 @@ def _modules(imported: Import, folder: str, project: str) -> Iterator[tuple[list
     names = {originals.get(name, name): members for name, members in imported.names.items()}
     if script := re.search(r"""["'](\.\.?/[^"']+?)(?:\.[cm]?[jt]sx?)?["']""", statement):
         is_whole = "{" not in statement  # `import * as cart`, or `cart = require(…)`
-        yield (
-            [f"{folder}/{script[1]}{end}" for end in _SCRIPT_ENDINGS],
-            set(names).union(*names.values() if is_whole else ()),
-        )
+        members = set[str]().union(*names.values()) if is_whole else set()
+        yield [f"{folder}/{script[1]}{end}" for end in _SCRIPT_ENDINGS], names.keys() | members
     elif python := re.match(r"from\s+(\.*)([\w.]*)|import [\w., ]+$", statement):
         dots, package = python[1] or "", python[2] or ""
         starts = [folder + "/.." * (len(dots) - 1)] if dots else [project, f"{project}/src", folder]
-        for name, wanted in ({"": set(names) if python[2] is not None else set()} | names).items():
+        # Each name may be a definition in the package, or a module whose members are used.
+        for name, wanted in ({"": set(names) if dots or package else set()} | names).items():
             module = f"{package}.{name}".strip(".").replace(".", "/")
             yield [f"{start}/{module}{end}" for start in starts for end in (".py", "/__init__.py")], wanted

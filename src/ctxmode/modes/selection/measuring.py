@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from ctxmode.connectors.browser import Document, Job, Measured, Scene
-from ctxmode.modes.selection.stylesheets import Loader, Styles, based
+from ctxmode.modes.selection.stylesheets import Loader, Styles, base_of, based
 from ctxmode.readers.designs import geometry
 from ctxmode.readers.designs.cascade import INHERITED, Style, forceable
 from ctxmode.readers.designs.css_conditions import Screen
@@ -56,17 +56,15 @@ def document_for(page: Source, styles: list[Styles], loader: Loader, screen: Scr
         )
 
     tree = LexborHTMLParser(page.text)
-    images = [(node, node.attributes["src"] or "data:,") for node in tree.css("img[src]:not(noscript *)")]
-    images = [
-        (n, src if src[:5] == "data:" else inlined(page, based(tree, src), _IMAGES)) for n, src in images
-    ]
+    base, unseen = base_of(tree), {node.mem_id for node in tree.css("noscript img, img:not([src])")}
     for node in tree.css("link, base, meta, iframe, frame, object, embed, source, img, style"):
+        address = based(base, node.attributes.get("src") or "data:,")
         for name in _LOADING & node.attributes.keys():
             del node.attrs[name]
         if node.tag == "style":
             node.attrs["media"] = "not all"
-    for node, address in images:
-        node.attrs["src"] = address
+        elif node.tag == "img" and node.mem_id not in unseen:
+            node.attrs["src"] = address if address.startswith("data:") else inlined(page, address, _IMAGES)
     return Document(tree.html or "", [with_fonts(own) for own in styles], *screen)
 
 
@@ -91,20 +89,18 @@ def measured(page: Page, styles: list[Style], scene: Scene) -> list[Element]:
         look = replace(written, layout=dict(written.layout), style=dict(written.style))
         said, inherited = written.properties, {} if outer is None else tables[outer]
         for name, value in tables[own].items():
-            is_new = name not in said and (
-                name in style.values  # by a container query
-                or (
-                    value not in _USUAL.get(name, (value,))
-                    and not value.startswith("0px none")
-                    and (name not in INHERITED or value != inherited.get(name))
-                    # A side or a shorthand that was written already says it.
-                    and not any(one.startswith(name + "-") or name.startswith(one + "-") for one in said)
-                )
-            )
+            is_unusual = value not in _USUAL.get(name, (value,)) and not value.startswith("0px none")
+            is_own = name not in INHERITED or value != inherited.get(name)
+            # A side or a shorthand that was written already says it.
+            is_implied = any(one.startswith(name + "-") or name.startswith(one + "-") for one in said)
             # The browser knows nothing of a variable that is broken, or that only a file of tokens defines.
             used = written.tokens.get(name, ())
             is_known = all(one.value and all("--" in step for step in one.chain) for one in used)
-            if value and (is_new or (name in said and is_known and not _AS_WRITTEN.match(name))):
+            if name in said:
+                is_shown = is_known and not _AS_WRITTEN.match(name)
+            else:  # a container query may have set it, or the browser's own styles
+                is_shown = name in style.values or (is_unusual and is_own and not is_implied)
+            if value and is_shown:
                 set_property(look, name, value)
         return look
 

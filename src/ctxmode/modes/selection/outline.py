@@ -65,9 +65,8 @@ def _find_model(line: Line, models: list[Line]) -> None:
         found, restyled = [], 0
         for one in differences(model.element, element):
             found.append(one)
-            restyled += (
-                least if one.property in (PRESENCE, "visible") else one.property not in PLACE_AND_WORDS
-            )
+            is_another_shape = one.property in (PRESENCE, "visible")
+            restyled += least if is_another_shape else one.property not in PLACE_AND_WORDS
             if restyled >= least or len(found) > _MOST_DIFFERENCES:
                 break
         else:

@@ -112,9 +112,8 @@ class _Reader:
         for name, state in STATES.items():
             if name in drawn:
                 _add_state(chosen, name, list(differences(chosen, drawn[name][page.chosen])))
-            _add_inner_states(
-                page, elements, name, in_state[name], page.styles_in(state, with_descendants=True)
-            )
+            all_in_state = page.styles_in(state, with_descendants=True)
+            _add_inner_states(page, elements, name, in_state[name], all_in_state)
         path = [node.bare.name for node in page.nodes[: page.chosen + 1]]
         return path, page.elements(page.styles)[page.chosen], chosen
 
@@ -123,9 +122,7 @@ class _Reader:
         try:
             nodes = tree.css(selector)
         except SelectolaxError:
-            raise BadInput(
-                f"{selector[:100]!r} is not a CSS selector. Write one such as #id or nav > .item."
-            ) from None
+            raise BadInput(f"{selector[:100]!r} is not a CSS selector, such as #id or nav > .item.") from None
         if not nodes:
             classes = " ".join(node.attributes["class"] or "" for node in tree.css("[class]")).split()
             known = {f"#{node.id}" for node in tree.css("[id]")} | {f".{name}" for name in classes}

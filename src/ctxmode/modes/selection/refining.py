@@ -14,10 +14,8 @@ from ctxmode.readers.designs.values import keyword
 if TYPE_CHECKING:
     from ctxmode.modes.selection.tokens import DesignSystem
 
-_GROUPS = frozenset(
-    {"text", "box", "layout", "style", "attributes", "states", "tokens", "history", "children"}
-)
 _ALONGSIDE = frozenset({"states", "tokens", "history"})
+_GROUPS = _ALONGSIDE | {"text", "box", "layout", "style", "attributes", "children"}
 _TYPOGRAPHY = (
     "font line-height letter-spacing text-align text-case text-transform text-decoration text-style runs"
 )
@@ -65,9 +63,7 @@ class Wanted:
             return list(found)
         groups = {"text": "text", "position": "box", "size": "box"}
         return [
-            one
-            for one in found
-            if one.property == PRESENCE or self.has(one.property, groups.get(one.property, ""))
+            d for d in found if d.property == PRESENCE or self.has(d.property, groups.get(d.property, ""))
         ]
 
 

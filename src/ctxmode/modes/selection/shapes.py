@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from ctxmode.readers.designs.element import Binding, Difference, Element
 from ctxmode.settings.files import Section
 
+_SIZE = r"^[1-9]\d{1,3}x[1-9]\d{1,3}$"
+
 
 class SelectionParams(Section, frozen=True):
     node: Annotated[
@@ -20,12 +22,8 @@ class SelectionParams(Section, frozen=True):
     design_system_version: Annotated[str | int | float, Meta(description="Which version of the tokens.")] = ""
     theme: Annotated[str, Meta(description="The modes of the tokens to use, such as `dark`.")] = ""
     edits: Annotated[str, Meta(description="A file of recorded edits, for the history.")] = ""
-    viewport: Annotated[str, Meta(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}$", description="For HTML.")] = (
-        "1280x800"
-    )
-    browser: Annotated[
-        bool, Meta(description="For HTML: whether to measure in Chromium, if it is there.")
-    ] = True
+    viewport: Annotated[str, Meta(pattern=_SIZE, description="For HTML.")] = "1280x800"
+    browser: Annotated[bool, Meta(description="For HTML: whether to measure in Chromium.")] = True
 
 
 class Change(Struct):

@@ -35,11 +35,13 @@ def _parsed(text: str, source: Source) -> Styles:
     return Styles(text, known.get(text) or known.setdefault(text, Sheet(text)), source)
 
 
-def based(tree: LexborHTMLParser, address: str) -> str:
-    """An address of the page's, after its `<base>`."""
-    base = tree.head.css_first("base[href]") if tree.head else None
-    folder = "".join((base.attributes["href"] or "").rpartition("/")[:2]) if base else ""
-    return address if address.startswith("/") or ":" in address else folder + address
+def base_of(tree: LexborHTMLParser) -> str:
+    base = tree.css_first("base[href]")
+    return "".join((base.attributes["href"] or "").rpartition("/")[:2]) if base else ""
+
+
+def based(base: str, address: str) -> str:
+    return address if address.startswith("/") or ":" in address else base + address
 
 
 class Loader:
@@ -80,11 +82,11 @@ class Loader:
                 yield from from_address(own.source, address, tuple(dict.fromkeys(within)))
             yield own
 
-        found: list[Styles] = []
+        found, base = list[Styles](), base_of(tree)
         for node in tree.css(_STYLES):
             within = (f"@media {media}",) if (media := node.attributes.get("media")) else ()
             if node.tag == "link":
-                found += from_address(page, based(tree, node.attributes["href"] or ""), within)
+                found += from_address(page, based(base, node.attributes["href"] or ""), within)
             else:
                 found += with_imports(_parsed(wrapped(node.text(), within), page))
         return found

@@ -149,9 +149,7 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
         raise NotFound(f"No token {node[:100]} in {source.name or source.handle}. Nearest by name: {near}.")
     found = [binding for name in names if (binding := system.named(name))]
     units = [Unit(" ".join(str(binding).split())) for binding in found]
-    order = (
-        best_first(ranking.score(units, request.question) + 1e-9) if request.question else range(len(units))
-    )
+    order = best_first(ranking.score(units, request.question) + 1) if request.question else range(len(units))
     head = header(source, "HANDLE", f"tokens: {len(units)}", system.version and f"version {system.version}")
     least = f"{head}\n[… {len(units)} more: choose with node=NAME]"
     if (spare := request.budget - count_tokens(least)) < 0:
@@ -160,7 +158,6 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     omitted = [name for at, name in enumerate(names) if at not in shown]
     rest = [f"[… {len(omitted)} more: choose with node=NAME]"] if omitted else []
     text = "\n".join([head, *(units[at].text for at in sorted(shown)), *rest])
-    data = Selected(
-        "tokens", node.split(".") if node else [], design_system_version=system.version, tokens=found
-    )
+    path = node.split(".") if node else []
+    data = Selected("tokens", path, design_system_version=system.version, tokens=found)
     return Slice(text, 0, data=msgspec.to_builtins(data), omitted=omitted)

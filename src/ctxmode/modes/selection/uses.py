@@ -13,9 +13,7 @@ from ctxmode.text.source import Source
 
 _NAME = re.compile(r"identifier$|^(name|constant|word|variable_name)$")
 _IMPORT = re.compile(r"import_(from_)?(statement|declaration|list|header)$|use_declaration$|using_directive$")
-_AROUND_IMPORTS = re.compile(
-    r"(if|try)_statement|\w+_(clause|definition)|block|namespace_.*|declaration_list"
-)
+_AROUND_IMPORTS = re.compile(r"(if|try)_statement|\w+_(clause|definition)|block|namespace.*|declaration_list")
 _REQUIRE = re.compile(r"=\s*require\(")
 _PARAMETERS = re.compile(r"parameters$|parameter_list$")
 _OWN_OBJECT = frozenset({"self", "this", "cls", "$this", "Self", "super"})
@@ -96,9 +94,8 @@ def _imports(outer: SgNode, uses: Collection[Use]) -> Iterator[Import]:
         if _IMPORT.search(kind) or (kind.endswith("_declaration") and _REQUIRE.search(node.text(), 0, 300)):
             # A module's name is not a name that the import brings in.
             brought = re.findall(r"\w+", re.sub(r"^from\s+\S+|\bfrom\s+['\"].*|require\(.*", "", node.text()))
-            used = {
-                word: {u.name for u in uses if u.owner == word} for word in brought if Use(word, None) in uses
-            }
+            words = [word for word in brought if Use(word, None) in uses]
+            used = {word: {use.name for use in uses if use.owner == word} for word in words}
             if name := ", ".join(used):
                 first, last = node.range().start.line + 1, node.range().end.line + 1
                 yield Import(Symbol(name, "import", first, last, first, last, node.text(), -1, name), used)
@@ -118,9 +115,8 @@ def _uses(root: SgNode, first: int, last: int) -> Iterator[Use]:
         if children := node.children():
             if _PARAMETERS.search(node.kind()):
                 for one in children:
-                    named = next(
-                        filter(None, map(one.field, ("name", "pattern", "declarator"))), one.child(0) or one
-                    )
+                    fields = map(one.field, ("name", "pattern", "declarator"))
+                    named = next(filter(None, fields), None) or one.child(0) or one
                     parameters |= {named.text()} if named.kind() == "identifier" else set()
             waiting += reversed(children)
             continue

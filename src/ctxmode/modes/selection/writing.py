@@ -1,8 +1,10 @@
 """A selection as text inside a budget. What does not fit is listed by id."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from itertools import groupby, islice
 from typing import Any
 
@@ -39,13 +41,13 @@ def write(
 ) -> Slice:
     assert selected.element
     root, budget = Line(selected.element), request.budget
-    head = header(
-        source, "HANDLE", selected.design_system_version and f"tokens {selected.design_system_version}"
-    )
+    version = selected.design_system_version
+    head = header(source, "HANDLE", version and f"tokens {version}")
     lines = lines_below(root, _matches(root.element, request.question, ranking))
     pieces: list[Piece] = [*_PARTS[:2], *islice(lines, _EARLY_LINES), *_PARTS[2:]]
     essential, longest = len(pieces), max(budget // 2, 40)
 
+    @cache
     def attempt(count: int, longest: int, most_ids: int) -> Slice | None:
         pieces.extend(islice(lines, max(count - len(pieces), 0)))
         sheet = _Sheet(selected, root, pieces[:count], longest, most_ids, short)
@@ -55,27 +57,20 @@ def write(
 
     # Every id is listed, unless that would crowd out the element itself.
     most_ids = _NO_LIMIT if attempt(essential, longest, _NO_LIMIT) else budget // 50
-    best, low, high = None, 0, essential + budget // _USUAL_LINE_TOKENS
-    while fitting := attempt(high, longest, most_ids):
-        best, low = fitting, len(pieces) + 1
-        if high > len(pieces):
-            break
-        high *= 2
+    low, high = 0, essential + budget // _USUAL_LINE_TOKENS
+    while attempt(high, longest, most_ids) and high <= len(pieces):
+        low, high = high, high * 2
+    high = len(pieces)
     # Showing the last child can cost less than listing it, so the whole is tried whatever came before.
-    high = len(pieces) - 1
     pieces.extend(rest := list(islice(lines, _LAST_LINES)))
-    if len(rest) < _LAST_LINES and (whole := attempt(len(pieces), _NO_LIMIT, most_ids)):
-        best, high = whole, -1
-    while low <= high:
-        middle = (low + high) // 2
-        if fitting := attempt(middle, longest, most_ids):
-            best, low = fitting, middle + 1
-        else:
-            high = middle - 1
-    if best is None:
-        raise too_small(
-            budget, "\n".join([head, *_Sheet(selected, root, [], longest, most_ids, short).lines()])
+    if not (best := attempt(len(pieces), _NO_LIMIT, most_ids) if len(rest) < _LAST_LINES else None):
+        too_many = bisect(
+            range(high + 1), False, low, key=lambda count: not attempt(count, longest, most_ids)
         )
+        best = attempt(max(too_many - 1, 0), longest, most_ids)
+    if best is None:
+        least = _Sheet(selected, root, [], longest, most_ids, short).lines()
+        raise too_small(budget, "\n".join([head, *least]))
     best.data = msgspec.to_builtins(selected)
     return best
 
@@ -179,9 +174,8 @@ class _Sheet:
             places = {child.place for child in shown}
             rest = [self._short(child.id) for at, child in enumerate(line.inside) if at not in places]
             self.omitted += rest
-            listed = [self._spelt(one, "") for one in rest[: self._most_ids]] + ["…"] * (
-                len(rest) > self._most_ids
-            )
+            listed = [self._spelt(one, "") for one in rest[: self._most_ids]]
+            listed += ["…"] if len(rest) > self._most_ids else []
             self._rows.append((f"{indent} [… {len(rest)} more: {' '.join(listed)}]", ""))
 
     def _look(self, line: Line) -> object:

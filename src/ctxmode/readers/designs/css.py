@@ -65,9 +65,7 @@ class Sheet:
 
     def _add(self, selectors: str, within: Within, own: list[Declaration]) -> None:
         for tokens in split(tinycss2.parse_component_value_list(selectors)):
-            named = (
-                name.lower_value for dot, name in pairwise(tokens) if dot == "." and name.type == "ident"
-            )
+            named = (one.lower_value for dot, one in pairwise(tokens) if dot == "." and one.type == "ident")
             self.rules.append(Rule(written(tokens), _specificity(tokens), within, own, frozenset(named)))
 
     def _import(self, parts: list[Any], within: Within) -> None:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ctxmode.readers.designs.element import Binding
-from ctxmode.readers.designs.tokens import CYCLE, DANGLING, LONGEST_VALUE
+from ctxmode.readers.designs.tokens import CYCLE, DANGLING, LONGEST_VALUE, MOST_ALIASES, TOO_MANY
 
 _VAR = re.compile(r"\bvar\(\s*(--[^\s,()]+)\s*,?", re.IGNORECASE)
-_MOST_ALIASES = 100
 
 
 class Scope:
@@ -46,10 +45,8 @@ class Scope:
             if self._outer:
                 return self._outer._follow(name, ())
             return self._tokens(name) or Binding((name,), problem=DANGLING)
-        if name in through or len(through) > _MOST_ALIASES:
-            return Binding(
-                (name,), problem=CYCLE if name in through else f"more than {_MOST_ALIASES} aliases"
-            )
+        if name in through or len(through) > MOST_ALIASES:
+            return Binding((name,), problem=CYCLE if name in through else TOO_MANY)
         if name not in self._followed:
             self._followed[name] = self._resolve(name, (*through, name))
         return self._followed[name]

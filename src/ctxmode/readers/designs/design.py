@@ -82,4 +82,6 @@ def well_formed(name: str, expected: str) -> Iterator[None]:
         raise TooLarge(f"{name} is nested too deeply to be read as {expected}.") from None
     except (MsgspecError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+        if isinstance(error, TypeError | AttributeError):
+            cause = f"a field has the wrong type, such as a number in quotes ({cause})"
         raise Unreadable(f"{name} is not valid as {expected}: {cause}. Export it again.") from error

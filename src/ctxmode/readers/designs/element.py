@@ -44,9 +44,8 @@ class Binding(Struct, frozen=True, omit_defaults=True):
         others = [f"{mode}: {value}" for mode, value in self.other_modes]
         notes = [self.problem, self.mode if others else "", *others[:3], "…" if others[3:] else ""]
         note = "; ".join(filter(None, notes))
-        return " → ".join(filter(None, (*self.chain, self.value.strip() or (self.value and "nothing")))) + (
-            f" ({note})" if note else ""
-        )
+        value = self.value.strip() or (self.value and "nothing")
+        return " → ".join(filter(None, (*self.chain, value))) + (f" ({note})" if note else "")
 
 
 class Difference(Struct, omit_defaults=True):

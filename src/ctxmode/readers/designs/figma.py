@@ -136,9 +136,8 @@ class Figma(Design):
         for end in ("Start", "End") if element.type == "connector" else ():
             if target := node.get(f"connector{end}", {}).get("endpointNodeId"):
                 yield keyword(end), target
-        for key, own in (
-            node.get("componentProperties") or node.get("componentPropertyDefinitions") or {}
-        ).items():
+        properties = node.get("componentProperties") or node.get("componentPropertyDefinitions") or {}
+        for key, own in properties.items():
             name, value = key.partition("#")[0], own.get("value", own.get("defaultValue"))
             # Variants and texts that the component's name and the children already say are not repeated.
             is_said = own["type"] == "VARIANT" and f"{name}={value}" in self._name_of(master or "")
@@ -158,9 +157,8 @@ class Figma(Design):
             yield _STYLED.get(field, field), Binding((name or id,), problem="" if name else "unknown style")
         # Paints, their gradients' stops and effects hold aliases too, which the node's own list can lack.
         inner = {field: node.get(field) for field in ("fills", "strokes", "effects")}
-        for field, id in _aliases(
-            node.get("boundVariables"), inner, (node.get("style") or {}).get("boundVariables")
-        ):
+        of_text = (node.get("style") or {}).get("boundVariables")
+        for field, id in _aliases(node.get("boundVariables"), inner, of_text):
             token = self.tokens.find("", id)
             followed = self.tokens.follow(token, modes) if token else Binding((id,), problem=UNRESOLVED)
             yield property_of(field), replace(followed, id=id, chosen=modes)
@@ -187,14 +185,12 @@ class Figma(Design):
                 targets[_TRIGGERS[trigger]] = action.get("destinationId") or ""
         states = {}
         for state, id in targets.items():
-            if target := self.layers.get(id):
+            target = self.layers.get(id)
+            states[state] = [Difference("variant", after=id if target else f"{id} (not in this file)")]
+            if target:
                 ignored = () if master else _OF_THE_INSTANCE
                 found = state_differences(self._built(master or layer), self._built(target), ignored)
-                states[state] = [one for one in found if not one.property.startswith(".")]
-            states[state] = [
-                Difference("variant", after=id if target else f"{id} (not in this file)"),
-                *states.get(state, ()),
-            ]
+                states[state] += [one for one in found if not one.property.startswith(".")]
         return states
 
 
@@ -231,9 +227,10 @@ def _aliases(*groups: Json | None) -> Iterator[tuple[str, str]]:
     def ids(value: Any) -> Iterator[str]:
         if isinstance(value, dict) and value.get("type") == "VARIABLE_ALIAS":
             yield value["id"]
-        elif isinstance(value, dict | list):
+        elif value and type(value) in (dict, list):
             for inner in value.values() if isinstance(value, dict) else value:
-                yield from ids(inner)
+                if type(inner) in (dict, list):
+                    yield from ids(inner)
 
     for group in filter(None, groups):
         for field, value in (group | group.get("size", {})).items():

@@ -71,6 +71,7 @@ _FONT: _Table = {
     },
 }
 _WORDS = {"HORIZONTAL": "row", "VERTICAL": "column", "MIN": "start", "MAX": "end", "WRAP": "true"}
+_GUIDES = ("sectionSize", "count", "gutterSize", "offset", "alignment")
 _PADDING = ("paddingTop", "paddingRight", "paddingBottom", "paddingLeft")
 _BOUND = {
     **{field: name for table in (_LAYOUT, _STYLE, _STROKE, _FONT) for field, (name, _) in table.items()},
@@ -116,19 +117,13 @@ def layout_of(node: Json) -> dict[str, str]:
         layout |= {axis: "hug" for axis in ("width", "height") if axis.upper() in resize}
     elif layout.get("direction") in ("row", "column"):
         axes = ("width", "height")[:: 1 if layout["direction"] == "row" else -1]
-        fields = ("primaryAxisSizingMode", "counterAxisSizingMode")
-        layout |= {
-            axis: "hug" for axis, field in zip(axes, fields, strict=True) if node.get(field) != "FIXED"
-        }
+        modes = zip(axes, map(node.get, ("primaryAxisSizingMode", "counterAxisSizingMode")), strict=True)
+        layout |= {axis: "hug" for axis, mode in modes if mode != "FIXED"}
     pins = node.get("constraints") or {}
     if (pair := (pins.get("horizontal", "LEFT"), pins.get("vertical", "TOP"))) != ("LEFT", "TOP"):
         layout["constraints"] = " ".join(dict.fromkeys(map(keyword, pair)))
     for grid in node.get("layoutGrids") or ():
-        own = (
-            ("count", "sectionSize", "gutterSize", "offset", "alignment")
-            if grid["pattern"] != "GRID"
-            else ("sectionSize",)
-        )
+        own = _GUIDES[:1] if grid["pattern"] == "GRID" else _GUIDES
         facts = (f"{keyword(field)}={_spelt(grid[field])}" for field in own if grid.get(field))
         layout[f"guides-{keyword(grid['pattern'])}"] = " ".join(facts)
     return layout
@@ -226,9 +221,5 @@ def _effects(effects: list[Json]) -> Iterator[tuple[str, str]]:
             start = f"{number(effect['startRadius'])} to " if effect.get("blurType") == "PROGRESSIVE" else ""
             yield keyword(kind).removeprefix("layer-"), start + number(radius)
         else:
-            facts = [
-                f"{keyword(k)}={_spelt(v)}"
-                for k, v in effect.items()
-                if k != "visible" and type(v) in (int, float)
-            ]
+            facts = [f"{keyword(k)}={number(v)}" for k, v in effect.items() if type(v) in (int, float)]
             yield keyword(kind), " ".join([*facts, _colour(effect["color"])] if "color" in effect else facts)

@@ -94,9 +94,8 @@ class Page:
         *ancestors, chosen = self._lineage
         if not self._cascade.notices(state.words):
             return self.styles
-        takers = {
-            one.mem_id: one for one in (chosen, *(chosen.css(state.takers) if with_descendants else ()))
-        }
+        inner = chosen.css(state.takers) if with_descendants else []
+        takers = {one.mem_id: one for one in (chosen, *inner)}
         forced = [(one, state.own) for one in takers.values()] + [(one, state.ancestors) for one in ancestors]
         added = [(one.attrs, name, own[name]) for one, own in forced for name in own if name not in one.attrs]
         for attributes, name, value in added:
@@ -166,9 +165,8 @@ class Page:
                 is_wanted = tag != "svg" and inner not in _UNSEEN
             if is_wanted:
                 is_alone = tags.get(inner, 1) == 1 and _PLAIN_NAME.fullmatch(inner)
-                self._add(
-                    child, at, place, f"{id}>{inner if is_alone else f':nth-child({place + 1})'}", depth + 1
-                )
+                step = inner if is_alone else f":nth-child({place + 1})"
+                self._add(child, at, place, f"{id}>{step}", depth + 1)
 
 
 def set_property(element: Element, name: str, value: str) -> None:

@@ -130,6 +130,9 @@ class Sketch(Design):
             element.attributes["component"] = master["name"]
             element.attributes["component-id"] = self.short(master["do_objectID"])
             element.layout = {k: v for k, v in layout_of(master).items() if k != "pinned"} | element.layout
+            is_resized = size != (master["frame"]["width"], master["frame"]["height"])
+            if is_resized and element.layout.keys() & {"direction", "smart-layout"}:
+                element.attributes["inner-boxes"] = "approximate"
             if master.get("includeBackgroundColorInInstance", True):
                 element.style = style_of(master) | element.style
                 element.tokens = self._bindings(master) | element.tokens

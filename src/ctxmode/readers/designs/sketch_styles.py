@@ -14,6 +14,8 @@ _BLENDS = (
 )
 _JUSTIFIED = "- center end space-between space-around space-evenly"
 _BLURS = "blur motion-blur zoom-blur background-blur"
+# Sketch keeps the other sides' old values when padding is uniform or paired.
+_PADDED = {0: "top top top top", 1: "top left top left", 2: "top right bottom left"}
 _WEIGHTS = {"thin": 100, "ultralight": 200, "extralight": 200, "light": 300, "regular": 400, "medium": 500}
 _WEIGHTS |= {"semibold": 600, "demibold": 600, "bold": 700, "extrabold": 800, "heavy": 800, "black": 900}
 # The bits of `resizingConstraint`, where 0 means fixed: the near edge, the size, the far edge.
@@ -42,10 +44,7 @@ def layout_of(layer: Json) -> dict[str, str]:
     group = layer.get("groupLayout") or {}
     smart = _word("row column", group.get("axis")), _word("start center end", group.get("layoutAnchor"))
     held = (*pins(layer, "horizontal"), *pins(layer, "vertical"))
-    # Sketch keeps the other sides' old values when padding is uniform (0) or paired (1).
-    padded = {0: "top top top top", 1: "top left top left"}.get(
-        layer.get("paddingSelection", 2), "top right bottom left"
-    )
+    padded = _PADDED.get(layer.get("paddingSelection", 2), _PADDED[2])
     hugs = {0: ("hug", "hug"), 1: ("", "hug")}.get(layer.get("textBehaviour", 2), ("", ""))
     return _given(
         {
@@ -121,6 +120,7 @@ def _text_style(layer: Json, style: Json) -> dict[str, str]:
 def _font(attributes: Json) -> dict[str, str]:
     font, paragraph = attributes.get(FONT, {}).get("attributes", {}), attributes.get("paragraphStyle", {})
     name = font.get("name") or ""
+    lines = [line for line in ("underline", "strikethrough") if attributes.get(f"{line}Style")]
     weight = _WEIGHTS.get(re.sub("italic|oblique", "", name.partition("-")[2].lower()), "")
     return _given(
         {
@@ -133,9 +133,7 @@ def _font(attributes: Json) -> dict[str, str]:
             "paragraph-spacing": number(paragraph.get("paragraphSpacing") or 0),
             "text-align": _word("- right center justified -", paragraph.get("alignment")),
             "text-case": _word("- upper lower", attributes.get("MSAttributedStringTextTransformAttribute")),
-            "text-decoration": " ".join(
-                n for n in ("underline", "strikethrough") if attributes.get(f"{n}Style")
-            ),
+            "text-decoration": " ".join(lines),
         }
     )
 

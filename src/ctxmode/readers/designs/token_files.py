@@ -50,9 +50,7 @@ def read_variables(meta: Json, tokens: Tokens) -> None:
             continue
         collection = collections.get(group := variable.get("variableCollectionId"), {})
         names = {mode["modeId"]: str(mode["name"]) for mode in collection.get("modes", ())}
-        default = (
-            collection["defaultModeId"] if collection.get("defaultModeId") in values else next(iter(values))
-        )
+        default = next(mode for mode in (collection.get("defaultModeId"), *values) if mode in values)
         token = Token(variable["name"].replace("/", "."), values[default])
         for own in (own for own in extensions if own.get("rootVariableCollectionId") == group):
             for mode in own["modes"]:
@@ -73,9 +71,8 @@ def _overridden(variable: Json, collection: Json, mode: str, collections: Json) 
     if (own := collection.get("variableOverrides", {}).get(variable["id"], {}).get(mode)) is not None:
         return own
     parent = next((one.get("parentModeId", "") for one in collection["modes"] if one["modeId"] == mode), "")
-    return _overridden(
-        variable, collections.get(collection["parentVariableCollectionId"], {}), parent, collections
-    )
+    extended = collections.get(collection["parentVariableCollectionId"], {})
+    return _overridden(variable, extended, parent, collections)
 
 
 def _leaves(tree: Json) -> dict[str, Json]:
@@ -88,9 +85,8 @@ def _leaves(tree: Json) -> dict[str, Json]:
             if not isinstance(node, dict) or (key.startswith("$") and key != "$root"):
                 continue
             name = prefix[:-1] if key == "$root" else prefix + key
-            is_older = "value" in node and (
-                not isinstance(node["value"], dict) or isinstance(node.get("type"), str)
-            )
+            is_typed = isinstance(node.get("type"), str)
+            is_older = "value" in node and (is_typed or not isinstance(node["value"], dict))
             if "$value" in node or "$ref" in node or is_older:
                 leaves[name] = node
             if isinstance(base := node.get("$extends") or node.get("$ref"), str):

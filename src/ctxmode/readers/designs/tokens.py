@@ -14,7 +14,8 @@ from ctxmode.readers.designs.token_values import computed, spelt, with_alpha
 DANGLING, CYCLE, UNRESOLVED = "dangling", "cycle", "unresolved"
 REFERENCE = re.compile(r"\{([^{}]+)\}")
 LONGEST_VALUE = 2000  # characters; aliases can double a value at each step
-_MOST_ALIASES = 100
+MOST_ALIASES = 100
+TOO_MANY = f"more than {MOST_ALIASES} aliases"
 
 
 class Token(Struct, eq=False):
@@ -86,7 +87,7 @@ class Tokens:
 
     def _modes_along(self, token: Token | None, chosen: tuple[str, ...]) -> dict[str, Any]:
         modes: dict[str, Any] = {}
-        for _ in range(_MOST_ALIASES):
+        for _ in range(MOST_ALIASES):
             if token is None:
                 break
             modes |= token.modes if len(token.modes) > 1 or not token.default_mode else {}
@@ -110,10 +111,8 @@ class Tokens:
         return name, token or (self.find(name) if self.by_id else None)
 
     def _resolve(self, token: Token, chosen: tuple[str, ...], through: tuple[Token, ...]) -> Binding:
-        if token in through:
-            return Binding((token.name,), problem=CYCLE)
-        if len(through) > _MOST_ALIASES:
-            return Binding((token.name,), problem=f"more than {_MOST_ALIASES} aliases")
+        if token in through or len(through) > MOST_ALIASES:
+            return Binding((token.name,), problem=CYCLE if token in through else TOO_MANY)
         if known := self._followed.get((token, chosen)):
             return known
         value, mode = token.value_in(chosen)

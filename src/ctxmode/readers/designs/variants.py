@@ -17,9 +17,8 @@ _WORDS = {
 }
 _STATES = {word: state for state, words in _WORDS.items() for word in words.split()}
 _STATE_KEYS = frozenset({"state", "states", "status", "interaction", "状态"})
-_SWITCHES = dict.fromkeys(("true", "yes", "on", "是"), True) | dict.fromkeys(
-    ("false", "no", "off", "否"), False
-)
+_SWITCHES = {"true": True, "yes": True, "on": True, "是": True}
+_SWITCHES |= {"false": False, "no": False, "off": False, "否": False}
 
 
 def split_state(name: str) -> tuple[tuple[str, ...], str]:
