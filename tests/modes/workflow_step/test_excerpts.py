@@ -43,7 +43,7 @@ def shown(workspace, output, command=""):
         ("grep -E 'F|pay|grade|content' 'data/报销 1.json'", grep("F", "pay", "grade", "content")),
         ("grep -rn . .", grep(*PRIVATE, lead="./data/报销 1.json:7:")),
         ("rg --heading .", "data/报销 1.json\n" + grep(*PRIVATE, lead="7:")),
-        ("jq -r '.form[]' data/*.json", f"{PHONE}\n{IDENTITY}\n32000\n绩效不达标\n"),
+        ("sh -c 'jq -r .form[] data/*.json'", f"{PHONE}\n{IDENTITY}\n32000\n绩效不达标\n"),
         ("git log -p --graph", "* commit 1\n| +++ b/data/报销 1.json\n" + grep(*PRIVATE, lead="| +")),
     ],
 )

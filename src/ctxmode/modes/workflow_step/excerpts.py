@@ -17,8 +17,8 @@ from ctxmode.text.source import Source
 _STEP_KEYS = ("operator", "comment", "state")
 _ENGINE_KEYS = ("formVariables", "activityNodes", "historyProcNodeList", "ocr_text")
 # A member of an object, or the end of one, where a document should start; grep may put a place before it.
-_PART = re.compile(r'\s*(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*(?:"[^"\n]{1,100}" ?:|[}\]],?\n)')
-_WORD = re.compile(r"""'([^']+\.jsonl?)'|"([^"]+\.jsonl?)"|([^\s'"<>|=:;(]+\.jsonl?)\b""")
+_PART = re.compile(r'\s*+(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*+(?:"[^"\n]{1,100}" ?:|[}\]],?\n)')
+_EDGES = re.compile(r"""[\s'"<>|=:;()&]+"""), re.compile("['\"]")  # of bare words, and of quoted ones
 _PLACE = re.compile(r'^(?:[|\\/* ]*\+\+\+ b/)?([^\n:"]{1,300}?\.jsonl?)(?:[:-]|$)', re.MULTILINE)
 _MOST_FILES = 100
 
@@ -35,7 +35,7 @@ def without_personal_data(source: Source, settings: Settings, store: Store) -> b
     from ctxmode.text.personal import PERSONAL_NAME
 
     text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, text)
-    veil = veil_for([_without_files(one) for one in documents], settings, store)
+    veil = veil_for(documents, settings, store)
     masked = veil.text(text) if is_known else veil.masker.text(text)
     if masked == text:
         return source.content
@@ -67,21 +67,15 @@ def export_in(file: Path, project: Path) -> Any:
 
 def _files_named(source: Source, project: Path) -> Iterator[Path]:
     """By the command, or before its lines of JSON. Where it ran is not stored, so two places are tried."""
-    names = ["".join(groups) for groups in _WORD.findall(source.name)]
+    names = [
+        word for edge in _EDGES for word in edge.split(source.name) if word.endswith((".json", ".jsonl"))
+    ]
     if ".json" in source.text and '":' in source.text:
         names += _PLACE.findall(source.text)
     for name in list(dict.fromkeys(names))[:_MOST_FILES]:
         for path in {project / name, Path(name).absolute()}:
             with suppress(OSError, ValueError):
                 yield from sorted(path.parent.glob(path.name))[:_MOST_FILES] if "*" in path.name else [path]
-
-
-def _without_files(value: Any) -> Any:
-    """Reading attachments can take minutes, and only the fields are needed."""
-    if isinstance(value, dict):
-        kept = {key: _without_files(one) for key, one in value.items() if key != "files"}
-        return kept | {"attachments": []} if "attachments" in kept else kept
-    return [_without_files(one) for one in value] if isinstance(value, list) else value
 
 
 def _unescaped(escape: re.Match[str]) -> str:

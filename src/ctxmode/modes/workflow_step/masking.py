@@ -60,7 +60,7 @@ def veil_for(documents: list[Any], settings: Settings, store: Store) -> "_Veil":
     names, processes = settings.section("masking", MaskingSettings), list[Process]()
     for document in documents:
         with suppress(CtxmodeError, *_MALFORMED):
-            exports.rewrite(document, processes.append, str)
+            exports.rewrite(_without_files(document), processes.append, str)
     named, private = Masker(b"", names.fields), list(names.fields)
     for process in processes:
         hidden = _hidden_in(process)
@@ -70,6 +70,14 @@ def veil_for(documents: list[Any], settings: Settings, store: Store) -> "_Veil":
     for process in processes:
         veil.learn(process)
     return veil
+
+
+def _without_files(value: Any) -> Any:
+    """Reading attachments can take minutes, and only the fields are needed."""
+    if isinstance(value, dict):
+        kept = {key: _without_files(one) for key, one in value.items() if key != "files"}
+        return kept | {"attachments": []} if "attachments" in kept else kept
+    return [_without_files(one) for one in value] if isinstance(value, list) else value
 
 
 def _hidden_in(process: Process) -> set[str]:
