@@ -63,43 +63,52 @@ def firsts_of(numbers: Numbers) -> list[int]:
 
 def patterns(lines: list[str], kinds: Numbers) -> Numbers:
     """Number lines by their pattern. Lines of different kinds never share one."""
-    ids, ends, is_value, is_wide = _words(lines)
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    places = np.arange(len(ids)) - starts.repeat(ends - starts + 1) + 1
-    placed = (np.frombuffer(random.Random(0).randbytes(8 * len(is_value)), np.int64) >> 24)[ids] * places
-    exact = np.add.reduceat(placed, starts) + kinds
-    # The rarest word of a line is the one most likely to be a name.
-    frequency = np.where(is_value, len(ids), np.bincount(ids))[ids]
-    rarest = np.minimum.reduceat(frequency * len(ids) + np.arange(len(ids)), starts) % len(ids)
-    loose = exact - placed[rarest] + places[rarest] * (kinds.max() + 1)
+    batches, vocabulary = _words(lines)
+    is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
+    uses = sum(np.bincount(ids, minlength=len(vocabulary)) for ids in batches)
+    uses = np.where(is_value, np.max(uses) + 1, uses)
+    hashes = np.frombuffer(random.Random(0).randbytes(8 * len(vocabulary)), np.int64) >> 24
+    parts = []
+    for ids in batches:
+        starts = np.concatenate([[0], np.flatnonzero(ids == 0)[:-1] + 1])
+        at = np.arange(len(ids))
+        places = at + 1 - starts.repeat(np.diff(starts, append=len(ids)))
+        placed = hashes[ids] * places
+        # The rarest word of a line is the one most likely to be a name.
+        rarest = np.minimum.reduceat(uses[ids] * len(ids) + at, starts) % len(ids)
+        fixed_words = np.add.reduceat(~is_value[ids], starts, dtype=np.intp)
+        blanking = places[rarest] * (kinds.max() + 1) - placed[rarest]
+        parts.append([np.add.reduceat(placed, starts), blanking, ids[rarest], fixed_words])
+    exact, blanking, names, fixed_words = np.concatenate(parts, axis=1)
+    exact += kinds
+    loose = exact + blanking
     keys, variants = np.unique(loose[np.unique(exact, return_index=True)[1]], return_counts=True)
-    has_fixed_words = np.add.reduceat(~is_value[ids], starts, dtype=np.intp) > 2
     # A Chinese word may be a whole message, so it takes more to show that it is a name.
-    needed = np.where(is_wide[ids[rarest]], 4 * _VARIANTS, _VARIANTS)
-    is_variable = (variants[keys.searchsorted(loose).clip(max=len(keys) - 1)] >= needed) & has_fixed_words
+    needed = np.where(np.fromiter(map(str.isascii, vocabulary), bool)[names], _VARIANTS, 4 * _VARIANTS)
+    is_variable = (variants[keys.searchsorted(loose).clip(max=len(keys) - 1)] >= needed) & (fixed_words > 2)
     return np.unique(np.where(is_variable, loose, exact), return_inverse=True)[1]
 
 
-def _words(lines: list[str]) -> tuple[Numbers, Numbers, NDArray[np.bool_], NDArray[np.bool_]]:
-    """Each word's number, values blanked; each line's end; which numbers say nothing; which are not ASCII."""
-    text = ("\n".join(lines) + "\n").encode("utf-8", "replace").translate(_PLAIN)
-    words = _parted(text).replace(b"\n", b" \0 ").split()
-    raw = numbered(words)
-    distinct = b"\n".join([words[first] for first in firsts_of(raw)]).decode()
-    blanked = _VALUE.sub("0", distinct).split("\n")
-    ids = numbered(blanked)[raw]
-    vocabulary = list(dict.fromkeys(blanked))
-    is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
-    is_wide = ~np.fromiter(map(str.isascii, vocabulary), bool)
-    return ids, np.flatnonzero(ids == vocabulary.index("\0")), is_value, is_wide
+def _words(lines: list[str]) -> tuple[list[NDArray[np.int32]], list[str]]:
+    """The numbers of each batch's words, with 0 after each line; and those words, their values blanked."""
+    numbers: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
+    batches = []
+    for start in range(0, len(lines), BATCH):
+        text = "\n".join([*lines[start : start + BATCH], ""]).encode("utf-8", "replace").translate(_PLAIN)
+        words = _parted(text).replace(b"\n", b" \0 ").split()
+        batches.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
+    blanked = _VALUE.sub("0", b"\n".join(numbers).decode()).split("\n")
+    ids = numbered(blanked).astype(np.int32)
+    return [ids[batch] for batch in batches], list(dict.fromkeys(blanked))
 
 
 def _parted(text: bytes) -> bytes:
     """Chinese has no spaces. Put one for each of its marks, and wherever it meets other text."""
     if text.isascii():
         return text
-    for mark in "，：；、（）【】“”「」":
-        text = text.replace(mark.encode(), b" ")
+    for mark in map(str.encode, "，：；、（）【】“”「」"):
+        if mark[0] in text:  # far quicker than a `replace` that finds nothing
+            text = text.replace(mark, b" ")
     codes = np.frombuffer(text, np.uint8)
     return bytes(np.insert(codes, np.flatnonzero(np.diff(codes > 127)) + 1, ord(" ")))
 

@@ -41,7 +41,9 @@ named_texts = st.one_of(
     lines.map(lambda own: ("a.json", json.dumps({"rows": own}, indent=1))),
     lines.map(lambda own: ("a.py", "".join(f"def f():\n    a = {one!r}\n    b = 1\n\n" for one in own))),
 )
-questions = st.sampled_from([None, "why did it fail?", "port", "失败", "?", "the"]) | st.text(max_size=10)
+questions = st.sampled_from(
+    [None, "why did it fail?", "port", "失败", "?", "the", "the first", "最后", "largest"]
+) | st.text(max_size=10)
 
 
 def characters(source, ranges):
