@@ -28,7 +28,7 @@ def launch() -> int:
 
     command = "".join(sys.argv[1:2])
     if command in (*_BRIEF, "run"):
-        gc.disable()
+        gc.set_threshold(500_000)  # more objects than the imports make, none of which is garbage
     if command in _BRIEF:
         one_thread()
     status = main()

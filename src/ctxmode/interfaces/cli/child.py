@@ -140,13 +140,15 @@ class Child:
 
     def leave(self) -> None:
         """A daemon that it started still writes to our pipes, and would die of it once we are gone."""
-        for stream, pipe in list(self._open.items()) if sys.platform != "win32" else ():
-            # Whoever reads our own output through a pipe would wait for the daemon to end.
-            is_awaited = stat.S_IFMT(os.fstat(stream).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK)
-            null = os.open(os.devnull, os.O_WRONLY)
-            ends = (pipe, null if is_awaited else stream, null)
-            streams = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(ends)]
-            os.posix_spawn("/bin/sh", ["sh", "-c", "exec cat"], os.environ, file_actions=streams)
+        if self._open and sys.platform != "win32":
+            with self._lock:
+                for stream, pipe in self._open.items():
+                    # Whoever reads our own output through a pipe would wait for the daemon to end.
+                    is_awaited = stat.S_IFMT(os.fstat(stream).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK)
+                    null = os.open(os.devnull, os.O_WRONLY)
+                    ends = (pipe, null if is_awaited else stream, null)
+                    streams = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(ends)]
+                    os.posix_spawn("/bin/sh", ["sh", "-c", "exec cat"], os.environ, file_actions=streams)
 
     def _collect(self, stream: int, pipe: int) -> None:
         try:
@@ -160,8 +162,8 @@ class Child:
                         if stream in [piece[0] for piece in pieces if not write(*piece)]:
                             return
         finally:  # if nobody reads any more, or the disk is full, the command must learn of it too
-            del self._open[stream]
-            os.close(pipe)
+            with self._lock:
+                os.close(self._open.pop(stream))
 
     def _forward(self, number: int, _: object) -> None:
         if _FORWARDED[number] not in _USERS:

@@ -43,19 +43,20 @@ def replace_output(script: str, code: str) -> None:
     import signal
     import tempfile
 
+    from ctxmode.interfaces.hosts import slicing
+
     calls = [call for call in _calls() if _bare(call["tool_input"]["command"] + "&&pwd-P") in _bare(script)]
     call = max(calls, key=lambda one: (len(one["tool_input"]["command"]), one["noted"]), default=None)
     if not call or call["tool_input"].get("run_in_background"):
         return
     session, result = Session(hosts.load("claude-code"), call), _result(call, _own_output(), int(code))
     if os.access(session.folder, os.W_OK):
-        with session.slicer() as slicer:
-            if cut := slicer.cut(result):
-                slicer.credit(result, cut)
+        with session.workspace() as workspace:
+            cut = slicing.cut(workspace, session, result)
     else:
         # A sandbox. The same output gets the same handle anywhere, and `close_call` stores it from outside.
-        with tempfile.TemporaryDirectory() as scratch, session.slicer(scratch) as slicer:
-            cut = slicer.cut(result)
+        with tempfile.TemporaryDirectory() as scratch, session.workspace(scratch) as workspace:
+            cut = slicing.cut(workspace, session, result)
         if cut:
             with open(_spool(call), "xb", opener=_no_link) as spool:
                 spool.write(b"%d\n" % int(code) + result.output)
@@ -75,12 +76,14 @@ def close_call(event: "Json", session: Session, shown: str) -> bool:
     # The note has the folder that the command started in, which is part of its handle.
     session.cwd = call.get("cwd") or session.cwd
     if os.path.isfile(_spool(call)):
+        from ctxmode.interfaces.hosts import slicing
+
         with open(_spool(call), "rb", opener=_no_link) as spool:
             code = int(spool.readline(8))
             result = _result(call, spool.read(), code)
-        with session.slicer() as slicer:
-            slicer.keep(result)
-            slicer.credit(result, shown)
+        with session.workspace() as workspace:
+            slicing.keep(workspace, session, result)
+            slicing.credit(workspace, session, result, shown)
         os.unlink(_spool(call))
     if not handle_in(shown) or not event.get("error"):
         return False

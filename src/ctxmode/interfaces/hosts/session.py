@@ -11,7 +11,7 @@ from ctxmode.store import inbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxmode.interfaces.hosts.host import Json
-    from ctxmode.interfaces.hosts.slicing import Slicer
+    from ctxmode.workspace import Workspace
 
 SMALL = 4000
 """Bytes of a result that pass whatever the settings say."""
@@ -56,15 +56,25 @@ class Session:
         self.journal = Journal(self.folder, session)
         self.recall = f'more: {host.slice_tool}(source="HANDLE", lines="A-B")'
 
-    def slicer(self, location: str | None = None) -> "Slicer":
-        from ctxmode.interfaces.hosts.slicing import Slicer
+    def workspace(self, location: str | None = None) -> "Workspace":
+        from pathlib import Path
 
-        return Slicer(self, location)
+        from ctxmode.settings.files import Settings
+        from ctxmode.workspace import Workspace
+
+        return Workspace(location, settings=Settings.load(Path(self.project))).acting_for(recall=self.recall)
 
     def start(self, is_continued: bool) -> str:
         """The text to inject: a brief after a compaction or resume, and otherwise only pinned memories."""
-        with self.slicer() as slicer:
-            return slicer.brief(is_continued)
+        from ctxmode.sessions import brief, history, ledger, memory
+
+        with self.workspace() as workspace:
+            history.catch_up(workspace, self.folder)
+            pinned = [kept for kept in memory.memories(workspace) if kept.pinned]
+            if text := brief.brief(self.journal.events() if is_continued else [], pinned, self.recall):
+                what = "brief" if is_continued else "pinned memories"
+                ledger.standing(workspace, what, text, self.host.name, self.model)
+        return text
 
     def started(self, source: str | None) -> str:
         """`start`, in a host that keeps what was injected: a compaction's brief is not given twice."""
@@ -96,15 +106,21 @@ class Session:
 
     def finish(self, answer: str = "") -> None:
         """The agent's turn is over: make it searchable."""
+        from ctxmode.sessions import history
+
         if answer:
             self.journal.add("answer", answer)
-        with self.slicer() as slicer:
-            slicer.index()
+        with self.workspace() as workspace:
+            workspace.library.take_inbox()
+            history.index(workspace, self.journal)
 
     def catch_up(self) -> None:
         """A search is about to run, perhaps in a sandbox, where it could not write the index."""
-        with self.slicer() as slicer:
-            slicer.catch_up()
+        from ctxmode.sessions import history
+
+        with self.workspace() as workspace:
+            history.catch_up(workspace, self.folder)
+            workspace.index.catch_up()
 
     def took(self, result: Result) -> str | None:
         """Record a result, and return the slice to send in its place, if any."""
@@ -112,9 +128,10 @@ class Session:
             return None
         cut = None
         if len(result.output) > SMALL and result.as_sent is not None:
-            with self.slicer() as slicer:
-                if cut := slicer.cut(result):
-                    slicer.credit(result, cut)
+            from ctxmode.interfaces.hosts import slicing
+
+            with self.workspace() as workspace:
+                cut = slicing.cut(workspace, self, result)
         if not cut and result.code and result.output:  # a failure is worth finding again, however small
             inbox.drop(self.folder, self.cwd, result.name, result.code, result.output)
         if result.code == 0 and _fails_behind_a_pipe(result):
