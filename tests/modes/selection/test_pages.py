@@ -1,3 +1,7 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 
 from ctxmode.connectors.access import Access
@@ -169,3 +173,18 @@ def test_a_rule_can_depend_on_a_class_elsewhere_in_the_page(workspace, selector)
     assert (
         styled(workspace, selector + " { color: green }", body).data["element"]["style"]["color"] == "green"
     )
+
+
+def test_a_servers_php_address_is_a_page(workspace, project):
+    (project / "index.php").write_text(
+        '<!doctype html><base href="css/"><link rel=stylesheet href=a.css><p>Hi'
+    )
+    (project / "css").mkdir()
+    (project / "css" / "a.css").write_bytes('p { font-family: "微软雅黑", "宋体" }'.encode("utf-16"))
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=project)
+    ) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        cut = workspace.slice(f"http://127.0.0.1:{server.server_port}/index.php", node="p", browser=False)
+        server.shutdown()
+    assert "微软雅黑" in cut.text

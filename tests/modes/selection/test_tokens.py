@@ -201,3 +201,16 @@ def test_an_extended_collection_overrides_its_parent(workspace, project):
     meta = {"variables": {"V": variable}, "variableCollections": collections}
     text = workspace.slice(save(project / "a.json", figma(frame, meta=meta)), node="1:1").text
     assert "gap → 8 (Sub/Light; Light: 4)" in text
+
+
+def test_groups_that_extend_each_other_are_refused(workspace):
+    with pytest.raises(Unreadable, match="cycle: a → b → a"):
+        follow(workspace, {"a": {"$extends": "{b}", **values(x=1)}, "b": {"$extends": "{a}"}}, "a")
+
+
+def test_variables_of_one_name_in_two_collections_are_both_given(workspace):
+    variables = {
+        f"V{n}": {"name": "gap", "variableCollectionId": n, "valuesByMode": {"m": n}} for n in (4, 8)
+    }
+    reply = json.dumps({"meta": {"variables": variables, "variableCollections": {}}}).encode()
+    assert workspace.slice(reply, node="gap").text.endswith("gap → 4\ngap → 8")

@@ -35,8 +35,8 @@ class Step(NamedTuple):
 class Edit(msgspec.Struct, rename={"before": "from", "after": "to"}):
     node: str
     at: datetime | float
-    by: str = ""
-    description: str = ""
+    by: str | None = ""
+    description: str | None = ""
     property: str = ""
     before: Any = None
     after: Any = None
@@ -105,4 +105,4 @@ def _change(edit: Edit, element: Element) -> Change:
     before, after = (None if value is None else str(as_field(value)) for value in (edit.before, edit.after))
     inner = "" if edit.node in (element.id, element.name) else f"#{edit.node}"
     found = [Difference(edit.property, before, after, inner)] if edit.property else []
-    return Change(_moment(edit.at), by=edit.by, description=edit.description, differences=found)
+    return Change(_moment(edit.at), by=edit.by or "", description=edit.description or "", differences=found)

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from ctxmode.ranking.packing import best_first, choose, header, too_small
 from ctxmode.readers.designs.design import Json, well_formed
 from ctxmode.readers.designs.element import Binding, Element
 from ctxmode.readers.designs.token_files import read_tokens
-from ctxmode.readers.designs.tokens import DANGLING, UNRESOLVED, Tokens, plain_name
+from ctxmode.readers.designs.tokens import DANGLING, UNRESOLVED, Token, Tokens, plain_name
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice, Unit
@@ -67,7 +68,7 @@ class DesignSystem:
             self.sets = [self._at_version(source, is_design=True)]
         elif self.version:
             raise BadInput("`design_system_version` needs tokens. Name their file with `tokens`.")
-        known = [mode for tokens in self.sets for mode in tokens.modes] if self._modes else []
+        known = list({mode: None for one in chain(*self.sets) for mode in one.modes}) if self._modes else []
         for mode in self._modes:
             if mode.casefold() not in map(str.casefold, known if own else (*known, "light", "dark")):
                 raise NotFound(
@@ -100,9 +101,12 @@ class DesignSystem:
     def named(self, name: str, id: str = "", chosen: tuple[str, ...] = ()) -> Binding | None:
         for tokens in self.sets:
             if token := tokens.find(name, id):
-                with well_formed(f"The token {token.name}", "a design token"):
-                    return tokens.follow(token, (*self._modes, *chosen))
+                return self.followed(tokens, token, chosen)
         return None
+
+    def followed(self, tokens: Tokens, token: Token, chosen: tuple[str, ...] = ()) -> Binding:
+        with well_formed(f"The token {token.name}", "a design token"):
+            return tokens.follow(token, (*self._modes, *chosen))
 
     def _follow(self, binding: Binding) -> Binding:
         # What CSS declares is what the page shows, whatever a file of tokens says.
@@ -141,13 +145,11 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     system = DesignSystem(dataclasses.replace(request, params=params), source, None)
     node, tokens = str(params.node).strip("{} "), system.sets[0]
     group = plain_name(node) + "-"
-    names = [name for name in tokens.named if not node or (plain_name(name) + "-").startswith(group)]
-    exact = tokens.find(node, node)
-    names = list(dict.fromkeys([exact.name, *names] if exact else names))
-    if not names:
+    inside = [token for token in tokens if not node or (plain_name(token.name) + "-").startswith(group)]
+    chosen = filter(None, [tokens.find(node, node), *inside])
+    if not (found := list(dict.fromkeys(system.followed(tokens, token) for token in chosen))):
         near = ", ".join(nearest(node, tokens.named)) or "none"
         raise NotFound(f"No token {node[:100]} in {source.name or source.handle}. Nearest by name: {near}.")
-    found = [binding for name in names if (binding := system.named(name))]
     units = [Unit(" ".join(str(binding).split())) for binding in found]
     order = best_first(ranking.score(units, request.question) + 1) if request.question else range(len(units))
     head = header(source, "HANDLE", f"tokens: {len(units)}", system.version and f"version {system.version}")
@@ -155,7 +157,7 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
     if (spare := request.budget - count_tokens(least)) < 0:
         raise too_small(request.budget, least)
     shown = set(choose(units, order, spare, gap_tokens=0))
-    omitted = [name for at, name in enumerate(names) if at not in shown]
+    omitted = [binding.chain[0] for at, binding in enumerate(found) if at not in shown]
     rest = [f"[… {len(omitted)} more: choose with node=NAME]"] if omitted else []
     text = "\n".join([head, *(units[at].text for at in sorted(shown)), *rest])
     path = node.split(".") if node else []

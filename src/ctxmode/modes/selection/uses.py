@@ -110,8 +110,6 @@ def _uses(root: SgNode, first: int, last: int) -> Iterator[Use]:
         span = (node := waiting.pop()).range()
         if span.end.line < first or span.start.line > last:
             continue
-        if _IMPORT.search(node.kind()):
-            continue
         if children := node.children():
             if _PARAMETERS.search(node.kind()):
                 for one in children:

@@ -94,11 +94,14 @@ def _leaves(tree: Json) -> dict[str, Json]:
             if not is_older:
                 read(node, name + ".")
 
-    def extend(name: str) -> None:
-        if not (base := bases.pop(name, "")):
+    def extend(name: str, through: tuple[str, ...]) -> None:
+        if name in through:
+            raise ValueError(f"groups extend each other in a cycle: {' → '.join((*through, name))}")
+        if not (base := bases.get(name)):
             return
         for other in [one for one in bases if f"{one}.".startswith(f"{base}.") or base.startswith(f"{one}.")]:
-            extend(other)
+            extend(other, (*through, name))
+        del bases[name]
         inherited = {name + one[len(base) :]: leaves[one] for one in leaves if one.startswith(f"{base}.")}
         if inherited and "$ref" in leaves.get(name, ()):
             del leaves[name]
@@ -113,7 +116,7 @@ def _leaves(tree: Json) -> dict[str, Json]:
     ]:
         del bases[name]  # an alias of a token
     for name in list(bases):
-        extend(name)
+        extend(name, ())
     return leaves
 
 

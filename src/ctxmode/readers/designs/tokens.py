@@ -1,7 +1,9 @@
 """Design tokens, and following one through its aliases and modes to a value."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
@@ -63,9 +65,9 @@ class Tokens:
         self.named.setdefault(token.name, token)
         return token
 
-    @property
-    def modes(self) -> list[str]:
-        return list({mode: None for same in self._plain.values() for token in same for mode in token.modes})
+    def __iter__(self) -> Iterator[Token]:
+        """Figma's collections may each have a variable of one name, so there can be more than `named`."""
+        return chain.from_iterable(self._plain.values())
 
     def find(self, name: str, id: str = "") -> Token | None:
         """By id, by name, or by the one name that differs only in case and punctuation."""
