@@ -15,6 +15,7 @@ REPLIES = {
     "/local": (302, {"Location": "file:///absent"}, b""),
     "/loop": (302, {"Location": "/loop"}, b""),
     "/nowhere": (302, {}, b"Moved"),
+    "/polish": (200, {"Content-Type": "text/plain; charset=ISO-8859-2"}, "Śląsk".encode("iso8859-2")),
     "/sheet": (200, {}, b"walrus"),
 }
 
@@ -46,6 +47,7 @@ def site():
         ("/README.md", "# Returns"),
         ("/moved", "# Returns"),
         ("/api.php", "501 records"),
+        ("/polish", "Śląsk"),
     ],
 )
 def test_a_reply_is_read_as_what_it_is(workspace, site, path, shown):

@@ -49,6 +49,10 @@ def test_a_character_cut_in_half_spoils_only_itself():
     assert decode(CHINESE.encode("gbk") * 9 + b"\xd4\n")[0] == CHINESE * 9 + "\ufffd\n"
 
 
+def test_a_stray_byte_does_not_make_coloured_output_binary():
+    assert decode(b"\x1b[31mFAILED\x1b[0m\n" * 99 + b"\xff\n")[0].count("FAILED") == 99
+
+
 def test_binary_is_not_taken_for_text():
     assert decode(bytes(range(256)) * 40) == ("", "binary")
 

@@ -39,6 +39,7 @@ _MARKS = {"sup": "^", "del": "~~", "s": "~~", "strike": "~~", "rt": "(", "br": "
 _END_MARKS = {"del": "~~", "s": "~~", "strike": "~~", "rt": ")"}
 _DEEPEST = 50  # open elements looked through for one that a start tag closes
 _WIDEST = 30  # columns in which spans are followed
+_LONGEST_LEAD = 3000  # characters, however many empty cells or line breaks there are
 _ROWS = ("tr", "td")
 
 
@@ -100,6 +101,7 @@ class Page:
 
     def _start(self, tag: str, attributes: str) -> None:
         role, first_item, columns, rows = described(tag, attributes)
+        self._lead = self._lead[:_LONGEST_LEAD]
         if tag in _ENDS:
             self._close_unended(*_ENDS[tag])
         if tag in _BLOCKS:
@@ -130,13 +132,15 @@ class Page:
         self._unseen += tag in _UNSEEN
 
     def _end(self, tag: str) -> None:
+        if not self._open[tag] and tag != "p":  # browsers ignore any other stray end tag
+            return
         while self._open[tag] and self._close() != tag:
             pass
         if tag in _BLOCKS:
             self._break(tag)
             if tag in (self._kind, "tr", "table") or (tag in ("li", "ul", "ol") and self._kind not in _ROWS):
                 self._kind = ""
-        elif tag in _MARKS and tag != "br":
+        elif tag in _MARKS:
             if self._lead.endswith(_MARKS[tag]):  # it was empty
                 self._lead = self._lead.removesuffix(_MARKS[tag])
             elif self.runs and not self._unseen:

@@ -35,9 +35,9 @@ def decode(content: bytes, declared: str = "") -> tuple[str, str]:
     has_zeros = "\0" in text and text.count("\0") * 20 > len(content)
     if not has_zeros and "\ufffd" not in text:
         return text, ""
-    import chardet
-
     if has_zeros or (re.search(_NOT_TEXT, content[:_SAMPLE]) and not _is_mostly_utf8(text)):
+        import chardet
+
         encoding = chardet.detect(content, compat_names=False)["encoding"]
         if not encoding:
             return "", "binary"
@@ -50,8 +50,8 @@ def decode(content: bytes, declared: str = "") -> tuple[str, str]:
         return text, ""
     encoding = _named(declared, content) or _guessed(sample)
     # A short line in another encoding can be valid UTF-8 by chance, but hardly with Chinese words in it.
-    chinese = re.findall("(?m)^(?!.*\ufffd).*?[\u3000-\u9fff]", text)
-    if len(chinese) * 100 < len(foreign) and not _is_mostly_utf8(text):
+    whole = (line for line in lines if not line.isascii() and "\ufffd" not in line)
+    if not _is_mostly_utf8(text) and sum(max(line) >= "\u3000" for line in whole) * 100 < len(foreign):
         return content.decode(encoding, "replace"), encoding
     for at in foreign:
         if len(raw[at]) - len(raw[at].decode("ascii", "ignore")) > 1:  # one byte alone is a stray
