@@ -14,8 +14,10 @@
   // A number cannot hold a 64-bit id, and a rounded id names another record. So it is a BigInt, in and out.
   const exact = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
-  const parse = (text, reviver) =>
-    parseRounding(text, reviver ?? (mayHoldBigInteger(`${text}`.toWellFormed()) ? exact : undefined));
+  function parse(text, reviver) {
+    if (typeof reviver === "function") return parseRounding(text, reviver);
+    return parseRounding(text, mayHoldBigInteger(`${text}`.toWellFormed()) ? exact : undefined);
+  }
   JSON.parse = parse;
 
   // Otherwise a BigInt is refused, and a Map or Set silently becomes {}.
@@ -63,7 +65,7 @@
   // With what lies behind it: the reasons of Promise.any, or a cause.
   function spellError(error) {
     const behind = error instanceof AggregateError ? error.errors : "cause" in error ? [error.cause] : [];
-    const reasons = behind.slice(0, 5).map((one) => (isData(one) ? stringify(one) : String(one)));
+    const reasons = behind.slice(0, 5).map((one) => (isData(one) ? json(one) : String(one)));
     return reasons.length ? `${error} (${reasons.join("; ")})` : String(error);
   }
 

@@ -62,9 +62,8 @@ class State:
             saved, version = self._read()
             values = {key: value for key, value in (saved | self._changes).items() if value is not None}
             _check_total(_total(values))
-            if self._records.put(Write(_SPACE, self._session, msgspec.json.encode(_Saved(values)), version))[
-                0
-            ]:
+            write = Write(_SPACE, self._session, msgspec.json.encode(_Saved(values)), version)
+            if self._records.put(write)[0]:
                 return
 
     def _read(self) -> tuple[dict[str, str], int]:

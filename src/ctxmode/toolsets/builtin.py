@@ -26,6 +26,6 @@ def builtin_tools(workspace: Workspace, bash: BashGrant, closing: ExitStack) -> 
     tools = [tool(one, read_only=True) for one in readers]
     if access.roots and access.live and bash != "off":
         shell = Shell(workspace, is_confined=bash == "confined")
-        closing.callback(shell.close)
+        closing.enter_context(shell.closing)
         tools.append(tool(shell.bash, read_only=bash == "confined"))
     return tools + memory_tools(workspace) + (model_tools(workspace.settings) if access.live else [])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _CALL = re.compile(r"(?:^|_)(?:call|invocation)(?:_expression)?$|^(?:new|object_creation)_expression$")
 _QUALIFIED = re.compile(
-    r"attribute|member|access|selector|field_expression|scoped|qualified|generic|template|navigation"
+    r"attribute|member|access|selector|field_expression|scoped|qualified|generic|template|navigation|non_null"
 )
 _VARIABLE = re.compile(r"\$(\$\$)?([A-Z][A-Z0-9_]*)")
 _ALIASES = {"c++": "cpp", "c#": "csharp", "golang": "go"}
@@ -100,9 +100,8 @@ class Code:
                 caller.check()
                 line = node.range().start.line + 1
                 around, is_call = _around(defined, line), _is_called(node)
-                is_definition = (
-                    around and around.name.endswith(word) and around.line <= line <= around.head_last
-                )
+                is_named = around and re.split(r"\W", around.name)[-1] == word
+                is_definition = around and is_named and around.line <= line <= around.head_last
                 if is_call or (mentions and not is_definition):
                     shown = lines[line - 1].strip()[:_LONGEST_TEXT]
                     found.append(Reference(file, line, shown, around.path if around else "", is_call))
@@ -190,7 +189,7 @@ def _is_called(node: "SgNode") -> bool:
             "jsx_self_closing_element",
         ):
             return after not in (".", "-", ":", "&")
-        if not _QUALIFIED.search(parent.kind()) or after not in ("", "<"):
+        if not _QUALIFIED.search(parent.kind()) or after not in ("", "<", "!"):
             return False
         node = parent
     return False

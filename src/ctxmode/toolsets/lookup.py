@@ -14,16 +14,15 @@ from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.scoring import MemoryIndex, Scores
 from ctxmode.store.records import Records, Write
+from ctxmode.text.decoding import valid
 from ctxmode.toolsets.tool import Tool
 from ctxmode.types import Unit
 from ctxmode.workspace import Workspace
 
 _RANKING = Bm25(k1=1.2, b=0.75, field_weights={"title": 2.0, "parameters": 0.3})
 _SERVER_WEIGHT = 0.4
-_MOST_CLAUSES = 16
 _CACHE_SECONDS = 30 * 86400
 _PATH = re.compile(r"""(?<!\S)[`'"]?[~.]?/\S{0,300}?(?:\.(\w{1,5}))?[`'".,]{0,3}(?=\s|$)""")
-_CLAUSE_END = re.compile(r"[,;:!?，。；！？\n]|\.\s|\b(?:and|then)\b")
 
 
 class Lookup:
@@ -58,10 +57,9 @@ class Lookup:
         concepts = understand(query).concepts
         own, shared = _scores(self._index, concepts), _scores(self._server_index, concepts)[self._server_of]
         if self._embedder:
-            # A task of several steps needs several tools, each of which fits only one of its clauses.
-            asked = self._embedder.embed(_clauses(query), is_query=True).T
-            own = fuse(own, (self._vectors @ asked).max(axis=1))
-            shared = fuse(shared, (self._server_vectors @ asked).max(axis=1)[self._server_of])
+            asked = self._embedder.embed([query], is_query=True)[0]
+            own = fuse(own, self._vectors @ asked)
+            shared = fuse(shared, (self._server_vectors @ asked)[self._server_of])
         else:
             own, shared = own / (own.max() or 1), shared / (shared.max() or 1) * (own > 0)
         return [self.tools[number] for number in best_first(own + _SERVER_WEIGHT * shared)[:limit]]
@@ -74,12 +72,6 @@ def _scores(index: MemoryIndex, concepts: list[Concept]) -> Scores:
         for concept in concepts
     ]
     return np.asarray(np.sum(best, axis=0))
-
-
-def _clauses(query: str) -> list[str]:
-    parts = (part.strip() for part in _CLAUSE_END.split(query))
-    telling = (part for part in parts if " " in part or (len(part) > 3 and not part.isascii()))
-    return list(dict.fromkeys([query, *telling]))[:_MOST_CLAUSES]
 
 
 def _gist(tool: Tool) -> str:
@@ -102,9 +94,7 @@ def _unit(tool: Tool) -> Unit:
 
 
 def _cached_vectors(texts: list[str], model: Embedder, records: Records) -> Vectors:
-    keys = {
-        text: hashlib.sha256(f"{model.name}\0{text}".encode("utf-8", "replace")).hexdigest() for text in texts
-    }
+    keys = {text: hashlib.sha256(valid(f"{model.name}\0{text}").encode()).hexdigest() for text in texts}
     known = {text: found.value for text, key in keys.items() if (found := records.get("tool-vectors", key))}
     if missing := [text for text in keys if text not in known]:
         known |= {

@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -35,8 +36,7 @@ class Finished(Struct):
 class Shell:
     def __init__(self, workspace: Workspace, *, is_confined: bool) -> None:
         self._workspace, self._is_confined = workspace, is_confined
-        self._hidden = Hidden(workspace.access, confinement.system_paths())
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self.closing = ExitStack()
         self._lock = threading.Lock()
 
     def bash(
@@ -70,18 +70,20 @@ class Shell:
             raise TooLarge(f"The command ran past its timeout of {timeout:g} s, and was ended.{said}")
         return Finished(text, process.returncode if process.returncode >= 0 else 128 - process.returncode)
 
-    def close(self) -> None:
-        if self._scratch:
-            self._scratch.cleanup()
+    @cached_property
+    def _scratch(self) -> str:
+        folder = tempfile.TemporaryDirectory(prefix="ctxmode-", ignore_cleanup_errors=True)
+        return os.path.realpath(self.closing.enter_context(folder))
+
+    @cached_property
+    def _hidden(self) -> Hidden:
+        return Hidden(self._workspace.access, confinement.system_paths())
 
     def _confined(self, caller: Caller) -> tuple[list[str], dict[str, str]]:
         roots = [str(root) for root in self._workspace.access.roots]
         confinement.check_available(roots)
         with self._lock:
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(
-                prefix="ctxmode-", ignore_cleanup_errors=True
-            )
-            scratch, hidden = os.path.realpath(self._scratch.name), self._hidden.find(caller)
+            scratch, hidden = self._scratch, self._hidden.find(caller)
         kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         return confinement.confine(roots, hidden, scratch), kept | {"HOME": scratch, "TMPDIR": scratch}
 
