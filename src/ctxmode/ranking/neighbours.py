@@ -21,10 +21,3 @@ def onward(scores: Scores, carry: Carry) -> Scores:
 
 def backward(scores: Scores, carry: Carry) -> Scores:
     return onward(scores[::-1], np.broadcast_to(carry, scores.shape)[::-1])[::-1]
-
-
-def bridged(scores: Scores, is_short: NDArray[np.bool_]) -> Scores:
-    """Lift a short line between two better ones: marking it as a gap would cost as much as showing it."""
-    between = np.zeros_like(scores)
-    between[1:-1] = np.minimum(scores[:-2], scores[2:]) * 0.999
-    return np.where(is_short, np.maximum(scores, between), scores)

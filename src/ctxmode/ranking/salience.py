@@ -7,7 +7,7 @@ then runs on into the lines around them. The numbers were set on real CI logs, a
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.ranking.neighbours import Scores, backward, bridged, onward
+from ctxmode.ranking.neighbours import Scores, backward, onward
 from ctxmode.readers.cues import Cue, counts_failures
 from ctxmode.readers.output import Output, latest
 from ctxmode.readers.patterns import Numbers, occurrence
@@ -36,6 +36,8 @@ _CARRY = {
     Cue.STEP_PASSED: 0,
     Cue.STEP: 0,
 }
+# The same, going up from an alarm: Python's traces stand above their exception.
+_UPWARD = {Cue.FRAME: 0.88, Cue.FOREIGN_FRAME: 0.88}
 # The same, going up from where a command gave up.
 _LEAD = {Cue.NOISE: 0.99, Cue.VERDICT: 0.99, Cue.PASSED: 0.7, Cue.STEP_PASSED: 0.3, Cue.STEP: 0.3}
 _WORTH = {Cue.NOISE: 0.02, Cue.PASSED: 0.2, Cue.STEP_PASSED: 0.2, Cue.FOREIGN_FRAME: 0.6}
@@ -66,7 +68,7 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     ends = np.flatnonzero(output.are(Cue.STEP_FAILED))
     ends = ends if len(ends) else np.array([count - 1])
     standing = _standing(output, ends)
-    repeats = _repeats(output, standing)
+    repeats = (1.0 + occurrence(output.shapes)) ** -0.4 * (1.0 + occurrence(output.patterns)) ** -0.25
     novelty = np.ones(count) if is_new is None else np.where(is_new, 1, _OLD)
 
     alarm = _by_cue(output, _ALARM, 0)
@@ -76,8 +78,8 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     alarm *= standing * repeats * novelty
     # Among many alarms, the first few are read in depth before the rest are read at all.
     alarm *= (0.5 + 0.5 * (alarm > 0.7 * alarm.max()).cumsum()) ** -0.1
-    carry = _by_cue(output, _CARRY, 0.9) * np.where(output.after_blank, 0.85, 1)
-    scores = np.maximum(onward(alarm, carry), backward(alarm, _upward(output)))
+    upward = _by_cue(output, _UPWARD, 0.6)
+    scores = np.maximum(onward(alarm, _by_cue(output, _CARRY, 0.9)), backward(alarm, upward))
 
     # What a command printed last before it gave up is the cause, whatever its words.
     last_words = output.are(Cue.VERDICT) * _LAST_WORDS * standing * repeats
@@ -91,7 +93,6 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     variety = (occurrence(output.patterns) == 0) / np.sqrt(output.patterns.max() + 1)
     variety *= 0.25 if has_failure(output) else 1
     scores = np.max([scores, _totals(output, standing), opening * worth, variety * worth], axis=0)
-    scores = bridged(scores, output.sizes < 40)
     return np.where(scores >= _FLOOR * alarm.max() * has_failure(output), scores, 0)
 
 
@@ -105,20 +106,6 @@ def _standing(output: Output, ends: Numbers) -> Scores:
         standing[at > ends[-1]] *= _AFTER_THE_END
         standing[at < latest(output.are(Cue.STEP_PASSED, Cue.STEP))[following]] *= _IN_PASSED_STEP
     return standing
-
-
-def _repeats(output: Output, standing: Scores) -> Scores:
-    """1 for the first row of a kind, and less for each one like it. Rows out of standing count apart."""
-    apart = standing < _FAR
-    same, alike = occurrence(output.shapes * 2 + apart), occurrence(output.patterns * 2 + apart)
-    return (1.0 + same) ** -0.4 * (1.0 + alike) ** -0.25
-
-
-def _upward(output: Output) -> Scores:
-    """How much of the line below's weight a line keeps. Python's traces stand above their exception."""
-    upward = np.where(output.are(Cue.FRAME, Cue.FOREIGN_FRAME), 0.88, 0.6)
-    upward[:-1][output.after_blank[1:]] *= 0.6
-    return upward
 
 
 def _with_reasons(output: Output, scores: Scores) -> Scores:

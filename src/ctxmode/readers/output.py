@@ -33,7 +33,6 @@ class Output(NamedTuple):
     """The same for rows that differ only in numbers, ids and a name."""
     parents: Numbers
     sizes: Numbers
-    after_blank: NDArray[np.bool_]
     is_rest: NDArray[np.bool_]
     """Whether a row carries on a long line."""
     is_journal: bool
@@ -69,7 +68,6 @@ def read_output(source: Source) -> Output:
         else numbers,
         np.full(len(found), -1, np.intp),
         np.fromiter(map(len, texts), np.intp, len(texts)),
-        steps > 1,
         steps == 0,
         False,
     )
