@@ -12,7 +12,7 @@ from ctxmode.connectors.context import Context
 from ctxmode.types import Capture
 
 _BY_REF = (
-    (re.compile(r"figma:|https://(?:www\.)?figma\.com/(?:design|file|proto|board)/"), "figma"),
+    (re.compile(r"figma:|https://(?:www\.|embed\.)?figma\.com/(?:design|file|proto|board)/"), "figma"),
     (re.compile(r"https?://", re.IGNORECASE), "urls"),
     (re.compile(r"git:"), "git"),
     (re.compile(r"ruoyi:"), "ruoyi"),

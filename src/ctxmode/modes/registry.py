@@ -99,7 +99,11 @@ class Registry:
         modes = sorted(
             (first, self.get("digest"), *self), key=lambda m: len(params.keys() - parameter_names(m))
         )
-        return next((mode for mode in modes if mode.reads(source)), first)
+        # When those that take the parameters cannot read it, that is the fault to report.
+        fitting = [mode for mode in modes if params.keys() <= set(parameter_names(mode))]
+        return next(
+            (mode for mode in fitting or modes if mode.reads(source)), fitting[0] if fitting else first
+        )
 
     def recognising(self, source: Source) -> Mode[Any] | None:
         return next((mode for mode in self if mode.recognises(source)), None)

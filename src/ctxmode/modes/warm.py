@@ -5,8 +5,9 @@ from collections import OrderedDict
 
 from ctxmode.text.source import Source
 
-_MOST_BYTES = 48 << 20
-_MOST_SOURCES = 12  # what is parsed from one can take twenty times its size
+# What is parsed from a source can take twenty times its size, so only the newest few may be large.
+_NEWEST, _NEWEST_BYTES = 3, 48 << 20
+_MOST, _OLDER_BYTES = 32, 4 << 20
 _sources: OrderedDict[tuple[object, str], Source] = OrderedDict()
 _lock = threading.Lock()
 
@@ -21,9 +22,7 @@ class Warm:
         with _lock:
             _sources[self, source.handle] = source
             _sources.move_to_end((self, source.handle))
-            while len(_sources) > 1 and (
-                len(_sources) > _MOST_SOURCES or sum(len(s.content) for s in _sources.values()) > _MOST_BYTES
-            ):
+            while len(_sources) > 1 and _is_too_much([len(kept.content) for kept in _sources.values()]):
                 _sources.popitem(last=False)
         return source
 
@@ -31,3 +30,7 @@ class Warm:
         with _lock:
             for key in [key for key in _sources if key[0] is self]:
                 del _sources[key]
+
+
+def _is_too_much(sizes: list[int]) -> bool:
+    return len(sizes) > _MOST or sum(sizes) > _NEWEST_BYTES or sum(sizes[:-_NEWEST]) > _OLDER_BYTES
