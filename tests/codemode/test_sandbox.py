@@ -64,6 +64,12 @@ def test_a_function_that_nothing_awaits_still_runs_to_its_end(make, code):
     assert make([echo]).run(code).text.startswith("1\nScript failed at line 2: TypeError")
 
 
+def test_the_log_holds_no_half_of_a_secret(make):
+    codemode = make([echo])
+    codemode.run("await tools.echo({value: 'x '.repeat(133) + 'ghp_' + 'a1B'.repeat(12)})")
+    assert "a1B" not in codemode.log()[-1].calls[0].arguments
+
+
 def test_an_error_shows_what_lies_behind_it(make):
     codemode = make([fail])
     assert "disk full" in error(codemode, "Promise.any([tools.fail('disk full')])")

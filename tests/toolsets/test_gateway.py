@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode.text.tokens import count_tokens
+from ctxmode.toolsets import gate
 from ctxmode.toolsets.tool import Tool
 from ctxmode.toolsets.typescript import declare
 from ctxmode.toolsets.upstream import connection, gateway, server
@@ -159,6 +160,15 @@ def test_a_tool_that_writes_needs_the_list_or_approval(make):
     assert codemode.run(f"for (let i = 0; i < 5; i++) await {call}").ok
     assert asked == [("mcp__s__write", {"n": 1})] * 3
     assert codemode.run(f"await {call}", timeout=1, approve=lambda *_: time.sleep(1.2) or True).ok
+
+
+def test_a_refusal_that_ends_the_script_ends_the_questions(make, monkeypatch):
+    monkeypatch.setattr(gate, "_GRACE_SECONDS", 2)
+    asked = []
+    codemode = make(servers={"s": unruly()}, approve=lambda *_: asked.append(time.sleep(0.1)))
+    assert "did not approve" in error(codemode, "Promise.all([1, 2, 3].map(n => tools.mcp__s__write({n})))")
+    time.sleep(0.3)
+    assert len(asked) == 1
 
 
 def test_a_server_that_crashes_or_hangs_is_restarted(make, monkeypatch):

@@ -34,6 +34,7 @@ from ctxmode.workspace import Workspace
 
 Function = Callable[..., Any] | Tool
 _LOG_SECONDS = 30 * 86400
+_LOGGED = 300  # characters of a call's arguments
 
 
 class Logged(msgspec.Struct):
@@ -162,7 +163,8 @@ class Codemode:
             # JSON holds no line break, and masking keeps lines apart.
             masked = self._mask("\n".join([call.arguments for call in calls])).split("\n")
             for call, own in zip(calls, masked, strict=True):
-                call.arguments = own
+                # Cut only now, as half a secret is not recognised.
+                call.arguments = own if len(own) <= _LOGGED else f"{own[:_LOGGED]}…"
             key, now = f"{time.time_ns():020}-{os.urandom(4).hex()}", time.time()
             logged = msgspec.json.encode(Logged(now, session, calls))
             self.workspace.store.records.put(Write("script-calls", key, logged, expires=now + _LOG_SECONDS))

@@ -7,7 +7,6 @@ from typing import Any, Literal
 from ctxmode.toolsets.code import Code
 from ctxmode.toolsets.files import Files
 from ctxmode.toolsets.functions import tool
-from ctxmode.toolsets.memory import memory_tools
 from ctxmode.toolsets.models import model_tools
 from ctxmode.toolsets.shell import Shell
 from ctxmode.toolsets.sources import Sources
@@ -20,12 +19,13 @@ BashGrant = Literal["confined", "unconfined", "off"]
 def builtin_tools(workspace: Workspace, bash: BashGrant, closing: ExitStack) -> list[Tool]:
     access, files, sources = workspace.access, Files(workspace), Sources(workspace)
     code = Code(files)
-    readers: list[Callable[..., Any]] = [sources.fetch, sources.slice, sources.search]
+    readers: list[Callable[..., Any]] = [sources.fetch, sources.slice, sources.search, sources.memories]
     if access.roots:
         readers = [files.read, files.find, files.grep, code.symbols, code.references, code.match, *readers]
     tools = [tool(one, read_only=True) for one in readers]
+    tools += [tool(sources.remember), tool(sources.forget)]
     if access.roots and access.live and bash != "off":
         shell = Shell(workspace, is_confined=bash == "confined")
         closing.enter_context(shell.closing)
         tools.append(tool(shell.bash, read_only=bash == "confined"))
-    return tools + memory_tools(workspace) + (model_tools(workspace.settings) if access.live else [])
+    return tools + (model_tools(workspace.settings) if access.live else [])

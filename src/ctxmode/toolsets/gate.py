@@ -14,7 +14,8 @@ from ctxmode.toolsets.upstream.gateway import PREFIX, Gateway
 
 Approve = Callable[[str, dict[str, Any]], bool | Literal["always"]]
 """Asked with a tool's name and arguments. "always" approves that tool for the rest of the script."""
-_SHOWN_BYTES = 300
+_KEPT_BYTES = 1200
+_GRACE_SECONDS = 0.2
 
 
 class Call(msgspec.Struct, gc=False):
@@ -68,7 +69,7 @@ class Gate(Caller):
         """What the model should know beside the script's output."""
         self._toolbox, self._approve = toolbox, approve
         self._approved: set[str] = set()
-        self._asking = threading.Lock()
+        self._asking, self._was_refused = threading.Lock(), False
         self._asked_for, self._asking_since = 0.0, 0.0
 
     @property
@@ -80,10 +81,7 @@ class Gate(Caller):
     def call(self, name: str, given: list[Any]) -> Any:
         started = time.perf_counter()
         shown = msgspec.json.encode(given[0] if len(given) == 1 else given or {})
-        is_whole = len(shown) <= _SHOWN_BYTES
-        record = Call(
-            name[:200], shown.decode() if is_whole else shown[:_SHOWN_BYTES].decode(errors="ignore") + "…"
-        )
+        record = Call(name[:200], shown[:_KEPT_BYTES].decode(errors="ignore"))
         self.calls.append(record)
         try:
             tool = self._toolbox.find(name, self, live=True)
@@ -109,6 +107,10 @@ class Gate(Caller):
                 f"add it to `allow` under [servers.{tool.namespace}] in config.toml."
             )
         with self._asking:
+            if self._was_refused:
+                time.sleep(
+                    _GRACE_SECONDS
+                )  # a refusal usually ends the script, and then there is no more to ask
             self.check()
             if tool.name in self._approved:
                 return
@@ -117,9 +119,10 @@ class Gate(Caller):
                 answer = self._approve(tool.name, arguments)
             finally:
                 self._asked_for, self._asking_since = self.seconds_asking, 0.0
+            self._was_refused = answer is not True and answer != "always"
             if answer == "always":
                 self._approved.add(tool.name)
-            elif answer is not True:
+            elif self._was_refused:
                 raise Denied(f"The user did not approve this call of {tool.name}.")
 
 

@@ -1,4 +1,4 @@
-"""`models.classify` and `models.generateImages`. They report errors in their results, and never throw."""
+"""`models.classify` and `models.generateImages`. The prelude turns their errors into results."""
 
 import base64
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.errors import BadInput
 from ctxmode.models.classify import Question, classify
 from ctxmode.models.endpoint import Endpoint, configured
 from ctxmode.models.images import generate_images, mime_type_of
@@ -47,21 +47,16 @@ class _Prompt(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 def model_tools(settings: Settings) -> list[Tool]:
-    def offer(
-        name: str, about: str, purpose: str, ask: Callable[[Endpoint, Any, Caller], Any], key: str, empty: Any
-    ) -> Tool:
-        def call(arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
-            try:
-                endpoint = _endpoint(settings, purpose, arguments.pop("model", None))
-                return {key: ask(endpoint, arguments, caller), "model": endpoint.model, "stopReason": "stop"}
-            except (CtxmodeError, msgspec.ValidationError) as error:
-                return {key: empty, "stopReason": "error", "errorMessage": str(error)}
+    def offer(name: str, about: str, purpose: str, ask: Callable[[Endpoint, Any, Caller], Any]) -> Tool:
+        def call(arguments: dict[str, Any], caller: Caller) -> Any:
+            endpoint = _endpoint(settings, purpose, arguments.pop("model", None))
+            return ask(endpoint, arguments, caller) | {"model": endpoint.model, "stopReason": "stop"}
 
         return Tool(name, about, call, read_only=True)
 
     return [
-        offer("models.classify", _CLASSIFY, "classify", _classify, "answers", {}),
-        offer("models.generateImages", _GENERATE, "images", _generate, "output", []),
+        offer("models.classify", _CLASSIFY, "classify", _classify),
+        offer("models.generateImages", _GENERATE, "images", _generate),
     ]
 
 
@@ -90,16 +85,14 @@ def _classify(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:
         return classify(endpoint, asked.state, question)
 
     if isinstance(asked.questions, list):
-        return [answer(question) for question in asked.questions]
-    return {name: answer(question) for name, question in asked.questions.items()}
+        return {"answers": [answer(question) for question in asked.questions]}
+    return {"answers": {name: answer(question) for name, question in asked.questions.items()}}
 
 
-def _generate(endpoint: Endpoint, arguments: Any, caller: Caller) -> list[dict[str, str]]:
+def _generate(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:
     asked = msgspec.convert(arguments, _Prompt)
     if not (prompt := asked.prompt or "\n".join(part.text for part in asked.input)):
         raise BadInput("generateImages needs a `prompt`.")
     images = generate_images(endpoint, prompt, msgspec.to_builtins(replace(asked, prompt="", input=[])))
-    return [
-        {"type": "image", "mimeType": mime_type_of(one), "data": base64.b64encode(one).decode()}
-        for one in images
-    ]
+    encoded = [(mime_type_of(one), base64.b64encode(one).decode()) for one in images]
+    return {"output": [{"type": "image", "mimeType": kind, "data": data} for kind, data in encoded]}

@@ -1,4 +1,4 @@
-"""`fetch`, `slice` and `search`: the workspace, as a script sees it."""
+"""`fetch`, `slice`, `search` and memories: the workspace, as a script sees it."""
 
 from typing import Any, Literal
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from ctxmode.errors import BadInput, Unreadable
 from ctxmode.models.images import data_url, mime_type_of
+from ctxmode.sessions import memory
+from ctxmode.sessions.memory import Memory
 from ctxmode.types import Hit
 from ctxmode.workspace import Workspace
 
@@ -61,3 +63,19 @@ class Sources:
     ) -> list[Hit]:
         """Search added documents and code, earlier outputs and memory, best first."""
         return self._workspace.search(query, limit, (where or {}) | ({"kind": kind} if kind else {}))
+
+    def remember(
+        self, text: str, type: Literal["fact", "decision"] = "fact", pin: bool = False, supersedes: str = ""
+    ) -> Memory:
+        """Keep a decision or fact for later sessions, optionally in place of the memory with that id."""
+        if supersedes:
+            return memory.supersede(self._workspace, supersedes, text, pin or None)
+        return memory.keep(self._workspace, text, type, pin)
+
+    def memories(self, superseded: bool = False) -> list[Memory]:
+        """List this project's memories. Search finds them, and earlier sessions, as kind=memory."""
+        return memory.memories(self._workspace, superseded)
+
+    def forget(self, id: str) -> Memory:
+        """Delete a memory."""
+        return memory.forget(self._workspace, id)

@@ -1,7 +1,6 @@
 """The server that a coding agent starts."""
 
 import json
-import logging
 import os
 import signal
 import threading
@@ -17,7 +16,6 @@ from mcp.server.stdio import stdio_server
 
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
-from ctxmode.errors import CtxmodeError
 from ctxmode.interfaces import hosts
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
@@ -60,15 +58,7 @@ def serve(modes: str = "") -> None:
     with Workspace() as owned, closing(_Model(owned, modes)) as model, ThreadPoolExecutor(1) as bookkeeper:
 
         def charge(entry: Callable[..., object], *details: Any) -> None:
-            """The ledger is written after the answer, and its failure is not the call's."""
-
-            def write() -> None:
-                try:
-                    entry(owned, *details)
-                except CtxmodeError as error:
-                    logging.getLogger("ctxmode").warning("The ledger was not written: %s", error)
-
-            bookkeeper.submit(write)
+            bookkeeper.submit(entry, owned, *details)  # no answer waits for the ledger, or fails with it
 
         def counted(offered: Offered) -> Offered:
             async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> Any:

@@ -101,9 +101,10 @@ class Transport:
             return LoginNeeded(f"{subject} needs a login. The user can {remedy}")
         if isinstance(error, TimeoutError):
             return Unavailable(f"{subject} did not answer within {seconds:g} s (`{setting}` under {table}).")
+        was_answered = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
         # The specification says 404, but the reference servers answer 400.
-        is_forgotten = self.status == 400 and "session" in self._refusal.lower()
-        if is_forgotten or isinstance(error, SessionNotFoundError):
+        is_forgotten = setting == "timeout" and self.status == 400 and "session" in self._refusal.lower()
+        if (was_answered and is_forgotten) or isinstance(error, SessionNotFoundError):
             return SessionLost(f"{subject} lost its session.")
         if isinstance(error, OSError) and command:
             return Unavailable(f"{subject} cannot start {command}: {error.strerror}. Check {table}.")
@@ -115,13 +116,17 @@ class Transport:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             return Unavailable(f"{subject} gave an answer that is not valid MCP: {first['msg']} at {place}.")
-        if not isinstance(error, MCPError) or isinstance(error, ConnectionClosedError):
+        if not was_answered:
             return Unavailable(self._masked(f"{subject} failed: {error.__cause__ or error!r}")[:2000])
         if self.status >= 400:
             said = " ".join(self._masked(self._refusal).split())[:_SAID]
             return ToolError(f"{subject} answered HTTP {self.status}. {said}".strip())
         # `data` holds the details, such as the page at which the user must sign in.
-        details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
+        details = (
+            f" {json.dumps(error.data, ensure_ascii=False)}"
+            if isinstance(error, MCPError) and error.data
+            else ""
+        )
         said = self._masked(f"{error}{details}")
         return ToolError(said if setting == "timeout" else f"{subject} failed: {said}")
 
