@@ -161,3 +161,20 @@ def test_an_endpoint_waits_when_told_to_and_learns_the_name_of_its_limit(provide
     provider.reply = reply
     assert Summarizer(base_url=provider.url)("Summarise.") == "Noted."
     assert "max_completion_tokens" in provider.last and "max_tokens" not in provider.last
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "我對花生過敏。",
+        "以后请都用英文回答。",
+        "我女儿叫朵朵。",
+        "收货地址改成文三路100号。",
+        "Always answer in French.",
+    ],
+)
+def test_a_stated_constraint_or_name_outweighs_talk_about_oneself(fact):
+    chat = ContextManager(max_context_len=600)
+    talk = [user(f"我的心情最近很好，常常跟朋友{said['content']}") for said in filler(60, chinese=True)[::2]]
+    chat.add_messages([user(fact), assistant("好。"), *talk])
+    assert fact in chat.build_context(recall=False)[0]["content"]

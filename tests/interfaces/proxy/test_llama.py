@@ -59,9 +59,10 @@ def test_the_servers_overflow_error_is_retried(llama):  # noqa: F811
         assert chat(url, [*filler(200), {"role": "user", "content": "Thanks."}], False)[0] < 2048
 
 
-def test_a_real_model_summarises(llama):  # noqa: F811
-    talk = ContextManager(None, 300, "summary", summarizer=Summarizer(base_url=llama, max_tokens=12))
+def test_a_real_model_answers_a_summarizer_and_a_cut_off_summary_is_refused(llama):  # noqa: F811
+    assert Summarizer(base_url=llama, max_tokens=1000)("Say hello.")
+    talk = ContextManager(None, 300, "summary", summarizer=Summarizer(base_url=llama, max_tokens=1))
     talk.add_messages([{"role": "user", "content": "My order is A20240318."}, *filler(8)])
     talk.build()
     talk.wait_for_summary()
-    assert talk.export()["summary"] and "A20240318" in talk.build_context()[0]["content"]
+    assert not talk.export()["summary"] and "A20240318" in talk.build_context()[0]["content"]

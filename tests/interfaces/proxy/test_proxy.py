@@ -5,8 +5,11 @@ import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import anthropic
 import httpx2
+import openai
 import pytest
 import zstandard
 
@@ -320,3 +323,24 @@ def test_a_body_survives_an_offer_of_http_2(provider, client):
     offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
     assert client.post(CHAT, json=body_of(CHAT, [user("Hello")]), headers=offer).is_success
     assert "Hello" in text_of(provider.last) and "http2-settings" not in provider.seen[0].headers
+
+
+@pytest.mark.parametrize("format", ["openai", "responses", "anthropic"])
+def test_the_sdks_retry_a_rate_limit_and_understand_a_refusal(provider, running, format):
+    def limited(handler):
+        provider.reply = None
+        handler.send(429, b"{}", headers=[("retry-after-ms", 1)])
+
+    sdk = anthropic.Anthropic if format == "anthropic" else openai.OpenAI
+    with sdk(base_url=running[1], api_key=format) as client:
+        if format == "responses":
+            create = partial(client.responses.create, input=LONG)
+        else:
+            api = client.messages if format == "anthropic" else client.chat.completions
+            create = partial(api.create, messages=LONG, max_tokens=50)
+        provider.reply = limited
+        assert create(model="m").usage and provider.seen[0].body == provider.seen[1].body
+        with pytest.raises(
+            (openai.BadRequestError, anthropic.BadRequestError), match="ctxmode proxy: The context"
+        ):
+            create(model="m", extra_headers={"X-Ctxmode-Window": "full"})

@@ -4,6 +4,7 @@ from ctxmode.chat.formats.messages import Json
 
 KEYS = "cache_control", "prompt_cache_breakpoint"  # Anthropic's and Qwen's; OpenAI's
 _MOST = 4
+_SYSTEM = "system", "developer"  # these keep their own
 _HOLDERS = "content", "output"
 _MARKABLE = (
     *("text", "image", "document", "tool_use", "tool_result"),
@@ -45,7 +46,12 @@ def place_breakpoints(
         ends = [one for at, one in enumerate(messages) if is_input[at] and not is_input[at + 1]]
         ends = ends[-1 if is_last_repeated else -2 :: -1][:3]  # of this request and of those before it
         places = [(one, "output" if "output" in one else "content") for one in ends]
-    left = _MOST - taken - len(own) - len(breakpoints_in(messages))
+    left = (
+        _MOST
+        - taken
+        - len(own)
+        - len(breakpoints_in([one for one in messages if one.get("role") in _SYSTEM]))
+    )
     for holder, key in [(holder, key) for holder, key in places if holder.get(key)][: max(left, 0)]:
         if isinstance(holder[key], str):
             holder[key] = [{"type": "input_text" if format == "responses" else "text", "text": holder[key]}]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxmode.chat.recall.dates import Period, take_periods
 from ctxmode.chat.slices import ends_of
-from ctxmode.text.terms import Query, analyse, analyse_question
+from ctxmode.text.terms import Query, analyse, analyse_question, fold
 
 SENTENCE = re.compile(
     r"(?:[^。！？!?\n.]++|\.(?!\s|$)|(?<=\b[A-Z]\.)|(?<=\b(?:Mr|Ms|Dr|St|No))\.)+[。！？!?.]*[”’\"')）]*"
@@ -75,12 +75,15 @@ class Question(NamedTuple):
 
 
 def read_question(text: str, speakers: Iterable[str] = ()) -> Question:
-    text = ends_of(text)
+    given = ends_of(text)
+    text = given if given.isascii() else "\n".join(map(fold, given.splitlines()))  # traditional to simplified
     words, periods = take_periods(text)
     named = []
     for name in speakers:
-        if name.lower() in words.lower():
-            words, found = re.subn(rf"(?<![a-z]){re.escape(name)}(?![a-z])", " ", words, flags=re.IGNORECASE)
+        if (folded := fold(name)) in words.lower():
+            words, found = re.subn(
+                rf"(?<![a-z]){re.escape(folded)}(?![a-z])", " ", words, flags=re.IGNORECASE
+            )
             named += [name] if found else []
     words = _FILLER.sub(" ", words)
     size = _size(_ORDINAL.sub(" ", words))
@@ -89,7 +92,7 @@ def read_question(text: str, speakers: Iterable[str] = ()) -> Question:
     asked = sum(len(sentence) for sentence in SENTENCE.findall(text) if _QUESTION.search(sentence))
     asks = 2 * asked > len(text)
     return Question(
-        text, words, size, named, periods, asks, bool(_PAST.search(text)), leans, bool(_WHEN.search(text))
+        given, words, size, named, periods, asks, bool(_PAST.search(text)), leans, bool(_WHEN.search(text))
     )
 
 
@@ -107,7 +110,7 @@ def _size(words: str) -> int:
 
 def starts_topic(text: str, recent: list[str]) -> bool:
     """Whether it says so, or says enough to stand alone and shares no word with the recent messages."""
-    if _NEW_TOPIC.search(text[:200]):
+    if _NEW_TOPIC.search(fold(text[:200])):
         return True
     question = read_question(text)
     if question.leans or question.looks_back or question.size < 3 or not recent:

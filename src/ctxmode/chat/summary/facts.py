@@ -18,24 +18,37 @@ from ctxmode.types import Unit
 ESSENTIAL = 3.0
 _POOL, _LONGEST = 250, 400  # sentences; characters
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[\w#@.-]{0,40}\d)[A-Za-z0-9][\w#@.-]{3,40}[A-Za-z0-9]", re.ASCII)
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|[一二两三四五六七八九十百千万]+(?=[元块岁天周年月号点斤米人])")
+_NUMBER = re.compile(
+    r"\d+(?:[.,:]\d+)*|(?!一[天点])[一二两三四五六七八九十百千万]+(?=[元块岁天周年月号点斤米人])"
+)
 _NAME = re.compile(r"[A-Z](?<=[a-z] .)[a-z]+|《[^》]+》")
 _DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
-# The English ones are matched in lower case after a space, which is far quicker than \b and IGNORECASE.
-_CONSTRAINT = re.compile(
-    r" (?:allerg\w+|must|never|only|cannot|can['’]t(?! wait| believe)|budget|deadline|prefer|avoid"
-    r"|do(?: not|n['’]t)(?! (?:know|worry|think))|at (?:most|least)|no (?:more|later)|vegan|vegetarian"
-    r"|diabet\w+|pregnant|remember that|(?:have|has|there['’]s|there is|with) no)\b"
-)
-_IDENTITY = re.compile(
-    r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d))"
-)
-_CHINESE_CONSTRAINT = re.compile(
-    "过敏|必须|务必|一定要|不[能要吃喝可许得超想用含喜]|只[能要有用吃]|没有?[^关问事错办想什有]"
-    "|别[再给发用放]|预算|最[多少晚迟]|至少|以内|[禁忌]|记住|怀孕|患有"
-)
-_CHINESE_IDENTITY = re.compile("我(?:叫|姓|是|家|住|在|的|今年|来自)")
+_CUES = [
+    # Weight; English, matched in lower case after a space, which is far quicker than \b; Chinese.
+    (  # what must be obeyed
+        4.0,
+        r" (?:allerg\w+|intoleran\w+|must|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
+        r"|from now on|please (?:always|never|do(?: not|n['’]t))"
+        r"|always (?:answer|reply|respond|use|write))\b",
+        "过敏|不耐受|必须|务必|一定要|不[能要吃喝许得][^太]|千万|别[再给发用放]|[禁忌]|记住|怀孕|患有|(?:以后|今后|从现在起?)[请都只别]",
+    ),
+    (  # lesser limits
+        3.0,
+        r" (?:never|only|cannot|can['’]t(?! wait| believe)|budget|prefer|avoid|at (?:most|least)"
+        r"|do(?: not|n['’]t)(?! (?:know|worry|think))|no (?:more|later)"
+        r"|(?:have|has|there['’]s|there is|with) no)\b",
+        "不[可超想用含喜]|只[能要有用吃]|(?<![有久还])没有?[^关问事错办想什有]|预算|最[多少晚迟]|至少|以内",
+    ),
+    (  # who and where the user is
+        3.0,
+        r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d)|address )",
+        r"我(?:叫|姓|是|家|住|在\w{1,10}(?:工作|上班|上学)|今年|来自|的\w{1,6}是)|我\w{1,5}叫|地址|生日",
+    ),
+]
+_WEIGHED = [
+    (weight, re.compile(english), re.compile(f"{english}|{chinese}")) for weight, english, chinese in _CUES
+]
 _INTRODUCTION = re.compile(r"I(?:['’]m| am) [A-Z]")
 
 
@@ -86,13 +99,11 @@ def _weight(sentence: str, *, is_users: bool) -> float:
         weight += 3 * bool(_CODE.search(sentence)) + 1.5 * bool(_NUMBER.search(sentence))
     if not is_users:
         return 0.7 * weight
-    lower = f" {sentence.lower()}"
-    weight += 3 * bool(_CONSTRAINT.search(lower) or (not is_ascii and _CHINESE_CONSTRAINT.search(lower)))
-    weight += 3 * bool(
-        _IDENTITY.search(lower)
-        or _INTRODUCTION.search(sentence)
-        or (not is_ascii and _CHINESE_IDENTITY.search(lower))
+    lower = f" {sentence.lower() if is_ascii else fold(sentence)}"
+    must, limit, identity = (
+        cue * bool((english if is_ascii else both).search(lower)) for cue, english, both in _WEIGHED
     )
+    weight += max(must, limit) + max(identity, 3 * bool(_INTRODUCTION.search(sentence)))
     weight += (
         0.5 * (" i " in lower or " my " in lower or "我" in lower) + min(len(sentence.encode()), 60) / 120
     )

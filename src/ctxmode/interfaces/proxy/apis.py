@@ -68,11 +68,10 @@ def read_call(format: str, body: bytes, encoding: str) -> Call | None:
         # A system prompt may change on every request, so it is no part of what identifies a conversation.
         lead = next((n for n, m in enumerate(history) if m.get("role") not in ("system", "developer")), 0)
         system, history = history[:lead], history[lead:]
-    markers = (
-        breakpoints_in([{"cache_control": values.get("cache_control")}]) if format == "anthropic" else []
-    )
-    if format == "anthropic" or any(key.encode() in body for key in KEYS):
-        markers = breakpoints_in(history) + markers
+    markers: list[Json] = []
+    if any(key.encode() in body for key in KEYS):
+        blocked = [one for one in history if not isinstance(one.get("content"), str)]
+        markers = breakpoints_in([*blocked, values] if format == "anthropic" else blocked)
         history = [one if isinstance(one.get("content"), str) else _plain(one) for one in history]
     return Call(format, len(body), values, system, history, markers[-1] if markers else None)
 
