@@ -1,6 +1,7 @@
 """One `ctxmode serve` worker, with tokens and signatures checked, beside the usual stack.
 
 Needs wrk and redis-server, and Linux for CPU times. 32 connections use 2,000 envelopes of 2 KB in turn.
+gRPC is loaded from Python, which takes most of a core itself, and also by h2load if that is installed.
   python benchmarks/service.py --redis                       envelopes on a Redis that this starts
   python benchmarks/service.py --settings 'workspace = "postgresql://…"'
 """
@@ -10,6 +11,7 @@ import hmac
 import os
 import random
 import re
+import shutil
 import socket
 import statistics
 import subprocess
@@ -27,6 +29,9 @@ from common import median_ms, milliseconds, parser, report
 from redis import Redis
 
 from ctxmode.interfaces.grpc.messages import protos
+
+sys.path.append(str(Path(__file__).resolve().parent.parent))
+from tests.servers import free_port
 
 CONNECTIONS = 32
 ENTITIES = [
@@ -57,11 +62,6 @@ request = function()
   return wrk.format("PUT", "/v1/contexts/" .. id .. "/entities/turn", nil, body)
 end
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def start(stack, command, port, **options):
@@ -106,6 +106,31 @@ async def grpc_reads(port, token, ids, seconds):
             return count
 
         return sum(await asyncio.gather(*(keep_reading() for _ in range(CONNECTIONS))))
+
+
+def h2load(process, port, token, id, folder, count=10_000):
+    """It can send only one request, so this reads one envelope. Each read is still unsealed and signed."""
+    request = protos.GetContextRequest(id=id).SerializeToString()
+    (folder / "request").write_bytes(len(request).to_bytes(5) + request)
+    headers = ("content-type: application/grpc", "te: trailers", f"authorization: Bearer {token}")
+    command = [
+        "h2load",
+        f"-n{count}",
+        f"-m{CONNECTIONS}",
+        "-d",
+        folder / "request",
+        *(f"-H{one}" for one in headers),
+    ]
+    before = cpu_seconds(process)
+    printed = subprocess.check_output(
+        [*command, f"http://127.0.0.1:{port}/ctxmode.v1.Ctxmode/GetContext"], text=True
+    )
+    if int(re.search(r"\((\d+)\) data", printed)[1]) < 2000 * count:  # a refusal has no data
+        raise SystemExit(printed)
+    return {
+        "grpc_h2load_reads_per_s": float(re.search(r"(\S+) req/s", printed)[1]),
+        "grpc_h2load_read_cpu_us": 1e6 * (cpu_seconds(process) - before) / count,
+    }
 
 
 def log_of(size):
@@ -236,6 +261,8 @@ def measure(args, stack, folder):
         "grpc_reads_per_s": count / args.seconds,
         "grpc_read_cpu_us": 1e6 * (cpu_seconds(ours) - before) / count,
     }
+    if shutil.which("h2load"):
+        figures |= h2load(ours, grpc_port, token, ids[0], folder)
     figures |= latencies(client)
     return figures | (during_upload(client, ids[0], args.upload_mb << 20) if args.upload_mb else {})
 

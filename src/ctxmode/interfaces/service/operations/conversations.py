@@ -1,8 +1,10 @@
 """Conversations, stored by user and session within the caller's tenant."""
 
 import secrets
-from functools import lru_cache
-from typing import Annotated, Any, Literal
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from anyio import to_thread
@@ -14,7 +16,11 @@ from ctxmode.envelopes.types import Envelope, Name, Types
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.service.negotiation import Budget
 from ctxmode.interfaces.service.operations.operation import Call, operation
-from ctxmode.interfaces.service.tenants import Tenant
+
+T = TypeVar("T")
+_WARM_MESSAGES, _OVERHEAD = 50_000, 100  # in all; and what a conversation counts for beside its messages
+_warm: OrderedDict[tuple[object, ...], tuple[ContextManager, int]] = OrderedDict()
+_lock = threading.Lock()
 
 
 class NewMessages(Struct, forbid_unknown_fields=True):
@@ -55,12 +61,11 @@ async def add_messages(
 ) -> Conversation:
     """Add to a conversation, or start it."""
 
-    def add() -> Conversation:
-        opened = _opened(call, user, session)
-        opened.add_messages(body.messages)
-        return Conversation(session, len(opened))
+    def add(chat: ContextManager) -> Conversation:
+        chat.add_messages(body.messages)
+        return Conversation(session, len(chat))
 
-    return await to_thread.run_sync(add)
+    return await to_thread.run_sync(_using, call, add, {"user": user, "session": session})
 
 
 @operation("POST", "/v1/conversations/{session}/build", "read")
@@ -73,19 +78,12 @@ async def build_conversation(
         served = await call.caller.tenant.read(context_id, body.types)
         layers.insert(0, msgspec.json.decode(served, type=Envelope).as_text())
 
-    def build() -> Built:
-        opened = _opened(
-            call,
-            user,
-            session,
-            max_turns=body.max_turns,
-            max_context_len=body.max_context_len,
-            mode=body.mode,
-        )
-        window = opened.build(body.system_prompt, "\n\n".join(filter(None, layers)), format=body.format)
+    def build(chat: ContextManager) -> Built:
+        window = chat.build(body.system_prompt, "\n\n".join(filter(None, layers)), format=body.format)
         return Built(window.messages, window.tokens, window.request)
 
-    return await to_thread.run_sync(build)
+    options = {"max_turns": body.max_turns, "max_context_len": body.max_context_len, "mode": body.mode}
+    return await to_thread.run_sync(_using, call, build, {"user": user, "session": session, **options})
 
 
 @operation("POST", "/v1/conversations/{session}/fork", "write", status=201)
@@ -94,22 +92,25 @@ async def fork_conversation(
 ) -> Conversation:
     """Branch a conversation, into a session of that name or a new one. The original is untouched."""
 
-    def fork() -> Conversation:
-        opened, name = _opened(call, user, session), into or secrets.token_hex(12)
-        if not len(opened):
+    def fork(chat: ContextManager) -> Conversation:
+        if not len(chat):
             raise NotFound(f"No conversation {session!r} for this user. Add a message to start one.")
-        return Conversation(name, len(opened.fork(name)))
+        name = into or secrets.token_hex(12)
+        return Conversation(name, len(chat.fork(name)))
 
-    return await to_thread.run_sync(fork)
-
-
-def _opened(call: Call, user: str | None, session: str, **window: Any) -> ContextManager:
-    return _warm(call.caller.tenant, user, session, **window)
+    return await to_thread.run_sync(_using, call, fork, {"user": user, "session": session})
 
 
-@lru_cache(maxsize=512)
-def _warm(tenant: Tenant, user: str | None, session: str, **window: Any) -> ContextManager:
-    """One that is kept reads only what is new since its last use."""
-    return ContextManager(
-        workspace=tenant.workspace.acting_for(Access()), user=user, session=session, **window
-    )
+def _using(call: Call, use: Callable[[ContextManager], T], options: dict[str, Any]) -> T:
+    """A conversation that is still warm reads only what is new since its last use."""
+    tenant = call.caller.tenant
+    known = _warm.get(key := (tenant, *options.values()))
+    chat = known[0] if known else ContextManager(workspace=tenant.workspace.acting_for(Access()), **options)
+    result, size = use(chat), len(chat) + _OVERHEAD
+    with _lock:
+        _warm[key] = (chat, size)
+        _warm.move_to_end(key)
+        # Adding and building each keep one.
+        while len(_warm) > 2 and sum(size for _, size in _warm.values()) > _WARM_MESSAGES:
+            _warm.popitem(last=False)
+    return result
