@@ -63,7 +63,10 @@ def cases(home, peer):
         "claude_code_ms": bash_call(home, SMALL, 0),
         "claude_code_failing_ms": bash_call(home, SMALL, 1),
         "claude_code_large_failing_ms": bash_call(home, LARGE, 1),
-        "codex_ms": ([(["sh", "-c", f"{home}/.codex/ctxmode.sh hook"], codex)], []),
+        "codex_ms": (
+            [(["sh", "-c", f"{home}/.codex/ctxmode.sh {w}"], codex) for w in ("before", "hook")],
+            [],
+        ),
         "gemini_cli_ms": ([(["sh", "-c", f"{home}/.gemini/ctxmode.sh hook"], gemini)], []),
         "bare_python_ms": ([([sys.executable, "-c", "pass"], None)], []),
         "run_ms": ([([Path(sys.executable).with_name("ctxmode"), "run", "--", "echo", "hi"], None)], []),

@@ -31,9 +31,11 @@ def main(arguments: list[str]) -> int:
 
 
 def launched() -> None:
-    """What an installed launcher calls."""
+    """What an installed launcher calls. It runs after every tool call, so it does not tear Python down."""
     sys.argv.insert(1, "hook")
     cli.launch()
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def _answer(name: str, given: bytes) -> str:
