@@ -43,10 +43,11 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-# What CI systems, `docker compose` and `docker build` put before every line.
-_PREFIX = (
-    r"(?:\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |\[\d\d:\d\d:\d\d\] "
-    r"|[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
+# What CI systems, `docker compose` and `docker build` put before every line. `gh run view --log` adds the
+# job and the step before the time, and GitLab the stream after it.
+PREFIX = (
+    r"(?:(?:[^\t]++\t[^\t]++\t\ufeff?)?\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? (?:[\da-f]{2}[OE][ +])?"
+    r"|\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
 )
 _TAG = r"\s*+(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?+"
 _STARTS = {
@@ -66,7 +67,7 @@ _STARTS = {
 _KNOWN = "|".join(f"(?P<{cue.name}>{'|'.join(starts)})" for cue, starts in _STARTS.items())
 # No runner starts a line with a date, and most logs do: that spares trying each of the known starts.
 _DATE = r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]|\w{3} +\d\d? \d\d:\d\d"
-_START = re.compile(f"{_PREFIX}(?P<tagged>{_TAG})(?:(?={_DATE})|{_KNOWN}|)")
+_START = re.compile(f"{PREFIX}(?P<tagged>{_TAG})(?:(?={_DATE})|{_KNOWN}|)")
 _FOREIGN, _FAILED_TEST = re.compile(runners.FOREIGN), re.compile(runners.FAILED_TEST_END)
 
 # A line is read closely only if it holds one of these, which are far quicker to look for.

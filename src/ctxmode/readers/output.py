@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.readers.cues import Cue, cues_of
+from ctxmode.readers.cues import PREFIX, Cue, cues_of
 from ctxmode.readers.patterns import CLIENT_ERROR, Numbers, firsts_of, numbered, occurrence, patterns, shapes
 from ctxmode.text.ranges import rows
 from ctxmode.text.source import Source
@@ -15,8 +15,8 @@ from ctxmode.types import Unit
 
 LONGEST_ROW = 320  # characters
 _TIME = re.compile(r".{0,60}?(?:\d\d[:.]\d\d[:.]\d\d|\b\d{6} \d{6}\b|\d{4}[-/]\d\d[-/]\d\d)|\[ *\d+\.\d+\]")
-_DIFF = re.compile(r"\s*[-+](?![-+])")
-_EXCERPT = re.compile(r" *(?:\d* \|(?: |$)|--> )")
+_DIFF = re.compile(PREFIX + r"\s*[-+](?![-+])")
+_EXCERPT = re.compile(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
 _GO_RUNNING = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
 _GO_PASSED, _GO_FAILED = re.compile(r"--- (?:PASS|SKIP): (\S+)"), re.compile(r"--- FAIL: (\S+)")
 _REPORT_ROWS = 120  # how far a failed test's report is taken to reach

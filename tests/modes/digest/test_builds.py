@@ -147,3 +147,16 @@ def test_a_failed_commands_records_show_what_led_to_the_failure(workspace):
     reports.insert(70, report("total", "got 7, want 10", "fail"))
     source = workspace.capture("".join(reports), About("go test -json", exit_code=1))
     assert "want 10" in workspace.slice(source, budget=300).text
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["test (3.12)\tRun pytest\t2026-03-01T10:00:00.1234567Z ", "2026-03-01T10:00:00.123456Z 01O "],
+    ids=["gh run view --log", "GitLab with timestamps"],
+)
+def test_a_run_is_read_through_what_ci_puts_before_each_line(workspace, prefix):
+    output = Path(__file__).with_name("outputs").joinpath("jest.txt").read_text(encoding="utf-8")
+    lines = (CHATTER + output + "ERROR: Job failed: exit code 1\n" + CHATTER).splitlines()
+    text = workspace.slice("".join(f"{prefix}{line}\n" for line in lines).encode(), budget=1000).text
+    assert [part for part in EXPECTED["jest"] if part not in text] == []
+    assert "patterns" not in text  # as a service's log would be read
