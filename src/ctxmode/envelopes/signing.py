@@ -5,17 +5,20 @@ import secrets
 import time
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ctxmode.envelopes.canonical import MAX_DEPTH, canonical
 from ctxmode.envelopes.types import FRESH_SECONDS, MAX_TTL_MS, Envelope, Forged
 from ctxmode.errors import BadInput, Expired
-from ctxmode.store.records import Records, Write
+from ctxmode.store.records import Write
+
+if TYPE_CHECKING:
+    from ctxmode.store.opening import Store
 
 _TURN_MS = 30 * 86_400_000
-_PLACE, _SEAL_PLACE = ("keys", "envelope-signing"), ("keys", "envelope-seal")
+_PLACE = ("keys", "envelope-signing")
 
 
 class Key(msgspec.Struct):
@@ -54,7 +57,8 @@ def verify(served: Mapping[str, Any], keys: Mapping[str, str], now: int | None =
         expected = secret and sign(secret, canonical(unsigned, MAX_DEPTH + 3))
     except BadInput:
         expected = None
-    if not expected or not hmac.compare_digest(expected.encode(), _ascii(served.get("signature"))):
+    given = str(served.get("signature"))
+    if not (expected and given.isascii() and hmac.compare_digest(expected, given)):
         raise Forged("The envelope was altered, or was not signed with one of this tenant's keys.")
     envelope, now = msgspec.convert(served, Envelope, strict=False), now or now_ms()
     if envelope.expires_at <= now:
@@ -63,22 +67,18 @@ def verify(served: Mapping[str, Any], keys: Mapping[str, str], now: int | None =
     return envelope
 
 
-def _ascii(value: object) -> bytes:
-    return str(value).encode("ascii", "replace")
-
-
 class KeyRing:
     """One tenant's keys. The newest signs; an older one verifies while anything that it signed can live."""
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, store: "Store") -> None:
+        self._store, self._records = store, store.records
         self._keys: list[Key] = []
         self._seal, self._stale_at = b"", 0.0
 
     def current(self) -> list[Key]:
         """Newest first."""
         if (now := time.monotonic()) >= self._stale_at:
-            self._keys, self._seal = self.fetch(), self._fetch_seal()
+            self._keys, self._seal = self.fetch(), self._store.key("envelope-seal")
             self._stale_at = now + FRESH_SECONDS
         return self._keys
 
@@ -102,12 +102,6 @@ class KeyRing:
             if self._add([] if revoke else keys, version):
                 self._stale_at = 0.0
                 return self.current()
-
-    def _fetch_seal(self) -> bytes:
-        """Not `Store.key`, which never looks again: an import can replace it under a running service."""
-        while not (record := self._records.get(*_SEAL_PLACE)):
-            self._records.put(Write(*_SEAL_PLACE, secrets.token_bytes(32), expect=0))
-        return record.value
 
     def _read(self) -> tuple[list[Key], int]:
         record = self._records.get(*_PLACE)

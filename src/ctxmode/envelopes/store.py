@@ -33,7 +33,7 @@ class Envelopes:
 
     def __init__(self, workspace: "Workspace", tenant: str = "") -> None:
         self._records, self.tenant = workspace.store.envelopes, tenant
-        self.ring = KeyRing(workspace.store.records)
+        self.ring = KeyRing(workspace.store)
 
     def create(self, new: NewEnvelope, writer: Writer) -> bytes:
         parent = None if new.parent_id is None else self.load(new.parent_id)

@@ -18,7 +18,8 @@ FRESH_SECONDS = 0.5
 
 Ttl = Annotated[int, Meta(ge=1, le=MAX_TTL_MS)]
 Types = Annotated[list[str], Meta(max_length=MAX_ENTITIES)]
-Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,]+(?!\n)$")]
+# U+FFFD stands for bytes of a URL that are not UTF-8, so two names with it could become one.
+Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,\ufffd]+(?!\n)$")]
 
 
 class Entity(Struct):

@@ -119,3 +119,16 @@ def test_a_wrapped_body_is_refused_and_not_stored_as_it_is(service):
 def test_a_redirect_behind_tls_stays_on_https(service):
     moved = service.owner.get("/ui", headers={"X-Forwarded-Proto": "https"})
     assert moved.headers["Location"].startswith("https://")
+
+
+def test_chinese_in_a_url_must_be_percent_encoded_utf_8(service):
+    said = {"messages": [{"role": "user", "content": "hi"}]}
+    service.owner.post("/v1/conversations/会话/messages?user=李", json=said).raise_for_status()
+    with socket.create_connection(("127.0.0.1", service.owner.base_url.port)) as connection:
+        connection.sendall("POST /v1/sources?name=日志 HTTP/1.1\r\n\r\n".encode())
+        assert b"percent-encoded" in connection.recv(1000)
+    for garbled in (
+        "%C0%EE/messages",
+        "s/messages?user=%C0%EE",
+    ):  # many GBK names would become the same U+FFFD
+        assert service.owner.post(f"/v1/conversations/{garbled}", json=said).status_code == 400

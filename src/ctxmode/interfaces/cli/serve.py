@@ -31,8 +31,7 @@ def main(args: Namespace) -> None:
         if not all(0 <= (port or 0) <= 65535 for port in (settings.port, settings.grpc_port)):
             raise BadInput("A port is from 0 to 65535.")
         try:
-            from ctxmode.interfaces.inspector.served import PAGES
             from ctxmode.interfaces.service.running import serve
         except ModuleNotFoundError as error:
             raise MissingExtra("`ctxmode serve`", "server") from error
-        serve(root, settings, PAGES, lambda url: print(f"Inspector {url}/ui", flush=True))
+        serve(root, settings)

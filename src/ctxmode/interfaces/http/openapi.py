@@ -76,8 +76,10 @@ def _described(operation: Operation, content: dict[Any, Any]) -> dict[str, Any]:
         | {str(status): {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
     }
     if operation.body is not None:
-        described["requestBody"] = {
-            "required": operation.body is not Content,
-            "content": content[operation.body],
-        }
+        # A body that is left out is taken as empty.
+        fields = (
+            msgspec.structs.fields(operation.body) if hasattr(operation.body, "__struct_fields__") else ()
+        )
+        is_required = any(field.required for field in fields)
+        described["requestBody"] = {"required": is_required, "content": content[operation.body]}
     return described

@@ -1,4 +1,4 @@
-"""Mends two faults of uvicorn's fast HTTP parser. Its other parser, h11, has neither, but is far slower."""
+"""Mends what real clients trip over in uvicorn's fast HTTP parser. Its other parser is far slower."""
 
 import sys
 from typing import cast
@@ -19,7 +19,11 @@ class HttpProtocol(HttpToolsProtocol):
         is_in_head = self.cycle is None or self.cycle.scope is not self.scope
         self._received, self._head_bytes = b"", self._head_bytes + len(data) if is_in_head else 0
         if self._head_bytes > _LONGEST_HEAD:
-            self.send_400_response("The request's headers are larger than the limit of 1 MB.")
+            self.send_400_response("The request is too large.")
+
+    def send_400_response(self, msg: str) -> None:
+        """curl sends `?name=日志` as it is typed."""
+        super().send_400_response(f"{msg} A URL must be percent-encoded, and headers can take up to 1 MB.")
 
     def _should_upgrade(self) -> bool:
         return any(name == b"upgrade" for name, _ in self.headers)

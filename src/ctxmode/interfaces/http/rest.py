@@ -53,7 +53,10 @@ class Endpoint:
 
 
 def _query(query: bytes) -> dict[str, Any]:
-    pairs = parse_qsl(query.decode("utf-8", "replace"), keep_blank_values=True)
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise BadInput("The URL's query is not in UTF-8. Encode it so.") from None
     given: dict[str, Any] = {name: value for name, value in pairs if name not in _TYPES}
     types = [one for name, value in pairs if name in _TYPES for one in re.split(", *", value) if one]
     return given | {"types": types} if types else given

@@ -7,15 +7,14 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping
 
 import uvicorn
-from starlette.types import ASGIApp
 
 from ctxmode.errors import BadInput, Unavailable
 from ctxmode.interfaces.grpc.server import GrpcServer
 from ctxmode.interfaces.http.app import build_app
 from ctxmode.interfaces.http.protocol import HttpProtocol
+from ctxmode.interfaces.inspector.served import PAGES
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.monitoring import log
 from ctxmode.interfaces.service.settings import ServiceSettings
@@ -26,13 +25,8 @@ _GRACE_SECONDS = 30
 _SHORTEST_EXPOSED_TOKEN = 16
 
 
-def serve(
-    root: Workspace,
-    settings: ServiceSettings,
-    pages: Mapping[str, ASGIApp] = {},
-    started: Callable[[str], None] = lambda url: None,
-) -> None:
-    """Run until SIGINT or SIGTERM. `pages` are mounted by path, behind the login; `started` gets the URL."""
+def serve(root: Workspace, settings: ServiceSettings) -> None:
+    """Run until SIGINT or SIGTERM."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     logging.getLogger("ctxmode").addHandler(handler)
@@ -46,7 +40,7 @@ def serve(
     _provide_owner_token(service, ipaddress.ip_address(listener.getsockname()[0]).is_loopback)
     service.warm_up()
     config = uvicorn.Config(
-        build_app(service, pages),
+        build_app(service, PAGES),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -60,7 +54,7 @@ def serve(
     gc.freeze()
     gc.set_threshold(20_000)
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(_run(service, config, listener, started))
+        runner.run(_run(service, config, listener))
 
 
 class _Server(uvicorn.Server):
@@ -74,9 +68,7 @@ class _Server(uvicorn.Server):
         await asyncio.gather(super().shutdown(sockets), self._grpc.stop(_GRACE_SECONDS))
 
 
-async def _run(
-    service: Service, config: uvicorn.Config, listener: socket.socket, started: Callable[[str], None]
-) -> None:
+async def _run(service: Service, config: uvicorn.Config, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     host = f"[{host}]" if ":" in host else host
     grpc = GrpcServer(service)
@@ -89,8 +81,8 @@ async def _run(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: setattr(http, "should_exit", True))
     service.in_background(service.keep_sweeping())
-    print(f"REST http://{host}:{port}  MCP http://{host}:{port}/mcp  gRPC {host}:{grpc_port}", flush=True)
-    started(f"http://{host}:{port}")
+    print(f"REST http://{host}:{port}  MCP http://{host}:{port}/mcp  gRPC {host}:{grpc_port}")
+    print(f"Inspector http://{host}:{port}/ui", flush=True)
     try:
         await http.serve([listener])
     finally:

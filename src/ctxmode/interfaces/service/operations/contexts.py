@@ -34,16 +34,10 @@ class Keys(Struct):
 @operation("POST", "/v1/contexts", "write", Envelope, 201)
 async def create_context(call: Call, body: NewEnvelope) -> bytes:
     """Make an envelope, or a child of one."""
-    tenant = call.caller.tenant
-    parent = (
-        None if body.parent_id is None else await to_thread.run_sync(tenant.envelopes.load, body.parent_id)
-    )
-    edit = edits.creating(body, call.caller.writer, parent)
-    served = await tenant.commit(edit)
-    if parent:
-        await tenant.commit(edits.adopting(parent.id, edit.id))
-    call.reply_headers["x-mcp-context-id"] = edit.id
-    return served
+    tenant, writer = call.caller.tenant, call.caller.writer
+    if body.parent_id is None:
+        return _named(call, await tenant.commit(edits.creating(body, writer)))
+    return _named(call, await to_thread.run_sync(tenant.envelopes.create, body, writer))
 
 
 @operation("GET", "/v1/contexts/{id}", "read", Envelope)
@@ -74,9 +68,7 @@ async def get_tree(call: Call, id: str) -> Tree:
 @operation("POST", "/v1/contexts/{id}/rollback", "write", Envelope)
 async def roll_back(call: Call, id: str) -> bytes:
     """Abandon this branch, and get the last good one: its nearest ancestor that is not abandoned."""
-    served = await to_thread.run_sync(call.caller.tenant.envelopes.roll_back, id)
-    call.reply_headers["x-mcp-context-id"] = msgspec.json.decode(served)["id"]
-    return served
+    return _named(call, await to_thread.run_sync(call.caller.tenant.envelopes.roll_back, id))
 
 
 @operation("GET", "/v1/check", "read", status=204)
@@ -108,3 +100,8 @@ async def rotate_keys(call: Call, revoke: bool = False) -> Keys:
     if revoke:
         await asyncio.sleep(FRESH_SECONDS)  # until no process signs with a revoked key
     return Keys(keys)
+
+
+def _named(call: Call, served: bytes) -> bytes:
+    call.reply_headers["x-mcp-context-id"] = msgspec.json.decode(served)["id"]
+    return served
