@@ -269,6 +269,7 @@ def test_threads_share_one_codemode(make):
 def test_scripts_run_as_models_write_them(make):
     codemode = make([echo])
     assert codemode.run("```js\nreturn 1\n```\n").value == 1
+    assert codemode.run("(async () => tools.echo(5))()").value == 5
     assert codemode.run("```js\nnull.x\n```").line == 2
     printed = codemode.run("console.trace('a'); console.assert(true, 'b'); console.assert(false, 'c')")
     assert printed.text == "a\nAssertion failed: c"

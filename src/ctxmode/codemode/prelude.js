@@ -45,7 +45,7 @@
     const { resolve, reject, error, name } = pending.get(number);
     pending.delete(number);
     if (kind === "error") reject(Object.assign(error, { message: value, tool: name }));
-    else resolve(kind === "json" ? parseRounding(value, exact) : value);
+    else resolve(kind === "json" ? parseRounding(value, value.length < 16 ? undefined : exact) : value);
   }
 
   const isImage = (value) =>

@@ -42,7 +42,8 @@ def _awaited(code: str) -> str:
     """Models also write one async function, called or not, or end with `main()`, and await none of them."""
     if found := _ONE_FUNCTION.match(code):
         before, rest = code[: found.end(1)], code[found.end(1) :]
-        return f"{before}await {rest}" if found[2] else f"{before}const script = {rest}\nreturn script()"
+        ending = 'return typeof $script === "function" ? $script() : $script'
+        return f"{before}const $script = {'await ' if found[2] else ''}{rest}\n{ending}"
     before, _, last = code.rpartition("\n")
     called = _LAST_CALL.fullmatch(last)
     if called and re.search(rf"\basync function {called[1]}\b|\b{called[1]} = async\b", before):
