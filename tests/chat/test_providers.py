@@ -129,3 +129,8 @@ def test_a_providers_own_searches_do_not_widen_the_margin():
 )
 def test_overflows_are_told_from_other_errors(error, is_overflow):
     assert window([user("Hi.")])[0].record_overflow(error) == is_overflow
+
+
+def test_a_result_that_is_a_list_of_data_takes_no_breakpoint():
+    messages = [user("Go."), *tool_step("c", [1, {"id": 2}])]
+    assert window(messages, cache_control={"type": "ephemeral"})[1]["messages"][-1] == messages[-1]

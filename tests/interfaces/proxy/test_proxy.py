@@ -344,3 +344,9 @@ def test_the_sdks_retry_a_rate_limit_and_understand_a_refusal(provider, running,
             (openai.BadRequestError, anthropic.BadRequestError), match="ctxmode proxy: The context"
         ):
             create(model="m", extra_headers={"X-Ctxmode-Window": "full"})
+
+
+@pytest.mark.parametrize("marker", [None, {"type": "ephemeral"}])
+def test_a_breakpoint_on_a_whole_message_does_not_hide_the_conversation(client, marker):
+    histories = ([*LONG[:end], LONG[end] | {"cache_control": marker}] for end in (120, 122))
+    assert len({session_of(client, history) for history in histories}) == 1

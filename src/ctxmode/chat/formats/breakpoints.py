@@ -55,7 +55,8 @@ def place_breakpoints(
     for holder, key in [(holder, key) for holder, key in places if holder.get(key)][: max(left, 0)]:
         if isinstance(holder[key], str):
             holder[key] = [{"type": "input_text" if format == "responses" else "text", "text": holder[key]}]
-        for block in [block for block in holder[key] if block["type"] in _MARKABLE][-1:]:
+        blocks = holder[key] if isinstance(holder[key], list) else ()
+        for block in [one for one in blocks if isinstance(one, dict) and one.get("type") in _MARKABLE][-1:]:
             block[KEYS["mode" in marker]] = dict(marker)
 
 

@@ -68,11 +68,11 @@ def read_call(format: str, body: bytes, encoding: str) -> Call | None:
         # A system prompt may change on every request, so it is no part of what identifies a conversation.
         lead = next((n for n, m in enumerate(history) if m.get("role") not in ("system", "developer")), 0)
         system, history = history[:lead], history[lead:]
-    markers: list[Json] = []
-    if any(key.encode() in body for key in KEYS):
-        blocked = [one for one in history if not isinstance(one.get("content"), str)]
-        markers = breakpoints_in([*blocked, values] if format == "anthropic" else blocked)
-        history = [one if isinstance(one.get("content"), str) else _plain(one) for one in history]
+    markers = breakpoints_in([values]) if format == "anthropic" else []
+    rich = {at: one for at, one in enumerate(history) if len(one) > 2 or type(one.get("content")) is not str}
+    if rich and any(key.encode() in body for key in KEYS):
+        markers = breakpoints_in(list(rich.values())) + markers
+        history = [_plain(one) if at in rich else one for at, one in enumerate(history)]
     return Call(format, len(body), values, system, history, markers[-1] if markers else None)
 
 
@@ -81,9 +81,8 @@ def _decompressed(body: bytes, encoding: str) -> bytes:
         if encoding in ("gzip", "x-gzip", "deflate"):
             body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BODY + 1)
         elif encoding == "zstd":
-            body = (
-                zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(MAX_BODY + 1)
-            )
+            reader = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
+            body = reader.read(MAX_BODY + 1)
         elif encoding not in ("", "identity"):
             raise BadInput(f"a body in {encoding!r:.40} cannot be read. Send it plain, or as gzip or zstd.")
     except (zlib.error, zstandard.ZstdError) as error:
