@@ -9,7 +9,6 @@ from ctxmode.chat.formats.messages import Json, as_text
 from ctxmode.chat.log.journal import conversations
 from ctxmode.chat.window.explanation import Explanation
 from ctxmode.errors import NotFound
-from ctxmode.interfaces.inspector import replaying
 from ctxmode.interfaces.inspector.viewer import Viewer
 
 PAGE = 60
@@ -68,7 +67,7 @@ class Turns(Struct):
         budget, mode = self.budget or about.max_context_len, self.mode or about.mode
         # Looking at a conversation must not send it to the summarizer in the settings.
         chat = ContextManager(about.max_turns, budget, mode, summarizer=False)
-        lead = max(first - replaying.LEAD, 0)
+        lead = max(first - LEAD, 0)
 
         turns: list[Turn] = []
         sent: dict[tuple[str, str], int] = {}
@@ -91,7 +90,7 @@ class Turns(Struct):
             quoted.update(turn.evicted, recalled, [turn.explanation.messages - 1])
         return {
             "count": len(due),
-            "from_start": first <= replaying.LEAD,
+            "from_start": first <= LEAD,
             "turns": turns,
             "sent": list(sent),
             "found": found[:_QUOTED],
