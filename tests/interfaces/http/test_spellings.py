@@ -105,6 +105,11 @@ def test_an_offer_of_http_2_as_java_makes_it_loses_no_body(service, framed, paus
             assert json.load(reply) == {"handle": upload(service.owner, b"hello")}
 
 
+def test_a_reply_without_a_body_is_not_held_back(service):
+    reply = service.owner.head("/v1/modes", timeout=5)
+    assert (reply.status_code, reply.content) == (200, b"") and int(reply.headers["Content-Length"]) > 0
+
+
 def test_headers_have_a_limit(service):
     with suppress(httpx2.TransportError):  # the refusal can come while they are still being sent
         assert service.owner.get("/healthz", headers={"X-Long": "x" * 2**21}).status_code == 400

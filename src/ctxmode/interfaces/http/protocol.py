@@ -1,7 +1,8 @@
 """Mends what real clients trip over in uvicorn's fast HTTP parser. Its other parser is far slower."""
 
+import asyncio
 import sys
-from typing import cast
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -9,8 +10,39 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 _LONGEST_HEAD = 1 << 20
 
 
+class _Joining:
+    """A transport that sends a reply's head and body, which uvicorn writes apart, as one packet."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self.is_closing = transport, loop, transport.is_closing
+        self._held: list[bytes] = []
+
+    def write(self, data: bytes) -> None:
+        self._held.append(data)
+        if len(self._held) > 1:
+            self._flush()
+        else:
+            self._loop.call_soon(self._flush)  # in case no body follows
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._held and not self.is_closing():
+            self._transport.write(b"".join(self._held))
+        self._held.clear()
+
+
 class HttpProtocol(HttpToolsProtocol):
     _received, _head_bytes = b"", 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _Joining(transport, self.loop))
 
     def data_received(self, data: bytes) -> None:
         """uvicorn would keep any amount of headers, from anyone."""
