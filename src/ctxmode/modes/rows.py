@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.packing import choose, too_small
+from ctxmode.ranking.fitting import fit
+from ctxmode.ranking.packing import choose
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
 
+Listed = Callable[[Iterable[str]], list[str]]
+"""Turns the names of the rows that are left out into the slice's `omitted`."""
 _MOST_LISTED = 8
 _LISTING_SHARE = 0.15  # of the budget
 
@@ -33,34 +36,16 @@ class Rows:
             for unit, score in zip(self._units, ranking.score(self._units, question), strict=True):
                 unit.weight += 5 * bool(score) + float(score)
 
-    def pack(
-        self,
-        head: str,
-        budget: int,
-        listed: Callable[[Iterable[str]], list[str]],
-        vital: float = 0,
-        limit: int = 0,
-    ) -> Slice:
-        """Rows needed at least `vital` may fill the budget; the others, only `limit` tokens."""
-        units, spent = self._units, count_tokens(head)
-        order = sorted((at for at, unit in enumerate(units) if unit.weight), key=lambda at: -units[at].weight)
-        chosen = choose(units, (at for at in order if units[at].weight >= vital), budget - spent, 0)
-        kept, more = len(chosen), choose(units, order, limit - spent, 0) if limit else []
-        if more[:kept] == chosen:
-            chosen = more
-        while True:
-            text, omitted = self._written(head, set(chosen), listed, budget)
-            if (tokens := count_within(text, budget if len(chosen) <= kept else limit)) is not None:
-                return Slice(text, tokens, omitted=omitted)
-            if not chosen:
-                raise too_small(budget, text)
-            chosen.pop()
-            while chosen and not units[chosen[-1]].weight:  # a title with nothing under it
-                chosen.pop()
+    def pack(self, head: str, budget: int, listed: Listed, least: float = 0) -> Slice:
+        """Of the rows that are needed at least `least`."""
+        units = self._units
+        titles = {at for at, unit in enumerate(units) if not unit.weight}
+        wanted = (at for at, unit in enumerate(units) if unit.weight >= least and at not in titles)
+        order = sorted(wanted, key=lambda at: -units[at].weight)
+        chosen = choose(units, order, budget - count_tokens(head), 0)
+        return fit(chosen, budget, lambda shown: self._written(head, shown, listed, budget), titles)
 
-    def _written(
-        self, head: str, shown: set[int], listed: Callable[[Iterable[str]], list[str]], budget: int
-    ) -> tuple[str, list[str]]:
+    def _written(self, head: str, shown: set[int], listed: Listed, budget: int) -> tuple[str, list[str]]:
         parts = [head]
         for at in sorted(shown):
             is_cut = at + 1 in self._continuing and at + 1 not in shown

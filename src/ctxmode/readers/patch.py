@@ -64,15 +64,7 @@ class Patch(Struct):
 
 def read_patch(text: str, name: str = "The patch") -> Patch:
     """Raises Unreadable, with the line, when a hunk does not match its counts."""
-    text = text if "\n" in text else text.replace("\r", "\n")
-    if "\x1b" in text and re.search(r"^\x1b\[[\d;]*m(?:diff |--- |@@ )", text, re.M):
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    if (
-        "\r" in text
-        and re.search(r"^\+\+\+ .*\r$", text, re.M)
-        and not re.search(r"^@@ .*[^\r\n]$", text, re.M)
-    ):
-        text = text.replace("\r\n", "\n")  # the whole patch was saved with Windows line ends
+    text = _as_written(text)
     patch = Patch(text.removesuffix("\n").split("\n") if text else [], [])
     lines, at = patch.lines, 0
     try:
@@ -99,6 +91,16 @@ def read_patch(text: str, name: str = "The patch") -> Patch:
             f"{name} is corrupt at line {at + 1}: {cause}. Make it again, or read it with the digest mode."
         ) from None
     return patch
+
+
+def _as_written(text: str) -> str:
+    """Without colours, and without Windows line ends if the whole patch was saved with them."""
+    text = text if "\n" in text else text.replace("\r", "\n")
+    if "\x1b" in text and re.search(r"(?m)^\x1b\[[\d;]*m(?:diff |--- |@@ )", text):
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    if "\r" in text and re.search(r"(?m)^\+\+\+ .*\r$", text) and not re.search(r"(?m)^@@ .*[^\r\n]$", text):
+        return text.replace("\r\n", "\n")
+    return text
 
 
 def _header(lines: list[str], at: int) -> FilePatch | None:
@@ -190,9 +192,8 @@ def _unprefixed(old: str, new: str) -> tuple[str, str]:
 def path_of(written: str) -> str:
     if not (quoted := written.startswith('"') and re.match(_QUOTED, written)):
         return written.partition("\t")[0] if "\t" in written else written.rstrip()
+    escaped = quoted[0][1:-1].encode("utf-8", "surrogateescape")
     try:
-        return codecs.escape_decode(quoted[0][1:-1].encode("utf-8", "surrogateescape"))[0].decode(
-            "utf-8", "backslashreplace"
-        )
+        return codecs.escape_decode(escaped)[0].decode("utf-8", "backslashreplace")
     except ValueError:
         return quoted[0]

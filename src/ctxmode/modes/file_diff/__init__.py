@@ -28,15 +28,11 @@ class FileDiff(Mode[DiffParams]):
     def recognises(self, source: Source) -> bool:
         if source.is_binary:
             return False
-        about, start = source.about, source.content[:200]
-        is_named = about.origin.startswith(("file:", "http")) and about.name.lower().endswith(
-            (".patch", ".diff")
-        )
-        if about.origin.startswith("git:") or (
-            is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)
-        ):
+        origin, name = source.about.origin, source.name.lower()
+        is_named = origin.startswith(("file:", "http")) and name.endswith((".patch", ".diff"))
+        if origin.startswith("git:") or (is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)):
             return True
-        if not re.match(_PATCH + b"|" + _OPERATIONS, start):
+        if not re.match(_PATCH + b"|" + _OPERATIONS, source.content[:200]):
             return False
         from ctxmode.modes.file_diff.recognising import is_patch, operations_of
 
@@ -61,11 +57,10 @@ class FileDiff(Mode[DiffParams]):
         try:
             return cut(source, request, self.ranking)
         except RecursionError:
-            raise TooLarge(
-                f"{source.name or source.handle} is nested too deeply to compare as data."
-            ) from None
+            name = source.name or source.handle
+            raise TooLarge(f"{name} is nested too deeply to compare as data.") from None
 
     def units(self, source: Source) -> list[Unit]:
-        from ctxmode.modes.file_diff.recognising import searched
+        from ctxmode.modes.file_diff.searching import patch_units
 
-        return searched(source)
+        return patch_units(source)

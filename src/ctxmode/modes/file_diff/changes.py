@@ -5,6 +5,7 @@ import marshal
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from operator import ne
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -121,8 +122,7 @@ def _objects(old: dict[str, Any], new: dict[str, Any], place: _Place, changes: l
 
 def _lists(old: list[Any], new: list[Any], place: _Place, changes: list[Change]) -> None:
     origins = _match(old, new)
-    staying = {at for _, at in rising((origins[at], at) for at in sorted(origins))}
-    kept = set(origins.values())
+    staying, kept = _staying(origins), set(origins.values())
     changes += [
         place.at(at).change("remove", old=old[at]) for at in reversed(range(len(old))) if at not in kept
     ]
@@ -168,19 +168,28 @@ def _match(old: list[Any], new: list[Any]) -> dict[int, int]:
             come = [one for one in range(j, at) if one not in origins and not _is_id(after[one])]
             origins |= _edited(old, new, gone, come)
         i, j = origin + 1, at + 1
-    plain = not any(type(item) in (dict, list) for item in old + new) and len(old) == len(new)
-    cost = len(old) + len(new) - len(origins) - len(rising((origins[at], at) for at in sorted(origins)))
-    cost += sum(before[origin] != after[at] for at, origin in origins.items())
+    is_flat = len(old) == len(new) and not any(type(item) in (dict, list) for item in old + new)
     # In a tuple of numbers, one that equals its neighbour's old value has not moved.
-    if plain and sum(a != b for a, b in zip(before, after, strict=True)) <= cost:
+    if is_flat and sum(map(ne, before, after)) <= _cost(before, after, origins):
         return {at: at for at in range(len(new))}
     return origins
+
+
+def _cost(before: list[Hashable], after: list[Hashable], origins: dict[int, int]) -> int:
+    """The operations that a matching takes: removals, additions, moves and replacements."""
+    replaced = sum(before[origin] != after[at] for at, origin in origins.items())
+    return len(before) + len(after) - len(origins) - len(_staying(origins)) + replaced
+
+
+def _staying(origins: dict[int, int]) -> set[int]:
+    """The most items that need not move."""
+    return {at for _, at in rising((origins[at], at) for at in sorted(origins))}
 
 
 def _edited(old: list[Any], new: list[Any], gone: list[int], come: list[int]) -> dict[int, int]:
     if len(gone) == len(come) or len(gone) * len(come) > _MOST_COMPARED:
         return dict(zip(come, gone, strict=False))
-    pairs = sorted((-_likeness(old[a], new[b]), a, b) for a in gone for b in come)
+    pairs = sorted((-likeness(old[a], new[b]), a, b) for a in gone for b in come)
     origins: dict[int, int] = {}
     for _, origin, at in pairs:
         if at not in origins and origin not in origins.values():
@@ -188,7 +197,8 @@ def _edited(old: list[Any], new: list[Any], gone: list[int], come: list[int]) ->
     return origins
 
 
-def _likeness(old: Any, new: Any) -> int:
+def likeness(old: Any, new: Any) -> int:
+    """How many members are equal."""
     if type(old) is dict and type(new) is dict:
         return sum(key in old and old[key] == value for key, value in new.items())
     return sum(a == b for a, b in zip(old, new, strict=False)) if type(old) is type(new) is list else 0

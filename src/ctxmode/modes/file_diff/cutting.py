@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
 from ctxmode.modes.file_diff.changes import Change
 from ctxmode.modes.file_diff.comparing import applied, file_header, for_git_apply, unified
-from ctxmode.modes.file_diff.documents import NOT_DATA, changes_of, cut_changes, value_of
+from ctxmode.modes.file_diff.documents import NOT_DATA, value_of
 from ctxmode.modes.file_diff.files import describe, folded, tally
 from ctxmode.modes.file_diff.layout import Layout
 from ctxmode.modes.file_diff.recognising import operations_of, patch_of
 from ctxmode.modes.file_diff.relocating import diff
+from ctxmode.modes.file_diff.sentences import changes_of, cut_changes
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
 from ctxmode.modes.file_diff.wording import Wording
 from ctxmode.modes.intake import MaskingSettings
@@ -46,9 +47,7 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
 
 def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     if "folder:" in (old.about.origin[:7], new.about.origin[:7]):
-        raise BadInput(
-            "`before` compares two files. For two folders, slice the output of `diff -ru OLD NEW`."
-        )
+        raise BadInput("`before` compares two files. For folders, slice the output of `diff -ru OLD NEW`.")
     note = f"before: {old.handle}"
     if all(MASK.encode() in side.content for side in (old, new)):
         note += " · masked secrets not compared"
@@ -91,23 +90,26 @@ def _compared(old: Source, new: Source) -> Patch:
 
 def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffParams], ranking: Bm25) -> Slice:
     wording = Wording(request.settings, request.params.language, request.question)
-    layout, chosen, done = Layout(patch), _narrowed(patch, request.params.path), 0
-    files: list[FileData] = []
-    sentences: list[str] = []
-    compared = 0
+    layout, chosen = Layout(patch), _narrowed(patch, request.params.path)
+    is_whole = not request.params.path
+    files, sentences = list[FileData](), list[str]()
+    compared = done = 0
     for file in chosen:
-        if not request.params.path:
+        data, changes = describe(patch, file), None
+        if is_whole:
             layout.add_other(done + 1, file.first - 1)
-        data, changes, done = describe(patch, file), None, file.last
-        data["folded"] *= not request.params.path
-        if _is_data(patch, file) and not note and (compared := compared + 1) <= _MOST_DOCUMENTS:
+        else:
+            data["folded"] = ""
+        if not note and compared < _MOST_DOCUMENTS and _is_data(patch, file):
             changes = _changes(source, patch, file, request)
+            compared += 1
         data["operations"] = None if changes is None else [change.operation() for change in changes]
         said = wording.say(changes or [])
         layout.add(file, data, said)
         files.append(data)
         sentences += [one.text for one in said]
-    if not request.params.path:
+        done = file.last
+    if is_whole:
         layout.add_other(done + 1, len(patch.lines))
     lines = tally(sum(file["added"] for file in files), sum(file["removed"] for file in files))
     withheld = sum(line.startswith("withheld: ") for line in patch.lines)
@@ -122,12 +124,8 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
 
     made = layout.cut(head, request.budget, ranking, request.question, address)
     operations = files[0]["operations"] if len(files) == 1 else None
-    made.data = DiffData(
-        files=files,
-        patch=_unless_masked(for_git_apply(patch, chosen), request),
-        operations=operations,
-        changes=sentences,
-    )
+    applicable = _unless_masked(for_git_apply(patch, chosen), request)
+    made.data = DiffData(files=files, patch=applicable, operations=operations, changes=sentences)
     return made
 
 
@@ -153,10 +151,8 @@ def _narrowed(patch: Patch, wanted: str) -> list[FilePatch]:
 
 
 def _is_data(patch: Patch, file: FilePatch) -> bool:
-    is_named = file.path.lower().endswith((".json", ".yaml", ".yml"))
-    return (
-        is_named and bool(file.hunks) and file.operation not in ("add", "remove") and not folded(patch, file)
-    )
+    is_edited = bool(file.hunks) and file.operation not in ("add", "remove")
+    return is_edited and file.path.lower().endswith((".json", ".yaml", ".yml")) and not folded(patch, file)
 
 
 def _changes(

@@ -1,13 +1,11 @@
-"""What kind of change a file's patch is, and its hunks as units."""
+"""What kind of change a file's patch is, and how much each of its hunks matters."""
 
 import math
 import re
-from collections.abc import Iterator
 
 from ctxmode.modes.file_diff.shape import FileData, HunkData
 from ctxmode.readers.headings import symbol_of
 from ctxmode.readers.patch import FilePatch, Hunk, Patch
-from ctxmode.types import FieldValue, Unit
 
 _LOCKS = re.compile(
     r"(?:\.lock|\.lockb|\.lockfile|[.-]lock\.(?:json|ya?ml|hcl)|(?:^|/)(?:go\.(?:work\.)?sum|npm-shrinkwrap\.json"
@@ -82,7 +80,15 @@ def tally(added: int, removed: int) -> str:
     return " ".join([f"+{added}"] * bool(added) + [f"-{removed}"] * bool(removed))
 
 
-def weight_of(patch: Patch, file: FilePatch, hunk: Hunk) -> float:
+def hunk_weights(patch: Patch, file: FilePatch) -> list[float]:
+    """Each further hunk of a file counts for less, so that other files get their turn."""
+    weights = [_weight(patch, file, hunk) for hunk in file.hunks]
+    for rank, at in enumerate(sorted(range(len(weights)), key=lambda at: -weights[at])):
+        weights[at] /= 1 + rank / 2
+    return weights
+
+
+def _weight(patch: Patch, file: FilePatch, hunk: Hunk) -> float:
     """Added lines count double. Tests and docs, deleted files and changes of spacing count for less."""
     body = patch.body(hunk)
     added, removed = (
@@ -91,20 +97,3 @@ def weight_of(patch: Patch, file: FilePatch, hunk: Hunk) -> float:
     weight = math.log(2 + min(2 * hunk.added, 60) + min(hunk.removed, 20))
     weight *= 0.5 if _SECONDARY.search(file.path) else 1
     return weight * (0.1 if added == removed or file.operation == "remove" else 1 if hunk.added else 0.7)
-
-
-def units_of(patch: Patch, file: FilePatch) -> Iterator[Unit]:
-    """For search: each hunk, or the header alone of a file that has none worth searching."""
-    fields: dict[str, FieldValue] = {"operation": file.operation, "path": file.path}
-    first = file.first
-    if not file.hunks or folded(patch, file):
-        last = file.hunks[0].first - 1 if file.hunks else min(file.last, first + 5)
-        yield Unit("\n".join(patch.lines[first - 1 : last]), first, last, title=file.path, fields=fields)
-        return
-    for hunk in file.hunks:
-        text = "\n".join(patch.lines[first - 1 : hunk.last]).replace("\r\n", "\n")
-        symbol = symbol_of(hunk.heading)
-        yield Unit(
-            text, first, hunk.last, title=f"{file.path} > {symbol}" if symbol else file.path, fields=fields
-        )
-        first = hunk.last + 1

@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from ctxmode.modes.file_diff.documents import row_of, weights_of
-from ctxmode.modes.file_diff.files import line_of, tally, weight_of
+from ctxmode.modes.file_diff.files import hunk_weights, line_of, tally
+from ctxmode.modes.file_diff.sentences import row_of, weights_of
 from ctxmode.modes.file_diff.shape import FileData
 from ctxmode.modes.file_diff.wording import Said
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.packing import best_first, choose, too_small
+from ctxmode.ranking.fitting import fit
+from ctxmode.ranking.packing import best_first, choose
 from ctxmode.readers.headings import counts_of
 from ctxmode.readers.patch import FilePatch, Patch
 from ctxmode.readers.tiles import counted
@@ -34,6 +35,7 @@ class Layout:
         self._files: dict[int, FileData] = {}
         self._ends: dict[int, int] = {}
         self._folded: set[int] = set()
+        self._headings: set[int] = set()
 
     def add(self, file: FilePatch, data: FileData, said: list[Said]) -> None:
         patch, rows = self._patch, self._rows
@@ -44,20 +46,15 @@ class Layout:
         rows.append(Unit(line, file.first, last, fields={"path": file.path}, weight=0))
         for one, weight in zip(said, weights_of(said), strict=True):
             rows.append(Unit(row_of(one), 0, 0, fields={"added": one.text}, weight=3 * weight, parent=own))
-        weights = [weight_of(patch, file, hunk) for hunk in file.hunks]
-        ranks = {at: rank for rank, at in enumerate(sorted(range(len(weights)), key=lambda at: -weights[at]))}
         start = len(rows)
-        for at, hunk in enumerate(file.hunks):
-            heading, parent = hunk.heading, len(rows)
-            counts = f"{counts_of(patch, hunk)} {heading}".rstrip()
+        for hunk, weight in zip(file.hunks, hunk_weights(patch, file), strict=True):
+            heading = len(rows)
+            self._headings.add(heading)
+            counts = f"{counts_of(patch, hunk)} {hunk.heading}".rstrip()
             rows.append(Unit(counts, hunk.first, hunk.first, weight=0, parent=own))
-            body = Unit("\n".join(line.rstrip("\r") for line in patch.body(hunk)), hunk.first + 1, hunk.last)
-            for number, piece in enumerate(split(body, _PIECE)):
-                piece.title, piece.parent, piece.fields = heading, parent, {"path": file.path}
-                has_change = _CHANGE.search(piece.text)
-                piece.weight = (
-                    weights[at] / (1 + ranks[at] / 2) / (1 + number / 2) * (1 if has_change else 0.1)
-                )
+            for number, piece in enumerate(split(self._lines(hunk.first + 1, hunk.last), _PIECE)):
+                piece.title, piece.parent, piece.fields = hunk.heading, heading, {"path": file.path}
+                piece.weight = weight / (1 + number / 2) * (1 if _CHANGE.search(piece.text) else 0.1)
                 rows.append(piece)
         # Sentences say all that the hunks do, but for YAML's comments.
         if data["folded"] or (said and not any(_COMMENT.search(row.text) for row in rows[start:])):
@@ -65,8 +62,8 @@ class Layout:
 
     def add_other(self, first: int, last: int) -> None:
         """Lines between files: a commit's message, a note of what is withheld, other output."""
-        text = "\n".join(line.rstrip("\r") for line in self._patch.lines[first - 1 : last])
-        for number, piece in enumerate(split(Unit(text, first, last), _PIECE // 2) if text.strip() else ()):
+        other = self._lines(first, last)
+        for number, piece in enumerate(split(other, _PIECE // 2) if other.text.strip() else ()):
             piece.weight = 8 / (1 + 3 * number)
             self._rows.append(piece)
 
@@ -86,18 +83,16 @@ class Layout:
         else:
             chosen = choose(rows, order, room - folders, _GAP_TOKENS)
             chosen = choose(rows, chosen + files, room - folders, _GAP_TOKENS)
-        while True:
-            shown = set(chosen)
+
+        def render(shown: set[int]) -> tuple[str, list[str]]:
             lines, omitted = self._render(shown, address)
             unlisted = [file for at, file in self._files.items() if at not in shown]
-            text = "\n".join([head, *lines, *_by_folder(unlisted, folders)])
-            if (tokens := count_tokens(text)) <= budget:
-                return Slice(text, tokens, omitted=omitted)
-            if not chosen:
-                raise too_small(budget, text)
-            del chosen[-1 - (tokens - budget) // 100 :]
-            while chosen and rows[chosen[-1]].text.startswith("@@ ") and not rows[chosen[-1]].weight:
-                chosen.pop()
+            return "\n".join([head, *lines, *_by_folder(unlisted, folders)]), omitted
+
+        return fit(chosen, budget, render, self._headings)
+
+    def _lines(self, first: int, last: int) -> Unit:
+        return Unit("\n".join(line.rstrip("\r") for line in self._patch.lines[first - 1 : last]), first, last)
 
     def _render(self, shown: set[int], address: Callable[[Unit], str]) -> tuple[list[str], list[str]]:
         lines: list[str] = []

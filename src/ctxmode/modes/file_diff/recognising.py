@@ -1,16 +1,13 @@
-"""Whether a source is a patch, and what of it is searched."""
+"""Whether a source is a unified diff or an RFC 6902 patch."""
 
 import json
 import re
-from pathlib import PurePath
 from typing import Any
 
-from ctxmode.connectors.access import is_secret
 from ctxmode.errors import Unreadable
 from ctxmode.readers.headings import guess_headings
 from ctxmode.readers.patch import Patch, read_patch
 from ctxmode.text.source import Source
-from ctxmode.types import Unit
 
 _NEEDS = {"add": "value", "replace": "value", "test": "value", "remove": "op", "move": "from", "copy": "from"}
 
@@ -44,23 +41,3 @@ def is_patch(source: Source) -> bool:
         return False
     others = len(patch.lines) - patch.files[0].first + 1 - sum(f.last - f.first + 1 for f in patch.files)
     return others <= 5 + 2 * len(patch.files)
-
-
-def searched(source: Source) -> list[Unit]:
-    from ctxmode.modes.file_diff.files import units_of
-
-    if (operations := source.derive(operations_of)) is None:
-        patch = source.derive(patch_of)
-        files = (file for file in patch.files if not is_secret(PurePath(file.path)))
-        lead = patch.lines[: patch.files[0].first - 1] if patch.files else patch.lines
-        message = [Unit("\n".join(lead), 1, len(lead))] if lead else []
-        return message + [unit for file in files for unit in units_of(patch, file)]
-    from ctxmode.readers.json import parse_json
-    from ctxmode.readers.tiles import Tiles
-    from ctxmode.readers.tree import edges_of
-
-    tiles, document = Tiles(source), parse_json(source)
-    ends = edges_of(document.root, document.starts)[1:] if document else []
-    for entry, end in zip(operations, ends, strict=False):
-        tiles.take(end, 1, entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
-    return tiles.units

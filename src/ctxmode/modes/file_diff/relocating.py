@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ctxmode.modes.file_diff.changes import Change, compare, id_of, name_of
+from ctxmode.modes.file_diff.changes import Change, compare, id_of, likeness, name_of
 from ctxmode.readers.tree import escape
 
 _MOST_MOVES = 1000
@@ -33,8 +33,7 @@ def _relocations(changes: list[Change]) -> list[tuple[Change, Change]]:
 
 
 def _is_alike(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    equal = sum(key in old and old[key] == value for key, value in new.items())
-    return name_of(old) == name_of(new) and 2 * equal > len(new)
+    return name_of(old) == name_of(new) and 2 * likeness(old, new) > len(new)
 
 
 def _copied(value: Any, parents: dict[int, Any]) -> Any:

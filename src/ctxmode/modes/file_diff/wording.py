@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from msgspec import field
@@ -41,8 +42,7 @@ class Wording:
     def __init__(self, settings: Settings, language: str = "", question: str | None = None) -> None:
         """The language is the one named, else the settings', else Chinese for a Chinese question."""
         own = settings.section("diff", DiffSettings)
-        is_chinese = has_chinese(question or "")
-        language = language or own.language or ("zh" if is_chinese else "en")
+        language = language or own.language or ("zh" if has_chinese(question or "") else "en")
         language = language if language in own.templates else re.split("[-_]", language.lower())[0]
         if language not in (known := sorted({*vocabulary.TEMPLATES, *own.templates})):
             raise BadInput(f"There are no templates for {language}. The languages are: {', '.join(known)}.")
@@ -55,10 +55,8 @@ class Wording:
         """A sentence for each change, but one for all the channels of a colour."""
         said: list[Said] = []
         for change in map(_as_colour, changes):
-            is_said = (
-                said and change.op == "replace" == said[-1].change.op and said[-1].change.path == change.path
-            )
-            if not is_said:
+            last = said[-1].change if said else None
+            if not (last and change.op == last.op == "replace" and change.path == last.path):
                 said.append(Said(self._sentence(change), change))
         return said
 
@@ -111,10 +109,8 @@ def _dotted(keys: list[str | int]) -> str:
 def _pair(old: Any, new: Any, unit: str) -> tuple[str, str]:
     """Two long strings are shown from where they part."""
     if type(old) is str and type(new) is str and max(len(old), len(new)) > _LONGEST_VALUE:
-        parting = next(
-            (at for at, (a, b) in enumerate(zip(old, new + "\0", strict=False)) if a != b), len(old)
-        )
-        skipped = max(parting - 20, 0)
+        in_common = sum(takewhile(bool, map(str.__eq__, old, new)))
+        skipped = max(in_common - 20, 0)
         old, new = ("…" * bool(skipped) + text[skipped:] for text in (old, new))
     if type(old) is str and type(new) is not str and old == str(new).lower():
         return json.dumps(old), _spelt(new, unit)
@@ -143,9 +139,8 @@ def _colour(value: Any) -> str:
     for names in _CHANNELS if type(value) is dict else ():
         channels = [value.get(name, 1 if name == names[3] else None) for name in names]
         if all(type(channel) in (int, float) and 0 <= channel <= 1 for channel in channels):
-            return "#" + "".join(
-                f"{round(255 * channel):02X}" for channel in channels[: 3 + (channels[3] < 1)]
-            )
+            shown = channels if channels[3] < 1 else channels[:3]
+            return "#" + bytes(round(255 * channel) for channel in shown).hex().upper()
     return ""
 
 

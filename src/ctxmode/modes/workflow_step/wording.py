@@ -23,11 +23,9 @@ _MOST_MATCHES = 30
 
 
 def next_line(one: Next) -> str:
-    notes = ", ".join(
-        filter(None, (one.when, "in parallel" * one.parallel, "predicted" * (one.kind == "predicted")))
-    )
+    notes = filter(None, (one.when, "in parallel" * one.parallel, "predicted" * (one.kind == "predicted")))
     title = one.name or one.id if one.kind != "endEvent" else f"end: {one.name}".removesuffix(": ")
-    return f"→ {title}" + (f" ({notes})" if notes else "")
+    return f"→ {title} ({', '.join(notes)})".removesuffix(" ()")
 
 
 class Wording:
@@ -42,13 +40,16 @@ class Wording:
     def pack(self, head: str) -> Slice:
         budget = self._budget
         background = min(budget, max(_BACKGROUND_TOKENS, int(budget * _BACKGROUND_SHARE)))
-        return self._rows.pack(head, budget, _ranges, _ASKED, background)
+        if (
+            background < budget
+            and (asked := self._rows.pack(head, budget, _ranges, _ASKED)).tokens >= background
+        ):
+            return asked
+        return self._rows.pack(head, background, _ranges)
 
     def steps(
         self, current: int, groups: dict[str, list[int]], returns: list[tuple[int, str]], upcoming: list[Next]
     ) -> None:
-        if current < 0:
-            return
         history, rows = self._history, self._rows
         self._step(current, "current: ", 10)
         previous = rows.add("previous:", 0)
@@ -99,12 +100,8 @@ class Wording:
         for line, one in enumerate(attachments, self._stored.attachment_line):
             need = 0.5 * (one.step == step)
             pages = f"{one.page_count} page{'s' * (one.page_count != 1)}" if one.page_count else ""
-            row = self._rows.add(
-                "- " + _flat(" · ".join(filter(None, (one.name, pages, one.note)))),
-                4 + need,
-                str(line),
-                title,
-            )
+            about = _flat(" · ".join(filter(None, (one.name, pages, one.note))))
+            row = self._rows.add(f"- {about}", 4 + need, str(line), title)
             matches = [(rank, piece) for rank, piece in enumerate(self._matches) if piece.first == line]
             for rank, piece in matches:
                 self._rows.add(f"  …{_flat(piece.text)}…", 7 - rank / 10, parent=row)
@@ -130,18 +127,15 @@ class Wording:
         readable = _flat(text[: self._budget * _LONGEST_WORD])
         start, size = 0, _ROW
         for number in count():
-            end = (
-                len(readable)
-                if start + size >= len(readable)
-                else break_before(readable, start, start + size)
-            )
+            is_last = start + size >= len(readable)
+            end = len(readable) if is_last else break_before(readable, start, start + size)
             if number:
                 self._rows.extend(readable[start:end], (min(need, 5) - 0.1) * 0.96**number)
             else:
                 self._rows.add(lead + readable[:end], need, str(line), parent)
-            if (start := end) == len(readable):
+            if is_last:
                 break
-            size += size // 2
+            start, size = end, size + size // 2
         if len(text) > self._budget * _LONGEST_WORD:
             self._rows.extend("", 0)
 

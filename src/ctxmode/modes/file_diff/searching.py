@@ -1,0 +1,49 @@
+"""What search holds of a patch."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from ctxmode.connectors.access import is_secret
+from ctxmode.modes.file_diff.files import folded
+from ctxmode.modes.file_diff.recognising import operations_of, patch_of
+from ctxmode.readers.headings import symbol_of
+from ctxmode.readers.json import parse_json
+from ctxmode.readers.patch import FilePatch, Patch
+from ctxmode.readers.tiles import Tiles
+from ctxmode.readers.tree import edges_of
+from ctxmode.text.source import Source
+from ctxmode.types import FieldValue, Unit
+
+
+def patch_units(source: Source) -> list[Unit]:
+    if (operations := source.derive(operations_of)) is not None:
+        return _operation_units(source, operations)
+    patch = source.derive(patch_of)
+    files = (file for file in patch.files if not is_secret(PurePath(file.path)))
+    lead = patch.lines[: patch.files[0].first - 1] if patch.files else patch.lines
+    message = [Unit("\n".join(lead), 1, len(lead))] if lead else []
+    return message + [unit for file in files for unit in _hunk_units(patch, file)]
+
+
+def _operation_units(source: Source, operations: list[dict[str, Any]]) -> list[Unit]:
+    tiles, document = Tiles(source), parse_json(source)
+    ends = edges_of(document.root, document.starts)[1:] if document else []
+    for entry, end in zip(operations, ends, strict=False):
+        tiles.take(end, 1, entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
+    return tiles.units
+
+
+def _hunk_units(patch: Patch, file: FilePatch) -> Iterator[Unit]:
+    """Each hunk, or the header alone of a file that has none worth searching."""
+    fields: dict[str, FieldValue] = {"operation": file.operation, "path": file.path}
+    first = file.first
+    if not file.hunks or folded(patch, file):
+        last = file.hunks[0].first - 1 if file.hunks else min(file.last, first + 5)
+        yield Unit("\n".join(patch.lines[first - 1 : last]), first, last, title=file.path, fields=fields)
+        return
+    for hunk in file.hunks:
+        text = "\n".join(patch.lines[first - 1 : hunk.last]).replace("\r\n", "\n")
+        title = " > ".join(filter(None, (file.path, symbol_of(hunk.heading))))
+        yield Unit(text, first, hunk.last, title=title, fields=fields)
+        first = hunk.last + 1
