@@ -14,7 +14,6 @@ from msgspec import Meta
 
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Conflict, CtxmodeError, Denied, NotFound, TooLarge, Unavailable
-from ctxmode.readers.workflows.bpmn import read_bpmn
 from ctxmode.readers.workflows.ruoyi import file_urls, hidden_by
 from ctxmode.settings.files import Section
 from ctxmode.types import About, Capture
@@ -60,19 +59,18 @@ def fetch(ref: str, context: Context) -> Capture:
         raise BadInput(f"{ref[:80]!r} names no process. Write ruoyi:PROCESS_INSTANCE_ID.")
     engine = _Engine(settings, key)
     detail, tasks, comments = engine.snapshot()
+    # With this key first, the capture is recognised, and so masked, whatever was sent.
+    detail = {"activityNodes": []} | detail
+    replies = {"detail": detail, "tasks": tasks, "comments": comments}
     try:
         detail["formFieldsPermission"] = engine.permissions(detail, tasks)
-        files = engine.files(file_urls(detail, tasks))
+        urls = file_urls(replies)
     except (TypeError, AttributeError, KeyError):
         raise Unavailable(
             f"RuoYi at {engine.shown} sent a reply of an unknown shape. Check its version."
         ) from None
-    # With this key first, the capture is recognised, and so masked, whatever was sent.
-    detail = {"activityNodes": []} | detail
-    content = json.dumps({"detail": detail, "tasks": tasks, "comments": comments, "files": files})
-    return Capture(
-        content.encode(), About(f"ruoyi:{key}", f"ruoyi:{engine.shown}/{settings.tenant}/{key}", "docs")
-    )
+    about = About(f"ruoyi:{key}", f"ruoyi:{engine.shown}/{settings.tenant}/{key}", "docs")
+    return Capture(json.dumps(replies | {"files": engine.files(urls)}).encode(), about)
 
 
 class _Engine:
@@ -80,13 +78,10 @@ class _Engine:
         self._settings, self._key = settings, key
         self._api = settings.url.rstrip("/").removesuffix("/admin-api") + "/admin-api"
         self.shown = re.sub(r"//[^/]*@", "//", settings.url.rstrip("/"))
-        token = (settings.token or os.environ.get(settings.token_env, "")).strip()
+        token = (settings.token or os.environ.get(settings.token_env, "")).strip().removeprefix("Bearer ")
         if not re.fullmatch(r"[ -~]+", token):
             raise Denied(f"RuoYi needs an access token. Set {settings.token_env}, or `token` under [ruoyi].")
-        self._headers = {
-            "Authorization": f"Bearer {token.removeprefix('Bearer ')}",
-            "tenant-id": str(settings.tenant),
-        }
+        self._headers = {"Authorization": f"Bearer {token}", "tenant-id": str(settings.tenant)}
 
     def snapshot(self) -> tuple[dict[str, Any], list[Any], list[Any]]:
         """There is no transaction to read in: the same tasks before and after show that nothing moved."""
@@ -101,11 +96,9 @@ class _Engine:
         raise Conflict(f"Process {self._key} kept changing while it was read. Ask again.")
 
     def permissions(self, detail: dict[str, Any], tasks: list[Any]) -> dict[str, str]:
-        """The detail says what is hidden at the caller's own task only; the definition, at every task."""
+        """The detail says what is hidden at one task only. Without a definition, each is asked about."""
         hidden = hidden_by(detail.get("formFieldsPermission"))
-        if xml := (detail.get("processDefinition") or {}).get("bpmnXml"):
-            hidden += [field for node in read_bpmn(xml).values() for field in node.hidden]
-        else:
+        if not (detail.get("processDefinition") or {}).get("bpmnXml"):
             activities = [task.get("taskDefinitionKey") for task in tasks]
             activities += [node.get("id") for node in detail.get("activityNodes") or ()]
             for activity in filter(None, dict.fromkeys(activities)):
@@ -125,10 +118,8 @@ class _Engine:
                 reply, content = self._read(url, min(room, _LARGEST_REPLY))
                 if not reply.is_success:
                     raise Unavailable(f"Not downloaded: its server answered {reply.status_code}.")
-                found[url], room = (
-                    {"content": "data:;base64," + b64encode(content).decode()},
-                    room - len(content),
-                )
+                found[url] = {"content": "data:;base64," + b64encode(content).decode()}
+                room -= len(content)
             except CtxmodeError as error:
                 found[url] = {"note": str(error)}
         return found
@@ -157,19 +148,14 @@ class _Engine:
         reply, content = self._read(self._api + path, _LARGEST_REPLY, headers=self._headers, params=query)
         try:
             body = json.loads(content)
-            code, message = body["code"], f"{body.get('msg') or ''}"[:200]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            body, code, message = (
-                {},
-                reply.status_code,
-                "not RuoYi's JSON; check `url`" if reply.status_code < 400 else reply.reason_phrase,
-            )
+            code, message = int(body["code"]), f"{body.get('msg') or ''}"[:200]
+        except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
+            code = reply.status_code
+            message = "not RuoYi's JSON; check `url`" if code < 400 else reply.reason_phrase
         if code == 0:  # errors come as HTTP 200 too
             return body.get("data")
         if optional and code in (403, 404):  # older releases have no comments
             return None
-        failure, advice = (
-            _FAILURES.get(code, (Unavailable, "")) if isinstance(code, int) else (Unavailable, "")
-        )
+        failure, advice = _FAILURES.get(code, (Unavailable, ""))
         advice = advice.format(wait=reply.headers.get("Retry-After", "a few"))
         raise failure(f"RuoYi answered {code} ({message}) for process {self._key}. {advice}".rstrip())

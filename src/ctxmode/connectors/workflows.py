@@ -45,10 +45,8 @@ def fetch(ref: str, context: Context) -> Capture:
 
 
 def ask(engine: Engine, name: str, params: Mapping[str, Any]) -> Capture:
-    step, depth = (
-        None if params.get("step") in (None, "") else str(params["step"]),
-        str(params.get("depth", 2)),
-    )
+    step = None if params.get("step") in (None, "") else str(params["step"])
+    depth = str(params.get("depth", 2))
     if not (depth.isascii() and depth.isdigit()):
         raise BadInput(f"A depth is a whole number from 0, not {depth[:40]}.")
     try:
@@ -75,11 +73,6 @@ def ask(engine: Engine, name: str, params: Mapping[str, Any]) -> Capture:
 def _plain(value: object) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return "data:;base64," + b64encode(value).decode()
-    dump = getattr(value, "model_dump", None)
-    return (
-        dump()
-        if dump
-        else dict(value)
-        if isinstance(value, Mapping)
-        else msgspec.to_builtins(value, enc_hook=str)
-    )
+    if dump := getattr(value, "model_dump", None):
+        return dump()
+    return dict(value) if isinstance(value, Mapping) else msgspec.to_builtins(value, enc_hook=str)

@@ -107,19 +107,20 @@ class Masker:
         """Mask this value wherever it is quoted. One too short to tell from ordinary words is not sought."""
         text = _spelt(value).strip()
         is_found_anyway = MASKED.fullmatch(self.numbers(text))
-        if not (isinstance(value, bool | None) or is_found_anyway) and len(text) >= max(
-            shortest, 3 * text.isascii()
-        ):
-            (self._amounts if _amount(text) else self._words).add(_amount(text) or text.lower())
+        if isinstance(value, bool | None) or is_found_anyway or len(text) < max(shortest, 3 * text.isascii()):
+            return
+        if amount := _amount(text):
+            self._amounts.add(amount)
+        else:
+            self._words.add(text.lower())
 
     def whole(self, value: object) -> str:
         """The mask of a whole value."""
         text = unicodedata.normalize("NFKC", _spelt(value)).strip()
         if MASKED.fullmatch(masked := self.numbers(text)):
             return masked
-        return self._hash(
-            "masked", (_amount(text) or (_bare(text) if _RUN.fullmatch(text) else text)).casefold()
-        )
+        spelling = _amount(text) or (_bare(text) if _RUN.fullmatch(text) else text)
+        return self._hash("masked", spelling.casefold())
 
     def text(self, text: str) -> str:
         lower = text.lower() if self._words else ""
@@ -133,8 +134,7 @@ class Masker:
         return self.numbers(text)
 
     def scalar(self, value: object) -> object:
-        if isinstance(value, str):
-            return self.text(value)
+        """A number stays one, unless it is masked."""
         if isinstance(value, bool | None) or "." in (spelt := _spelt(value)):
             return value
         return value if (masked := self.text(spelt)) == spelt else masked
@@ -165,9 +165,8 @@ class Masker:
         whole = None if re.search(r"[.(+]", plain) else _UNBROKEN.fullmatch(_bare(plain))
         if whole and (whole.lastgroup != "card" or _passes_luhn(whole[0])):
             return self._number(whole.lastgroup or "", whole[0])
-        if (
-            len(plain) >= 22 and "".join(joined := _JOINED.findall(plain)) == plain
-        ):  # a table's cells, scanned
+        # A scan runs a table's cells together.
+        if len(plain) >= 22 and "".join(joined := _JOINED.findall(plain)) == plain:
             return "".join(map(self.numbers, joined))
         parts, done = [], 0
         for found in _SHAPES.finditer(plain):

@@ -62,6 +62,8 @@ def test_an_export_that_is_named_gives_all_its_masks(workspace, command, output)
         encoded(EXPORT["steps"], ensure_ascii=True).decode(),
         "\n".join(LINES[next(at for at, line in enumerate(LINES) if '"s1"' in line) :]),
         '"月薪": 32000,\n',
+        f'  "label": "手机",\n  "value": "{PHONE}"\n',
+        f'  "comment": "Tel.{PHONE}",\n',
         encoded({"text": encoded(EXPORT["steps"]).decode()}).decode(),
         f"Here it is:\n```json\n{encoded(EXPORT['steps']).decode()}\n```\n",
     ],
@@ -73,7 +75,13 @@ def test_a_part_from_anywhere_is_known_by_its_shape(workspace, output):
 
 @pytest.mark.parametrize(
     "output",
-    [f'runs.json:3:  "id": {PHONE},\n', f'{{"phone": "{PHONE}"}}\n', f'INFO sent {{"to": "{PHONE}"}}\n'],
+    [
+        f'runs.json:3:  "id": {PHONE},\n',
+        f'{{"phone": "{PHONE}"}}\n',
+        f'INFO sent {{"to": "{PHONE}"}}\n',
+        f'  "agent": "Mobile Safari",\n  "comment": "fast",\n  "orders": ["{PHONE}", "{CARD}"]\n',
+        f'  "card": "9c2e{PHONE}d8",\n  "cell": 2703.{PHONE},\n  "ratio": 0.{IDENTITY[:-1]}1\n',
+    ],
 )
 def test_other_output_is_left_alone(workspace, output):
     assert PHONE in shown(workspace, output, "cat runs.json")

@@ -190,3 +190,24 @@ def test_a_link_event_is_followed(workspace):
     nodes = f'<userTask id="a"/>{link("Throw")}{link("Catch")}<userTask id="b"/>'
     xml = f'<definitions xmlns="x/BPMN/y"><process>{nodes}{flows}</process></definitions>'
     assert [one["id"] for one in workspace.slice(xml.encode(), step="a").data["next_steps"]] == ["b"]
+
+
+def test_the_schemas_rarer_forms(workspace):
+    def link(kind, key):
+        return (
+            f'<intermediate{kind}Event id="{key}"><linkEventDefinition name="A"/></intermediate{kind}Event>'
+        )
+
+    def flows(*pairs):
+        return "".join(f'<sequenceFlow sourceRef="{a}" targetRef="{b}"/>' for a, b in pairs)
+
+    xml = f"""<definitions xmlns="x/BPMN/y"><process id="one">
+        <adHocSubProcess id="s"><completionCondition>done</completionCondition>
+          <userTask id="a"><multiInstanceLoopCharacteristics isSequential="1"/></userTask></adHocSubProcess>
+        <boundaryEvent id="e" name="delay" attachedToRef="tns:a"/><task id="b"/><task id="c"/>
+        {link("Throw", "t")}{link("Catch", "k")}{flows("st", "kb", "ec")}</process>
+        <process id="two">{link("Catch", "x")}<task id="y"/>{flows("xy")}</process></definitions>""".encode()
+    cut = workspace.slice(xml, step="a")
+    assert {one["id"]: one.get("when") for one in cut.data["next_steps"]} == {"b": None, "c": "on delay"}
+    assert "countersigned in turn" in cut.text
+    assert "(adHocSubProcess)" in workspace.slice(xml).text

@@ -30,16 +30,11 @@ def may_be_export(content: bytes) -> bool:
     head = content[:_HEAD]
     if b"{" not in head:
         return False
-    if any(
-        word in head
-        for word in (b'"form"', b'"attachments"', b"'form'", b"activityNodes", b"\\u007", b"\\u006")
-    ):
+    if re.search(rb"""["']form["']|"attachments"|activityNodes|\\u00[67]""", head):
         return True
     if b'"steps"' in content or b'"attachments"' in content:
-        return any(
-            word in content
-            for word in (b'"form"', b'"state"', b'"ctxmode.workflow/', b"rocessInstance", b"activityNodes")
-        )
+        signs = (b'"form"', b'"state"', b'"ctxmode.workflow/', b"rocessInstance", b"activityNodes")
+        return any(sign in content for sign in signs)
     return b"rocessInstance" in content or b"formVariables" in head or b"processDefinition" in head
 
 
@@ -60,11 +55,13 @@ class WorkflowStep(Mode[StepParams]):
     ranking = Bm25(field_weights={"state": 5.0, "状态": 5.0, "operator": 2.0, "attachment_type": 1.5})
 
     def recognises(self, source: Source) -> bool:
-        if source.is_binary or not may_be_export(source.content):
-            return is_bpmn(source)
+        if is_bpmn(source):
+            return True
+        if source.is_binary or source.about.kind == "code" or not may_be_export(source.content):
+            return False
         from ctxmode.modes.workflow_step.masking import parsed
 
-        return is_bpmn(source) or source.derive(parsed) is not None
+        return source.derive(parsed) is not None
 
     def reads(self, source: Source) -> bool:
         # What was not recognised at capture was not masked either.
@@ -91,8 +88,6 @@ class WorkflowStep(Mode[StepParams]):
     def units(self, source: Source) -> list[Unit]:
         from ctxmode.modes.workflow_step.stored import read_stored
 
-        return (
-            super().units(source)
-            if is_bpmn(source)
-            else [unit for one in read_stored(source) for unit in one.units]
-        )
+        if is_bpmn(source):
+            return super().units(source)
+        return [unit for one in read_stored(source) for unit in one.units]

@@ -1,6 +1,5 @@
 """The slice of one step: as data, and as text."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -15,8 +14,16 @@ from ctxmode.modes.workflow_step.wording import Wording, next_line
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
 from ctxmode.readers.workflows.bpmn import Definition, Next, following, read_bpmn
+from ctxmode.readers.workflows.process import Step
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
+
+
+def _data(**known: Any) -> dict[str, Any]:
+    """Every key is there, even for a definition, or a process that has not started."""
+    lists = ("previous_steps", "countersigners", "parallel_steps", "returns", "next_steps", "attachments")
+    data = {"process": {}, "current_step": None, "form": {}, **{name: [] for name in lists}, **known}
+    return {name: msgspec.to_builtins(value) for name, value in data.items()}
 
 
 def _definition(source: Source) -> Definition:
@@ -42,9 +49,9 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
     params = request.params
     stored = _chosen(source, params)
     process = stored.process
-    history = (
-        History(process, request.open(params.bpmn).derive(_definition)) if params.bpmn else stored.history
-    )
+    history = stored.history
+    if params.bpmn:
+        history = History(process, request.open(params.bpmn).derive(_definition))
     current = history.find(None if params.step in (None, "") else str(params.step))
     hidden = {key for node in history.nodes.values() for key in node.hidden}
     form = {
@@ -52,24 +59,8 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
         for line, (key, label, value) in enumerate(stored.labelled(), stored.form_line)
         if key not in hidden
     }
-    groups: dict[str, list[int]] = {"previous_steps": [], "countersigners": [], "parallel_steps": []}
-    returns, upcoming = [], []
-    if current >= 0:
-        groups = {
-            "previous_steps": history.previous(current, params.depth),
-            "countersigners": history.countersigners(current),
-            "parallel_steps": history.parallel(current),
-        }
-        returns, upcoming = history.returns(current), _upcoming(stored, history, current)
-
-    def entry(at: int) -> dict[str, Any]:
-        return {
-            **msgspec.to_builtins(history.steps[at]),
-            **({"round": n} if (n := history.rounds[at]) > 1 else {}),
-        }
-
     wording = Wording(stored, history, request.question, ranking, request.budget)
-    wording.steps(current, groups, returns, upcoming)
+    steps = _steps(stored, history, current, params.depth, wording) if current >= 0 else {}
     wording.form(form)
     wording.attachments(history.steps[current].id if current >= 0 else "")
     count = len(source.derive(read_stored))
@@ -79,21 +70,32 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
         f"step {current + 1} of {len(process.steps)}" if process.steps else "no steps yet",
     )
     cut = wording.pack(header(source, request.recall, *notes))
-    cut.data = {
-        "process": {
-            "id": process.id,
-            "name": process.name,
-            "state": process.state,
-            "steps": len(process.steps),
-        },
-        "current_step": entry(current) if current >= 0 else None,
+    about = {"id": process.id, "name": process.name, "state": process.state, "steps": len(process.steps)}
+    values = {label: value for label, (_, value) in form.items()}
+    cut.data = _data(process=about, **steps, form=values, attachments=process.attachments)
+    return cut
+
+
+def _steps(stored: Stored, history: History, current: int, depth: int, wording: Wording) -> dict[str, Any]:
+    """Words the current step and those around it, and returns them as data."""
+    groups = {
+        "previous_steps": history.previous(current, depth),
+        "countersigners": history.countersigners(current),
+        "parallel_steps": history.parallel(current),
+    }
+    returns, upcoming = history.returns(current), _upcoming(stored, history, current)
+    wording.steps(current, groups, returns, upcoming)
+
+    def entry(at: int) -> dict[str, Any]:
+        visit = {"round": history.rounds[at]} if history.rounds[at] > 1 else {}
+        return {**msgspec.to_builtins(history.steps[at]), **visit}
+
+    return {
+        "current_step": entry(current),
         **{name: [entry(at) for at in group] for name, group in groups.items()},
         "returns": [entry(at) | {"returned_to": to} for at, to in returns],
-        "next_steps": msgspec.to_builtins(upcoming),
-        "form": {label: msgspec.to_builtins(value) for label, (_, value) in form.items()},
-        "attachments": msgspec.to_builtins(process.attachments),
+        "next_steps": upcoming,
     }
-    return cut
 
 
 def _upcoming(stored: Stored, history: History, current: int) -> list[Next]:
@@ -117,20 +119,10 @@ def cut_definition(source: Source, request: Request[StepParams]) -> Slice:
         row = rows.add(f"{own} {node.name} ({node.kind}{signing})", 1, lines)
         for one in following(nodes, own):
             rows.add("  " + next_line(one), 1, lines, row)
-    cut = rows.pack(header(source, request.recall, f"BPMN, {len(nodes)} nodes"), request.budget, _unique)
-    unknown = dict.fromkeys(("state", "operator", "timestamp", "comment"))
-    cut.data = {
-        "process": {},
-        "current_step": {"id": key, "name": nodes[key].name, **unknown} if wanted else None,
-        **{
-            name: []
-            for name in ("previous_steps", "countersigners", "parallel_steps", "returns", "attachments")
-        },
-        "next_steps": msgspec.to_builtins(following(nodes, key)) if wanted else [],
-        "form": {},
-    }
+    head = header(source, request.recall, f"BPMN, {len(nodes)} nodes")
+    cut = rows.pack(head, request.budget, lambda ranges: list(dict.fromkeys(ranges)))
+    cut.data = _data()
+    if wanted:
+        step = Step(key, None, None, None, None, nodes[key].name)
+        cut.data = _data(current_step=step, next_steps=following(nodes, key))
     return cut
-
-
-def _unique(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))

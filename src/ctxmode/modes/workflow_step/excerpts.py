@@ -12,6 +12,7 @@ from ctxmode.modes.workflow_step import may_be_export
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import decode
+from ctxmode.text.personal import PERSONAL_NAME
 from ctxmode.text.source import Source
 
 _STEP_KEYS = ("operator", "comment", "state")
@@ -21,6 +22,14 @@ _PART = re.compile(r'\s*+(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*+(?:"[^"\n]{1,100}" ?
 _EDGES = re.compile(r"""[\s'"<>|=:;()&]+"""), re.compile("['\"]")  # of bare words, and of quoted ones
 _PLACE = re.compile(r'^(?:[|\\/* ]*\+\+\+ b/)?([^\n:"]{1,300}?\.jsonl?)(?:[:-]|$)', re.MULTILINE)
 _MOST_FILES = 100
+# Other JSON has ids, digests and fractions that are shaped like phones and cards. So a mask counts only if it
+# is an identity number or a named value, or follows a telling word with no key between them but "value".
+_APART = r"(?<![0-9a-f]{2})(?<!\d\.)"
+_NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
+_PERSONAL = (
+    rf"(?is){_APART}\[(?:id|masked):"
+    rf'|(?<!\[)(?:"comment"|{PERSONAL_NAME.pattern})(?:{_NOT_A_KEY}){{0,200}}?{_APART}\[(?:phone|card):'
+)
 
 
 def without_personal_data(source: Source, settings: Settings, store: Store) -> bytes:
@@ -32,16 +41,13 @@ def without_personal_data(source: Source, settings: Settings, store: Store) -> b
     if not (is_known or _PART.match(text[:1000])):
         return source.content
     from ctxmode.modes.workflow_step.masking import veil_for
-    from ctxmode.text.personal import PERSONAL_NAME
 
     text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, text)
     veil = veil_for(documents, settings, store)
     masked = veil.text(text) if is_known else veil.masker.text(text)
-    if masked == text:
+    if masked == text or not (is_known or re.search(_PERSONAL, masked)):
         return source.content
-    # Other JSON has ids that are shaped like phones and cards.
-    is_personal = is_known or re.search(r'\[(?:id|masked):|"comment"', masked) or PERSONAL_NAME.search(text)
-    return masked.encode("utf-8", "replace") if is_personal else source.content
+    return masked.encode("utf-8", "replace")
 
 
 def _has_export_keys(text: str) -> bool:
@@ -67,9 +73,8 @@ def export_in(file: Path, project: Path) -> Any:
 
 def _files_named(source: Source, project: Path) -> Iterator[Path]:
     """By the command, or before its lines of JSON. Where it ran is not stored, so two places are tried."""
-    names = [
-        word for edge in _EDGES for word in edge.split(source.name) if word.endswith((".json", ".jsonl"))
-    ]
+    words = (word for edge in _EDGES for word in edge.split(source.name))
+    names = [word for word in words if word.endswith((".json", ".jsonl"))]
     if ".json" in source.text and '":' in source.text:
         names += _PLACE.findall(source.text)
     for name in list(dict.fromkeys(names))[:_MOST_FILES]:

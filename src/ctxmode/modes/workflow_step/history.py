@@ -10,43 +10,25 @@ from ctxmode.errors import NotFound
 from ctxmode.readers.workflows.bpmn import Definition, beside
 from ctxmode.readers.workflows.process import Process, Step, seconds
 
-_OPEN = {
-    "pending",
-    "running",
-    "waiting",
-    "approving",
-    "delegated",
-    "awaiting revision",
-    "active",
-    "todo",
-    "待审批",
-    "审批中",
-    "待处理",
-}
+_OPEN = {"pending", "running", "waiting", "approving", "delegated", "awaiting revision", "active", "todo"}
+_OPEN |= {"待审批", "审批中", "待处理"}
 _RETURNED = {"returned", "return", "sent_back", "awaiting revision", "退回", "已退回"}
 _REJECTED = {"rejected", "驳回", "已驳回", "拒绝"}
 
 
-def is_open(step: Step) -> bool:
-    return (step.state or "").lower() in _OPEN
-
-
 def node_of(nodes: Definition, wanted: str) -> str:
     """The node with this id or name, or ""."""
-    return (
-        wanted
-        if wanted in nodes
-        else next((key for key, node in nodes.items() if wanted and node.name == wanted), "")
-    )
+    if wanted in nodes or not wanted:
+        return wanted
+    return next((key for key, node in nodes.items() if node.name == wanted), "")
 
 
 def no_step(wanted: str, where: str, names: dict[str, str]) -> NotFound:
     labels = {name: key for key, name in names.items() if name} | {key: key for key in names}
     close = dict.fromkeys(labels[label] for label in get_close_matches(wanted[:100], labels, 3, 0.5))
     shown = ", ".join(f'{key} "{names[key]}"' if names[key] else key for key in close or list(names)[-3:])
-    return NotFound(
-        f"No step {wanted[:100]} in {where}. {'Nearest' if close else 'The last are'}: {shown or 'none'}."
-    )
+    lead = "Nearest" if close else "The last are"
+    return NotFound(f"No step {wanted[:100]} in {where}. {lead}: {shown or 'none'}.")
 
 
 class History:
@@ -78,54 +60,41 @@ class History:
         for at in range(current - 1, -1, -1):
             if len(found) == depth:
                 break
-            if at not in others and not (self._spans[at] and is_open(self.steps[at])):
+            if at not in others and not (self._spans[at] and _is_in(self.steps[at], _OPEN)):
                 found.append(at)
         return found[::-1]
 
     def countersigners(self, current: int) -> list[int]:
-        own = (self._keys[current], self.rounds[current])
-        return [
-            at
-            for at, pair in enumerate(zip(self._keys, self.rounds, strict=True))
-            if pair == own and at != current
-        ]
+        same = (at for at, key in enumerate(self._keys) if key == self._keys[current] and at != current)
+        return [at for at in same if self.rounds[at] == self.rounds[current]]
 
     def parallel(self, current: int, guess: bool = True) -> list[int]:
         """The steps on other branches. With `guess`, also its neighbours that are open at once."""
         found = [at for at in range(len(self.steps)) if self._overlap(at, current)]
         for onward in (range(current - 1, -1, -1), range(current + 1, len(self.steps))):
             for at in onward:
-                both_open = guess and is_open(self.steps[at]) and is_open(self.steps[current])
+                both_open = guess and _is_in(self.steps[at], _OPEN) and _is_in(self.steps[current], _OPEN)
                 if both_open or self._apart(at, current):
                     found.append(at)
-                elif not self._forked(at, current):
+                elif not self._on_own_branch(at, current):
                     break
         return sorted({at for at in found if self._keys[at] != self._keys[current]})
 
     def returns(self, current: int) -> list[tuple[int, str]]:
         """Each step up to this one that sent the process back, and where to."""
-        return [
-            (
-                at,
-                step.returned_to
-                or next(
-                    (
-                        s.name or s.id
-                        for s in self.steps[at + 1 : at + 9]
-                        if s.state != step.state and s.state != "cancelled"
-                    ),
-                    "",
-                ),
-            )
-            for at, step in enumerate(self.steps[: current + 1])
-            if self._is_return(at)
-            or (_is_in(step, _REJECTED) and max(self.rounds[at + 1 : at + 2], default=0) > 1)
-        ]
+        found = []
+        for at, step in enumerate(self.steps[: current + 1]):
+            repeats_a_step = at + 1 < len(self.steps) and self.rounds[at + 1] > 1
+            if self._is_return(at) or (repeats_a_step and _is_in(step, _REJECTED)):
+                later = (
+                    one for one in self.steps[at + 1 : at + 9] if one.state not in (step.state, "cancelled")
+                )
+                found.append((at, step.returned_to or next((one.name or one.id for one in later), "")))
+        return found
 
     def _named(self, step: Step) -> Step:
-        key = next(
-            filter(None, (node_of(self.nodes, own) for own in (step.activity, step.id, step.name))), ""
-        )
+        keys = (node_of(self.nodes, own) for own in (step.activity, step.id, step.name))
+        key = next(filter(None, keys), "")
         return replace(step, activity=key, name=step.name or self.nodes[key].name) if key else step
 
     def _is_return(self, at: int) -> bool:
@@ -144,12 +113,10 @@ class History:
         one, other = self.steps[at].branch, self.steps[current].branch
         return bool(one and other and one != other) or self._keys[at] in self._others(current)
 
-    def _forked(self, at: int, current: int) -> bool:
-        """Whether it lies on the current step's own branch."""
+    def _on_own_branch(self, at: int, current: int) -> bool:
         branch = self.steps[current].branch
-        return bool(branch and branch == self.steps[at].branch) or bool(
-            self._others(current) & self._others(at)
-        )
+        is_named_alike = bool(branch) and branch == self.steps[at].branch
+        return is_named_alike or not self._others(current).isdisjoint(self._others(at))
 
     def _count_rounds(self) -> None:
         visits: Counter[str] = Counter()
@@ -181,5 +148,5 @@ def _is_in(step: Step, states: set[str]) -> bool:
 
 def _span(step: Step) -> tuple[float, float] | None:
     start = seconds(step.started) if step.started else None
-    end = float("inf") if is_open(step) else seconds(step.timestamp) if start else None
+    end = float("inf") if _is_in(step, _OPEN) else seconds(step.timestamp) if start else None
     return None if start is None or end is None else (start, end)

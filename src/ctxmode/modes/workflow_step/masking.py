@@ -1,6 +1,5 @@
 """Turns an export into the only version that a model ever sees."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -11,28 +10,21 @@ from msgspec.structs import replace
 from ctxmode.errors import CtxmodeError, Unreadable
 from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.workflow_step.stored import write_damaged, write_stored
+from ctxmode.modes.workflow_step.veil import Veil
 from ctxmode.readers.workflows import exports
-from ctxmode.readers.workflows.process import Attachment, Flow, Node, Process, Step
+from ctxmode.readers.workflows.process import Process
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
-from ctxmode.text.masking import mask_secrets
-from ctxmode.text.personal import WITHHELD, Masker
+from ctxmode.text.personal import Masker
 from ctxmode.text.source import Source
 
-_ENCODED = re.compile(
-    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![\w+/-])(?:[\w+/-]{64,}+\r?\n?)++[\w+/-]*=*", re.ASCII
-)
-_GENERATED_ID = re.compile(r"[0-9a-f-]{19,}|\d{12,17}|(?!\d{6}(?:19|20)\d\d[01])\d{18}")
-_BYTES_KEYS = frozenset({"base64", "bytes", "content_base64"})
-_DEEPEST = 64
-_SHORTEST_FILE, _SHORTEST_SECRET = 100, 9  # characters
 _MALFORMED = (TypeError, AttributeError, KeyError, ValueError, RecursionError)
 
 
 def parsed(source: Source) -> Any:
     """The export's JSON, the error that it is damaged, or None for anything else."""
     try:
-        return None if source.about.kind == "code" else exports.parse(source.text)
+        return exports.parse(source.text)
     except Unreadable as error:
         return error
 
@@ -44,18 +36,25 @@ def masked(source: Source, settings: Settings, store: Store) -> bytes:
     try:
         if isinstance(document := source.derive(parsed), Unreadable):
             raise document
-        around = _Veil(key, names)
-        shown = exports.rewrite(document, lambda process: _Veil(key, names).process(process), around.value)
+        around = Veil(key, names)
+        shown = exports.rewrite(document, lambda process: Veil(key, names).process(process), around.value)
         return write_stored(shown)
     except CtxmodeError as error:
         cause = str(error)
     except _MALFORMED as error:
         cause = f"a part of it is missing or has the wrong type ({type(error).__name__})"
     # Whatever says which fields are hidden may be the part that was lost, so none of it is shown.
-    return write_damaged(_Veil(key, names).text(cause))
+    return write_damaged(Veil(key, names).text(cause))
 
 
-def veil_for(documents: list[Any], settings: Settings, store: Store) -> "_Veil":
+def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
+    """A legacy encoding is only a guess, and a wrong one must not let a named field through."""
+    for name, real in product(names, ("gb18030", "big5")):
+        with suppress(UnicodeError, LookupError):
+            yield name.encode(real).decode(codec, "replace")
+
+
+def veil_for(documents: list[Any], settings: Settings, store: Store) -> Veil:
     """Masks any text that quotes these exports."""
     names, processes = settings.section("masking", MaskingSettings), list[Process]()
     for document in documents:
@@ -63,10 +62,10 @@ def veil_for(documents: list[Any], settings: Settings, store: Store) -> "_Veil":
             exports.rewrite(_without_files(document), processes.append, str)
     named, private = Masker(b"", names.fields), list(names.fields)
     for process in processes:
-        hidden = _hidden_in(process)
+        hidden = process.hidden_anywhere()
         private += hidden
         private += (key for key, label in process.labels.items() if named.is_named(label) or label in hidden)
-    veil = _Veil(store.key("masking"), replace(names, fields=tuple(private)))
+    veil = Veil(store.key("masking"), replace(names, fields=tuple(private)))
     for process in processes:
         veil.learn(process)
     return veil
@@ -78,141 +77,3 @@ def _without_files(value: Any) -> Any:
         kept = {key: _without_files(one) for key, one in value.items() if key != "files"}
         return kept | {"attachments": []} if "attachments" in kept else kept
     return [_without_files(one) for one in value] if isinstance(value, list) else value
-
-
-def _hidden_in(process: Process) -> set[str]:
-    return {*process.hidden, *(key for node in process.definition.values() for key in node.hidden)}
-
-
-def _garbled(names: tuple[str, ...], codec: str) -> Iterator[str]:
-    """A legacy encoding is only a guess, and a wrong one must not let a named field through."""
-    for name, real in product(names, ("gb18030", "big5")):
-        with suppress(UnicodeError, LookupError):
-            yield name.encode(real).decode(codec, "replace")
-
-
-def _unless_words(found: re.Match[str]) -> str:
-    """A digest is shorter than a file, and a ruled line has no digits."""
-    is_file = ":" in found[0] or (len(found[0]) >= _SHORTEST_FILE and re.search("[0-9]|AAAA", found[0]))
-    return WITHHELD if is_file else found[0]
-
-
-class _Veil:
-    def __init__(self, key: bytes, settings: MaskingSettings) -> None:
-        self.masker, self._secrets = Masker(key, settings.fields), settings.secrets
-        self._labels: dict[str, str] = {}
-        self._hidden: set[str] = set()
-
-    def learn(self, process: Process) -> None:
-        """Find the private values first, as a comment or an attachment may quote them."""
-        self._labels, self._hidden = process.labels, _hidden_in(process)
-        for step in process.steps:
-            self._learn({"operator": step.operator, "comment": step.comment, **step.extra})
-        self._learn([process.form, process.extra])
-
-    def process(self, process: Process) -> Process:
-        self.learn(process)
-        return replace(
-            process,
-            id=self._id(process.id),
-            name=self.text(process.name),
-            state=self.text(process.state),
-            form=self.value(process.form),
-            labels={
-                self._key(key): self._key(label)
-                for key, label in process.labels.items()
-                if not self._is_hidden(key)
-            },
-            steps=[self._step(step) for step in process.steps],
-            attachments=[
-                self._attachment(one) for one in process.attachments if not self._is_hidden(one.field)
-            ],
-            extra=self.value(process.extra),
-            definition={key: self._node(node) for key, node in process.definition.items()},
-            hidden=[],
-        )
-
-    def text(self, text: str) -> str:
-        if len(text) >= _SHORTEST_FILE or "data:" in text:
-            text = _ENCODED.sub(_unless_words, text)
-        # Escapes and attachments hid their secrets from the pass that every capture gets.
-        return self.masker.text(
-            mask_secrets(text) if self._secrets and len(text) >= _SHORTEST_SECRET else text
-        )
-
-    def value(self, value: Any, name: str = "", depth: int = 0) -> Any:
-        if depth > _DEEPEST:
-            raise Unreadable(f"it is nested deeper than {_DEEPEST} levels")
-        if value in (None, "", {}):
-            return value
-        if self.masker.is_named(*self._names(name)):
-            return self.masker.whole(value)
-        if isinstance(value, dict):
-            shown = ((key, one) for key, one in value.items() if not self._is_hidden(key))
-            return {self._key(key): self.value(one, key, depth + 1) for key, one in shown}
-        is_bytes = isinstance(value, list) and len(value) > 64 and all(one in range(256) for one in value)
-        if is_bytes or (name in _BYTES_KEYS and isinstance(value, str)):
-            return WITHHELD
-        if isinstance(value, list):
-            return [self.value(one, name, depth + 1) for one in value]
-        if self.masker.is_personal(value, *self._names(name)):
-            return self.masker.whole(value)
-        return self.text(value) if isinstance(value, str) else self.masker.scalar(value)
-
-    def _learn(self, value: Any, name: str = "", shortest: int = 0) -> None:
-        if self.masker.is_named(*self._names(name)) or self.masker.is_personal(value, *self._names(name)):
-            shortest = 2
-        elif self._is_hidden(name):
-            shortest = 4  # a hidden "同意" must not blank every comment that says so
-        if isinstance(value, dict):
-            for key, one in value.items():
-                self._learn(one, key, shortest)
-        elif isinstance(value, list):
-            for one in value:
-                self._learn(one, name, shortest)
-        elif shortest:
-            self.masker.remember(value, shortest)
-
-    def _names(self, key: str) -> tuple[str, str]:
-        return key, self._labels.get(key, "")
-
-    def _is_hidden(self, key: str) -> bool:
-        return bool(key) and (key in self._hidden or self._labels.get(key) in self._hidden)
-
-    def _key(self, key: str) -> str:
-        return key and self.masker.numbers(key)
-
-    def _id(self, key: str) -> str:
-        return key if not key or _GENERATED_ID.fullmatch(key) else self._key(key)
-
-    def _node(self, node: Node) -> Node:
-        flows = [Flow(one.to, self._key(one.name), self._key(one.condition)) for one in node.flows]
-        return replace(node, name=self._key(node.name), flows=flows)
-
-    def _step(self, step: Step) -> Step:
-        return replace(
-            step,
-            id=self._id(step.id),
-            state=step.state and self._key(step.state),
-            operator=self.value(step.operator, "operator"),
-            timestamp=self._id(step.timestamp) if isinstance(step.timestamp, str) else step.timestamp,
-            comment=self.value(step.comment, "comment"),
-            name=self.text(step.name),
-            activity=self._id(step.activity),
-            branch=self._key(step.branch),
-            parent=self._id(step.parent),
-            returned_to=self._id(step.returned_to),
-            extra=self.value(step.extra),
-        )
-
-    def _attachment(self, attachment: Attachment) -> Attachment:
-        if self.masker.is_named(*self._names(attachment.field)):
-            return Attachment(self.masker.whole(attachment.name), attachment.page_count, None)
-        return replace(
-            attachment,
-            name=self.text(attachment.name),
-            ocr_text=self.value(attachment.ocr_text, "ocr_text"),
-            type=self._key(attachment.type),
-            step=self._id(attachment.step),
-            note=self.text(attachment.note),
-        )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ctxmode.ranking.scoring import MemoryIndex
 
 _LISTED = ("form", "steps", "attachments")
+_DEEPEST = 8  # levels that are spread over lines
 _PASSAGE = 2800  # characters
 _PIECE = 300
 _IN_CHINESE = {
@@ -54,17 +55,14 @@ def _written(value: Any, depth: int) -> str:
     if isinstance(value, Process):
         parts = msgspec.to_builtins(value)
         parts |= {key: parts.pop(key, getattr(value, key)) for key in _LISTED}  # these three stand last
-        inner = (
-            f"{_json(key)}: {_written(one, 8) if key in _LISTED else _json(one)}"
-            for key, one in parts.items()
-        )
-    elif depth > 8 or not value or not isinstance(value, dict | list):
+        shown = {key: _written(one, _DEEPEST) if key in _LISTED else _json(one) for key, one in parts.items()}
+    elif depth > _DEEPEST or not value or not isinstance(value, dict | list):
         return _json(value)
     elif isinstance(value, list):
         return "[\n" + ",\n".join(_written(one, depth + 1) for one in value) + "\n]"
     else:
-        inner = (f"{_json(key)}: {_written(one, depth + 1)}" for key, one in value.items())
-    return "{\n" + ",\n".join(inner) + "\n}"
+        shown = {key: _written(one, depth + 1) for key, one in value.items()}
+    return "{\n" + ",\n".join(f"{_json(key)}: {text}" for key, text in shown.items()) + "\n}"
 
 
 class Stored:
@@ -109,14 +107,9 @@ class Stored:
     @cached_property
     def pieces(self) -> list[Unit]:
         """Quotable parts of the steps and attachments."""
-        texts = [
-            (line, f"{summary(s)}: {spelt(s.comment)}")
-            for line, s in enumerate(self.process.steps, self.step_line)
-        ]
-        texts += [
-            (line, one.ocr_text or "")
-            for line, one in enumerate(self.process.attachments, self.attachment_line)
-        ]
+        steps = (f"{summary(step)}: {spelt(step.comment)}" for step in self.process.steps)
+        attachments = (one.ocr_text or "" for one in self.process.attachments)
+        texts = (*enumerate(steps, self.step_line), *enumerate(attachments, self.attachment_line))
         return [piece for line, text in texts if text for piece in _cut(Unit(text, line, line), _PIECE)]
 
     @cached_property
@@ -126,12 +119,11 @@ class Stored:
         return MemoryIndex(self.pieces)
 
     def _unit(self, text: str, line: int, title: str, step: Step, attachments: list[Attachment]) -> Unit:
+        who = step.operator
         fields: dict[str, FieldValue] = {
             "state": step.state or "",
             "状态": _IN_CHINESE.get((step.state or "").lower(), "").split(),
-            "operator": list(map(spelt, step.operator))
-            if isinstance(step.operator, list)
-            else spelt(step.operator),
+            "operator": list(map(spelt, who)) if isinstance(who, list) else spelt(who),
             "attachment_type": sorted({one.type for one in attachments} - {""}),
             "process": self.process.id,
             "step": step.id,
@@ -160,10 +152,8 @@ def read_stored(source: Source) -> list[Stored]:
     lines = source.lines
     document, start = json.loads(source.text), f'"format": "{FORMAT}",'
     starts = (number for number, line in enumerate(lines) if line == start)
-    found = [
-        Stored(msgspec.convert(one, Process), lines, at)
-        for one, at in zip(_processes(document), starts, strict=False)
-    ]
+    pairs = zip(_processes(document), starts, strict=False)
+    found = [Stored(msgspec.convert(one, Process), lines, at) for one, at in pairs]
     if not found:
         raise Unreadable(f"{source.name or source.handle}: {document['withheld']}")
     return found

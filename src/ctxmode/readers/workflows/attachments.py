@@ -8,10 +8,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from ctxmode.errors import CtxmodeError
+from ctxmode.readers.documents import extract
 from ctxmode.readers.workflows.process import Attachment
+from ctxmode.readers.workflows.scans import read_image, read_pages
 from ctxmode.text.decoding import decode
 
-MOST_SCANNED_PAGES = 20
+_MOST_SCANNED_PAGES = 20
 _BYTES_KEYS = (
     "content",
     "data",
@@ -37,7 +39,7 @@ _PAGE = re.compile(r"^## Page \d+$", re.MULTILINE)
 
 def read_attachment(given: Any, step: str = "") -> Attachment:
     if not isinstance(given, dict):
-        given = {"content" if len(str(given)) > 500 or str(given).startswith("data:") else "url": str(given)}
+        given = {"content" if _is_inline(str(given)) else "url": str(given)}
     place = re.split("[?#]", str(given.get("url") or given.get("path") or "")[:500])[0].replace("\\", "/")
     place = "" if place.startswith("data:") else unquote(place.rpartition("/")[2])
     name = str(given.get("name") or given.get("filename") or place or "unnamed")
@@ -58,12 +60,12 @@ def read_attachment(given: Any, step: str = "") -> Attachment:
     return found
 
 
+def _is_inline(text: str) -> bool:
+    return len(text) > 500 or text.startswith("data:")
+
+
 def _content(given: dict[str, Any]) -> bytes:
-    others = (
-        value
-        for value in given.values()
-        if isinstance(value, str) and (len(value) > 500 or value.startswith("data:"))
-    )
+    others = (value for value in given.values() if isinstance(value, str) and _is_inline(value))
     value = next(filter(None, (*map(given.get, _BYTES_KEYS), *others)), "")
     with suppress(ValueError, TypeError, KeyError):
         if not isinstance(value, str):
@@ -76,13 +78,9 @@ def _content(given: dict[str, Any]) -> bytes:
 
 
 def _read_into(attachment: Attachment, content: bytes) -> None:
-    from ctxmode.readers.documents import extract
-
     if image := next((kind for magic, kind in _IMAGES.items() if content.startswith(magic)), ""):
-        from ctxmode.readers.workflows.scans import read_image
-
         attachment.type, attachment.page_count = attachment.type or image, attachment.page_count or 1
-        pages, attachment.page_count = read_image(content, MOST_SCANNED_PAGES)
+        pages, attachment.page_count = read_image(content, _MOST_SCANNED_PAGES)
         attachment.ocr_text = "\n".join(pages)
         attachment.note = _unread(attachment.page_count)
     elif document := extract(content):
@@ -91,11 +89,8 @@ def _read_into(attachment: Attachment, content: bytes) -> None:
             _read_pdf(attachment, content, [page.strip() for page in _PAGE.split(document[0])[1:]])
     else:
         text, encoding = decode(content)
-        if (
-            encoding == "binary"
-            or content.startswith((b"%PDF", b"PK\x03\x04"))
-            or re.search(r"[\0-\x08]", text)
-        ):
+        is_binary = encoding == "binary" or re.search(r"[\0-\x08]", text)
+        if is_binary or content.startswith((b"%PDF", b"PK\x03\x04")):
             attachment.note = "It is not a document that can be read."
         else:
             attachment.ocr_text, attachment.page_count = text, attachment.page_count or text.count("\f") + 1
@@ -104,16 +99,11 @@ def _read_into(attachment: Attachment, content: bytes) -> None:
 def _read_pdf(attachment: Attachment, content: bytes, pages: list[str]) -> None:
     attachment.page_count, attachment.ocr_text = len(pages), "\n\n".join(filter(None, pages))
     if scanned := [number for number, text in enumerate(pages) if not text]:
-        from ctxmode.readers.workflows.scans import read_pages
-
-        for number, text in zip(scanned, read_pages(content, scanned[:MOST_SCANNED_PAGES]), strict=False):
+        for number, text in zip(scanned, read_pages(content, scanned[:_MOST_SCANNED_PAGES]), strict=False):
             pages[number] = text
         attachment.ocr_text, attachment.note = "\n\n".join(filter(None, pages)), _unread(len(scanned))
 
 
 def _unread(scanned: int) -> str:
-    return (
-        f"Only {MOST_SCANNED_PAGES} of {scanned} scanned pages were read."
-        if scanned > MOST_SCANNED_PAGES
-        else ""
-    )
+    note = f"Only {_MOST_SCANNED_PAGES} of {scanned} scanned pages were read."
+    return note if scanned > _MOST_SCANNED_PAGES else ""

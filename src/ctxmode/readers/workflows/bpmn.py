@@ -12,6 +12,7 @@ from ctxmode.readers.workflows.process import Flow, Node
 Definition = dict[str, Node]
 _SUBPROCESSES = ("subProcess", "transaction", "adHocSubProcess")
 _FORKS = ("parallelGateway", "inclusiveGateway")
+_SIGNERS = "multiInstanceLoopCharacteristics"
 _DEEPEST = 100
 
 
@@ -29,7 +30,8 @@ class _Builder:
     def __init__(self) -> None:
         self.nodes: Definition = {}
         self.flows: list[tuple[str, str, Flow]] = []
-        self.links: dict[str, str] = {}
+        self.links: dict[str, tuple[str, str]] = {}  # each link event's process and name
+        self._process = ""
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.CharacterDataHandler, self.parser.EntityDeclHandler = self._text, self._entity
@@ -45,22 +47,23 @@ class _Builder:
             raise TooLarge(f"The BPMN definition is nested deeper than {_DEEPEST} levels.")
         is_node = tag.endswith(("task", "Task", "Event", "Gateway", "callActivity", *_SUBPROCESSES))
         if is_node and key and parent in ("process", *_SUBPROCESSES):
-            host, line = attributes.get("attachedToRef", ""), self.parser.CurrentLineNumber
+            host = attributes.get("attachedToRef", "").rpartition(":")[2]
+            line = self.parser.CurrentLineNumber
             self.nodes[key] = Node(tag, name, inside=within, attached_to=host, lines=(line, line))
             self.defaults.add(attributes.get("default", "\0"))
             within = key
+        elif tag == "process":
+            self._process = key
         elif tag == "sequenceFlow":
-            self.flows.append(
-                (key, attributes.get("sourceRef", ""), Flow(attributes.get("targetRef", ""), name))
-            )
-        elif within and tag == "multiInstanceLoopCharacteristics":
-            self.nodes[within].signing = (
-                "in turn " if attributes.get("isSequential") == "true" else "parallel "
-            )
+            flow = Flow(attributes.get("targetRef", ""), name)
+            self.flows.append((key, attributes.get("sourceRef", ""), flow))
+        elif within and tag == _SIGNERS:
+            is_sequential = attributes.get("isSequential") in ("true", "1")
+            self.nodes[within].signing = "in turn " if is_sequential else "parallel "
         elif within and tag.endswith("EventDefinition"):
             self.nodes[within].trigger = tag.removesuffix("EventDefinition")
             if tag == "linkEventDefinition":
-                self.links[within] = name or self.nodes[within].name
+                self.links[within] = (self._process, name or self.nodes[within].name)
         elif within and tag == "fieldsPermission" and attributes.get("permission") == "3":
             self.nodes[within].hidden.append(attributes.get("field", ""))
         elif within and tag == "formProperty" and attributes.get("readable") == "false":
@@ -77,13 +80,11 @@ class _Builder:
         tag, within = self._open[-1]
         if tag == "conditionExpression" and self._open[-2][0] == "sequenceFlow":
             self.flows[-1][2].condition += text
-        elif tag == "completionCondition" and within:
+        elif tag == "completionCondition" and within and self._open[-2][0] == _SIGNERS:
             self.nodes[within].signing += text
 
     def _entity(self, name: str, *_: Any) -> None:
-        raise Unreadable(
-            f"The BPMN definition declares the XML entity {name[:40]}, which is refused. Remove it."
-        )
+        raise Unreadable(f"The BPMN definition declares the XML entity {name[:40]}. Remove it.")
 
 
 def read_bpmn(text: str) -> Definition:
@@ -100,11 +101,9 @@ def read_bpmn(text: str) -> Definition:
             flow.condition = " ".join(flow.condition.split())
             nodes[source].flows.append(flow)
     # A link event goes on at the one that catches its name.
-    catches = {
-        name: key for key, name in builder.links.items() if nodes[key].kind == "intermediateCatchEvent"
-    }
+    catches = {name: key for key, name in builder.links.items() if "Catch" in nodes[key].kind}
     for key, name in builder.links.items():
-        if nodes[key].kind == "intermediateThrowEvent" and name in catches:
+        if "Throw" in nodes[key].kind and name in catches:
             nodes[key].flows.append(Flow(catches[name]))
     return nodes
 
@@ -112,7 +111,9 @@ def read_bpmn(text: str) -> Definition:
 def following(nodes: Definition, start: str) -> list[Next]:
     """The tasks and events that may come next, through any gateways, with the conditions on the way."""
     found: list[Next] = []
-    waiting = list(_ways_out(nodes, start, "", False))
+    # A task with no flow out ends its sub-process.
+    is_last = nodes[start].inside and not nodes[start].flows and nodes[start].kind.lower().endswith("task")
+    waiting = list(_ways_out(nodes, nodes[start].inside if is_last else start, "", False))
     waiting += [
         way
         for key, node in nodes.items()

@@ -11,6 +11,7 @@ from ctxmode.readers.workflows.attachments import read_attachment
 from ctxmode.readers.workflows.bpmn import read_bpmn
 from ctxmode.readers.workflows.process import FORMAT, Process, Step
 
+_STEP_KEYS = {"state", "operator", "comment"}
 _DEEPEST_WRAPPER = 6
 _START = re.compile(r"""^[ \t]*(?=\{\s*(?:["'/]|\w+\s*:)|\[\s*\{)""", re.MULTILINE)
 _NUMBERED = re.compile(r"^ *1[\t→][{\[]", re.MULTILINE)
@@ -42,16 +43,7 @@ def parse(text: str) -> Any:
             values.append(value)
             at = end + len(_BETWEEN.match(text, end)[0])  # type: ignore[index]
     except (ValueError, RecursionError) as error:
-        if _holds(values):
-            is_damaged = text[at] in ',:"]}{' or _resembles(text[at:])
-        elif "\n@@ " in before:  # a diff, whose files are withheld one by one
-            is_damaged = False
-        elif values or before:  # more likely a log, so only JSON's own syntax counts
-            broken = text[at:].partition("\n")[0] if values else text[at:]
-            is_damaged = bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles(broken)
-        else:
-            is_damaged = _resembles(text)
-        if is_damaged:
+        if _is_damaged(before, values, text[at:]):
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
             raise Unreadable(f"it is cut short or is not valid JSON ({cause})") from None
     if not _holds(values):
@@ -66,6 +58,18 @@ def parse_or_empty(text: str) -> Any:
         return parse(text) if re.search("steps|form|Variables|rocessInstance", text) else None
     except Unreadable:
         return []
+
+
+def _is_damaged(before: str, values: list[Any], rest: str) -> bool:
+    """Whether the text that does not parse, after these whole values, is part of an export."""
+    if _holds(values):
+        return rest[0] in ',:"]}{' or _resembles(rest)
+    if "\n@@ " in before:  # a diff, whose files are withheld one by one
+        return False
+    if values or before:  # more likely a log, so only JSON's own syntax counts
+        broken = rest.partition("\n")[0] if values else rest
+        return bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles(broken)
+    return _resembles(rest)
 
 
 def _resembles(text: str) -> bool:
@@ -85,16 +89,11 @@ def _is_own(value: Any) -> bool:
         return False
     steps = value.get("steps")
     listed = steps if isinstance(steps, list) else ()
-    keys = {key for step in listed if isinstance(step, dict) for key in step} & {
-        "state",
-        "operator",
-        "comment",
-    }
+    keys = _STEP_KEYS & {key for step in listed if isinstance(step, dict) for key in step}
     if value.get("format") == FORMAT or ("state" in keys and len(keys) > 1):
         return True
-    return isinstance(value.get("form"), dict) and bool(
-        keys or steps == [] or {"id", "attachments"} <= value.keys()
-    )
+    is_process = bool(keys) or steps == [] or {"id", "attachments"} <= value.keys()
+    return is_process and isinstance(value.get("form"), dict)
 
 
 def _holds(value: Any, depth: int = _DEEPEST_WRAPPER) -> bool:
@@ -146,9 +145,8 @@ def _read_own(export: dict[str, Any]) -> Process:
         if not isinstance(given, dict):
             raise Unreadable(f"step {number} is not an object")
         step = _read_step(given, number)
-        process.attachments += [
-            read_attachment(one, step.id) for one in _take(step.extra, "attachments", list)
-        ]
+        attached = _take(step.extra, "attachments", list)
+        process.attachments += [read_attachment(one, step.id) for one in attached]
         step.extra = _take(step.extra, "extra", dict) | step.extra
         process.steps.append(step)
     if bpmn := rest.pop("bpmn", None):

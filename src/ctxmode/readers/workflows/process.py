@@ -74,6 +74,9 @@ class Process(Struct, omit_defaults=True):
     hidden: list[str] = []
     """Form fields that the engine hides. Masking removes them, and this list."""
 
+    def hidden_anywhere(self) -> set[str]:
+        return {*self.hidden, *(key for node in self.definition.values() for key in node.hidden)}
+
 
 def seconds(moment: Moment) -> float | None:
     """Since the epoch, from seconds, milliseconds or ISO 8601."""

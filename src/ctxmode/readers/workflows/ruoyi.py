@@ -11,6 +11,8 @@ from ctxmode.readers.workflows.bpmn import read_bpmn
 from ctxmode.readers.workflows.process import FORMAT, Process, Step, readable, seconds
 
 Json = dict[str, Any]
+_Upload = tuple[str, str, str]
+"""A file's URL, its form field and its step."""
 _STATES = {
     -2: "skipped",
     -1: "not started",
@@ -35,11 +37,8 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _is_task(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and {"id", "taskDefinitionKey"} <= value.keys()
-        and not {"assigneeUser", "reason"}.isdisjoint(value)
-    )
+    keys = value.keys() if isinstance(value, dict) else set()
+    return {"id", "taskDefinitionKey"} <= keys and bool(keys & {"assigneeUser", "reason"})
 
 
 def _kind(value: Any) -> str:
@@ -53,10 +52,8 @@ def _kind(value: Any) -> str:
         if {"taskId", "message", "processInstanceId"} <= value[0].keys():
             return "comments"
         # A page of someone's tasks spans many processes, and each is read by itself.
-        if all(
-            _is_task(one) and one.get("processInstanceId") == value[0].get("processInstanceId")
-            for one in value
-        ):
+        own = value[0].get("processInstanceId")
+        if all(_is_task(one) and one.get("processInstanceId") == own for one in value):
             return "tasks"
     return ""
 
@@ -80,6 +77,21 @@ def hidden_by(permissions: Json | None) -> list[str]:
 
 
 def read_replies(value: Any) -> Process:
+    process, uploads = _read(value)
+    files = value.get("files", {}) if isinstance(value, dict) else {}
+    for url, field, step in uploads:
+        process.attachments.append(read_attachment({"url": url, "field": field, **files.get(url, {})}, step))
+    return process
+
+
+def file_urls(replies: Json) -> list[str]:
+    """The files that the process's tasks, and its form's visible fields, refer to."""
+    process, uploads = _read(replies)
+    hidden = process.hidden_anywhere()
+    return list(dict.fromkeys(url for url, field, _ in uploads if field not in hidden))
+
+
+def _read(value: Any) -> tuple[Process, list[_Upload]]:
     parts = dict(_parts(value))
     detail, comments = parts.get("detail", {}), parts.get("comments", [])
     listed = parts.get("tasks") or ([parts["task"]] if "task" in parts and not detail else [])
@@ -92,20 +104,15 @@ def read_replies(value: Any) -> Process:
     process = Process(FORMAT, str(key or ""), instance.get("name") or "", state or "")
     process.hidden = hidden_by(detail.get("formFieldsPermission"))
     process.definition = read_bpmn(xml) if (xml := definition.get("bpmnXml")) else {}
-    files = value.get("files", {}) if isinstance(value, dict) else {}
     process.form, uploads = _form(process, definition.get("formFields"), instance.get("formVariables"))
-    process.attachments = [
-        read_attachment({"url": url, "field": field, **files.get(url, {})}) for field, url in uploads
-    ]
     for task in tasks:
         step = _step(task, [said for said in comments if said.get("taskId") == task["id"]])
-        own, uploads = _task_form(process, task)
-        step.extra = {"form": own} if own else {}
+        if fields := task.get("formFields"):
+            own, added = _form(process, fields, task.get("formVariables"), step.id)
+            step.extra = {"form": own} if own else {}
+            uploads += added
+        uploads += [(url, "", step.id) for url in task.get("attachments") or ()]
         process.steps.append(step)
-        process.attachments += [
-            read_attachment({"url": url, "field": field, **files.get(url, {})}, step.id)
-            for field, url in uploads
-        ]
     # The engine lists tasks as they were created, but a process moves on as they end.
     ends = {str(task["id"]): seconds(task.get("endTime")) for task in tasks}
     process.steps.sort(key=lambda step: ends[step.id] or float("inf"))
@@ -115,23 +122,7 @@ def read_replies(value: Any) -> Process:
     predicted = (node for node in detail.get("activityNodes") or () if node.get("status") == -1)
     if upcoming := [{"id": str(node.get("id")), "name": node.get("name") or ""} for node in predicted]:
         process.extra["predicted"] = upcoming
-    return process
-
-
-def file_urls(detail: Json, tasks: list[Json]) -> list[str]:
-    """The files that the process's tasks, and its form's visible fields, refer to."""
-    definition, instance = detail.get("processDefinition") or {}, detail.get("processInstance") or {}
-    process = Process(FORMAT, "", hidden=hidden_by(detail.get("formFieldsPermission")))
-    uploads = _form(process, definition.get("formFields"), instance.get("formVariables"))[1]
-    uploads += [one for task in _with_children(tasks) for one in _task_form(process, task)[1]]
-    return list(dict.fromkeys(url for field, url in uploads if field not in process.hidden))
-
-
-def _task_form(process: Process, task: Json) -> tuple[Json, list[tuple[str, str]]]:
-    """What its operator filled in, and every file that they added."""
-    fields = task.get("formFields")
-    form, uploads = _form(process, fields, task.get("formVariables") if fields else None)
-    return form, uploads + [("", url) for url in task.get("attachments") or ()]
+    return process, uploads
 
 
 def _with_children(tasks: list[Json]) -> list[Json]:
@@ -195,13 +186,14 @@ def _rules(rules: Any) -> Iterator[Json]:
             for inner in (rule.get("children"), props.get("rule")):
                 yield from (child | hidden for child in _rules(inner))
             for column in _rules(props.get("columns")):
-                yield from (
-                    {"title": column.get("label")} | one | hidden for one in _rules(column.get("rule"))
-                )
+                title = {"title": column.get("label")}
+                yield from (title | one | hidden for one in _rules(column.get("rule")))
 
 
-def _form(process: Process, fields: Any, variables: Json | None) -> tuple[Json, list[tuple[str, str]]]:
-    """The values in the form's order, and its uploads by field. Notes labels and hidden fields."""
+def _form(
+    process: Process, fields: Any, variables: Json | None, step: str = ""
+) -> tuple[Json, list[_Upload]]:
+    """The values in the form's order, and its uploads. Notes labels and hidden fields."""
     values = {key: value for key, value in (variables or {}).items() if not _INTERNAL.match(key)}
     form, uploads = {}, []
     for rule in _rules(fields):
@@ -211,12 +203,18 @@ def _form(process: Process, fields: Any, variables: Json | None) -> tuple[Json, 
         if rule.get("hidden") is True or rule.get("type") == "hidden":
             process.hidden.append(key)
         if key in values:
-            options = {
-                str(o.get("value")): o.get("label") for o in rule.get("options") or () if isinstance(o, dict)
-            }
-            value = values[key]
-            chosen = [options.get(str(one)) or one for one in (value if isinstance(value, list) else [value])]
-            form[key] = chosen if isinstance(value, list) else chosen[0]
+            form[key] = _chosen(rule, values[key])
             if "upload" in str(rule.get("type")).lower():
-                uploads += [(key, url) for one in chosen for url in re.findall(r"https?://[^,]+", str(one))]
+                held = form[key] if isinstance(form[key], list) else [form[key]]
+                uploads += [
+                    (url, key, step) for one in held for url in re.findall(r"https?://[^,]+", str(one))
+                ]
     return form | {key: value for key, value in values.items() if key not in form}, uploads
+
+
+def _chosen(rule: Json, value: Any) -> Any:
+    """A choice's label in place of its code."""
+    labels = {str(o.get("value")): o.get("label") for o in rule.get("options") or () if isinstance(o, dict)}
+    if isinstance(value, list):
+        return [labels.get(str(one)) or one for one in value]
+    return labels.get(str(value)) or value
