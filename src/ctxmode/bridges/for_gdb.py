@@ -7,8 +7,9 @@ import re
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
 import gdb
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ntpath
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
 import idaapi
 import idautils
@@ -19,9 +20,8 @@ class Ida(Debugger):
     name = "ida"
 
     def status(self) -> str:
-        return {idaapi.DSTATE_SUSP: "paused", idaapi.DSTATE_RUN: "running"}.get(
-            idaapi.get_process_state(), "exited"
-        )
+        states = {idaapi.DSTATE_SUSP: "paused", idaapi.DSTATE_RUN: "running"}
+        return states.get(idaapi.get_process_state(), "exited")
 
     def describe(self) -> dict[str, Any]:
         idaapi.refresh_debugger_memory()
@@ -49,11 +49,8 @@ class Ida(Debugger):
 
     def decode(self, address: int) -> tuple[int, str] | None:
         size = idaapi.decode_insn(idaapi.insn_t(), address)
-        line = (
-            idaapi.generate_disasm_line(address, idaapi.GENDSM_FORCE_CODE | idaapi.GENDSM_REMOVE_TAGS)
-            if size
-            else ""
-        )
+        flags = idaapi.GENDSM_FORCE_CODE | idaapi.GENDSM_REMOVE_TAGS
+        line = idaapi.generate_disasm_line(address, flags) if size else ""
         return (size, " ".join(line.split())) if line else None
 
     def symbol(self, address: int) -> tuple[str, int] | None:

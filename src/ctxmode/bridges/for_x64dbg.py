@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
 from x64dbg_automate import X64DbgClient
 from x64dbg_automate.events import EventType
@@ -30,10 +31,9 @@ class X64dbg(Debugger):
         modules: dict[int, dict[str, Any]] = {}
         for page in self._client.memmap():
             if page.type == _MEM_IMAGE:  # an image's first page bears its name, and the rest its sections'
-                module = modules.setdefault(
-                    page.allocation_base, {"name": page.info, "base": page.allocation_base}
-                )
-                module["size"] = page.base_address + page.region_size - page.allocation_base
+                base = page.allocation_base
+                module = modules.setdefault(base, {"name": page.info, "base": base})
+                module["size"] = page.base_address + page.region_size - base
         return {
             "bits": 64 if hasattr(self._context, "rip") else 32,
             "program": modules.get(self.evaluate("mod.main()") or 0, {}).get("name", ""),

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Callable, Optional, Tuple  # noqa: UP035
-
-Decode = Callable[[int], Optional[Tuple[int, str]]]  # noqa: UP006, UP045
-"""Gives the length and text of the instruction at an address, or None."""
+from collections.abc import Callable
+from functools import lru_cache
 
 EACH_SIDE = 5
 LOOK_BACK = 96  # bytes: more than five of the longest instructions
 
 
-def around(decode: Decode, address: int, anchor: int | None = None) -> list[tuple[int, int, str]]:
-    """Each instruction's address, length and text. `anchor` is a known start, such as its function's.
+def around(
+    decode: Callable[[int], tuple[int, str] | None], address: int, anchor: int | None = None
+) -> list[tuple[int, int, str]]:
+    """Each instruction's address, length and text. `decode` gives the last two for an address.
 
-    x86 cannot be decoded backwards. Without an anchor, take the earliest start that lands on the address:
-    a wrong start falls into step within a few instructions.
+    x86 cannot be decoded backwards. Without `anchor`, a known start such as the function's, take the
+    earliest start that lands on the address: a wrong start falls into step within a few instructions.
     """
-    known: dict[int, tuple[int, str] | None] = {}
+    decoded = lru_cache(None)(decode)
 
     def run(at: int, stop: int, most: int) -> list[tuple[int, int, str]]:
         found: list[tuple[int, int, str]] = []
         while at < stop and len(found) < most:
-            one = known[at] if at in known else known.setdefault(at, decode(at))
+            one = decoded(at)
             if not one or one[0] < 1:
                 break
             found.append((at, *one))

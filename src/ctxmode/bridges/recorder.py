@@ -7,14 +7,16 @@ request until it is answered, and `alive`, which is touched while the debugger i
 from __future__ import annotations
 
 import atexit
+import fnmatch
 import json
 import os
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
 from ctxmode.bridges.listing import around
 
@@ -24,6 +26,7 @@ REGISTERS = {
     64: "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip eflags".split(),  # noqa: SIM905
 }
 WINDOW = 256  # bytes
+_COMPARED = ("bits", "process", "thread", "registers", "memory")
 _PAGE = 4096
 _MOST_WAITING = 10_000  # stops
 _POLL_SECONDS = 0.01
@@ -115,21 +118,14 @@ class Recorder:
     ) -> None:
         """News that comes `late` may be of the stop that is already recorded."""
         with self._lock:
-            before = {
-                key: self._latest.get(key) for key in ("bits", "process", "thread", "registers", "memory")
-            }
+            before = {key: self._latest.get(key) for key in _COMPARED}
             # The last stop's stack is read again, so that a change shows even after the pointer has moved.
             old = before["registers"] or {}
             now = take(self._debugger, [int(old.get("esp") or old.get("rsp") or "0", 16)])
-            is_same_run = (
-                old and self._latest.get("status") != "exited" and before["process"] == now.get("process")
-            )
-            if (
-                late
-                and is_same_run
-                and old == now["registers"]
-                and all(one in self._latest["memory"] for one in now["memory"])
-            ):
+            has_exited = self._latest.get("status") == "exited"
+            is_same_run = old and not has_exited and before["process"] == now.get("process")
+            is_unmoved = is_same_run and old == now["registers"]
+            if late and is_unmoved and all(one in self._latest["memory"] for one in now["memory"]):
                 self._latest["status"] = "paused"
                 self._of_stop.update({"reason": reason, "exception": exception} if exception else {})
             else:
@@ -157,9 +153,7 @@ class Recorder:
             with suppress(OSError):
                 (self._folder / "alive").touch()
                 for _ in range(50):
-                    if self._idle.is_set() and any(
-                        name.endswith(".ask") for name in os.listdir(self._folder)
-                    ):
+                    if self._idle.is_set() and fnmatch.filter(os.listdir(self._folder), "*.ask"):
                         self._idle.clear()
                         self._debugger.schedule(self._answer)
                     time.sleep(_POLL_SECONDS)

@@ -35,9 +35,8 @@ class _Stamp(msgspec.Struct):
 
 
 def folder_of(settings: Settings, name: str) -> Path:
-    return Path(
-        places.workspace_folder(str(settings.project)), "debuggers", places.checked_name(name, "debugger")
-    )
+    workspace = places.workspace_folder(str(settings.project))
+    return Path(workspace, "debuggers", places.checked_name(name, "debugger"))
 
 
 def fetch(ref: str, context: Context) -> Capture:
@@ -45,13 +44,10 @@ def fetch(ref: str, context: Context) -> Capture:
     context.access.check_live(f"the debugger {name[:80]}")
     if not (folder := folder_of(context.settings, name)).is_dir():
         raise NotFound(f"No debugger named {name} is connected to this project. See `ctxmode bridge --help`.")
-    settings = context.settings.section("debuggers", dict[str, DebuggerSettings]).get(
-        name, DebuggerSettings()
-    )
-    strategy, address = (
-        context.params.get("strategy") or settings.strategy,
-        _address(context.params.get("address")),
-    )
+    configured = context.settings.section("debuggers", dict[str, DebuggerSettings])
+    settings = configured.get(name, DebuggerSettings())
+    strategy = context.params.get("strategy") or settings.strategy
+    address = _address(context.params.get("address"))
     content, stamp = _latest(folder)
     age, silence = time.time() - stamp.taken, None
     if strategy == "pull" or (strategy == "hybrid" and (age > CACHE_SECONDS or address)):
@@ -77,9 +73,8 @@ def take_pushed(folder: str, store: Callable[[Iterable[Capture]], object]) -> No
     def captures() -> Iterable[Capture]:
         for file in files:
             with suppress(FileNotFoundError, msgspec.DecodeError):  # another process took it, or it is torn
-                yield _capture(
-                    file.parent.name, content := file.read_bytes(), msgspec.json.decode(content, type=_Stamp)
-                )
+                content = file.read_bytes()
+                yield _capture(file.parent.name, content, msgspec.json.decode(content, type=_Stamp))
 
     if files:
         store(captures())

@@ -42,15 +42,14 @@ class DebugContext(Mode[StopParams]):
         content = source.content
         if not re.match(rb"(?:\s*(?:```|//).*\n)?\s*[{\[]", content[:400]):
             return is_minidump(source)
-        return (
-            re.search(rb'"format"\s*:\s*"ctxmode\.snapshot\\?/', content[:4000] + content[-4000:]) is not None
-        )
+        edges = content[:4000] + content[-4000:]
+        return bool(re.search(rb'"format"\s*:\s*"ctxmode\.snapshot\\?/', edges))
 
     def reads(self, source: Source) -> bool:
         return is_minidump(source) or self.recognises(source) or b'"registers"' in source.content
 
     def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
-        from ctxmode.modes.debug_context.stops import without_secrets
+        from ctxmode.modes.debug_context.masking import without_secrets
 
         return without_secrets(source, settings)
 

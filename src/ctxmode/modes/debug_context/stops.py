@@ -5,18 +5,13 @@ from contextlib import suppress
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
 from ctxmode.modes.debug_context import StopParams, is_minidump
-from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.mode import Request
 from ctxmode.readers.debugging import meanings
 from ctxmode.readers.debugging.machine import Machine
 from ctxmode.readers.debugging.minidump import read_minidump
 from ctxmode.readers.debugging.snapshot import checked, read_json
-from ctxmode.settings.files import Settings
-from ctxmode.text.masking import MASK, mask_secrets
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit
-
-_STRINGS = ((re.compile(rb"[ -~\r\n]{12,}"), "ascii"), (re.compile(rb"(?:[ -~\r\n]\0){12,}+"), "utf-16-le"))
 
 
 def _stops(source: Source) -> list[tuple[Machine, int, int]]:
@@ -34,26 +29,23 @@ def chosen_stops(source: Source, request: Request[StopParams]) -> tuple[Machine,
         raise NotFound(f"No stop {params.stop} in {source.name}. It has {min(numbers)} to {max(numbers)}.")
     at = len(stops) - 1 if params.stop is None else numbers[params.stop]
     machine = stops[at]
-    if params.thread is not None and is_minidump(source):
+    if params.thread is not None and str(params.thread) != str(machine.snapshot.thread):
+        if not is_minidump(source):
+            raise NotFound(f"No thread {params.thread} in {source.name}: it holds only the one that stopped.")
         machine = read_minidump(source.content, source.name, params.thread)
-    elif params.thread is not None and str(params.thread) != str(machine.snapshot.thread):
-        raise NotFound(
-            f"No thread {params.thread} in {source.name}: a snapshot holds only the thread that stopped."
-        )
     if params.previous:
         before = request.open(params.previous).derive(_stops)[-1][0]
         if before.bits != machine.bits:
-            raise BadInput(
-                f"{params.previous} is of a {before.bits}-bit program, and this one is {machine.bits}-bit."
-            )
+            raise BadInput(f"{params.previous} is {before.bits}-bit, and this program is {machine.bits}-bit.")
         return machine, before
     if machine.snapshot.previous:
         return machine, Machine(machine.snapshot.previous)
     earlier = stops[at - 1] if at else _earlier_version(source, request)
-    is_same_run = earlier and all(
-        getattr(earlier.snapshot, key) == getattr(machine.snapshot, key) for key in ("program", "process")
-    )
-    return machine, earlier if earlier and is_same_run and earlier.bits == machine.bits else None
+    return machine, earlier if earlier and _run_of(earlier) == _run_of(machine) else None
+
+
+def _run_of(machine: Machine) -> tuple[object, ...]:
+    return machine.snapshot.program, machine.snapshot.process, machine.bits
 
 
 def _earlier_version(source: Source, request: Request[StopParams]) -> Machine | None:
@@ -79,48 +71,10 @@ def _unit(machine: Machine, first: int, last: int) -> Unit:
             if re.fullmatch("r[a-z]{2}", name):  # 64-bit code mostly works in the lower halves
                 fields[f"E{name[1:].upper()}"] = f"0x{value & 0xFFFFFFFF:08X}"
     fault = meanings.of_fault(machine, snapshot.exception) if snapshot.exception else ""
-    named = {
-        "exception": fault.partition(" ")[0],
-        "program": snapshot.program,
-        "stop": str(snapshot.stop or ""),
-    }
+    named = {"exception": fault.split(" ")[0], "program": snapshot.program, "stop": str(snapshot.stop or "")}
     fields |= {name: value for name, value in named.items() if value}
-    lines += [
-        fault,
-        *(one.text for one in snapshot.instructions[:11]),
-        " ".join(one.symbol for one in snapshot.frames[:8]),
-    ]
+    lines += [fault, *(one.text for one in snapshot.instructions[:11])]
+    lines.append(" ".join(one.symbol for one in snapshot.frames[:8]))
     stop = f"stop {snapshot.stop}" * bool(snapshot.stop)
     title = " ".join(filter(None, (snapshot.program, stop, machine.place(machine.pc or 0))))
     return Unit("\n".join(filter(None, lines))[:2900], first, last, title=title, fields=fields)
-
-
-def without_secrets(source: Source, settings: Settings) -> bytes:
-    """A program's memory holds its environment, and neither hex nor a dump is masked as text is."""
-    if not settings.section("masking", MaskingSettings).secrets:
-        return source.content
-    if is_minidump(source):
-        return _starred(source.content)
-    regions = set(re.findall(rb'"hex"\s*:\s*"((?:[0-9a-fA-F]{2} ?){16,}+)"', source.content))
-    held = {digits: bytes.fromhex(digits.decode()) for digits in regions}
-    if _starred(everything := b"\0\0\0".join(held.values())) == everything:
-        return source.content
-    starred = {digits: _starred(data).hex().encode() for digits, data in held.items()}
-    return re.sub(
-        rb'(?<=")[0-9a-fA-F ]{32,}+(?=")', lambda found: starred.get(found[0], found[0]), source.content
-    )
-
-
-def _starred(data: bytes) -> bytes:
-    """The same length, so that every address stays right. Windows keeps its environment in UTF-16."""
-    for pattern, codec in _STRINGS:
-        runs = {run: run.decode(codec) for run in pattern.findall(data)}
-        if mask_secrets(everything := "\0".join(runs.values())) != everything:
-            starred = {run: _starred_text(text).encode(codec) for run, text in runs.items()}
-            data = pattern.sub(lambda found: starred[found[0]], data)  # noqa: B023
-    return data
-
-
-def _starred_text(text: str) -> str:
-    masked = mask_secrets(text)
-    return text if masked == text else masked[: masked.index(MASK)].ljust(len(text), "*")

@@ -1,7 +1,8 @@
 """One stop, as text. Hex is dear in tokens, so nothing is said twice."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import groupby
 
 from ctxmode.modes.debug_context import StopParams
@@ -24,26 +25,25 @@ def word(data: StopData, source: Source, request: Request[StopParams], ranking: 
     rows = Rows()
     if data["exception"]:
         rows.add(f"exception: {data['exception']}", _FIRST + 1, "exception")
-    for part, write in (
-        ("instructions", _instructions),
-        ("registers", _registers),
-        ("changed", _changed),
-        ("frames", _frames),
-        ("stack", _stack),
-        ("memory", _memory),
-    ):
+    writers: dict[str, Callable[[Rows, StopData], None]] = {
+        "instructions": _instructions,
+        "registers": _registers,
+        "changed": _changed,
+        "frames": _frames,
+        "stack": _stack,
+        "memory": partial(_memory, need=9 if request.params.address else 6),
+    }
+    for part, write in writers.items():
         if why := data["unavailable"].get(part):
             rows.add(f"{part}: unavailable ({why})", 8, part)
         else:
-            write(rows, data, request.params)
+            write(rows, data)
     rows.favour(ranking, request.question)
-    stop = " ".join(
-        filter(None, (f"stop {data['stop']}" * bool(data["stop"]), data["reason"] * (not data["exception"])))
-    )
+    stop = f"stop {data['stop']} " if data["stop"] else ""
     notes = (
         f"{data['program'][:60]} {data['bits']}-bit".strip(),
         "" if data["thread"] is None else f"thread {data['thread']}",
-        stop,
+        (stop if data["exception"] else stop + data["reason"]).strip(),
         _age(data["age_seconds"]),
         _SINCE.get(data["status"], "the program has run on since"),
     )
@@ -55,9 +55,8 @@ def word(data: StopData, source: Source, request: Request[StopParams], ranking: 
 def _age(age: float | None) -> str:
     if age is None:
         return "age unknown"
-    return next(
-        (f"age {age / size:.0f} {unit}" for size, unit in _UNITS if age >= 2 * size), f"age {age:.1f} s"
-    )
+    coarse = (f"age {age / size:.0f} {unit}" for size, unit in _UNITS if age >= 2 * size)
+    return next(coarse, f"age {age:.1f} s")
 
 
 def _counted(names: Iterable[str]) -> list[str]:
@@ -70,7 +69,7 @@ def _short(value: str | None, data: StopData) -> str:
     return value if data["bits"] == 32 or value[:2] != "0x" else f"{int(value, 16):#x}"
 
 
-def _instructions(rows: Rows, data: StopData, _: StopParams) -> None:
+def _instructions(rows: Rows, data: StopData) -> None:
     listed = data["instructions"]
     current = next(at for at, one in enumerate(listed) if one["current"])
     title, origin = rows.add("instructions:", 0), int(listed[current]["address"], 16)
@@ -83,22 +82,17 @@ def _instructions(rows: Rows, data: StopData, _: StopParams) -> None:
             rows.add(f"{place} {one['text']}", 7.6 - abs(at - current) / 10, "instructions", title)
 
 
-def _registers(rows: Rows, data: StopData, _: StopParams) -> None:
+def _registers(rows: Rows, data: StopData) -> None:
     title = rows.add("registers:", 0)
     for name, one in data["registers"].items():
-        meaning = one["meaning"] if one["value"] else ""
-        rows.add(
-            f"{name}={_short(one['value'], data)} {meaning}".strip(),
-            9 if name.endswith("IP") else 8,
-            "registers",
-            title,
-        )
+        text = f"{name}={_short(one['value'], data)} {one['meaning'] if one['value'] else ''}"
+        rows.add(text.strip(), 9 if name.endswith("IP") else 8, "registers", title)
 
 
-def _changed(rows: Rows, data: StopData, _: StopParams) -> None:
-    title = rows.add(
-        "changed since the last stop:" + ("" if data["changed"] else " nothing"), 0 if data["changed"] else 7
-    )
+def _changed(rows: Rows, data: StopData) -> None:
+    title = rows.add("changed since the last stop:", 0)
+    if not data["changed"]:
+        rows.add("changed since the last stop: nothing", 7)
     for at, one in enumerate(data["changed"] or ()):
         what, before, after = one["what"], one["before"], one["after"]
         if what == "EFLAGS" and before and after:
@@ -107,10 +101,8 @@ def _changed(rows: Rows, data: StopData, _: StopParams) -> None:
             text = f"{what} was {_short(before, data)}"
         else:
             text = f"{_slot(what, data)} {_short(before, data)} → {_short(after, data)}"
-        is_register = not what.startswith("0x")
-        rows.add(
-            text, (7 if is_register and at < 6 else 4.5 if is_register else 4) - at / 50 % 3, "changed", title
-        )
+        need = 4 if what.startswith("0x") else 7 if at < 6 else 4.5
+        rows.add(text, need - at / 50 % 3, "changed", title)
 
 
 def _slot(address: str, data: StopData) -> str:
@@ -120,7 +112,7 @@ def _slot(address: str, data: StopData) -> str:
     return _short(address, data) if offset is None or abs(offset) > 4096 else f"[{name}{offset:+#x}]"
 
 
-def _frames(rows: Rows, data: StopData, _: StopParams) -> None:
+def _frames(rows: Rows, data: StopData) -> None:
     guessed = any(one["guessed"] for one in data["frames"])
     parent = rows.add("call stack (? found by scanning):" if guessed else "call stack:", 0)
     for at, one in enumerate(data["frames"]):
@@ -128,28 +120,22 @@ def _frames(rows: Rows, data: StopData, _: StopParams) -> None:
         parent = rows.add(text, 6.5 if at < 3 else max(4.2 - at / 20, 0.1), "frames", parent)
 
 
-def _stack(rows: Rows, data: StopData, params: StopParams) -> None:
+def _stack(rows: Rows, data: StopData) -> None:
     """The top, and every word with a meaning; the rest are in the bytes below."""
     title = rows.add("stack:", 0)
     for at, one in enumerate(data["stack"]):
         if at < 4 or (one["meaning"] and one["meaning"] != "[stack]"):
-            need = 6.2 if at < 2 else 4.4 - at / 40
-            rows.add(
-                f"+{one['offset']:#x} {_short(one['value'], data)} {one['meaning']}".strip(),
-                need,
-                "stack",
-                title,
-            )
+            text = f"+{one['offset']:#x} {_short(one['value'], data)} {one['meaning']}".strip()
+            rows.add(text, 6.2 if at < 2 else 4.4 - at / 40, "stack", title)
 
 
-def _memory(rows: Rows, data: StopData, params: StopParams) -> None:
+def _memory(rows: Rows, data: StopData, need: float) -> None:
     memory, size = data["memory"], data["bits"] // 8
     title, cells = rows.add(f"memory at {_short(memory['address'], data)}:", 0), memory["hex"].split()
     lines = [(at, cells[at : at + _ROW]) for at in range(0, len(cells), _ROW)]
     for own, same in groupby(lines, lambda line: line[1]):
         at, *repeats = (at for at, _ in same)
         digits = " ".join("".join(own[start : start + size]) for start in range(0, _ROW, size))
-        text = f"+{at:02x} {digits} |{memory['ascii'][at : at + _ROW]}|" + (
-            f" ×{len(repeats) + 1}" if repeats else ""
-        )
-        rows.add(text, (9 if params.address else 6) - at / 1000, "memory", title)
+        times = f" ×{len(repeats) + 1}" if repeats else ""
+        text = f"+{at:02x} {digits} |{memory['ascii'][at : at + _ROW]}|{times}"
+        rows.add(text, need - at / 1000, "memory", title)

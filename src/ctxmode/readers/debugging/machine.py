@@ -1,6 +1,5 @@
 """A snapshot, ready to be asked what is at an address."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,19 +11,6 @@ from ctxmode.errors import MissingExtra, Unreadable
 from ctxmode.readers.debugging.snapshot import Frame, Instruction, Snapshot, number
 
 Bytes = bytes | memoryview
-_COMMON_HANZI = rb"[\xb0-\xd7][\xa1-\xfe]"
-# Each kind of string: its bytes, its codec and its prefix. The last two are Chinese text on Windows.
-_STRINGS = (
-    (re.compile(rb"(?:[ -~\t\r\n]\0){3,}"), "utf-16-le", "L"),
-    (re.compile(rb"(?:[ -~\t\r\n]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3})+"), "utf-8", ""),
-    (
-        re.compile(rb"(?=.*?(?:%b){2})(?:[ -~\t\r\n]|%b|[\xa1\xa3][\xa1-\xfe])+" % (2 * (_COMMON_HANZI,))),
-        "gbk",
-        "",
-    ),
-    (re.compile(rb"(?s)(?:[ -~\t\r\n]\0|.[\x30\x4e-\x9f\xff]){4,}"), "utf-16-le", "L"),
-)
-_LONGEST_STRING = 96  # bytes
 _SCANNED_WORDS = 512
 _MOST_FRAMES = 16
 
@@ -76,44 +62,24 @@ class Machine:
         return data
 
     def word_at(self, address: int) -> int | None:
-        return (
-            int.from_bytes(data, "little")
-            if len(data := self.read(address, self.word)) == self.word
-            else None
-        )
+        data = self.read(address, self.word)
+        return int.from_bytes(data, "little") if len(data) == self.word else None
 
     def place(self, address: int) -> str:
         """`main+0x1c`, or else `ntdll.dll+0x1eb94`."""
         after = bisect_right(self._modules, address, key=lambda module: module[0])
         base, size, name = self._modules[after - 1] if after else (0, 0, "")
-        in_module = (
-            "" if address - base >= size else name if name.startswith("[") else f"{name}+{address - base:#x}"
-        )
-        return self._symbols.get(address, in_module)
-
-    def string_at(self, address: int) -> str:
-        """Short runs of printable bytes are everywhere, so one counts only if it ends as a string does."""
-        data = self.read(address, _LONGEST_STRING)
-        for kind, (pattern, codec, lead) in enumerate(_STRINGS[: 4 if self.is_windows else 2]):
-            if found := pattern.match(data):
-                rest, text = data[found.end() :], found[0].decode(codec, "ignore")
-                is_cut = len(rest) < 3 and not rest.startswith(b"\0") and len(text) > 7
-                is_pointer = len(found[0]) <= self.word and self.place(self.word_at(address) or 0)
-                # Almost any two bytes are some Chinese character, but few are a common one.
-                is_rare = kind > 1 and text.encode("gb2312", "ignore").decode("gb2312") != text
-                if (is_cut or rest.startswith(b"\0")) and len(found[0]) >= 3 and not (is_pointer or is_rare):
-                    escaped = text[:60].translate({9: "\\t", 10: "\\n", 13: "\\r", 34: '\\"'})
-                    return f'{lead}"{escaped}"' + "…" * (is_cut or len(text) > 60)
-        return ""
+        in_module = name if name.startswith("[") else f"{name}+{address - base:#x}"
+        return self._symbols.get(address, in_module if address - base < size else "")
 
     def frames(self) -> list[Frame]:
         """The debugger's own, or else by EBP, or else the stack's words that point into a module."""
         if self.snapshot.frames or self.pc is None or self.sp is None:
             return self.snapshot.frames
         frames, base, floor = [Frame(self.pc)], self.registers.get("ebp") or 0, self.sp
-        while (
-            base >= floor and len(frames) < _MOST_FRAMES and self._is_placed(caller := self.word_at(base + 4))
-        ):
+        while base >= floor and len(frames) < _MOST_FRAMES:
+            if not self._is_placed(caller := self.word_at(base + 4)):
+                break
             frames.append(Frame(caller or 0))
             base, floor = self.word_at(base) or 0, base + 1
         if len(frames) == 1:
@@ -132,9 +98,8 @@ class Machine:
             import capstone
         except ImportError:
             raise MissingExtra("Disassembly", "debug") from None
-        disassembler = capstone.Cs(
-            capstone.CS_ARCH_X86, capstone.CS_MODE_64 if self.bits == 64 else capstone.CS_MODE_32
-        )
+        mode = capstone.CS_MODE_64 if self.bits == 64 else capstone.CS_MODE_32
+        disassembler = capstone.Cs(capstone.CS_ARCH_X86, mode)
 
         def decode(address: int) -> tuple[int, str] | None:
             found = disassembler.disasm_lite(self.read(address, 15), address, 1)

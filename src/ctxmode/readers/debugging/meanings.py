@@ -72,14 +72,20 @@ _FIRST_ERRORS = (
     "NODEV NOTDIR ISDIR INVAL NFILE MFILE NOTTY TXTBSY FBIG NOSPC SPIPE ROFS MLINK PIPE DOM RANGE "
     "DEADLK NAMETOOLONG"
 )
-_LINUX = dict(enumerate(_FIRST_ERRORS.split(), 1)) | {
-    98: "ADDRINUSE",
-    104: "CONNRESET",
-    110: "TIMEDOUT",
-    111: "CONNREFUSED",
-}
+_LINUX = dict(enumerate(_FIRST_ERRORS.split(), 1))
+_LINUX |= {98: "ADDRINUSE", 104: "CONNRESET", 110: "TIMEDOUT", 111: "CONNREFUSED"}
 _SYSTEM_CALL = re.compile(r"syscall|sysenter|int \$?(?:0x80|0x2e|80h|2eh?)\b", re.IGNORECASE)
 _NATIVE_CALL = re.compile(r"call\b.*(?<![A-Za-z])(?:Nt|Zw)[A-Z]\w+")
+_LONGEST_STRING = 96  # bytes
+_HANZI = rb"[\xb0-\xd7][\xa1-\xfe]"  # the common ones, in GBK
+_STRINGS = (
+    (re.compile(rb"(?:[ -~\t\r\n]\0){3,}"), "utf-16-le"),
+    (re.compile(rb"(?:[ -~\t\r\n]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3})+"), "utf-8"),
+)
+_CHINESE_ON_WINDOWS = (
+    (re.compile(rb"(?=.*?(?:%b){2})(?:[ -~\t\r\n]|%b|[\xa1\xa3][\xa1-\xfe])+" % (_HANZI, _HANZI)), "gbk"),
+    (re.compile(rb"(?s)(?:[ -~\t\r\n]\0|.[\x30\x4e-\x9f\xff]){4,}"), "utf-16-le"),
+)
 _ACCESSES = {0: "reading", 1: "writing", 8: "executing"}
 
 
@@ -88,7 +94,24 @@ def flags(value: int) -> str:
 
 
 def pointed_to(machine: Machine, value: int) -> str:
-    return " ".join(filter(None, (machine.place(value), machine.string_at(value))))
+    return " ".join(filter(None, (machine.place(value), _string_at(machine, value))))
+
+
+def _string_at(machine: Machine, address: int) -> str:
+    """Short runs of printable bytes are everywhere, so one counts only if it ends as a string does."""
+    data = machine.read(address, _LONGEST_STRING)
+    for pattern, codec in (*_STRINGS, *_CHINESE_ON_WINDOWS) if machine.is_windows else _STRINGS:
+        if found := pattern.match(data):
+            rest, text = data[found.end() :], found[0].decode(codec, "ignore")
+            is_cut = len(rest) < 3 and not rest.startswith(b"\0") and len(text) > 7
+            is_pointer = len(found[0]) <= machine.word and machine.place(machine.word_at(address) or 0)
+            # Almost any two bytes are some Chinese character, but few are a common one.
+            is_chinese = (pattern, codec) in _CHINESE_ON_WINDOWS
+            is_rare = is_chinese and text.encode("gb2312", "ignore").decode("gb2312") != text
+            if (is_cut or rest.startswith(b"\0")) and len(found[0]) >= 3 and not (is_pointer or is_rare):
+                escaped = text[:60].translate({9: "\\t", 10: "\\n", 13: "\\r", 34: '\\"'})
+                return "L" * (codec == "utf-16-le") + f'"{escaped}"' + "…" * (is_cut or len(text) > 60)
+    return ""
 
 
 def of_register(machine: Machine, name: str, value: int, last_instruction: str) -> str:
@@ -101,11 +124,8 @@ def of_register(machine: Machine, name: str, value: int, last_instruction: str) 
     pointed = machine.place(value) if name in ("eip", "rip") else pointed_to(machine, value)
     low = value & 0xFFFFFFFF
     # Small statuses are ordinary numbers too; a failure's code is hardly ever anything else.
-    if (
-        system == "windows"
-        and value >> 32 in (0, 0xFFFFFFFF)
-        and (returned or (low > 0x80000005 and not pointed))
-    ):
+    is_status = returned or (low > 0x80000005 and not pointed)
+    if machine.is_windows and is_status and value >> 32 in (0, 0xFFFFFFFF):
         return _WINDOWS.get(low, pointed)
     return pointed
 
@@ -115,10 +135,8 @@ def of_fault(machine: Machine, fault: Fault) -> str:
     name = fault.name or (_WINDOWS.get(code, "") if code else "")
     parts = [name, "" if code is None else f"0x{code:08X}"]
     if code in (0xC0000005, 0xC0000006) and len(fault.parameters) > 1:
-        parts += [
-            _ACCESSES.get(number(fault.parameters[0]), "accessing"),
-            f"{number(fault.parameters[1]):#x}",
-        ]
+        access, address = map(number, fault.parameters[:2])
+        parts.append(f"{_ACCESSES.get(access, 'accessing')} {address:#x}")
     elif fault.accessed is not None:
         parts.append(f"accessing {number(fault.accessed):#x}")
     return " ".join(filter(None, parts))

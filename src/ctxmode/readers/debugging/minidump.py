@@ -73,9 +73,8 @@ class _Dump:
         found: dict[str, Number | None] = {}
         for flag, offset, layout, names in _CONTEXTS[bits]:
             if saved & flag:
-                found.update(
-                    zip(names.split(), self.unpack(layout, at + offset, "thread context"), strict=True)
-                )
+                values = self.unpack(layout, at + offset, "thread context")
+                found.update(zip(names.split(), values, strict=True))
         return found
 
 
@@ -86,9 +85,7 @@ def read_minidump(content: bytes, name: str, thread: int | None = None) -> Machi
         raise Unreadable(f"The minidump {name} has no system information. Write it again.")
     processor, platform = dump.unpack("H18xI", dump.streams[_SYSTEM][1], "system information")
     if not (bits := _BITS.get(processor)):
-        raise Unreadable(
-            f"The minidump {name} is of processor type {processor}. Only x86 and x64 can be read."
-        )
+        raise Unreadable(f"The minidump {name} is of processor type {processor}. Only x86 and x64 are read.")
     limit = 1 << bits  # Windows sign-extends a 32-bit program's addresses
     regions, contexts, fault = list(dump.regions()), {}, None
     for key, stack, size, at, *context in dump.rows(_THREADS, "I20xQ4I", "thread list"):
@@ -104,9 +101,8 @@ def read_minidump(content: bytes, name: str, thread: int | None = None) -> Machi
             fault = Fault("", code, address % limit, [one % limit for one in rest[: min(count, 15)]])
     thread = next(iter(contexts), None) if thread is None else thread
     if thread not in contexts:
-        raise NotFound(
-            f"No thread {thread} in {name}. Its threads: {', '.join(map(str, list(contexts)[:30]))}."
-        )
+        known = ", ".join(map(str, list(contexts)[:30]))
+        raise NotFound(f"No thread {thread} in {name}. Its threads: {known}.")
     modules = list(dump.modules(limit))
     snapshot = Snapshot(
         dump.registers(bits, *contexts[thread]),

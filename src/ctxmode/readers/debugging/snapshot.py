@@ -85,10 +85,8 @@ def read_json(text: str, name: str) -> list[tuple[Any, int, int]]:
         whole = _JSON.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Unreadable(f"{name} is not a whole snapshot or a minidump: {error}. Save it again.") from None
-    return [
-        (one, 1, len(lines) - (not lines[-1]))
-        for one in (whole if isinstance(whole, list) and whole else [whole])
-    ]
+    snapshots = whole if isinstance(whole, list) and whole else [whole]
+    return [(one, 1, len(lines) - (not lines[-1])) for one in snapshots]
 
 
 def checked(value: Any, name: str) -> Snapshot:
