@@ -1,9 +1,11 @@
 import json
+import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from ctxmode.errors import Unavailable
 from ctxmode.models.embeddings import Embedder, EmbeddingSettings
 from ctxmode.models.endpoint import Endpoint
 from tests.interfaces.proxy.provider import provider  # noqa: F401
@@ -25,24 +27,40 @@ def test_an_endpoint_gets_ten_texts_at_most_each_with_its_prefix(provider):  # n
     assert provider.last["input"] == ["query: why"]
 
 
-@pytest.mark.parametrize(("is_first_token", "vector"), [(True, [1, 0]), (False, [0.5**0.5] * 2)])
-def test_a_model_is_pooled_as_it_says(tmp_path, monkeypatch, is_first_token, vector):
+@pytest.fixture
+def one_hot(tmp_path, monkeypatch):
+    """A model in `tmp_path` whose vector for a token says which it is."""
     model = {"type": "WordLevel", "vocab": {"a": 0, "b": 1}, "unk_token": "a"}
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": {"type": "Whitespace"},
-        "model": model,
-    }
-    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
-    if is_first_token:
-        (tmp_path / "1_Pooling").mkdir()
-        (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
-    one_hot = SimpleNamespace(
+    words = {"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "Whitespace"}, "model": model}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(words))
+    session = SimpleNamespace(
         get_inputs=lambda: [SimpleNamespace(name="input_ids")],
         get_outputs=lambda: [SimpleNamespace(name="last_hidden_state")],
         run=lambda _, inputs: [np.eye(2)[inputs["input_ids"]]],
     )
-    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_: one_hot)
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_: session)
+    return session
+
+
+@pytest.mark.parametrize(
+    ("pooling", "vector"), [("cls_token", [1, 0]), ("lasttoken", [0, 1]), ("", [0.5**0.5] * 2)]
+)
+def test_a_model_is_pooled_as_it_says(tmp_path, one_hot, pooling, vector):
+    if pooling:
+        (tmp_path / "1_Pooling").mkdir()
+        (tmp_path / "1_Pooling/config.json").write_text(json.dumps({f"pooling_mode_{pooling}": True}))
     rows = Embedder(EmbeddingSettings(model=str(tmp_path)), None).embed(["a b", "b b b b"])
     assert rows[0].tolist() == pytest.approx(vector)
+
+
+def test_a_model_that_cannot_be_run_says_so(tmp_path, one_hot):
+    one_hot.get_inputs = lambda: [SimpleNamespace(name="pixel_values")]
+    with pytest.raises(Unavailable, match="pixel_values"):
+        Embedder(EmbeddingSettings(model=str(tmp_path)), None).embed(["a"])
+
+
+def test_the_runtime_is_told_to_report_nothing(tmp_path, one_hot, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    Embedder(EmbeddingSettings(model=str(tmp_path)), None).embed(["a"])
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -65,17 +66,26 @@ class Embedder:
         ids = np.array([one.ids for one in encoded], np.int64)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         inputs["position_ids"] = np.arange(ids.shape[1]) * mask
-        outputs = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})
+        try:
+            outputs = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})
+        except Exception as error:  # onnxruntime's errors have no common base
+            raise Unavailable(
+                f"The embedding model {self._settings.model} cannot be run ({error!r:.120}). "
+                "Under [embeddings], lower `max_tokens` to its limit, or set `model` to a text encoder."
+            ) from error
         names = [output.name for output in session.get_outputs()]
         rows = outputs[names.index("sentence_embedding") if "sentence_embedding" in names else 0]
         if rows.ndim == 3 and pooling.get("pooling_mode_cls_token"):
             rows = rows[:, 0]
+        elif rows.ndim == 3 and pooling.get("pooling_mode_lasttoken"):
+            rows = rows[np.arange(len(rows)), mask.sum(axis=1) - 1]
         elif rows.ndim == 3:
             rows = (rows * mask[:, :, None]).sum(axis=1)
         return np.asarray(rows, np.float32)
 
     @cached_property
     def _model(self) -> tuple[Any, Any, dict[str, Any]]:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to Microsoft
         try:
             import onnxruntime
             from tokenizers import Padding, Tokenizer, Truncation
@@ -83,6 +93,8 @@ class Embedder:
             raise MissingExtra("Semantic search", "semantic") from None
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if sys.platform == "linux" and (allowed := len(os.sched_getaffinity(0))) != os.cpu_count():
+            options.intra_op_num_threads = allowed  # by default it takes every core, allowed or not
         try:
             session = onnxruntime.InferenceSession(
                 self._file(self._settings.file), options, ["CPUExecutionProvider"]
@@ -121,8 +133,5 @@ def embedder(settings: Settings) -> Embedder | None:
     if settings.section("search", dict[str, Any]).get("semantic") is not True:
         return None
     # An endpoint that was set up for another purpose is not sent every document.
-    is_remote = "embeddings" in settings.section("models", dict[str, Any])
-    return _shared(
-        settings.section("embeddings", EmbeddingSettings),
-        configured(settings, "embeddings") if is_remote else None,
-    )
+    endpoint = configured(settings, "embeddings", needs_own_table=True)
+    return _shared(settings.section("embeddings", EmbeddingSettings), endpoint)

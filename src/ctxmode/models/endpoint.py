@@ -40,11 +40,8 @@ class Endpoint(Section, frozen=True):
         body = ({"model": self.model} if self.model else {}) | body
         try:
             reply = self._send(url, key, body)
-            if (
-                reply.status_code == 400
-                and "max_tokens" in body
-                and b"max_completion_tokens" in reply.content
-            ):
+            wants_new_name = reply.status_code == 400 and b"max_completion_tokens" in reply.content
+            if wants_new_name and "max_tokens" in body:
                 # OpenAI's reasoning models take only the new name, and many other servers only the old.
                 body["max_completion_tokens"] = body.pop("max_tokens")
                 reply = self._send(url, key, body)
@@ -64,11 +61,8 @@ class Endpoint(Section, frozen=True):
             reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
             asked = reply.headers.get("retry-after", "")
             wait = float(asked) if asked.replace(".", "", 1).isdecimal() else 0.5 * 2**attempt
-            if (
-                reply.status_code not in _PASSING
-                or attempt == _RETRIES
-                or wait > min(self.timeout, _LONGEST_WAIT)
-            ):
+            may_wait = attempt < _RETRIES and wait <= min(self.timeout, _LONGEST_WAIT)
+            if reply.status_code not in _PASSING or not may_wait:
                 break
             time.sleep(wait)
         return reply
@@ -85,9 +79,17 @@ class Endpoint(Section, frozen=True):
 E = TypeVar("E", bound=Endpoint)
 
 
-def configured(settings: Settings, purpose: str, shape: type[E] = Endpoint) -> E | None:  # type: ignore[assignment]
+def configured(
+    settings: Settings,
+    purpose: str,
+    shape: type[E] = Endpoint,  # type: ignore[assignment]
+    *,
+    needs_own_table: bool = False,
+) -> E | None:
     """The endpoint for `classify`, `images`, `summary` or `embeddings`; None when there is none."""
     table = settings.section("models", dict[str, Any])
+    if needs_own_table and purpose not in table:
+        return None
     shared = {key: value for key, value in table.items() if not isinstance(value, dict)}
     own = table[purpose] if isinstance(table.get(purpose), dict) else {}
     if own.keys() & {"base_url", "api_key", "api_key_env"}:
