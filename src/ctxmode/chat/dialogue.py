@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict, replace
 
 from ctxmode.chat import intake, read_back
+from ctxmode.chat.formats import check_format
 from ctxmode.chat.formats.messages import Json, copied
-from ctxmode.chat.formats.reading import checked_format, read
+from ctxmode.chat.formats.reading import read
 from ctxmode.chat.log import events
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Conversation, Journal
@@ -76,12 +77,16 @@ class Dialogue:
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
         """Add all of them together, or none. `format` is needed only to overrule what their shape says."""
-        self.add_said(intake.said(messages, format and checked_format(format)))
+        if format:
+            check_format(format)
+        self.add_said(intake.said(messages, format))
 
     def add_said(self, said: Sequence[events.Said]) -> None:
         def decide(history: History) -> list[events.Event]:
             length, (place, mark) = len(history.messages), self._awaited
-            new: list[events.Event] = [replace(said[0], seen=mark) if place == length else said[0], *said[1:]]
+            new: list[events.Event] = [*said]
+            if place == length:
+                new[0] = replace(said[0], seen=mark)
             if self.options.detect_topics and (first := read(said[0].message, said[0].format)).role == "user":
                 recent = history.messages[max(length - _TOPIC_MESSAGES, history.floor) :]
                 if recent and starts_topic(first.text, [message.text for message in recent]):
@@ -93,7 +98,8 @@ class Dialogue:
 
     def read_back_tool(self, format: str = "openai") -> Json:
         """The definition of the `read_back` tool. Answer its calls with `read_back`."""
-        return read_back.definition(checked_format(format))
+        check_format(format)
+        return read_back.definition(format)
 
     def read_back(self, arguments: str | Json, budget: int | None = None) -> str:
         """The result of a `read_back` call, given its arguments or just a handle."""
@@ -115,13 +121,12 @@ class Dialogue:
 
     def pop(self) -> Json | None:
         """Undo the last message, and return it."""
-        last: list[Json] = []
-
-        def decide(history: History) -> list[events.Event]:
-            last[:] = [message.raw for message in history.messages[-1:]]
-            return [events.Rewound(len(history.messages) - 1)] if last else []
-
-        return dict(copied(last[0])) if self.state.change(decide) else None
+        with self.state.lock:
+            while messages := self.state.current().messages:
+                last = messages[-1]
+                if self.state.attempt([events.Rewound(len(messages) - 1)]):
+                    return dict(copied(last.raw))
+        return None
 
     def reset(self) -> None:
         """Start a new topic: nothing said so far is sent again. Pinned facts stay."""

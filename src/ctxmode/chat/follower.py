@@ -7,7 +7,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -25,20 +26,15 @@ _LOOK_BACK = 48  # messages that a request may have added since the one before i
 _BYTES_A_CONVERSATION, _BYTES_A_MESSAGE, _BYTES_A_BYTE = 20_000, 1500, 6
 
 
-class _Held(NamedTuple):
-    chat: ContextManager
-    size: int
-    tips: frozenset[str]
-
-
 class Follower:
     """Holds the latest conversations in about `memory` bytes. `options` are ContextManager's."""
 
     def __init__(self, workspace: "Workspace | None" = None, memory: int = MEMORY, **options: Any) -> None:
         checked = ContextManager(workspace=workspace, **options)
         self.options, self.workspace, self._memory = checked.options, checked.workspace, memory
-        self._held: OrderedDict[tuple[str, str], _Held] = OrderedDict()
-        self._sessions: dict[str, str] = {}  # by tip: a hint at where a history may be found
+        self._held: OrderedDict[tuple[str, str], tuple[ContextManager, int]] = OrderedDict()  # with its size
+        # A tip hashes a history's end. It is a hint at where that history may be found.
+        self._tips = WeakValueDictionary[str, ContextManager]()
         self._size, self._lock = 0, threading.Lock()
 
     @contextmanager
@@ -68,47 +64,39 @@ class Follower:
             chat = found.fork(branch, length=same) if is_branch else found
             with chat.state.lock:
                 chat.add_said(said)
-                self._hold(chat, {tip(length), tip(0)}, size * _BYTES_A_BYTE + length * _BYTES_A_MESSAGE)
+                size = _BYTES_A_CONVERSATION + length * _BYTES_A_MESSAGE + size * _BYTES_A_BYTE
+                self._hold(chat, {tip(length), tip(0)}, size)
                 yield chat
 
     def conversations(self, user: str) -> list[ContextManager]:
         """Those of this user that are in memory."""
         with self._lock:
-            return [held.chat for (owner, _), held in self._held.items() if owner == user]
+            return [chat for chat, _ in self._held.values() if chat.user == user]
 
     def _find(self, tips: Iterator[str]) -> str | None:
-        tried = []
-        for tip in tips:
-            if not self.workspace and (session := self._sessions.get(tip)):
-                return session
-            tried.append(tip)
-        stored = self.workspace.store.records.get_many(TIPS, tried) if self.workspace else []
+        if not self.workspace:
+            return next((chat.session for tip in tips if (chat := self._tips.get(tip))), None)
+        stored = self.workspace.store.records.get_many(TIPS, list(tips))
         return next((record.value.decode() for record in stored if record), None)
 
     def _open(self, user: str, session: str) -> ContextManager:
         if held := self._held.get((user, session)):
-            return held.chat
-        return ContextManager(workspace=self.workspace, user=user, session=session, **self.options._asdict())
+            return held[0]
+        return ContextManager(workspace=self.workspace, user=user, session=session, **vars(self.options))
 
     def _hold(self, chat: ContextManager, tips: set[str], size: int) -> None:
         if self.workspace:
             expires = self.options.keep_days and time.time() + self.options.keep_days * 86400
-            self.workspace.store.records.put(
-                *(Write(TIPS, t, chat.session.encode(), None, expires) for t in tips)
-            )
-            tips = set()
+            writes = (Write(TIPS, tip, chat.session.encode(), None, expires) for tip in tips)
+            self.workspace.store.records.put(*writes)
         with self._lock:
-            before = self._held.pop((chat.user, chat.session), _Held(chat, 0, frozenset()))
-            held = _Held(chat, size + _BYTES_A_CONVERSATION, before.tips | tips)
-            self._held[chat.user, chat.session] = held
-            self._sessions.update(dict.fromkeys(tips, chat.session))
-            self._size += held.size - before.size
+            self._tips.update({} if self.workspace else dict.fromkeys(tips, chat))
+            _, before = self._held.pop((chat.user, chat.session), (chat, 0))
+            self._held[chat.user, chat.session] = chat, size
+            self._size += size - before
             while self._size > self._memory and len(self._held) > 1:
-                (_, session), oldest = self._held.popitem(last=False)
-                self._size -= oldest.size
-                for tip in oldest.tips:
-                    if self._sessions.get(tip) == session:
-                        del self._sessions[tip]
+                _, (_, freed) = self._held.popitem(last=False)
+                self._size -= freed
 
 
 def _shared(kept: list[Json], given: list[Json]) -> int:

@@ -43,11 +43,8 @@ def said(messages: Iterable[Any], format: str | None = None, at: When = None) ->
             raise BadInput(f"A message is a dict with `role` and `content`, not {type(raw).__name__}.")
         own = raw.pop("at", None)
         done.append(checked(raw, format or format_of(raw), stamp(own) if own else now))
-        if (
-            raw.get("content") is None
-            and raw.get("role") in ("user", "system")
-            and "output_config" not in raw
-        ):
+        is_empty = raw.get("content") is None and "output_config" not in raw
+        if is_empty and raw.get("role") in ("user", "system"):
             raise BadInput(f"The message {as_text(raw)[:120]} has no content.")
     return done
 

@@ -3,14 +3,15 @@
 import copy
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self, overload
 
 from ctxmode.chat import intake, margins
 from ctxmode.chat.dialogue import Dialogue
+from ctxmode.chat.formats import check_format
 from ctxmode.chat.formats.messages import Counter, Json, as_text
-from ctxmode.chat.formats.reading import checked_format
-from ctxmode.chat.log.events import Calibrated, Usage
+from ctxmode.chat.log.events import Calibrated, Event, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Location, opened
 from ctxmode.chat.options import Options, Summarize, check_count
@@ -21,7 +22,8 @@ from ctxmode.chat.window.knowledge import Knowledge
 from ctxmode.chat.window.planner import Planner
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.models.embeddings import embedder
-from ctxmode.models.summaries import configured_summarizer
+from ctxmode.models.endpoint import configured
+from ctxmode.models.summaries import Summarizer
 from ctxmode.settings.files import Settings
 
 Prompt = str | list[Json] | None
@@ -52,12 +54,14 @@ class ContextManager(Dialogue):
         settings = workspace.settings if workspace else Settings.load()
         if semantic is not None:
             settings = Settings(settings.values | {"search": {"semantic": semantic}}, settings.project)
-        summarizer = configured_summarizer(settings) if summarizer is None else summarizer
+        if summarizer is None:
+            # Conversations go to a model only when a [models.summary] table says so.
+            summarizer = configured(settings, "summary", Summarizer, needs_own_table=True)
         options = Options(
-            *(max_turns, max_context_len, mode, summarizer, model, reply_tokens),
-            *(counter, detect_topics, semantic, summary_timeout, keep_days),
-        )
-        super().__init__(options.checked(), workspace, user, session)
+            max_turns, max_context_len, mode, summarizer, model, reply_tokens,
+            counter, detect_topics, semantic, summary_timeout, keep_days,
+        )  # fmt: skip
+        super().__init__(options, workspace, user, session)
         self._count_fixed = lru_cache(8)(self._count)  # prompts and tools seldom change
         self._embedder = embedder(settings)
         self._planner = Planner(self.options, self._embedder)
@@ -73,7 +77,7 @@ class ContextManager(Dialogue):
     def mode(self, mode: str) -> None:
         with self.state.lock:
             if mode != self.mode:
-                self.options = self.options._replace(mode=mode).checked()
+                self.options = replace(self.options, mode=mode)
                 self._planner, self._draft = Planner(self.options, self._embedder), None
 
     @overload
@@ -116,7 +120,8 @@ class ContextManager(Dialogue):
         recall: bool = True,
     ) -> Window:
         """The window with its explanation. `tools` are not sent, but room is left for them."""
-        options, format, model = self.options, checked_format(format), model or self.options.model
+        check_format(format)
+        options, model = self.options, model or self.options.model
         reply_tokens = options.reply_tokens if reply_tokens is None else reply_tokens
         check_count("reply_tokens", reply_tokens, 0)
         system = intake.system_messages(system_prompt, format, self._count_fixed)
@@ -152,12 +157,13 @@ class ContextManager(Dialogue):
         table = (table.get("usage") or table) if isinstance(table, dict) else {}
         if not (used := margins.read_usage(table)).input:
             raise BadInput(f"Usage needs `prompt_tokens` or `input_tokens`, not {reported!r:.80}.")
-        if margins.is_several_prompts(table):
-            self.state.change(lambda _: [used])
-        else:
-            self.state.change(
-                lambda now: [used, margins.corrected(_known(now, sent), sent.tokens, used.input)]
-            )
+
+        def decide(history: History) -> list[Event]:
+            if margins.is_several_prompts(table):
+                return [used]
+            return [used, margins.corrected(_known(history, sent), sent.tokens, used.input)]
+
+        self.state.change(decide)
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:

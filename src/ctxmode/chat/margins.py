@@ -66,11 +66,13 @@ def is_overflow(error: str) -> bool:
 
 def after_overflow(known: Calibrated, counted: int, error: str) -> Calibrated:
     """Aim under the limit that the error names, or else well under what was sent."""
-    limit, prompt, reply = (
-        int(found[found.lastindex or 0]) if (found := pattern.search(error)) else 0
-        for pattern in (_LIMIT, _PROMPT, _REPLY)
-    )
+    limit, prompt, reply = (_number_in(error, pattern) for pattern in (_LIMIT, _PROMPT, _REPLY))
     if reply >= limit > 0:
         return known  # the reply alone is too long, which no window mends
     share = 0.85 * (limit - reply) / prompt if prompt > limit - reply > 0 else 0.6
     return replace(known, ceiling=max(int(counted * share), 1))
+
+
+def _number_in(error: str, pattern: re.Pattern[str]) -> int:
+    found = pattern.search(error)
+    return int("".join(found.groups(""))) if found else 0

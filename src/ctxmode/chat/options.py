@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from ctxmode.chat.formats.messages import Counter
 from ctxmode.chat.window.modes import check_mode
@@ -12,7 +13,8 @@ Summarize = Callable[[str], str | Awaitable[str]]
 _LONGEST_NAME = 512
 
 
-class Options(NamedTuple):
+@dataclass(frozen=True)
+class Options:
     max_turns: int | None
     max_context_len: int
     mode: str
@@ -30,7 +32,11 @@ class Options(NamedTuple):
         """The settings that a window's place holds for."""
         return f"{self.mode} {self.max_context_len} {self.max_turns}"
 
-    def checked(self) -> "Options":
+    @property
+    def may_cut(self) -> bool:
+        return self.mode != "full"
+
+    def __post_init__(self) -> None:
         check_mode(self.mode)
         check_count("max_context_len", self.max_context_len, 1)
         check_count("reply_tokens", self.reply_tokens, 0)
@@ -42,7 +48,6 @@ class Options(NamedTuple):
         for name, span in (("summary_timeout", self.summary_timeout), ("keep_days", self.keep_days)):
             if span is not None and not (isinstance(span, int | float) and span > 0):
                 raise BadInput(f"`{name}` is a number above 0, not {span!r}.")
-        return self
 
 
 def whole_counter(counter: Counter) -> Counter:

@@ -27,7 +27,7 @@ _SEARCHED_FOR_IDS = 20_000  # characters
 _QUESTION = 300  # characters from each end of a long question
 _SMALLEST = 24  # tokens; below this only the handle is shown
 _NAMED = "message", "function_call", "custom_tool_call", "shell_call", "apply_patch_call"  # by an optional id
-_BARE = "[ctx:q7z2x4k6j3w]", '{"shortened":"[ctx:q7z2x4k6j3w]"}'
+_ANY_HANDLE = "[ctx:q7z2x4k6j3w]"
 
 
 class Text(NamedTuple):
@@ -79,9 +79,8 @@ def passages(source: Source, question: str, budget: int, *, keep_ends: bool = Tr
     pieces = list(split(whole, max(min(240, budget // 2), 16)))
     order = best_first(Bm25().score(pieces, question) + (1e-9 if fill else 0))
     ends = [len(pieces) - 1, 0] if keep_ends else []
-    return pack(
-        source, pieces, [*ends, *order], budget, header(source, "HANDLE") if source.handle else ""
-    ).text.lstrip("\n")
+    head = header(source, "HANDLE") if source.handle else ""
+    return pack(source, pieces, [*ends, *order], budget, head).text.lstrip("\n")
 
 
 def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> Text:
@@ -158,7 +157,8 @@ def _least(part: Part, count: Counter) -> int:
     """About what a part costs as its handle alone."""
     if part.kind not in ("text", "call", "result"):
         return 0
-    return part_tokens(replace(part, text="", media=()), count) + count(_BARE[part.kind == "call"])
+    bare = as_text({"shortened": _ANY_HANDLE}) if part.kind == "call" else _ANY_HANDLE
+    return part_tokens(replace(part, text="", media=()), count) + count(bare)
 
 
 def retold(steps: list[Message], tokens: int, question: str, count: Counter) -> Message:

@@ -36,10 +36,8 @@ def read_transcripts(content: bytes, name: str) -> list[list[Json]]:
 def _messages(value: Any) -> list[Json] | None:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
-    messages, system = (
-        value.get("messages", value.get("input")),
-        value.get("system", value.get("instructions")),
-    )
+    messages = value.get("messages", value.get("input"))
+    system = value.get("system", value.get("instructions"))
     if not isinstance(messages, list):
         return None
     return [{"role": "system", "content": system}, *messages] if system else messages

@@ -25,11 +25,8 @@ def classify(endpoint: Endpoint, state: Any, question: Question) -> dict[str, An
     given = question.criteria
     meanings = given if isinstance(given, dict) else dict.fromkeys(given)
     if question.type == "bool":
-        notes = [
-            f"{word} means: {meanings[key]}"
-            for word, key in (("Yes", "true"), ("No", "false"))
-            if meanings.get(key)
-        ]
+        words = {"true": "Yes", "false": "No"}
+        notes = [f"{word} means: {meanings[key]}" for key, word in words.items() if meanings.get(key)]
         yes, _ = _weigh(endpoint, state, [question.instructions, *notes, "Answer Yes or No."], ["YES", "NO"])
         return {"type": "bool", "probability": yes}
     if not 2 <= len(meanings) <= _MOST_OPTIONS:
@@ -41,24 +38,15 @@ def classify(endpoint: Endpoint, state: Any, question: Question) -> dict[str, An
         f"{letter}. {label}" + (f": {meaning}" if meaning else "")
         for letter, (label, meaning) in zip(letters, meanings.items(), strict=True)
     ]
-    weights = _weigh(
-        endpoint, state, [question.instructions, *options, "Answer with one letter only."], letters
-    )
+    lines = [question.instructions, *options, "Answer with one letter only."]
+    weights = _weigh(endpoint, state, lines, letters)
+    confidence = max(weights)
     if question.type == "score":
-        return {
-            "type": "score",
-            "score": sum(n * p for n, p in enumerate(weights)),
-            "probabilities": weights,
-            "confidence": max(weights),
-        }
+        score = sum(level * weight for level, weight in enumerate(weights))
+        return {"type": "score", "score": score, "probabilities": weights, "confidence": confidence}
+    choice = list(meanings)[weights.index(confidence)]
     probabilities = dict(zip(meanings, weights, strict=True))
-    best = max(probabilities, key=probabilities.__getitem__)
-    return {
-        "type": "choice",
-        "choice": best,
-        "probabilities": probabilities,
-        "confidence": probabilities[best],
-    }
+    return {"type": "choice", "choice": choice, "probabilities": probabilities, "confidence": confidence}
 
 
 def _weigh(endpoint: Endpoint, state: Any, lines: list[str], answers: list[str]) -> list[float]:

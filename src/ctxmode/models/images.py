@@ -1,7 +1,6 @@
 """Images from the OpenAI Images API, and how to tell an image from other bytes."""
 
 import base64
-import binascii
 import re
 from typing import Any
 
@@ -27,7 +26,7 @@ def decode_image(data: str) -> bytes:
     """The bytes of an image in base64, alone or in a data URL."""
     try:
         content = base64.b64decode(data.rpartition(",")[2] if data.startswith("data:") else data)
-    except (binascii.Error, ValueError):
+    except ValueError:
         content = b""
     if not mime_type_of(content):
         raise BadInput("That is not a PNG, JPEG, GIF or WebP image in base64, such as read and fetch give.")

@@ -1,13 +1,11 @@
 """Asks a model to summarise a conversation."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from ctxmode.errors import Unavailable
-from ctxmode.models.endpoint import Endpoint, configured
-from ctxmode.settings.files import Settings
+from ctxmode.models.endpoint import Endpoint
 
-_MOST_TOKENS = 4096  # a model's reasoning counts too
 _UNFINISHED = (
     "length",
     "max_tokens",
@@ -32,7 +30,7 @@ class Summarizer(Endpoint, frozen=True):
     """An OpenAI- or Anthropic-compatible endpoint, as a `summarizer`. `/v1` may be left off `base_url`."""
 
     api: Literal["openai", "anthropic"] = "openai"
-    max_tokens: int = _MOST_TOKENS
+    max_tokens: int = 4096  # a model's reasoning counts too
 
     def __call__(self, prompt: str) -> str:
         version = "" if re.search(r"[^/]/v\d", self.base_url) else "v1/"
@@ -56,10 +54,3 @@ class Summarizer(Endpoint, frozen=True):
         if self.api == "anthropic":
             return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
         return super().headers(key)
-
-
-def configured_summarizer(settings: Settings) -> Summarizer | None:
-    """Conversations go to a model only when a [models.summary] table says so."""
-    if "summary" not in settings.section("models", dict[str, Any]):
-        return None
-    return configured(settings, "summary", Summarizer)

@@ -142,8 +142,13 @@ def test_an_overflow_is_retried_once_and_remembered(provider, client, path):
         ("POST", "/v1/messages", json.dumps({"thread": {"type": "create"}, "messages": LONG}).encode()),
         ("POST", "/v1/responses", json.dumps({"input": [*LONG, {"type": "compaction_trigger"}]}).encode()),
         ("POST", "/v1/messages/count_tokens", json.dumps({"messages": LONG}).encode()),
+        ("POST", "/v1/embeddings", json.dumps({"input": [rows(900)]}).encode()),
+        ("POST", "/v1/threads/t/messages", json.dumps(user(rows(900))).encode()),
+        ("POST", "/v1/files", bytes(range(256)) * 900),
+        ("POST", "/v1/audio/transcriptions", bytes(range(256)) * 900),
+        ("POST", CHAT, json.dumps({"messages": [{"role": "wizard", "data": "A1b2" * 900}]}).encode()),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_errors_and_all_else_pass_through(provider, client, method, path, body):
     headers = [
@@ -285,6 +290,20 @@ def test_legacy_functions_and_null_content_are_fitted(provider, client):
     last = [user(None), call, {"role": "function", "name": "f", "content": None}]
     assert client.post(CHAT, json=body_of(CHAT, [*LONG, *last])).is_success
     assert tokens_of(provider.last) <= 1000 and provider.last["messages"][-1]["role"] == "function"
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": None}, {"type": "item_reference"}])
+def test_a_reference_to_a_stored_item_is_fitted(provider, client, kind):
+    provider.reply = lambda handler: handler.send(200, b"{}")
+    last = [user("Go on."), {"id": "msg_1", **kind}, user("And then?")]
+    assert client.post("/v1/responses", json=body_of("/v1/responses", [*LONG, *last])).is_success
+    assert provider.last["input"][-3:] == last and len(provider.last["input"]) < len(LONG)
+
+
+@pytest.mark.parametrize(("path", "sent"), [("/batches/b", "/v1/batches/b"), ("/health", "/health")])
+def test_an_sdks_other_routes_need_no_version_in_the_base_url(provider, client, path, sent):
+    client.get(path)
+    assert [seen.path for seen in provider.seen] == [sent]
 
 
 def test_what_cannot_be_read_is_never_sent_over_the_budget(provider, client):

@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from ctxmode.chat.formats.messages import Json, Message, Part, copied
+from ctxmode.chat.formats.messages import Json, Message, Part, as_blocks, copied
 
 NOTHING_SAID = "(continue)"
 _NOT_IN_IDS = re.compile(r"[^\w-]", re.ASCII)
@@ -28,8 +28,8 @@ def write(messages: list[Message]) -> Json:
             (done or directives).append({"role": role, **more} | ({"content": blocks} if blocks else {}))
         elif role == "system" and not (is_native and done):
             system += blocks
-        elif done and done[-1]["role"] == role and len(done[-1]) == 2 and "content" in done[-1]:
-            done[-1]["content"] = _listed(done[-1]["content"]) + blocks
+        elif done and done[-1]["role"] == role and done[-1].keys() == {"role", "content"}:
+            done[-1]["content"] = as_blocks(done[-1]["content"]) + blocks
         elif blocks or role == "user":
             done.append({"role": role, "content": blocks})
     if not done or done[0]["role"] != "user":
@@ -91,10 +91,6 @@ def _source(url: str) -> Json:
         return {"type": "url", "url": url}
     head, _, data = url.partition(",")
     return {"type": "base64", "media_type": head[len("data:") :].partition(";")[0], "data": data}
-
-
-def _listed(content: str | list[Json]) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _shortest(blocks: list[Json]) -> str | list[Json]:

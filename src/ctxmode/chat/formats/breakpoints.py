@@ -1,11 +1,14 @@
 """Cache breakpoints. They belong to one request, so they leave the history and are placed in each window."""
 
-from ctxmode.chat.formats.messages import Json
+from itertools import groupby
 
-KEYS = "cache_control", "prompt_cache_breakpoint"  # Anthropic's and Qwen's; OpenAI's
+from ctxmode.chat.formats.messages import Json, as_blocks
+
+KEYS = _KEY, _OPENAI_KEY = "cache_control", "prompt_cache_breakpoint"  # the first is Anthropic's and Qwen's
 _MOST = 4
 _SYSTEM = "system", "developer"  # these keep their own
 _HOLDERS = "content", "output"
+_OUTPUTS = "function_call_output", "custom_tool_call_output"
 _MARKABLE = (
     *("text", "image", "document", "tool_use", "tool_result"),
     *("image_url", "file", "input_text", "input_image", "input_file"),
@@ -42,26 +45,17 @@ def place_breakpoints(
         places = [(one, "content") for one in messages[-1 if is_last_repeated else -2 :: -2][:2]]
         places += [(request, "system")] if not own else []
     else:
-        is_input = [*map(_is_input, messages), False]
-        ends = [one for at, one in enumerate(messages) if is_input[at] and not is_input[at + 1]]
+        ends = [list(run)[-1] for is_input, run in groupby(messages, _is_input) if is_input]
         ends = ends[-1 if is_last_repeated else -2 :: -1][:3]  # of this request and of those before it
         places = [(one, "output" if "output" in one else "content") for one in ends]
-    left = (
-        _MOST
-        - taken
-        - len(own)
-        - len(breakpoints_in([one for one in messages if one.get("role") in _SYSTEM]))
-    )
-    for holder, key in [(holder, key) for holder, key in places if holder.get(key)][: max(left, 0)]:
-        if isinstance(holder[key], str):
-            holder[key] = [{"type": "input_text" if format == "responses" else "text", "text": holder[key]}]
-        blocks = holder[key] if isinstance(holder[key], list) else ()
-        for block in [one for one in blocks if isinstance(one, dict) and one.get("type") in _MARKABLE][-1:]:
-            block[KEYS["mode" in marker]] = dict(marker)
+    taken += len(own) + len(breakpoints_in([one for one in messages if one.get("role") in _SYSTEM]))
+    for holder, key in [(holder, key) for holder, key in places if holder.get(key)][: max(_MOST - taken, 0)]:
+        if not isinstance(holder[key], str | list):
+            continue  # a screenshot, say
+        holder[key] = as_blocks(holder[key], "input_text" if format == "responses" else "text")
+        if markable := [one for one in holder[key] if isinstance(one, dict) and one.get("type") in _MARKABLE]:
+            markable[-1][_OPENAI_KEY if "mode" in marker else _KEY] = dict(marker)
 
 
 def _is_input(item: Json) -> bool:
-    return item.get("role") in ("user", "tool") or item.get("type") in (
-        "function_call_output",
-        "custom_tool_call_output",
-    )
+    return item.get("role") in ("user", "tool") or item.get("type") in _OUTPUTS

@@ -7,7 +7,6 @@ from typing import Any, Literal
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-Format = Literal["openai", "responses", "anthropic"]
 Json = dict[str, Any]
 Counter = Callable[[str], int]
 
@@ -94,13 +93,16 @@ def leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
 
 def is_encoded(key: str, value: str) -> bool:
     """Whether it is media or ciphertext, whose length says little of its tokens."""
-    return key.startswith("encrypted") or (
-        key in _ENCODED_KEYS and len(value) > 200 and " " not in value[:200]
-    )
+    is_unbroken = len(value) > 200 and " " not in value[:200]
+    return key.startswith("encrypted") or (key in _ENCODED_KEYS and is_unbroken)
 
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.encode(value).decode()
+
+
+def as_blocks(content: str | list[Json], type: str = "text") -> list[Json]:
+    return [{"type": type, "text": content}] if isinstance(content, str) else content
 
 
 def copied(value: Any) -> Any:

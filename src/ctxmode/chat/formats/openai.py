@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ctxmode.chat.formats.messages import Json, Message, Part, copied
+from ctxmode.chat.formats.messages import Json, Message, Part, as_blocks, copied
 
 _REASONING = ("reasoning_content", "reasoning")  # DeepSeek's and Qwen's; vLLM's and OpenRouter's
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
@@ -21,43 +21,39 @@ def write(messages: list[Message]) -> Json:
         if (bare := message.bare) and not media and not (done and "tool_calls" in done[-1]):
             done.append(bare | {"name": _valid_name(message.name)} if message.name else bare.copy())
             continue
-        if media and message.role != "tool":
-            done.append({"role": "user", "content": _content(media, is_native=False)})
-            media = []
-        is_native = message.format == "openai"
+        before = done[-1] if done else {}
         if message.role == "tool":
             for part in message.parts:
                 if part.kind == "result":
-                    done.append(
-                        _result(message, part, is_legacy=bool(done and done[-1].get("function_call")))
-                    )
-                    media += part.media if message.is_edited or not is_native else ()
+                    done.append(_result(message, part, is_legacy=bool(before.get("function_call"))))
+                    media += part.media if message.is_edited or message.format != "openai" else ()
+                    before = done[-1]
             continue
-        if message.is_edited or not is_native:
-            one = _written(message, is_native)
-        else:
-            one = copied(message.raw)
-            if not one.get("tool_calls"):
-                one.pop("tool_calls", None)
-                one["content"] = one.get("content") or ""
-            if isinstance(one.get("audio"), dict):
-                one["audio"] = {"id": one["audio"].get("id")}  # a reply has the sound too; a request must not
+        if media:
+            done.append(before := {"role": "user", "content": _content(media, is_native=False)})
+            media = []
+        is_native = message.format == "openai"
+        one = _as_given(message) if is_native and not message.is_edited else _written(message, is_native)
         if message.name:
             one["name"] = _valid_name(message.name)
-        is_reply = one["role"] == "assistant"
-        if (
-            is_reply
-            and done
-            and done[-1]["role"] == "assistant"
-            and not one.get("function_call")
-            and ("tool_calls" in done[-1] or not is_native)
-        ):
-            _join(done[-1], one)
+        is_same_step = one["role"] == before.get("role") == "assistant" and not one.get("function_call")
+        if is_same_step and ("tool_calls" in before or not is_native):
+            _join(before, one)
         elif is_native or one["role"] == "user" or one["content"] or "tool_calls" in one:
             done.append(one)
     if media:
         done.append({"role": "user", "content": _content(media, is_native=False)})
     return {"messages": done}
+
+
+def _as_given(message: Message) -> Json:
+    one: Json = copied(message.raw)
+    if not one.get("tool_calls"):
+        one.pop("tool_calls", None)
+        one["content"] = one.get("content") or ""
+    if isinstance(one.get("audio"), dict):
+        one["audio"] = {"id": one["audio"].get("id")}  # a reply has the sound too; a request must not
+    return one
 
 
 def _result(message: Message, part: Part, *, is_legacy: bool) -> Json:
@@ -72,13 +68,12 @@ def _written(message: Message, is_native: bool) -> Json:
     one.pop("tool_calls", None)
     if not any(part.kind == "thinking" for part in message.parts):
         one |= {key: "" for key in _REASONING if key in one}  # DeepSeek refuses a call without the field
-    shown = [
-        part
-        for part in message.parts
-        if part.kind == "text"
-        or (part.kind != "call" and (part.raw if is_native else message.role == "user"))
-    ]
-    one["content"] = _content(shown, is_native)
+
+    def is_content(part: Part) -> bool:
+        has_place = bool(part.raw) if is_native else message.role == "user"
+        return part.kind == "text" or (part.kind != "call" and has_place)
+
+    one["content"] = _content(list(filter(is_content, message.parts)), is_native)
     calls = [_call(part, is_native) for part in message.parts if part.kind == "call"]
     if one.pop("function_call", None) and calls:
         one["function_call"] = calls.pop(0)["function"]
@@ -107,11 +102,8 @@ def _call(part: Part, is_native: bool) -> Json:
     given: Json = copied(part.raw or {}) if is_native else {}
     if "custom" in given:
         return given | {"custom": {"name": part.name, "input": part.text}}
-    return given | {
-        "id": part.id,
-        "type": "function",
-        "function": {"name": part.name, "arguments": part.text},
-    }
+    function = {"name": part.name, "arguments": part.text}
+    return given | {"id": part.id, "type": "function", "function": function}
 
 
 def _join(first: Json, second: Json) -> None:
@@ -119,7 +111,6 @@ def _join(first: Json, second: Json) -> None:
     if all(isinstance(content, str) for content in contents):
         first["content"] = "\n\n".join(contents)
     else:
-        lists = ([{"type": "text", "text": c}] if isinstance(c, str) else c for c in contents)
-        first["content"] = [block for blocks in lists for block in blocks]
+        first["content"] = [block for content in contents for block in as_blocks(content)]
     if "tool_calls" in second:
         first["tool_calls"] = first.get("tool_calls", []) + second["tool_calls"]

@@ -20,17 +20,16 @@ def paired(messages: list[Message], format: str, count: Counter) -> list[Message
     held: list[Message] = []  # what must not come between calls and their results
 
     def close() -> None:
-        unanswered = (call for call in waiting if call not in running)
-        done.extend(
-            [*(written("tool", Part("result", NO_RESULT, call), count) for call in unanswered), *held]
-        )
+        placeholders = (Part("result", NO_RESULT, call) for call in waiting if call not in running)
+        done.extend(written("tool", part, count) for part in placeholders)
+        done.extend(held)
         waiting.clear()
         held.clear()
 
     before = ""
     for message in messages:
         is_legacy = bool(message.raw.get("function_call"))  # it is a step by itself
-        if message.role == "user" or message.role == "assistant" != before or is_legacy:
+        if message.role == "user" or (message.role == "assistant" and before != "assistant") or is_legacy:
             close()
         if message.role == "tool" and any(part.kind == "result" for part in message.parts):
             answers, rest = _answers(message, waiting, running)
@@ -72,9 +71,8 @@ def _answers(message: Message, waiting: dict[str, Part], running: set[str]) -> t
 
 def without_halves(messages: list[Message]) -> list[Message]:
     """When half of a provider's own tool step has become a slice, the other half and its citations go."""
-    sliced = {part.id for one in messages if one.is_edited for part in one.parts if part.kind == "text"} - {
-        ""
-    }
+    edited = (part for message in messages if message.is_edited for part in message.parts)
+    sliced = {part.id for part in edited if part.kind == "text" and part.id}
     if not sliced:
         return messages
     done: list[Message] = []

@@ -1,8 +1,6 @@
 """Reads a message of any of the three formats into parts."""
 
-from typing import get_args
-
-from ctxmode.chat.formats.messages import Format, Json, Message, Part, as_text, is_encoded, leaves
+from ctxmode.chat.formats.messages import Json, Message, Part, as_text, is_encoded, leaves
 from ctxmode.errors import BadInput
 
 CALLS = {
@@ -15,36 +13,15 @@ CALLS = {
 }
 """The Responses items that an app answers with a `…_output` item, and where each has its arguments."""
 _SETTINGS = ("additional_tools", "configuration_update")  # items that hold for all the turns after them
-_ROLES = {role: role for role in ("system", "user", "assistant", "tool")} | {
-    "developer": "system",
-    "function": "tool",
-}
+_ROLES = ("system", "user", "assistant", "tool", "developer", "function")
+_SAME_ROLE = {"developer": "system", "function": "tool"}
 _LINKS = ("call_id", "tool_use_id", "approval_request_id", "id")
-_WORDS = (
-    "text",
-    "content",
-    "data",
-    "output",
-    "result",
-    "stdout",
-    "stderr",
-    "logs",
-    "title",
-    "url",
-    "refusal",
-)
+_WORDS = "text", "content", "data", "output", "result", "stdout", "stderr", "logs", "title", "url", "refusal"
 _TEXTS = ("text", "input_text", "output_text")
 _OPENAI_BLOCKS = ("text", "image_url", "video_url", "audio_url", "input_audio", "file", "refusal")
 
 
-def checked_format(name: str) -> Format:
-    known: tuple[Format, ...] = get_args(Format)
-    if name not in known:
-        raise BadInput(f"There is no format {name!r}. Use one of: {', '.join(known)}.")
-    return known[known.index(name)]
-
-
-def format_of(raw: Json) -> Format:
+def format_of(raw: Json) -> str:
     content = raw.get("content")
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
     types = [str(block.get("type")) for block in blocks]
@@ -75,13 +52,14 @@ def read(raw: Json, format: str) -> Message:
 
 
 def _is_item(raw: Json) -> bool:
-    return bool(raw["type"] != "message") if "type" in raw else "id" in raw and "role" not in raw
+    """Anything but a message. A reference to a stored item may have only its id."""
+    return bool(raw["type"] != "message") if raw.get("type") else "id" in raw and "role" not in raw
 
 
 def _read_message(raw: Json) -> tuple[str, list[Part]]:
     if raw["role"] not in _ROLES:
         raise BadInput(f"A message's role is one of {', '.join(_ROLES)}, not {raw['role']!r}.")
-    role = _ROLES[raw["role"]]
+    role = _SAME_ROLE.get(raw["role"]) or raw["role"]
     if role == "tool":
         # A legacy function's result and its call are linked by its name.
         call = raw["name"] if raw["role"] == "function" else raw.get("tool_call_id") or ""
@@ -90,9 +68,8 @@ def _read_message(raw: Json) -> tuple[str, list[Part]]:
     if reasoning := raw.get("reasoning_content") or raw.get("reasoning"):
         parts.insert(0, Part("thinking", as_text(reasoning)))
     if called := raw.get("function_call"):
-        parts.append(
-            Part("call", as_text(called.get("arguments", "{}")), called["name"] + "", called["name"])
-        )
+        name = _text(called["name"])
+        parts.append(Part("call", as_text(called.get("arguments", "{}")), name, name))
     for call in raw.get("tool_calls") or ():
         called = call.get("function") or call["custom"]
         arguments = as_text(called.get("arguments", called.get("input", "{}")))
@@ -103,17 +80,18 @@ def _read_message(raw: Json) -> tuple[str, list[Part]]:
 
 
 def _read_item(raw: Json) -> tuple[str, list[Part]]:
-    kind = raw.get("type", "")
+    kind = raw.get("type") or ""
     if kind in CALLS:
         arguments = as_text(raw.get(CALLS[kind], raw.get("actions", "{}")))
         name = raw["name"] if kind in ("function_call", "custom_tool_call") else kind.removesuffix("_call")
         return "assistant", [Part("call", arguments, str(raw["call_id"]), str(name), raw)]
     if kind.removesuffix("_output") in CALLS:
         return "tool", [_output(kind, raw)]
-    role = (
-        "system" if kind in _SETTINGS else "tool" if kind.endswith(("_output", "_response")) else "assistant"
-    )
-    return role, [Part("thinking", raw=raw) if kind == "reasoning" else _other(raw)]
+    if kind in _SETTINGS:
+        return "system", [_other(raw)]
+    if kind == "reasoning":
+        return "assistant", [Part("thinking", raw=raw)]
+    return "tool" if kind.endswith(("_output", "_response")) else "assistant", [_other(raw)]
 
 
 def _output(kind: str, raw: Json) -> Part:
@@ -139,7 +117,7 @@ def _parts(content: object) -> list[Part]:
 def _part(block: Json) -> Part:
     kind = block["type"]
     if kind in _TEXTS:
-        return Part("text", block["text"] + "", raw=block)
+        return Part("text", _text(block["text"]), raw=block)
     if kind == "tool_use":
         return Part("call", as_text(block.get("input", {})), str(block["id"]), str(block["name"]), block)
     if kind == "tool_result":
@@ -149,19 +127,24 @@ def _part(block: Json) -> Part:
     if kind in ("image", "image_url", "input_image"):
         image = block["image_url"] if isinstance(block.get("image_url"), dict) else block
         url = image.get("url") or image.get("image_url") or _source_url(block)
-        return Part("image", url + "", name=str(image.get("detail") or ""), raw=block)
+        return Part("image", _text(url), name=str(image.get("detail") or ""), raw=block)
     if kind in ("document", "file", "input_file"):
         file = block.get("file") or block
         if url := file.get("file_data") or file.get("file_url") or _source_url(block):
-            return Part("file", url + "", name=str(file.get("filename") or ""), raw=block)
+            return Part("file", _text(url), name=str(file.get("filename") or ""), raw=block)
     return _other(block)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
 
 
 def _other(raw: Json) -> Part:
     words = (text for key, text in leaves(raw) if key in _WORDS and text and not is_encoded(key, text))
-    return Part(
-        "other", "\n".join(words), next((str(raw[key]) for key in _LINKS if raw.get(key)), ""), raw=raw
-    )
+    link = next((str(raw[key]) for key in _LINKS if raw.get(key)), "")
+    return Part("other", "\n".join(words), link, raw=raw)
 
 
 def _source_url(block: Json) -> str:

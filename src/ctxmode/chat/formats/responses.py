@@ -20,7 +20,7 @@ def write(messages: list[Message]) -> Json:
         if given and not message.is_edited:
             items.append(given)
             continue
-        if said := [part for part in message.parts if _is_content(part, message)]:
+        if said := [part for part in message.parts if message.role == "user" or _has_text(part)]:
             items.append(_message(message, said, given if "content" in given else {}))
         for part in message.parts:
             if kind := kinds.get(id(part)):
@@ -64,20 +64,19 @@ def _without_lone_reasoning(items: list[Json]) -> list[Json]:
 
 
 def _is_models(item: Json) -> bool:
-    return item.get("role", "assistant") == "assistant" and not item.get("type", "").endswith("_output")
+    return item.get("role", "assistant") == "assistant" and not str(item.get("type")).endswith("_output")
 
 
-def _is_content(part: Part, message: Message) -> bool:
-    return (part.kind == "text" and (bool(part.text) or message.role == "user")) or message.role == "user"
+def _has_text(part: Part) -> bool:
+    return part.kind == "text" and bool(part.text)
 
 
 def _message(message: Message, parts: list[Part], given: Json) -> Json:
     # Some compatible servers need the type of an assistant's message.
     one = {"role": message.role} | ({"type": "message"} if message.role == "assistant" else {}) | given
     if any(part.kind != "text" for part in parts):
-        return one | {
-            "content": [copied(p.raw) if given and p.raw and not p.is_cut else _block(p) for p in parts]
-        }
+        blocks = [copied(p.raw) if given and p.raw and not p.is_cut else _block(p) for p in parts]
+        return one | {"content": blocks}
     text = "\n\n".join(part.text for part in parts)
     if message.role == "assistant" and "id" in given:
         return one | {"content": [{"type": "output_text", "text": text, "annotations": []}]}

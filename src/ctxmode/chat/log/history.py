@@ -12,10 +12,6 @@ from ctxmode.chat.slices import ends_of, with_cut_parts
 _SERVER_RESULTS = "_tool_result", "mcp_call"
 
 
-def is_compaction(part: Part) -> bool:
-    return part.kind == "other" and part.type == "compaction"
-
-
 class History:
     def __init__(self, count: Counter, budget: int) -> None:
         self.count, self._budget = count, budget
@@ -95,6 +91,15 @@ class History:
     def summary(self) -> events.Summarised | None:
         return self.summaries[-1] if self.summaries and self.summaries[-1].first == self.floor else None
 
+    @property
+    def last_step(self) -> int:
+        return max([self.floor, *self.steps[-1:]])
+
+    @property
+    def previous_turn(self) -> int:
+        """Where the turn before the present one starts."""
+        return max([self.floor, *self.turns[-2:-1]])
+
     def opener(self, position: int) -> int | None:
         """The user's message that began the turn at this position, in the present topic."""
         at = bisect_right(self.turns, position)
@@ -148,7 +153,9 @@ class History:
             self.steps.append(at)
         if role == "system" and at == self.lead:
             self.lead += 1
-        elif role == "system" or (not message.is_plain and any(map(is_compaction, message.parts))):
+        elif role == "system" or (
+            not message.is_plain and any(p.type == "compaction" for p in message.parts)
+        ):
             self.standing += [] if message.raw.get("clear_at") == "next_user_message" else [at]
         is_short = message.is_plain and message.tokens <= self._budget
         saved = 0 if is_short else sum(part.tokens - self._shrunk_tokens(part) for part in message.parts)

@@ -31,9 +31,8 @@ class State:
 
     def _apply(self, events: Sequence[Event]) -> None:
         """The app's counter may fail. What is stored is then applied later, and not skipped."""
-        if self._journal:
-            self._unapplied += events
-        pending = self._unapplied if self._journal else deque(events)
+        pending = self._unapplied if self._journal else deque()
+        pending += events
         while pending:
             self._history.apply(pending[0])
             pending.popleft()

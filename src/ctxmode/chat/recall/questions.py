@@ -81,19 +81,15 @@ def read_question(text: str, speakers: Iterable[str] = ()) -> Question:
     named = []
     for name in speakers:
         if (folded := fold(name)) in words.lower():
-            words, found = re.subn(
-                rf"(?<![a-z]){re.escape(folded)}(?![a-z])", " ", words, flags=re.IGNORECASE
-            )
+            words, found = re.subn(rf"(?i)(?<![a-z]){re.escape(folded)}(?![a-z])", " ", words)
             named += [name] if found else []
     words = _FILLER.sub(" ", words)
     size = _size(_ORDINAL.sub(" ", words))
     leans = not (named or periods) and (not size or (size <= _FEW_TERMS and bool(_LEANING.search(text))))
     words += "".join(f" {_FORMS[word]}" for word in words.lower().replace("?", " ").split() if word in _FORMS)
     asked = sum(len(sentence) for sentence in SENTENCE.findall(text) if _QUESTION.search(sentence))
-    asks = 2 * asked > len(text)
-    return Question(
-        given, words, size, named, periods, asks, bool(_PAST.search(text)), leans, bool(_WHEN.search(text))
-    )
+    asks, looks_back, asks_when = 2 * asked > len(text), bool(_PAST.search(text)), bool(_WHEN.search(text))
+    return Question(given, words, size, named, periods, asks, looks_back, leans, asks_when)
 
 
 def query_of(text: str) -> Query:

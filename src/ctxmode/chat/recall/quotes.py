@@ -1,12 +1,12 @@
 """Decides how much of the past a turn deserves, and quotes it word for word under its dates."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, Part, marked
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Part, marked
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.scoring import Found
 from ctxmode.chat.slices import fitted, passages, source_of
@@ -79,7 +79,11 @@ def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: i
         date_tokens, cost = _DATE_TOKENS * (day not in days), message.tokens - 3 * bool(message.name) - 1
         if cost > max(tokens // 3, 100) and (chosen or cost + date_tokens > left):
             cost = min(left - date_tokens, max(tokens // 3, 100))
-            text = fitted(_cutter(message, found, at), cost - 4, history.count).text
+            source = source_of(message.parts[0] if len(message.parts) == 1 else Part("text", text))
+            cut = partial(
+                passages, source, found.question.words, keep_ends=False, fill=not found.relevance[at]
+            )
+            text = fitted(cut, cost - 4, history.count).text
         if text and cost + date_tokens <= left:
             chosen[at], left = text, left - cost - date_tokens
             days.add(day)
@@ -94,13 +98,6 @@ def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: i
         while chosen and used > tokens:
             used -= history.count(chosen.popitem()[1])
     return Quotes()
-
-
-def _cutter(message: Message, found: Found, at: int) -> Callable[[int], str]:
-    whole = message.parts[0] if len(message.parts) == 1 else Part("text", message.text)
-    return lambda budget: passages(
-        source_of(whole), found.question.words, budget, keep_ends=False, fill=not found.relevance[at]
-    )
 
 
 def _dated(history: History, chosen: dict[int, str]) -> str:

@@ -75,9 +75,8 @@ def _embedded(embedder: "Embedder", texts: list[str], *, is_query: bool = False)
 def _traits(messages: list[Message], at: int, speakers: dict[str, int]) -> list[float]:
     message = messages[at]
     text = ends_of(message.text)
-    has_time = "day" in text or bool(
-        _TIME.search(text.lower()) or (not text.isascii() and _CHINESE_TIME.search(text))
-    )
+    is_chinese_time = not text.isascii() and _CHINESE_TIME.search(text)
+    has_time = bool("day" in text or _TIME.search(text.lower()) or is_chinese_time)
     opens_day = at < 2 or messages[at - 2].at[:10] != message.at[:10]
     # Events, names and news are what people ask about later; and a short message leaves room for others.
     prior = (1 + 0.2 * has_time) * (1 + 0.2 * bool(_SPECIFIC.search(text))) * (1 + 0.1 * opens_day)

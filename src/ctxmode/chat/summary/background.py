@@ -54,7 +54,9 @@ def begin_summary(
             text = ""
         try:
             # Going back, or deleting the conversation, withdraws the claim.
-            state.change(lambda now: [Summarised(end, earlier.first, text)] * (claim in now.claims[-1:]))
+            state.change(
+                lambda now: [Summarised(end, earlier.first, text)] if claim in now.claims[-1:] else []
+            )
         except CtxmodeError as error:
             _log.warning("ctxmode: a summary could not be stored: %s", error)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -24,32 +24,30 @@ _NUMBER = re.compile(
 _NAME = re.compile(r"[A-Z](?<=[a-z] .)[a-z]+|《[^》]+》")
 _DENIAL = re.compile(r"[不没无别勿未]|\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
-_CUES = [
-    # Weight; English, matched in lower case after a space, which is far quicker than \b; Chinese.
-    (  # what must be obeyed
-        4.0,
-        r" (?:allerg\w+|intoleran\w+|must|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
-        r"|from now on|please (?:always|never|do(?: not|n['’]t))"
-        r"|always (?:answer|reply|respond|use|write))\b",
-        "过敏|不耐受|必须|务必|一定要|不[能要吃喝许得][^太]|千万|别[再给发用放]|[禁忌]|记住|怀孕|患有|(?:以后|今后|从现在起?)[请都只别]",
-    ),
-    (  # lesser limits
-        3.0,
-        r" (?:never|only|cannot|can['’]t(?! wait| believe)|budget|prefer|avoid|at (?:most|least)"
-        r"|do(?: not|n['’]t)(?! (?:know|worry|think))|no (?:more|later)"
-        r"|(?:have|has|there['’]s|there is|with) no)\b",
-        "不[可超想用含喜]|只[能要有用吃]|(?<![有久还])没有?[^关问事错办想什有]|预算|最[多少晚迟]|至少|以内",
-    ),
-    (  # who and where the user is
-        3.0,
-        r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d)|address )",
-        r"我(?:叫|姓|是|家|住|在\w{1,10}(?:工作|上班|上学)|今年|来自|的\w{1,6}是)|我\w{1,5}叫|地址|生日",
-    ),
-]
-_WEIGHED = [
-    (weight, re.compile(english), re.compile(f"{english}|{chinese}")) for weight, english, chinese in _CUES
-]
 _INTRODUCTION = re.compile(r"I(?:['’]m| am) [A-Z]")
+
+
+def _cue(english: str, chinese: str) -> Callable[[str], object]:
+    """English is matched in lower case after a space, which is far quicker than a word boundary."""
+    alone, both = re.compile(english), re.compile(f"{english}|{chinese}")
+    return lambda text: (alone if text.isascii() else both).search(text)
+
+
+_commands = _cue(
+    r" (?:allerg\w+|intoleran\w+|must|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
+    r"|from now on|please (?:always|never|do(?: not|n['’]t))|always (?:answer|reply|respond|use|write))\b",
+    "过敏|不耐受|必须|务必|一定要|不[能要吃喝许得][^太]|千万|别[再给发用放]|[禁忌]|记住|怀孕|患有|(?:以后|今后|从现在起?)[请都只别]",
+)
+_limits = _cue(
+    r" (?:never|only|cannot|can['’]t(?! wait| believe)|budget|prefer|avoid|at (?:most|least)"
+    r"|do(?: not|n['’]t)(?! (?:know|worry|think))|no (?:more|later)"
+    r"|(?:have|has|there['’]s|there is|with) no)\b",
+    "不[可超想用含喜]|只[能要有用吃]|(?<![有久还])没有?[^关问事错办想什有]|预算|最[多少晚迟]|至少|以内",
+)
+_identifies = _cue(
+    r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d)|address )",
+    r"我(?:叫|姓|是|家|住|在\w{1,10}(?:工作|上班|上学)|今年|来自|的\w{1,6}是)|我\w{1,5}叫|地址|生日",
+)
 
 
 class Fact(NamedTuple):
@@ -100,13 +98,10 @@ def _weight(sentence: str, *, is_users: bool) -> float:
     if not is_users:
         return 0.7 * weight
     lower = f" {sentence.lower() if is_ascii else fold(sentence)}"
-    must, limit, identity = (
-        cue * bool((english if is_ascii else both).search(lower)) for cue, english, both in _WEIGHED
-    )
-    weight += max(must, limit) + max(identity, 3 * bool(_INTRODUCTION.search(sentence)))
-    weight += (
-        0.5 * (" i " in lower or " my " in lower or "我" in lower) + min(len(sentence.encode()), 60) / 120
-    )
+    weight += 4 if _commands(lower) else 3 if _limits(lower) else 0
+    weight += 3 if _identifies(lower) or _INTRODUCTION.search(sentence) else 0
+    is_personal = " i " in lower or " my " in lower or "我" in lower
+    weight += 0.5 * is_personal + min(len(sentence.encode()), 60) / 120
     return weight * (0.6 if sentence.endswith(("?", "？")) else 1)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ctxmode.chat.formats import WRITERS
 from ctxmode.chat.formats.breakpoints import breakpoints_in, place_breakpoints
 from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of
-from ctxmode.chat.formats.messages import Format, Json, Message, Part, marked
+from ctxmode.chat.formats.messages import Json, Message, Part, marked
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.quotes import Quotes
@@ -24,7 +24,7 @@ _PRIMING_TOKENS = 3  # a provider starts the reply itself
 class Order(NamedTuple):
     """What one build is asked for."""
 
-    format: Format
+    format: str
     system: list[Message]
     tools: Any
     tool_tokens: int
@@ -49,11 +49,7 @@ class Draft(NamedTuple):
 
 
 def fit(planner: Planner, history: History, order: Order) -> Draft:
-    known, budget, may_cut = (
-        order.calibration,
-        planner.options.max_context_len,
-        planner.options.mode != "full",
-    )
+    known, budget, may_cut = order.calibration, planner.options.max_context_len, planner.options.may_cut
     most = int((budget - order.reply_tokens) / known.margin) - _PRIMING_TOKENS
     limit, held_back, may_retell = min(most, (known.ceiling or budget) - _PRIMING_TOKENS), 0, False
     while True:
@@ -81,11 +77,12 @@ def fit(planner: Planner, history: History, order: Order) -> Draft:
 def _draft(
     planner: Planner, history: History, order: Order, limit: int, held_back: int, *, may_retell: bool
 ) -> Draft:
-    system, may_cut = order.system + history.messages[: history.lead], planner.options.mode != "full"
+    system, may_cut = order.system + history.messages[: history.lead], planner.options.may_cut
     pins = marked("pinned facts", "\n".join(history.pins))
     pinned = Text(pins, history.count(pins) if pins else 0)
     room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
-    share, room = (room - held_back * may_retell) // 4, room - held_back
+    question_share = (room - held_back if may_retell else room) // 4
+    room -= held_back
     # Knowledge and conversation each have half the room, and whatever the other does not need.
     spare = room - min(history.cost(history.floor, 0), room // 2) - 2 * MESSAGE_TOKENS
     data, unshown = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
@@ -98,10 +95,11 @@ def _draft(
 
     shown, left = layout.session(history, plan, order.format), room - plan.summary.tokens - plan.quotes.tokens
     if may_cut and tokens_of(shown.messages) > left:
-        shown = layout.sliced(history, plan, shown, left, share, may_retell=may_retell)
+        shown = layout.sliced(history, plan, shown, left, question_share, may_retell=may_retell)
     tail = _joined(data, plan.quotes)
     messages = layout.with_material(history, shown, _joined(pinned, plan.summary), tail)
-    messages, mark = layout.without_stale_thinking(messages, str(plan.start) * (plan.start > history.lead))
+    skipped = str(plan.start) if plan.start > history.lead else ""
+    messages, mark = layout.without_stale_thinking(messages, skipped)
 
     layers = {"tools": order.tool_tokens, "system": tokens_of(system), "pinned": pinned.tokens}
     layers |= {"summary": plan.summary.tokens, "session": 0}
@@ -109,7 +107,9 @@ def _draft(
     messages = system + messages
     tokens = order.tool_tokens + tokens_of(messages) + _opening_tokens(order.format, messages)
     layers["session"] = tokens - sum(layers.values())
-    gaps = _gaps(history, plan) + shown.cuts + [LeftOut("knowledge sliced to fit", unshown)] * bool(unshown)
+    gaps = (
+        _gaps(history, plan) + shown.cuts + ([LeftOut("knowledge sliced to fit", unshown)] if unshown else [])
+    )
     is_last_repeated = not tail.text or shown.asking != len(shown.messages) - 1
     return Draft(order, plan, room, messages, mark, layers, gaps, is_last_repeated)
 
@@ -122,16 +122,20 @@ def window_of(draft: Draft, last: Draft | None, planner: Planner, history: Histo
         place_breakpoints(request, order.format, marker, taken, is_last_repeated=draft.is_last_repeated)
     tokens, (cached, cause) = sum(layers.values()), _cached(draft, last)
     explanation = Explanation(
-        *(
-            options.mode,
-            options.max_context_len,
-            tokens,
-            order.calibration.margin,
-            layers,
-            order.reply_tokens,
-        ),
-        *(len(history.messages), plan.start, draft.gaps, list(plan.quotes.recalled)),
-        *(cached, cached / (tokens or 1), cause, order.calibration.model),
+        mode=options.mode,
+        budget=options.max_context_len,
+        tokens=tokens,
+        margin=order.calibration.margin,
+        layers=layers,
+        reply_tokens=order.reply_tokens,
+        messages=len(history.messages),
+        start=plan.start,
+        left_out=draft.gaps,
+        recalled=list(plan.quotes.recalled),
+        cached_tokens=cached,
+        cache_share=cached / (tokens or 1),
+        cache_break=cause,
+        model=order.calibration.model,
     )
     return Window(request, explanation, not (draft.gaps or layers["pinned"] or layers["knowledge"]))
 
@@ -159,7 +163,7 @@ def _cached(draft: Draft, last: Draft | None) -> tuple[int, str]:
     return order.tool_tokens + tokens_of(draft.messages[:same]), next(filter(causes.get, causes))
 
 
-def _opening_tokens(format: Format, messages: list[Message]) -> int:
+def _opening_tokens(format: str, messages: list[Message]) -> int:
     """Anthropic's writer opens with a user's message if we do not, and fills an empty one."""
     first = next((message.role for message in messages if message.role != "system"), "")
     return 2 * MESSAGE_TOKENS if format == "anthropic" and first != "user" else 0

@@ -78,9 +78,8 @@ class Explanation(Struct):
             where = "" if gap.first is None else f" of messages {gap.first}-{gap.last}"
             lines.append(f"left out: {gap.tokens} tokens{where} ({gap.reason})")
         lines += [f"recalled: message {one.message} ({one.reason})" for one in self.recalled]
-        lines.append(
-            f"cached: {self.cache_share:.0%}" + (f" ({self.cache_break})" if self.cache_break else "")
-        )
+        why = f" ({self.cache_break})" if self.cache_break else ""
+        lines.append(f"cached: {self.cache_share:.0%}{why}")
         if self.price is not None:
             lines.append(f"price: ${self.price:.6f} on {self.model}")
         return "\n".join(lines)

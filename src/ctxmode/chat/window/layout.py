@@ -7,7 +7,7 @@ from ctxmode.chat.formats.anthropic import NOTHING_SAID
 from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of, written
 from ctxmode.chat.formats.messages import Message, Part, as_text
 from ctxmode.chat.formats.pairing import paired, without_halves
-from ctxmode.chat.log.history import History, is_compaction
+from ctxmode.chat.log.history import History
 from ctxmode.chat.slices import retold, squeezed
 from ctxmode.chat.window.explanation import LeftOut
 from ctxmode.chat.window.planner import Plan
@@ -27,7 +27,7 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
     for at in reversed([at for at in history.standing if floor <= at < start][-20:]):
         message = history.messages[at]
         if message.role != "system" and message.parts[1:]:
-            message = message.with_parts(filter(is_compaction, message.parts))
+            message = message.with_parts(part for part in message.parts if part.type == "compaction")
         if (key := message.text or as_text(message.raw)) not in kept and message.tokens <= tokens:
             kept[key], tokens = message, tokens - message.tokens
     in_order = list(kept.values())[::-1]
@@ -54,7 +54,9 @@ def sliced(
 ) -> Session:
     """Cut to fit. `share` is what the question keeps, however little room there is for the rest."""
     uncut, at, count = shown.messages, shown.asking, history.count
-    question, later = history.question(len(history.messages)), sum(m.role == "user" for m in uncut[at or 0 :])
+    question = history.question(len(history.messages))
+    # Cutting makes new messages, so the question is found again by its place among the user's, from the end.
+    later = sum(message.role == "user" for message in uncut[at or 0 :])
     asked = [] if at is None else [part for part in uncut[at].parts if part.kind == "text"]
     cut = squeezed(uncut, room, question, count, asked, share)
     if tokens_of(cut) > room and may_retell and any(p.kind == "result" for m in uncut for p in m.parts):

@@ -4,14 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ctxmode.chat.formats.messages import FRAME_TOKENS
 from ctxmode.chat.log.history import History
 from ctxmode.errors import UnknownMode
 
-_STEP = 0.6  # an eviction goes down to this share of the watermark
+_LONGEST_SUMMARY = 1500
 
 
 class Policy(NamedTuple):
-    step: float = _STEP
+    step: float = 0.6
+    """An eviction goes down to this share of the watermark."""
     watermark: float = 1.0
     """The share of the room that recent turns may fill once the first has been evicted."""
     summary: float = 0.0
@@ -20,6 +22,29 @@ class Policy(NamedTuple):
     is_eager: bool = False
     """Whether every turn recalls all that matches, not only one that asks about the past."""
     marks_cache: bool = True
+
+    def summary_tokens(self, room: int) -> int:
+        wanted = max(int(room * self.summary), min(room // 3, 120))
+        return min(wanted, _LONGEST_SUMMARY) if self.summary and wanted > FRAME_TOKENS + 8 else 0
+
+    def shrink(self, history: History, start: int, shrunk: int, limit: float) -> int:
+        """Shrink tool results, oldest first and never the latest, to a step below the limit."""
+        last, target = history.last_step, limit * self.step
+        return first_where(
+            history.steps, min(shrunk, last), last, lambda at: history.cost(start, at) <= target
+        )
+
+    def evict(self, history: History, start: int, shrunk: int, room: int, watermark: float) -> int:
+        """Drop whole turns to a step below the watermark. The last two may fill the room, then lose steps."""
+
+        def fits(limit: float) -> Callable[[int], bool]:
+            return lambda at: history.cost(at, shrunk) <= limit
+
+        start, is_low = max(start, history.floor), fits(watermark * self.step)
+        previous = max(history.previous_turn, start)
+        if history.cost(previous, shrunk) <= room:
+            return start if is_low(start) else first_where(history.turns, start, previous, is_low)
+        return first_where(history.steps, previous, history.last_step, fits(room * self.step))
 
 
 MODES = {
@@ -42,30 +67,3 @@ def first_where(places: list[int], low: int, high: int, holds: Callable[[int], b
     end = bisect_right(places, high)
     at = bisect_left(places, True, min(bisect_left(places, low), end), end, key=holds)
     return places[at] if at < end else high
-
-
-def last_step(history: History) -> int:
-    return max(history.steps[-1] if history.steps else 0, history.floor)
-
-
-def previous_turn(history: History) -> int:
-    """Where the turn before the present one starts."""
-    return max(history.turns[-2] if len(history.turns) > 1 else 0, history.floor)
-
-
-def shrink(history: History, start: int, shrunk: int, target: float) -> int:
-    """Shrink tool results, oldest first and never the latest, until the window is down to the target."""
-    last = last_step(history)
-    return first_where(history.steps, min(shrunk, last), last, lambda at: history.cost(start, at) <= target)
-
-
-def evict(history: History, start: int, shrunk: int, room: int, target: float, step: float) -> int:
-    """Drop whole turns down to the target. The last two may fill the room, and then lose steps."""
-
-    def fits(limit: float) -> Callable[[int], bool]:
-        return lambda at: history.cost(at, shrunk) <= limit
-
-    previous = max(previous_turn(history), start)
-    if fits(room)(previous):
-        return start if fits(target)(start) else first_where(history.turns, start, previous, fits(target))
-    return first_where(history.steps, previous, last_step(history), fits(room * step))

@@ -14,12 +14,10 @@ from ctxmode.chat.recall.quotes import Mask, Quotes, need_of, quote
 from ctxmode.chat.recall.scoring import Found, Memory, find
 from ctxmode.chat.slices import Text, fitted
 from ctxmode.chat.summary.facts import ESSENTIAL, Facts, summary_text
-from ctxmode.chat.window import modes
+from ctxmode.chat.window.modes import MODES, first_where
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder
-
-_LONGEST_SUMMARY = 1500
 
 
 class Plan(NamedTuple):
@@ -37,15 +35,16 @@ class Planner:
     """Holds what was worked out for earlier builds. It is all derived, and a shallow copy is a branch's."""
 
     def __init__(self, options: Options, embedder: "Embedder | None") -> None:
-        self.policy, self.options, self._embedder = modes.MODES[options.mode], options, embedder
+        self.policy, self.options, self._embedder = MODES[options.mode], options, embedder
         self._memory, self._facts = Memory(), Facts()
         self._summary: tuple[object, Text] = None, Text()
         self._found: tuple[Message, Found] | None = None
         self._recalled: tuple[object, Plan] = None, Plan(0)
 
     def plan(self, history: History, room: int, may_recall: bool) -> Plan:
-        floor, first = history.floor, self._first_turn(history)
-        if self.options.mode == "full" or (first == floor and history.cost(floor, 0) <= room):
+        floor, turns = history.floor, self.options.max_turns
+        first = max(history.turns[-turns], floor) if turns and len(history.turns) > turns else floor
+        if not self.options.may_cut or (first == floor and history.cost(floor, 0) <= room):
             plan = Plan(floor)
         else:
             plan = self._settle(history, room, first)
@@ -56,36 +55,29 @@ class Planner:
         if history.cost(history.floor, 0) > room and history.turns:
             if self.policy.recalls and len(self._memory.messages) != history.turns[-1]:
                 self._memory = self._memory.of(history.messages[: history.turns[-1]], self._embedder)
-            if self.policy.summary and (start := self._evicted(history, 0, 0, room, room)) > history.floor:
+            if (
+                self.policy.summary
+                and (start := self.policy.evict(history, 0, 0, room, room)) > history.floor
+            ):
                 self._facts = self._facts.of(history, max(start, min(self._facts.end, history.turns[-1])))
 
     def summary_due(self, history: History, plan: Plan, room: int) -> tuple[int, int, int] | None:
         """Near the watermark: where a summary should end, the least it should take in, and its size."""
-        if not (tokens := self._summary_tokens(room)):
+        if not (tokens := self.policy.summary_tokens(room)):
             return None
         start = max((plan.moved or self._rest(history)).start, history.floor)
         watermark = (room - tokens) * self.policy.watermark
         if history.cost(start, plan.shrunk) > 0.8 * (watermark if start > history.floor else room):
-            start = self._evicted(history, start, plan.shrunk, room - tokens, watermark * 0.8)
+            start = self.policy.evict(history, start, plan.shrunk, room - tokens, watermark * 0.8)
         return start, max(int(watermark) // 6, 1), int(tokens * 0.6)
 
-    def _first_turn(self, history: History) -> int:
-        turns = self.options.max_turns
-        return max(history.turns[-turns] if turns and len(history.turns) > turns else 0, history.floor)
-
     def _rest(self, history: History) -> Moved:
+        """Where the window last came to rest, under these settings."""
         moves = history.moves
         return moves[-1] if moves and moves[-1].settings == self.options.window else Moved(0)
 
-    def _summary_tokens(self, room: int) -> int:
-        wanted = max(int(room * self.policy.summary), min(room // 3, 120) if self.policy.summary else 0)
-        return min(wanted, _LONGEST_SUMMARY) if wanted > FRAME_TOKENS + 8 else 0
-
-    def _evicted(self, history: History, start: int, shrunk: int, room: int, watermark: float) -> int:
-        step = self.policy.step
-        return modes.evict(history, max(start, history.floor), shrunk, room, watermark * step, step)
-
     def _settle(self, history: History, room: int, first: int) -> Plan:
+        """Stay at rest if that fits; else shrink, and then evict. `first` is what `max_turns` allows."""
         rest, floor, step = self._rest(history), history.floor, self.policy.step
         start, shrunk, tokens = max(rest.start, floor), rest.shrunk, rest.summary_tokens
         reason = "over the budget" if start > first or first == floor else "beyond max_turns"
@@ -93,16 +85,16 @@ class Planner:
             kept = max(round((self.options.max_turns or 1) * step), 1)
             start = history.turns[-kept] if self.options.mode == "cache" else first
         if self.policy.summary and history.summary:
-            start = max(start, min(history.summary.length, modes.previous_turn(history)))
+            start = max(start, min(history.summary.length, history.previous_turn))
         if start > floor and not 0 < tokens <= room // 2:
-            tokens = self._summary_tokens(room)
+            tokens = self.policy.summary_tokens(room)
         limit = self._limit(history, start, shrunk, room - tokens) if start > floor else room
         if history.cost(start, shrunk) > limit:
-            shrunk = modes.shrink(history, start, shrunk, limit * step)
+            shrunk = self.policy.shrink(history, start, shrunk, limit)
         if history.cost(start, shrunk) > limit:
-            tokens, reason = self._summary_tokens(room), "over the budget"
+            tokens, reason = self.policy.summary_tokens(room), "over the budget"
             left = room - tokens
-            start = self._evicted(history, start, shrunk, left, left * self.policy.watermark)
+            start = self.policy.evict(history, start, shrunk, left, left * self.policy.watermark)
         moved = Moved(len(history.messages), start, shrunk, tokens, self.options.window)
         has_moved = step < 1 and (start, shrunk, tokens) != (rest.start, rest.shrunk, rest.summary_tokens)
         # The present turn comes before the summary, unless it must be sliced anyway.
@@ -112,7 +104,7 @@ class Planner:
 
     def _limit(self, history: History, start: int, shrunk: int, room: int) -> float:
         """The watermark, which the last two turns may pass."""
-        needed = history.cost(max(start, modes.previous_turn(history)), shrunk)
+        needed = history.cost(max(start, history.previous_turn), shrunk)
         return min(room, max(room * self.policy.watermark, needed))
 
     def _summarised(self, history: History, end: int, tokens: int, least: float = 0.0) -> Text:
@@ -150,9 +142,8 @@ class Planner:
             lean = self._make_way(history, plan, room, need.tokens)
             quotes = quote(history, found, hidden(lean.start), need, min(most, spare(lean)))
             chosen = lean._replace(quotes=quotes) if quotes.tokens > spare(plan) else None
-        chosen = chosen or plan._replace(
-            quotes=quote(history, found, is_hidden, need, min(most, spare(plan)))
-        )
+        if not chosen:
+            chosen = plan._replace(quotes=quote(history, found, is_hidden, need, min(most, spare(plan))))
         self._recalled = key, chosen
         return chosen
 
@@ -160,17 +151,12 @@ class Planner:
         """For this question only, keep the last turns and what a summary must not lose."""
         summary = plan.summary
         if not history.summary and room - tokens < 2 * summary.tokens:
-            summary = self._summarised(
-                history, plan.start, min(summary.tokens, max(room // 16, 70)), ESSENTIAL
-            )
-        previous = max(modes.previous_turn(history), plan.start)
-        latest = (
-            previous if history.cost(previous, plan.shrunk) <= room // 2 else max(history.turns[-1], previous)
-        )
-        left = room - tokens - summary.tokens
-        start = modes.first_where(
-            history.turns, plan.start, latest, lambda at: history.cost(at, plan.shrunk) <= left
-        )
+            smaller = min(summary.tokens, max(room // 16, 70))
+            summary = self._summarised(history, plan.start, smaller, ESSENTIAL)
+        cost, left = partial(history.cost, shrunk=plan.shrunk), room - tokens - summary.tokens
+        previous = max(history.previous_turn, plan.start)
+        latest = previous if cost(previous) <= room // 2 else max(history.turns[-1], previous)
+        start = first_where(history.turns, plan.start, latest, lambda at: cost(at) <= left)
         return plan._replace(start=start, summary=summary, reason="over the budget, or made way for recall")
 
     def _find(self, history: History, opener: int) -> Found:

@@ -1,6 +1,7 @@
 """The OpenAI Agents SDK: a session that keeps every item, and gives the model a window."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any, cast
 
 from agents import RunConfig, SessionABC, TResponseInputItem
@@ -72,7 +73,7 @@ class ContextSession(SessionABC):
             saved = [message.raw for message in self.chat.state.current().messages[self._run_start :]]
         unsaved = self._new[len(saved) :]
         if list(map(_gist, given)) != list(map(_gist, self._shown + saved + unsaved)):
-            apart = ContextManager(**self.chat.options._replace(summarizer=False)._asdict())
+            apart = ContextManager(**vars(replace(self.chat.options, summarizer=False)))
             apart.add_messages(given, "responses")
             return apart
         self.chat.add_messages(unsaved, "responses")
@@ -82,8 +83,5 @@ class ContextSession(SessionABC):
 
 def _gist(item: Json) -> list[str]:
     """The SDK adds and drops ids and empty fields as it goes."""
-    return sorted(
-        value
-        for key, value in leaves(item)
-        if key in ("role", "content", "text", "call_id", "output") and value
-    )
+    said = ("role", "content", "text", "call_id", "output")
+    return sorted(value for key, value in leaves(item) if key in said and value)

@@ -1,19 +1,14 @@
 """Where each of the three APIs keeps its history, prompt and limits, and how it words an error."""
 
-import json
-import zlib
 from typing import Any, NamedTuple
 
-import msgspec
-import zstandard
+from starlette.responses import JSONResponse
 
 from ctxmode.chat import ContextManager, Window
 from ctxmode.chat.formats.breakpoints import KEYS, breakpoints_in, without_breakpoints
 from ctxmode.chat.formats.messages import Json
-from ctxmode.errors import BadInput, TooLarge
-from ctxmode.text.decoding import decode, valid
+from ctxmode.interfaces.proxy.bodies import decompressed, parsed
 
-MAX_BODY = 64 << 20
 _FORMATS = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _ALSO_SENT = ("instructions", "functions", "response_format", "text", "output_config")
@@ -53,8 +48,8 @@ class Call(NamedTuple):
 
 def read_call(format: str, body: bytes, encoding: str) -> Call | None:
     """None for a request that is not ours to shorten; the provider can judge it."""
-    body = _decompressed(body, encoding)
-    if not isinstance(values := _parsed(body), dict) or any(map(values.get, _NOT_OURS)):
+    body = decompressed(body, encoding)
+    if not isinstance(values := parsed(body), dict) or any(map(values.get, _NOT_OURS)):
         return None
     history = values.get("input" if format == "responses" else "messages")
     if format == "responses" and isinstance(history, str):
@@ -76,34 +71,6 @@ def read_call(format: str, body: bytes, encoding: str) -> Call | None:
     return Call(format, len(body), values, system, history, markers[-1] if markers else None)
 
 
-def _decompressed(body: bytes, encoding: str) -> bytes:
-    try:
-        if encoding in ("gzip", "x-gzip", "deflate"):
-            body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BODY + 1)
-        elif encoding == "zstd":
-            reader = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
-            body = reader.read(MAX_BODY + 1)
-        elif encoding not in ("", "identity"):
-            raise BadInput(f"a body in {encoding!r:.40} cannot be read. Send it plain, or as gzip or zstd.")
-    except (zlib.error, zstandard.ZstdError) as error:
-        raise BadInput(f"the body is not valid {encoding} ({error}).") from None
-    if len(body) > MAX_BODY:
-        raise TooLarge(f"a request's limit is {MAX_BODY >> 20} MB, once decompressed.")
-    return body
-
-
-def _parsed(body: bytes) -> Any:
-    try:
-        return msgspec.json.decode(body)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        pass
-    try:
-        # Providers take more than strict JSON: a byte order mark, another encoding, NaN, half an emoji.
-        return json.loads(valid(json.dumps(json.loads(decode(body)[0], strict=False), ensure_ascii=False)))
-    except (ValueError, RecursionError):
-        return None
-
-
 def _plain(message: Json) -> Json:
     """Clients turn a message's text into a block only while it carries their breakpoint."""
     message = without_breakpoints(message)
@@ -114,9 +81,9 @@ def _plain(message: Json) -> Json:
     return message
 
 
-def error_body(format: str | None, status: int, message: str, code: str) -> bytes:
+def error_reply(format: str | None, status: int, message: str, code: str) -> JSONResponse:
     kind = "invalid_request_error" if status < 500 else "api_error"
     error = {"type": kind, "message": f"ctxmode proxy: {message}"}
     if format == "anthropic":
-        return msgspec.json.encode({"type": "error", "error": error})
-    return msgspec.json.encode({"error": error | {"param": None, "code": code}})
+        return JSONResponse({"type": "error", "error": error}, status)
+    return JSONResponse({"error": error | {"param": None, "code": code}}, status)

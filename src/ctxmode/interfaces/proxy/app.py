@@ -2,7 +2,7 @@
 
 import asyncio
 import ipaddress
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -15,11 +15,11 @@ from starlette.types import Receive, Scope, Send
 
 from ctxmode.chat.follower import Follower
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
-from ctxmode.interfaces.proxy import apis
-from ctxmode.interfaces.proxy.apis import MAX_BODY
-from ctxmode.interfaces.proxy.fitting import Fitted, Fitter
+from ctxmode.interfaces.proxy.apis import error_reply, format_of
+from ctxmode.interfaces.proxy.bodies import MAX_BODY
+from ctxmode.interfaces.proxy.fitting import Fitter
 from ctxmode.interfaces.proxy.replies import ReplyReader
-from ctxmode.interfaces.proxy.upstream import Upstream, passed
+from ctxmode.interfaces.proxy.upstream import Headers, Upstream, passed
 
 _OVERFLOW_STATUSES = (400, 413, 422, 500)
 _SWEEP_SECONDS = 600
@@ -33,15 +33,15 @@ class Proxy:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
-        request, format = Request(scope, receive), apis.format_of(scope["path"])
+        request, format = Request(scope, receive), format_of(scope["path"])
         try:
             own = await self._serve(request, format, send)
         except CtxmodeError as error:
             code = "context_length_exceeded" if isinstance(error, TooLarge) else "ctxmode_error"
-            own = _error(format, 400 if isinstance(error, BadInput) else 503, str(error), code)
+            own = error_reply(format, 400 if isinstance(error, BadInput) else 503, str(error), code)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             problem = f"no reply from {self._upstream.name} ({type(error).__name__}). Check --upstream."
-            own = _error(format, 502, problem, "upstream_unreachable")
+            own = error_reply(format, 502, problem, "upstream_unreachable")
         except ClientDisconnect:
             return
         if own:
@@ -65,7 +65,7 @@ class Proxy:
         """Relay the provider's reply, or return one of our own."""
         if self._is_local and not _is_local(request.url.hostname or ""):
             # A web page can point its own name at this machine.
-            return _error(format, 403, "call it as localhost or by its address.", "forbidden_host")
+            return error_reply(format, 403, "call it as localhost or by its address.", "forbidden_host")
         if request.scope["path"].removeprefix("/v1") == "/ctxmode/usage":
             return Response(await run_sync(self._fitter.usage, request), media_type="application/json")
         if not (format and request.method == "POST"):
@@ -77,7 +77,9 @@ class Proxy:
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_BODY:
-                return _error(format, 413, f"a request's limit is {MAX_BODY >> 20} MB.", "request_too_large")
+                return error_reply(
+                    format, 413, f"a request's limit is {MAX_BODY >> 20} MB.", "request_too_large"
+                )
         await _while_connected(request, self._converse(request, format, bytes(body), send))
         return None
 
@@ -90,30 +92,34 @@ class Proxy:
             error = (await reply.aread()).decode("utf-8", "replace")
             if smaller := await run_sync(self._fitter.refit, request, fitted, error):
                 fitted, reply = smaller, await self._upstream.send(request, body, smaller.body)
-        await _relay(reply, send, fitted)
+        # This reply is read on its way, and so decoded should it be compressed.
+        reader = ReplyReader(is_stream="event-stream" in reply.headers.get("content-type", ""))
+        stale = (b"content-encoding", b"content-length") if "content-encoding" in reply.headers else ()
+        headers = passed(reply.headers.raw, *stale) + fitted.headers()
+        try:
+            await _relay(reply, send, headers, reader.reading(reply.aiter_bytes()))
+        finally:
+            with anyio.CancelScope(shield=True):  # clients hang up as soon as they have read the last event
+                await run_sync(fitted.record, reader)
 
 
-async def _relay(reply: httpx2.Response, send: Send, fitted: Fitted | None = None) -> None:
-    """The reply to a request that we fitted is read on its way, and so decoded should it be compressed."""
-    decoded = (
-        (b"content-encoding", b"content-length") if fitted and "content-encoding" in reply.headers else ()
-    )
-    headers = passed(reply.headers.raw, *decoded) + (fitted.headers() if fitted else [])
-    reader = ReplyReader(is_stream="event-stream" in reply.headers.get("content-type", ""))
+async def _relay(
+    reply: httpx2.Response,
+    send: Send,
+    headers: Headers | None = None,
+    body: AsyncIterator[bytes] | None = None,
+) -> None:
+    headers = headers or passed(reply.headers.raw)
     try:
         await send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
-        async for chunk in reply.aiter_bytes() if fitted else reply.aiter_raw():
-            if fitted:
-                reader.feed(chunk)
+        async for chunk in body or reply.aiter_raw():
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body"})
     except httpx2.HTTPError:
         pass  # left unfinished, so that the app sees the break as it would have without us
     finally:
-        with anyio.CancelScope(shield=True):  # clients hang up as soon as they have read the last event
+        with anyio.CancelScope(shield=True):
             await reply.aclose()
-            if fitted:
-                await run_sync(fitted.record, reader)
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, None]) -> None:
@@ -136,7 +142,3 @@ def _is_local(host: str) -> bool:
     with suppress(ValueError):
         return bool(ipaddress.ip_address(host))
     return host == "localhost" or host.endswith((".localhost", ".internal"))
-
-
-def _error(format: str | None, status: int, message: str, code: str) -> Response:
-    return Response(apis.error_body(format, status, message, code), status, media_type="application/json")

@@ -11,7 +11,8 @@ from starlette.requests import Request
 
 from ctxmode.chat import ContextManager, Usage, Window
 from ctxmode.chat.follower import Follower
-from ctxmode.chat.formats.messages import as_text
+from ctxmode.chat.formats.costs import part_tokens
+from ctxmode.chat.formats.messages import Part
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.margins import first_guess, read_usage
@@ -21,7 +22,7 @@ from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 from ctxmode.interfaces.proxy.apis import Call, read_call
 from ctxmode.interfaces.proxy.replies import ReplyReader
 from ctxmode.interfaces.proxy.upstream import Headers
-from ctxmode.text.tokens import count_tokens, count_within
+from ctxmode.text.tokens import count_tokens
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 
@@ -46,13 +47,16 @@ class Fitted(NamedTuple):
         }
         return [(f"x-ctxmode-{name}".encode(), str(value).encode()) for name, value in own.items()]
 
+    def record_overflow(self, error: str) -> bool:
+        """Whether the error says that this request was too long, and its mode may cut the next."""
+        return self.window.explanation.mode != "full" and self.chat.record_overflow(error, self.window)
+
     def record(self, reply: ReplyReader) -> None:
         reply.close()
         try:
             if read_usage(reply.usage).input:
                 self.chat.record_usage(reply.usage, self.window)
-            if self.window.explanation.mode != "full":
-                self.chat.record_overflow(reply.error, self.window)
+            self.record_overflow(reply.error)
         except CtxmodeError as error:
             logging.getLogger("ctxmode").warning("ctxmode: a reply's usage was not recorded: %s", error)
 
@@ -62,7 +66,7 @@ def _build(call: Call, chat: ContextManager) -> Window:
     try:
         return call.build(chat)
     except TooLarge:
-        if chat.mode == "full" or not chat.state.change(lambda now: _narrowed(now, call.format)):
+        if not chat.options.may_cut or not chat.state.change(lambda now: _narrowed(now, call.format)):
             raise
         return call.build(chat)
 
@@ -84,11 +88,9 @@ class Fitter:
         return self._fit(request, call) if call else None
 
     def refit(self, request: Request, fitted: Fitted, error: str) -> Fitted | None:
-        """A smaller request, if the error says that this one was too long and the mode may cut it."""
-        if fitted.window.explanation.mode == "full" or not fitted.chat.record_overflow(error, fitted.window):
-            return None
+        """A smaller request, if the error calls for one and one can be made."""
         try:
-            again = self._fit(request, fitted.call)
+            again = self._fit(request, fitted.call) if fitted.record_overflow(error) else None
         except TooLarge:
             return None
         return again if again and again.window.tokens < fitted.window.tokens else None
@@ -111,7 +113,8 @@ class Fitter:
         except TooLarge:
             raise
         except BadInput as error:
-            if count_within(as_text(call.values), self._follower.options.max_context_len) is not None:
+            tokens = part_tokens(Part("other", raw=call.values), count_tokens)
+            if tokens <= self._follower.options.max_context_len:
                 return None  # a message that we cannot read is the provider's to judge
             raise TooLarge(f"the request is over the budget, and cannot be shortened. {error}") from None
 

@@ -1,5 +1,7 @@
 """Picks the provider's usage, or its error, out of a reply as it goes by, streamed or not."""
 
+from collections.abc import AsyncIterator
+
 import msgspec
 
 from ctxmode.chat.formats.messages import Json, as_text
@@ -14,7 +16,12 @@ class ReplyReader:
         self.error = ""
         """What a stream failed with, after its status had said that all was well."""
 
-    def feed(self, chunk: bytes) -> None:
+    async def reading(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in chunks:
+            self._feed(chunk)
+            yield chunk
+
+    def _feed(self, chunk: bytes) -> None:
         if len(self._pending) < _LONGEST:
             self._pending += chunk
         if self._is_stream and b"\n" in chunk:

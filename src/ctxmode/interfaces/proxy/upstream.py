@@ -14,7 +14,12 @@ _HOP = b"connection keep-alive proxy-authenticate proxy-authorization te trailer
 _NOT_FORWARDED = frozenset([*_HOP.split(), b"host", b"expect"])
 _DIGESTS = b"content-md5", b"content-digest"
 _VERSION = re.compile(r"/v\d[^/]*(?:/|$)")
-_API_ROOTS = frozenset("chat responses messages models embeddings completions files images audio".split())  # noqa: SIM905
+# What OpenAI's SDK asks for under its base URL. Other paths, such as /health, are the server's own.
+_API_PATH = re.compile(
+    r"/(?:agents|assistants|audio|batches|chat|chatkit|completions|containers|conversations|embeddings|evals"
+    r"|files|fine_tuning|images|messages|models|moderations|organization|projects|realtime|responses|skills"
+    r"|threads|uploads|vector_stores|videos)(?:/|$)"
+)
 
 
 def passed(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Headers:
@@ -34,10 +39,8 @@ class Upstream:
             raise BadInput("The upstream must start with http:// or https://, as https://api.openai.com/v1.")
         self.name = self._url.netloc.decode()
         base = self._url.raw_path.partition(b"?")[0].decode().rstrip("/")
-        self._root, self._versioned = (
-            base.removesuffix("/v1"),
-            base if _VERSION.search(base) else f"{base}/v1",
-        )
+        self._root = base.removesuffix("/v1")
+        self._versioned = base if _VERSION.search(base) else f"{base}/v1"
         self.client = httpx2.AsyncClient(
             timeout=httpx2.Timeout(None, connect=30),  # the app's own timeout ends a slow reply
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
@@ -47,7 +50,7 @@ class Upstream:
     def _path(self, path: str) -> str:
         if path.startswith("/v1/"):
             return self._versioned + path.removeprefix("/v1")
-        return (self._versioned if path.split("/")[1] in _API_ROOTS else self._root) + path
+        return (self._versioned if _API_PATH.match(path) else self._root) + path
 
     async def send(
         self, request: Request, body: bytes | AsyncIterator[bytes], shorter: bytes | None = None
@@ -58,10 +61,8 @@ class Upstream:
         url = self._url.copy_with(raw_path=path.encode("latin-1") + (b"?" + query if query else b""))
         headers = passed(request.headers.raw)
         if isinstance(body, bytes) and body:
-            headers = [
-                *passed(headers, b"content-length", b"accept-encoding"),
-                (b"accept-encoding", b"identity"),
-            ]
+            headers = passed(headers, b"content-length", b"accept-encoding")
+            headers.append((b"accept-encoding", b"identity"))
         if shorter:
             body, headers = shorter, passed(headers, b"content-encoding", b"content-type", *_DIGESTS)
             headers.append((b"content-type", b"application/json"))
