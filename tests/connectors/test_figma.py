@@ -139,8 +139,12 @@ def test_a_file_too_large_to_send_is_read_by_node(server, workspace):
     ]
     with pytest.raises(NotFound, match="No node 9:9"):
         workspace.slice("figma:KEY1", node="9-9")
+    assert "#2:4" in workspace.slice("figma:KEY1", node="2:4").text
+    assert [path for path, _ in server.reads()].count("") == 1
     with pytest.raises(Unavailable, match=r"400 No .* give a node's id"):
         workspace.slice("figma:KEY1", node="Checkout")
+    server.versions["2"], server.failing = shop("2", 6), {}
+    assert workspace.slice(LINK).data["path"] == ["Shop", "Checkout", "Submit button"]
 
 
 def test_a_429_is_explained_with_the_stored_copy(server, workspace):

@@ -13,7 +13,7 @@ from ctxmode.connectors.context import Context, check_size
 from ctxmode.connectors.figma_links import asked_in, key_in, node_in
 from ctxmode.errors import BadInput, Denied, NotFound, TooLarge, Unavailable
 from ctxmode.settings.files import Section
-from ctxmode.store.sources import Version
+from ctxmode.store.sources import Sources, Version
 from ctxmode.types import About, Capture
 
 Json = dict[str, Any]
@@ -95,19 +95,31 @@ def fetch(ref: str, context: Context) -> Capture | str:
         raise BadInput(f"{ref[:100]} names no Figma file. Give its URL, or figma:KEY.")
     asked, pinned = str(context.params.get("node", "")).removeprefix("#"), asked_in(ref, "version-id")
     node = node_in(asked) or asked.replace("-", ":") or node_in(ref)
-    origins = [f"figma:{key}", f"figma:{key}?node-id={node}"]
-    origins += [f"{origin}@{pinned}" for origin in origins] if pinned else []
-    stored = [version for origin in origins for version in context.store.sources.versions(origin)]
+    sources, at = context.store.sources, f"@{pinned}" if pinned else ""
+    whole, part = f"figma:{key}", f"figma:{key}?node-id={node}"
+    stored = [one for origin in {whole, part, whole + at, part + at} for one in sources.versions(origin)]
     stored.sort(key=lambda version: -version.captured)
     with _client(context) as client:
-        if pinned and (handle := _holding(stored, pinned)):
-            return handle
         file = _File(client, key)
         try:
-            return _current(file, origins[-2:], stored, node, pinned)
+            meta = {} if pinned else file.optional("/meta", "file", _Failed) or {}
+            stamp = pinned or str(meta.get("version") or meta.get("last_touched_at") or "")
+            if handle := _current(stored, stamp):
+                return handle
+            # Variables come first: if they fail for now, no scarce read is spent on a copy that lacks them.
+            variables = None if pinned else file.optional("/variables/local", "meta")
+            reply = _read(file, node, pinned, _was_too_large(sources, key, stamp))
         except Unavailable as error:
             last = f" The last stored copy is {stored[0].handle}." if stored else ""
             raise Unavailable(f"{error}{last}") from None
+        version, origin = str(_field(reply, "version") or ""), (part if "nodes" in reply else whole) + at
+        reply["edit"] = _edit(file, version, meta)
+    reply |= {"meta": variables} if variables else {}
+    name = str(_field(reply, "name") or origin)
+    about = About(name, origin, "docs", fields={"version": version, "stamp": stamp})
+    # A design is recognised by its start. The thumbnail's address is a signed grant, new at every read.
+    first = {name: reply[name] for name in ("name", "lastModified", "document", "nodes") if name in reply}
+    return Capture(msgspec.json.encode(first | reply | {"thumbnailUrl": ""}), about)
 
 
 def _client(context: Context) -> httpx2.Client:
@@ -127,36 +139,35 @@ def _client(context: Context) -> httpx2.Client:
         raise BadInput(f"`base_url` under [figma] is wrong: {error}") from None
 
 
-def _holding(stored: list[Version], stamp: str) -> str:
-    return next((one.handle for one in stored if stamp and stamp in one.about.fields.values()), "")
+def _current(stored: list[Version], stamp: str) -> str | None:
+    if stamp:
+        return next((one.handle for one in stored if stamp in one.about.fields.values()), None)
+    return stored[0].handle if stored and time.time() - stored[0].captured < _TRUSTED_SECONDS else None
 
 
-def _current(file: _File, origins: list[str], stored: list[Version], node: str, pinned: str) -> Capture | str:
-    meta = {} if pinned else file.optional("/meta", "file", _Failed) or {}
-    stamp = str(meta.get("version") or meta.get("last_touched_at") or "")
-    if handle := _holding(stored, stamp):
-        return handle
-    if stored and not (pinned or stamp) and time.time() - stored[0].captured < _TRUSTED_SECONDS:
-        return stored[0].handle
-    # Variables come first: if they fail for now, no scarce read is spent on a copy that lacks them.
-    variables = None if pinned else file.optional("/variables/local", "meta")
-    try:
-        origin, reply = origins[0], file.get("", version=pinned, **_IN_FULL)
-    except (_Failed, TooLarge) as error:
-        if not re.fullmatch(r"I?\d+:\d+[\d:;I]*", node):
-            raise Unavailable(f"{error} If the file is too large, give a node's id or link.") from None
-        origin, reply = origins[1], _nodes(file, node, pinned)
+def _was_too_large(sources: Sources, key: str, stamp: str) -> bool:
+    """Whether another node of this version had to be read by itself."""
+    handles = sources.handles(f"figma:{key}?", prefix=True) if stamp else []
+    parts = (part for handle in handles for part in sources.get([handle]).values())
+    return any(stamp in part.about.fields.values() for part in parts)
+
+
+def _read(file: _File, node: str, pinned: str, is_too_large: bool) -> Json:
+    is_id = re.fullmatch(r"I?\d+:\d[\d:;I]*", node)
+    if not (is_id and is_too_large):
+        try:
+            return file.get("", version=pinned, **_IN_FULL)
+        except (_Failed, TooLarge) as error:
+            if not is_id:
+                raise Unavailable(f"{error} If the file is too large, give a node's id or link.") from None
+    return _nodes(file, node, pinned)
+
+
+def _edit(file: _File, version: str, meta: Json) -> Json:
     saved = file.optional("/versions", "versions", Unavailable) or []
-    version = str(_field(reply, "version") or "")
     entry: Json = next((one for one in saved if one.get("id") == version), {})
     editor = entry.get("user") or meta.get("last_touched_by") or {}
-    reply["edit"] = {"by": editor.get("handle", ""), "description": entry.get("label") or ""}
-    reply |= {"meta": variables} if variables else {}
-    name = str(_field(reply, "name") or origin)
-    about = About(name, origin, "docs", fields={"version": version, "stamp": stamp})
-    # The thumbnail's address is a signed grant, and differs at every read.
-    first = {name: reply[name] for name in ("name", "lastModified", "document", "nodes") if name in reply}
-    return Capture(msgspec.json.encode(first | reply | {"thumbnailUrl": ""}), about)
+    return {"by": editor.get("handle", ""), "description": entry.get("label") or ""}
 
 
 def _nodes(file: _File, node: str, pinned: str) -> Json:

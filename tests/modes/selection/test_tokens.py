@@ -34,6 +34,14 @@ def values(**named):
         (values(a={"fontSize": "{gone}"}), "a → gone (dangling)"),
         (values(a="roundTo({b} * 1.25^2)", b="16px"), "a → roundTo({b} * 1.25^2) → 25px"),
         (values(a="rgba({b}, 0.5)", b="#000"), "a → rgba({b}, 0.5) → #00000080"),
+        (values(a="{b} / 2", b="1.5rem"), "a → {b} / 2 → 0.75rem"),
+        (values(a="48 / 16 * 1rem + 1rem"), "a → 4rem"),
+        (values(a="4px + 2"), "a → 6px"),
+        (values(a="2em + 20"), "a → 2em + 20"),
+        (values(a="1000 / 20em"), "a → 1000 / 20em"),
+        (values(a="1234567 * 1"), "a → 1234567"),
+        ({"a": {"value": "{b}"}, "b": {"value": {"r": 255, "g": 100, "b": 1}}}, "a → b → #ff6401"),
+        ({"a": {"value": "{b.value}"}, "b": {"value": {"value": 1}}}, "a → b.value → 1"),
         (values(a="9^9^9^9"), "a → 9^9^9^9"),
         (values(a="{b}") | {"b": {"$root": {"$value": 1}, "c": {"$value": 2}}}, "a → b → 1"),
         ({"a": {"value": "{b.value}", "type": "color"}, "b": {"value": "red"}}, "a → b → red"),
@@ -91,6 +99,16 @@ def test_tokens_studio_sets_and_themes(workspace):
     assert follow(workspace, tokens, "faint", theme="dark").startswith("faint → ink → white → #ffffff80")
     with pytest.raises(NotFound, match=r"no mode sepia.*Light, Dark"):
         follow(workspace, tokens, "ink", theme="sepia")
+
+
+def test_a_theme_s_source_does_not_undo_another_group_s_choice(workspace):
+    themes = [
+        {"name": "Light", "group": "mode", "selectedTokenSets": {"light": "enabled"}},
+        {"name": "Dark", "group": "mode", "selectedTokenSets": {"dark": "enabled"}},
+        {"name": "Acme", "group": "brand", "selectedTokenSets": {"light": "source", "acme": "enabled"}},
+    ]
+    sets = {"light": values(ink="#000"), "dark": values(ink="#fff"), "acme": values(a="{ink}")}
+    assert follow(workspace, sets | {"$themes": themes}, "a", theme="acme,dark").startswith("a → ink → #fff")
 
 
 def test_a_resolver_loads_its_files_through_the_access_check(workspace, project):

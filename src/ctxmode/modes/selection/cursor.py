@@ -1,6 +1,7 @@
 """Source code at an editor's cursor: the enclosing function, and the definitions that it uses."""
 
 import re
+from itertools import groupby
 
 import msgspec
 
@@ -9,7 +10,7 @@ from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.imports import imported_definitions
 from ctxmode.modes.selection.shapes import Definition, Selected, SelectionParams
-from ctxmode.modes.selection.uses import Code, code_of
+from ctxmode.modes.selection.uses import Code
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header, pack
 from ctxmode.readers.symbols import Symbol
@@ -22,7 +23,7 @@ _NEAR = 15  # lines of a long function that come before the signatures it uses
 
 
 def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
-    code = source.derive(code_of)
+    code = source.derive(Code)
     line, symbol = _cursor(source, code, str(request.params.node).strip())
     around = max(line - _AROUND, 1), min(line + _AROUND, len(source.lines))
     first, last = (symbol.first, symbol.last) if symbol else around
@@ -84,15 +85,13 @@ def _cursor(source: Source, code: Code, node: str) -> tuple[int, Symbol | None]:
 
 def _units(lines: list[str], ranges: list[tuple[int, int]]) -> list[Unit]:
     """In the source's order and without overlap. A unit's weight is its place among the ranges."""
-    taken: set[int] = set()
-    units: list[Unit] = []
+    places: dict[int, int] = {}
     for place, (first, last) in enumerate(ranges):
-        for at in (at for at in range(first, min(last, len(lines)) + 1) if at not in taken):
-            if units and (units[-1].weight, units[-1].last) == (place, at - 1):
-                units[-1].last = at
-            else:
-                units.append(Unit("", at, at, weight=place))
-            taken.add(at)
-    for unit in units:
-        unit.text = "\n".join(lines[unit.first - 1 : unit.last])
-    return sorted(units, key=lambda unit: unit.first)
+        for at in range(first, min(last, len(lines)) + 1):
+            places.setdefault(at, place)
+    units = []
+    for place, run in groupby(range(1, len(lines) + 1), lambda at: places.get(at, -1)):
+        if place >= 0:
+            own = list(run)
+            units.append(Unit("\n".join(lines[at - 1] for at in own), own[0], own[-1], weight=place))
+    return units

@@ -7,10 +7,11 @@ from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history
-from ctxmode.modes.selection.finding import design_of, find, units_of
+from ctxmode.modes.selection.design_system import DesignSystem
+from ctxmode.modes.selection.finding import find, units_of
 from ctxmode.modes.selection.refining import Wanted, refined
 from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
-from ctxmode.modes.selection.tokens import DesignSystem
+from ctxmode.modes.selection.stored import design_of, earlier_versions
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first
@@ -28,13 +29,14 @@ _MOST_EARLIER_BYTES = 64 << 20
 
 def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
     design, wanted = source.derive(design_of), Wanted(request.params.properties)
-    selected = Selected(design.tool)
+    system = DesignSystem(request, source, design.tokens)
+    selected = Selected(design.tool, design_system_version=system.version)
     node = str(request.params.node) or node_in(request.ref)
     if not node and request.question:
         node = _best(source, request.question, ranking, selected.notes)
-    if not node and design.roots and design.roots[0].type not in ("document", "page"):
-        node = design.roots[0].id
-    system = DesignSystem(request, source, design.tokens)
+    root = next(iter(design.layers.values()), None)
+    if not node and root and root.type not in ("document", "page"):
+        node = root.id
     with well_formed(source.name, f"a {design.tool.title()} design"):
         element = find(source, node) if node else _overview(design, source.name)
         if node:
@@ -42,7 +44,6 @@ def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Sli
         if node and "history" in wanted:
             selected.history = history.latest(request, element, _versions(source, request, element), wanted)
         selected.element = refined(element, wanted, system, selected.notes)
-        selected.design_system_version = system.version
         return write(source, selected, request, ranking, design.short)
 
 
@@ -66,13 +67,12 @@ def _best(source: Source, question: str, ranking: Bm25, notes: list[str]) -> str
 
 def _overview(design: Design, name: str) -> Element:
     """Pages and frames by name, to choose from."""
-    listed = {"": Element("", name, "document")}
+    whole, listed = Element("", name, "document"), dict[str, Element]()
     for layer in design.layers.values():
-        *outer, _ = [one.id for one in layer.lineage if one.type != "document"] or [""]
-        if layer.type != "document" and len(outer) < _OVERVIEW_DEPTH:
+        if layer.type != "document" and len(design.path(layer.id)) <= _OVERVIEW_DEPTH:
             listed[layer.id] = Element(layer.id, layer.name, layer.type)
-            listed.get(outer[-1] if outer else "", listed[""]).children.append(listed[layer.id])
-    return listed[""]
+            listed.get(layer.parent.id if layer.parent else "", whole).children.append(listed[layer.id])
+    return whole
 
 
 def _earlier_designs(source: Source) -> dict[str, tuple[Design | None, int]]:
@@ -82,7 +82,7 @@ def _earlier_designs(source: Source) -> dict[str, tuple[Design | None, int]]:
 
 def _versions(source: Source, request: Request[SelectionParams], element: Element) -> Iterator[history.Step]:
     known, design, size = source.derive(_earlier_designs), source.derive(design_of), 0
-    for number, version in enumerate(history.earlier(source, request)):
+    for number, version in enumerate(earlier_versions(source, request)):
         if number >= history.KEPT and size > _MOST_EARLIER_BYTES:
             return
         if version.handle not in known:

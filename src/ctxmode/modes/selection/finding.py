@@ -1,46 +1,21 @@
 """Which node of a design is meant: by id, URL, name path or question."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-import msgspec
-
 from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, NotFound
-from ctxmode.readers.designs.design import Design, Json, Layer, well_formed
+from ctxmode.modes.selection.stored import design_of
+from ctxmode.readers.designs.design import Design, Layer, well_formed
 from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 _MOST_OFFERED = 5
 _MOST_COMPARED = 3000
-
-
-def design_of(source: Source) -> Design:
-    if source.is_binary:
-        from ctxmode.readers.designs.sketch import Sketch
-        from ctxmode.readers.designs.sketch_archive import unpack
-
-        with well_formed(source.name, "a Sketch document"):
-            return Sketch(unpack(source.content))
-    from ctxmode.readers.designs.figma import Figma
-
-    with well_formed(source.name, "Figma's JSON"):
-        return Figma(json_of(source))
-
-
-def json_of(source: Source) -> Json:
-    try:
-        return msgspec.json.decode(source.content, type=Json)
-    except msgspec.DecodeError:
-        from ctxmode.readers.json import parse_json
-
-        # Slower, but it reads past a Markdown fence, comments and trailing commas.
-        if (document := parse_json(source)) and isinstance(document.root.value, dict):
-            return document.root.value
-        raise
+_Path = tuple[str, list[str]]  # a node's id, and the names down to it
 
 
 def units_of(source: Source) -> list[Unit]:
@@ -66,8 +41,8 @@ def find(source: Source, wanted: str) -> Element:
     if element := design.element(id) or design.element(id.replace("-", ":")) or design.element(f"I{id}"):
         return element
     steps = _steps(wanted)
-    found = _named(source, steps) or list(_inside_instances(source, steps))
-    exact = [one for one in found if one[1][-1] == wanted] or found
+    found = _named(source, steps) or _inside_instances(source, steps)
+    exact = [(id, names) for id, names in found if names[-1] == wanted] or found
     if len(exact) == 1 and (element := design.element(exact[0][0])):
         return element
     if found:
@@ -94,11 +69,11 @@ def _by_last_step(source: Source) -> dict[str, list[Layer]]:
     return layers
 
 
-def _matching(paths: Iterable[tuple[str, list[str]]], steps: Sequence[str]) -> list[tuple[str, list[str]]]:
+def _matching(design: Design, ids: Iterable[str], steps: list[str]) -> list[_Path]:
     """Whole paths are best, then endings, then paths with steps left out."""
-    ranked: dict[int, list[tuple[str, list[str]]]] = {}
-    for id, names in paths:
-        own = _steps("/".join(names))
+    ranked: dict[int, list[_Path]] = {}
+    for id in ids:
+        own = _steps("/".join(names := design.path(id)))
         rest = iter(own[:-1])
         if own[-1:] == steps[-1:] and all(step in rest for step in steps[:-1]):
             is_cut = len(steps) < len(_steps(names[-1]))
@@ -107,20 +82,19 @@ def _matching(paths: Iterable[tuple[str, list[str]]], steps: Sequence[str]) -> l
     return ranked[min(ranked)] if ranked else []
 
 
-def _named(source: Source, steps: list[str]) -> list[tuple[str, list[str]]]:
-    design = source.derive(design_of)
+def _named(source: Source, steps: list[str]) -> list[_Path]:
     layers = source.derive(_by_last_step).get(steps[-1], []) if steps else []
-    return _matching(((layer.id, design.path(layer.id)) for layer in layers), steps)
+    return _matching(source.derive(design_of), (layer.id for layer in layers), steps)
 
 
-def _inside_instances(source: Source, steps: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _inside_instances(source: Source, steps: list[str]) -> list[_Path]:
     """Sketch draws an instance's layers only when it is asked for."""
     design = source.derive(design_of)
-    for end in range(min(len(steps), 50) - 1, 0, -1) if design.tool == "sketch" else ():
+    for end in reversed(range(1, min(len(steps), 50))) if design.tool == "sketch" else ():
         if outer := [design.element(id) for id, _ in _named(source, steps[:end])]:
             inner = (one.id for element in outer if element for one in element.walk())
-            yield from _matching(((id, design.path(id)) for id in inner), steps)
-            return
+            return _matching(design, inner, steps)
+    return []
 
 
 def _nearest(source: Source, id: str, steps: list[str]) -> str:

@@ -42,12 +42,6 @@ class Edit(msgspec.Struct, rename={"before": "from", "after": "to"}):
     after: Any = None
 
 
-def earlier(source: Source, request: Request[Any]) -> list[Version]:
-    versions = request.versions(source.about.origin) if source.about.origin else []
-    handles = [version.handle for version in versions]
-    return versions[handles.index(source.handle) + 1 :] if source.handle in handles else []
-
-
 def latest(
     request: Request[SelectionParams], element: Element, steps: Iterable[Step], wanted: Wanted
 ) -> list[Change]:
@@ -58,13 +52,13 @@ def latest(
     recorded = request.open(request.params.edits).derive(_edits)
     edits = [_change(edit, element) for edit in recorded if edit.node in ids]
     # A stored version may hold an edit that was also recorded, with its author.
-    told = {(one.property, _bare(one.after)) for edit in edits for one in edit.differences}
-    untold = [c for c in changes if not {(one.property, _bare(one.after)) for one in c.differences} <= told]
+    told = {one for edit in edits for one in _outcome(edit)}
+    untold = [change for change in changes if not _outcome(change) <= told]
     return nlargest(KEPT, [*untold, *reversed(edits)], key=lambda change: change.at or change.after)
 
 
-def _bare(value: str | None) -> str:
-    return (value or "").removesuffix("px").lower()
+def _outcome(change: Change) -> set[tuple[str, str]]:
+    return {(one.property, (one.after or "").removesuffix("px").lower()) for one in change.differences}
 
 
 def _between(element: Element, steps: Iterable[Step], wanted: Wanted) -> Iterator[Change]:

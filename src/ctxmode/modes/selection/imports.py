@@ -9,7 +9,7 @@ from typing import Any
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.shapes import Definition
-from ctxmode.modes.selection.uses import Import, code_of
+from ctxmode.modes.selection.uses import Code, Import
 from ctxmode.text.source import Source
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.tsx", "/index.js")
@@ -23,7 +23,7 @@ def imported_definitions(source: Source, request: Request[Any], imports: list[Im
         for paths, wanted in _modules(one, folder, request.settings.project.as_posix()):
             for path in paths if wanted else ():
                 with suppress(CtxmodeError):
-                    code = (other := request.open(posixpath.normpath(path))).derive(code_of)
+                    code = (other := request.open(posixpath.normpath(path))).derive(Code)
                     found += [code.definition(own, other.name) for own in code.symbols if own.path in wanted]
                     break
     return found
@@ -42,6 +42,6 @@ def _modules(imported: Import, folder: str, project: str) -> Iterator[tuple[list
         dots, package = python[1] or "", python[2] or ""
         starts = [folder + "/.." * (len(dots) - 1)] if dots else [project, f"{project}/src", folder]
         # Each name may be a definition in the package, or a module whose members are used.
-        for name, wanted in ({"": set(names) if dots or package else set()} | names).items():
+        for name, wanted in ({"": set(names)} | names if dots or package else names).items():
             module = f"{package}.{name}".strip(".").replace(".", "/")
             yield [f"{start}/{module}{end}" for start in starts for end in (".py", "/__init__.py")], wanted

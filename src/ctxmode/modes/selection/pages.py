@@ -13,11 +13,12 @@ from ctxmode.connectors import browser
 from ctxmode.errors import BadInput, NotFound, Unavailable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history, measuring
+from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.refining import Wanted, refined
 from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
+from ctxmode.modes.selection.stored import earlier_versions
 from ctxmode.modes.selection.stylesheets import Loader, Styles
-from ctxmode.modes.selection.tokens import DesignSystem
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.readers.designs.cascade import Style
@@ -37,15 +38,14 @@ _Read = tuple[list[str], Element, Element]
 
 
 def cut(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
-    selected, wanted = Selected("html"), Wanted(request.params.properties)
-    system = DesignSystem(request, source, None)
+    system, wanted = DesignSystem(request, source, None), Wanted(request.params.properties)
+    selected = Selected("html", design_system_version=system.version)
     with well_formed(source.name, "an HTML page"):
         reader = _Reader(source, request, system, selected.notes)
         selected.path, written, element = reader.read()
         if "history" in wanted:
             selected.history = history.latest(request, written, reader.versions(written.id), wanted)
     selected.element = refined(element, wanted, system, selected.notes)
-    selected.design_system_version = system.version
     return write(source, selected, request, ranking)
 
 
@@ -71,9 +71,10 @@ class _Reader:
             document = measuring.document_for(self._source, self._styles, self._loader, self._screen)
         elif params.browser:
             self._notes.append("Values are as written, without boxes: there is no Chromium here.")
-        failures = [f"Not loaded: {cause}" for cause in self._loader.failures]
-        rest = len(failures) - _MOST_FAILURES
-        self._notes += failures[:_MOST_FAILURES] + [f"Not loaded: {rest} more files."] * (rest > 0)
+        failures = list(self._loader.failures)
+        if len(failures) > _MOST_FAILURES:
+            failures[_MOST_FAILURES:] = [f"{len(failures) - _MOST_FAILURES} more files."]
+        self._notes += [f"Not loaded: {cause}" for cause in failures]
         inputs = self._selector, params.theme, self._screen, document or [own.text for own in self._styles]
         key = hashlib.sha256(msgspec.msgpack.encode(inputs)).digest(), *self._system.sets
         if not (found := (kept := self._source.derive(_kept)).get(key)):
@@ -90,7 +91,7 @@ class _Reader:
     def versions(self, id: str) -> Iterator[history.Step]:
         """The page and its stylesheets are taken back one stored version at a time."""
         files = {own.about.origin: own for own in (*(one.source for one in self._styles), self._source)}
-        earlier = [version for own in files.values() for version in history.earlier(own, self._request)]
+        earlier = [version for own in files.values() for version in earlier_versions(own, self._request)]
         for version in sorted(earlier, key=lambda version: -version.captured)[:_MOST_VERSIONS]:
             files[version.about.origin] = self._request.open(version.handle)
             tree = LexborHTMLParser((source := files[self._source.about.origin]).text)
@@ -154,12 +155,8 @@ def _add_inner_states(
     for element, before, after in islice(zip(elements, old, new, strict=True), page.chosen + 1, None):
         if before is not after:
             _add_state(element, name, apart(before, after))
-            for extra in element.children if before.pseudos else ():
-                if (
-                    extra.type == "pseudo"
-                    and (own := extra.name[2:]) in before.pseudos
-                    and own in after.pseudos
-                ):
+            for own in before.pseudos.keys() & after.pseudos.keys():
+                for extra in (child for child in element.children if child.name == f"::{own}"):
                     _add_state(extra, name, apart(before.pseudos[own], after.pseudos[own]))
 
 

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.readers.designs.differences import PRESENCE
 from ctxmode.readers.designs.element import Binding, Difference, Element
 from ctxmode.readers.designs.values import keyword
-
-if TYPE_CHECKING:
-    from ctxmode.modes.selection.tokens import DesignSystem
 
 _ALONGSIDE = frozenset({"states", "tokens", "history"})
 _GROUPS = _ALONGSIDE | {"text", "box", "layout", "style", "attributes", "children"}
@@ -67,7 +64,7 @@ class Wanted:
         ]
 
 
-def refined(element: Element, wanted: Wanted, system: "DesignSystem", notes: list[str]) -> Element:
+def refined(element: Element, wanted: Wanted, system: DesignSystem, notes: list[str]) -> Element:
     if not (wanted.asked or system.is_given):
         return element
 

@@ -1,6 +1,7 @@
 """What a page links to: its stylesheets in cascade order, with their imports, and its images and fonts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -21,18 +22,16 @@ _STYLES = (
 class Styles(NamedTuple):
     text: str
     """Inside the at-rules that its link or import puts it in."""
-    sheet: Sheet
     source: Source
     """What its addresses are relative to."""
 
+    @property
+    def sheet(self) -> Sheet:
+        return self.source.derive(_parser)(self.text)
 
-def _sheets(source: Source) -> dict[str, Sheet]:
-    return {}
 
-
-def _parsed(text: str, source: Source) -> Styles:
-    known = source.derive(_sheets)
-    return Styles(text, known.get(text) or known.setdefault(text, Sheet(text)), source)
+def _parser(source: Source) -> Callable[[str], Sheet]:
+    return cache(Sheet)
 
 
 def base_of(tree: LexborHTMLParser) -> str:
@@ -73,12 +72,12 @@ class Loader:
             if source and (source.handle, within) not in seen and len(seen) < _MOST_LOADED // 2:
                 seen.add((source.handle, within))
                 source = versions.get(source.about.origin, source)
-                yield from with_imports(_parsed(wrapped(source.text, within), source))
+                yield from with_imports(Styles(wrapped(source.text, within), source))
 
         def with_imports(own: Styles) -> Iterator[Styles]:
             for address, within, named in own.sheet.imports:
                 if named:  # layers rank as they are first named, which may be before the import
-                    yield _parsed("".join(wrapped("", one) for one in own.sheet.layers[:named]), own.source)
+                    yield Styles("".join(wrapped("", one) for one in own.sheet.layers[:named]), own.source)
                 yield from from_address(own.source, address, tuple(dict.fromkeys(within)))
             yield own
 
@@ -88,5 +87,5 @@ class Loader:
             if node.tag == "link":
                 found += from_address(page, based(base, node.attributes["href"] or ""), within)
             else:
-                found += with_imports(_parsed(wrapped(node.text(), within), page))
+                found += with_imports(Styles(wrapped(node.text(), within), page))
         return found

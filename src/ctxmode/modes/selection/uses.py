@@ -74,18 +74,13 @@ class Code:
         return list(found.values()), list(_imports(root, uses))
 
     def _meant(self, use: Use, scopes: set[str]) -> list[Symbol]:
-        named = self._named.get(use.name, [])
-        owners = [one.path.rpartition(".")[0] for one in named]
-        members = [one for one, owner in zip(named, owners, strict=True) if owner]
-        near = [one for one, owner in zip(named, owners, strict=True) if owner and owner in scopes]
+        named = [(one, one.path.rpartition(".")[0]) for one in self._named.get(use.name, ())]
+        members = [(one, owner) for one, owner in named if owner]
+        near = [one for one, owner in members if owner in scopes]
         if use.owner is None:
-            return [one for one in named if one not in members] or near
-        exact = [one for one, owner in zip(named, owners, strict=True) if owner == use.owner]
-        return (near if use.owner in _OWN_OBJECT else exact) or members[:3]
-
-
-def code_of(source: Source) -> Code:
-    return Code(source)
+            return [one for one, owner in named if not owner] or near
+        exact = [one for one, owner in named if owner == use.owner]
+        return (near if use.owner in _OWN_OBJECT else exact) or [one for one, _ in members[:3]]
 
 
 def _imports(outer: SgNode, uses: Collection[Use]) -> Iterator[Import]:

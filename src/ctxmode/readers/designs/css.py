@@ -1,8 +1,8 @@
 """A stylesheet as a flat list of rules."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import tinycss2
@@ -96,15 +96,8 @@ def written(tokens: Iterable[Any]) -> str:
     return " ".join(tinycss2.serialize([token for token in tokens if token.type != "comment"]).split())
 
 
-def split(tokens: Iterable[Any]) -> Iterator[list[Any]]:
-    part: list[Any] = []
-    for token in tokens:
-        if token == ",":
-            yield part
-            part = []
-        else:
-            part.append(token)
-    yield part
+def split(tokens: Iterable[Any]) -> list[list[Any]]:
+    return [list(part) for is_comma, part in groupby(tokens, lambda one: one == ",") if not is_comma] or [[]]
 
 
 def _layer(name: str, node: Any) -> str:

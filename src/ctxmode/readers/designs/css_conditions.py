@@ -10,7 +10,7 @@ import tinycss2
 from ctxmode.readers.designs.css import split, written
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
-_LENGTH = re.compile(r"(\d*\.?\d+)(px|r?em)?")
+_LENGTH = re.compile(r"((?:\d*\.)?\d+)(px|r?em)?")
 _FEATURES = {"hover": "hover", "any-hover": "hover", "pointer": "fine", "any-pointer": "fine"}
 _FEATURES |= {"prefers-reduced-motion": "no-preference", "prefers-contrast": "no-preference"}
 _FEATURES |= {"forced-colors": "none"}

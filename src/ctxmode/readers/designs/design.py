@@ -39,7 +39,7 @@ class Design(ABC):
 
     def __init__(self) -> None:
         self.layers: dict[str, Layer] = {}
-        self.roots: list[Layer] = []
+        """By id, each after its parent."""
         self.tokens = Tokens()
         self.edit: dict[str, Any] = {}
         """What the file says of its last edit: `at`, `by` and `description`."""
@@ -52,7 +52,7 @@ class Design(ABC):
     def text_of(self, layer: Layer) -> str: ...
 
     def path(self, id: str) -> list[str]:
-        return [layer.name for layer in self.layers[id].lineage]
+        return [layer.name for layer in self.layers[id].lineage if layer.type != "document"]
 
     def short(self, id: str) -> str:
         """The shortest spelling of an id that `element` takes."""

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
 from ctxmode.errors import Unreadable
 from ctxmode.readers.designs import geometry
 from ctxmode.readers.designs.design import Design, Json, Layer, check_count, check_depth
-from ctxmode.readers.designs.element import Binding, Box, Difference, Element
+from ctxmode.readers.designs.element import Binding, Difference, Element
+from ctxmode.readers.designs.figma_boxes import Place, place_of
 from ctxmode.readers.designs.figma_styles import layout_of, property_of, style_of
-from ctxmode.readers.designs.geometry import Matrix
 from ctxmode.readers.designs.token_files import read_variables, variables_in
 from ctxmode.readers.designs.tokens import UNRESOLVED
 from ctxmode.readers.designs.values import keyword
@@ -22,15 +22,6 @@ _TRIGGERS = {"ON_HOVER": "hover", "MOUSE_ENTER": "hover", "ON_PRESS": "pressed",
 _STYLED = {"text": "text-style", "fills": "fill", "strokes": "stroke", "effect": "shadow", "grid": "guides"}
 # An instance's own content and place, which say nothing of a state.
 _OF_THE_INSTANCE = ("text", "size", "position", "width", "height", "grow", "align-self")
-
-
-class _Around(NamedTuple):
-    """What a node passes down to its children."""
-
-    turn: Matrix = Matrix()
-    """From its coordinates to the canvas. The offset holds only if it `is_placed`."""
-    is_placed: bool = False
-    modes: tuple[str, ...] = ()
 
 
 class Figma(Design):
@@ -49,8 +40,8 @@ class Figma(Design):
             self._components |= entry.get("components", {}) | entry.get("componentSets", {})
             self._styles |= entry.get("styles", {}) if "document" in entry else {}
             root = {"id": "0:0", "type": "DOCUMENT"} | entry["document"] if "document" in entry else entry
-            self.roots.append(self._index(root, None, 0))
-        if not self.roots:
+            self._index(root, None, 0)
+        if not self.layers:
             raise Unreadable(f"Figma's reply holds no node: it knows none of {', '.join(file['nodes'])}.")
         if variables := variables_in(file):
             read_variables(variables, self.tokens)
@@ -70,19 +61,15 @@ class Figma(Design):
     def text_of(self, layer: Layer) -> str:
         return str(layer.raw.get("characters", ""))
 
-    def path(self, id: str) -> list[str]:
-        return [layer.name for layer in self.layers[id].lineage if layer.type != "document"]
-
-    def _index(self, node: Json, parent: Layer | None, depth: int) -> Layer:
+    def _index(self, node: Json, parent: Layer | None, depth: int) -> None:
         check_depth(depth)
         kind = _TYPES.get(node["type"]) or node["type"].lower().replace("_", "-")
-        layer = Layer(node["id"] + "", str(node.get("name", "")), kind, parent, node)
+        layer = Layer(node["id"] + "", str(node.get("name") or ""), kind, parent, node)
         # A `/nodes` reply can hold a node twice. The copy with ancestors has a path.
         if parent or layer.id not in self.layers:
             self.layers[layer.id] = layer
         for child in node.get("children") or ():
             self._index(child, layer, depth + 1)
-        return layer
 
     def _fill_instances(self) -> None:
         """Figma gives an instance's children with overrides applied, unless the export left them out."""
@@ -104,22 +91,22 @@ class Figma(Design):
 
     def _built(self, layer: Layer) -> Element:
         if layer.id not in self._plain:
-            around = _Around()
+            place, modes = Place(), tuple[str, ...]()
             for outer in layer.lineage[:-1]:
-                around = _place(outer.raw, around)[0]
-            self._build(layer.raw, around)
+                place, modes = place_of(outer.raw, place), _modes(outer.raw, modes)
+            self._build(layer.raw, place, modes)
         return self._plain[layer.id]
 
-    def _build(self, node: Json, outer: _Around) -> Element:
+    def _build(self, node: Json, outer: Place, modes: tuple[str, ...]) -> Element:
         if known := self._plain.get(node["id"]):
             return known
-        layer, (around, box, canvas, turned) = self.layers[node["id"]], _place(node, outer)
-        element = Element(layer.id, layer.name, layer.type, self.text_of(layer), box, canvas)
-        element.layout, element.style = layout_of(node) | turned, style_of(node)
+        layer, place, modes = self.layers[node["id"]], place_of(node, outer), _modes(node, modes)
+        element = Element(layer.id, layer.name, layer.type, self.text_of(layer), place.box, place.canvas)
+        element.layout, element.style = layout_of(node) | geometry.orientation(place.local), style_of(node)
         element.hidden = not node.get("visible", True)
-        element.children = [self._build(child, around) for child in node.get("children") or ()]
+        element.children = [self._build(child, place, modes) for child in node.get("children") or ()]
         element.attributes = dict(self._attributes(node, element))
-        for name, binding in self._bindings(node, around.modes):
+        for name, binding in self._bindings(node, modes):
             if binding not in (bound := element.tokens.get(name, ())):
                 element.tokens[name] = (*bound, binding)
         self._plain[layer.id] = element
@@ -128,7 +115,8 @@ class Figma(Design):
     def _attributes(self, node: Json, element: Element) -> Iterator[tuple[str, str]]:
         if master := node.get("componentId"):
             names = filter(None, (self._name_of(self._set_of(master)), self._name_of(master)))
-            yield from {"component": ": ".join(names) or master, "component-id": master}.items()
+            yield "component", ": ".join(names) or master
+            yield "component-id", master
         if description := self._components.get(element.id, {}).get("description"):
             yield "description", description
         if status := (node.get("devStatus") or {}).get("type"):
@@ -146,7 +134,7 @@ class Figma(Design):
                 spelt = str(value).lower() if isinstance(value, bool) else self._name_of(value) or value
                 yield f".{name}", " | ".join(own.get("variantOptions") or [spelt])
         for trigger, action in _actions(node):
-            if trigger not in _TRIGGERS or action.get("navigation") not in ("CHANGE_TO", "SWAP"):
+            if not _state_entered(trigger, action):
                 kind = keyword(action.get("navigation") or action["type"])
                 target = action.get("destinationId") or action.get("url") or ""
                 yield "on-" + keyword(trigger).removeprefix("on-"), f"{kind} {target}".strip()
@@ -178,11 +166,12 @@ class Figma(Design):
     def _states(self, layer: Layer) -> dict[str, list[Difference]]:
         """Variants are compared with each other: an override outlives a change of state where they agree."""
         master = self.layers.get(layer.raw.get("componentId") or layer.id)
-        is_lone = master is None or ("=" in master.name and not self._set_of(master.id))
-        targets = {} if master is None or is_lone else dict(self._families.others(master.id))
+        # `State=Hover` says nothing outside a set.
+        has_family = master and ("=" not in master.name or self._set_of(master.id))
+        targets = self._families.others(master.id) if master and has_family else {}
         for trigger, action in (*_actions(master.raw if master else {}), *_actions(layer.raw)):
-            if trigger in _TRIGGERS and action.get("navigation") in ("CHANGE_TO", "SWAP"):
-                targets[_TRIGGERS[trigger]] = action.get("destinationId") or ""
+            if state := _state_entered(trigger, action):
+                targets[state] = action.get("destinationId") or ""
         states = {}
         for state, id in targets.items():
             target = self.layers.get(id)
@@ -194,33 +183,9 @@ class Figma(Design):
         return states
 
 
-def _place(node: Json, outer: _Around) -> tuple[_Around, Box | None, Box | None, dict[str, str]]:
-    """What its children are inside, its box, its canvas bounds, and its rotation and flip."""
-    modes = (*(f"{k}={v}" for k, v in (node.get("explicitVariableModes") or {}).items()), *outer.modes)
-    seen, given, size = node.get("absoluteBoundingBox"), node.get("relativeTransform"), None
-    if node["type"] in ("DOCUMENT", "CANVAS"):
-        return _Around(Matrix(), True, modes), None, None, {}
-    if given and None not in (*given[0], *given[1]):
-        (a, c, e), (b, d, f) = given
-        local = Matrix(a, b, c, d, e, f)
-    else:
-        local, given = geometry.turn(node.get("rotation") or 0), None
-    world, turned = outer.turn.after(local), geometry.orientation(local)
-    if (own := node.get("size")) and own["x"] is not None:
-        size = own["x"], own["y"]
-    if not seen or seen["x"] is None:
-        box = geometry.unturned(local, *size) if given and size else None
-        is_placed = outer.is_placed and box is not None
-        canvas = geometry.bounds(world, *size) if is_placed and size else None
-        return _Around(world, is_placed, modes), box, canvas, turned
-    canvas = geometry.rounded(seen["x"], seen["y"], seen["width"], seen["height"])
-    if not (size := size or geometry.size_within(world, seen["width"], seen["height"])):
-        return _Around(world, False, modes), None, canvas, turned
-    centre = seen["x"] + seen["width"] / 2, seen["y"] + seen["height"] / 2
-    if outer.is_placed:
-        local = local.centred(size, outer.turn.undo(*centre))
-    box = geometry.unturned(local, *size) if given or outer.is_placed else None
-    return _Around(world.centred(size, centre), True, modes), box, canvas, turned
+def _modes(node: Json, outer: tuple[str, ...]) -> tuple[str, ...]:
+    """The modes of variables that hold inside a node, innermost first."""
+    return (*(f"{group}={mode}" for group, mode in (node.get("explicitVariableModes") or {}).items()), *outer)
 
 
 def _aliases(*groups: Json | None) -> Iterator[tuple[str, str]]:
@@ -241,6 +206,10 @@ def _actions(node: Json) -> Iterator[tuple[str, Json]]:
     for link in node.get("interactions") or node.get("reactions") or ():
         for action in filter(None, link.get("actions") or [link.get("action")]):
             yield (link.get("trigger") or {}).get("type", "ON_CLICK"), action
+
+
+def _state_entered(trigger: str, action: Json) -> str | None:
+    return _TRIGGERS.get(trigger) if action.get("navigation") in ("CHANGE_TO", "SWAP") else None
 
 
 def _copied_children(node: Json, master: Json, instance: Json, made: Iterator[int]) -> list[Json]:

@@ -88,11 +88,11 @@ def property_of(field: str) -> str:
 
 
 def _read(node: Json, table: _Table) -> dict[str, str]:
-    found = {}
-    for field, (name, usual) in table.items():
-        if (value := node.get(field)) and value not in usual:
-            found[name] = value if field in ("fontFamily", "fontStyle") else _spelt(value)
-    return found
+    return {
+        name: value if field in ("fontFamily", "fontStyle") else _spelt(value)
+        for field, (name, usual) in table.items()
+        if (value := node.get(field)) and value not in usual
+    }
 
 
 def _spelt(value: Any) -> str:
@@ -212,7 +212,7 @@ def _paint(paint: Json) -> str:
 
 
 def _effects(effects: list[Json]) -> Iterator[tuple[str, str]]:
-    for effect in (effect for effect in effects if effect.get("visible", True)):
+    for effect in (one for one in effects if one.get("visible", True)):
         kind, radius = effect.get("type", "INNER_SHADOW"), effect.get("radius", 0)
         if kind.endswith("_SHADOW"):
             lengths = (effect["offset"]["x"], effect["offset"]["y"], radius, effect.get("spread", 0))

@@ -70,9 +70,10 @@ def orientation(matrix: Matrix) -> dict[str, str]:
     found = {}
     sign = -1 if matrix.a * matrix.d < matrix.b * matrix.c else 1
     angle = round(math.degrees(math.atan2(sign * matrix.b, sign * matrix.a)), 2)
-    if sign < 0:
-        found["flip"] = "vertical" if abs(angle) > 90 else "horizontal"
-        angle -= math.copysign(180, angle) if abs(angle) > 90 else 0
+    if sign < 0 and abs(angle) > 90:
+        found["flip"], angle = "vertical", angle - math.copysign(180, angle)
+    elif sign < 0:
+        found["flip"] = "horizontal"
     if angle:
         found["rotation"] = number(180 if angle == -180 else angle)
     return found

@@ -39,9 +39,8 @@ class Sketch(Design):
         self._masters: dict[str, Json] = {}
         self._built: dict[str, Element] = {}
         self._states: dict[str, dict[str, list[Difference]]] = {}
-        self.roots = [self._index(page, None, 0) for page in document["pages"]]
-        for foreign in document.get("foreignSymbols") or ():
-            self._index(foreign["symbolMaster"], None, 0)
+        for root in document["pages"] + [one["symbolMaster"] for one in document.get("foreignSymbols") or ()]:
+            self._index(root, None, 0)
         styles = _shared(document, "layerStyles", "foreignLayerStyles")
         styles += _shared(document, "layerTextStyles", "foreignTextStyles")
         self._styles = {style["do_objectID"]: style for style in styles}
@@ -72,16 +71,19 @@ class Sketch(Design):
         instance, *steps = id.split("/")
         names = super().path(instance)
         for step in steps:
-            names += super().path(step)[1 + (self.layers[step].lineage[0].type == "page") :]
+            is_on_a_page = self.layers[step].lineage[0].type == "page"
+            names += super().path(step)[2 if is_on_a_page else 1 :]  # what is below its symbol
         return names
 
     def short(self, id: str) -> str:
         return "/".join(step[:_SHORT] for step in id.split("/")) if self._full and id.isupper() else id
 
-    def _index(self, raw: Json, parent: Layer | None, depth: int) -> Layer:
+    def _index(self, raw: Json, parent: Layer | None, depth: int) -> None:
         check_depth(depth)
         kind = "frame" if raw.get("groupBehavior") and raw["_class"] == "group" else raw["_class"] + ""
-        layer = Layer(raw["do_objectID"] + "", str(raw.get("name", "")), _TYPES.get(kind, kind), parent, raw)
+        layer = Layer(
+            raw["do_objectID"] + "", str(raw.get("name") or ""), _TYPES.get(kind, kind), parent, raw
+        )
         self.layers[layer.id] = layer
         if kind == "symbolMaster":
             self._masters[raw["symbolID"]] = raw
@@ -89,7 +91,6 @@ class Sketch(Design):
             raw["attributedString"] = unarchived_text(archived)
         for child in raw.get("layers") or ():
             self._index(child, layer, depth + 1)
-        return layer
 
     def _size(self, raw: Json, sizes: dict[str, int]) -> int:
         """How many elements it would be drawn as, swapped symbols aside."""
@@ -127,15 +128,7 @@ class Sketch(Design):
                 element.attributes["component"] = f"{symbol} ({problem})"
                 return element
             holder = master
-            element.attributes["component"] = master["name"]
-            element.attributes["component-id"] = self.short(master["do_objectID"])
-            element.layout = {k: v for k, v in layout_of(master).items() if k != "pinned"} | element.layout
-            is_resized = size != (master["frame"]["width"], master["frame"]["height"])
-            if is_resized and element.layout.keys() & {"direction", "smart-layout"}:
-                element.attributes["inner-boxes"] = "approximate"
-            if master.get("includeBackgroundColorInInstance", True):
-                element.style = style_of(master) | element.style
-                element.tokens = self._bindings(master) | element.tokens
+            self._take_from(master, element, size)
             within = within._replace(prefix=element.id + "/", symbols=(*within.symbols, symbol))
             within = within._replace(overrides=inside(raw, within.overrides))
         element.children = [
@@ -143,6 +136,17 @@ class Sketch(Design):
             for child in holder.get("layers") or ()
         ]
         return element
+
+    def _take_from(self, master: Json, instance: Element, size: tuple[float, float]) -> None:
+        instance.attributes["component"] = master["name"]
+        instance.attributes["component-id"] = self.short(master["do_objectID"])
+        instance.layout = {k: v for k, v in layout_of(master).items() if k != "pinned"} | instance.layout
+        is_resized = size != (master["frame"]["width"], master["frame"]["height"])
+        if is_resized and instance.layout.keys() & {"direction", "smart-layout"}:
+            instance.attributes["inner-boxes"] = "approximate"
+        if master.get("includeBackgroundColorInInstance", True):
+            instance.style = style_of(master) | instance.style
+            instance.tokens = self._bindings(master) | instance.tokens
 
     def _states_of(self, symbol: str) -> dict[str, list[Difference]]:
         def drawn(id: str) -> Element:

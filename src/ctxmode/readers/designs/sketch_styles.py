@@ -24,8 +24,8 @@ _BITS = {"horizontal": (4, 2, 1), "vertical": (32, 16, 8)}
 
 def _word(words: str, value: object) -> str:
     """The name of one of Sketch's numbered choices; `-` stands for one that is not worth saying."""
-    names = dict(enumerate(words.split()))
-    return names.get(value, str(value)).strip("-") if isinstance(value, int) else ""
+    names: dict[object, str] = dict(enumerate(words.split()))
+    return "" if value is None else names.get(value, str(value)).strip("-")
 
 
 def _given(properties: dict[str, str]) -> dict[str, str]:
@@ -35,8 +35,9 @@ def _given(properties: dict[str, str]) -> dict[str, str]:
 def pins(layer: Json, axis: str) -> tuple[bool, bool, bool]:
     """Whether its near edge, its size and its far edge stay as they are when its parent is resized."""
     if (edges := layer.get(f"{axis}Pins")) is not None:
-        return bool(edges & 1), layer.get(f"{axis}Sizing", 0) in (0, 1) and edges & 5 != 5, bool(edges & 4)
-    near, size, far = (not layer.get("resizingConstraint", 63) & bit for bit in _BITS[axis])
+        near, far = bool(int(edges) & 1), bool(int(edges) & 4)
+        return near, layer.get(f"{axis}Sizing", 0) in (0, 1) and not (near and far), far
+    near, size, far = (not int(layer.get("resizingConstraint", 63)) & bit for bit in _BITS[axis])
     return near, size, far
 
 
@@ -75,7 +76,8 @@ def style_of(layer: Json, is_operand: bool = False) -> dict[str, str]:
     context, borders = style.get("contextSettings") or {}, enabled(style, "borders")
     fills = [_paint(fill) for fill in enabled(style, "fills")]
     fills += [_colour(layer["backgroundColor"])] if layer.get("hasBackgroundColor") else []
-    blurs = enabled({"all": style.get("blurs") or [style.get("blur") or {"isEnabled": False}]}, "all")
+    blurs = style.get("blurs") or filter(None, [style.get("blur")])
+    blurs = [blur for blur in blurs if blur.get("isEnabled", True)][::-1]
     line = style.get("borderOptions", {}) if borders else {}
     operation = layer.get("booleanOperation", -1) if is_operand else -1
     is_tint = layer["_class"] in ("group", "symbolInstance") and not layer.get("groupBehavior")

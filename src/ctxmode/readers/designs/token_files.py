@@ -22,15 +22,15 @@ def read_tokens(document: Json, load: Callable[[str], Json]) -> Tokens:
         _read_sets(document, tokens)
     else:
         _layer(document, tokens)
-    tokens.version = declared_version(document)
+    tokens.version = _declared_version(document)
     return tokens
 
 
-def declared_version(document: Json) -> str:
+def _declared_version(document: Json) -> str:
     extensions = document.get("$extensions", {})
-    places = [document, document.get("$metadata"), document.get("meta"), extensions, *extensions.values()]
+    places = [document.get("$metadata"), document.get("meta"), extensions, *extensions.values()]
     # A resolver's own `version` is that of the format.
-    for place in places["resolutionOrder" in document :]:
+    for place in places if "resolutionOrder" in document else (document, *places):
         for key in ("design_system_version", "$version", "version"):
             if isinstance(place, dict) and isinstance(place.get(key), str | int | float):
                 return str(place[key])
@@ -76,7 +76,7 @@ def _overridden(variable: Json, collection: Json, mode: str, collections: Json) 
 
 
 def _leaves(tree: Json) -> dict[str, Json]:
-    """Each token by its name. A group that extends another has its tokens too, unless it sets them."""
+    """Each token by its name."""
     leaves: dict[str, Json] = {}
     bases: dict[str, str] = {}
 
@@ -85,39 +85,47 @@ def _leaves(tree: Json) -> dict[str, Json]:
             if not isinstance(node, dict) or (key.startswith("$") and key != "$root"):
                 continue
             name = prefix[:-1] if key == "$root" else prefix + key
-            is_typed = isinstance(node.get("type"), str)
-            is_older = "value" in node and (is_typed or not isinstance(node["value"], dict))
+            # Before DTCG a token had a plain `value`, which may also be the name of a group.
+            is_older = "value" in node and (isinstance(node.get("type"), str) or not _is_tree(node["value"]))
             if "$value" in node or "$ref" in node or is_older:
                 leaves[name] = node
-            if isinstance(base := node.get("$extends") or node.get("$ref"), str):
-                bases[name] = name_at(base) if base.startswith("#") else base.strip("{.}")
+            if isinstance(base := node.get("$extends") or node.get("$ref"), str) and "$value" not in base:
+                bases[name] = name_at(base).strip("{.}")
             if not is_older:
                 read(node, name + ".")
+
+    read(tree, "")
+    _extend(leaves, {name: base for name, base in bases.items() if not (name in leaves and base in leaves)})
+    return leaves
+
+
+def _is_tree(node: Any) -> bool:
+    """Whether it is a token, or holds one."""
+    return isinstance(node, dict) and any(k == "value" or k[:1] == "$" or _is_tree(node[k]) for k in node)
+
+
+def _extend(leaves: dict[str, Json], bases: dict[str, str]) -> None:
+    """Give each group the tokens of its base, unless it sets them."""
 
     def extend(name: str, through: tuple[str, ...]) -> None:
         if name in through:
             raise ValueError(f"groups extend each other in a cycle: {' → '.join((*through, name))}")
         if not (base := bases.get(name)):
             return
-        for other in [one for one in bases if f"{one}.".startswith(f"{base}.") or base.startswith(f"{one}.")]:
+        prefix = f"{base}."
+        for other in [one for one in bases if one.startswith(prefix) or prefix.startswith(f"{one}.")]:
             extend(other, (*through, name))
         del bases[name]
-        inherited = {name + one[len(base) :]: leaves[one] for one in leaves if one.startswith(f"{base}.")}
+        inherited = {name + one[len(base) :]: leaves[one] for one in leaves if one.startswith(prefix)}
         if inherited and "$ref" in leaves.get(name, ()):
             del leaves[name]
         elif not inherited and base not in leaves:
             leaves.setdefault(name, {"$value": f"{{{base}}}"})  # reported as dangling
-        leaves.update(inherited | leaves)
+        leaves.update({one: node for one, node in inherited.items() if one not in leaves})
         check_count(len(leaves))
 
-    read(tree, "")
-    for name in [
-        name for name, base in bases.items() if "$value" in base or (base in leaves and name in leaves)
-    ]:
-        del bases[name]  # an alias of a token
     for name in list(bases):
         extend(name, ())
-    return leaves
 
 
 def _value(node: Json) -> Any:
@@ -158,18 +166,22 @@ def _read_sets(document: Json, tokens: Tokens) -> None:
     themes = [theme | {"name": str(theme["name"])} for theme in document.get("$themes") or ()]
     for name, tree in sets.items():
         _layer(tree, tokens, name, is_default=not themes)
-    groups = set()
+    defaults = {theme.get("group"): theme for theme in reversed(themes)}
     for theme in themes:
-        # The first theme of each group is the default.
-        is_first = theme.get("group") not in groups
-        groups.add(theme.get("group"))
-        for status in ("source", "enabled"):
-            for name in (name for name in sets if theme.get("selectedTokenSets", {}).get(name) == status):
-                _layer(sets[name], tokens, theme["name"], is_first)
+        # Where another group of themes chooses a set, that choice beats this theme's use of it as a source.
+        others = (other for other in themes if other.get("group") != theme.get("group"))
+        chosen_elsewhere = {name for other in others for name in _sets_of(other, "enabled", sets)}
+        sources = [name for name in _sets_of(theme, "source", sets) if name not in chosen_elsewhere]
+        for name in sources + _sets_of(theme, "enabled", sets):
+            _layer(sets[name], tokens, theme["name"], is_default=theme is defaults[theme.get("group")])
         for name, key in theme.get("$figmaVariableReferences", {}).items():
             tokens.by_id |= {key: tokens.named[name]} if name in tokens.named else {}
     for token in tokens.named.values() if themes else ():
         token.modes = {t["name"]: token.modes[t["name"]] for t in themes if t["name"] in token.modes}
+
+
+def _sets_of(theme: Json, status: str, sets: Json) -> list[str]:
+    return [name for name in sets if theme.get("selectedTokenSets", {}).get(name) == status]
 
 
 def _read_resolver(document: Json, load: Callable[[str], Json], tokens: Tokens) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ctxmode.readers.designs.values import colour
+from ctxmode.readers.designs.values import colour, number
 
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -21,9 +21,9 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     **dict.fromkeys(
         ("round", "roundTo"), lambda x, places=0: math.floor(x * 10.0**places + 0.5) / 10.0**places
     ),
-    **{"floor": math.floor, "ceil": math.ceil, "abs": abs, "min": min, "max": max},
+    **{"floor": math.floor, "ceil": math.ceil, "abs": abs, "min": min, "max": max, "unit": float},
 }
-_UNIT = re.compile(r"(?<=\d)(px|rem|em|%|ms)")
+_LENGTH = re.compile(r"([\d.]+)(px|rem|em|%|ms|pt|vw|vh)")
 _ARITHMETIC = re.compile(r"[*^(]| [-+/] ")
 _LONGEST_SUM = 200
 
@@ -33,9 +33,12 @@ def spelt(value: Any, part: Callable[[Any], str]) -> str:
     if isinstance(value, list):
         return ", ".join(map(part, value))
     if not isinstance(value, dict):
-        return f"{value:.6g}" if isinstance(value, float) else str(value).lower()
+        return _figure(value) if isinstance(value, float) else str(value).lower()
     if {"r", "g", "b"} <= value.keys():
-        return colour(value["r"], value["g"], value["b"], value.get("a", 1))
+        channels = [float(part(value[name])) for name in "rgb"]
+        full = 255 if max(channels) >= 2 else 1  # Style Dictionary's run to 255, and Figma's to 1
+        red, green, blue = (channel / full for channel in channels)
+        return colour(red, green, blue, value.get("a", 1))
     if {"value", "unit"} <= value.keys():
         return part(value["value"]) + str(value["unit"])
     if "colorSpace" in value:
@@ -50,7 +53,7 @@ def spelt(value: Any, part: Callable[[Any], str]) -> str:
 
 def with_alpha(hexadecimal: str, alpha: str) -> str:
     """The colour at that opacity, or "" when either cannot be read."""
-    if not (re.fullmatch(r"#(\w{3}|\w{6}|\w{8})", hexadecimal) and re.fullmatch(r"\d*\.?\d+%?", alpha)):
+    if not (re.fullmatch(r"#(\w{3}|\w{6}|\w{8})", hexadecimal) and re.fullmatch(r"(\d*\.)?\d+%?", alpha)):
         return ""
     digits = hexadecimal[1:7] if len(hexadecimal) > 4 else "".join(digit * 2 for digit in hexadecimal[1:])
     red, green, blue = (channel / 255 for channel in bytes.fromhex(digits))
@@ -59,16 +62,23 @@ def with_alpha(hexadecimal: str, alpha: str) -> str:
 
 def computed(text: str) -> str:
     """Work out `4px * 2` and `rgba(#000, 0.3)`. Anything else is returned as it is."""
+    if len(text) > _LONGEST_SUM or not _ARITHMETIC.search(text):
+        return text
     if faded := re.fullmatch(r"rgba\(\s*(#\w+)\s*,\s*([\d.%]+)\s*\)", text):
         return with_alpha(faded[1], faded[2]) or text
-    units = set(_UNIT.findall(text))
-    if len(units) > 1 or len(text) > _LONGEST_SUM or not _ARITHMETIC.search(text):
+    units = {unit for _, unit in _LENGTH.findall(text)}
+    if len(units) > 1:
         return text
+    # A bare number counts as pixels. Any other unit is marked, so that the two are not mixed.
+    expression = _LENGTH.sub(r"\1" if units == {"px"} else r"unit(\1)", text).replace("^", "**")
     try:
-        result = _evaluate(ast.parse(_UNIT.sub("", text).replace("^", "**").strip(), mode="eval").body)
+        return _figure(_evaluate(ast.parse(expression.strip(), mode="eval").body)) + "".join(units)
     except (SyntaxError, ValueError, TypeError, KeyError, ArithmeticError):
         return text
-    return f"{result:.6g}{''.join(units)}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.6g}" if abs(value) < 1e5 else number(value)
 
 
 def _evaluate(node: ast.expr) -> float:
@@ -77,8 +87,14 @@ def _evaluate(node: ast.expr) -> float:
             return float(value)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return -_evaluate(operand)
-        case ast.BinOp(left=left, op=op, right=right):
+        case ast.BinOp(left=left, op=op, right=right) if not _mixes_units(node):
             return _OPERATORS[type(op)](_evaluate(left), _evaluate(right))
         case ast.Call(func=ast.Name(id=name), args=arguments):
             return _FUNCTIONS[name](*map(_evaluate, arguments))
     raise ValueError("not arithmetic")
+
+
+def _mixes_units(node: ast.BinOp) -> bool:
+    """As `2em + 20` and `1000 / 20em` do."""
+    left, right = ("unit(" in ast.unparse(side) for side in (node.left, node.right))
+    return left != right if isinstance(node.op, ast.Add | ast.Sub) else isinstance(node.op, ast.Div) and right

@@ -119,8 +119,8 @@ class Tokens:
             return known
         value, mode = token.value_in(chosen)
         found = self._value(value, chosen, (*through, token))
-        found = replace(found, chain=(token.name, *found.chain), mode=found.mode or mode)
-        found = replace(found, mode=mode) if len(token.modes) > 1 else found
+        mode = mode if len(token.modes) > 1 else found.mode or mode
+        found = replace(found, chain=(token.name, *found.chain), mode=mode)
         if token.modifier and found.value:
             found = self._modified(found, token.modifier, chosen, (*through, token))
         if not found.problem:  # where a cycle is reported depends on where it was entered
@@ -129,13 +129,7 @@ class Tokens:
 
     def _value(self, value: Any, chosen: tuple[str, ...], through: tuple[Token, ...]) -> Binding:
         name, target = self._alias(value)
-        owner, _, steps_within = name.partition(".$value.")
-        if steps_within and (whole := self.named.get(owner)):  # a pointer to a part of a value
-            with suppress(LookupError, TypeError, ValueError):
-                piece = whole.value_in(chosen)[0]
-                for step in steps_within.split("."):
-                    piece = piece[int(step) if isinstance(piece, list) else step]
-                target = self._parts.setdefault((name, chosen), Token(name, piece))
+        target = self._part(name, chosen) if ".$value." in name else target
         if name:
             return self._resolve(target, chosen, through) if target else Binding((name,), problem=DANGLING)
         inner: list[Binding] = []
@@ -153,6 +147,16 @@ class Tokens:
         if inner and inner[-1].problem:
             return inner[-1]
         return Binding(steps, text) if len(text) <= LONGEST_VALUE else Binding(steps, problem="too long")
+
+    def _part(self, name: str, chosen: tuple[str, ...]) -> Token | None:
+        """What a pointer into a value, such as `size.$value.unit`, points to."""
+        owner, _, steps = name.partition(".$value.")
+        with suppress(LookupError, TypeError, ValueError):
+            piece = self.named[owner].value_in(chosen)[0]
+            for step in steps.split("."):
+                piece = piece[int(step) if isinstance(piece, list) else step]
+            return self._parts.setdefault((name, chosen), Token(name, piece))
+        return None
 
     def _modified(
         self, found: Binding, modifier: dict[str, Any], chosen: tuple[str, ...], through: tuple[Token, ...]

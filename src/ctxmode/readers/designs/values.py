@@ -43,7 +43,7 @@ def run(text: str, own: Mapping[str, str], base: Mapping[str, str]) -> str:
     return f"“{text}” {' '.join(apart)}" if apart and text else ""
 
 
-def utf16_part(text: str, start: int, length: int) -> str:
+def utf16_part(text: str, start: float, length: float) -> str:
     """Both tools count text in UTF-16 units."""
     units = text.encode("utf-16-le", "surrogatepass")
-    return units[2 * start : 2 * (start + length)].decode("utf-16-le", "ignore")
+    return units[2 * int(start) : 2 * int(start + length)].decode("utf-16-le", "ignore")

@@ -1,7 +1,7 @@
 """Which components are states of each other, going by their names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
 
 from ctxmode.readers.designs.differences import differences
 from ctxmode.readers.designs.element import Difference, Element
@@ -32,8 +32,10 @@ def split_state(name: str) -> tuple[tuple[str, ...], str]:
         key, _, value = (word.strip() for word in part.rpartition("="))
         switch = _STATES.get(re.sub(r"^is[ _-]?|\?$", "", key))
         if switch and value in _SWITCHES:
-            states += [switch] if _SWITCHES[value] != (switch == DEFAULT) else []
-            states[-1:] = ["disabled"] if states[-1:] == [DEFAULT] else states[-1:]  # Enabled=false
+            if switch == DEFAULT:
+                states += [] if _SWITCHES[value] else ["disabled"]  # Enabled=false
+            elif _SWITCHES[value]:
+                states.append(switch)
         elif key in _STATE_KEYS or value in _STATES:
             states += [state] if (state := _STATES.get(value, value)) != DEFAULT else []
         else:
@@ -53,18 +55,17 @@ class Families:
             self._family[id] = families.setdefault((group, rest), {})
             self._family[id].setdefault(self.state[id], id)
 
-    def others(self, id: str) -> Mapping[str, str]:
+    def others(self, id: str) -> dict[str, str]:
         """The ids of a component's other states."""
         return {state: other for state, other in self._family.get(id, {}).items() if state != self.state[id]}
 
 
-def state_differences(default: Element, state: Element, ignored: Iterable[str] = ()) -> list[Difference]:
+def state_differences(default: Element, state: Element, ignored: Container[str] = ()) -> list[Difference]:
     """Leaves out what only tells the two drawings apart: their names, places, and links to each other."""
     incidental = {"name", "type", "position", "constraints", "component", "component-id", "description"}
-    unwanted = set(ignored)
     return [
         found
         for found in differences(default, state)
-        if found.property not in unwanted
+        if found.property not in ignored
         and (found.element or not (found.property in incidental or found.property.startswith("on-")))
     ]
