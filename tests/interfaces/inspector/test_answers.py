@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 from ctxmode import ContextManager
 from ctxmode.chat import conversations, replay
 from ctxmode.connectors.access import Access
-from ctxmode.interfaces.inspector import conversations
+from ctxmode.interfaces.inspector import conversations as view
 from ctxmode.interfaces.inspector.lines import PAGE_ROWS, ROW_CHARACTERS
 from ctxmode.interfaces.inspector.local import LocalInspector
 from tests.interfaces.inspector.samples import EXAMPLES, add_envelopes, add_log
@@ -138,7 +138,7 @@ def test_the_pages_agree_with_a_whole_replay(ask, workspace, mode):
 
 
 def test_a_replay_that_starts_partway_says_so_and_still_recalls_from_the_start(ask, workspace, monkeypatch):
-    monkeypatch.setattr(conversations, "LEAD", 5)
+    monkeypatch.setattr(view, "LEAD", 5)
     long_chat(workspace, "hybrid", 80)
     page = ask("turns", session="s", find="order a0,")
     assert not page["from_start"] and page["found"][0] == 0
@@ -146,7 +146,7 @@ def test_a_replay_that_starts_partway_says_so_and_still_recalls_from_the_start(a
 
 
 def test_a_replay_follows_recorded_topics_evictions_and_summaries(ask, workspace, monkeypatch):
-    monkeypatch.setattr(conversations, "LEAD", 2)
+    monkeypatch.setattr(view, "LEAD", 2)
     chat = ContextManager(None, 600, "summary", workspace, session="s", summarizer=lambda _: "写好的摘要")
     built = []
     for turn in range(90):
