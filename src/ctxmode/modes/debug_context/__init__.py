@@ -56,10 +56,10 @@ class DebugContext(Mode[StopParams]):
     def cut(self, source: Source, request: Request[StopParams]) -> Slice:
         from ctxmode.modes.debug_context.describing import describe
         from ctxmode.modes.debug_context.stops import chosen_stops
-        from ctxmode.modes.debug_context.wording import word
+        from ctxmode.modes.debug_context.wording import cut_stop
 
         data = describe(*chosen_stops(source, request), request.params.address)
-        return word(data, source, request, self.ranking)
+        return cut_stop(data, source, request, self.ranking)
 
     def units(self, source: Source) -> list[Unit]:
         from ctxmode.modes.debug_context.stops import stop_units

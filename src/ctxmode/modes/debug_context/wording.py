@@ -21,7 +21,7 @@ _SINCE = {"paused": "", "exited": "the program has exited since"}
 _UNITS = ((86400 * 365, "years"), (86400, "days"), (3600, "h"), (60, "min"))
 
 
-def word(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
+def cut_stop(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
     rows = Rows()
     if data["exception"]:
         rows.add(f"exception: {data['exception']}", _FIRST + 1, "exception")

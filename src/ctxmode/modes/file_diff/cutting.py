@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
 from ctxmode.modes.file_diff.changes import Change
-from ctxmode.modes.file_diff.comparing import applied, file_header, for_git_apply, unified
 from ctxmode.modes.file_diff.documents import NOT_DATA, value_of
 from ctxmode.modes.file_diff.files import describe, folded, tally
 from ctxmode.modes.file_diff.layout import Layout
@@ -16,6 +15,7 @@ from ctxmode.modes.file_diff.recognising import operations_of, patch_of
 from ctxmode.modes.file_diff.relocating import diff
 from ctxmode.modes.file_diff.sentences import changes_of, cut_changes
 from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
+from ctxmode.modes.file_diff.unified import applied, file_header, for_git_apply, unified
 from ctxmode.modes.file_diff.wording import Wording
 from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.mode import Request
@@ -89,6 +89,7 @@ def _compared(old: Source, new: Source) -> Patch:
 
 
 def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffParams], ranking: Bm25) -> Slice:
+    """With `before`, the source is the new file, and the patch is our own."""
     wording = Wording(request.settings, request.params.language, request.question)
     layout, chosen = Layout(patch), _narrowed(patch, request.params.path)
     is_whole = not request.params.path
@@ -100,7 +101,7 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
             layout.add_other(done + 1, file.first - 1)
         else:
             data["folded"] = ""
-        if not note and compared < _MOST_DOCUMENTS and _is_data(patch, file):
+        if not request.params.before and compared < _MOST_DOCUMENTS and _is_data(patch, file):
             changes = _changes(source, patch, file, request)
             compared += 1
         data["operations"] = None if changes is None else [change.operation() for change in changes]
@@ -117,7 +118,7 @@ def _of_patch(source: Source, patch: Patch, note: str, request: Request[DiffPara
     head = header(source, request.recall, note, count, f"{withheld:,} withheld" * bool(withheld))
 
     def address(gap: Unit) -> str:
-        if not note:
+        if not request.params.before:
             return gap.lines
         first, last = (min(_new_line(patch, line), len(source.lines)) for line in (gap.first, gap.last))
         return f"{max(first, 1)}-{max(last, 1)}"

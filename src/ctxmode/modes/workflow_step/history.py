@@ -7,7 +7,8 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from ctxmode.errors import NotFound
-from ctxmode.readers.workflows.bpmn import Definition, beside
+from ctxmode.modes.workflow_step.routes import beside
+from ctxmode.readers.workflows.bpmn import Definition
 from ctxmode.readers.workflows.process import Process, Step, seconds
 
 _OPEN = {"pending", "running", "waiting", "approving", "delegated", "awaiting revision", "active", "todo"}
