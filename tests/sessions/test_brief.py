@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from ctxmode.sessions import commands
 from ctxmode.sessions.brief import brief
-from ctxmode.sessions.journal import Journal, cause_of
+from ctxmode.sessions.failures import cause_of
+from ctxmode.sessions.journal import Journal
 from ctxmode.sessions.memory import Memory
 from ctxmode.text.tokens import count_tokens
 

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
-from typing import Any
 
 from ctxmode.ranking.packing import choose
 from ctxmode.sessions import commands
+from ctxmode.sessions.journal import Event, status_of
 from ctxmode.sessions.memory import Memory
 from ctxmode.text.tokens import count_within, fitting_length
 from ctxmode.types import Unit
 
-Event = dict[str, Any]
 BUDGET = 800
 _MOST_ITEMS = 100  # of one section: more could never fit
 _CORRECTION = re.compile(
@@ -29,18 +27,21 @@ def brief(events: Sequence[Event], pinned: Sequence[Memory], recall: str) -> str
     runs = _last_runs(events)
     failed = [run for run in runs if _is_failure(run)][:_MOST_ITEMS]
     passed = sorted((run for run in runs if not _is_failure(run)), key=lambda run: "handle" not in run)
-    sections = {
-        "Latest request:": [_clipped(text, 130) for text in requests[:1]],
-        "First request:": [_clipped(text, 90) for text in requests[1:][-1:]],
-        "The user's corrections, newest first:": [_correction(t) for t in earlier if _CORRECTION.search(t)],
-        "Pinned memories:": [_remembered(memory, 80 if events else 400) for memory in reversed(pinned)],
-        "Open errors:": [_outcome(run) for run in failed],
-        "Tried, and did not help:": _failed_attempts(events),
-        "Files changed:": _changed_files(events),
-        "Other commands, newest first:": [_outcome(run) for run in passed[:_MOST_ITEMS]],
-        "Other requests, newest first:": [_clipped(t, 40) for t in earlier if not _CORRECTION.search(t)],
-    }
-    if not any(sections.values()):
+    corrections = [_correction(text) for text in earlier if _CORRECTION.search(text)]
+    others = [_clipped(text, 40) for text in earlier if not _CORRECTION.search(text)]
+    # Each has the items that it takes at a turn: more of what cannot be worked out again.
+    sections = [
+        ("Latest request:", 1, [_clipped(text, 130) for text in requests[:1]]),
+        ("First request:", 1, [_clipped(text, 90) for text in requests[1:][-1:]]),
+        ("The user's corrections, newest first:", 3, corrections),
+        ("Pinned memories:", 2, [_remembered(memory, 80 if events else 400) for memory in reversed(pinned)]),
+        ("Open errors:", 2, [_outcome(run) for run in failed]),
+        ("Tried, and did not help:", 2, _failed_attempts(events)),
+        ("Files changed:", 4, _changed_files(events)),
+        ("Other commands, newest first:", 1, [_outcome(run) for run in passed[:_MOST_ITEMS]]),
+        ("Other requests, newest first:", 1, others),
+    ]
+    if not any(items for _, _, items in sections):
         return ""
     head = "[ctxmode: memories kept for this project]"
     if events:
@@ -48,19 +49,17 @@ def brief(events: Sequence[Event], pinned: Sequence[Memory], recall: str) -> str
     return _packed(head, sections)
 
 
-def _packed(head: str, sections: dict[str, list[str]]) -> str:
+def _packed(head: str, sections: list[tuple[str, int, list[str]]]) -> str:
+    """Sections take turns at the budget, so that each is heard."""
     units: list[Unit] = []
-    numbers = []
-    for title, items in sections.items():
+    turns: dict[int, int] = {}
+    for title, step, items in sections:
         heading = len(units)
-        units += [Unit(title), *(Unit(f"- {item}", parent=heading) for item in items[:_MOST_ITEMS])]
-        own = range(heading + 1, len(units))
-        # Sections take turns, so that each is heard. What cannot be worked out again takes more at a turn.
-        step = (
-            4 if title.startswith("Files") else 3 if "corrections" in title else 1 if "Other" in title else 2
-        )
-        numbers.append([own[at : at + step] for at in range(0, len(own), step)])
-    order = [number for turn in zip_longest(*numbers, fillvalue=()) for some in turn for number in some]
+        units.append(Unit(title))
+        for at, item in enumerate(items[:_MOST_ITEMS]):
+            turns[len(units)] = at // step
+            units.append(Unit(f"- {item}", parent=heading))
+    order = sorted(turns, key=turns.__getitem__)
     chosen = choose(units, order, BUDGET - (count_within(head, BUDGET) or 0) - 1, gap_tokens=0)
     while True:
         text = "\n".join([head, *(units[number].text for number in sorted(chosen))])
@@ -103,7 +102,7 @@ def _is_failure(run: Event) -> bool:
 
 
 def _outcome(run: Event) -> str:
-    status = f" exit {run['code']}" if "code" in run else " failed" if run.get("failed") else ""
+    status = f" {status_of(run)}".rstrip()
     cause = f": {_clipped(run['cause'], 60)}" if "cause" in run and _is_failure(run) else ""
     return f"`{_clipped(run['text'], 30)}`{status}{cause} {run.get('handle', '')}".rstrip()
 
@@ -146,6 +145,5 @@ def _is_change(event: Event) -> bool:
 def _change(event: Event) -> str:
     if event["kind"] == "command":
         return f"ran `{_clipped(event['text'], 25)}`"
-    return f"edited {_clipped(event['text'], 25)}" + (
-        f" (`{_clipped(event['note'], 20)}`)" if "note" in event else ""
-    )
+    note = f" (`{_clipped(event['note'], 20)}`)" if "note" in event else ""
+    return f"edited {_clipped(event['text'], 25)}{note}"

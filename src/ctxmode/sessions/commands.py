@@ -60,7 +60,7 @@ def pipelines(command: str) -> list[list[Stage]]:
             found.append([[]])
         else:
             found[-1][-1].append(word)
-    return [[Stage(stage) for stage in pipeline] for pipeline in found if pipeline[0]]
+    return [[Stage(stage) for stage in pipeline] for pipeline in found if pipeline[0]] or [[Stage([])]]
 
 
 def _work(command: str) -> list[list[Stage]]:
@@ -85,9 +85,8 @@ def _reads(pipeline: list[Stage], throughout: bool) -> bool:
             return True
     # The first operand of some is a pattern or a script.
     files = first.operands[first.program in (*_SEARCHERS, "sed", "awk") :]
-    if any(stage.program not in _FILTERS for stage in pipeline[1:]) or (
-        files and all(map(_LOG.search, files))
-    ):
+    is_log = bool(files) and all(map(_LOG.search, files))
+    if is_log or any(stage.program not in _FILTERS for stage in pipeline[1:]):
         return False
     if first.program in _SEARCHERS or (first.program == "git" and "grep" in first.operands[:3]):
         return any(_CONTEXT_FLAG.match(word) or word in ("", "^") for word in first.arguments)
@@ -115,9 +114,9 @@ def _written(found: list[list[Stage]]) -> list[str]:
 
 def essence(command: str) -> str:
     """What it runs, without the edits and installs before that, or what only changes how much it prints."""
-    *before, last = pipelines(command) or [[]]
-    if not last or "<<" in command:
+    if "<<" in command:
         return command.strip()
+    *before, last = pipelines(command)
     kept = [*(one for one in before if not (_written([one]) or "install" in one[0].operands[:2])), last]
     stages = (stage for one in kept for stage in (one[:1] if _is_filtered(one) else one))
     words = (word for stage in stages for word in (stage.program, *stage.arguments, *stage.writes))
@@ -136,13 +135,13 @@ def _is_filtered(pipeline: list[Stage]) -> bool:
 
 def is_lookup(command: str) -> bool:
     """Whether its exit code is an answer, such as "no match", rather than a failure."""
-    last = (pipelines(command) or [[Stage([])]])[-1][-1]
+    last = pipelines(command)[-1][-1]
     return last.program in (*_SEARCHERS, "diff", "cmp", "test", "[", "which", "pgrep")
 
 
 def label(command: str) -> str:
     """Its main program and subcommand, such as `git log` or `pytest`."""
-    main = (_work(command) or pipelines(command) or [[Stage([])]])[0][0]
+    main = (_work(command) or pipelines(command))[0][0]
     word = "".join(main.operands[:1])
     if not re.fullmatch(r"[a-z][a-z_.:-]{0,30}", word):
         return main.program[:40]

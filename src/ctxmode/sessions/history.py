@@ -6,10 +6,9 @@ import time
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from ctxmode.modes.library import Retention
-from ctxmode.sessions.journal import Journal
+from ctxmode.sessions.journal import Event, Journal, status_of
 from ctxmode.types import About, Capture
 from ctxmode.workspace import Workspace
 
@@ -61,15 +60,14 @@ def _delete(journal: Journal) -> bool:
     return existed
 
 
-def _turn(session: str, number: int, events: list[dict[str, Any]]) -> Capture:
+def _turn(session: str, number: int, events: list[Event]) -> Capture:
     day = date.fromtimestamp(events[0]["at"]).isoformat()
-    fields: dict[str, Any] = {"date": day, "type": "session", "session": session}
-    about = About("", f"text:session:{session}:{number}", "memory", f"Session, {day}", fields)
+    origin, title = f"text:session:{session}:{number}", f"Session, {day}"
+    about = About("", origin, "memory", title, {"date": day, "type": "session", "session": session})
     return Capture("\n".join(_line(event) for event in events if event["text"]).encode(), about)
 
 
-def _line(event: dict[str, Any]) -> str:
+def _line(event: Event) -> str:
     verb = {"request": "User:", "answer": "Agent:", "edit": "Edited", "command": "Ran"}.get(event["kind"], "")
-    status = f"exit {event['code']}" if "code" in event else "failed" if event.get("failed") else ""
-    details = (status, event.get("cause"), event.get("note"), event.get("handle"))
+    details = (status_of(event), event.get("cause"), event.get("note"), event.get("handle"))
     return " · ".join([f"{verb} {event['text']}", *filter(None, details)])

@@ -87,18 +87,9 @@ def _made(workspace: Workspace, text: str, type: str, pinned: bool) -> Memory:
 
 def _store(workspace: Workspace, memory: Memory) -> Memory:
     workspace.store.records.put(Write(_SPACE, memory.id, json.encode(memory)))
+    text = {"id": f"memory:{memory.id}", "kind": "memory", "text": memory.text}
     title, fields = f"{memory.type.title()}, {memory.date}", {"date": memory.date, "type": memory.type}
-    workspace.add_texts(
-        [
-            {
-                "id": f"memory:{memory.id}",
-                "kind": "memory",
-                "title": title,
-                "text": memory.text,
-                "fields": fields,
-            }
-        ]
-    )
+    workspace.add_texts([{**text, "title": title, "fields": fields}])
     return memory
 
 

@@ -206,6 +206,15 @@ def test_our_tools_honour_the_hosts_read_rules(user, project, monkeypatch, host,
         access.check_path(project / "a/private/plan.txt")
 
 
+def test_only_a_profiles_rule_around_the_project_is_left_to_codexs_sandbox(user, project):
+    (user / ".codex").mkdir()
+    around, codex = json.dumps(str(project.parent)), hosts.load("codex")
+    (user / ".codex/config.toml").write_text(f'[permissions.p.filesystem]\n{around} = "deny"')
+    assert not codex.denied(project)
+    (user / ".codex/config.toml").write_text(f"[permissions.filesystem]\ndeny_read = [{around}]")
+    assert Access(deny=tuple(codex.denied(project))).denies(project / "a.txt")
+
+
 def test_a_rule_through_a_link_holds_where_it_leads(user, project, monkeypatch):
     (user / "keys").symlink_to(project / "real")
     (user / ".claude").mkdir()
@@ -242,6 +251,16 @@ CALL = 'tools.exec_command({cmd: "make (all); await", max_output_tokens: 9000})'
         (True, "const r = await CALL; text(r.output); if (r.exit_code) text(`exit ${r.exit_code}`)"),
         (True, "const r = await Promise.allSettled([\nCALL,\ntools.a({}),\n]); r.forEach(text)"),
         (True, "let r = await Promise.allSettled([CALL]); for (const x of r) text(x.value ?? x.reason)"),
+        (True, 'const patch = "a"; text(await tools.apply_patch(patch)); text("next"); text(await CALL)'),
+        (True, "const r = await Promise.allSettled([CALL]); for (let i = 0; i < r.length; i++) text(r[i])"),
+        (False, "const r = await CALL; text(r); text(r.structuredContent.total)"),
+        (False, "const r = await CALL; text(r); text(r['output'][0])"),
+        (False, "const r = await CALL; text(r); text(`${1}`); store('r', r); text(`end`)"),
+        (False, "const r = await CALL; if (r.exit_code) text(r.output); else text('fine')"),
+        (False, "const a = (await tools.a({})).output; const r = await CALL; text(r); text(a)"),
+        (False, "await tools.exec_command({cmd: `make ${'(all)'}`}); text(await CALL)"),
+        (False, "const r = await Promise.allSettled([CALL]); text(JSON.stringify(r).length)"),
+        (False, "const r = await Promise.allSettled([CALL]); text(r[0].reason ?? r[0].value.content[0])"),
         (False, "text(await CALL); text(await tools.exec_command({cmd: 'ls'}))"),
         (False, "text(await CALL); text(await CALL)"),
         (False, "const r = await CALL; text(r.exit_code)"),

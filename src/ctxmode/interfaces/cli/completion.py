@@ -5,11 +5,11 @@ examples:
   ctxmode completion zsh > "${fpath[1]}/_ctxmode"
 """
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 
 import shtab
 
-from ctxmode.interfaces.cli.parsing import COMMANDS, build_parser
+from ctxmode.interfaces.cli.parsing import COMMANDS, build_parser, with_subcommands
 
 _PATHS = ("source", "sources", "file", "transcript")
 
@@ -20,14 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     parser = build_parser(list(COMMANDS))
-    _complete_paths(parser._actions)
-    print(shtab.complete(parser, args.shell))
-
-
-def _complete_paths(actions: list[Action]) -> None:
-    for action in actions:
+    for action in (action for one in with_subcommands(parser) for action in one._actions):
         if action.dest in _PATHS:
             vars(action)["complete"] = shtab.FILE
-        if isinstance(action.choices, dict):
-            for parser in action.choices.values():
-                _complete_paths(parser._actions)
+    print(shtab.complete(parser, args.shell))

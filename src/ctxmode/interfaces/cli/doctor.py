@@ -5,7 +5,7 @@ It changes no settings. Each fault comes with its mend, and makes the exit code 
 
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ctxmode.errors import CtxmodeError
@@ -22,10 +22,8 @@ from ctxmode.store.records import Write
 def check_settings() -> Iterator[Finding]:
     settings = Settings.load()
     agents = settings.section("agents", AgentSettings)
-    budgets = f"budget {settings.budget}, in agents {agents.budget_under(settings)}"
-    yield Finding(
-        "ok", f"project {settings.project}, context {places.current_context() or 'default'}, {budgets}"
-    )
+    place = f"project {settings.project}, context {places.current_context() or 'default'}"
+    yield Finding("ok", f"{place}, budget {settings.budget}, in agents {agents.budget_under(settings)}")
     if hosts.is_off():
         yield Finding("fault", "CTXMODE_OFF is set, so nothing is sliced or recorded. Unset it.")
 
@@ -47,12 +45,7 @@ def check_hooks() -> Iterator[Finding]:
         yield Finding("note", f"a hook failed at {when}, and the agent carried on: {file.read_text('utf-8')}")
 
 
-CHECKS: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
-    ("settings", check_settings),
-    ("store", check_store),
-    ("agents", check_hosts),
-    ("hooks", check_hooks),
-]
+CHECKS = {"settings": check_settings, "store": check_store, "agents": check_hosts, "hooks": check_hooks}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -61,7 +54,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     found: list[dict[str, str]] = []
-    for name, check in CHECKS:
+    for name, check in CHECKS.items():
         try:
             for finding in check():
                 found.append({"check": name, **finding._asdict()})

@@ -24,15 +24,13 @@ _CLIENTS = ("vscode", "pi", "dify", "mcp")
 
 
 def configure(parser: ArgumentParser, names: tuple[str, ...] = (*hosts.NAMES, *_CLIENTS)) -> None:
-    parser.add_argument(
-        "host",
-        metavar="HOST",
-        type=lambda name: _ALIASES.get(name, name),
-        choices=names,
-        help=", ".join(names),
-    )
+    parser.add_argument("host", metavar="HOST", type=_full_name, choices=names, help=", ".join(names))
     parser.add_argument("--project", action="store_true", help="for this project only, not for the user")
     parser.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
+
+
+def _full_name(name: str) -> str:
+    return _ALIASES.get(name, name)
 
 
 def main(args: Namespace) -> None:
@@ -60,12 +58,10 @@ def finish(installation: Installation, args: Namespace, done: str) -> None:
     scope = installation.receipt.project or "this user"
     if not changes:
         print(f"Nothing to change: {args.host} is already {done} for {scope}.")
+    elif args.dry_run:
+        print("Dry run: nothing was changed.")
     else:
-        print(
-            "Dry run: nothing was changed."
-            if args.dry_run
-            else f"{args.host}: {done} for {scope}. Restart it."
-        )
+        print(f"{args.host}: {done} for {scope}. Restart it.")
 
 
 def _snippet(client: str) -> str:

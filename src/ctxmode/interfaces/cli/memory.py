@@ -48,9 +48,7 @@ def main(args: Namespace) -> None:
             if not args.id.startswith("session:"):
                 memory.forget(workspace, args.id)
             elif not history.forget(workspace, Journal(folder, args.id.split(":")[1])):
-                raise NotFound(
-                    f"No {args.id} in this workspace. `ctxmode memory search` shows sessions' ids."
-                )
+                raise NotFound(f"No {args.id} in this workspace. `ctxmode memory search` shows their ids.")
             return print(f"Forgot {args.id}")
         if args.action == "list":
             shown = memory.memories(workspace, args.all)
@@ -62,6 +60,5 @@ def main(args: Namespace) -> None:
         return common.print_json(shown if args.action == "list" else shown[0])
     for one in shown:
         state = f"superseded by {one.superseded_by}" if one.superseded_by else "pinned" if one.pinned else ""
-        print(
-            one.id, one.date, ", ".join(filter(None, (one.type, state))), " ".join(one.text.split()), sep="  "
-        )
+        kind = f"{one.type}, {state}" if state else one.type
+        print(one.id, one.date, kind, " ".join(one.text.split()), sep="  ")

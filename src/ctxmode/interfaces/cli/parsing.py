@@ -3,8 +3,11 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator
 from importlib import import_module
+from itertools import pairwise
 from types import ModuleType
+from typing import Any
 
 from ctxmode import __version__
 from ctxmode.errors import CtxmodeError, Unavailable
@@ -50,34 +53,33 @@ def _module(command: str) -> ModuleType:
 def build_parser(configured: list[str]) -> argparse.ArgumentParser:
     """The parser, with the options of the named subcommands."""
     parser = argparse.ArgumentParser(prog="ctxmode", description="Keep everything, send only what matters.")
+    parser.allow_abbrev = False  # `dispatch` has to know `--context` to find the subcommand
     parser.add_argument("--version", action="version", version=f"ctxmode {__version__}")
     commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
-    parsers = [parser]
     for name, summary in COMMANDS.items():
         own = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name in configured:
             own.description = _module(name).__doc__
             _module(name).configure(own)
-            actions = (action.choices for action in own._actions if isinstance(action.choices, dict))
-            parsers += dict.fromkeys([own, *(inner for choices in actions for inner in choices.values())])
-    for one in parsers:
-        one.add_argument(
-            "--context",
-            dest="named_context",
-            metavar="NAME",
-            default=argparse.SUPPRESS,
-            help="use a named context",
-        )
+    shared: dict[str, Any] = {"dest": "named_context", "metavar": "NAME", "default": argparse.SUPPRESS}
+    for one in with_subcommands(parser):
+        one.add_argument("--context", help="use a named context", **shared)
     return parser
+
+
+def with_subcommands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    yield parser
+    for action in parser._actions:
+        if isinstance(action.choices, dict):
+            for inner in dict.fromkeys(action.choices.values()):  # an alias repeats a parser
+                yield from with_subcommands(inner)
 
 
 def dispatch(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        words = (
-            word for before, word in zip(["", *arguments], arguments, strict=False) if before != "--context"
-        )
+        words = (word for before, word in pairwise(["", *arguments]) if before != "--context")
         command = next((word for word in words if not word.startswith("-")), "")
         args = build_parser([command]).parse_args(arguments or ["--help"])
         if "named_context" in args:

@@ -97,9 +97,8 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
 def _may_be_approval(command: str, output: bytes) -> bool:
     """Whether it could be an approval's export, or lines of one, which are masked however short."""
     is_part = b'":' in output and not output.lstrip().startswith((b"{", b"["))
-    return (
-        is_part or ".json" in command or (b"{" in output and any(word in output for word in _APPROVAL_WORDS))
-    )
+    is_whole = b"{" in output and any(word in output for word in _APPROVAL_WORDS)
+    return is_part or is_whole or ".json" in command
 
 
 def _sliced(

@@ -20,9 +20,8 @@ _PRICED = 10_000  # tokens: a request small enough to be in no model's dearer ti
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--by", choices=get_args(ledger.Grouping), help="one table (default: day, tool and command)"
-    )
+    groupings = get_args(ledger.Grouping)
+    parser.add_argument("--by", choices=groupings, help="one table (default: day, tool and command)")
     parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="from this day on")
     parser.add_argument("--model", help="price every token as this model's")
     common.add_json(parser)
@@ -53,12 +52,9 @@ def main(args: Namespace) -> None:
 
 def _money(entries: list[ledger.Entry], model: str | None) -> tuple[float | None, list[str]]:
     """What has no listed model of its own is priced as the latest one that is listed."""
-    names = (
-        [model] if model else list(dict.fromkeys(entry.model for entry in reversed(entries) if entry.model))
-    )
-    rates = {
-        name: cost / _PRICED for name in names if (cost := price(name.partition("[")[0], _PRICED)) is not None
-    }
+    names = [model] if model else dict.fromkeys(entry.model for entry in reversed(entries) if entry.model)
+    prices = {name: price(name.partition("[")[0], _PRICED) for name in names}
+    rates = {name: cost / _PRICED for name, cost in prices.items() if cost is not None}
     if model and not rates:
         raise NotFound(
             f"The price list has no model named {model}. Use its API name, or upgrade genai-prices."
@@ -66,6 +62,5 @@ def _money(entries: list[ledger.Entry], model: str | None) -> tuple[float | None
     if not rates:
         return None, []
     usual = next(iter(rates.values()))
-    return round(
-        sum(row.saved * rates.get(row.name, usual) for row in ledger.totals(entries, "model")), 6
-    ), list(rates)
+    usd = sum(row.saved * rates.get(row.name, usual) for row in ledger.totals(entries, "model"))
+    return round(usd, 6), list(rates)

@@ -5,15 +5,14 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxmode.errors import CtxmodeError
 from ctxmode.interfaces import hosts
-from ctxmode.interfaces.hosts.installing import Installation, receipts
-from ctxmode.interfaces.hosts.plan import PYTHON, Plan, server
+from ctxmode.interfaces.hosts.installing import Installation, Receipt, receipts
+from ctxmode.interfaces.hosts.plan import PYTHON, Plan
 from ctxmode.settings import places
 
 _PATIENCE_SECONDS = 30
@@ -27,40 +26,34 @@ class Finding(NamedTuple):
 def check_hosts() -> Iterator[Finding]:
     project = Path(places.project_root())
     here = [receipt for receipt in receipts() if receipt.project in ("", str(project))]
-    for receipt in here:
-        try:
-            faults = list(_faults(receipt.host, project, bool(receipt.project)))
-        except CtxmodeError as error:
-            faults = [Finding("fault", str(error))]
-        for state, text in faults or [
-            Finding("ok", f"installed for {receipt.project or 'this user'}, and its hook runs")
-        ]:
-            yield Finding(state, f"{receipt.host}: {text}")
-    for name in (name for name in hosts.NAMES if sum(receipt.host == name for receipt in here) > 1):
-        mend = f"Run: ctxmode uninstall {name} --project"
-        yield Finding("note", f"{name} is installed twice here, so its hooks may run and count twice. {mend}")
-    for name in (name for name in hosts.NAMES if all(receipt.host != name for receipt in here)):
-        if shutil.which(hosts.load(name).program):
+    for name in hosts.NAMES:
+        own = [receipt for receipt in here if receipt.host == name]
+        for receipt in own:
+            yield from (Finding(state, f"{name}: {text}") for state, text in _check_install(receipt, project))
+        if len(own) > 1:
+            twice = f"{name} is installed twice here, so its hooks may run and count twice."
+            yield Finding("note", f"{twice} Run: ctxmode uninstall {name} --project")
+        elif not own and shutil.which(hosts.load(name).program):
             yield Finding("note", f"{name} is on PATH, and not set up. Run: ctxmode install {name}")
     if not here:
-        yield Finding(
-            "note", f"no agent is set up. Run `ctxmode install` with one of: {', '.join(hosts.NAMES)}"
-        )
+        yield Finding("note", f"no agent is set up. `ctxmode install` takes {', '.join(hosts.NAMES)}.")
     yield _check_server()
 
 
-def _faults(host: str, project: Path, is_local: bool) -> Iterator[Finding]:
-    mend = f"Run: ctxmode install {host}{' --project' * is_local}"
-    installation = Installation(host, project if is_local else None)
-    installation.install()
-    if changed := installation.changed():
-        yield Finding(
-            "fault", f"missing or out of date in {', '.join(str(one.file) for one in changed)}. {mend}"
-        )
-    elif not _hook_runs(installation.plan):
-        yield Finding("fault", f"its hook, {installation.plan.launcher}, does not run. {mend}")
-    yield from (Finding("note", text) for text in installation.plan.limits)
-    yield from (Finding("fault", text) for text in hosts.load(host).problems(project))
+def _check_install(receipt: Receipt, project: Path) -> list[Finding]:
+    try:
+        installation = Installation(receipt.host, project if receipt.project else None)
+        installation.install()
+    except CtxmodeError as error:
+        return [Finding("fault", str(error))]
+    plan, faults = installation.plan, hosts.load(receipt.host).problems(project)
+    mend = f"Run: ctxmode install {receipt.host}{' --project' if receipt.project else ''}"
+    if changed := ", ".join(str(document.file) for document in installation.changed()):
+        faults.insert(0, f"missing or out of date in {changed}. {mend}")
+    elif not _hook_runs(plan):
+        faults.insert(0, f"its hook, {plan.launcher}, does not run. {mend}")
+    found = [Finding("fault", text) for text in faults] + [Finding("note", text) for text in plan.limits]
+    return found or [Finding("ok", f"installed for {receipt.project or 'this user'}, and its hook runs")]
 
 
 def _hook_runs(plan: Plan) -> bool:
@@ -86,23 +79,16 @@ def _hook_runs(plan: Plan) -> bool:
 
 
 def _check_server() -> Finding:
-    hello = {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "doctor", "version": "1"},
-    }
-    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
-    command, pipe = [server()["command"], *server()["args"]], subprocess.PIPE
-    with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, errors="replace"
-    ) as process:
-        assert process.stdin and process.stdout
-        timer = threading.Timer(_PATIENCE_SECONDS, process.kill)
-        timer.start()
-        print(json.dumps(request), file=process.stdin, flush=True)
-        answer, (_, errors) = process.stdout.readline(), process.communicate()
-        timer.cancel()
-    if '"serverInfo"' in answer:
-        return Finding("ok", "the MCP server starts and answers")
-    reason = errors.strip().rpartition("\n")[2] or f"no answer in {_PATIENCE_SECONDS} s"
+    client = {"name": "doctor", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}) + "\n"
+    try:
+        done = subprocess.run(
+            [*PYTHON, "mcp"], input=request.encode(), capture_output=True, timeout=_PATIENCE_SECONDS
+        )
+        if b'"serverInfo"' in done.stdout:
+            return Finding("ok", "the MCP server starts and answers")
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it said nothing"
+    except subprocess.TimeoutExpired:
+        reason = f"no answer in {_PATIENCE_SECONDS} s"
     return Finding("fault", f"the MCP server does not start ({reason}). Mend that, or reinstall the package.")

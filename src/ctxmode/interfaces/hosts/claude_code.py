@@ -5,31 +5,39 @@ import os
 from contextlib import suppress
 
 from ctxmode.interfaces.hosts import failed_command
-from ctxmode.interfaces.hosts.host import Host, text_of
+from ctxmode.interfaces.hosts.host import Host, Json, folder_at, text_of
 from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 _SHELLS = ("Bash", "PowerShell")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+_MANAGED_NAMES = ("managed-settings.json", "managed-settings.d/*.json")
 
 
 class ClaudeCode(Host):
     name, program, slice_tool = "claude-code", "claude", "mcp__ctxmode__slice"
+    project_folder, settings_names = ".claude", ("settings.json", "settings.local.json")
     defers_tools = True
 
-    def locate(self, event: "Json") -> tuple[str, str]:
+    def folder(self) -> "Path":
+        return folder_at("~/.claude", "CLAUDE_CONFIG_DIR")
+
+    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
+        managed = (one for base in _MANAGED for name in _MANAGED_NAMES for one in folder_at(base).glob(name))
+        return super().settings(project, self.folder() / "remote-settings.json", *managed, *more)
+
+    def locate(self, event: Json) -> tuple[str, str]:
         session, folder = super().locate(event)
         return session, event.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or folder
 
-    def handle(self, event: "Json", session: Session) -> "Json | None":
+    def handle(self, event: Json, session: Session) -> Json | None:
         name = event["hook_event_name"]
         if "cursor_version" in event:
             return None  # Cursor also runs Claude Code's hooks
@@ -41,97 +49,73 @@ class ClaudeCode(Host):
             return {"hookSpecificOutput": {"hookEventName": name, "updatedToolOutput": replaced}}
         return super().handle(event, session)
 
-    def plan(self, project: "Path | None") -> "Plan":
-        from pathlib import Path
-
-        from ctxmode.interfaces.hosts.plan import Plan
-
-        # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
-        plan = Plan(self.name, Path(_folder(), "ctxmode.sh"))
-        settings = project / ".claude/settings.local.json" if project else Path(_folder(), "settings.json")
+    def plan(self, plan: "Plan") -> None:
+        settings = plan.folder / ("settings.local.json" if plan.project else "settings.json")
         tools = f"^({'|'.join(_SHELLS + _EDITS)}|mcp__(?!ctxmode__).*)$"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
-            plan.hook(settings, event, 10)
-        plan.hook(settings, "PostToolUse", 10, tools)
-        plan.hook(settings, "PostToolUseFailure", 10, tools)
-        if os.name != "nt":
-            plan.hook(settings, "PreToolUse", 10, "Bash", word="before")
-        if obstacle := self._no_prefix(plan.launcher, project):
+            plan.hook(settings, event)
+        plan.hook(settings, "PostToolUse", tools)
+        plan.hook(settings, "PostToolUseFailure", tools)
+        plan.hook(settings, "PreToolUse", "Bash")
+        if obstacle := self._no_prefix(plan):
             plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
         else:
             plan.set(settings, ("env", _PREFIX), str(plan.launcher))
             plan.is_launcher_in_use = os.environ.get(_PREFIX) == str(plan.launcher)
             plan.farewell = "Until then, a Claude Code that is running cannot start commands."
-        state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
-        scope = ("projects", project.as_posix()) if project else ()
+        state = folder_at("~", "CLAUDE_CONFIG_DIR") / ".claude.json"
+        scope = ("projects", plan.project.as_posix()) if plan.project else ()
         plan.set(state, (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
         plan.notes.append(
             "Claude Code asks before it first uses a tool. To spare the prompts, allow "
             "mcp__ctxmode__slice and mcp__ctxmode__search in /permissions."
         )
-        return plan
 
-    def _no_prefix(self, launcher: "Path", project: "Path | None") -> str:
+    def _no_prefix(self, plan: "Plan") -> str:
+        """Why the launcher cannot be the shell prefix, or ""."""
         from pathlib import Path
 
         from ctxmode.connectors.access import Access
         from ctxmode.interfaces.hosts.rules import nested
 
+        launcher = plan.launcher
         if os.name == "nt" or " -" in str(launcher):
             return f"Claude Code cannot use {launcher} as a shell prefix"
-        environments = [os.environ, *(nested(values, "env", {}) for _, values in _settings(project))]
+        settings = self.settings(plan.project or plan.folder).values()
+        environments = [os.environ, *(nested(values, "env", {}) for values in settings)]
         if any(one.get(_PREFIX, "") not in ("", str(launcher)) for one in environments):
             return f"you have a {_PREFIX} of your own"
-        sandboxed = any(nested(values, "sandbox", {}).get("enabled") for _, values in _settings(project))
-        if sandboxed and Access(deny=tuple(self.denied(project or Path.cwd(), whole=True))).denies(launcher):
+        is_sandboxed = any(nested(values, "sandbox", {}).get("enabled") for values in settings)
+        hidden = self.denied(plan.project or Path.cwd(), whole=True) if is_sandboxed else ()
+        if Access(deny=tuple(hidden)).denies(launcher):
             return f"your sandbox may not read {launcher}"
         return ""
 
     def problems(self, project: "Path") -> list[str]:
         return [
-            f"hooks are turned off. Remove {key} from the settings of {base}."
-            for base, values in _settings(project)
+            f"hooks are turned off. Remove {key} from {file}."
+            for file, values in self.settings(project).items()
             for key in ("disableAllHooks", "allowManagedHooksOnly")
             if values.get(key)
         ]
 
     def denied(self, project: "Path", *, whole: bool = False) -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, nested, project_folders, read_rules, within
+        from ctxmode.interfaces.hosts import rules
 
         globs = []
-        for base, values in _settings(project):
-            rules = nested(values, "permissions.deny", []) + nested(values, "permissions.ask", [])
-            for rule in read_rules(rules):
+        for file, values in self.settings(project).items():
+            is_nested = file.parent != self.folder() and file.parent.name in (".claude", "managed-settings.d")
+            base = file.parent.parent if is_nested else file.parent
+            for rule in rules.read_rules(values, "permissions.deny", "permissions.ask"):
                 # `//` starts at the file system's root, and `/` at the settings' own project.
-                roots = ["/"] if rule.startswith("//") else [*project_folders(project), base]
-                globs += [glob for root in roots for glob in anchored(rule, root)]
-            for path in map(str, nested(values, "sandbox.filesystem.denyRead", [])):
-                hidden = anchored(path, "/" if path.startswith("/") else base)
-                globs += hidden if whole else within(hidden, project)
-        return list(dict.fromkeys(globs))
+                roots = ["/"] if rule.startswith("//") else [*rules.project_folders(project), base]
+                globs += [glob for root in roots for glob in rules.anchored(rule, root)]
+            hidden = rules.path_globs(rules.nested(values, "sandbox.filesystem.denyRead", []), base)
+            globs += hidden if whole else rules.within(hidden, project)
+        return globs
 
 
-def _folder() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser(os.path.join("~", ".claude"))
-
-
-def _settings(project: "Path | None") -> "list[tuple[Path, Json]]":
-    """Each settings file's values, with the folder that its paths start from."""
-    from pathlib import Path
-
-    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
-
-    own = Path(_folder())
-    files = [(own, own / "settings.json"), (own, own / "remote-settings.json")]
-    for base in project_folders(project) if project else ():
-        files += [(base, base / ".claude" / name) for name in ("settings.json", "settings.local.json")]
-    for base in map(Path, _MANAGED):
-        managed = (base / "managed-settings.json", *base.glob("managed-settings.d/*.json"))
-        files += [(base, file) for file in managed]
-    return [(base, read_settings(file)) for base, file in files]
-
-
-def _succeeded(event: "Json", session: Session) -> object:
+def _succeeded(event: Json, session: Session) -> object:
     tool, given, response = event["tool_name"], event["tool_input"], event.get("tool_response")
     if tool in _EDITS:
         path = given.get("file_path") or given["notebook_path"]
@@ -147,24 +131,22 @@ def _succeeded(event: "Json", session: Session) -> object:
     return cut and [{"type": "text", "text": cut}]
 
 
-def _command(event: "Json", given: "Json", response: "Json", session: Session) -> "Json | None":
-    text = response.get("stdout", "")
+def _command(event: Json, given: Json, response: Json, session: Session) -> Json | None:
+    text, file = response.get("stdout", ""), response.get("persistedOutputPath", "")
     if failed_command.close_call(event, session, text):
         return None
-    is_running = (
-        response.get("backgroundTaskId") or given.get("run_in_background") or response.get("interrupted")
-    )
+    is_running = given.get("run_in_background") or any(map(response.get, ("backgroundTaskId", "interrupted")))
     # A command such as grep is no failure to Claude Code when it exits 1.
     code = None if is_running or response.get("returnCodeInterpretation") else 0
-    whole = _saved(response.get("persistedOutputPath", ""), event)
+    whole = _saved(file, event)
     result = Result(given["command"], whole or text, code=code, description=given.get("description", ""))
-    if not (is_running or response.get("isImage") or (response.get("persistedOutputPath") and not whole)):
-        result.as_sent = failed_command.as_sent(text, 0, response.get("persistedOutputPath", ""))
+    if not (is_running or response.get("isImage") or (file and not whole)):
+        result.as_sent = failed_command.as_sent(text, 0, file)
     kept = {key: value for key, value in response.items() if not key.startswith("persistedOutput")}
     return {**kept, "stdout": cut} if (cut := session.took(result)) else None
 
 
-def _failed(event: "Json", session: Session) -> None:
+def _failed(event: Json, session: Session) -> None:
     tool, text = event["tool_name"], event.get("error", "")
     status, _, output = text.partition("\n")
     if failed_command.close_call(event, session, output) or event.get("is_interrupt") or tool in _EDITS:
@@ -177,7 +159,7 @@ def _failed(event: "Json", session: Session) -> None:
         session.took(Result(event["tool_input"]["command"], text, failed=True))
 
 
-def _saved(file: str, event: "Json") -> bytes:
+def _saved(file: str, event: Json) -> bytes:
     """A result that Claude Code set aside. A server can forge the notice, so it must be this session's."""
     own = os.path.realpath(event.get("transcript_path") or "/-").removesuffix(".jsonl")
     if not (file and os.path.realpath(file).startswith(own + os.sep) and os.path.isfile(file)):
@@ -188,11 +170,11 @@ def _saved(file: str, event: "Json") -> bytes:
 
 def _unwrapped(saved: bytes) -> str | bytes:
     """A result of several blocks is saved as their list, in which each text is one escaped line."""
-    with suppress(ValueError, TypeError):
-        if saved.startswith(b'[\n  {\n    "type": "text"') and set(map(len, blocks := json.loads(saved))) == {
-            2
-        }:
-            return text_of(blocks) or saved
+    if saved.startswith(b'[\n  {\n    "type": "text"'):
+        with suppress(ValueError, TypeError):
+            blocks = json.loads(saved)
+            if all(set(block) == {"type", "text"} for block in blocks):
+                return text_of(blocks) or saved
     return saved
 
 

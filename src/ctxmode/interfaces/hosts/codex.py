@@ -3,14 +3,13 @@
 import json
 import os
 
-from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
+from ctxmode.interfaces.hosts.host import Host, Json, ends_of, folder_at, text_of
 from ctxmode.interfaces.hosts.session import SMALL, Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
 _TRANSCRIPT_TAIL = 1 << 20
@@ -20,9 +19,17 @@ _TRUST = "Codex skips hooks until you trust them: start it, and approve ctxmode'
 
 class Codex(Host):
     name, program, slice_tool = "codex", "codex", "mcp__ctxmode.slice"
+    project_folder, settings_names = ".codex", ("config.toml",)
     defers_tools = True
 
-    def handle(self, event: "Json", session: Session) -> "Json | None":
+    def folder(self) -> "Path":
+        return folder_at("~/.codex", "CODEX_HOME")
+
+    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
+        system = folder_at(os.environ["PROGRAMDATA"] + "/OpenAI/Codex" if os.name == "nt" else "/etc/codex")
+        return super().settings(project, system / "config.toml", system / "requirements.toml", *more)
+
+    def handle(self, event: Json, session: Session) -> Json | None:
         if event["hook_event_name"] != "PostToolUse":
             return super().handle(event, session)
         if is_scripted := event.get("tool_use_id", "").startswith("exec-"):
@@ -35,33 +42,25 @@ class Codex(Host):
             return {"continue": False, "stopReason": cut}
         return None
 
-    def plan(self, project: "Path | None") -> "Plan":
-        from pathlib import Path
-
-        from ctxmode.interfaces.hosts.plan import Plan
-
-        plan = Plan(self.name, Path(_folder(), "ctxmode.sh"))
-        folder = project / ".codex" if project else Path(_folder())
+    def plan(self, plan: "Plan") -> None:
+        hooks, config = plan.folder / "hooks.json", plan.folder / "config.toml"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
-            plan.hook(folder / "hooks.json", event, 10)
-        plan.hook(folder / "hooks.json", "PostToolUse", 10, "^(Bash|apply_patch|mcp__.*)$")
-        if os.name != "nt":
-            plan.hook(folder / "hooks.json", "PreToolUse", 10, "^Bash$", word="before")
+            plan.hook(hooks, event)
+        plan.hook(hooks, "PostToolUse", "^(Bash|apply_patch|mcp__.*)$")
+        plan.hook(hooks, "PreToolUse", "^Bash$")
         # Codex gives a server only the variables that it names.
         passed = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
-        plan.set(folder / "config.toml", ("mcp_servers", "ctxmode"), {**plan.server, "env_vars": passed})
+        plan.set(config, ("mcp_servers", "ctxmode"), {**plan.server, "env_vars": passed})
         plan.notes.append(_TRUST)
-        return plan
 
     def problems(self, project: "Path") -> list[str]:
-        from pathlib import Path
-
         from ctxmode.interfaces.hosts.rules import nested, read_settings
 
-        if any(nested(values, "features", {}).get("hooks") is False for values in _settings(project)):
+        own, *others = self.settings(project).values()
+        if any(nested(values, "features", {}).get("hooks") is False for values in (own, *others)):
             return ["hooks are turned off. Remove `hooks = false` under [features] in Codex's config.toml."]
-        states = nested(_settings(project)[0], "hooks.state", {})
-        for file in (Path(_folder(), "hooks.json"), project / ".codex" / "hooks.json"):
+        states = nested(own, "hooks.state", {})
+        for file in (self.folder() / "hooks.json", project / ".codex" / "hooks.json"):
             for number, group in enumerate(nested(read_settings(file), "hooks.PostToolUse", [])):
                 state = states.get(f"{file}:post_tool_use:{number}:0", {})
                 if "ctxmode" in str(group) and not (state.get("trusted_hash") and state.get("enabled", True)):
@@ -69,39 +68,29 @@ class Codex(Host):
         return []
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, nested, within
+        from ctxmode.interfaces.hosts.rules import nested, path_globs, within
 
         globs = []
-        for values in _settings(project):
-            for path in map(str, nested(values, "permissions.filesystem.deny_read", [])):
-                globs += anchored(path, "/" if os.path.isabs(path) else project)
+        for values in self.settings(project).values():
+            # An administrator's rule, past which no profile can let the project back in.
+            globs += path_globs(nested(values, "permissions.filesystem.deny_read", []), project)
             for profile in nested(values, "permissions", {}).values():
-                for root, access in nested(profile, "filesystem", {}).items():
-                    inside = access if isinstance(access, dict) else {"": access}
-                    for path in (path for path, allowed in inside.items() if allowed in ("none", "deny")):
-                        if root.endswith("_roots"):  # other names with a colon are of the system's folders
-                            globs += anchored(f"./{path}", project)
-                        elif not root.startswith(":"):
-                            globs += anchored(f"{root}/{path}", "/" if os.path.isabs(root) else project)
-        return within(globs, project)
+                globs += within(path_globs(_hidden(nested(profile, "filesystem", {})), project), project)
+        return globs
 
 
-def _folder() -> str:
-    return os.environ.get("CODEX_HOME") or os.path.expanduser(os.path.join("~", ".codex"))
+def _hidden(filesystem: Json) -> list[str]:
+    """The paths that a permission profile hides. Names with a colon are the project's or the system's."""
+    return [
+        f"{'.' if root.startswith(':') else root}/{path}"
+        for root, inside in filesystem.items()
+        if root.endswith("_roots") or not root.startswith(":")
+        for path, access in (inside if isinstance(inside, dict) else {"": inside}).items()
+        if access in ("none", "deny")
+    ]
 
 
-def _settings(project: "Path") -> "list[Json]":
-    from pathlib import Path
-
-    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
-
-    system = Path(os.environ["PROGRAMDATA"], "OpenAI", "Codex") if os.name == "nt" else Path("/etc/codex")
-    folders = (Path(_folder()), *(folder / ".codex" for folder in project_folders(project)), system)
-    files = (*(folder / "config.toml" for folder in folders), system / "requirements.toml")
-    return [read_settings(file) for file in files]
-
-
-def _result(event: "Json", is_scripted: bool) -> Result:
+def _result(event: Json, is_scripted: bool) -> Result:
     tool, given, response = event["tool_name"], event["tool_input"], event["tool_response"]
     transcript = _tail(event.get("transcript_path") or "")
     if tool == "Bash":
@@ -111,14 +100,13 @@ def _result(event: "Json", is_scripted: bool) -> Result:
         # A slice replaces Codex's report of the exit code, so it must have one of its own. The response
         # is small when the model asked for little, or has already polled for most of the output.
         result.as_sent = response if result.code is not None and len(response.encode()) > SMALL else None
-        marks = [result.name, json.dumps(result.name, ensure_ascii=False), str(run.get("process_id"))]
+        spellings = (json.dumps(result.name, ensure_ascii=False), f"'{result.name}'", f"`{result.name}`")
+        marks = [*spellings, str(run.get("process_id"))]
     else:
         data = response.get("structuredContent")  # which Codex sends in place of the text
         text = json.dumps(data, ensure_ascii=False) if data else text_of(response.get("content"))
-        result = tool_result(
-            tool, given, text, response.get("isError"), ends_of(text, _HALF_SENT, _HALF_SENT)
-        )
-        marks = [tool]
+        sent = ends_of(text, _HALF_SENT, _HALF_SENT)
+        result, marks = tool_result(tool, given, text, response.get("isError"), sent), [f"{tool}("]
     if is_scripted and len(result.output) > SMALL:
         from ctxmode.interfaces.hosts.codex_scripts import only_prints
 
@@ -135,7 +123,7 @@ def _tail(file: str) -> bytes:
         return transcript.read()
 
 
-def _last(transcript: bytes, mark: bytes) -> "Json":
+def _last(transcript: bytes, mark: bytes) -> Json:
     """The payload of the last whole line that holds the mark."""
     at = transcript.rfind(mark)
     start, end = transcript.rfind(b"\n", 0, at), transcript.find(b"\n", at)

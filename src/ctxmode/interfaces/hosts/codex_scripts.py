@@ -2,43 +2,60 @@
 
 There a hook can replace a result only by rejecting the call's promise, with the slice as the reason. That
 changes nothing but what is printed when the call is in the script's last `await`, and the rest only prints.
+Only known ways of printing pass: a script that does anything else gets the whole result.
 """
 
 import re
 
-_QUOTED = re.compile(
-    r'"(?:[^"\\\n]|\\.)*+"|\'(?:[^\'\\\n]|\\.)*+\'|`(?:[^`\\$]|\\.|\$(?!\{))*+`|//[^\n]*', re.DOTALL
-)
-_CALL = r"tools\.\w+\([^()]*\)"
-_AWAITED = re.compile(rf"await(?:(?P<alone>{_CALL})|Promise\.allSettled\(\[(?:{_CALL},?)+\]\))")
-_PRINTED_AT_ONCE = re.compile(r"text\((?:JSON\.stringify)?\(?$")
-_NAMED = re.compile(r"(?:const|let|var)(\w+)=$")
-_BRANCHING = re.compile(r"\b(?:for|while|do|if|try|function)\b|=>")
-_CALLED = re.compile(r"(\w+)\(")
-_TOOL = re.compile(r"tools\.\w+")
-_PRINTING = {"allSettled", "text", "stringify", "forEach", "entries", "for", "if"}
+_QUOTED = r"""(?s:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|/\*.*?\*/)|//.*"""
+_CALL = r"tools\.\w+\([^()+$]*\)"  # with its arguments written out
+_PRINT = r"text\((?:JSON\.stringify\()?"
+_NAMED = r"(?:const|let|var) (?P<name>\w+)="
+# Before the last call: calls that are printed or dropped, headings, and named strings. No result is held.
+_EARLIER = rf"(?:(?:(?:{_PRINT}\(?)?await {_CALL}(?:\)|\.output)*+|text\(\)|const \w+=(?=;));?)*"
+_PRINTED_AT_ONCE = rf"{_EARLIER}{_PRINT}\(?await {_CALL}(?:\)|\.output)++;?"
+_ALONE = rf"{_EARLIER}{_NAMED}await {_CALL};?(?P<rest>.*)"
+_SETTLED = rf"{_EARLIER}{_NAMED}await Promise\.allSettled\(\[(?:{_CALL},?)+\]\);?(?P<rest>.*)"
+_PRINTING = {"text", "if", "for", ".stringify", ".forEach", ".entries"}
+_FIELDS = {".output", ".exit_code", ".session_id", ".status", ".value", ".reason"}
 
 
 def only_prints(script: str, marks: list[str]) -> bool:
-    """Whether the call that one of these texts is part of is made last, and its result is only printed."""
-    code = _QUOTED.sub(lambda quoted: " " * len(quoted[0]), script)
-    if (start := code.rfind("await")) < 0 or _BRANCHING.search(code, 0, start):
+    """Whether the call that holds one of these texts is made last, and its result is only printed."""
+    awaits = [found.start() for found in re.finditer(rf"{_QUOTED}|await\b", script) if found[0] == "await"]
+    places = [at for mark in marks if (at := script.find(mark)) >= 0]
+    if not (awaits and places) or min(places) < awaits[-1]:
         return False
-    if any(mark in script[:start] for mark in marks) or not any(mark in script[start:] for mark in marks):
-        return False
-    before, after = ("".join(part.split()) for part in (code[:start], code[start:]))
-    if not (awaited := _AWAITED.match(after)):
-        return False
-    rest = after[awaited.end() :]
-    called = set(_CALLED.findall(_TOOL.sub("", code[start:])))
-    # What an earlier call returned would go unprinted too.
-    if called - _PRINTING or re.search(r"\.output[.\[]|tools", rest) or "=await" in before:
-        return False
-    if _PRINTED_AT_ONCE.search(before):
-        return bool(re.fullmatch(r"\)+(?:\.output\))?;?", rest))
-    if not (named := _NAMED.search(before)):
-        return False
-    if awaited["alone"]:
-        return bool(re.search(rf"text\((?:JSON\.stringify\()?{named[1]}(?:\.output)?\)", rest))
-    # A rejected call has a reason, and no value.
-    return "text" in rest and (".reason" in rest or not re.search(r"value|status", rest))
+    code = _code(script)
+    if found := re.fullmatch(_ALONE, code):  # a rejection ends the script, so it must print it all anyway
+        unconditional = re.split(r"\bif\(|\?|&&|\|\|", found["rest"])[0]
+        is_shown = re.search(rf"\b{_PRINT}{found['name']}(?:\.output)?[),]", unconditional)
+        return bool(is_shown) and _computes_nothing(found["rest"])
+    if found := re.fullmatch(_SETTLED, code):
+        rest = found["rest"].replace(f"<{found['name']}.length;", ";")  # a loop's end
+        return _shows_a_rejection(rest, found["name"]) and _computes_nothing(rest)
+    return bool(re.fullmatch(_PRINTED_AT_ONCE, code))
+
+
+def _code(script: str) -> str:
+    """Without comments, the text of strings, and spaces other than those between words."""
+
+    def placeholders(quoted: re.Match[str]) -> str:
+        return "".join(re.findall(r"\$\{[^}]*\}?", quoted[0])) if quoted[0].startswith("`") else ""
+
+    words = " ".join(re.sub(_QUOTED, placeholders, script).split())
+    return re.sub(r"(?<!\w) | (?!\w)", "", words)
+
+
+def _computes_nothing(code: str) -> bool:
+    calls_and_fields = re.findall(r"(?<!\.)\.\w+|\w+(?=\()", code)
+    is_indexed = re.search(r"\[(?![\w,]+\])|output\[|output[=!<>]", code)
+    return _PRINTING.union(_FIELDS).issuperset(calls_and_fields) and not is_indexed
+
+
+def _shows_a_rejection(code: str, name: str) -> bool:
+    """A rejected call has a `reason`, and no `value` to look into."""
+    words = set(re.findall(r"\w+", code))
+    if "value." in code:
+        return {"text", name, "status", "reason"} <= words
+    return {"text", name} <= words and ("reason" in words or words.isdisjoint({"value", "status"}))

@@ -3,14 +3,13 @@
 import json
 import os
 
-from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
+from ctxmode.interfaces.hosts.host import Host, Json, ends_of, folder_at, text_of
 from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
 _EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterFileEdit", "afterAgentResponse", "preCompact", "stop")
@@ -19,13 +18,16 @@ _HALF_SENT = 5000  # Cursor publishes no cap, so the ledger assumes the smallest
 
 class Cursor(Host):
     name, program = "cursor", "cursor"
-    request_event = "beforeSubmitPrompt"
+    project_folder, request_event = ".cursor", "beforeSubmitPrompt"
 
-    def locate(self, event: "Json") -> tuple[str, str]:
+    def folder(self) -> "Path":
+        return folder_at("~/.cursor")
+
+    def locate(self, event: Json) -> tuple[str, str]:
         folder = os.environ.get("CURSOR_PROJECT_DIR") or (event.get("workspace_roots") or [""])[0]
         return event.get("conversation_id") or "", folder
 
-    def handle(self, event: "Json", session: Session) -> "Json | None":
+    def handle(self, event: Json, session: Session) -> Json | None:
         name = event["hook_event_name"]
         answer: Json = {}
         if name == "sessionStart":
@@ -49,38 +51,26 @@ class Cursor(Host):
             answer["additional_context"] = session.journal.take_owed_brief() and session.start(True)
         return {key: value for key, value in answer.items() if value}
 
-    def plan(self, project: "Path | None") -> "Plan":
-        from pathlib import Path
-
-        from ctxmode.interfaces.hosts.plan import Plan
-
-        plan = Plan(self.name, Path.home() / ".cursor" / "ctxmode.sh")
-        folder = (project or Path.home()) / ".cursor"
-        plan.set(folder / "hooks.json", ("version",), 1, is_shared=True)
-        hook = {"command": plan.command(), "timeout": 10}
+    def plan(self, plan: "Plan") -> None:
+        file, hook = plan.folder / "hooks.json", {"command": plan.command(), "timeout": 10}
+        plan.set(file, ("version",), 1, is_shared=True)
         for event in _EVENTS:
-            plan.append(folder / "hooks.json", ("hooks", event), hook)
+            plan.append(file, ("hooks", event), hook)
         for event in ("postToolUse", "postToolUseFailure"):
-            plan.append(folder / "hooks.json", ("hooks", event), hook | {"matcher": "Shell|Write|MCP:.*"})
+            plan.append(file, ("hooks", event), hook | {"matcher": "Shell|Write|MCP:.*"})
         # Cursor starts a user's servers outside the project.
         server = plan.server | {"env": plan.server["env"] | {"CTXMODE_PROJECT": "${workspaceFolder}"}}
-        plan.set(folder / "mcp.json", ("mcpServers", "ctxmode"), server)
-        return plan
+        plan.set(plan.folder / "mcp.json", ("mcpServers", "ctxmode"), server)
 
     def denied(self, project: "Path") -> list[str]:
-        from pathlib import Path
+        from ctxmode.interfaces.hosts.rules import ignored, path_globs, read_rules, read_settings
 
-        from ctxmode.interfaces.hosts.rules import anchored, ignored, nested, read_rules, read_settings
-
-        globs = ignored(project, ".cursorignore")
-        own = Path(os.environ.get("CURSOR_CONFIG_DIR") or Path.home() / ".cursor")
-        for file in (own / "cli-config.json", project / ".cursor" / "cli.json"):
-            for rule in read_rules(nested(read_settings(file), "permissions.deny", [])):
-                globs += anchored(rule, "/" if os.path.isabs(rule) else project)
-        return globs
+        files = folder_at("~/.cursor", "CURSOR_CONFIG_DIR") / "cli-config.json", project / ".cursor/cli.json"
+        rules = (rule for file in files for rule in read_rules(read_settings(file), "permissions.deny"))
+        return ignored(project, ".cursorignore") + path_globs(rules, project)
 
 
-def _tool(event: "Json", session: Session) -> "Json | None":
+def _tool(event: Json, session: Session) -> Json | None:
     tool, text = event["tool_name"], event.get("tool_output") or event.get("error_message") or ""
     # Cursor does not name a tool's server. Other servers have a `search` too, but only ours gives handles.
     is_own = tool in ("MCP:slice", "MCP:codemode") or (tool == "MCP:search" and "ctx:" in str(text))

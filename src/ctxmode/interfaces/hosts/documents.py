@@ -76,10 +76,9 @@ class Document:
         if (found := self.get(entry.path)) is None:
             return
         if entry.is_item:
-            for at in reversed(
-                [at for at, item in enumerate(found) if _commands(item) == _commands(entry.value)]
-            ):
-                self.text = jsonc.remove(self.text, entry.path, at)
+            for at, item in reversed(list(enumerate(found))):
+                if _commands(item) == _commands(entry.value):
+                    self.text = jsonc.remove(self.text, entry.path, at)
         elif self.file.suffix != ".toml":
             if found == entry.value or isinstance(found, dict):
                 self.text = jsonc.remove(self.text, entry.path[:-1], entry.path[-1])
@@ -102,12 +101,9 @@ class Document:
     def _table(self, entry: Entry) -> str:
         lines = ["", f"[{'.'.join(entry.path)}]"]
         for key, value in entry.value.items():
-            if isinstance(value, dict):
-                lines += [
-                    f"{key}.{name} = {tomlkit.item(inner).as_string()}" for name, inner in value.items()
-                ]
-            else:
-                lines.append(f"{key} = {tomlkit.item(value).as_string()}")
+            is_table = isinstance(value, dict)
+            pairs = {f"{key}.{name}": value[name] for name in value} if is_table else {key: value}
+            lines += [f"{name} = {tomlkit.item(one).as_string()}" for name, one in pairs.items()]
         return ("\r\n" if "\r\n" in self.text else "\n").join([*lines, ""])
 
     def save(self) -> None:

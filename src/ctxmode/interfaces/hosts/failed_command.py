@@ -13,13 +13,9 @@ import sys
 import time
 
 from ctxmode.interfaces import hosts
-from ctxmode.interfaces.hosts.host import ends_of
+from ctxmode.interfaces.hosts.host import Json, ends_of
 from ctxmode.interfaces.hosts.session import Result, Session, handle_in
 from ctxmode.settings import places
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctxmode.interfaces.hosts.host import Json
 
 _MOST_READ, _MOST_SENT, _PREVIEW = 30_000, 10_000, 2_000
 _STALE_SECONDS = 86400
@@ -45,7 +41,8 @@ def replace_output(script: str, code: str) -> None:
 
     from ctxmode.interfaces.hosts import slicing
 
-    calls = [call for call in _calls() if _bare(call["tool_input"]["command"] + "&&pwd-P") in _bare(script)]
+    bare = _bare(script)
+    calls = [call for call in _calls() if _bare(call["tool_input"]["command"] + "&&pwd-P") in bare]
     call = max(calls, key=lambda one: (len(one["tool_input"]["command"]), one["noted"]), default=None)
     if not call or call["tool_input"].get("run_in_background"):
         return
@@ -58,7 +55,7 @@ def replace_output(script: str, code: str) -> None:
         with tempfile.TemporaryDirectory() as scratch, session.workspace(scratch) as workspace:
             cut = slicing.cut(workspace, session, result)
         if cut:
-            with open(_spool(call), "xb", opener=_no_link) as spool:
+            with open(call["spool"], "xb", opener=_no_link) as spool:
                 spool.write(b"%d\n" % int(code) + result.output)
     if cut and os.path.exists(call["file"]) and sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # the launcher's time limit
@@ -67,7 +64,7 @@ def replace_output(script: str, code: str) -> None:
         os.write(1, cut.encode())
 
 
-def close_call(event: "Json", session: Session, shown: str) -> bool:
+def close_call(event: Json, session: Session, shown: str) -> bool:
     """End a call. Returns whether its output had been sliced, in which case it is now stored and recorded."""
     call = next((call for call in _calls() if call["tool_use_id"] == event.get("tool_use_id")), None)
     if not call:
@@ -75,16 +72,16 @@ def close_call(event: "Json", session: Session, shown: str) -> bool:
     os.unlink(call["file"])
     # The note has the folder that the command started in, which is part of its handle.
     session.cwd = call.get("cwd") or session.cwd
-    if os.path.isfile(_spool(call)):
+    if os.path.isfile(call["spool"]):
         from ctxmode.interfaces.hosts import slicing
 
-        with open(_spool(call), "rb", opener=_no_link) as spool:
+        with open(call["spool"], "rb", opener=_no_link) as spool:
             code = int(spool.readline(8))
             result = _result(call, spool.read(), code)
         with session.workspace() as workspace:
             slicing.keep(workspace, session, result)
             slicing.credit(workspace, session, result, shown)
-        os.unlink(_spool(call))
+        os.unlink(call["spool"])
     if not handle_in(shown) or not event.get("error"):
         return False
     code = int(event["error"].partition("\n")[0].removeprefix("Exit code "))
@@ -99,7 +96,7 @@ def close_refused() -> None:
             os.unlink(call["file"])
 
 
-def _result(call: "Json", output: bytes, code: int) -> Result:
+def _result(call: Json, output: bytes, code: int) -> Result:
     from ctxmode.sessions.commands import is_lookup
 
     command, description = call["tool_input"]["command"], call["tool_input"].get("description", "")
@@ -108,7 +105,7 @@ def _result(call: "Json", output: bytes, code: int) -> Result:
     return Result(command, output, code=code, description=description, as_sent=sent)
 
 
-def _calls() -> "list[Json]":
+def _calls() -> list[Json]:
     """This session's open calls. Notes that a crash left behind are deleted after a day."""
     calls = []
     for entry in os.scandir(calls_folder()) if os.path.isdir(calls_folder()) else ():
@@ -118,17 +115,11 @@ def _calls() -> "list[Json]":
             elif entry.name.startswith(os.environ.get("CLAUDE_CODE_SESSION_ID", "") + "."):
                 with open(entry.path, "rb") as note:
                     spool, project, event = map(os.fsdecode, note.read().split(b"\0"))
-                calls.append(
-                    json.loads(event)
-                    | {"file": entry.path, "spool": spool, "project": project, "noted": noted}
-                )
+                details = {"file": entry.path, "project": project, "noted": noted}
+                calls.append(json.loads(event) | details | {"spool": f"{spool}/ctxmode-{entry.name}"})
         except (OSError, ValueError):
             continue  # it is being written, or has just ended
     return calls
-
-
-def _spool(call: "Json") -> str:
-    return os.path.join(call["spool"], f"ctxmode-{os.path.basename(call['file'])}")
 
 
 def _no_link(path: str, flags: int) -> int:

@@ -2,14 +2,13 @@
 
 import os
 
-from ctxmode.interfaces.hosts.host import Host, ends_of, text_of
+from ctxmode.interfaces.hosts.host import Host, Json, ends_of, folder_at, text_of
 from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
 _OPEN, _CLOSE = "<untrusted_context>\n", "\n</untrusted_context>"
@@ -18,9 +17,12 @@ _AFTER_SUMMARY = b'"Got it. Thanks for the additional context!"'
 
 class GeminiCli(Host):
     name, program, slice_tool = "gemini-cli", "gemini", "mcp_ctxmode_slice"
-    request_event = "BeforeAgent"
+    project_folder, settings_names, request_event = ".gemini", ("settings.json",), "BeforeAgent"
 
-    def handle(self, event: "Json", session: Session) -> "Json | None":
+    def folder(self) -> "Path":
+        return folder_at("~", "GEMINI_CLI_HOME") / ".gemini"
+
+    def handle(self, event: Json, session: Session) -> Json | None:
         name, text = event["hook_event_name"], ""
         if name == "SessionStart":
             text = session.start(event.get("source") == "resume")
@@ -38,22 +40,19 @@ class GeminiCli(Host):
             text = _brief_if_compressed(event, session)
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
 
-    def plan(self, project: "Path | None") -> "Plan":
-        from ctxmode.interfaces.hosts.plan import Plan
-
-        plan = Plan(self.name, _folder() / "ctxmode.sh")
-        settings = (project / ".gemini" if project else _folder()) / "settings.json"
+    def plan(self, plan: "Plan") -> None:
+        settings = plan.folder / "settings.json"
         for event in ("SessionStart", "BeforeAgent", "AfterAgent"):
-            plan.hook(settings, event, 10_000)
-        tools = "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$"
-        plan.hook(settings, "AfterTool", 10_000, tools)
+            plan.hook(settings, event, timeout=10_000)
+        plan.hook(
+            settings, "AfterTool", "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$", 10_000
+        )
         plan.set(settings, ("mcpServers", "ctxmode"), plan.server)
-        return plan
 
     def problems(self, project: "Path") -> list[str]:
         from ctxmode.interfaces.hosts.rules import nested
 
-        tables = {file: nested(values, "hooksConfig", {}) for file, values in _settings(project).items()}
+        tables = {file: nested(values, "hooksConfig", {}) for file, values in self.settings(project).items()}
         return [
             f"hooks are turned off. Mend hooksConfig in {file}."
             for file, table in tables.items()
@@ -64,25 +63,12 @@ class GeminiCli(Host):
         from ctxmode.interfaces.hosts.rules import ignored, nested
 
         names = [".geminiignore"]
-        for values in _settings(project).values():
+        for values in self.settings(project).values():
             names += map(str, nested(values, "context.fileFiltering.customIgnoreFilePaths", []))
         return [glob for name in names for glob in ignored(project, name)]
 
 
-def _folder() -> "Path":
-    from pathlib import Path
-
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
-
-
-def _settings(project: "Path") -> "dict[Path, Json]":
-    from ctxmode.interfaces.hosts.rules import project_folders, read_settings
-
-    folders = (_folder(), *(folder / ".gemini" for folder in project_folders(project)))
-    return {folder / "settings.json": read_settings(folder / "settings.json") for folder in folders}
-
-
-def _tool(event: "Json", session: Session) -> str | None:
+def _tool(event: Json, session: Session) -> str | None:
     tool, given, response = event["tool_name"], event["tool_input"], event["tool_response"]
     if tool in ("replace", "write_file"):
         if not response.get("error"):
@@ -91,11 +77,10 @@ def _tool(event: "Json", session: Session) -> str | None:
     sent = text_of(response.get("llmContent"))
     text = sent.removeprefix(_OPEN).removesuffix(_CLOSE)
     as_sent = ends_of(sent, 8000, 32_000)
+    if "mcp_context" in event:
+        return session.took(tool_result(tool, given, text, response.get("error"), as_sent))
     if tool != "run_shell_command":
-        is_mcp = "mcp_context" in event
-        return (
-            session.took(tool_result(tool, given, text, response.get("error"), as_sent)) if is_mcp else None
-        )
+        return None
     body, ended, _ = text.removeprefix("Output: ").rpartition("\nProcess Group PGID: ")
     output, mark, code = body.rpartition("\nExit Code: ")
     if not (mark and code.isdigit()):
@@ -108,7 +93,7 @@ def _tool(event: "Json", session: Session) -> str | None:
     return session.took(Result(given["command"], output, code=int(code), description=wanted, as_sent=as_sent))
 
 
-def _brief_if_compressed(event: "Json", session: Session) -> str:
+def _brief_if_compressed(event: Json, session: Session) -> str:
     """No hook follows a compression, but the transcript gains the model's set reply to the summary."""
     transcript, seen = event.get("transcript_path") or "", session.journal.file + ".seen"
     if not (os.path.isfile(transcript) and os.path.exists(session.journal.file)):

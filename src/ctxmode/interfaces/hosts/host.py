@@ -1,4 +1,6 @@
-"""What every host provides. Hooks load this on each tool call, so it imports nothing."""
+"""What every host provides. Hooks load this and a host's module on each tool call, so both import late."""
+
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,23 +10,38 @@ if TYPE_CHECKING:
     from ctxmode.interfaces.hosts.plan import Plan
     from ctxmode.interfaces.hosts.session import Session
 
-    Json = dict[str, Any]
+Json = dict[str, "Any"]
 
 
 class Host:
     name = ""
     program = ""
+    project_folder = ""
+    """Where a project keeps its settings."""
+    settings_names: tuple[str, ...] = ()
     request_event = "UserPromptSubmit"
     slice_tool = "slice"
     """Our `slice` tool, as this host names it to the model."""
     defers_tools = False
     """Whether it sends only an MCP tool's name, until the model asks for the definition."""
 
-    def plan(self, project: "Path | None") -> "Plan":
-        """What installing changes, for the user or for one project."""
+    def folder(self) -> "Path":
+        """Where the user's settings are."""
         raise NotImplementedError
 
-    def handle(self, event: "Json", session: "Session") -> "Json | None":
+    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
+        """The values of each settings file: the user's first, then the project's, then any more."""
+        from ctxmode.interfaces.hosts.rules import project_folders, read_settings
+
+        folders = (self.folder(), *(folder / self.project_folder for folder in project_folders(project)))
+        files = (*(folder / name for folder in folders for name in self.settings_names), *more)
+        return {file: read_settings(file) for file in files}
+
+    def plan(self, plan: "Plan") -> None:
+        """Fill in what installing changes."""
+        raise NotImplementedError
+
+    def handle(self, event: Json, session: "Session") -> Json | None:
         """Act on a hook's input, and return its output. These events are Claude Code's and Codex's."""
         name = event["hook_event_name"]
         if name == "PreToolUse":  # the launcher passes on only a command that searches
@@ -47,9 +64,16 @@ class Host:
         """What in the host's own settings keeps an installed ctxmode from working, and how to mend it."""
         return []
 
-    def locate(self, event: "Json") -> tuple[str, str]:
+    def locate(self, event: Json) -> tuple[str, str]:
         """The session's id, and the folder that it started in."""
         return event.get("session_id") or "", event.get("cwd") or ""
+
+
+def folder_at(default: str, variable: str = "") -> "Path":
+    """A host's folder, which an environment variable may move."""
+    from pathlib import Path
+
+    return Path(os.environ.get(variable) or default).expanduser()
 
 
 def text_of(blocks: object) -> str:

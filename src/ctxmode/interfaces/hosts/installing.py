@@ -11,7 +11,7 @@ from msgspec import DecodeError, Struct, field, json
 from ctxmode.errors import Denied
 from ctxmode.interfaces import hosts
 from ctxmode.interfaces.hosts.documents import Document
-from ctxmode.interfaces.hosts.plan import Entry
+from ctxmode.interfaces.hosts.plan import Entry, Plan
 from ctxmode.settings import places
 from ctxmode.text.masking import mask_secrets
 
@@ -48,11 +48,12 @@ class Installation:
     """Works out every change first, so that a file that cannot be read leaves all of them untouched."""
 
     def __init__(self, host: str, project: Path | None) -> None:
-        self.plan = hosts.load(host).plan(project)
+        self.plan = Plan(hosts.load(host), project)
         fresh = Receipt(host, str(project or ""), str(self.plan.launcher))
-        self._others = [other for other in receipts() if other.file != fresh.file]
-        self._stored = next((own for own in receipts() if own.file == fresh.file), None)
-        self.receipt = self._stored or fresh
+        stored = {receipt.file: receipt for receipt in receipts()}
+        self._has_receipt = fresh.file in stored
+        self.receipt = stored.pop(fresh.file, fresh)
+        self._others = stored.values()
         self._documents: dict[str, Document] = {}
         self._is_wanted = True
 
@@ -74,20 +75,18 @@ class Installation:
             else:
                 receipt.entries += [entry] if entry in owned else []
                 plan.limits.append(f"Kept your own `{'.'.join(entry.path)}` in {entry.file}.")
-        for document in self.changed():
-            receipt.made += [
-                str(path) for path in (document.file, *document.file.parents) if not path.exists()
-            ]
+        paths = (path for document in self.changed() for path in (document.file, *document.file.parents))
+        receipt.made += [str(path) for path in paths if not path.exists()]
 
     def uninstall(self) -> str:
         """Returns what the user should know, if anything."""
         receipt, self._is_wanted = self.receipt, False
-        if not self._stored:
+        if not self._has_receipt:
             # The receipt went with ctxmode's settings folder: take out what an install would have put in.
-            receipt.entries = [e for e in self.plan.entries if self._open(e.file).has(e) and not e.is_shared]
-            receipt.containers = [
-                (e.file, e.path[:n]) for e in receipt.entries for n in range(1, len(e.path) + 1)
-            ]
+            for entry in self.plan.entries:
+                if self._open(entry.file).has(entry) and not entry.is_shared:
+                    receipt.entries.append(entry)
+                    receipt.containers += [(entry.file, entry.path[: n + 1]) for n in range(len(entry.path))]
         for entry in (entry for entry in reversed(receipt.entries) if not entry.is_shared):
             self._open(entry.file).remove(entry)
         for file, path in sorted(receipt.containers, key=lambda made: -len(made[1])):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\r\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+|\S', re.DOTALL)
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(_STRING + r'|//[^\r\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+|\S', re.DOTALL)
 _COMMENTS = ("//", "/*")
 
 
@@ -24,13 +25,8 @@ def loads(text: str) -> Any:
     """Raises ValueError, with a line number, on what is not JSON with comments and trailing commas."""
     with suppress(ValueError):  # most have no comments, and Claude Code's state can be megabytes long
         return json.loads(text)
-    pieces, done = [], 0
-    tokens = list(_tokens(text, 0))
-    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-        is_trailing = token[0] == "," and following is not None and following[0] in ("}", "]")
-        pieces += ["\n" * text.count("\n", done, token.start()) or " ", "" if is_trailing else token[0]]
-        done = token.end()
-    return json.loads("".join(pieces) or "{}")
+    bare = _TOKEN.sub(lambda one: re.sub(".+", " ", one[0]) if one[0].startswith(_COMMENTS) else one[0], text)
+    return json.loads(re.sub(rf"({_STRING})|,(?=\s*[}}\]])", r"\1", bare).rstrip() or "{}")
 
 
 def is_blank(text: str) -> bool:
@@ -45,9 +41,8 @@ def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str
     newline = "\r\n" if "\r\n" in text else "\n"
     step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
     outer = _indent(text, start)
-    spelt = (f"{json.dumps(key, ensure_ascii=False)}: " if key else "") + json.dumps(
-        value, indent=step, ensure_ascii=False
-    )
+    name = f"{json.dumps(key, ensure_ascii=False)}: " if key else ""
+    spelt = name + json.dumps(value, indent=step, ensure_ascii=False)
     added = f"\n{spelt}".replace("\n", newline + outer + step)
     at = len(text[:close].rstrip())
     if not members:

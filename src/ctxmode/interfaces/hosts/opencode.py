@@ -3,14 +3,13 @@
 import json
 import os
 
-from ctxmode.interfaces.hosts.host import Host, text_of
+from ctxmode.interfaces.hosts.host import Host, Json, folder_at, text_of
 from ctxmode.interfaces.hosts.session import Result, Session, tool_result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.interfaces.hosts.plan import Plan
 
 _MOST_BYTES, _MOST_LINES = 50 * 1024, 2000
@@ -18,9 +17,13 @@ _MOST_BYTES, _MOST_LINES = 50 * 1024, 2000
 
 class OpenCode(Host):
     name, program, slice_tool = "opencode", "opencode", "ctxmode_slice"
-    request_event = "request"
+    project_folder, request_event = ".opencode", "request"
+    settings_names = ("opencode.json", "opencode.jsonc")
 
-    def handle(self, event: "Json", session: Session) -> "Json | None":
+    def folder(self) -> "Path":
+        return folder_at("~/.config", "XDG_CONFIG_HOME") / "opencode"
+
+    def handle(self, event: Json, session: Session) -> Json | None:
         name, text = event["hook_event_name"], None
         if name == "start":
             text = session.start(bool(session.journal.events()))
@@ -32,38 +35,29 @@ class OpenCode(Host):
             text = _tool(event["tool"], event["input"], event["output"], session)
         return {"text": text} if text else None
 
-    def plan(self, project: "Path | None") -> "Plan":
-        from ctxmode.interfaces.hosts.plan import Plan
-
-        return Plan(self.name, (project / ".opencode" if project else _folder()) / "plugins" / "ctxmode.js")
+    def plan(self, plan: "Plan") -> None:
+        plan.launcher = plan.folder / "plugins" / "ctxmode.js"
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.interfaces.hosts.rules import anchored, project_folders, read_settings
+        from ctxmode.interfaces.hosts.rules import path_globs, project_folders
 
-        folders = (
-            _folder(),
-            *(one / inner for one in project_folders(project) for inner in ("", ".opencode")),
-        )
-        files = (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc"))
+        beside = (folder / name for folder in project_folders(project) for name in self.settings_names)
+        permissions = [values.get("permission", {}) for values in self.settings(project, *beside).values()]
         # The plugin passes on what OpenCode merged from these and its other sources.
-        merged = json.loads(os.environ.get("CTXMODE_OPENCODE_PERMISSION", "{}"))
+        permissions.append(json.loads(os.environ.get("CTXMODE_OPENCODE_PERMISSION", "{}")))
         globs = []
-        for permission in (merged, *(read_settings(file).get("permission", {}) for file in files)):
-            is_table = isinstance(permission, dict)
-            rules = permission.get("read", permission.get("*", {})) if is_table else permission
-            for pattern, action in (rules if isinstance(rules, dict) else {"*": rules}).items():
-                if action != "allow":
-                    globs += anchored(pattern, "/" if os.path.isabs(pattern) else project)
+        for tools in map(_by_pattern, permissions):
+            rules = _by_pattern(tools.get("read", tools.get("*", {})))
+            globs += path_globs((pattern for pattern, action in rules.items() if action != "allow"), project)
         return globs
 
 
-def _folder() -> "Path":
-    from pathlib import Path
+def _by_pattern(rule: object) -> Json:
+    """A bare action holds for everything."""
+    return rule if isinstance(rule, dict) else {"*": rule}
 
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
 
-
-def _tool(tool: str, given: "Json", output: "Json", session: Session) -> str | None:
+def _tool(tool: str, given: Json, output: Json, session: Session) -> str | None:
     if tool in ("edit", "write"):
         session.edited(given["filePath"], given.get("oldString", ""), given.get("newString", ""))
     elif tool == "apply_patch":

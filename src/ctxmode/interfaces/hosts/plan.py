@@ -12,6 +12,7 @@ from msgspec import Struct, json
 
 from ctxmode.errors import Unavailable
 from ctxmode.interfaces.hosts.failed_command import calls_folder
+from ctxmode.interfaces.hosts.host import Host
 from ctxmode.interfaces.hosts.session import SMALL
 from ctxmode.settings import places
 
@@ -42,8 +43,11 @@ def _home() -> dict[str, str]:
 
 
 class Plan:
-    def __init__(self, host: str, launcher: Path) -> None:
-        self.host, self.launcher, self.server = host, launcher, server(host)
+    def __init__(self, host: Host, project: Path | None) -> None:
+        self.host, self.project, self.server = host.name, project, server(host.name)
+        self.folder = project / host.project_folder if project else host.folder()
+        # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
+        self.launcher = host.folder() / "ctxmode.sh"
         self.entries: list[Entry] = []
         self.notes: list[str] = []
         """What is left for the user to do."""
@@ -53,6 +57,7 @@ class Plan:
         """Whether the agent that runs this very command starts all its commands through the launcher."""
         self.farewell = ""
         """What to know once the launcher is deleted."""
+        host.plan(self)
 
     def set(self, file: Path, path: tuple[str, ...], value: object, *, is_shared: bool = False) -> None:
         self.entries.append(Entry(str(file), path, value, is_shared=is_shared))
@@ -60,10 +65,17 @@ class Plan:
     def append(self, file: Path, path: tuple[str, ...], value: object) -> None:
         self.entries.append(Entry(str(file), path, value, is_item=True))
 
-    def hook(self, file: Path, event: str, timeout: int, matcher: str = "", word: str = "hook") -> None:
+    def hook(self, file: Path, event: str, matcher: str = "", timeout: int = 10) -> None:
         """Add a hook in the shape that Claude Code, Codex and Gemini CLI share."""
-        hooks = [{"type": "command", "command": self.command(word), "timeout": timeout}]
-        self.append(file, ("hooks", event), ({"matcher": matcher} if matcher else {}) | {"hooks": hooks})
+        is_before = event == "PreToolUse"
+        if is_before and os.name == "nt":
+            return  # without a launcher to sift them, every command would start Python twice
+        hook = {
+            "type": "command",
+            "command": self.command("before" if is_before else "hook"),
+            "timeout": timeout,
+        }
+        self.append(file, ("hooks", event), ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]})
 
     def command(self, word: str = "hook") -> str:
         if os.name == "nt":

@@ -47,9 +47,10 @@ def nested(values: object, path: str, empty: Kind) -> Kind:
     return values if isinstance(values, type(empty)) else empty
 
 
-def read_rules(rules: Iterable[object]) -> list[str]:
-    """The patterns of rules such as `Read(./secrets/**)`. A bare `Read` covers every file."""
-    found = (re.fullmatch(r"Read(?:\((.*)\))?", str(rule).strip()) for rule in rules)
+def read_rules(values: object, *lists: str) -> list[str]:
+    """The patterns of rules such as `Read(./secrets/**)` in these lists. A bare `Read` covers every file."""
+    rules = (str(rule).strip() for path in lists for rule in nested(values, path, []))
+    found = (re.fullmatch(r"Read(?:\((.*)\))?", rule) for rule in rules)
     return [rule[1] or "//**" for rule in found if rule]
 
 
@@ -63,14 +64,19 @@ def anchored(pattern: str, base: Path | str) -> list[str]:
     """A pattern in the style of .gitignore, as absolute globs. Where hosts differ, it covers more."""
     if pattern == "~" or pattern.startswith("~/"):
         base, pattern = Path.home(), pattern[1:]
-    elif os.name == "nt" and base == "/":  # a drive is written /c/ or C:\
-        pattern = re.sub(r"^/*([A-Za-z]):?/", r"/\1:/", pattern.replace("\\", "/"))
-    is_anywhere = "/" not in pattern.removeprefix("./").rstrip("*").rstrip("/") and pattern[:1] != "/"
+    start = escape(Path(base).as_posix())
+    if os.name == "nt" and base == "/":  # a drive is written /c/ or C:\
+        start, pattern = "", re.sub(r"^/*([A-Za-z]):?/", r"/\1:/", pattern.replace("\\", "/"))
     rest = re.sub(r"\\(.)", lambda escaped: escape(escaped[1]), pattern.replace("[^", "[!").lstrip("/"))
-    start = "" if os.name == "nt" and base == "/" else escape(Path(base).as_posix())
-    whole = posixpath.normpath(posixpath.join(start, rest))
-    globs = [whole, *([f"{start.rstrip('/')}/**/{posixpath.normpath(rest)}"] if is_anywhere and rest else [])]
+    globs = [posixpath.normpath(posixpath.join(start, rest))]
+    if rest and pattern[0] != "/" and "/" not in pattern.removeprefix("./").rstrip("*").rstrip("/"):
+        globs.append(f"{start.rstrip('/')}/**/{posixpath.normpath(rest)}")  # a bare name, at any depth
     return list(dict.fromkeys([*globs, *map(_through_links, globs)]))
+
+
+def path_globs(paths: Iterable[object], base: Path) -> list[str]:
+    """`anchored`, for patterns in which a leading slash is the file system's root."""
+    return [glob for path in map(str, paths) for glob in anchored(path, "/" if os.path.isabs(path) else base)]
 
 
 def _through_links(glob: str) -> str:

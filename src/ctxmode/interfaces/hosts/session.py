@@ -2,21 +2,20 @@
 
 import json
 import os
+import re
 
-from ctxmode.interfaces.hosts.host import Host
-from ctxmode.sessions.journal import Journal, cause_of, ends_in_failure
+from ctxmode.interfaces.hosts.host import Host, Json
+from ctxmode.sessions.failures import cause_of, fails_behind_a_pipe
+from ctxmode.sessions.journal import Journal
 from ctxmode.settings import places
 from ctxmode.store import inbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctxmode.interfaces.hosts.host import Json
     from ctxmode.workspace import Workspace
 
 SMALL = 4000
 """Bytes of a result that pass whatever the settings say."""
-_FAILURE_SIGNS = (b"fail", b"err", b"exception")
-_HANDLE_LENGTH = len("ctx:") + 11
 
 
 class Result:
@@ -47,7 +46,7 @@ def tool_result(tool: str, given: object, text: str | bytes, failed: object, as_
 
 
 class Session:
-    def __init__(self, host: Host, event: "Json") -> None:
+    def __init__(self, host: Host, event: Json) -> None:
         session, start = host.locate(event)
         self.host, self.project = host, places.project_root(start or None)
         self.cwd = event.get("cwd") or self.project
@@ -134,7 +133,7 @@ class Session:
                 cut = slicing.cut(workspace, self, result)
         if not cut and result.code and result.output:  # a failure is worth finding again, however small
             inbox.drop(self.folder, self.cwd, result.name, result.code, result.output)
-        if result.code == 0 and _fails_behind_a_pipe(result):
+        if result.code == 0 and fails_behind_a_pipe(result.name, result.output):
             result.code, result.failed = None, True
         self.note(result, cut)
         return cut
@@ -146,18 +145,8 @@ class Session:
             self.journal.add("command", result.name, code=result.code, handle=handle_in(cut or ""), **failure)
 
 
-def _fails_behind_a_pipe(result: Result) -> bool:
-    """`pytest | tail` exits 0 whatever the tests do."""
-    if "|" not in result.name or not any(sign in result.output[-2000:].lower() for sign in _FAILURE_SIGNS):
-        return False
-    from ctxmode.sessions.commands import hides_exit_code
-
-    return ends_in_failure(result.output[-2000:].decode("utf-8", "replace")) and hides_exit_code(result.name)
-
-
 def handle_in(cut: str) -> str:
     """The handle that a slice's first line names."""
     head = cut.partition("\n")[0]
-    _, mark, rest = head.rpartition("ctx:")
-    handle = (mark + rest)[:_HANDLE_LENGTH]
-    return handle if mark and head.startswith("[") and head.endswith("]") and handle[4:].isalnum() else ""
+    is_header = head.startswith("[") and head.endswith("]")
+    return "".join(re.findall(r"ctx:[a-z0-9]{11}", head)[-1:]) if is_header else ""
