@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 MASKED = re.compile(r"\[(?:id|phone|card|masked):[a-z2-7]{10}\]")
+APART = r"(?<![0-9a-f]{2})(?<!\d\.)"
+"""Before a mask: it is not part of a digest or a fraction, whose digits can have any shape."""
 WITHHELD = "[bytes withheld]"
 WITHHELD_EXPORT = "an approval export: slice the file itself"
 HIDDEN = re.compile(f"{MASKED.pattern}|{re.escape(WITHHELD)}|{WITHHELD_EXPORT}")

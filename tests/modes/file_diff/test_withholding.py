@@ -72,3 +72,9 @@ def test_output_around_a_broken_diff_still_shows_its_error(workspace, project):
     output = git(project, "diff", "HEAD~1") + b"--- a/b\n+++ b/b\n@@ -1,9 +1,9 @@\n-x\nerror: boom\n"
     text = workspace.slice(output).text
     assert "error: boom" in text and "0013" not in text
+
+
+def test_fractions_and_digests_are_no_sign_of_an_export(workspace):
+    added = '+"comment": "grey", "r": 0.5019607843137255, "key": "9c2e13800138000d8"'
+    patch = f"--- a/tokens.json\n+++ b/tokens.json\n@@ -5,0 +6 @@\n{added}\n"
+    assert added in workspace.slice(patch.encode()).text

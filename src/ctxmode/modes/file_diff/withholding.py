@@ -7,7 +7,7 @@ from pathlib import Path
 from ctxmode.modes.workflow_step.excerpts import export_in
 from ctxmode.readers.patch import path_of
 from ctxmode.text.decoding import visible
-from ctxmode.text.personal import WITHHELD_EXPORT, Masker
+from ctxmode.text.personal import APART, MASKED, WITHHELD_EXPORT, Masker
 
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
@@ -48,4 +48,4 @@ def _shows_export(hunks: str) -> bool:
     keys = set(_KEY.findall(hunks))
     if keys & {"formVariables", "activityNodes"} or {"operator", "state"} <= keys:
         return True
-    return bool(keys - {"state"}) and Masker(b"").numbers(hunks) != hunks
+    return bool(keys - {"state"}) and bool(re.search(APART + MASKED.pattern, Masker(b"").numbers(hunks)))

@@ -12,7 +12,7 @@ from ctxmode.modes.workflow_step import may_be_export
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import decode
-from ctxmode.text.personal import PERSONAL_NAME
+from ctxmode.text.personal import APART, PERSONAL_NAME
 from ctxmode.text.source import Source
 
 _STEP_KEYS = ("operator", "comment", "state")
@@ -22,13 +22,12 @@ _PART = re.compile(r'\s*+(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*+(?:"[^"\n]{1,100}" ?
 _EDGES = re.compile(r"""[\s'"<>|=:;()&]+"""), re.compile("['\"]")  # of bare words, and of quoted ones
 _PLACE = re.compile(r'^(?:[|\\/* ]*\+\+\+ b/)?([^\n:"]{1,300}?\.jsonl?)(?:[:-]|$)', re.MULTILINE)
 _MOST_FILES = 100
-# Other JSON has ids, digests and fractions that are shaped like phones and cards. So a mask counts only if it
-# is an identity number or a named value, or follows a telling word with no key between them but "value".
-_APART = r"(?<![0-9a-f]{2})(?<!\d\.)"
+# Other JSON has ids that are shaped like phones and cards. So a mask counts only if it is an identity number
+# or a named value, or follows a telling word with no key between them but "value".
 _NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
 _PERSONAL = (
-    rf"(?is){_APART}\[(?:id|masked):"
-    rf'|(?<!\[)(?:"comment"|{PERSONAL_NAME.pattern})(?:{_NOT_A_KEY}){{0,200}}?{_APART}\[(?:phone|card):'
+    rf"(?is){APART}\[(?:id|masked):"
+    rf'|(?<!\[)(?:"comment"|{PERSONAL_NAME.pattern})(?:{_NOT_A_KEY}){{0,200}}?{APART}\[(?:phone|card):'
 )
 
 
