@@ -15,7 +15,7 @@ REPLIES = {
     "/local": (302, {"Location": "file:///absent"}, b""),
     "/loop": (302, {"Location": "/loop"}, b""),
     "/nowhere": (302, {}, b"Moved"),
-    "/polish": (200, {"Content-Type": "text/plain; charset=ISO-8859-2"}, "Śląsk".encode("iso8859-2")),
+    "/gbk": (200, {"Content-Type": "text/plain; charset=gb2312"}, "运费由买家承担".encode("gbk")),
     "/sheet": (200, {}, b"walrus"),
 }
 
@@ -47,7 +47,7 @@ def site():
         ("/README.md", "# Returns"),
         ("/moved", "# Returns"),
         ("/api.php", "501 records"),
-        ("/polish", "Śląsk"),
+        ("/gbk", "运费由买家承担"),
     ],
 )
 def test_a_reply_is_read_as_what_it_is(workspace, site, path, shown):

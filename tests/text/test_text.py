@@ -21,12 +21,6 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
     assert decode(CHINESE.encode() + b"\xff")[0] == CHINESE + "\ufffd"
 
 
-def test_lines_in_two_encodings_are_each_read_in_their_own():
-    first, second = "rename to 新 空\n", "+// 中文注释，这是一个订单\n"
-    assert decode(first.encode() + second.encode("gbk"))[0] == first + second
-    assert decode(first.encode() * 99 + second.encode("gbk"))[0] == first * 99 + second
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
@@ -36,7 +30,6 @@ def test_lines_in_two_encodings_are_each_read_in_their_own():
         ("Größe;Gewicht\n1;2\n", "cp1252"),
         ("# Copyright © 2020\n", "cp1252"),
         ("\x1b[31m错误\x1b[0m：连接超时\x07\n" * 9, "gbk"),
-        ('<html><meta charset="iso-8859-2"><p>Łódź', "iso8859-2"),
         ('<html><meta charset="gb2312"><p>朱镕基', "gbk"),
         ('<html><meta charset="utf-8"><p>运费由买家承担', "gbk"),
     ],

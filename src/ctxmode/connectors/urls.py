@@ -41,7 +41,7 @@ def fetch(ref: str, context: Context) -> Capture:
         raise BadInput(f"{name} is not a usable URL: {error}") from None
     except httpx2.HTTPError as error:
         raise Unavailable(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.") from None
-    return Capture(bytes(content), About(name, _origin(ref), "docs", encoding=reply.charset_encoding or ""))
+    return Capture(bytes(content), About(name, _origin(ref), "docs"))
 
 
 def _last_reply(client: httpx2.Client, ref: str, context: Context, deadline: float) -> httpx2.Response:
