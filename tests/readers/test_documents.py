@@ -127,6 +127,22 @@ def test_a_sheet_keeps_errors_long_numbers_and_merged_cells():
     )
 
 
+def test_a_number_whose_format_changes_its_meaning_is_shown_in_it():
+    cases = [
+        (0.07, "0%", "7%"),
+        (-0.12345, "0.0%;[Red]-0.0%", "-12.345%"),
+        (15, '0"%"', "15%"),
+        (123, "000000", "000123"),
+        ("n/a", "0%", "n/a"),
+        (1234.5, '"¥"#,##0.00', "1234.5"),
+        (46391, 'm"月"d"日"', "2027-01-04"),
+    ]
+    book = openpyxl.Workbook()
+    for column, (value, format, _) in enumerate(cases, 1):
+        book.active.cell(1, column, value).number_format = format
+    assert "| " + " | ".join(shown for *_, shown in cases) + " |" in extract(saved(book))[0]
+
+
 def test_a_word_file_keeps_headings_lists_and_tables(workspace):
     document = docx.Document()
     document.add_heading("第三章 退货", 1)

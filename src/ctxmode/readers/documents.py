@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections.abc import Iterator
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -49,30 +48,9 @@ def _office(content: bytes) -> tuple[str, str] | None:
         raise Unreadable(f"The {kind} file is damaged: {error}. Save it again.") from None
 
 
-def markdown_table(rows: list[list[str]]) -> Iterator[str]:
-    """Any title rows, which have few cells filled, and then the table."""
-    rows = [row for row in rows if any(row)]
-    filled = [len(row) - row.count("") for row in rows[:10]]
-    header = next((at for at, count in enumerate(filled) if count >= 0.6 * max(filled)), 0)
-    yield from (no_heading(" ".join(" ".join(title).split())) for title in rows[:header])
-    # No cell holds a zero byte, so a row can be tidied at once.
-    spaced = (" ".join(" \0 ".join(row).split()) for row in rows[header:])
-    lines = ["| " + line.replace("|", "\\|").replace("\0", "|") + " |" for line in spaced]
-    if lines:
-        yield "\n".join([lines[0], "|" + "-|" * len(rows[header]), *lines[1:]])
-
-
 def no_heading(text: str) -> str:
     """Text that only looks like a heading, as a comment in code does, is indented."""
     return re.sub(r"(?m)^(?=#+ )", "    ", text) if "# " in text else text
-
-
-def member(archive: "ZipFile", name: str) -> bytes:
-    """Empty when there is none. It never reads past the size that the archive states."""
-    if name not in archive.NameToInfo:
-        return b""
-    with archive.open(name) as file:
-        return file.read(archive.getinfo(name).file_size + 1)
 
 
 def open_zip(content: bytes) -> "ZipFile":

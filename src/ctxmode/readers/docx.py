@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
+from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from ctxmode.errors import Unreadable
-from ctxmode.readers.documents import markdown_table, member, no_heading
-from ctxmode.readers.numbering import Numbering, number_of, value_of
+from ctxmode.readers.documents import no_heading
+from ctxmode.readers.numbering import Numbering
+from ctxmode.readers.office import markdown_table, number_of, part, value_of
 
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "txbxContent": "\n"}
 # A text box is stored twice, and `rt` is the pronunciation above a word.
@@ -15,16 +15,16 @@ _UNREAD = frozenset({"pPr", "rPr", "del", "moveFrom", "Fallback", "rt"})
 
 
 def docx_blocks(archive: ZipFile, main: str) -> Iterator[str]:
-    reader = _Reader(_part(archive, "word/styles.xml"), Numbering(_part(archive, "word/numbering.xml")))
+    reader = _Reader(part(archive, "word/styles.xml"), Numbering(part(archive, "word/numbering.xml")))
     margins = sorted(
         name for name in archive.namelist() if re.fullmatch(r"word/(header|footer)\d*\.xml", name)
     )
-    yield from reader.blocks(_part(archive, main))
+    yield from reader.blocks(part(archive, main))
     for kind in ("footnote", "endnote", "comment"):
-        for note in _part(archive, f"word/{kind}s.xml"):
+        for note in part(archive, f"word/{kind}s.xml"):
             if text := "\n\n".join(reader.blocks(note)):
                 yield f"[^{_label(kind, note)}]: {text}"
-    running = (block for name in margins for block in reader.blocks(_part(archive, name)))
+    running = (block for name in margins for block in reader.blocks(part(archive, name)))
     yield from dict.fromkeys(block for block in running if not block.isdigit())
 
 
@@ -94,27 +94,12 @@ def _text(element: Element) -> str:
     if tag == "r" and (format := element.find("rPr")) is not None:
         if (hidden := format.find("vanish")) is not None and hidden.get("val") not in ("0", "false"):
             return ""
-        is_raised = text.isdigit() and value_of(format, "vertAlign") == "superscript"
-        return "^" * is_raised + text
+        is_raised = (
+            value_of(format, "vertAlign") == "superscript" or number_of(value_of(format, "position"), 0) > 5
+        )
+        return f"^{text}" if is_raised and text.isdigit() else text
     return text + "\n" * (tag == "p")
 
 
 def _label(kind: str, note: Element) -> str:
     return ("" if kind == "footnote" else kind) + note.get("id", "")
-
-
-class _Builder(TreeBuilder):
-    def doctype(self, *_: object) -> None:
-        raise Unreadable("The document declares XML entities, which Word never does, so it is refused.")
-
-
-def _part(archive: ZipFile, name: str) -> Element:
-    """Without namespaces, which differ between Word's usual and strict formats."""
-    parser = XMLParser(target=_Builder())
-    parser.feed(member(archive, name) or b"<none/>")
-    root: Element = parser.close()
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-        if element.attrib:
-            element.attrib = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
-    return root

@@ -3,18 +3,10 @@
 import re
 from xml.etree.ElementTree import Element
 
+from ctxmode.readers.office import number_of, value_of
+
 _ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _CHINESE = "零一二三四五六七八九"
-
-
-def value_of(element: Element | None, path: str) -> str:
-    for tag in path.split("/"):  # one tag at a time is found far faster than a path
-        element = None if element is None else element.find(tag)
-    return "" if element is None else element.get("val", "")
-
-
-def number_of(text: str, default: int) -> int:
-    return int(text) if text.isdecimal() and len(text) < 8 else default
 
 
 class Numbering:

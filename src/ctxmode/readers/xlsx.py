@@ -8,12 +8,18 @@ from typing import Any
 from zipfile import ZipFile
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
-from ctxmode.readers.documents import MAX_UNPACKED, markdown_table, member
+from ctxmode.readers.documents import MAX_UNPACKED
+from ctxmode.readers.office import markdown_table, member, part
 
 MAX_CELLS = 20_000_000
 _FAR_CELL = re.compile(rb"""r\s*=\s*["'][A-Za-z](?:[A-Za-z]|\d{6})""")
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d+)[^<>]*+(?<!/)>(?!</)""")
 _SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]*><(?:\w+:)?v>(\d{1,9})""")
+_NUMBER_CELL = re.compile(
+    rb"""(<(?:\w+:)?c(?= )(?![^<>]* t=["'][^n])(?=[^<>]* s=["'](\d{1,9}))[^<>]*)>"""
+    rb"((?:<(?:\w+:)?f\b[^<>]*>[^<>]*(?:</[\w:]+>)?)?\s*<(?:\w+:)?v>)(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)(?=<)"
+)
+_LITERAL = re.compile(r""""[^"]*"|[\\_*].""")
 
 
 def xlsx_blocks(archive: ZipFile, content: bytes) -> Iterator[str]:
@@ -24,6 +30,8 @@ def xlsx_blocks(archive: ZipFile, content: bytes) -> Iterator[str]:
     shared = list(map(len, member(archive, "xl/sharedStrings.xml").split(b"si>")[1::2]))
     for name in archive.namelist():
         _check_size(member(archive, name), shared)
+    if formats := _telling_formats(archive):
+        content = _formatted(archive, formats)
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(content))
         for about in workbook.sheets_metadata:
@@ -31,6 +39,32 @@ def xlsx_blocks(archive: ZipFile, content: bytes) -> Iterator[str]:
             yield from markdown_table(_rows(workbook.get_sheet_by_name(about.name, load_merged_cells=True)))
     except CalamineError as error:
         raise Unreadable(f"The xlsx file is damaged: {error}. Save it again.") from None
+
+
+def _telling_formats(archive: ZipFile) -> dict[int, str]:
+    """For each cell style, its format, if the bare number would mislead: a percentage, or a code like 007."""
+    styles = part(archive, "xl/styles.xml")
+    codes = {"9": "0%", "10": "0.00%"} | {
+        one.get("numFmtId", ""): one.get("formatCode", "") for one in styles.iterfind("numFmts/numFmt")
+    }
+    used = enumerate(codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("cellXfs/xf"))
+    return {at: code[:200] for at, code in used if re.fullmatch(r"0{2,30}|[^;]*%.*", code[:200])}
+
+
+def _formatted(archive: ZipFile, formats: dict[int, str]) -> bytes:
+    """A copy with those numbers as text, since calamine applies only the formats of dates."""
+
+    def as_text(cell: re.Match[bytes]) -> bytes:
+        if not (code := formats.get(int(cell[2]))):
+            return cell[0]
+        number = float(cell[4]) * (100 if "%" in _LITERAL.sub("", code) else 1)  # `0"%"` only adds the sign
+        text = _spelt(number) + "%" if "%" in code else _spelt(number).zfill(len(code))
+        return re.sub(rb""" t=["']n.""", b"", cell[1]) + b' t="str">' + cell[3] + text.encode()
+
+    with ZipFile(copy := BytesIO(), "w") as written:
+        for name in archive.NameToInfo:
+            written.writestr(name, _NUMBER_CELL.sub(as_text, member(archive, name)))
+    return copy.getvalue()
 
 
 def _rows(sheet: Any) -> list[list[str]]:
