@@ -76,3 +76,10 @@ def test_broken_code_is_still_tiled():
 )
 def test_the_outline_of_a_header_has_its_declared_functions(name, text, titles):
     assert [unit.title for unit in read(text, name).units if unit.weight > 2] == titles
+
+
+def test_a_minified_line_among_short_ones_has_no_symbols():
+    names = [f"a{n}=1" for n in range(2000)]
+    assert len(symbols("var " + ",\n".join(names), "javascript")) == 2000
+    assert not symbols("var " + ",".join(names) + "\n" * 2000, "javascript")
+    assert symbols(f"var image = '{'A' * 9000}';\nfunction f() {{}}" + "\n" * 99, "javascript")[1].name == "f"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 4 << 20
 """Longer code has no symbols: its syntax tree would take seconds and gigabytes."""
 _LONGEST_SIGNATURE = 240
+_LAST_COLUMN = 5000
 
 _EXTENSIONS = {
     "python": "py pyi pyw", "javascript": "js jsx mjs cjs", "typescript": "ts mts cts", "tsx": "tsx",
@@ -117,39 +118,29 @@ def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbo
     root = SgRoot(valid(text), language).root()
     declared = _DECLARED.get(language, "").split() if with_declared else []
     for node in root.find_all(any=[{"kind": kind} for kind in _NODES[language].split() + declared]):
+        name, kind, body = _identify(node)
+        if not name:
+            continue
         span = node.range()
+        if span.start.column > _LAST_COLUMN:  # minified, and every range would count the line's characters
+            return []
         while around and around[-1][0] <= span.start.index:
             around.pop()
-        parent = found[around[-1][1]] if around else None
-        name, kind, body = _identify(node)
+        index, parent = (around[-1][1], found[around[-1][1]]) if around else (-1, None)
         if declared and node.kind() in declared:
-            # Not a pointer, a function's own declarator, or a macro: `API(int) f(x) __nonnull((1))`.
-            is_other = name.isupper() or node.text()[0] == "(" or "((" in node.text()[: len(name) + 3]
-            name, kind = "" if is_other or (parent and parent.kind not in _HOLDERS) else name, "function"
+            if not _declares_function(node, name) or (parent and parent.kind not in _HOLDERS):
+                continue
+            kind = "function"
         is_local = parent is not None and parent.kind in ("function", "method", "variable")
-        if not name or (kind == "variable" and is_local):
+        if kind == "variable" and is_local:
             continue
+        owner = parent.path if parent else ""
         if receiver := language == "go" and node.field("receiver"):
             owner = "".join(re.findall(r"(\w+)(?:\[.*\])?\s*\)$", receiver.text()))
-        else:
-            owner = parent.path if parent else ""
         if kind == "function" and owner and not is_local and not (parent and parent.kind == "module"):
             kind = "method"
-        outer = _outermost(node).range()
-        stop = body.range().start.index if body else span.end.index
-        start = named.range().start.index if (named := node.field("name")) else span.start.index
-        start = max(text.rfind("\n", outer.start.index, start) + 1, outer.start.index)
-        head = text[start : min(stop, start + 2000)].rstrip() if body else text[start : start + 2000]
-        head = re.sub(r"(\n\s*#.*)+$", "", head) if body else head[: stop - start].partition("\n")[0]
-        line = outer.start.line + 1 + text.count("\n", outer.start.index, start)
-        last = outer.end.line + (outer.end.column > 0)
-        signature = " ".join(head.split())[:_LONGEST_SIGNATURE].rstrip(" {:")
-        found.append(
-            Symbol(
-                name, kind, outer.start.line + 1, max(last, line), line, line + head.count("\n"), signature,
-                around[-1][1] if around else -1, f"{owner[-200:]}.{name}" if owner else name,
-            )
-        )  # fmt: skip
+        path = f"{owner[-200:]}.{name}" if owner else name
+        found.append(Symbol(name, kind, *_extent(node, body, text), index, path))
         around.append((span.end.index, len(found) - 1))
     return found
 
@@ -193,17 +184,35 @@ def _identify(node: "SgNode") -> "tuple[str, str, SgNode | None]":
     return " ".join(named.text()[:100].split()), kind, body
 
 
+def _declares_function(node: "SgNode", name: str) -> bool:
+    """Not a pointer to one, nor a macro: `API(int) f(x) __nonnull((1))`."""
+    return not (name.isupper() or node.text()[0] == "(" or "((" in node.text()[: len(name) + 3])
+
+
+def _extent(node: "SgNode", body: "SgNode | None", text: str) -> tuple[int, int, int, int, str]:
+    """Its first and last lines, those of its signature, and the signature."""
+    outer, named = _outermost(node).range(), (node.field("name") or node).range()
+    start = max(text.rfind("\n", outer.start.index, named.start.index) + 1, outer.start.index)
+    stop = body.range().start.index if body else node.range().end.index
+    head = text[start : min(stop, start + 2000)]
+    head = re.sub(r"(\n\s*#.*)+$", "", head.rstrip()) if body else head.partition("\n")[0]
+    line = outer.start.line + 1 + text.count("\n", outer.start.index, start)
+    last = max(outer.end.line + (outer.end.column > 0), line)
+    signature = " ".join(head.split())[:_LONGEST_SIGNATURE].rstrip(" {:")
+    return outer.start.line + 1, last, line, line + head.count("\n"), signature
+
+
 def _outermost(node: "SgNode") -> "SgNode":
     """The node with its decorators, `export` or `const`, unless they also stand for its siblings."""
     while (parent := node.parent()) and _WRAPPERS.fullmatch(parent.kind()):
-        if any(other and other.kind() == node.kind() for other in (_beside(node, -1), _beside(node, 1))):
+        if _is_beside_its_kind(node, "prev") or _is_beside_its_kind(node, "next"):
             break
         node = parent
     return node
 
 
-def _beside(node: "SgNode", side: int) -> "SgNode | None":
-    other = node.prev() if side < 0 else node.next()
+def _is_beside_its_kind(node: "SgNode", side: str) -> bool:
+    other = getattr(node, side)()
     while other and (not other.is_named() or other.kind() == "comment"):
-        other = other.prev() if side < 0 else other.next()
-    return other
+        other = getattr(other, side)()
+    return bool(other) and other.kind() == node.kind()
