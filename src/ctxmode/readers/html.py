@@ -47,13 +47,18 @@ def read_html(source: Source) -> Reading | None:
             # Markup between two blocks belongs to the second, so that no gap is marked there.
             closing = _CLOSING.match(source.text, end)
             start, reached = reached if reached >= 0 else start, closing.end() if closing else end
-            first, last = bisect_right(starts, start), bisect_right(starts, reached - 1)
-            end_column = 0 if reached >= starts[last] - 1 else reached - starts[last - 1]
-            column = start - starts[first - 1] + 1
+            first, last, column, end_column = _range(starts, start, reached)
             text += "\n" * bool(end_column)
             units.append(Unit(text, first, last, column, end_column, title, None, "", weight, parent))
     name = f' "{shortened(page.title, 80)}"' if page.title.strip() else ""
     return Reading("html", units, outline.summary(f"HTML{name}")) if units else None
+
+
+def _range(line_starts: list[int], start: int, end: int) -> tuple[int, int, int, int]:
+    """The lines and then the columns of two offsets."""
+    first, last = bisect_right(line_starts, start), bisect_right(line_starts, end - 1)
+    end_column = 0 if end >= line_starts[last] - 1 else end - line_starts[last - 1]
+    return first, last, start - line_starts[first - 1] + 1, end_column
 
 
 def _pieces(runs: list[Run], source: str) -> list[tuple[str, int, int]]:

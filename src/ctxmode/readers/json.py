@@ -2,7 +2,7 @@
 
 import json
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from typing import TYPE_CHECKING, Any
 
 from ctxmode.readers.signs import extension
@@ -108,7 +108,7 @@ class _Commas:
         level, commas = (node.depth - self._top + 1) << 32, indexed[1]
         low, high = commas.searchsorted((level + node.start, level + node.end))
         found: list[int] = (commas[low:high] - level).tolist()
-        return found[: bisect_left(found, node.end)]
+        return found
 
     def _index(self, start: int, end: int) -> "NDArray[np.int64]":
         """For each comma outside a string, its depth above 32 bits of the offset after it, sorted."""

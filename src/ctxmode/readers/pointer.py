@@ -11,7 +11,7 @@ from ctxmode.readers.tree import Node, edges_of, escape
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_BEFORE_VALUE = re.compile(r"\s*")
+_SPACES = re.compile(r"\s*")
 
 
 def locate(source: Source, pointer: str) -> Unit:
@@ -51,7 +51,7 @@ def locate(source: Source, pointer: str) -> Unit:
 
 
 def _skip(text: str, at: int) -> int:
-    spaces = _BEFORE_VALUE.match(text, at)
+    spaces = _SPACES.match(text, at)
     return spaces.end() if spaces else at
 
 

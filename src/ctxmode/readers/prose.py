@@ -24,13 +24,14 @@ _PLAIN_HEADINGS = (
     r"\d{1,2}\.\d{1,2}\.?\s+(?=[^\W\da-z])",
     r"\d{1,2}\.\d{1,2}\.\d{1,2}\.?\s+(?=[^\W\da-z])",
 )
-_PLAIN_HEADING = re.compile(
+# The Chinese patterns are slow to compile, so they wait until prose is read.
+_PLAIN_HEADING = (
     "(?:" + "|".join(f"({start})" for start in _PLAIN_HEADINGS) + r")(?!.*(?:[。；，…]|\.\.\.|[,;]$))"
 )
 _PAGE_REFERENCE = re.compile(r"[^#]\S* .{0,80}\S[ .]\d+$")  # in a table of contents or a running head
 _PAGE_LEVEL = 20  # below every heading, as chapters run across pages
 _CHAPTER = re.compile(rf"\s*(?:{_PLAIN_HEADINGS[1]}|{_PLAIN_HEADINGS[3]})")
-_CLAUSE = re.compile(rf"\s*(?:第{_NUMERAL}[条條]|[-*+] |\d+[.)、] ?)")
+_CLAUSE = rf"\s*(?:第{_NUMERAL}[条條]|[-*+] |\d+[.)、] ?)"
 _BADGES = re.compile(r"(?:\s*\[?!\[[^\]]*\][(\[][^)\]]*[)\]](?:\][(\[][^)\]]*[)\]])?|\s*<[^<>]*>)+\s*")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _SENTENCE = re.compile(r".*?(?:[^\W\d_]{2}[，。；？！]|(?: [a-z']{1,15},?){6})")
@@ -60,11 +61,12 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
     lines, tiles, outline = source.lines, Tiles(source), Outline()
     is_paged = source.about.encoding == "pdf"
     dialect = extension(source)
-    is_markdown = (
-        not is_paged and dialect not in ("rst", "adoc") and bool(re.search("(?m)^#{1,6} ", source.text))
+    # In a PDF every page is marked, but only bookmarks make a top heading.
+    has_marks = dialect not in ("rst", "adoc") and re.search(
+        "(?m)^# " if is_paged else "(?m)^#{1,6} ", source.text
     )
-    has_bookmarks = is_paged and bool(re.search("(?m)^# ", source.text))
-    marked = _ASCIIDOC if dialect == "adoc" else _ATX if is_markdown or has_bookmarks else None
+    is_markdown = bool(has_marks) and not is_paged
+    marked = _ASCIIDOC if dialect == "adoc" else _ATX if has_marks else None
     underlines: list[str] = []
     at = _front_matter(lines)
     tiles.take_lines(at, 1.0)
@@ -125,7 +127,7 @@ def _is_underlined(line: str, rule: str, is_markdown: bool) -> bool:
 
 
 def _plain_level(line: str) -> int:
-    found = len(line) <= 70 and _PLAIN_HEADING.match(line.strip())
+    found = len(line) <= 70 and re.match(_PLAIN_HEADING, line.strip())
     return found.lastindex or 0 if found else 0
 
 
@@ -162,7 +164,7 @@ def _paragraph_end(lines: list[str], at: int) -> int:
             return end
         ends_sentence = lines[end - 1].endswith(("。", "！", "？", "”", "."))
         is_long = size + len(line) > (PIECE if line.isascii() else PIECE // 3)
-        if (is_long and (ends_sentence or _CLAUSE.match(line))) or _UNDERLINE.fullmatch(lines[end - 1]):
+        if (is_long and (ends_sentence or re.match(_CLAUSE, line))) or _UNDERLINE.fullmatch(lines[end - 1]):
             return end
         size += len(line)
     return len(lines)

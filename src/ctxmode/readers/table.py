@@ -42,34 +42,28 @@ class _Layout(NamedTuple):
 
 def read_table(source: Source, with_fields: bool) -> Reading | None:
     is_named = extension(source) in ("csv", "tsv", "tab", "psv") or source.text.startswith("sep=")
-    start = source.text[:100_000].split("\n", 400)[:400]
-    told = re.match(r'sep=([^\w"\n ])\n', source.text)  # as Excel allows
-    layouts = [layout for separator in (told[1] if told else _NAMES) if (layout := _layout(start, separator))]
-    if not layouts:
+    layout = _best_layout(source.text)
+    if not layout or not (is_named or _is_evident(layout)):
         return None
-    fit, width, separator, header = max(layouts, key=lambda layout: (round(layout.fit, 1), layout.width))
+    _, width, separator, header = layout
     names = [cell.strip() for cell in header.cells]
     has_header = not any(_NUMBER.fullmatch(name) and not _COLUMN_NAME.fullmatch(name) for name in names)
-    is_evident = fit >= 0.9 and all(map(_COLUMN_NAME.fullmatch, names)) and len(set(names)) >= width - 1
-    if not is_named and not (is_evident and sum(map(len, names)) <= 25 * width and header.last <= 4):
-        return None
     rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
     while rows and (len(rows[-1].cells) == 1 or _TOTAL.fullmatch("".join(rows[-1].cells[:1]).strip())):
         rows.pop()  # a total or a note is shown, but is no record
     is_regular = len(rows) >= 5 and sum(len(row.cells) == width for row in rows) >= 0.95 * len(rows)
-    is_most = bool(rows) and rows[-1].last >= 0.9 * len(source.lines) - 3
-    if not rows or not (is_named or (is_regular and is_most)):
+    if not rows or not (is_named or (is_regular and rows[-1].last >= 0.9 * len(source.lines) - 3)):
         return None
     if not names[-1] and not any(row.cells[-1] for row in rows[:_LOOKED_AT]):
         names.pop()  # a separator ends each line
     names = [name if has_header and name else f"column {at}" for at, name in enumerate(names, 1)]
     names = [name if name not in names[:at] else f"{name} {at + 1}" for at, name in enumerate(names[:500])]
     padded = [row.cells if len(row.cells) >= width else row.cells + ("",) * width for row in rows]
-    by_column = (list(map(itemgetter(at), padded)) for at in range(min(width, MOST_COLUMNS)))
-    columns: dict[str, Sequence[Any]] = {
-        name: _typed(cells, separator) for name, cells in zip(names, by_column, strict=False)
+    columns = {
+        name: _typed(list(map(itemgetter(at), padded)), separator) if at < min(width, MOST_COLUMNS) else []
+        for at, name in enumerate(names)
     }
-    shape, weights, reasons = profile(dict.fromkeys(names, ()) | columns, len(rows))
+    shape, weights, reasons = profile(columns, len(rows))
     tiles = Tiles(source)
     tiles.take_lines(header.last - 1 - "".join(header.cells).count("\n"), 1.1)
     parent = tiles.take_lines(header.last, 1.2, longest=WHOLE_RECORD) if has_header else -1
@@ -80,9 +74,22 @@ def read_table(source: Source, with_fields: bool) -> Reading | None:
         fields = fields_of(zip(names, map(str.strip, cells), strict=False)) if with_fields else None
         tiles.take_lines(row.last, weight, "", parent, label, fields, WHOLE_RECORD)
     tiles.take(len(source.text), 0.9, parent=parent)
-    return Reading(
-        "table", tiles.units, f"{_NAMES.get(separator, 'CSV')}, {counted(len(rows), 'row')} of {shape}"
-    )
+    summary = f"{_NAMES.get(separator, 'CSV')}, {counted(len(rows), 'row')} of {shape}"
+    return Reading("table", tiles.units, summary)
+
+
+def _best_layout(text: str) -> _Layout | None:
+    lines = text[:100_000].split("\n", 400)[:400]
+    told = re.match(r'sep=([^\w"\n ])\n', text)  # as Excel allows
+    layouts = filter(None, (_layout(lines, separator) for separator in (told[1] if told else _NAMES)))
+    return max(layouts, key=lambda layout: (round(layout.fit, 1), layout.width), default=None)
+
+
+def _is_evident(layout: _Layout) -> bool:
+    """Without a file's name to say so, it takes a header of short, distinct names near the top."""
+    names = [cell.strip() for cell in layout.header.cells]
+    are_names = all(map(_COLUMN_NAME.fullmatch, names)) and sum(map(len, names)) <= 25 * layout.width
+    return are_names and len(set(names)) >= layout.width - 1 and layout.fit >= 0.9 and layout.header.last <= 4
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
