@@ -18,6 +18,7 @@ def test_files_as_people_save_them(encoding):
 def test_a_late_or_stray_byte_does_not_garble_the_rest():
     late = "plain line\n" * 50_000 + "错误：连接数据库超时\n"
     assert decode(late.encode("gbk"))[0] == late
+    assert decode("✓ ok ".encode() + b"\xff")[0] == "✓ ok \ufffd"
     assert decode(CHINESE.encode() + b"\xff")[0] == CHINESE + "\ufffd"
 
 
@@ -25,6 +26,7 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
     ("text", "encoding"),
     [
         ("id,name\n1,張三豐\n", "big5"),
+        ("错误 ok\n" * 30, "gbk"),
         ("caf\ufffd\n", "utf-8"),
         ("id,이름\n1,김철수\n", "cp949"),
         ("Größe;Gewicht\n1;2\n", "cp1252"),

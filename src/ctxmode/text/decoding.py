@@ -5,7 +5,7 @@ from itertools import islice
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])")
 _LINE_END = re.compile(r"\r(?<!\r\r)\r*\n")
-_NOT_ASCII = re.compile(rb"(?:[\x80-\xff][ -~]{0,20})++")
+_WORD_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-~]{0,20})++")
 _ENCODINGS = (
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
     *("gb18030", "big5hkscs", "cp932", "euc_jp", "cp949", "cp1250", "cp1251", "cp1252"),
@@ -21,8 +21,8 @@ def decode(content: bytes, _: str = "") -> tuple[str, str]:
         return text, ""
     import chardet
 
-    # ASCII tells nothing, and in a log it would drown the few words that do.
-    words = (found[0] for found in islice(_NOT_ASCII.finditer(content), 100))
+    # ASCII would drown the few words that tell, and one word repeated looks like no Chinese to the detector.
+    words = dict.fromkeys(found[0] for found in islice(_WORD_BEYOND_ASCII.finditer(content), 200))
     sample = content if b"\0" in content else b"\n".join(words)
     if encoding := chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]:
         return content.decode(encoding, "replace").removeprefix("\ufeff"), encoding
@@ -34,7 +34,8 @@ def _is_mostly_utf8(content: bytes, text: str) -> bool:
     if "\0" in text and text.count("\0") * 20 > len(content):
         return False
     strays = text.count("\ufffd") - content.count("\ufffd".encode()) if "\ufffd" in text else 0
-    return not strays or len(text) - len(text.encode("ascii", "ignore")) >= 3 * strays
+    # For each stray there must be one sound character of three bytes, or two of two.
+    return not strays or len(text.encode()) - len(text) >= 4 * strays
 
 
 def valid(text: str) -> str:
