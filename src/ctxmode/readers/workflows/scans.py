@@ -1,6 +1,7 @@
 """Scanned pages as text, offline, in Chinese and English."""
 
 import io
+import os
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ _LONGER_SIDE = 2000  # pixels: about 170 dpi for A4
 
 @cache
 def _engine() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime reports its use to Microsoft
     try:
         from rapidocr import RapidOCR
     except ImportError:
