@@ -1,5 +1,6 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +92,16 @@ def test_the_owner_adds_urls(workspace, site):
     assert workspace.search("walrus")[0].id == url
     with pytest.raises(NotFound, match="404"):
         workspace.add(f"http://{site[0]}/absent")
+
+
+@pytest.mark.parametrize(
+    ("glob", "denied", "allowed"),
+    [
+        ("**/private", ["private/a.txt", "src/private", "a/b/private/c/d"], ["unprivate/a.txt", "privates"]),
+        ("**/keys/**/*.json", ["keys/a.json", "src/keys/a.json", "keys/x/y/a.json"], ["monkeys/a.json"]),
+        ("**/**/a*/**/b*c", ["a/bc", "x/a1/b/b2c"], ["a/cb"]),
+    ],
+)
+def test_two_stars_stand_for_any_folders_or_none(glob, denied, allowed):
+    access = Access(deny=(f"/project/{glob}",))
+    assert [name for name in denied + allowed if access.denies(Path("/project", name))] == denied

@@ -29,9 +29,10 @@ _TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
 @lru_cache(maxsize=32)
 def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     """Matches what any of the globs does, and everything under it."""
-    forms = {form for glob in globs for form in (glob, glob.replace("/**/", "/"), f"{glob}/*")}
+    marked = (re.sub(r"(?:/\*\*)+/", "/\0", glob) + under for glob in globs for under in ("", "/*"))
+    any_folders = "(?:.*?/)??"  # `**/` also stands for none
     # Many file systems ignore case, so a rule must too.
-    return re.compile("|".join(map(translate, sorted(forms))), re.IGNORECASE)
+    return re.compile("|".join(map(translate, marked)).replace("\0", any_folders), re.IGNORECASE)
 
 
 @cache

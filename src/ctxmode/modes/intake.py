@@ -55,7 +55,7 @@ class Intake:
 
     def shown(self, capture: Capture, handle: str = "") -> Source:
         unpacked = _unpacked(capture)
-        text, encoding = extract(unpacked) or decode(unpacked, capture.about.encoding)
+        text, encoding = extract(unpacked) or decode(unpacked)
         about = replace(capture.about, encoding=encoding)
         plain = visible(text, about.kind)
         if self._masking.secrets:

@@ -12,7 +12,7 @@ _ENCODINGS = (
 )
 
 
-def decode(content: bytes, _: str = "") -> tuple[str, str]:
+def decode(content: bytes) -> tuple[str, str]:
     """Return the text and its encoding, which is "" for UTF-8 and `binary` for what is not text."""
     if content.startswith((b"MDMP", b"PK\x03\x04")):  # so full of zeros that they can pass for UTF-16
         return "", "binary"
