@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from ctxmode.errors import BadInput, NotFound, Unreadable
 from ctxmode.modes.mode import Request
-from ctxmode.modes.selection.links import linked
 from ctxmode.modes.selection.shapes import SelectionParams
-from ctxmode.modes.selection.stored import design_of, earlier_versions, json_of
+from ctxmode.modes.selection.sources import design_of, earlier_versions, json_of, linked
 from ctxmode.readers.designs.design import Json, well_formed
 from ctxmode.readers.designs.element import Binding, Element
 from ctxmode.readers.designs.token_files import read_tokens

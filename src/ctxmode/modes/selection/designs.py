@@ -11,7 +11,7 @@ from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import find, units_of
 from ctxmode.modes.selection.refining import Wanted, refined
 from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
-from ctxmode.modes.selection.stored import design_of, earlier_versions
+from ctxmode.modes.selection.sources import design_of, earlier_versions
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, NotFound
-from ctxmode.modes.selection.stored import design_of
+from ctxmode.modes.selection.sources import design_of
 from ctxmode.readers.designs.design import Design, Layer, well_formed
 from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source

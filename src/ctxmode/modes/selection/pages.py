@@ -17,7 +17,7 @@ from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.refining import Wanted, refined
 from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
-from ctxmode.modes.selection.stored import earlier_versions
+from ctxmode.modes.selection.sources import earlier_versions
 from ctxmode.modes.selection.stylesheets import Loader, Styles
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.mode import Request
-from ctxmode.modes.selection.links import linked
+from ctxmode.modes.selection.sources import linked
 from ctxmode.readers.designs.css import Sheet, Within, wrapped
 from ctxmode.text.source import Source
 

@@ -1,6 +1,6 @@
 """How elements, differences and changes are written."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import groupby
 
 from msgspec import json
@@ -55,11 +55,11 @@ class Wording:
         )
         return "; ".join(own)
 
-    def differences(self, found: Iterable[Difference], say: Callable[[Difference], str] | None = None) -> str:
+    def differences(self, found: Iterable[Difference], with_before: bool = False) -> str:
         """`fill:#000; Label: "Save" 8,8 40x16`"""
         groups = []
         for label, own in groupby(found, lambda one: one.element):
-            words = " ".join(map(say or self._after, own))
+            words = " ".join(self._difference(one, with_before) for one in own)
             groups.append(f"{quoted(label, 80)} {words}" if label else words)
         return "; ".join(groups)
 
@@ -68,7 +68,7 @@ class Wording:
         why = change.description and quoted(change.description, 200)
         about = " ".join(filter(None, (when, one_line(change.by, 80), why)))
         shown, rest = change.differences[:_MOST_PER_CHANGE], len(change.differences) - _MOST_PER_CHANGE
-        what = self.differences(shown, self._before_and_after) + (f"; {rest} more" if rest > 0 else "")
+        what = self.differences(shown, with_before=True) + (f"; {rest} more" if rest > 0 else "")
         return f"{about}: {what}" if what else about
 
     def _value(self, name: str, value: str | None) -> str:
@@ -76,16 +76,13 @@ class Wording:
             return "none"
         return quoted(value, self.longest) if name in ("text", "name") else one_line(value, self.longest)
 
-    def _after(self, one: Difference) -> str:
+    def _difference(self, one: Difference, with_before: bool) -> str:
+        after = self._value(one.property, one.after)
         if one.property == PRESENCE:
-            return f"added: {self._value('', one.after)}" if one.after else "removed"
-        label = "" if one.property in ("position", "size") else f"{one.property}:"
-        return label + self._value(one.property, one.after) + self.marks(one.tokens)
-
-    def _before_and_after(self, one: Difference) -> str:
-        if one.property == PRESENCE:
-            return self._after(one)
-        before, after = (self._value(one.property, value) for value in (one.before, one.after))
-        if before == after and one.tokens:
+            return f"added: {after}" if one.after else "removed"
+        if not with_before:
+            label = "" if one.property in ("position", "size") else f"{one.property}:"
+            return label + after + self.marks(one.tokens)
+        if (before := self._value(one.property, one.before)) == after and one.tokens:
             return f"{one.property} now uses {one.tokens[0].chain[0]}"
         return f"{one.property} from {before} to {after}"
