@@ -49,12 +49,39 @@ def test_large_ids_and_collections_are_not_altered(make):
     assert parsed == {"id": big, "x": 0.12345678901234567}
     assert codemode.run(f"store('k', [{big}n, new Set([1]), new Map([['a', 2]])])").ok
     assert value(codemode, "tools.echo({value: load('k')})") == [big, [1], {"a": 2}]
+    assert value(codemode, f"tools.echo({{value: [{big}, -{big}, '{big}']}})") == [big, -big, str(big)]
     assert value(make({"squares": lambda: (n * n for n in range(3))}), "tools.squares()") == [0, 1, 4]
+
+
+def test_long_integers_work_as_numbers_and_as_ids(make):
+    first, second = 1700000002023456789, 1700000000023456789
+    codemode = make({"rows": lambda: [{"t": first}, {"t": second}]})
+    expected = {
+        "rows.toSorted((a, b) => a.t - b.t)": [{"t": second}, {"t": first}],
+        "Math.round((rows[0].t - rows[1].t) / 1e6)": 2000,
+        "new Date(rows[1].t / 1e6).getUTCFullYear()": 2023,
+        "[`/${rows[0].t}`, '/' + rows[0].t, JSON.stringify(rows[0].t)]": [
+            f"/{first}",
+            f"/{first}",
+            str(first),
+        ],
+        f"rows.map(row => row.t === {first})": [True, False],
+        f"{{{first}: 'found'}}[rows[0].t]": "found",
+        "BigInt(rows[0].t) + 1n": first + 1,
+        "JSON.parse(JSON.stringify(rows), (_, one) => one)[0].t": first,
+    }
+    for expression, wanted in expected.items():
+        assert codemode.run(f"const rows = await tools.rows(); return {expression}").value == wanted
+    added = codemode.run(f"\n\nreturn {first} + 1")
+    assert "write Number(x)" in added.error and added.line == 3
 
 
 @pytest.mark.parametrize(
     "code",
     [
+        "const go = async (n) => {\n  text(await tools.echo(n)); null.x }\nif (go) go(1)\nlet after",
+        "[1].forEach(async (n) => {\n  text(await tools.echo(n)); null.x })",
+        "let before;\n(async () => { text(await tools.echo(1)); null.x })()",
         "async function main() {\n  text(await tools.echo(1)); null.x\n}\nmain();",
         "// at once\n(async () => { text(await tools.echo(1)); null.x })();",
         "async () => {\n  text(await tools.echo(1)); null.x\n};",
@@ -62,6 +89,14 @@ def test_large_ids_and_collections_are_not_altered(make):
 )
 def test_a_function_that_nothing_awaits_still_runs_to_its_end(make, code):
     assert make([echo]).run(code).text.startswith("1\nScript failed at line 2: TypeError")
+
+
+def test_a_rejection_that_is_handled_fails_nothing(make):
+    code = """async function go() { null.x }
+        go().catch(() => text("caught")); const later = go(); text(`
+        go()`.trim()); await Promise.allSettled([later,
+        go()])"""
+    assert make([]).run(code).text == "go()\ncaught"
 
 
 def test_the_log_holds_no_half_of_a_secret(make):

@@ -17,11 +17,16 @@ METADATA = "/.well-known/oauth-protected-resource"
 class Protected:
     def __init__(self):
         self.tokens, self.grants, self.refusals, self.can_refresh, self.session = set(), [], 0, True, "1"
+        self.asked, self.needs = {}, set()
 
     def __call__(self, request, body):
         url, target = f"http://{request.headers['Host']}", urlsplit(request.path)
         if target.path.startswith(METADATA):
-            return 200, {"resource": f"{url}/mcp", "authorization_servers": [url]}, {}
+            return (
+                200,
+                {"resource": f"{url}/mcp", "authorization_servers": [url], "scopes_supported": ["read"]},
+                {},
+            )
         if target.path == "/.well-known/oauth-authorization-server":
             ends = {
                 f"{name}_endpoint": f"{url}/{name}" for name in ("authorization", "token", "registration")
@@ -55,6 +60,9 @@ class Protected:
                 "",
                 {"WWW-Authenticate": f'Bearer resource_metadata="{url}{METADATA}/mcp"'},
             )
+        if b"tools/call" in body and not self.needs <= set(self.asked.get("scope", "").split()):
+            challenge = f'Bearer error="insufficient_scope", scope="{" ".join(self.needs)}"'
+            return 403, "", {"WWW-Authenticate": challenge}
         if request.command != "POST":
             return 405, "", {}
         if request.headers.get("Mcp-Session-Id", self.session) != self.session:
@@ -104,12 +112,26 @@ def test_headers_take_keys_from_the_environment(make, protected, monkeypatch):
     assert "check `headers`" in error(codemode, "tools.mcp__s__a_b()")
 
 
-def test_login_refresh_and_expiry(make, cli, home, protected, monkeypatch, tmp_path):
+@pytest.fixture
+def browser(monkeypatch, tmp_path):
+    (tmp_path / "browser.py").write_text("import sys, urllib.request; urllib.request.urlopen(sys.argv[1])")
+    monkeypatch.setenv("BROWSER", f"{sys.executable} {tmp_path / 'browser.py'} %s &")
+
+
+def test_a_missing_scope_is_named_and_can_be_added(make, cli, home, protected, browser):
+    protected.needs, table = {"write"}, {"url": protected.url}
+    codemode = make(servers={"s": table})
+    cli("servers", "login", "s")
+    assert 'set scopes = ["read", "write"]' in error(codemode, "tools.mcp__s__a_b()")
+    configure(home, servers={"s": table | {"scopes": ["read", "write"]}})
+    cli("servers", "login", "s")
+    assert value(codemode, "tools.mcp__s__a_b()") == "a_b"
+
+
+def test_login_refresh_and_expiry(make, cli, home, protected, browser):
     servers = {"s": {"url": protected.url}}
     codemode = make(servers=servers)
     assert "ctxmode servers login s" in error(codemode, "tools.mcp__s__a_b()")
-    (tmp_path / "browser.py").write_text("import sys, urllib.request; urllib.request.urlopen(sys.argv[1])")
-    monkeypatch.setenv("BROWSER", f"{sys.executable} {tmp_path / 'browser.py'} %s &")
     configure(home, servers=servers)
     assert "s: 12 tools" in cli("servers", "login", "s").out
     assert value(codemode, "tools.mcp__s__a_b()") == "a_b"

@@ -35,6 +35,13 @@ def test_it_reads_the_project_and_writes_only_scratch(make, project):
     assert bash(codemode, "cat $TMPDIR/kept")["output"] == (project / "a.txt").read_text() == "one\ntwo\n"
 
 
+def test_tmp_lasts_one_call_and_is_no_folder_in_memory(make):
+    codemode = make()
+    devices = bash(codemode, "touch /tmp/a /dev/shm/b && stat -c %d /tmp /dev/shm $TMPDIR")["output"].split()
+    assert len(devices) == 3 and len(set(devices)) == 1
+    assert bash(codemode, "test -e /tmp/a || touch /dev/c")["exit_code"]
+
+
 def test_it_sees_no_secret_denied_or_outside_file_and_no_secret_variable(make, project, home, monkeypatch):
     monkeypatch.setenv("SHOP_PASSPHRASE", "needle")
     names = (".env", "node_modules/x/id_rsa", ".git/config", "private/a.txt", "b.sql", "../outside.txt")

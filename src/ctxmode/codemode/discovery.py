@@ -56,10 +56,8 @@ class Discovery:
             lines.append(f"Globals, see describeTool: {', '.join(models)}.")
         lines.append(_GLOBALS)
         if briefs:
-            lines += [
-                "MCP servers, as tools.mcp__SERVER__TOOL:",
-                *(self._toolbox.gateway.lines() or ["none"]),
-            ]
+            servers = [server.line() for server in self._toolbox.gateway.servers.values()]
+            lines += ["MCP servers, as tools.mcp__SERVER__TOOL:", *(servers or ["none"])]
         return "\n".join(filter(None, lines))
 
     def everything(self, caller: Caller) -> list[dict[str, str]]:

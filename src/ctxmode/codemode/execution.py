@@ -2,12 +2,12 @@
 
 import json
 import math
-import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, MappingView
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -15,43 +15,24 @@ from ctxmode.codemode import worker as wire
 from ctxmode.codemode.process import Worker
 from ctxmode.codemode.settings import CodemodeSettings
 from ctxmode.codemode.source import explained
+from ctxmode.codemode.values import for_script, from_script
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.text.decoding import valid
 from ctxmode.toolsets.gate import Gate
 
 _MOST_PIECES = 500_000
 _POLL_SECONDS = 0.02
-_LONE_SURROGATE = re.compile(rb"(\\\\)|\\ud[89a-f]\w\w")
+_RETURNED_STRING, _RETURNED_JSON = 1, 2  # as the prelude numbers a piece of output; a printed one is 0
+Questions = Mapping[str, Callable[..., Any]]
+"""What a script can ask without a promise, such as `load`."""
 
 
 class _Stop(Exception):
     pass
 
 
-def _read(payload: bytes) -> Any:
-    """JavaScript's strings can hold half a surrogate pair, and UTF-8 cannot."""
-    if b"\\ud" in payload:
-        payload = _LONE_SURROGATE.sub(lambda found: found[1] or rb"\ufffd", payload)
-    return msgspec.json.decode(payload)
-
-
-def _plain(value: object) -> object:
-    for name in ("model_dump", "tolist", "__fspath__"):
-        if convert := getattr(value, name, None):
-            return convert()
-    if isinstance(value, Iterator | MappingView | range):
-        return list(cast(Iterable[object], value))
-    raise BadInput(f"It returned a {type(value).__name__}, which has no JSON form.")
-
-
-def _written(value: object) -> tuple[bytes, bytes]:
-    """The kind of frame that carries a value, and its payload."""
-    try:
-        if isinstance(value, str):
-            return wire.STRING, value.encode()
-        return wire.JSON, msgspec.json.encode(value, enc_hook=_plain)
-    except UnicodeEncodeError:
-        return wire.JSON, json.dumps(msgspec.to_builtins(value, enc_hook=_plain), allow_nan=False).encode()
+def _passed(limit: str, amount: str) -> str:
+    return f"The script passed its {limit} limit of {amount}."
 
 
 def _complaint(error: BaseException) -> str:
@@ -61,19 +42,22 @@ def _complaint(error: BaseException) -> str:
 class Execution:
     """A thread talks to the worker, while the caller's own thread holds the deadline."""
 
-    def __init__(
-        self, worker: Worker, gate: Gate, answer: Callable[[str, list[Any]], Any], limits: CodemodeSettings
-    ) -> None:
+    def __init__(self, worker: Worker, gate: Gate, questions: Questions, limits: CodemodeSettings) -> None:
         self.pieces: list[str] = []
-        self.returned = 0
-        """What the last piece is: 0 printed, 1 a returned string, 2 returned JSON."""
         self.error, self.line, self.unawaited = "", 0, 0
         self.is_worker_sound, self._code = False, ""
-        self._worker, self._gate, self._answer, self._limits = worker, gate, answer, limits
-        self._characters = self._calls = self._running = self._threads = 0
+        self._worker, self._gate, self._questions, self._limits = worker, gate, questions, limits
+        self._characters = self._calls = self._running = self._threads = self._last_kind = 0
         self._waiting: SimpleQueue[tuple[int, bytes] | None] = SimpleQueue()
         self._results: SimpleQueue[wire.Frame] = SimpleQueue()
         self._ended, self._lock = threading.Event(), threading.Lock()
+
+    @property
+    def value(self) -> Any:
+        with suppress(ValueError):  # a script can replace the methods that spell its value
+            if self._last_kind == _RETURNED_JSON:
+                return json.loads(self.pieces[-1])
+        return self.pieces[-1] if self._last_kind == _RETURNED_STRING else None
 
     def run(self, code: str, seconds: float, cancel: threading.Event | None) -> None:
         self._code, deadline = code, time.monotonic() + seconds
@@ -102,9 +86,9 @@ class Execution:
 
     def _converse(self, seconds: float) -> None:
         try:
-            self._worker.send([(wire.SCRIPT, math.ceil(seconds) + 2, self._code.encode())])
+            self._worker.send((wire.SCRIPT, math.ceil(seconds) + 2, self._code.encode()))
             while (calls := self._listen()) is not None and not self._ended.is_set():
-                self._worker.send(self._carry_out(calls))
+                self._worker.send(*self._carry_out(calls), wire.OVER_FRAME)
         except _Stop as stop:
             self._end(str(stop))
         except (msgspec.DecodeError, RecursionError):
@@ -116,50 +100,46 @@ class Execution:
         """Take in what the worker says in its turn. Returns its new calls, or None if the script is over."""
         calls = []
         while not self._ended.is_set():
-            ends_turn, kind, number, payload = self._worker.receive()
+            kind, number, payload = self._worker.receive()
             if kind == wire.CALL:
                 self._calls += 1
                 if self._calls > self._limits.max_calls:
-                    raise _Stop(
-                        f"The script passed its call limit of {self._limits.max_calls:,} calls (max_calls)."
-                    )
+                    raise _Stop(_passed("call", f"{self._limits.max_calls:,} calls (max_calls)"))
                 calls.append((number, payload))
-                if ends_turn:
-                    return calls
-            elif kind == wire.IDLE:
+            elif kind == wire.OVER:
                 return calls
             elif kind == wire.OUTPUT:
-                self._keep(str(_read(payload)), number)
+                self._keep(str(from_script(payload)), number)
             elif kind == wire.QUESTION:
-                try:
-                    reply = [True, self._answer(*_read(payload))]
-                except Exception as error:
-                    reply = [False, _complaint(error)]
-                self._worker.send([(wire.JSON, 0, _written(reply)[1])])
+                self._answer(*from_script(payload))
             elif kind == wire.FAILED:
-                self._fail(*msgspec.convert(_read(payload), tuple[str, int]))
+                self._fail(*msgspec.convert(from_script(payload), tuple[str, int]))
             else:
                 self.unawaited = len(calls) + self._running
                 self._end(is_sound=kind == wire.DONE)
         return None
 
-    def _keep(self, piece: str, returned: int) -> None:
+    def _answer(self, name: str, arguments: list[Any]) -> None:
+        try:
+            reply = [True, self._questions[name](*arguments)]
+        except Exception as error:
+            reply = [False, _complaint(error)]
+        self._worker.send((wire.JSON, 0, for_script(reply)[1]))
+
+    def _keep(self, piece: str, kind: int) -> None:
         room = self._limits.max_output - self._characters
         self._characters += len(piece)
         self.pieces.append(piece[:room])
         if len(piece) > room:
-            raise _Stop(
-                f"The script passed its output limit of {self._limits.max_output:,} characters (max_output)."
-            )
+            raise _Stop(_passed("output", f"{self._limits.max_output:,} characters (max_output)"))
         if len(self.pieces) > _MOST_PIECES:
-            raise _Stop(f"The script passed its output limit of {_MOST_PIECES:,} prints.")
-        self.returned = returned
+            raise _Stop(_passed("output", f"{_MOST_PIECES:,} prints"))
+        self._last_kind = kind
 
     def _fail(self, message: str, line: int) -> None:
         # With no memory left even for an error, the engine throws null.
-        if message == "InternalError: out of memory" or (
-            message == "null" and "throw null" not in self._code
-        ):
+        is_engines_null = message == "null" and "throw null" not in self._code
+        if is_engines_null or message == "InternalError: out of memory":
             self._end(self._out_of_memory(), line)
         else:
             self._end(*explained(self._code, message, line), is_sound=True)
@@ -192,17 +172,15 @@ class Execution:
 
     def _call(self, number: int, payload: bytes) -> wire.Frame:
         try:
-            kind, content = _written(self._gate.call(*_read(payload)))
+            kind, content = for_script(self._gate.call(*from_script(payload)))
             if len(content) > self._limits.memory_mb << 19:
-                raise BadInput(
-                    f"Its result of {len(content) >> 20} MB is over half the script's memory limit."
-                )
+                raise BadInput(f"Its result of {len(content) >> 20} MB is over half the memory limit.")
             return kind, number, content
         except BaseException as error:  # a user's function may even call sys.exit
             return wire.ERROR, number, valid(_complaint(error)).encode()
 
     def _out_of_memory(self) -> str:
-        return f"The script passed its memory limit of {self._limits.memory_mb} MB (memory_mb)."
+        return _passed("memory", f"{self._limits.memory_mb} MB (memory_mb)")
 
     def _death(self) -> str:
         self._worker.process.kill()

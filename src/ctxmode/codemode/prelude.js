@@ -1,31 +1,48 @@
 // The globals of a script. `host(kind, number, json)` is its only way out; worker.py names the kinds.
 (() => {
   "use strict";
-  const { host, mayHoldBigInteger, Error, Promise, eval: evaluate } = globalThis;
+  const { host, mayHoldBigInteger, BigInt, Error, Promise, eval: evaluate } = globalThis;
   const { stringify, parse: parseRounding, rawJSON } = JSON;
   delete globalThis.host;
   delete globalThis.mayHoldBigInteger;
   // The engine calls every source <input>, so a script starts at a line that nothing else reaches.
   const FIRST_LINE = 1000;
   const LONG = 2000, DEEPEST = 200;
-  const pending = new Map();
+  const pending = new Map(), longIntegers = new Map(), unawaited = [];
   let calls = 0, running, failure, lastLine = 1;
 
-  // A number cannot hold a 64-bit id, and a rounded id names another record. So it is a BigInt, in and out.
-  const exact = (_, value, { source }) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
-  function parse(text, reviver) {
-    if (typeof reviver === "function") return parseRounding(text, reviver);
-    return parseRounding(text, mayHoldBigInteger(`${text}`.toWellFormed()) ? exact : undefined);
+  // A rounded id names another record, and a BigInt would refuse `nanoseconds / 1e6`. This is a number in
+  // arithmetic, and all its digits elsewhere. `+` can mean either, so there it is a BigInt, which never rounds.
+  class LongInteger extends Number {
+    constructor(digits) { super(digits).digits = digits; }
+    toString(radix) { return BigInt(this.digits).toString(radix); }
+    toJSON() { return rawJSON(this.digits); }
+    [Symbol.toPrimitive](hint) { return { number: Number, string: String, default: BigInt }[hint](this.digits); }
+  }
+  function keepingDigits(_, value, { source }) {
+    if (typeof value !== "number" || Number.isSafeInteger(value) || !/^-?\d+$/.test(source)) return value;
+    if (!longIntegers.has(source)) longIntegers.set(source, new LongInteger(source)); // one each, for ===
+    return longIntegers.get(source);
+  }
+  function parse(given, reviver) {
+    const text = `${given}`;
+    if (text.length < 16 || !mayHoldBigInteger(text.toWellFormed())) return parseRounding(text, reviver);
+    if (typeof reviver !== "function") return parseRounding(text, keepingDigits);
+    return parseRounding(text, function (key, value, context) {
+      return reviver.call(this, key, keepingDigits(key, value, context), context);
+    });
   }
   JSON.parse = parse;
+  globalThis.BigInt = new Proxy(BigInt, {
+    apply: (_, __, [value]) => BigInt(value instanceof LongInteger ? value.digits : value),
+  });
 
+  const define = (target, name, value) =>
+    Object.defineProperty(target, name, { value, writable: true, configurable: true });
   // Otherwise a BigInt is refused, and a Map or Set silently becomes {}.
-  const spell = (kind, toJSON) =>
-    Object.defineProperty(kind.prototype, "toJSON", { value: toJSON, writable: true, configurable: true });
-  spell(BigInt, function () { return rawJSON(String(this)); });
-  spell(Map, function () { return Object.fromEntries(this); });
-  spell(Set, function () { return [...this]; });
+  define(BigInt.prototype, "toJSON", function () { return rawJSON(String(this)); });
+  define(Map.prototype, "toJSON", function () { return Object.fromEntries(this); });
+  define(Set.prototype, "toJSON", function () { return [...this]; });
 
   function ask(name, ...args) {
     const [ok, value] = parseRounding(host("Q", 0, stringify([name, args])));
@@ -45,7 +62,7 @@
     const { resolve, reject, error, name } = pending.get(number);
     pending.delete(number);
     if (kind === "error") reject(Object.assign(error, { message: value, tool: name }));
-    else resolve(kind === "json" ? parseRounding(value, value.length < 16 ? undefined : exact) : value);
+    else resolve(kind === "json" ? parse(value) : value);
   }
 
   const isImage = (value) =>
@@ -114,11 +131,31 @@
     host("F", 0, "");
   }
 
+  // The engine tells nobody of a rejection that nothing awaits, so dropped promises are handed in here:
+  // by forEach, and as `$watch` by the statements that source.py marks.
+  function watch(promise) {
+    if (promise instanceof Promise) unawaited.push(promise.catch(fail));
+  }
+  const AsyncFunction = (async () => {}).constructor;
+  for (const { prototype } of [Array, Map, Set]) {
+    const { forEach } = prototype;
+    define(prototype, "forEach", function (visit, self) {
+      forEach.call(this, visit instanceof AsyncFunction ? (...args) => watch(visit.apply(self, args)) : visit, self);
+    });
+  }
+
+  // A script that returns nothing ends when the functions that it started do. A lone one gives its value.
+  async function outcome(returned) {
+    if (returned !== undefined) return returned;
+    for (const promise of unawaited) await promise;
+    return unawaited.length === 1 ? unawaited[0] : undefined;
+  }
+
   function start(code) {
     lastLine = code.split("\n").length;
     try {
-      running = evaluate(`${"\n".repeat(FIRST_LINE)}(async function () {${code}\n})`)();
-      running.then(finish).catch(fail);
+      running = evaluate(`${"\n".repeat(FIRST_LINE)}(async function ($watch) {${code}\n})`)(watch);
+      running.then(outcome).then(finish).catch(fail);
     } catch (error) {
       fail(error);
     }
@@ -153,11 +190,7 @@
 
   // Look-ups answer at once, yet scripts also chain on them as on promises.
   const chainable = (target, copy) =>
-    Object.defineProperty(target, "then", {
-      value(...handlers) {
-        return Promise.resolve(copy(this)).then(...handlers);
-      },
-    });
+    define(target, "then", function (...handlers) { return Promise.resolve(copy(this)).then(...handlers); });
   chainable(String.prototype, String);
 
   Object.defineProperty(globalThis, "ALL_TOOLS", { get: () => ask("ALL_TOOLS") });

@@ -14,6 +14,7 @@ from ctxmode.codemode import worker
 from ctxmode.errors import Unavailable
 
 _MOST_IDLE = 4
+_KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "TZ")
 _EMPTY_BYTES = 10 << 20  # what a worker takes before any script
 
 
@@ -29,11 +30,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={
-                name: os.environ[name]
-                for name in ("SYSTEMROOT", "LD_LIBRARY_PATH", "TZ")
-                if name in os.environ
-            },
+            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
             start_new_session=True,
         )
         self._to, self._from = cast(BinaryIO, self.process.stdin), cast(BinaryIO, self.process.stdout)
@@ -71,12 +68,8 @@ class Workers:
 
     def give_back(self, one: Worker, *, is_sound: bool) -> None:
         with self._lock:
-            if (
-                is_sound
-                and not self._is_closed
-                and len(self._idle) < _MOST_IDLE
-                and not one.has_filled_memory()
-            ):
+            is_wanted = not self._is_closed and len(self._idle) < _MOST_IDLE
+            if is_sound and is_wanted and not one.has_filled_memory():
                 self._idle.append(one)
                 return
             one.close()

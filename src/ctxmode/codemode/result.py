@@ -100,29 +100,28 @@ def _cut(source: Source, last: int, head: str, budget: int, workspace: Workspace
     def pieces(numbers: Sequence[int], step: int = 1) -> Iterator[Unit]:
         for number in numbers:
             line = Unit(source.lines[number - 1], number, number)
-            is_short = (
-                count_within(line.text[: budget * 4], budget // 3) is not None
-                and len(line.text) <= budget * 4
-            )
+            is_short = len(line.text) <= budget * 4 and count_within(line.text, budget // 3) is not None
             yield from [line] if is_short else list(split(line, size))[::step]
 
     starts = list(islice(pieces(range(1, last + 1)), budget))
     ends = list(islice(pieces(range(last, 0, -1), -1), budget))
-    picked: list[Unit] = []
-    with suppress(TooLarge):
-        for unit in _digest(source, budget // 2 + 1, workspace):
-            if ":" not in unit["lines"]:
-                first, _, final = unit["lines"].partition("-")
-                picked += pieces(range(int(first), min(int(final), last) + 1))
+    picked = [
+        unit for numbers in _digested(source, last, budget // 2 + 1, workspace) for unit in pieces(numbers)
+    ]
     both = [unit for pair in zip_longest(starts, ends) for unit in pair if unit]
     wanted = {(unit.first, unit.column): unit for unit in chain(both[:2], picked, both)}
-    places = {place: number for number, place in enumerate(sorted(wanted))}
+    in_order = sorted(wanted)
+    number_of = {place: number for number, place in enumerate(in_order)}
     return pack(
-        source, [wanted[place] for place in places], [places[place] for place in wanted], budget, head
+        source, [wanted[place] for place in in_order], [number_of[place] for place in wanted], budget, head
     ).text
 
 
-def _digest(source: Source, budget: int, workspace: Workspace) -> list[dict[str, str]]:
-    if len(source.content) > _LARGEST_DIGESTED:
-        return []
-    return list(workspace.slice(source, mode="digest", budget=budget).data.get("units", ()))
+def _digested(source: Source, last: int, budget: int, workspace: Workspace) -> Iterator[range]:
+    """The runs of whole lines, up to `last`, that a digest picks."""
+    if len(source.content) <= _LARGEST_DIGESTED:
+        with suppress(TooLarge):
+            for unit in workspace.slice(source, mode="digest", budget=budget).data.get("units", ()):
+                if ":" not in unit["lines"]:
+                    first, _, final = unit["lines"].partition("-")
+                    yield range(int(first), min(int(final), last) + 1)

@@ -14,16 +14,16 @@ class _Saved(msgspec.Struct):
     """Each value as JSON."""
 
 
-def checked_session(name: str) -> str:
+def _checked_session(name: str) -> str:
     if not (isinstance(name, str) and name and name.isprintable() and len(name) <= 200):
         raise BadInput(f"{name!r:.80} cannot name a session. Use up to 200 printable characters.")
     return name
 
 
 def fork(records: Records, session: str, new: str) -> None:
-    found = records.get(_SPACE, checked_session(session))
+    found = records.get(_SPACE, _checked_session(session))
     saved = found.value if found else msgspec.json.encode(_Saved())
-    if not records.put(Write(_SPACE, checked_session(new), saved, expect=0))[0]:
+    if not records.put(Write(_SPACE, _checked_session(new), saved, expect=0))[0]:
         raise Conflict(f"The session {new} already exists. Fork to a new name.")
 
 
@@ -31,7 +31,7 @@ class State:
     """One script's view. Nothing is read until it is asked for, and nothing written until `commit`."""
 
     def __init__(self, records: Records, session: str) -> None:
-        self._records, self._session = records, checked_session(session)
+        self._records, self._session = records, _checked_session(session)
         self._values: dict[str, str] | None = None
         self._changes: dict[str, str | None] = {}
         self._size = 0

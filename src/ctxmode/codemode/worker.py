@@ -1,8 +1,7 @@
 """The process that runs scripts, each in a new QuickJS runtime. It imports nothing of ctxmode.
 
 It speaks only when spoken to: the parent sends a script or some results, and the worker runs until it is
-idle or done. A frame is a kind, a number, a length and that many bytes of UTF-8, after one byte that says
-whether it ends the sender's turn.
+idle or done. A frame is a kind, a number, a length and that many bytes of UTF-8.
 """
 
 import os
@@ -14,37 +13,39 @@ if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
 Frame = tuple[bytes, int, bytes]
-HEADER = struct.Struct("<?cII")
+HEADER = struct.Struct("<cII")
 # From the parent.
 SCRIPT, STRING, JSON, ERROR = b"R", b"S", b"J", b"E"
-# From the worker. A QUESTION is answered at once. IDLE ends a turn in which it made no last call.
-CALL, OUTPUT, QUESTION, IDLE, DONE, FAILED, EXIT = b"C", b"T", b"Q", b"I", b"D", b"F", b"X"
-_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# From the worker. A QUESTION is answered at once.
+CALL, OUTPUT, QUESTION, DONE, FAILED, EXIT = b"C", b"T", b"Q", b"D", b"F", b"X"
+# From either, after its calls or results: it is the other's turn.
+OVER = b"O"
+OVER_FRAME = (OVER, 0, b"")
+_SHAPES = bytes.maketrans(b"123456789:,[-\t\r\n", b"0" * 9 + b" " * 7)
 _STACK_BYTES = 1 << 20 if sys.platform == "win32" else 4 << 20
 
 
-def write_frames(stream: "BinaryIO", frames: list[Frame], ends_turn: bool = True) -> None:
-    left = len(frames)
+def write_frames(stream: "BinaryIO", *frames: Frame) -> None:
     for kind, number, payload in frames:
-        left -= 1
-        stream.write(HEADER.pack(ends_turn and not left, kind, number, len(payload)))
+        stream.write(HEADER.pack(kind, number, len(payload)))
         stream.write(payload)
     stream.flush()
 
 
-def read_frame(stream: "BinaryIO") -> tuple[bool, bytes, int, bytes]:
+def read_frame(stream: "BinaryIO") -> Frame:
     try:
-        ends_turn, kind, number, size = HEADER.unpack(stream.read(HEADER.size))
+        kind, number, size = HEADER.unpack(stream.read(HEADER.size))
     except struct.error:
         raise EOFError from None
     if len(payload := stream.read(size)) < size:
         raise EOFError
-    return ends_turn, kind, number, payload
+    return kind, number, payload
 
 
-def _may_hold_big_integer(text: bytes) -> bool:
-    """2^53 has 16 digits. The engine's own search is twenty times slower."""
-    return b"0" * 16 in text.translate(_DIGITS_TO_ZEROS)
+def _may_hold_big_integer(json: bytes) -> bool:
+    """A value that starts with 16 digits, as 2^53 does. The engine's own search is twenty times slower."""
+    shapes = json.translate(_SHAPES)
+    return shapes.startswith(b"0" * 16) or b" " + b"0" * 16 in shapes
 
 
 def _give_up_rights(memory: int) -> None:
@@ -71,8 +72,6 @@ class _Script:
     ) -> None:
         self._engine, self._memory, self._incoming, self._outgoing = engine, memory, incoming, outgoing
         self._ending, self._unanswered = b"", 0
-        self._call: Frame | None = None
-        """The latest call, held back as it may end the turn."""
         self.context = engine.Context()
         self.context.set_max_stack_size(_STACK_BYTES)
         self.context.add_callable("host", self._hear)
@@ -92,24 +91,23 @@ class _Script:
                     self._work()
                 if self._ending:
                     break
-                write_frames(self._outgoing, [self._call or (IDLE, 0, b"")])
-                self._call = None
+                write_frames(self._outgoing, OVER_FRAME)
                 self._take_results()
         except MemoryError:
             self._ending, unhandled = FAILED, "InternalError: out of memory"
         except self._engine.JSException as error:
             self._ending, unhandled = FAILED, str(error)
         self.context.set_memory_limit(-1)  # there may be none left to describe the error with
-        self._send(self._ending, 0, self._explain(unhandled) if self._ending == FAILED else "")
+        failure = self._explain(unhandled) if self._ending == FAILED else ""
+        write_frames(self._outgoing, (self._ending, 0, failure.encode()))
 
     def _work(self) -> None:
         while not self._ending and self.context.execute_pending_job():
             pass
 
     def _take_results(self) -> None:
-        is_last = False
-        while not is_last:
-            is_last, kind, number, payload = read_frame(self._incoming)
+        while (frame := read_frame(self._incoming))[0] != OVER:
+            kind, number, payload = frame
             self._unanswered -= 1
             text = payload.decode()
             if kind != JSON:
@@ -120,26 +118,21 @@ class _Script:
             else:
                 self._settle(number, "json", text)
 
-    def _send(self, kind: bytes, number: int, text: str) -> None:
-        frames = [self._call] if self._call else []
-        self._call = None
-        write_frames(self._outgoing, [*frames, (kind, number, text.encode())], ends_turn=False)
-
     def _hear(self, letter: str, number: int, text: str) -> str | None:
-        kind = letter.encode()
+        kind, payload = letter.encode(), text.encode()
         if kind == CALL:
-            if self._call:
-                write_frames(self._outgoing, [self._call], ends_turn=False)
-            self._call = kind, number, text.encode()
+            self._outgoing.write(
+                HEADER.pack(kind, number, len(payload)) + payload
+            )  # sent with the turn's end
             self._unanswered += 1
             return None
         if kind in (DONE, FAILED):
             self._ending = kind
             return None
-        self._send(kind, number, text)
+        write_frames(self._outgoing, (kind, number, payload))
         if kind == EXIT:
             os._exit(0)  # a thrown exit could be caught
-        return read_frame(self._incoming)[3].decode() if kind == QUESTION else None
+        return read_frame(self._incoming)[2].decode() if kind == QUESTION else None
 
 
 def main(engine_folder: str, memory: int) -> None:
@@ -154,7 +147,7 @@ def main(engine_folder: str, memory: int) -> None:
     _give_up_rights(memory)
     while True:
         script = _Script(_quickjs, prelude, memory, incoming, outgoing)
-        _, _, seconds, code = read_frame(incoming)
+        _, seconds, code = read_frame(incoming)
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, seconds)  # ends an endless loop whose parent was killed
         script.run(code.decode())

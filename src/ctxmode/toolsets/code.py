@@ -15,7 +15,10 @@ from ctxmode.toolsets.tool import Caller
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_CALL = re.compile(r"(?:^|_)(?:call|invocation)(?:_expression)?$|^(?:new|object_creation)_expression$")
+_CALL = re.compile(
+    r"(?:^|_)(?:call|invocation)(?:_expression)?$"
+    r"|^(?:new_expression|object_creation_expression|command_name|jsx_(?:opening|self_closing)_element)$"
+)
 _QUALIFIED = re.compile(
     r"attribute|member|access|selector|field_expression|scoped|qualified|generic|template|navigation|non_null"
 )
@@ -183,11 +186,7 @@ def _is_called(node: "SgNode") -> bool:
         after = following.text()[:1] if following else ""
         if parent.kind() == "token_tree":  # a Rust macro's arguments are not parsed
             return after == "("
-        if _CALL.search(parent.kind()) or parent.kind() in (
-            "command_name",
-            "jsx_opening_element",
-            "jsx_self_closing_element",
-        ):
+        if _CALL.search(parent.kind()):
             return after not in (".", "-", ":", "&")
         if not _QUALIFIED.search(parent.kind()) or after not in ("", "<", "!"):
             return False

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from functools import cache
 from glob import glob
@@ -43,14 +44,20 @@ def check_available(roots: Sequence[str]) -> None:
         )
 
 
-def confine(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
-    """What to put before a command, so that it reads only `roots` and the system, and writes `scratch`."""
-    return (seatbelt if sys.platform == "darwin" else _bubblewrap)(roots, hidden, scratch)
+def confine(roots: Sequence[str], hidden: Sequence[Entry], scratch: str, tmp: str) -> list[str]:
+    """What to put before a command, so that it reads only `roots` and the system, and writes `scratch`.
+
+    On Linux it also writes `tmp`, an empty folder that stands in for what would otherwise fill memory.
+    """
+    if sys.platform == "darwin":
+        return seatbelt(roots, hidden, scratch)
+    return _bubblewrap(roots, hidden, scratch, tmp)
 
 
-def _bubblewrap(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
+def _bubblewrap(roots: Sequence[str], hidden: Sequence[Entry], scratch: str, tmp: str) -> list[str]:
     line = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
-    line += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    line += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+    line += ["--bind", tmp, "/tmp", "--bind", tmp, "/dev/shm"]
     for path in system_paths():
         # A link such as /bin stays one, so that what is hidden under its target is hidden under both names.
         is_link = os.path.islink(path) and os.path.dirname(path) == "/"
@@ -59,33 +66,25 @@ def _bubblewrap(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> 
         line += ["--ro-bind-try", root, root]
     for path, is_folder in hidden:
         line += ["--tmpfs", path, "--remount-ro", path] if is_folder else ["--ro-bind", os.devnull, path]
-    return [*line, *(["--bind", scratch, scratch] if scratch else []), "--remount-ro", "/", "--"]
+    return [*line, "--bind", scratch, scratch, "--remount-ro", "/dev", "--remount-ro", "/", "--"]
 
 
 def seatbelt(roots: Sequence[str], hidden: Sequence[Entry], scratch: str) -> list[str]:
     """Paths go in as parameters, never as the profile's text. A later rule wins."""
     rules = [("allow file-read*", path) for path in (*map(os.path.realpath, system_paths()), *roots)]
     rules += [("deny file-read*", entry.path) for entry in hidden]
-    rules += [("allow file-read* file-write*", scratch)] if scratch else []
+    rules += [("allow file-read* file-write*", scratch)]
     profile = _SEATBELT + "".join(f'({rule} (subpath (param "P{n}")))\n' for n, (rule, _) in enumerate(rules))
-    return [
-        "/usr/bin/sandbox-exec",
-        "-p",
-        profile,
-        *(f"-DP{n}={path}" for n, (_, path) in enumerate(rules)),
-        "--",
-    ]
+    parameters = [f"-DP{n}={path}" for n, (_, path) in enumerate(rules)]
+    return ["/usr/bin/sandbox-exec", "-p", profile, *parameters, "--"]
 
 
 @cache
 def _obstacle(program: str | None) -> str:
     if program is None:
         return "there is no sandbox program"
-    tried = subprocess.run(
-        [*confine([], [], ""), "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True, cwd="/"
-    )
-    return (
-        (tried.stderr.decode(errors="replace").strip().rstrip(".") or "the sandbox failed")
-        if tried.returncode
-        else ""
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        line = [*confine([], [], folder, folder), "/bin/sh", "-c", ":"]
+        tried = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, cwd="/")
+    said = tried.stderr.decode(errors="replace").strip().rstrip(".")
+    return (said or "the sandbox failed") if tried.returncode else ""

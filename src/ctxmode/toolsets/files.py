@@ -16,6 +16,7 @@ from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from ctxmode.models.images import data_url, mime_type_of
 from ctxmode.text.decoding import decode, visible
 from ctxmode.text.ranges import unit_of
+from ctxmode.text.source import Source
 from ctxmode.toolsets.tool import Caller
 from ctxmode.types import About, Capture
 from ctxmode.workspace import Workspace
@@ -43,9 +44,20 @@ def check_count(found: list[Any]) -> None:
         )
 
 
+def text_or_image(source: Source) -> str:
+    """An image comes as a data URL."""
+    if mime_type_of(source.content):
+        return data_url(source.content)
+    if source.is_binary:
+        stored = f" It is stored as {source.handle}." if source.handle else ""
+        raise Unreadable(f"{source.name} is binary ({len(source.content):,} bytes), and has no text.{stored}")
+    return source.text
+
+
 class Files:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._context = workspace, workspace.context()
+        self._shown = workspace.library.intake.shown
 
     def read(self, path: str, lines: str = "", offset: _Count = 0, limit: _Count = 0) -> str:
         """Read a file's text. An image comes as a data URL, for image().
@@ -53,21 +65,14 @@ class Files:
         For a part, give `lines` such as "10-40", or `limit` lines from line `offset`.
         """
         fetched = path if path.startswith("ctx:") else files.fetch(path, self._context)
-        workspace = self._workspace
-        source = (
-            workspace.open(fetched) if isinstance(fetched, str) else workspace.library.intake.shown(fetched)
-        )
+        source = self._workspace.open(fetched) if isinstance(fetched, str) else self._shown(fetched)
         if source.about.origin.startswith("folder:"):
             raise BadInput(f"{path} is a folder. List it with find({{path}}).")
-        if mime_type_of(source.content):
-            return data_url(source.content)
-        if source.is_binary:
-            raise Unreadable(f"{path} is binary ({len(source.content):,} bytes), and has no text.")
+        if source.is_binary or not (lines or offset or limit):
+            return text_or_image(source)
         if lines:
             return unit_of(source.lines, lines).text
-        if offset or limit:
-            return "\n".join(source.lines[max(offset - 1, 0) :][: limit or None])
-        return source.text
+        return "\n".join(source.lines[max(offset - 1, 0) :][: limit or None])
 
     def find(self, pattern: str = "", path: str = ".", limit: _Count = 0, *, caller: Caller) -> list[str]:
         """List the paths of files that match a glob: "*.h" at any depth, or "src/**/*.{ts,tsx}".
@@ -125,8 +130,7 @@ class Files:
                 continue
             text, encoding = decode(content)
             if encoding != "binary" and wants_text(visible(text)):
-                capture = Capture(content, About(name, files.origin_of(file)))
-                yield name, self._workspace.library.intake.shown(capture).text
+                yield name, self._shown(Capture(content, About(name, files.origin_of(file)))).text
 
     def _walk(self, path: str, glob: str, caller: Caller) -> list[tuple[str, Path]]:
         project, access = self._context.folder, self._context.access

@@ -10,7 +10,8 @@ import msgspec
 
 from ctxmode.errors import BadInput, Denied, NotFound
 from ctxmode.toolsets.tool import Caller, Rules, Tool
-from ctxmode.toolsets.upstream.gateway import PREFIX, Gateway
+from ctxmode.toolsets.upstream.gateway import Gateway
+from ctxmode.toolsets.upstream.server import PREFIX
 
 Approve = Callable[[str, dict[str, Any]], bool | Literal["always"]]
 """Asked with a tool's name and arguments. "always" approves that tool for the rest of the script."""
@@ -108,9 +109,7 @@ class Gate(Caller):
             )
         with self._asking:
             if self._was_refused:
-                time.sleep(
-                    _GRACE_SECONDS
-                )  # a refusal usually ends the script, and then there is no more to ask
+                time.sleep(_GRACE_SECONDS)  # a refusal usually ends the script, and with it the questions
             self.check()
             if tool.name in self._approved:
                 return

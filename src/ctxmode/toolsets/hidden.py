@@ -81,13 +81,12 @@ class Hidden:
                         continue  # its target is judged where it lies
                     if entry.is_dir():
                         listing.folders.append(entry.path)
-                    # A socket or pipe leads out even on a read-only mount.
-                    elif (
-                        not entry.is_file()
-                        or _is_secret_name(entry.name)
-                        or self._access.denies(PurePath(entry.path))
-                    ):
+                    elif self._is_hidden(entry):
                         listing.hidden.append(Entry(entry.path, False))
         if time.time_ns() - changed > _SETTLED_NS:
             self._listings[folder] = listing
         return listing
+
+    def _is_hidden(self, file: os.DirEntry[str]) -> bool:
+        """A socket or pipe leads out even on a read-only mount."""
+        return not file.is_file() or _is_secret_name(file.name) or self._access.denies(PurePath(file.path))

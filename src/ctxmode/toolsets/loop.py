@@ -1,7 +1,7 @@
 """An event loop in a thread, on which synchronous calls run coroutines. Most scripts never load asyncio."""
 
 import threading
-from collections.abc import Awaitable, Coroutine, Iterable
+from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from ctxmode.toolsets.tool import Caller, ToolError
@@ -26,9 +26,3 @@ def wait(loop_name: str, work: Coroutine[Any, Any, T], caller: Caller) -> T:
     finally:
         if future.cancelled():
             raise ToolError("The call was cancelled.")
-
-
-async def together(works: Iterable[Awaitable[None]]) -> None:
-    import asyncio
-
-    await asyncio.gather(*works)

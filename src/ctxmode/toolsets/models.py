@@ -72,9 +72,8 @@ def _endpoint(settings: Settings, purpose: str, model: Any) -> Endpoint:
             f"No endpoint is set. The user can set `base_url` and `model` under [models.{purpose}]."
         )
     name = model.get("id") if isinstance(model, dict) else model
-    return (
-        replace(endpoint, model=name) if isinstance(name, str) and name not in ("", "default") else endpoint
-    )
+    is_named = isinstance(name, str) and name not in ("", "default")
+    return replace(endpoint, model=name) if is_named else endpoint
 
 
 def _classify(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:

@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Annotated
 
@@ -48,20 +49,20 @@ class Shell:
         """
         if "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
             raise BadInput(f"A command is at most {_LONGEST_COMMAND:,} bytes, with no NUL character.")
-        prefix, environment = self._confined(caller) if self._is_confined else ([], None)
-        shell = shutil.which("bash", path=os.defpath if prefix else None) or shutil.which("bash")
-        if shell is None:
-            raise Unavailable("There is no bash on the PATH. Install it.")
-        process = subprocess.Popen(
-            [*prefix, shell, "-c", command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=self._workspace.settings.project,
-            env=environment,
-            start_new_session=True,
-        )
-        output, is_late = _collect(process, timeout or None, caller)
+        with self._confinement(caller) as (prefix, environment):
+            shell = shutil.which("bash", path=os.defpath if prefix else None) or shutil.which("bash")
+            if shell is None:
+                raise Unavailable("There is no bash on the PATH. Install it.")
+            process = subprocess.Popen(
+                [*prefix, shell, "-c", command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=self._workspace.settings.project,
+                env=environment,
+                start_new_session=True,
+            )
+            output, is_late = _collect(process, timeout or None, caller)
         about = run_about(str(self._workspace.settings.project), command, None)
         source = self._workspace.library.intake.shown(Capture(output, about))
         text = output.decode("utf-8", "replace") if source.is_binary else source.text
@@ -71,7 +72,7 @@ class Shell:
         return Finished(text, process.returncode if process.returncode >= 0 else 128 - process.returncode)
 
     @cached_property
-    def _scratch(self) -> str:
+    def _folder(self) -> str:
         folder = tempfile.TemporaryDirectory(prefix="ctxmode-", ignore_cleanup_errors=True)
         return os.path.realpath(self.closing.enter_context(folder))
 
@@ -79,13 +80,24 @@ class Shell:
     def _hidden(self) -> Hidden:
         return Hidden(self._workspace.access, confinement.system_paths())
 
-    def _confined(self, caller: Caller) -> tuple[list[str], dict[str, str]]:
+    @contextmanager
+    def _confinement(self, caller: Caller) -> Iterator[tuple[list[str], dict[str, str] | None]]:
+        """The start of a command line, and its environment."""
+        if not self._is_confined:
+            yield [], None
+            return
         roots = [str(root) for root in self._workspace.access.roots]
         confinement.check_available(roots)
         with self._lock:
-            scratch, hidden = self._scratch, self._hidden.find(caller)
+            scratch, hidden = os.path.join(self._folder, "scratch"), self._hidden.find(caller)
+        os.makedirs(scratch, exist_ok=True)
         kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
-        return confinement.confine(roots, hidden, scratch), kept | {"HOME": scratch, "TMPDIR": scratch}
+        # bubblewrap makes its mount points in `tmp`, so no earlier command may have left a link there.
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as tmp:
+            yield (
+                confinement.confine(roots, hidden, scratch, tmp),
+                kept | {"HOME": scratch, "TMPDIR": scratch},
+            )
 
 
 def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: Caller) -> tuple[bytes, bool]:

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ctxmode.errors import BadInput, Unreadable
-from ctxmode.models.images import data_url, mime_type_of
+from ctxmode.errors import BadInput
 from ctxmode.sessions import memory
 from ctxmode.sessions.memory import Memory
+from ctxmode.toolsets.files import text_or_image
 from ctxmode.types import Hit
 from ctxmode.workspace import Workspace
 
@@ -26,12 +26,7 @@ class Sources:
         """Download a web page or file as text, from a host that the user allows. It is kept for search."""
         if not url.lower().startswith(("http://", "https://")):
             raise BadInput(f"{url[:80]!r} is not an http or https URL.")
-        source = self._workspace.open(url)
-        if mime_type_of(source.content):
-            return data_url(source.content)
-        if source.is_binary:
-            raise Unreadable(f"{source.name} is binary, and has no text. It is stored as {source.handle}.")
-        return source.text
+        return text_or_image(self._workspace.open(url))
 
     def slice(
         self,

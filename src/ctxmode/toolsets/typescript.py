@@ -8,6 +8,7 @@ from ctxmode.toolsets.tool import Tool
 _DEEPEST = 8
 _MOST_NODES = 2000  # references can make a small schema expand exponentially
 _LONGEST_BRIEF = 500
+_APPROVAL = "Needs the user's approval."
 _CONSTRAINTS = ("default", "format", "pattern", "minimum", "maximum", "maxItems", "maxLength")
 _PLAIN = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
@@ -25,9 +26,7 @@ def _signature(tool: Tool, deepest: int) -> str:
 
 
 def declare(tool: Tool) -> str:
-    about = " ".join(
-        filter(None, [tool.description.strip(), "Needs the user's approval." * tool.needs_approval])
-    )
+    about = f"{tool.description.strip()} {_APPROVAL if tool.needs_approval else ''}".strip()
     head = f"{_comment(about)}\n" if about else ""
     return head if "." in tool.name else f"{head}tools.{tool.name}{_signature(tool, _DEEPEST)}"
 

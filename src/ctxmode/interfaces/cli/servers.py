@@ -16,8 +16,8 @@ from ctxmode.errors import BadInput, Unavailable
 from ctxmode.interfaces.cli import common
 from ctxmode.toolsets.tool import Caller
 from ctxmode.toolsets.typescript import declare
-from ctxmode.toolsets.upstream.gateway import PREFIX, Gateway
-from ctxmode.toolsets.upstream.server import Server
+from ctxmode.toolsets.upstream.gateway import Gateway
+from ctxmode.toolsets.upstream.server import PREFIX, Server
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -44,17 +44,12 @@ def main(args: Namespace) -> int:
                 if args.action == "logout":
                     return 0
             gateway.refresh(servers, Caller())
-            problems = {
-                name: why
-                for name, why in gateway.problems.items()
-                if not args.name or name == servers[0].name
-            }
+            names = [servers[0].name] if args.name else list(gateway.problems)
+            problems = {name: gateway.problems[name] for name in names if name in gateway.problems}
             if args.action == "tools" and not problems:
                 print(*map(declare, gateway.tools(Caller(), args.name)), sep="\n\n")
             else:
-                _print_list(
-                    [server for server in servers if server.name not in problems], problems, args.json
-                )
+                _print_list([one for one in servers if one.name not in problems], problems, args.json)
             return 1 if problems else 0
 
 
@@ -78,7 +73,7 @@ def _print_list(servers: list[Server], problems: dict[str, str], as_json: bool) 
 
 
 def _sign(server: Server, action: str) -> None:
-    from mcp.client.oauth import OAuthError
+    from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
     from ctxmode.toolsets.upstream.login import user_auth
 
@@ -87,5 +82,10 @@ def _sign(server: Server, action: str) -> None:
     try:
         auth = user_auth(server.settings, may_open_browser=True)
         asyncio.run(auth.authorize() if action == "login" else auth.delete_tokens())
+    except PreRegistrationRequiredError as error:
+        raise Unavailable(
+            f"{server.name} does not register clients itself. Register one that redirects to "
+            f"{error.redirect_uri}, and set its `client_id`, with `issuer` {error.issuer}."
+        ) from None
     except (OAuthError, ValueError) as error:
         raise Unavailable(f"The {action} for {server.name} failed: {error}") from None

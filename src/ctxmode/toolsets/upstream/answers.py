@@ -39,16 +39,11 @@ def _acceptable(tool: dict[str, Any]) -> dict[str, Any]:
     """What the SDK needs of a tool, with what is usable of the whole in `_meta`."""
     usable = {key: tool[key] for key in _TEXTS if isinstance(tool.get(key), str)}
     usable |= {key: tool[key] for key in _OBJECTS if isinstance(tool.get(key), dict)}
-    given = usable.get("inputSchema", {}).get("properties")
+    properties = usable.get("inputSchema", {}).get("properties")
+    given = properties.items() if isinstance(properties, dict) else ()
     # The SDK reads here which arguments it must repeat in HTTP headers.
-    known = (
-        {key: one for key, one in given.items() if isinstance(one, dict)} if isinstance(given, dict) else {}
-    )
+    known = {key: one for key, one in given if isinstance(one, dict)}
     return {"name": tool["name"], "inputSchema": {"type": "object", "properties": known}, "_meta": usable}
-
-
-def listed_tools(page: Any) -> dict[str, dict[str, Any]]:
-    return {tool.name: tool.meta for tool in page.tools}
 
 
 def plain_value(result: Any) -> Any:

@@ -11,7 +11,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from ctxmode import __version__
 from ctxmode.errors import CtxmodeError
-from ctxmode.toolsets.upstream.answers import listed_tools, plain_value
+from ctxmode.toolsets.upstream.answers import plain_value
 from ctxmode.toolsets.upstream.settings import ServerSettings
 from ctxmode.toolsets.upstream.transport import LoginNeeded, SessionLost, Transport
 
@@ -116,7 +116,8 @@ class _Run:
                 while client.server_capabilities.tools is not None and cursor not in seen:
                     seen.update([cursor, *ends])
                     page = await client.list_tools(cursor=cursor)
-                    tools, cursor = tools | listed_tools(page), page.next_cursor
+                    tools |= {tool.name: tool.meta or {} for tool in page.tools}  # see `Mended`
+                    cursor = page.next_cursor
         except Exception as error:
             failure = self._transport.explain(error, seconds, "start_timeout")
             self.close()
@@ -170,9 +171,7 @@ class _Run:
                 await asyncio.Event().wait()
         except (Exception, asyncio.CancelledError) as error:
             if not self._opened.done():
-                self._opened.set_exception(
-                    error if isinstance(error, Exception) else EOFError("it was closed")
-                )
+                self._opened.set_exception(error if isinstance(error, Exception) else EOFError("closed"))
                 self._opened.exception()  # nobody may be waiting any more
 
     async def _open(self, stack: AsyncExitStack) -> Client:

@@ -3,21 +3,19 @@
 import atexit
 import difflib
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from typing import Any
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
-from ctxmode.text.tokens import count_within, fitting_length
 from ctxmode.toolsets import loop
 from ctxmode.toolsets.tool import Caller, Tool
-from ctxmode.toolsets.upstream.server import LOOP, Server, identifiers
+from ctxmode.toolsets.upstream.server import LOOP, PREFIX, Server, identifiers
 from ctxmode.toolsets.upstream.settings import read_server
 from ctxmode.workspace import Workspace
 
-PREFIX = "mcp__"
-_LINE_TOKENS = 23
 _PATIENCE_SECONDS = 10  # how long a look-up waits for servers to start
 _RETRY_SECONDS = 30
+_NO_SERVERS = "none; the user can add [servers.NAME] to config.toml"
 
 
 class Gateway:
@@ -40,32 +38,13 @@ class Gateway:
         if self.servers:
             atexit.register(self.close)  # a server that has hung would not notice its input closing
 
-    def lines(self) -> list[str]:
-        """One short line for each server. No server is started for it."""
-        found = []
-        for server in self.servers.values():
-            line = PREFIX + server.namespace + (f" ({len(server.tools)})" if server.tools else "")
-            words = server.settings.description.split() or list(server.tools or ())
-            for number, word in enumerate(words):
-                longer = f"{line}{' ' if number else ': '}{word}"
-                if count_within(longer, _LINE_TOKENS) is None:
-                    # Chinese has no spaces to cut at.
-                    line = longer[: fitting_length(longer, _LINE_TOKENS)] if not word.isascii() else line
-                    break
-                line = longer
-            found.append(line)
-        return found
-
     def server(self, namespace: str) -> Server:
         name = self._names.get(namespace.removeprefix(PREFIX), namespace.removeprefix(PREFIX))
         if name in self.servers:
             return self.servers[name]
         if name in self.problems:
             raise BadInput(self.problems[name])
-        known = (
-            ", ".join(PREFIX + own for own in self._names)
-            or "none; the user can add [servers.NAME] to config.toml"
-        )
+        known = ", ".join(PREFIX + own for own in self._names) or _NO_SERVERS
         raise NotFound(f"No server {namespace[:80]}. The servers are: {known}.")
 
     def find(self, name: str, caller: Caller, *, live: bool) -> Tool:
@@ -103,9 +82,15 @@ class Gateway:
                 self.problems[server.name] = f"The server {server.name} has not answered yet."
             self._tried[server.name] = time.monotonic() + _RETRY_SECONDS
 
-        loop.wait(LOOP, loop.together(map(one, servers)), caller)
+        loop.wait(LOOP, _together(map(one, servers)), caller)
 
     def close(self) -> None:
         atexit.unregister(self.close)
         if started := [server.connection for server in self.servers.values() if server.connection]:
-            loop.wait(LOOP, loop.together(connection.close() for connection in started), Caller())
+            loop.wait(LOOP, _together(connection.close() for connection in started), Caller())
+
+
+async def _together(works: Iterable[Awaitable[None]]) -> None:
+    import asyncio
+
+    await asyncio.gather(*works)

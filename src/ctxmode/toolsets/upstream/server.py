@@ -12,6 +12,7 @@ import msgspec
 
 from ctxmode.errors import Denied
 from ctxmode.store.records import Records, Write
+from ctxmode.text.tokens import fitting_length
 from ctxmode.toolsets import loop
 from ctxmode.toolsets.tool import Caller, Tool
 from ctxmode.toolsets.upstream.settings import ServerSettings
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from ctxmode.toolsets.upstream.connection import Connection
 
 _CACHE_SECONDS = 7 * 86400
-LOOP = "gateway"
+_LINE_TOKENS = 23
+LOOP, PREFIX = "gateway", "mcp__"
 
 
 def identifiers(names: Iterable[str], unsafe: str = r"\W") -> dict[str, str]:
@@ -49,6 +51,7 @@ class Server:
         self._key = _digest(msgspec.json.encode(launch))
         self._catalogue: list[dict[str, Any]] | None = None
         self._by_any_name: dict[str, Tool | None] = {}
+        """By identifier, and as the server spells it. A denied tool is None."""
         if cached := records.get("catalogues", self._key):
             self._adopt(msgspec.json.decode(cached.value))
 
@@ -59,6 +62,15 @@ class Server:
     @property
     def has_changed(self) -> bool:
         return bool(self.connection and self.connection.has_changed)
+
+    def line(self) -> str:
+        """What the model is told of it before it looks."""
+        head = PREFIX + self.namespace + (f" ({len(self.tools)})" if self.tools else "")
+        whole = f"{head}: {' '.join(self.settings.description.split() or self.tools or ())}".rstrip()
+        end = fitting_length(whole, _LINE_TOKENS)
+        if end < len(whole) and whole[end].isascii():  # Chinese has no spaces to cut at
+            end = whole.rfind(" ", 0, end + 1)
+        return whole[:end] if end > len(head) + 1 else head
 
     def find(self, name: str, caller: Caller, *, live: bool) -> Tool | None:
         is_known = name in self._by_any_name
@@ -82,26 +94,24 @@ class Server:
 
     def _adopt(self, catalogue: list[dict[str, Any]]) -> None:
         own_names = identifiers(listed["name"] for listed in catalogue)
-        tools, by_any_name = {}, dict[str, Tool | None]()
+        tools, by_any_name = dict[str, Tool](), dict[str, Tool | None]()
         for listed in catalogue:
-            original = listed["name"]
-            names = (original, own_names[original], f"mcp__{self.namespace}__{own_names[original]}")
+            original, own = listed["name"], own_names[listed["name"]]
+            full = f"{PREFIX}{self.namespace}__{own}"
             read_only = listed.get("annotations", {}).get("readOnlyHint") is True
-            tool = Tool(
-                names[2],
-                listed.get("description") or listed.get("title", ""),
-                partial(self._call, original),
-                listed.get("inputSchema", {}),
-                listed.get("outputSchema") or {"type": "string"},
-                read_only,
-                not read_only and not self.settings.allows(original, names[2]),
-                self.name,
-                (f"mcp__{self.name}__{original}", f"mcp__{self.namespace}__{original}"),
-            )
-            is_denied = self.settings.denies(*names)
-            by_any_name |= dict.fromkeys(names[:2], None if is_denied else tool)
-            if not is_denied:
-                tools[names[1]] = tool
+            if not self.settings.denies(original, own, full):
+                tools[own] = Tool(
+                    full,
+                    listed.get("description") or listed.get("title", ""),
+                    partial(self._call, original),
+                    listed.get("inputSchema", {}),
+                    listed.get("outputSchema") or {"type": "string"},
+                    read_only,
+                    needs_approval=not (read_only or self.settings.allows(original, full)),
+                    namespace=self.name,
+                    aliases=(f"{PREFIX}{self.name}__{original}", f"{PREFIX}{self.namespace}__{original}"),
+                )
+            by_any_name[original] = by_any_name[own] = tools.get(own)
         self._catalogue, self.tools, self._by_any_name = catalogue, tools, by_any_name
 
     def _call(self, name: str, arguments: dict[str, Any], caller: Caller) -> Any:

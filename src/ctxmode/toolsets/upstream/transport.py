@@ -47,6 +47,7 @@ class Transport:
         self.status, self._refusal = 0, ""
         """The status and error body of the latest HTTP request, which the SDK's errors leave out."""
         self._name, self._server = name, server
+        self._scopes: tuple[str, ...] = ()
         self._has_key = any(header.lower() == "authorization" for header in server.headers)
         self._stderr = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
 
@@ -84,8 +85,9 @@ class Transport:
                 self.status, self._refusal = response.status_code, body.decode(errors="replace")
 
         auth = None if self._has_key else user_auth(self._server)
-        if auth and (await auth.status()).state == "not_authorized":
-            auth = None
+        if auth:
+            login = await auth.status()
+            auth, self._scopes = (None if login.state == "not_authorized" else auth), login.scopes
         return httpx2.AsyncClient(
             headers=self._server.headers, auth=auth, timeout=None, event_hooks={"response": [note]}
         )
@@ -96,9 +98,7 @@ class Transport:
             error = error.exceptions[0]
         subject, table, command = f"The server {self._name}", f"[servers.{self._name}]", self._server.command
         if self.status == 401 or isinstance(error, AuthorizationRequiredError):
-            login = f"run: ctxmode servers login {self._name}"
-            remedy = f"check `headers` under {table}" if self._has_key else login
-            return LoginNeeded(f"{subject} needs a login. The user can {remedy}")
+            return LoginNeeded(f"{subject} needs a login. The user can {self._login_remedy(error)}")
         if isinstance(error, TimeoutError):
             return Unavailable(f"{subject} did not answer within {seconds:g} s (`{setting}` under {table}).")
         was_answered = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
@@ -122,13 +122,17 @@ class Transport:
             said = " ".join(self._masked(self._refusal).split())[:_SAID]
             return ToolError(f"{subject} answered HTTP {self.status}. {said}".strip())
         # `data` holds the details, such as the page at which the user must sign in.
-        details = (
-            f" {json.dumps(error.data, ensure_ascii=False)}"
-            if isinstance(error, MCPError) and error.data
-            else ""
-        )
+        data = getattr(error, "data", None)
+        details = f" {json.dumps(data, ensure_ascii=False)}" if data else ""
         said = self._masked(f"{error}{details}")
         return ToolError(said if setting == "timeout" else f"{subject} failed: {said}")
+
+    def _login_remedy(self, error: BaseException) -> str:
+        table, login = f"[servers.{self._name}]", f"run: ctxmode servers login {self._name}"
+        if isinstance(error, AuthorizationRequiredError) and error.reason == "insufficient_scope":
+            scopes = sorted({*self._scopes, *(error.challenge.scopes if error.challenge else ())})
+            return f"set scopes = {json.dumps(scopes)} under {table}, and {login}"
+        return f"check `headers` under {table}" if self._has_key else login
 
     def _masked(self, text: str) -> str:
         for value in (*self._server.env.values(), *self._server.headers.values(), self._server.url):
