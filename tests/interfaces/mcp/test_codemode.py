@@ -5,11 +5,14 @@ import subprocess
 import sys
 import uuid
 
+import httpx2
 import pytest
 from mcp import Client, StdioServerParameters, types
+from mcp.client.streamable_http import streamable_http_client
 
 from ctxmode.text.tokens import count_tokens
 from tests.codemode.running import PNG, PNG_BASE64, commands, configure
+from tests.interfaces.service.running import Running
 from tests.servers import eventually
 from tests.toolsets.test_gateway import unruly
 
@@ -76,6 +79,42 @@ def test_approval_by_elicitation(project, home, mode):
 
     talk(conversation, mode=mode, elicitation_callback=answer)
     assert len(asked) == 3 and "mcp__s__write" in asked[1] and '"n": 2' in asked[1]
+
+
+def test_a_retry_without_the_answer_is_asked_again(project, home):
+    configure(home, servers={"s": unruly()})
+
+    async def conversation(client, _):
+        def call(**more):
+            code = {"code": "return tools.mcp__s__write({n: 1})"}
+            return client.session.call_tool("codemode", code, allow_input_required=True, **more)
+
+        again = await call(request_state=(await call()).request_state)
+        answer = {"approval": types.ElicitResult(action="accept")}
+        done = await call(request_state=again.request_state, input_responses=answer)
+        assert done.content[0].text == "write"
+        assert (await call(request_state=again.request_state, input_responses=answer)).is_error
+
+    talk(conversation, elicitation_callback=lambda *_: None)
+
+
+def test_closing_an_http_request_cancels_its_script(tmp_path, request):
+    service = Running(tmp_path).start()
+    request.addfinalizer(service.stop)
+    headers = {"Authorization": f"Bearer {service.token('agent', 'mcp', ['read', 'scripts'])}"}
+    slow = "const end = Date.now() + 2500; while (Date.now() < end); store('finished', true)"
+
+    async def run():
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=60) as http,
+            Client(streamable_http_client(f"{service.url}/mcp", http_client=http)) as client,
+        ):
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(client.call_tool("codemode", {"code": slow}), 0.5)
+            await asyncio.sleep(2.5)
+            return await client.call_tool("codemode", {"code": "return load('finished') ?? false"})
+
+    assert asyncio.run(run()).content[0].text == "false"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")

@@ -9,16 +9,15 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from mcp import MCPError, types
-from mcp.server import ServerRequestContext
 
 from ctxmode.codemode import Codemode, Result
 from ctxmode.errors import BadInput
-from ctxmode.interfaces.mcp.tools import Offered, text_result
+from ctxmode.interfaces.mcp.tools import Context, Offered, text_result
 
-Context = ServerRequestContext[Any]
 _APPROVAL_SECONDS = 600
 _SHOWN_CHARACTERS = 4000
 _FORM = {
@@ -33,28 +32,27 @@ class _Question(NamedTuple):
     message: str
     answer: Future[bool | Literal["always"]]
 
-    def settle(self, reply: object) -> None:
-        is_accepted = isinstance(reply, types.ElicitResult) and reply.action == "accept"
-        is_always = isinstance(reply, types.ElicitResult) and (reply.content or {}).get("always") is True
-        self.answer.set_result("always" if is_accepted and is_always else is_accepted)
+    def settle(self, reply: types.ElicitResult | None) -> None:
+        if reply is None or reply.action != "accept":
+            self.answer.set_result(False)
+        else:
+            self.answer.set_result("always" if (reply.content or {}).get("always") is True else True)
 
 
 class _Script:
     """A script in a thread. It can outlive a request, as since protocol 2026-07-28 a question ends one."""
 
     def __init__(self, codemode: Codemode, code: str, session: str, can_ask: bool) -> None:
-        self.codemode, self.cancel = codemode, threading.Event()
+        self.cancel = threading.Event()
         self.events: asyncio.Queue[_Question | Result | Exception] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
-        threading.Thread(target=self._run, args=(code, session, can_ask), daemon=True).start()
+        approve = self._ask if can_ask else None
+        run = partial(codemode.run, code, session=session, approve=approve, cancel=self.cancel)
+        threading.Thread(target=self._report, args=(run,), daemon=True).start()
 
-    def _run(self, code: str, session: str, can_ask: bool) -> None:
+    def _report(self, run: Callable[[], Result]) -> None:
         try:
-            self._tell(
-                self.codemode.run(
-                    code, session=session, approve=self._ask if can_ask else None, cancel=self.cancel
-                )
-            )
+            self._tell(run())
         except Exception as error:
             self._tell(error)
 
@@ -78,33 +76,8 @@ class _Script:
             return False
 
 
-def host_session(context: Context) -> str:
-    """The conversation that a call belongs to, when the host says so."""
-    meta: Any = context.meta or {}
-    named = (
-        os.environ.get("CTXMODE_SESSION"),
-        meta.get("threadId"),
-        os.environ.get("CLAUDE_CODE_SESSION_ID"),
-    )
-    return str(next(filter(None, named), "default"))
-
-
-def codemode_tool(
-    description: str,
-    codemode_for: Callable[[Context], Codemode],
-    session_for: Callable[[Context], str] = host_session,
-) -> Offered:
+def codemode_tool(current: Callable[[], Codemode], session_prefix: str = "") -> Offered:
     paused: dict[str, tuple[_Script, _Question]] = {}
-
-    def resume(context: Context, token: str) -> _Script:
-        if token not in paused or paused[token][0].codemode is not codemode_for(context):
-            raise BadInput(
-                "That script is no longer waiting for approval. Check what it changed, and run it again."
-            )
-        script, question = paused.pop(token)
-        reply = ((context.params or {}).get("inputResponses") or {}).get("approval")
-        question.settle(reply and types.ElicitResult.model_validate(reply))
-        return script
 
     def start(context: Context, arguments: dict[str, Any]) -> _Script:
         if arguments.keys() != {"code"} or not isinstance(arguments["code"], str):
@@ -112,41 +85,68 @@ def codemode_tool(
         able = context.session.client_capabilities
         forms = able.elicitation if able else None
         can_ask = forms is not None and (forms.form is not None or forms.url is None)
-        return _Script(codemode_for(context), arguments["code"], session_for(context), can_ask)
+        return _Script(current(), arguments["code"], session_prefix + _host_session(context), can_ask)
+
+    def pause(script: _Script, question: _Question) -> types.InputRequiredResult:
+        paused[token := secrets.token_urlsafe()] = script, question
+        asyncio.get_running_loop().call_later(_APPROVAL_SECONDS, paused.pop, token, None)
+        form = types.ElicitRequestFormParams(message=question.message, requested_schema=_FORM)
+        request = types.ElicitRequest(params=form)
+        return types.InputRequiredResult(input_requests={"approval": request}, request_state=token)
+
+    def resume(token: str, responses: dict[str, Any]) -> _Script:
+        if token not in paused:
+            raise BadInput(
+                "That script no longer waits for approval. Check what it changed, and run it again."
+            )
+        reply = types.ElicitResult.model_validate(responses["approval"]) if "approval" in responses else None
+        script, question = paused.pop(token)
+        if reply:
+            question.settle(reply)
+        else:
+            script.events.put_nowait(question)  # no answer is no refusal: ask again
+        return script
 
     async def call(context: Context, arguments: dict[str, Any]) -> Any:
-        token = (context.params or {}).get("requestState")
-        script = resume(context, token) if token else start(context, arguments)
+        params = context.params or {}
+        token = params.get("requestState")
+        script = resume(token, params.get("inputResponses") or {}) if token else start(context, arguments)
         try:
             while isinstance(event := await script.events.get(), _Question):
                 if context.protocol_version >= "2026-07-28":
-                    paused[token := secrets.token_urlsafe()] = script, event
-                    asyncio.get_running_loop().call_later(_APPROVAL_SECONDS, paused.pop, token, None)
-                    form = types.ElicitRequestFormParams(message=event.message, requested_schema=_FORM)
-                    return types.InputRequiredResult(
-                        input_requests={"approval": types.ElicitRequest(params=form)}, request_state=token
-                    )
-                reply = None
-                try:
-                    with suppress(MCPError, TimeoutError):
-                        async with asyncio.timeout(_APPROVAL_SECONDS):
-                            reply = await context.session.elicit_form(
-                                event.message, _FORM, context.request_id
-                            )
-                finally:
-                    event.settle(reply)
+                    return pause(script, event)
+                await _elicit(context, event)
         except BaseException:
             script.cancel.set()
             raise
         if isinstance(event, Exception):
             raise event
-        result = text_result(
-            event.text or "(No output. Return a value, or call text().)", is_error=not event.ok
-        )
-        for image in event.images:
-            data = base64.b64encode(image.content).decode()
-            result.content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))
-        return result
+        return _tool_result(event)
 
     schema = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
-    return Offered(types.Tool(name="codemode", description=description, input_schema=schema), call)
+    return Offered(types.Tool(name="codemode", description=current().description, input_schema=schema), call)
+
+
+def _host_session(context: Context) -> str:
+    """The conversation that a call belongs to, when the host says so."""
+    meta: Any = context.meta or {}
+    named = os.environ.get("CTXMODE_SESSION") or meta.get("threadId")
+    return str(named or os.environ.get("CLAUDE_CODE_SESSION_ID") or "default")
+
+
+async def _elicit(context: Context, question: _Question) -> None:
+    reply = None
+    try:
+        with suppress(MCPError, TimeoutError):
+            async with asyncio.timeout(_APPROVAL_SECONDS):
+                reply = await context.session.elicit_form(question.message, _FORM, context.request_id)
+    finally:
+        question.settle(reply)
+
+
+def _tool_result(result: Result) -> types.CallToolResult:
+    made = text_result(result.text or "(No output. Return a value, or call text().)", is_error=not result.ok)
+    for image in result.images:
+        data = base64.b64encode(image.content).decode()
+        made.content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))
+    return made

@@ -3,10 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from anyio import to_thread
-from mcp.server import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -15,9 +13,9 @@ from starlette.types import Message, Receive, Scope, Send
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
 from ctxmode.interfaces.http.gate import call_of
-from ctxmode.interfaces.mcp.codemode import codemode_tool, host_session
+from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
-from ctxmode.interfaces.mcp.tools import RECALL, Offered, SearchArguments, search_tool, slice_tool
+from ctxmode.interfaces.mcp.tools import RECALL, Context, Offered, SearchArguments, search_tool, slice_tool
 from ctxmode.interfaces.service.callers import Caller
 from ctxmode.interfaces.service.core import Service
 from ctxmode.interfaces.service.negotiation import SliceRequest
@@ -35,6 +33,7 @@ class McpEndpoint:
         self._manager = StreamableHTTPSessionManager(
             build_server(self._tools),
             json_response=True,
+            json_cancel_on_disconnect=True,
             stateless=True,
             max_request_body_size=service.max_body,
         )
@@ -71,29 +70,27 @@ class McpEndpoint:
                 await to_thread.run_sync(longest_unused.close)
         return known[1]
 
-    def _tools(self, context: ServerRequestContext[Any]) -> list[Offered]:
+    def _tools(self, context: Context) -> list[Offered]:
         return [*self._reading, *_scope(context).get("ctxmode.tools", ())]
 
 
 def _scripting_for(caller: Caller) -> tuple[Codemode, Offered]:
     codemode, service = Codemode(workspace=caller.workspace(RECALL)), caller.writer.service
-    tool = codemode_tool(
-        codemode.description, lambda _: codemode, lambda context: f"{service}/{host_session(context)}"
-    )
+    tool = codemode_tool(lambda: codemode, session_prefix=f"{service}/")
     return codemode, tool
 
 
-def _scope(context: ServerRequestContext[Any]) -> Scope:
+def _scope(context: Context) -> Scope:
     assert isinstance(context.request, Request)
     return context.request.scope
 
 
-async def _cut(context: ServerRequestContext[Any], asked: SliceRequest, wishes: str) -> Slice:
+async def _cut(context: Context, asked: SliceRequest, wishes: str) -> Slice:
     call = call_of(_scope(context))
     call.modes = wishes or call.modes
     return await sources.cut(call, asked, RECALL)
 
 
-async def _find(context: ServerRequestContext[Any], asked: SearchArguments) -> Slice:
+async def _find(context: Context, asked: SearchArguments) -> Slice:
     call = call_of(_scope(context))
     return await call.service.workers.search(call.caller.tenant, call.caller.workspace(RECALL), asked.run)

@@ -19,9 +19,8 @@ from ctxmode.text.decoding import decode
 from ctxmode.text.masking import mask_secrets
 from ctxmode.toolsets.upstream.settings import ServerSettings
 
-_APPS = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Roaming"}.get(
-    sys.platform, "~/.config"
-)
+_APP_FOLDERS = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Roaming"}
+_APPS = _APP_FOLDERS.get(sys.platform, "~/.config")
 HOSTS = {
     # The variable that moves a host's folder, that folder, the user's file in it, and a project's file.
     "claude": ("CLAUDE_CONFIG_DIR", "~", ".claude.json", ".mcp.json"),
@@ -72,11 +71,8 @@ def import_servers(source: str, project: Path) -> list[str]:
         try:
             if name in servers:
                 raise BadInput("it is already in the settings")
-            table = _convert(entry, is_gemini=file.parent.name == ".gemini")
-            servers[name] = table
-            started = table.get("url", "").partition("?")[0] or " ".join(
-                [table["command"], *table.get("args", ())]
-            )
+            servers[name] = table = _convert(entry, is_gemini=file.parent.name == ".gemini")
+            started = table.get("url", "").partition("?")[0] or " ".join(_words(table))
             lines.append(f"{name}: imported ({mask_secrets(started)})")
         except (BadInput, msgspec.ValidationError, AttributeError, TypeError, ValueError) as error:
             lines.append(f"{name}: skipped, as {error}")
@@ -87,6 +83,10 @@ def import_servers(source: str, project: Path) -> list[str]:
             draft.write(tomlkit.dumps(document).encode())
         os.replace(draft.name, target)
     return (lines or [f"{file} names no MCP servers."]) + notes
+
+
+def _words(table: dict[str, Any]) -> list[str]:
+    return [table.get("command", ""), *table.get("args", ())]
 
 
 def _existing(file: Path) -> Path:
@@ -101,14 +101,9 @@ def _entries(file: Path, project: Path) -> dict[str, Any]:
         tables = [values.get(key, {}) for key in ("mcpServers", "mcp_servers", "servers")]
         tables += [mcp.get("servers", mcp), private.get("mcpServers", {})]
         entries = {name: one for table in tables for name, one in table.items() if isinstance(one, dict)}
-        off, on = (
-            [*private.get("disabledMcpServers", ()), *mcp.get("excluded", ())],
-            mcp.get("allowed", entries),
-        )
-        return {
-            name: one if name in on and name not in off else {"disabled": True}
-            for name, one in entries.items()
-        }
+        off = [*private.get("disabledMcpServers", ()), *mcp.get("excluded", ())]
+        on = set(mcp.get("allowed", entries)).difference(off)
+        return {name: one if name in on else {"disabled": True} for name, one in entries.items()}
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
         raise BadInput(f"{file} is not a host's MCP configuration: {error}.") from None
 
@@ -135,8 +130,7 @@ def _convert(entry: dict[str, Any], *, is_gemini: bool) -> dict[str, Any]:
         given = (table.get(key) or {}).items()
         table[key] = more | {name: one if isinstance(one, str) else json.dumps(one) for name, one in given}
     table = {key: value for key, value in table.items() if value or key == "only"}
-    words = [table.get("command", ""), *table.get("args", ())]
-    if "mcp" in words and any(Path(word).stem == "ctxmode" for word in words):
+    if "mcp" in _words(table) and any(Path(word).stem == "ctxmode" for word in _words(table)):
         raise BadInput("it is ctxmode itself")
     if ("command" in table) == table.get("url", "").startswith(("http", "${")):
         raise BadInput("it needs either a command or an HTTP URL")

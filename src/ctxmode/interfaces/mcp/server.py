@@ -4,34 +4,26 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
-from mcp.server import Server, ServerRequestContext
-from mcp.types import (
-    CallToolRequestParams,
-    CallToolResult,
-    InputRequiredResult,
-    ListToolsResult,
-    PaginatedRequestParams,
-)
+from mcp import types
+from mcp.server import Server
 
 from ctxmode import __version__
 from ctxmode.errors import NotFound
-from ctxmode.interfaces.mcp.tools import MODE_KEY, Offered, text_result
+from ctxmode.interfaces.mcp.tools import MODE_KEY, Context, Offered, text_result
 from ctxmode.interfaces.service.problems import problem_of
 
 ERROR_KEY = "dev.ctxmode/error"
 
 
-def build_server(tools_for: Callable[[ServerRequestContext[Any]], Iterable[Offered]]) -> Server[Any]:
+def build_server(tools_for: Callable[[Context], Iterable[Offered]]) -> Server[Any]:
     """The tools can depend on who is asking."""
 
-    async def list_tools(
-        context: ServerRequestContext[Any], _: PaginatedRequestParams | None
-    ) -> ListToolsResult:
-        return ListToolsResult(tools=[offered.tool for offered in tools_for(context)])
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[offered.tool for offered in tools_for(context)])
 
     async def call_tool(
-        context: ServerRequestContext[Any], params: CallToolRequestParams
-    ) -> CallToolResult | InputRequiredResult:
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         offered = {one.tool.name: one for one in tools_for(context)}
         try:
             if params.name not in offered:

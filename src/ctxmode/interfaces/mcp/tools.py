@@ -12,6 +12,7 @@ from ctxmode.interfaces.service.negotiation import SliceRequest
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
+Context = ServerRequestContext[Any]
 RECALL = 'more: slice(source="HANDLE", lines="A-B")'
 MODE_KEY = "dev.ctxmode/context-mode"
 """Names our extension, and in `_meta` the modes that a client wants or the one that was used."""
@@ -21,9 +22,7 @@ _TEXT, _NUMBER, _OBJECT = {"type": "string"}, {"type": "integer"}, {"type": "obj
 
 class Offered(NamedTuple):
     tool: Tool
-    call: Callable[
-        [ServerRequestContext[Any], dict[str, Any]], Awaitable[CallToolResult | InputRequiredResult]
-    ]
+    call: Callable[[Context, dict[str, Any]], Awaitable[CallToolResult | InputRequiredResult]]
 
 
 class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -79,10 +78,10 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 
 
-def slice_tool(cut: Callable[[ServerRequestContext[Any], SliceRequest, str], Awaitable[Slice]]) -> Offered:
+def slice_tool(cut: Callable[[Context, SliceRequest, str], Awaitable[Slice]]) -> Offered:
     """`cut` is also given the modes that `_meta` names."""
 
-    async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
+    async def call(context: Context, arguments: dict[str, Any]) -> CallToolResult:
         meta: dict[str, Any] = {key.lower(): value for key, value in (context.meta or {}).items()}
         named = meta.get(MODE_KEY) or meta.get("x-mcp-context-mode") or ""
         wishes = ",".join(map(str, named)) if isinstance(named, list) else str(named)
@@ -94,8 +93,8 @@ def slice_tool(cut: Callable[[ServerRequestContext[Any], SliceRequest, str], Awa
     return Offered(SLICE, call)
 
 
-def search_tool(find: Callable[[ServerRequestContext[Any], SearchArguments], Awaitable[Slice]]) -> Offered:
-    async def call(context: ServerRequestContext[Any], arguments: dict[str, Any]) -> CallToolResult:
+def search_tool(find: Callable[[Context, SearchArguments], Awaitable[Slice]]) -> Offered:
+    async def call(context: Context, arguments: dict[str, Any]) -> CallToolResult:
         return text_result((await find(context, _checked(arguments, SearchArguments))).text)
 
     return Offered(SEARCH, call)
