@@ -26,6 +26,8 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
     ("text", "encoding"),
     [
         ("id,name\n1,張三豐\n", "big5"),
+        ("ERROR 广东广播\n", "gbk"),
+        ("好😀 运费由买家承担", "gb18030"),
         ("错误 ok\n" * 30, "gbk"),
         ("caf\ufffd\n", "utf-8"),
         ("id,이름\n1,김철수\n", "cp949"),
@@ -42,6 +44,7 @@ def test_short_texts_in_older_encodings(text, encoding):
 
 def test_a_character_cut_in_half_spoils_only_itself():
     assert decode(CHINESE.encode("gbk") * 9 + b"\xd4\n")[0] == CHINESE * 9 + "\ufffd\n"
+    assert decode(f"{CHINESE}\n".encode("gbk")[1:] + CHINESE.encode("gbk") * 3)[0].endswith(CHINESE * 3)
 
 
 def test_a_stray_byte_does_not_make_coloured_output_binary():

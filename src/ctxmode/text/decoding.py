@@ -1,11 +1,11 @@
 """Bytes to text, and text to what a terminal would have shown."""
 
 import re
-from itertools import islice
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78cM])")
 _LINE_END = re.compile(r"\r(?<!\r\r)\r*\n")
-_WORD_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-~]{0,20})++")
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{100})[\x01-\x7f]+([\x01-\x7f]{100})")
+_SURE = 0.15
 _ENCODINGS = (
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
     *("gb18030", "big5hkscs", "cp932", "euc_jp", "cp949", "cp1250", "cp1251", "cp1252"),
@@ -21,12 +21,20 @@ def decode(content: bytes) -> tuple[str, str]:
         return text, ""
     import chardet
 
-    # ASCII would drown the few words that tell, and one word repeated looks like no Chinese to the detector.
-    words = dict.fromkeys(found[0] for found in islice(_WORD_BEYOND_ASCII.finditer(content), 200))
-    sample = content if b"\0" in content else b"\n".join(words)
-    if encoding := chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]:
+    # Long stretches of ASCII would drown the bytes that tell, and colour codes pass for binary.
+    sample = content if b"\0" in content else _LONG_ASCII.sub(rb"\1 \2", content).translate(None, b"\a\b\x1b")
+    guess = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)
+    # The detector is lost with only a few Chinese words, or with one character cut in half.
+    is_gbk = guess["confidence"] < _SURE and _is_mostly_gbk(sample[:100_000])
+    if encoding := "gb18030" if is_gbk else guess["encoding"]:
         return content.decode(encoding, "replace").removeprefix("\ufeff"), encoding
     return "", "binary"
+
+
+def _is_mostly_gbk(content: bytes) -> bool:
+    """Whether most of what is not ASCII has the shape of everyday Chinese characters and punctuation."""
+    pairs = re.findall(rb"(?s)([\xa1-\xd7][\xa1-\xfe])|[\x80-\xff].?", content)
+    return b"\0" not in content and sum(map(bool, pairs)) > 0.7 * len(pairs)
 
 
 def _is_mostly_utf8(content: bytes, text: str) -> bool:
@@ -34,8 +42,8 @@ def _is_mostly_utf8(content: bytes, text: str) -> bool:
     if "\0" in text and text.count("\0") * 20 > len(content):
         return False
     strays = text.count("\ufffd") - content.count("\ufffd".encode()) if "\ufffd" in text else 0
-    # For each stray there must be one sound character of three bytes, or two of two.
-    return not strays or len(text.encode()) - len(text) >= 4 * strays
+    # A few bytes of GBK are sound UTF-8 by chance, so each stray after the first needs two sound characters.
+    return not strays or len(text.encode()) - len(text) >= 6 * strays - 2
 
 
 def valid(text: str) -> str:
