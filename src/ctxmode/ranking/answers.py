@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked, Concept
-from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.neighbours import backward, onward
+from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.postings import values_of
-from ctxmode.ranking.scoring import MemoryIndex, rarity_of
+from ctxmode.ranking.scoring import MemoryIndex, Scores, rarity_of
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.substrings import holders
 from ctxmode.text.terms import fold
@@ -57,13 +58,10 @@ def answer_scores(
             near = np.maximum(onward(own, reach), backward(own, reach)) if reach else own
             together += np.maximum(near, own[parents] * (parents >= 0) * _FROM_PARENT) ** power
     together **= 1 / power
-    for number in likely[
-        np.argsort(-alone[likely], kind="stable")[: _REREAD if asked.phrases else 0]
-    ].tolist():
+    for number in best_first(alone)[:_REREAD] if asked.phrases else ():
         text = " ".join(units[number].text[:5000].lower().split())
-        together[number] *= 1 + _PHRASE_BONUS * sum(map(text.__contains__, asked.phrases)) / len(
-            asked.phrases
-        )
+        held = sum(phrase in text for phrase in asked.phrases)
+        together[number] *= 1 + _PHRASE_BONUS * held / len(asked.phrases)
     return together, alone
 
 

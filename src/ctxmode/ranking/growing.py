@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.ranking.postings import MAX_UNITS, Matches, Postings, combine, invert
-from ctxmode.ranking.scoring import Corpus, relative_lengths
+from ctxmode.ranking.postings import Matches, Postings, combine
+from ctxmode.ranking.scoring import Corpus, inverted, relative_lengths
 from ctxmode.types import Unit
 
 _RATIO = 8  # each segment is at least this much larger than the next, so there are few to search
@@ -26,16 +26,15 @@ class Growing(NamedTuple):
         return sum(len(segment.lengths) for segment in self.segments)
 
     def extended(self, texts: Sequence[str]) -> "Growing":
-        segments, size = list(self.segments), self.size
-        for start in range(0, len(texts), MAX_UNITS):
-            postings, lengths = invert([Unit(text) for text in texts[start : start + MAX_UNITS]], lambda _: 0)
-            postings = postings._replace(units=postings.units + np.uint32(size + start))
-            while segments and len(segments[-1].lengths) < _RATIO * len(lengths):
-                earlier = segments.pop()
-                postings = combine([earlier.postings, postings])
-                lengths = np.concatenate([earlier.lengths, lengths])
-            segments.append(_Segment(postings, lengths))
-        return Growing(tuple(segments))
+        if not texts:
+            return self
+        segments = list(self.segments)
+        postings, lengths = inverted(list(map(Unit, texts)), ["text"], self.size)
+        while segments and len(segments[-1].lengths) < _RATIO * len(lengths):
+            earlier = segments.pop()
+            postings = combine([earlier.postings, postings])
+            lengths = np.concatenate([earlier.lengths, lengths])
+        return Growing((*segments, _Segment(postings, lengths)))
 
     def within(self, size: int) -> "Growing":
         """A start of this corpus with at most `size` units. It may be shorter; extend it again."""

@@ -1,15 +1,11 @@
 """A line that matters makes the lines around it matter."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Scores = NDArray[np.float64]
-Carry = NDArray[np.floating[Any]] | float
+from ctxmode.ranking.scoring import Scores
 
 
-def onward(scores: Scores, carry: Carry) -> Scores:
+def onward(scores: Scores, carry: Scores | float) -> Scores:
     """Each score, or its predecessor's result times its own `carry`, whichever is higher."""
     # As logarithms, the recurrence is a running maximum.
     carried = np.log(np.broadcast_to(np.maximum(carry, 1e-9), scores.shape)).cumsum()
@@ -19,5 +15,5 @@ def onward(scores: Scores, carry: Carry) -> Scores:
     return np.maximum(spread.round(9), scores)
 
 
-def backward(scores: Scores, carry: Carry) -> Scores:
+def backward(scores: Scores, carry: Scores | float) -> Scores:
     return onward(scores[::-1], np.broadcast_to(carry, scores.shape)[::-1])[::-1]

@@ -31,21 +31,19 @@ def too_small(budget: int, least: str) -> TooLarge:
 
 
 def choose(
-    units: Sequence[Unit], order: Iterable[int], budget: int, gap_tokens: int = _GAP_TOKENS
-) -> list[int]:
-    """Take units in the given order, each with its parents, while they fit. Returns them as taken."""
-    return _take(units, order, budget, gap_tokens, lambda at: (at, at + 1), set())
-
-
-def _take(
     units: Sequence[Unit],
     order: Iterable[int],
     budget: int,
-    gap_tokens: int,
-    edges_of: Callable[[int], tuple[object, object]],
-    edges: set[object],
+    gap_tokens: int = _GAP_TOKENS,
+    edges_of: Callable[[int], tuple[object, object]] = lambda at: (at, at + 1),
+    ends: Iterable[object] = (),
 ) -> list[int]:
-    """A unit opens a gap, unless it shares an edge with what is taken; one that shares both closes a gap."""
+    """Take units in the given order, each with its parents, while they fit. Returns them as taken.
+
+    A unit opens a gap, unless it shares an edge with what is taken or with the source's `ends`. One that
+    shares both closes a gap.
+    """
+    edges = set(ends)
     chosen: dict[int, None] = {}
     misses = 0
     for number in order:
@@ -80,22 +78,19 @@ def pack(source: Source, units: Sequence[Unit], order: Iterable[int], budget: in
 
     def edges_of(at: int) -> tuple[object, object]:
         line, column = _after(units[at])
-        while (
-            column == 1 and line <= min(len(lines), units[at].last + _BLANKS) and _is_blank(lines[line - 1])
-        ):
+        limit = min(len(lines), units[at].last + _BLANKS)
+        while column == 1 and line <= limit and _is_blank(lines[line - 1]):
             line += 1
         return _start(units[at]), (line, column)
 
     gap_tokens = count_tokens(f"[… {len(lines)}-{len(lines)}]\n")
-    chosen = _take(units, order, budget - spent, gap_tokens, edges_of, {(1, 1), (len(lines) + 1, 1)})
+    chosen = choose(units, order, budget - spent, gap_tokens, edges_of, {(1, 1), (len(lines) + 1, 1)})
     while True:
         shown = sorted((units[number] for number in sorted(chosen)), key=_start)
         text, omitted = _render(lines, shown, head)
         if (tokens := count_tokens(text)) <= budget:
-            data = {
-                "units": [{"lines": unit.lines, "title": unit.title, "text": unit.text} for unit in shown]
-            }
-            return Slice(text, tokens, data=data, omitted=omitted)
+            quoted = [{"lines": unit.lines, "title": unit.title, "text": unit.text} for unit in shown]
+            return Slice(text, tokens, data={"units": quoted}, omitted=omitted)
         # Costs were estimated unit by unit, and tokens do not quite add up.
         del chosen[-1 - (tokens - budget) // 50 :]
 
@@ -105,8 +100,7 @@ def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     import numpy as np
 
     values = np.asarray(scores, np.float64)
-    order = np.argsort(-values, kind="stable")[: int((values > 0).sum())]
-    return list(order.tolist())
+    return list(np.argsort(-values, kind="stable")[: (values > 0).sum()].tolist())
 
 
 def _is_blank(line: str) -> bool:
@@ -129,24 +123,18 @@ def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[s
     parts, omitted = [head], []
     line, column = 1, 1  # the first character not yet accounted for
     for unit in [*units, Unit("", len(lines) + 1)]:
-        start = max(unit.column, 1)
-        is_end = unit.first > len(lines)
-        if (unit.first, start) > (line, column):
-            if (
-                column == start == 1
-                and unit.first - line <= _BLANKS
-                and all(map(_is_blank, lines[line - 1 : unit.first - 1]))
-            ):
-                parts += [] if is_end else ["\n" + blank for blank in lines[line - 1 : unit.first - 1]]
-            else:
-                omitted.append(format_range(line, column, unit.first - (start == 1), start - 1))
-                # A page's text that stops inside a line of markup brings its own line break.
-                parts[-1] = parts[-1].removesuffix("\n") if column > 1 else parts[-1]
-                parts.append(f"\n[… {omitted[-1]}]")
-        elif column > 1 and not unit.label:
-            parts.append(unit.text)  # the rest of a line that was cut
-            is_end = True
+        start, is_end = max(unit.column, 1), unit.first > len(lines)
+        is_gap = (unit.first, start) > (line, column)
+        is_short = column == start == 1 and unit.first - line <= _BLANKS
+        skipped = lines[line - 1 : unit.first - 1] if is_short else []
+        if is_gap and not (is_short and all(map(_is_blank, skipped))):
+            omitted.append(format_range(line, column, unit.first - (start == 1), start - 1))
+            if column > 1:  # a page's text that stops inside a line of markup brings its own line break
+                parts[-1] = parts[-1].removesuffix("\n")
+            parts.append(f"\n[… {omitted[-1]}]")
+            skipped = []
         if not is_end:
-            parts.append("\n" + _shown(unit))
+            carries_on_line = column > 1 and not is_gap and not unit.label
+            parts.append(unit.text if carries_on_line else "\n".join(["", *skipped, _shown(unit)]))
         line, column = _after(unit)
     return "".join(parts), omitted

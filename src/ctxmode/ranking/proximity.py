@@ -39,9 +39,8 @@ def proximity(text: str, words: Mapping[int, str], rarity: Mapping[int, float]) 
 
 def _mentions(text: str, words: Mapping[int, str], rarity: Mapping[int, float]) -> Iterator[tuple[int, int]]:
     """Where the terms stand. Only words that start like one are analysed, which is far quicker than all."""
-    for start in {
-        words[term][:_SHARED_START].lower() for term in list(rarity)[:_MOST_WORDS] if term in words
-    }:
+    spellings = (words[term] for term in list(rarity)[:_MOST_WORDS] if term in words)
+    for start in {spelling[:_SHARED_START].lower() for spelling in spellings}:
         at = -1
         while (at := text.find(start, at + 1)) >= 0:
             if (word := _WORD.match(text, at)) and (term := word_terms(word[0])[0]) in rarity:

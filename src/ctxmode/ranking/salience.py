@@ -7,7 +7,8 @@ then runs on into the lines around them. The numbers were set on real CI logs, a
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.neighbours import backward, onward
+from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.cues import Cue, counts_failures
 from ctxmode.readers.output import Output, latest
 from ctxmode.readers.patterns import Numbers, occurrence
@@ -63,7 +64,7 @@ def _by_cue(output: Output, values: dict[Cue, float], otherwise: float) -> Score
 
 
 def _of_job(output: Output, is_new: Marks | None) -> Scores:
-    count = len(output.rows)
+    count, is_failure = len(output.rows), has_failure(output)
     worth = _by_cue(output, _WORTH, 1)
     ends = np.flatnonzero(output.are(Cue.STEP_FAILED))
     ends = ends if len(ends) else np.array([count - 1])
@@ -85,15 +86,16 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     last_words = output.are(Cue.VERDICT) * _LAST_WORDS * standing * repeats
     last_words[ends] = _LAST_WORDS
     scores = np.maximum(scores, backward(last_words, _by_cue(output, _LEAD, 0.93)) * np.sqrt(novelty))
-    scores *= worth * np.sqrt(repeats) * np.minimum(1, 120 / np.maximum(output.sizes, 1)) ** 0.3
-    scores = onward(_with_reasons(output, scores), output.is_rest * 0.95)
+    sizes = np.array([len(row.text) for row in output.rows])
+    scores *= worth * np.sqrt(repeats) * (120 / np.maximum(sizes, 120)) ** 0.3
+    scores = onward(_with_reasons(output, scores), np.where(output.is_rest, 0.95, 0))
 
-    opening = (0.05 if has_failure(output) else 0.7) * 0.93 ** np.minimum(np.arange(count), 500) * repeats
+    opening = (0.05 if is_failure else 0.7) * 0.93 ** np.minimum(np.arange(count), 500) * repeats
     # The fewer things that output says, the more each is worth hearing once: the odd row of a long list.
     variety = (occurrence(output.patterns) == 0) / np.sqrt(output.patterns.max() + 1)
-    variety *= 0.25 if has_failure(output) else 1
+    variety *= 0.25 if is_failure else 1
     scores = np.max([scores, _totals(output, standing), opening * worth, variety * worth], axis=0)
-    return np.where(scores >= _FLOOR * alarm.max() * has_failure(output), scores, 0)
+    return np.where(scores >= _FLOOR * alarm.max() * is_failure, scores, 0)
 
 
 def _standing(output: Output, ends: Numbers) -> Scores:
@@ -135,8 +137,9 @@ def _totals(output: Output, standing: Scores) -> Scores:
 def _of_journal(output: Output, is_new: Marks | None) -> Scores:
     """One event of each pattern, with its trace: the severe ones, the commonest few, and the rare."""
     hangs = (output.parents >= 0) | output.is_rest
+    events = latest(~hangs)
     alarm = _by_cue(output, _ALARM, 0)
-    np.maximum.at(alarm, latest(~hangs), alarm.copy())  # an event is as severe as anything under it
+    np.maximum.at(alarm, events, alarm.copy())  # an event is as severe as anything under it
     counts = np.bincount(output.patterns)[output.patterns]
     is_first = occurrence(output.patterns) == 0
     rare = (0.3 + 0.7 * alarm) * (0.75 + 0.25 / counts)
@@ -149,9 +152,9 @@ def _of_journal(output: Output, is_new: Marks | None) -> Scores:
     scores[~is_first & (counts <= 3) & (alarm >= _ALARM[Cue.ERROR])] = 0.5
     if is_new is not None:
         scores *= np.where(is_new, 1, 0.4)
-    last = latest(~hangs)[-1]
-    scores[last] = max(scores[last], 0.4)  # how it ended
-    scores[hangs & (output.are(Cue.FRAME, Cue.FOREIGN_FRAME) | (output.is_rest & (alarm == 0)))] = 0
-    scores = onward(scores, hangs * 0.96)
-    scores = np.maximum(scores, backward(scores, output.are(Cue.FRAME, Cue.FOREIGN_FRAME) * 0.95))
+    scores[events[-1]] = max(scores[events[-1]], 0.4)  # how it ended
+    is_frame = output.are(Cue.FRAME, Cue.FOREIGN_FRAME)
+    scores[hangs & (is_frame | (output.is_rest & (alarm == 0)))] = 0
+    scores = onward(scores, np.where(hangs, 0.96, 0))
+    scores = np.maximum(scores, backward(scores, np.where(is_frame, 0.95, 0)))
     return scores * _by_cue(output, {Cue.NOISE: 0.5, Cue.FOREIGN_FRAME: 0.7}, 1)

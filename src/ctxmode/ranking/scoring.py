@@ -50,10 +50,8 @@ def rarity_of(found: Any, size: int) -> Scores:
 def rank(ranking: Bm25, query: Query, corpus: Corpus) -> Ranked:
     scores, rarity, found = _score(ranking, query.terms, corpus)
     missing = {term for term, units in zip(query.terms, found.tolist(), strict=True) if not units}
-    is_thin = len(query.terms) - len(missing) < _ENOUGH_TERMS
-    if is_thin and (
-        alone := [character for character, pairs in query.characters.items() if missing.issuperset(pairs)]
-    ):
+    alone = [character for character, pairs in query.characters.items() if missing.issuperset(pairs)]
+    if alone and len(query.terms) - len(missing) < _ENOUGH_TERMS:
         scores += _score(ranking, alone, corpus, _CHARACTER_WEIGHT)[0]
     return Ranked(scores, rarity)
 
@@ -82,21 +80,23 @@ def _score(
     return np.bincount(units, gains, len(corpus.lengths)).astype(np.float64, copy=False), rarity, found
 
 
+def inverted(units: Sequence[Unit], fields: list[str], base: int = 0) -> tuple[Postings, NDArray[np.uint32]]:
+    """The postings and lengths of any number of units, counted from `base`. New fields join `fields`."""
+    parts, lengths = [], []
+    for start in range(0, max(len(units), 1), MAX_UNITS):
+        part, own = invert(units[start : start + MAX_UNITS], lambda name: field_number(fields, name))
+        parts.append(part._replace(units=part.units + np.uint32(base + start)))
+        lengths.append(own)
+    return combine(parts) if len(parts) > 1 else parts[0], np.concatenate(lengths)
+
+
 class MemoryIndex:
     """Units analysed once, to be ranked for any number of questions."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         fields = ["text"]
-        parts: list[Postings] = []
-        lengths = []
-        for start in range(0, max(len(units), 1), MAX_UNITS):
-            part, own = invert(units[start : start + MAX_UNITS], lambda name: field_number(fields, name))
-            parts.append(part._replace(units=part.units + np.uint32(start)))
-            lengths.append(own)
-        postings = combine(parts) if len(parts) > 1 else parts[0]
-        self.corpus = Corpus(
-            postings.find, relative_lengths(np.concatenate(lengths), len(units)), len(units), fields
-        )
+        postings, lengths = inverted(units, fields)
+        self.corpus = Corpus(postings.find, relative_lengths(lengths, len(units)), len(units), fields)
 
     def rank(self, ranking: Bm25, question: str) -> Ranked:
         return rank(ranking, analyse_question(question), self.corpus)

@@ -2,9 +2,9 @@
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from ctxmode.readers.cues import PREFIX, Cue, cues_of
@@ -13,7 +13,7 @@ from ctxmode.text.ranges import rows
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-LONGEST_ROW = 320  # characters
+_LONGEST_ROW = 320  # characters
 _TIME = re.compile(r".{0,60}?(?:\d\d[:.]\d\d[:.]\d\d|\b\d{6} \d{6}\b|\d{4}[-/]\d\d[-/]\d\d)|\[ *\d+\.\d+\]")
 _DIFF = re.compile(PREFIX + r"\s*[-+](?![-+])")
 _EXCERPT = re.compile(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
@@ -22,7 +22,7 @@ _GO_PASSED, _GO_FAILED = re.compile(r"--- (?:PASS|SKIP): (\S+)"), re.compile(r"-
 _REPORT_ROWS = 120  # how far a failed test's report is taken to reach
 
 
-class Output(NamedTuple):
+class Output(Struct):
     rows: list[Unit]
     """The lines that are not blank, long ones in pieces. A trace's parent is its event or failed test."""
     cues: Numbers
@@ -32,20 +32,17 @@ class Output(NamedTuple):
     patterns: Numbers
     """The same for rows that differ only in numbers, ids and a name."""
     parents: Numbers
-    sizes: Numbers
     is_rest: NDArray[np.bool_]
     """Whether a row carries on a long line."""
-    is_journal: bool
+    is_journal: bool = False
     """Whether it is a running program's timed events, rather than a job with an outcome."""
 
     def are(self, *cues: Cue) -> NDArray[np.bool_]:
-        wanted = np.zeros(len(Cue), bool)
-        wanted[list(cues)] = True
-        return wanted[self.cues]
+        return np.array([cue in cues for cue in Cue])[self.cues]
 
 
 def rows_of(source: Source) -> list[Unit]:
-    return rows(Unit(source.text), LONGEST_ROW, source.lines)
+    return rows(Unit(source.text), _LONGEST_ROW, source.lines)
 
 
 def read_output(source: Source) -> Output:
@@ -57,27 +54,24 @@ def read_output(source: Source) -> Output:
     samples = [texts[first] for first in firsts]
     distinct = [shaped[first] for first in firsts]
     cues = np.array(cues_of(samples), np.intp)
-    steps = np.diff(np.array([row.first for row in found], np.intp), prepend=0)
+    kinds = 2 * cues + [CLIENT_ERROR in shape for shape in distinct]
     output = Output(
         found,
-        cues[numbers],
-        numbers,
-        distinct,
-        patterns(samples, 2 * cues + [CLIENT_ERROR in shape for shape in distinct])[numbers]
-        if found
-        else numbers,
-        np.full(len(found), -1, np.intp),
-        np.fromiter(map(len, texts), np.intp, len(texts)),
-        steps == 0,
-        False,
+        cues=cues[numbers],
+        shapes=numbers,
+        distinct_shapes=distinct,
+        patterns=patterns(samples, kinds)[numbers] if found else numbers,
+        parents=np.full(len(found), -1, np.intp),
+        is_rest=np.diff(np.array([row.first for row in found], np.intp), prepend=0) == 0,
     )
-    if _is_journal(output):
-        output = output._replace(is_journal=True)
-    else:
+    output.is_journal = _is_journal(output)
+    if not output.is_journal:
         _excuse_passed_tests(output, source.text)
         _mute_repeated_warnings(output)
     _join_source_lines(output)
-    _attach_traces(output)
+    output.parents = _events(output) if output.is_journal else _reports(output)
+    for number in np.flatnonzero(output.parents >= 0).tolist():
+        found[number].parent = int(output.parents[number])
     return output
 
 
@@ -130,14 +124,6 @@ def _join_source_lines(output: Output) -> None:
                 if rows[below].text[indent : indent + 2] != "  ":
                     break
                 cues[below] = cues[number]
-
-
-def _attach_traces(output: Output) -> None:
-    parents = _events(output) if output.is_journal else _reports(output)
-    output.parents[:] = parents
-    hanging = np.flatnonzero(parents >= 0)
-    for number, parent in zip(hanging.tolist(), parents[hanging].tolist(), strict=True):
-        output.rows[number].parent = parent
 
 
 def _events(output: Output) -> Numbers:

@@ -1,4 +1,4 @@
-"""grep output by file, and directory listings by folder."""
+"""Lists of paths, from `ls`, `find`, `tree` or `git ls-files`, by folder."""
 
 import re
 from bisect import bisect_right
@@ -11,22 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.readers.grep import read_grep as read_grep
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
-from ctxmode.readers.signs import is_log_like, sample, share
+from ctxmode.readers.signs import sample, share
 from ctxmode.readers.symbols import language_of
 from ctxmode.readers.tiles import Tiles, counted, listed
 from ctxmode.text.source import Source
-from ctxmode.types import FieldValue
 
-_FILE = r"(?:[A-Z]:)?(?:(?:[^\s:/\\]{0,99}[/\\][^:]{0,200}?|[^\s:]{0,99}?)\.[A-Za-z]\w{0,9}|[^\s:]{1,200}?)"
-_MATCH = re.compile(rf"({_FILE}):(?!:|//)")
-_NAMED = re.compile(r"(?:[A-Z]:)?[^:]*\.[a-z]\w{0,9}:")
-_CONTEXT = re.compile(rf"--$|({_FILE})-\d+-|(?:grep|rg): |Binary file ")
-_DIAGNOSTIC = re.compile(
-    r"[^:]+:\d+(?::\d+)?: +(?:(?:fatal )?error|warning|note|[A-Z]{1,4}\d{3,4}|[CWEFR]:)|.*\(\w+\)$"
-)
-_GREP = re.compile(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
 _PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
 _LONG = re.compile(r"[-dlcbps][-rwxsStT]{9}\S? +\d+ |total \S+$")
 _BRANCH = re.compile(r"((?:[│|\s]\s{3})*)[├└|`][─-]{2}\s(.*)")
@@ -50,34 +42,9 @@ class Listing(NamedTuple):
     root: str
     """The folder that all are under, with its closing slash."""
 
-
-def read_grep(source: Source, with_fields: bool) -> Reading | None:
-    lines = sample(source)
-    matches = [line for line in lines if _MATCH.match(line)]
-    rest = [line for line in lines if not _MATCH.match(line)]
-    if not matches or len(rest) * (1 - share(_CONTEXT, rest)) > len(lines) / 20:
-        return None
-    is_doubtful = source.about.exit_code or share(_DIAGNOSTIC, matches) > 0.2 or is_log_like(matches)
-    if share(_NAMED, matches) < 0.7 or (is_doubtful and not _GREP.search(source.name)):
-        return None
-    paths, counts = [], Counter[str]()
-    for line in source.lines:
-        context = _CONTEXT.match(line)
-        found = None if context and context[1] and ":" not in context[1] else _MATCH.match(line)
-        paths.append(found[1] if found and not line.startswith(("grep: ", "rg: ")) else "")
-        counts[paths[-1]] += 1
-    del counts[""]
-    tiles, seen, path = Tiles(source), Counter[str](), ""
-    for number, own in enumerate(paths, 1):
-        path, label, weight = own or path, "", 0.01
-        if own:
-            seen[own] += 1
-            weight = 1 / (seen[own] + 1 / (1 + counts[own]))
-            label = f"{counted(counts[own], 'match')} in this file" * (seen[own] == 1 and counts[own] > 2)
-        fields: dict[str, FieldValue] | None = {"file": path} if with_fields else None
-        tiles.take_lines(number, weight, path if with_fields else "", -1, label, fields)
-    summary = f"{counted(counts.total(), 'match')} in {counted(len(counts), 'file')}"
-    return Reading("grep", tiles.units, summary)
+    def below(self, folder: str) -> str:
+        """A folder's path from the root, with a closing slash unless it is the root."""
+        return f"{folder}/".removeprefix(self.root).lstrip("/")
 
 
 def read_listing(source: Source) -> Reading | None:
@@ -98,13 +65,13 @@ def read_listing(source: Source) -> Reading | None:
     done = 0
     for folder, group in groupby(listing.folder_of_line):
         end, heading = done + len(list(group)), -1
-        below = folder.removeprefix(listing.root.rstrip("/")).strip("/")
+        below = listing.below(folder)
         worth = 0.2 if is_secondary(below) else 1
         while done < end:
             seen[folder] += 1
             last = bisect_right(starts, starts[done] + (_RUN if seen[folder] > 1 else _RUN // 4), done, end)
             last = next((line for line in range(last, end) if is_named[line]), end)
-            distance = seen[folder] + below.count("/") + bool(below) + 1 / (1 + sizes[folder])
+            distance = seen[folder] + below.count("/") + 1 / (1 + sizes[folder])
             weight = worth * (1 if code_before[last] > code_before[done] else 0.5) / distance
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and last < end)
             own = tiles.take_lines(last, weight if sizes[folder] else 0.001, folder, heading, label)
@@ -146,9 +113,8 @@ def _are_entries(lines: list[str]) -> bool:
     if share(_LONG, lines) > 0.95:
         return True
     named = sum(bool(re.search(r"[/\\]|\.[A-Za-z]\w{0,5} *$", line)) for line in lines)
-    return share(_PATH, lines) > 0.97 and named > 0.6 * len(lines) > 3 * sum(
-        " " in line.strip() for line in lines
-    )
+    spaced = sum(" " in line.strip() for line in lines)
+    return share(_PATH, lines) > 0.97 and named > 0.6 * len(lines) and spaced < 0.2 * len(lines)
 
 
 def _listed(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
@@ -178,13 +144,11 @@ def _tree(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 def _shape(listing: Listing, sizes: Counter[str]) -> str:
     """The counts under each folder, at the first depth where the listing branches."""
-    tops: Counter[str] = Counter()
     for depth in range(1, 12):
-        tops = Counter()
+        tops = Counter[str]()
         for folder, size in sizes.items():
-            tops["/".join(f"{folder}/".removeprefix(listing.root).split("/")[:depth]).rstrip("/") or "."] += (
-                size
-            )
+            steps = listing.below(folder).split("/")
+            tops["/".join(steps[:depth]).rstrip("/") or "."] += size
         if sum(size > 1 for size in tops.values()) > 1:
             break
     folders = [f"{folder}/ {size:,}" for folder, size in tops.most_common()]

@@ -37,14 +37,11 @@ def sample(source: Source) -> list[str]:
 
 
 def _sample(source: Source) -> list[str]:
-    text, part = source.text, _SAMPLE // 4
+    text, half, part = source.text, len(source.text) // 2, _SAMPLE // 4
     lines = text[:_SAMPLE].split("\n")[:120]
     if len(text) > _SAMPLE:
-        lines = lines[:-1] or lines
-        lines += (
-            text[len(text) // 2 : len(text) // 2 + part].split("\n")[1:-1][:40]
-            + text[-part:].split("\n")[1:][-40:]
-        )
+        middle, end = text[half : half + part].split("\n"), text[-part:].split("\n")
+        lines = (lines[:-1] or lines) + middle[1:-1][:40] + end[1:][-40:]  # whole lines only
     else:
         lines += text.split("\n")[120:][-80:]
     return [line[:2000] for line in lines if line.strip()]

@@ -71,12 +71,11 @@ class Tiles:
     ) -> int:
         """Cut the text up to the end of a line, counted from 1."""
         starts = self.line_starts
-        end = starts[last] if last < len(starts) else starts[-1]
+        end = starts[last if last < len(starts) else -1]
         if last == self._line and self.position == self._line_start and 0 < end - self.position <= longest:
             # One whole line, as every row of a table is.
-            self.units.append(
-                Unit(self._source.lines[last - 1], last, last, 0, 0, title, fields, label, weight, parent)
-            )
+            line = self._source.lines[last - 1]
+            self.units.append(Unit(line, last, last, 0, 0, title, fields, label, weight, parent))
             self._line, self.position, self._line_start = last + 1, end, end
             return len(self.units) - 1
         return self.take(end, weight, title, parent, label, fields, longest)

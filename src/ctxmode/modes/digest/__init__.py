@@ -30,4 +30,4 @@ class Digest(Mode[DigestParams]):
             return everything
         from ctxmode.modes.digest.cutting import cut  # NumPy and the readers load only past this point
 
-        return cut(source, request, self.ranking, request.params.pointer)
+        return cut(source, request, self.ranking)

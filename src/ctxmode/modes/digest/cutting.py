@@ -26,9 +26,9 @@ _WRITTEN = ("code", "markdown", "html", "prose", "git-log")  # their numbers are
 Ranges = tuple[tuple[int, int], ...]
 
 
-def cut(source: Source, request: Request[Any], ranking: Bm25, pointer: str) -> Slice:
+def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     asked = understand(request.question) if request.question and request.question.strip() else None
-    budget = request.budget
+    budget, pointer = request.budget, request.params.pointer
     if pointer:
         reading = part_of(source, pointer, budget - count_tokens(_head(source, request)) - _GAPS_TOKENS)
     else:
@@ -54,11 +54,8 @@ def cut(source: Source, request: Request[Any], ranking: Bm25, pointer: str) -> S
         if names := outline(source, lines, ranking, asked, budget - spent - _GAPS_TOKENS // 2):
             head, first, order = head + names, quoted, order if is_direct else []
     packed = pack(source, plan.units, first + order, budget, head)
-    packed.data |= {
-        "format": reading.format,
-        "exit_code": source.about.exit_code,
-        "matched": plan.is_answer if asked else None,
-    }
+    matched = plan.is_answer if asked else None
+    packed.data |= {"format": reading.format, "exit_code": source.about.exit_code, "matched": matched}
     return packed
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked
-from ctxmode.ranking.neighbours import Scores
 from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.paths import entries_of, is_secondary
 from ctxmode.readers.patterns import numbered, occurrence
 from ctxmode.text.source import Source
@@ -45,12 +45,11 @@ def outline(source: Source, quoted: set[int], ranking: Bm25, asked: Asked | None
         shown: dict[str, list[str]] = {}
         for number in sorted(order[:count]):
             shown.setdefault(folders[number], []).append(names[number])
-        rows = [_row(_below(root, folder), sorted(own), sizes[folder]) for folder, own in shown.items()]
+        rows = [_row(listing.below(folder), sorted(own), sizes[folder]) for folder, own in shown.items()]
         return "".join([f"\n[{title}]", *rows]) if rows else ""
 
-    return written(
-        bisect_right(range(len(order)), False, key=lambda last: count_within(written(last + 1), room) is None)
-    )
+    fitting = bisect_right(range(len(order)), False, key=lambda n: count_within(written(n + 1), room) is None)
+    return written(fitting)
 
 
 def _weighed(source: Source) -> tuple[Scores, Counter[str], dict[str, int]]:
@@ -61,7 +60,7 @@ def _weighed(source: Source) -> tuple[Scores, Counter[str], dict[str, int]]:
     listing = source.derive(entries_of)
     sizes, uses = Counter(listing.folders), Counter(listing.names)
     usual = {name: count for name, count in uses.most_common(_USUAL) if count >= _OFTEN}
-    below = [_below(listing.root, folder) for folder in sizes]
+    below = [listing.below(folder) for folder in sizes]
     worth = np.array([_SECONDARY ** is_secondary(folder) / (1 + folder.count("/")) for folder in below])
     places = numbered(listing.folders)
     worth *= np.log2(4 + np.bincount(places, listing.is_code).clip(max=_PLENTY))
@@ -76,10 +75,6 @@ def _weighed(source: Source) -> tuple[Scores, Counter[str], dict[str, int]]:
 
 def _as_units(source: Source) -> list[Unit]:
     return list(map(Unit, source.derive(entries_of).names))
-
-
-def _below(root: str, folder: str) -> str:
-    return f"{folder}/".removeprefix(root).lstrip("/")
 
 
 def _row(folder: str, names: list[str], size: int) -> str:

@@ -1,6 +1,5 @@
 """The digest of a log or a command's output, chosen line by line."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from ctxmode.modes.mode import Request
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked
-from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.neighbours import backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.salience import Marks, has_failure, salience
+from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.cues import Cue
 from ctxmode.readers.output import Output, read_output, rows_of
 from ctxmode.readers.patterns import occurrence, shapes
@@ -24,7 +24,6 @@ from ctxmode.types import Unit
 _FLOOR = 0.2  # of the best match's score
 _LISTED = 12  # up to so many matches of one pattern may all be the answer; more are repeats
 _EXAMPLES = 3
-_COUNTED = 2
 
 
 def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Asked | None) -> Plan:
@@ -32,17 +31,14 @@ def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Aske
     is_new = _new_since_last_pass(source, output, request)
     scores = salience(output, is_new)
     if asked and output.rows:
-        answers = _answers(output, scores, ranking, asked, _has_failed(source, output))
+        has_failed = bool(source.about.exit_code) or source.about.is_error or has_failure(output)
+        answers = _answers(output, scores, ranking, asked, has_failed)
         if answers.any():
-            return Plan(_with_counts(output, best_first(answers)[: request.budget]), answers, True)
+            return Plan(_with_counts(output, answers, request.budget), answers, True)
     summary = f"{output.patterns.max() + 1} patterns" if output.is_journal else ""
     if is_new is not None:
         summary = f"{(is_new & ~output.is_rest).sum()} new since it last passed"
-    return Plan(_with_counts(output, best_first(scores)[: request.budget]), scores, False, summary)
-
-
-def _has_failed(source: Source, output: Output) -> bool:
-    return bool(source.about.exit_code) or source.about.is_error or has_failure(output)
+    return Plan(_with_counts(output, scores, request.budget), scores, False, summary)
 
 
 def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) -> Marks | None:
@@ -118,7 +114,7 @@ def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     return np.where(scores >= _FLOOR, scores, 0)
 
 
-def _with_counts(output: Output, shown: Sequence[int]) -> list[Unit]:
+def _with_counts(output: Output, scores: Scores, budget: int) -> list[Unit]:
     """The rows, with a count above the first that is shown of each pattern that repeats."""
     rows = list(output.rows)
     counts = np.bincount(output.patterns, ~output.is_rest)
@@ -126,9 +122,9 @@ def _with_counts(output: Output, shown: Sequence[int]) -> list[Unit]:
     is_counted &= ~output.are(Cue.FRAME, Cue.FOREIGN_FRAME) & ~output.is_rest
     lasts = np.zeros(len(counts), np.intp)
     lasts[output.patterns] = np.arange(len(rows))
-    for number in shown:
+    for number in best_first(scores)[:budget]:
         pattern = output.patterns[number]
-        if is_counted[number] and rows[number].parent < 0 and counts[pattern] >= _COUNTED:
+        if is_counted[number] and rows[number].parent < 0 and counts[pattern] > 1:
             label = f"×{counts[pattern]:.0f} like this, to line {rows[lasts[pattern]].first}"
             rows[number], counts[pattern] = replace(rows[number], label=label), 0
     return rows

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ctxmode.ranking.neighbours import Scores
+from ctxmode.ranking.scoring import Scores
 from ctxmode.types import Unit
 
 

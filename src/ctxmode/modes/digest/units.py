@@ -9,8 +9,9 @@ from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.concepts import Asked
-from ctxmode.ranking.neighbours import Scores, backward, onward
+from ctxmode.ranking.neighbours import backward, onward
 from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import numbered, occurrence, shapes
 from ctxmode.readers.reading import Reading
 from ctxmode.text.ranges import rows
