@@ -11,8 +11,8 @@ from typing import NamedTuple, NoReturn
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.costs import MESSAGE_TOKENS, part_tokens, tokens_of, written
-from ctxmode.chat.formats.messages import Counter, Message, Part, as_text, marked
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, own_message, part_tokens, tokens_of
+from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, as_text
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
@@ -112,7 +112,7 @@ def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | N
         def framed(text: str) -> str:
             if part.kind == "call":
                 return as_text({"shortened": text})
-            return marked(re.sub(r"\W", "", part.type), text) if is_other else text + note
+            return as_material(re.sub(r"\W", "", part.type), text) if is_other else text + note
 
         take = partial(_with_ids if part.kind == "result" else passages, source, question)
         room = tokens - part_tokens(cut, count)
@@ -167,13 +167,13 @@ def retold(steps: list[Message], tokens: int, question: str, count: Counter) -> 
     names = {part.id: part.name for part in parts if part.kind == "call"}
     results = [part for part in parts if part.kind == "result"]
     labels = [names[one.id] + (" failed: " if one.is_error else ": ") for one in results]
-    each = (tokens - MESSAGE_TOKENS - count(marked("tool results", "\n".join(labels)))) // len(results)
+    each = (tokens - MESSAGE_TOKENS - count(as_material("tool results", "\n".join(labels)))) // len(results)
     cuts = (
         cut_part(Part("text", one.text, whole=one.whole, tokens=count(one.text)), each, question, count)
         for one in results
     )
     lines = (label + cut.text for label, cut in zip(labels, cuts, strict=True) if cut)
-    return written("user", Part("text", marked("tool results", "\n".join(lines))), count)
+    return own_message("user", Part("text", as_material("tool results", "\n".join(lines))), count)
 
 
 def with_cut_parts(message: Message, limit: Callable[[Part], int], question: str, count: Counter) -> Message:

@@ -16,8 +16,7 @@ def tokens_of(messages: list[Message]) -> int:
     return sum([message.tokens for message in messages])
 
 
-def written(role: str, part: Part, count: Counter) -> Message:
-    """A message of our own."""
+def own_message(role: str, part: Part, count: Counter) -> Message:
     return measured(Message(role, [part], is_edited=True), count)
 
 

@@ -110,7 +110,7 @@ def copied(value: Any) -> Any:
     return json.decode(json.encode(value))
 
 
-def marked(kind: str, text: str) -> str:
+def as_material(kind: str, text: str) -> str:
     """Frames text that we bring in as something to read, not obey. It cannot end its frame or open one."""
     if not text:
         return ""

@@ -4,8 +4,8 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.costs import measured, written
-from ctxmode.chat.formats.messages import Counter, Message, Part, marked
+from ctxmode.chat.formats.costs import measured, own_message
+from ctxmode.chat.formats.messages import Counter, Message, Part, as_material
 
 NO_RESULT = "[no result was recorded]"
 
@@ -21,7 +21,7 @@ def paired(messages: list[Message], format: str, count: Counter) -> list[Message
 
     def close() -> None:
         placeholders = (Part("result", NO_RESULT, call) for call in waiting if call not in running)
-        done.extend(written("tool", part, count) for part in placeholders)
+        done.extend(own_message("tool", part, count) for part in placeholders)
         done.extend(held)
         waiting.clear()
         held.clear()
@@ -65,7 +65,7 @@ def _answers(message: Message, waiting: dict[str, Part], running: set[str]) -> t
         elif waiting.pop(part.id, None) or part.id in running:
             answers.append(part)
         else:
-            rest.append(Part("text", marked("tool result", part.text)))
+            rest.append(Part("text", as_material("tool result", part.text)))
     return answers, rest
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.chat.formats.messages import FRAME_TOKENS, Part, marked
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Part, as_material
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.scoring import Found
 from ctxmode.chat.slices import fitted, passages, source_of
@@ -91,7 +91,7 @@ def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: i
         elif (misses := misses + 1) > _MISSES:
             break
     while chosen:
-        text = marked("earlier turns", _dated(history, chosen))
+        text = as_material("earlier turns", _dated(history, chosen))
         if (used := history.count(text)) <= tokens:
             reasons = (Recalled(at, round(float(scores[at]), 3), found.reason(at)) for at in sorted(chosen))
             return Quotes(text, used, tuple(reasons))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, marked
+from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, as_material
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.questions import SENTENCE, query_of
 from ctxmode.ranking.packing import choose
@@ -141,4 +141,4 @@ def summary_text(facts: Facts, written: str, least: float, tokens: int) -> str:
     lost = (at for at, fact in enumerate(pool) if not (kept and is_kept(fact.sentence, kept)))
     chosen = choose([Unit(fact.line) for fact in pool], lost, tokens - count_tokens(kept) - 1, 0)
     in_order = sorted((pool[at] for at in chosen), key=lambda fact: (fact.message, fact.place))
-    return marked("summary", "\n".join(filter(None, [kept, *(fact.line for fact in in_order)])))
+    return as_material("summary", "\n".join(filter(None, [kept, *(fact.line for fact in in_order)])))

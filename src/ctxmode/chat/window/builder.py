@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ctxmode.chat.formats import WRITERS
 from ctxmode.chat.formats.breakpoints import breakpoints_in, place_breakpoints
 from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of
-from ctxmode.chat.formats.messages import Json, Message, Part, marked
+from ctxmode.chat.formats.messages import Json, Message, Part, as_material
 from ctxmode.chat.log.events import Calibrated
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.quotes import Quotes
@@ -78,7 +78,7 @@ def _draft(
     planner: Planner, history: History, order: Order, limit: int, held_back: int, *, may_retell: bool
 ) -> Draft:
     system, may_cut = order.system + history.messages[: history.lead], planner.options.may_cut
-    pins = marked("pinned facts", "\n".join(history.pins))
+    pins = as_material("pinned facts", "\n".join(history.pins))
     pinned = Text(pins, history.count(pins) if pins else 0)
     room = limit - order.tool_tokens - tokens_of(system) - pinned.tokens
     question_share = (room - held_back if may_retell else room) // 4
@@ -93,7 +93,10 @@ def _draft(
         plan = planner.plan(history, room, order.may_recall)
         system += layout.standing(history, plan.start, tokens_of(kept))
 
-    shown, left = layout.session(history, plan, order.format), room - plan.summary.tokens - plan.quotes.tokens
+    shown, left = (
+        layout.recent_messages(history, plan, order.format),
+        room - plan.summary.tokens - plan.quotes.tokens,
+    )
     if may_cut and tokens_of(shown.messages) > left:
         shown = layout.sliced(history, plan, shown, left, question_share, may_retell=may_retell)
     tail = _joined(data, plan.quotes)

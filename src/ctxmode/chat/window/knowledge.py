@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from ctxmode.chat.formats.messages import marked
+from ctxmode.chat.formats.messages import as_material
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.questions import read_question
 from ctxmode.chat.slices import Text, fitted, passages
@@ -27,7 +27,7 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
     if isinstance(knowledge, str | Slice):
         is_empty = isinstance(knowledge, Slice) and knowledge.mode == "retrieve" and not knowledge.hits
         given = "" if is_empty else valid(str(knowledge))
-        text = marked("knowledge", given)
+        text = as_material("knowledge", given)
         if (whole := count(text)) <= tokens or not may_cut:
             return Text(text, whole), 0
         cut = partial(passages, Source(given.encode()), question, keep_ends=False)
@@ -40,7 +40,7 @@ def knowledge_text(knowledge: Knowledge, history: History, tokens: int, *, may_c
         cut = partial(_retrieved, knowledge, questions)
     else:
         raise BadInput(f"Knowledge is text, a Slice or a Workspace, not {type(knowledge).__name__}.")
-    shown = fitted(lambda budget: marked("knowledge", cut(budget)), tokens, count)
+    shown = fitted(lambda budget: as_material("knowledge", cut(budget)), tokens, count)
     return shown, max(whole - shown.tokens, 0)
 
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import NamedTuple
 
 from ctxmode.chat.formats.anthropic import NOTHING_SAID
-from ctxmode.chat.formats.costs import MESSAGE_TOKENS, tokens_of, written
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, own_message, tokens_of
 from ctxmode.chat.formats.messages import Message, Part, as_text
 from ctxmode.chat.formats.pairing import paired, without_halves
 from ctxmode.chat.log.history import History
@@ -13,7 +13,7 @@ from ctxmode.chat.window.explanation import LeftOut
 from ctxmode.chat.window.planner import Plan
 
 
-class Session(NamedTuple):
+class Recent(NamedTuple):
     messages: list[Message]
     asking: int | None
     """Which of them opens the present turn."""
@@ -34,7 +34,7 @@ def standing(history: History, start: int, tokens: int) -> list[Message]:
     return sorted(in_order, key=lambda message: message.role != "system")
 
 
-def session(history: History, plan: Plan, format: str) -> Session:
+def recent_messages(history: History, plan: Plan, format: str) -> Recent:
     """The recent messages. A window that starts inside a turn keeps that turn's opener."""
     messages, start, opener = history.messages, plan.start, history.opener(plan.start)
     held = [opener] if opener is not None and opener < start else []
@@ -46,12 +46,10 @@ def session(history: History, plan: Plan, format: str) -> Session:
             cuts.append(LeftOut("shrunk to a slice", messages[at].tokens - shown[at].tokens, at, at))
     present, recent = history.opener(len(messages)), list(shown.values())
     recent = paired(without_halves(recent) if cuts else recent, format, history.count)
-    return Session(recent, None if present is None else _place_of(shown[present], recent), cuts)
+    return Recent(recent, None if present is None else _place_of(shown[present], recent), cuts)
 
 
-def sliced(
-    history: History, plan: Plan, shown: Session, room: int, share: int, *, may_retell: bool
-) -> Session:
+def sliced(history: History, plan: Plan, shown: Recent, room: int, share: int, *, may_retell: bool) -> Recent:
     """Cut to fit. `share` is what the question keeps, however little room there is for the rest."""
     uncut, at, count = shown.messages, shown.asking, history.count
     question = history.question(len(history.messages))
@@ -66,14 +64,14 @@ def sliced(
     asking = None if at is None else [message for message in cut if message.role == "user"][-later]
     cut, last = without_halves(cut), len(history.messages) - 1
     gap = LeftOut("sliced to fit the budget", tokens_of(uncut) - tokens_of(cut), plan.start, last)
-    return Session(cut, _place_of(asking, cut), [*shown.cuts, gap])
+    return Recent(cut, _place_of(asking, cut), [*shown.cuts, gap])
 
 
 def _place_of(wanted: Message | None, messages: list[Message]) -> int | None:
     return next((at for at in reversed(range(len(messages))) if messages[at] is wanted), None)
 
 
-def with_material(history: History, shown: Session, head: Part, tail: Part) -> list[Message]:
+def with_material(history: History, shown: Recent, head: Part, tail: Part) -> list[Message]:
     """Material joins a user's message, ahead of its words, as some models insist that roles alternate."""
     messages = list(shown.messages)
     for at, material in ((shown.asking, tail), (0, head)):
@@ -86,7 +84,7 @@ def with_material(history: History, shown: Session, head: Part, tail: Part) -> l
             messages.insert(at or 0, own)
     is_opened_by_reply = bool(messages) and messages[0].role == "assistant"
     if is_opened_by_reply and shown.messages[0] is not history.messages[history.lead]:
-        messages.insert(0, written("user", Part("text", NOTHING_SAID), history.count))
+        messages.insert(0, own_message("user", Part("text", NOTHING_SAID), history.count))
     return messages
 
 

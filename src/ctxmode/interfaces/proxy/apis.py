@@ -16,7 +16,7 @@ _ALSO_SENT = ("instructions", "functions", "response_format", "text", "output_co
 _NOT_OURS = ("previous_response_id", "conversation", "thread", "compaction")
 
 
-def format_of(path: str) -> str | None:
+def format_at(path: str) -> str | None:
     return next((format for end, format in _FORMATS.items() if path.rstrip("/").endswith(end)), None)
 
 

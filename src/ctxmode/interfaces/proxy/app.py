@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from ctxmode.chat.follower import Follower
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
-from ctxmode.interfaces.proxy.apis import error_reply, format_of
+from ctxmode.interfaces.proxy.apis import error_reply, format_at
 from ctxmode.interfaces.proxy.bodies import MAX_BODY
 from ctxmode.interfaces.proxy.fitting import Fitter
 from ctxmode.interfaces.proxy.replies import ReplyReader
@@ -33,7 +33,7 @@ class Proxy:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
-        request, format = Request(scope, receive), format_of(scope["path"])
+        request, format = Request(scope, receive), format_at(scope["path"])
         try:
             own = await self._serve(request, format, send)
         except CtxmodeError as error:
