@@ -1,6 +1,5 @@
 """Scores old messages for the present question."""
 
-import logging
 import re
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +10,7 @@ from ctxmode.chat.formats.messages import Message
 from ctxmode.chat.recall import dates
 from ctxmode.chat.recall.questions import Question, query_of, read_question
 from ctxmode.chat.slices import ends_of
-from ctxmode.errors import Unavailable
+from ctxmode.errors import Unavailable, warn
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.fusion import fuse
 from ctxmode.ranking.growing import Growing
@@ -68,7 +67,7 @@ def _embedded(embedder: "Embedder", texts: list[str], *, is_query: bool = False)
     try:
         return embedder.embed(texts, is_query=is_query) if texts else None
     except Unavailable as error:
-        logging.getLogger("ctxmode").warning("ctxmode: recalling by words alone. %s", error)
+        warn(f"recalling by words alone. {error}")
         return None
 
 

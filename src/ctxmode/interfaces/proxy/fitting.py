@@ -1,7 +1,6 @@
 """Fits one request to the budget, within the conversations of its own API key."""
 
 import hmac
-import logging
 import secrets
 from typing import NamedTuple
 from urllib.parse import quote
@@ -18,7 +17,7 @@ from ctxmode.chat.log.history import History
 from ctxmode.chat.margins import first_guess, read_usage
 from ctxmode.chat.options import checked_name
 from ctxmode.chat.window.modes import check_mode
-from ctxmode.errors import BadInput, CtxmodeError, TooLarge
+from ctxmode.errors import BadInput, CtxmodeError, TooLarge, warn
 from ctxmode.interfaces.proxy.apis import Call, read_call
 from ctxmode.interfaces.proxy.replies import ReplyReader
 from ctxmode.interfaces.proxy.upstream import Headers
@@ -58,7 +57,7 @@ class Fitted(NamedTuple):
                 self.chat.record_usage(reply.usage, self.window)
             self.record_overflow(reply.error)
         except CtxmodeError as error:
-            logging.getLogger("ctxmode").warning("ctxmode: a reply's usage was not recorded: %s", error)
+            warn(f"a reply's usage was not recorded: {error}")
 
 
 def _build(call: Call, chat: ContextManager) -> Window:
