@@ -5,6 +5,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 
 import anyio
 from anyio import to_thread
@@ -52,8 +53,8 @@ def serve(modes: str = "") -> None:
     """`modes` are the ones to prefer, for a host that cannot name them in a call's `_meta`."""
     with Workspace() as owned, closing(_Model(owned, modes)) as model, ThreadPoolExecutor(1) as bookkeeper:
         offered = [slice_tool(model.cut), search_tool(model.find), codemode_tool(model.codemode)]
-        tools = charged(offered, owned, bookkeeper)
-        server = build_server(lambda _: tools)
+        tools = cache(lambda: charged(offered, owned, bookkeeper))  # once a client asks for them
+        server = build_server(lambda _: tools())
 
         async def run() -> None:
             async with stdio_server() as (incoming, outgoing):

@@ -12,7 +12,7 @@ import msgspec
 
 from ctxmode.errors import Denied
 from ctxmode.store.records import Records, Write
-from ctxmode.text.tokens import fitting_length
+from ctxmode.text.tokens import count_within, fitting_length
 from ctxmode.toolsets import loop
 from ctxmode.toolsets.tool import Caller, Tool
 from ctxmode.toolsets.upstream.settings import ServerSettings
@@ -65,12 +65,14 @@ class Server:
 
     def line(self) -> str:
         """What the model is told of it before it looks."""
-        head = PREFIX + self.namespace + (f" ({len(self.tools)})" if self.tools else "")
-        whole = f"{head}: {' '.join(self.settings.description.split() or self.tools or ())}".rstrip()
-        end = fitting_length(whole, _LINE_TOKENS)
-        if end < len(whole) and whole[end].isascii():  # Chinese has no spaces to cut at
-            end = whole.rfind(" ", 0, end + 1)
-        return whole[:end] if end > len(head) + 1 else head
+        line = PREFIX + self.namespace + (f" ({len(self.tools)})" if self.tools else "")
+        for number, word in enumerate(self.settings.description.split() or self.tools or ()):
+            longer = f"{line}{' ' if number else ': '}{word}"
+            if count_within(longer, _LINE_TOKENS) is None:
+                # Chinese has no spaces to cut at.
+                return line if word.isascii() else longer[: fitting_length(longer, _LINE_TOKENS)]
+            line = longer
+        return line
 
     def find(self, name: str, caller: Caller, *, live: bool) -> Tool | None:
         is_known = name in self._by_any_name
