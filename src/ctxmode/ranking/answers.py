@@ -45,8 +45,7 @@ def answer_scores(
     if not len(likely):
         return together, alone
     index = MemoryIndex([units[number] for number in likely.tolist()])
-    # The units that were passed over match little, and still make a matching word rare.
-    index.corpus = index.corpus._replace(size=min(len(units), 4 * len(likely)))
+    index.corpus = index.corpus._replace(size=len(units))  # those passed over still make a match rare
     lowered = [texts[number].lower() for number in likely.tolist()]
     parents = np.array([unit.parent for unit in units], np.intp)
     power = 4 if asked.is_rambling else 1  # there, one rare word outweighs any number of common ones

@@ -21,7 +21,7 @@ _FILLER = frozenset(
     re.findall(
         r"\w+",
         "i me my we our you any anything can could should would will much many about please tell show happen "
-        "happens happened got there these those if so some than then into",
+        "happens happened got there these those if so some most than then into",
     )
 )
 _FAILURE = re.compile(
@@ -47,7 +47,8 @@ _ENDS = {
 }
 _EXTREMES = {
     1: re.compile(
-        r"\b(?:(?:slow|long|larg|bigg|high|heavi)est|the most|most expensive)\b|最[慢久长大高多贵]|最耗"
+        r"\b(?:(?:slow|long|larg|bigg|high|heavi)est|most expensive)\b|最[慢久长大高多贵耗]"
+        r"|\bthe most\b(?! (?:recent|common|frequent|often|likely|important|serious|severe))"
     ),
     -1: re.compile(r"\b(?:fast|quick|short|small|low|cheap)est\b|最[快短小低少]|最便宜"),
 }
@@ -77,14 +78,13 @@ def understand(question: str) -> Asked:
         kept = set(_WORD.findall(rest))
         topic = _concepts(" ".join(word for word in _WORD.findall(question) if fold(word) in kept), rest)
         concepts = concepts if topic else [*concepts, _SIGNS_OF_FAILURE]
-    pairs = [f"{left} {right}" for left, right in pairwise(_WORD.findall(folded)[:_MOST_CONCEPTS])]
     is_rambling = len(concepts) > _RAMBLING
     direct = "" if is_rambling else folded[:500]
     return Asked(
         concepts,
-        pairs,
-        topic,
-        is_about_failure,
+        phrases=[f"{left} {right}" for left, right in pairwise(_WORD.findall(folded)[:_MOST_CONCEPTS])],
+        topic=topic,
+        is_about_failure=is_about_failure,
         is_about_totals=bool(_TOTALS.search(folded[:500])),
         is_rambling=is_rambling,
         end=next((end for end, words in _ENDS.items() if words.search(direct)), None),

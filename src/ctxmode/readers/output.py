@@ -109,6 +109,8 @@ def _mute_repeated_warnings(output: Output) -> None:
     rows = output.rows
     warnings = np.flatnonzero(output.are(Cue.WARNING))
     for number, is_repeat in zip(warnings.tolist(), occurrence(output.patterns[warnings]), strict=True):
+        if output.cues[number] != Cue.WARNING:
+            continue  # it is itself quoted under a warning
         if is_repeat and ": In " in rows[number - 1].text and rows[number - 1].text.endswith(":"):
             output.cues[number - 1] = Cue.NOISE  # gcc names the function above it
         while (number := number + 1) < len(rows) and _EXCERPT.match(rows[number].text):

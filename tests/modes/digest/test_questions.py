@@ -189,3 +189,20 @@ def test_the_extreme_among_the_records_that_match(workspace):
     largest = max((order for order in orders if order["state"] == "paid"), key=lambda order: order["sum"])
     text = workspace.slice(json.dumps(orders).encode(), "the largest paid one", budget=250).text
     assert json.dumps(largest) in text
+
+
+@pytest.mark.parametrize("question", ["what is the most recent error?", "最后一个错误是什么"])
+def test_the_last_error_leads_though_it_is_a_repeat(workspace, question):
+    others = [f"ERROR {name} cannot be read, and nor can its copy" for name in ("mail", "dns")]
+    events = [f"ERROR lost node {n}" if n % 9 == 0 else f"INFO sent {n * n % 977} bytes" for n in range(905)]
+    log = "\n".join(f"2024-05-01 10:00:00 {event}" for event in [*others, *events])
+    assert "lost node 900" in workspace.slice(log.encode(), question, budget=90).text
+
+
+def test_a_match_beside_a_constant_is_not_lost(workspace, tmp_path):
+    top = "# The proxy is skipped for hosts in no_proxy.\nTIMEOUT = 30\n\n\n"
+    filler = "".join(f"def other{n}():\n    return {n}\n\n\n" for n in range(200))
+    body = '(call):\n    "Which hosts skipped the proxy"\n    return call(TIMEOUT)\n\n\n'
+    path = tmp_path / "net.py"
+    path.write_text(f"{top}{filler}def proxy_hosts_skipped{body}def hosts_skipped_proxy{body}")
+    assert top.strip() in workspace.slice(path, "which hosts skipped the proxy", budget=300).text

@@ -87,10 +87,9 @@ def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     step = asked.end or 1
     repeats = occurrence(output.patterns[::step])[::step]
     together, alone = answer_scores(ranking, output.rows, asked, reach, repeats)
-    found = np.flatnonzero(alone)
-    if not len(found):
+    if not alone.any():
         return alone
-    found = found[np.argsort(-together[found], kind="stable")]
+    found = np.array(best_first(together * (alone > 0)))
     ranked = together[found]
     # Rows repeat one another when they share a pattern and match as well.
     groups = output.patterns[found] * 100 + (alone[found] / alone.max() * 8).round().astype(np.intp)
@@ -102,16 +101,21 @@ def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     is_spare = (np.bincount(groups)[groups] > _LISTED) & (before >= _EXAMPLES)
     peaks = np.zeros(len(alone))
     peaks[found] = ranked / ranked[0] * np.where(before, 0.6 * 0.97**before, 1) * ~is_spare
-    if asked.end is not None:
-        # Of all the good matches, whatever their patterns.
-        peaks[np.sort(found[ranked >= 0.8 * ranked[0]])[asked.end]] = 1
+    # The good match nearest that end leads, whatever its pattern, and though a repeat has no salience.
+    leading = [] if asked.end is None else [np.sort(found[ranked >= 0.8 * ranked[0]])[asked.end]]
+    peaks[leading] = 1
+    scores = _with_neighbours(output, peaks)
+    scores[found[is_spare]] = 0
+    scores[leading] = 2
+    return np.where(scores >= _FLOOR, scores, 0)
+
+
+def _with_neighbours(output: Output, peaks: Scores) -> Scores:
     hangs = output.are(Cue.FRAME, Cue.FOREIGN_FRAME, Cue.DETAIL, Cue.FAILURE) | output.is_rest
     below = np.where(hangs, 0.92, 0.35 if output.is_journal else 0.82)
     above = np.where(np.roll(output.is_rest, -1), 0.9, 0.3 if output.is_journal else 0.72)
     # A weak match is worth its own line, and seldom those around it.
-    scores = np.max([peaks, onward(peaks**2, below), backward(peaks**2, above)], axis=0)
-    scores[found[is_spare]] = 0
-    return np.where(scores >= _FLOOR, scores, 0)
+    return np.maximum(peaks, np.maximum(onward(peaks**2, below), backward(peaks**2, above)))
 
 
 def _with_counts(output: Output, scores: Scores, budget: int) -> list[Unit]:

@@ -1,7 +1,7 @@
 """The digest of a source with a structure: records, sections, functions. They are shown whole if they fit."""
 
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ctxmode.types import Unit
 
 _FLOOR = 0.25  # of the best match's score
 _COMPARED = 2000
+_CONSTANTS = 3
 # How much of a match's score the next unit of the same function or section gets.
 _SAME_TITLE = {"code": 0.7, "markdown": 0.55, "html": 0.55, "prose": 0.45}
 _REPORTS_FAILURE = re.compile(r'": ?"(?:fail(?:ed)?|error|fatal)"')
@@ -62,17 +63,23 @@ def _lift_end(reading: Reading, scores: Scores, end: int) -> None:
 
 
 def _with_constants(units: list[Unit], scores: Scores) -> Scores:
-    """Code names its limits and defaults, and gives their values elsewhere. Those lines join the units."""
+    """Code names its limits and sets them elsewhere. A unit that sets one is replaced by its lines."""
     best = best_first(scores)[:2]
     used = {name for number in best for name in _CONSTANT.findall(units[number].text)}
     staying = {*best, *(unit.parent for unit in units)}
-    lines: list[Unit] = []
-    for number, unit in enumerate(units):
-        if len(lines) < 3 and number not in staying and not used.isdisjoint(_SET.findall(unit.text)):
-            own = [row for row in rows(unit, 240) if not used.isdisjoint(_SET.findall(row.text))]
-            lines, scores[number] = lines + own[:3], 0
-    units += lines
-    return np.append(scores, [1.0] * len(lines))
+    setting = (
+        number
+        for number, unit in enumerate(units)
+        if number not in staying and not used.isdisjoint(_SET.findall(unit.text))
+    )
+    for number in list(islice(setting, _CONSTANTS)):
+        lines = rows(units[number], 240)
+        sets = np.array([not used.isdisjoint(_SET.findall(line.text)) for line in lines])
+        own = np.where(sets & (sets.cumsum() <= _CONSTANTS), 1, scores[number])
+        units += lines
+        scores[number] = 0
+        scores = np.append(scores, own)
+    return scores
 
 
 def _by_rank(weights: Scores) -> Scores:
