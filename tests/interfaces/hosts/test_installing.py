@@ -77,6 +77,22 @@ def test_a_user_and_a_project_install_share_the_launcher(command, user, project)
     assert snapshot(user, project) == before
 
 
+@pytest.mark.parametrize("is_upgraded", [True, False])
+def test_an_older_install_is_noticed_upgraded_and_removed(command, user, home, is_upgraded):
+    command("install", "claude-code")
+    current = snapshot(user)
+    for file in (user / ".claude/settings.json", home / "installed/claude-code.json"):
+        file.write_text(file.read_text().replace("PowerShell|", "").replace('"Stop"', '"SessionEnd"'))
+    if is_upgraded:
+        assert "out of date" in command("doctor", status=1)
+        command("install", "claude-code")
+        settings = user / ".claude/settings.json"
+        hooks = json.loads(settings.read_text())["hooks"]
+        assert {event: one for event, one in hooks.items() if one} == json.loads(current[settings])["hooks"]
+    command("uninstall", "claude-code")
+    assert not snapshot(user)
+
+
 def test_uninstalling_works_without_the_receipt(command, user, home):
     write(user, THEIRS)
     command("install", "gemini-cli")

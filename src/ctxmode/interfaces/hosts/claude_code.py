@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 
 from ctxmode.interfaces.hosts import failed_command
 from ctxmode.interfaces.hosts.host import Host, Json, folder_at, text_of
@@ -170,12 +169,12 @@ def _saved(file: str, event: Json) -> bytes:
 
 def _unwrapped(saved: bytes) -> str | bytes:
     """A result of several blocks is saved as their list, in which each text is one escaped line."""
-    if saved.startswith(b'[\n  {\n    "type": "text"'):
-        with suppress(ValueError, TypeError):
-            blocks = json.loads(saved)
-            if all(set(block) == {"type", "text"} for block in blocks):
-                return text_of(blocks) or saved
-    return saved
+    try:
+        blocks = json.loads(saved) if saved.startswith(b'[\n  {\n    "type": "text"') else ()
+        is_plain = all(set(block) == {"type", "text"} for block in blocks)
+    except (ValueError, TypeError):
+        return saved
+    return (text_of(blocks) if is_plain else "") or saved
 
 
 HOST = ClaudeCode()

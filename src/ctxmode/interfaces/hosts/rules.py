@@ -76,7 +76,16 @@ def anchored(pattern: str, base: Path | str) -> list[str]:
 
 def path_globs(paths: Iterable[object], base: Path) -> list[str]:
     """`anchored`, for patterns in which a leading slash is the file system's root."""
-    return [glob for path in map(str, paths) for glob in anchored(path, "/" if os.path.isabs(path) else base)]
+    spelt = (one for path in paths for one in sorted(_choices(str(path))))
+    return [glob for path in spelt for glob in anchored(path, "/" if os.path.isabs(path) else base)]
+
+
+def _choices(pattern: str) -> set[str]:
+    """`*.{a,b}` as it stands, and as `*.a` and `*.b`, which is how Codex reads it."""
+    if not (found := re.search(r"\{([^{}]*)\}", pattern)):
+        return {pattern}
+    before, after = pattern[: found.start()], pattern[found.end() :]
+    return {pattern}.union(*(_choices(before + choice + after) for choice in found[1].split(",")))
 
 
 def _through_links(glob: str) -> str:
