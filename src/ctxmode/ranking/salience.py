@@ -86,7 +86,7 @@ def _of_job(output: Output, is_new: Marks | None) -> Scores:
     last_words = output.are(Cue.VERDICT) * _LAST_WORDS * standing * repeats
     last_words[ends] = _LAST_WORDS
     scores = np.maximum(scores, backward(last_words, _by_cue(output, _LEAD, 0.93)) * np.sqrt(novelty))
-    sizes = np.array([len(row.text) for row in output.rows])
+    sizes = np.fromiter((len(row.text) for row in output.rows), np.intp, count)
     scores *= worth * np.sqrt(repeats) * (120 / np.maximum(sizes, 120)) ** 0.3
     scores = onward(_with_reasons(output, scores), np.where(output.is_rest, 0.95, 0))
 

@@ -62,7 +62,11 @@ def firsts_of(numbers: Numbers) -> list[int]:
 
 
 def patterns(lines: list[str], kinds: Numbers) -> Numbers:
-    """Number lines by their pattern. Lines of different kinds never share one."""
+    """Number lines by their pattern. Lines of different kinds never share one.
+
+    A line has two hashes: an exact one of all its words, and a loose one without its rarest word, which is
+    the one most likely to be a name. The loose one is its pattern when enough different lines share it.
+    """
     batches, vocabulary = _words(lines)
     is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
     uses = sum(np.bincount(ids, minlength=len(vocabulary)) for ids in batches)
@@ -74,14 +78,12 @@ def patterns(lines: list[str], kinds: Numbers) -> Numbers:
         at = np.arange(len(ids))
         places = at + 1 - starts.repeat(np.diff(starts, append=len(ids)))
         placed = hashes[ids] * places
-        # The rarest word of a line is the one most likely to be a name.
+        whole = np.add.reduceat(placed, starts)
         rarest = np.minimum.reduceat(uses[ids] * len(ids) + at, starts) % len(ids)
-        fixed_words = np.add.reduceat(~is_value[ids], starts, dtype=np.intp)
-        blanking = places[rarest] * (kinds.max() + 1) - placed[rarest]
-        parts.append([np.add.reduceat(placed, starts), blanking, ids[rarest], fixed_words])
-    exact, blanking, names, fixed_words = np.concatenate(parts, axis=1)
-    exact += kinds
-    loose = exact + blanking
+        blanked = whole - placed[rarest] + places[rarest] * (kinds.max() + 1)
+        parts.append([whole, blanked, ids[rarest], np.add.reduceat(~is_value[ids], starts, dtype=np.intp)])
+    whole, blanked, names, fixed_words = np.concatenate(parts, axis=1)
+    exact, loose = whole + kinds, blanked + kinds
     keys, variants = np.unique(loose[np.unique(exact, return_index=True)[1]], return_counts=True)
     # A Chinese word may be a whole message, so it takes more to show that it is a name.
     needed = np.where(np.fromiter(map(str.isascii, vocabulary), bool)[names], _VARIANTS, 4 * _VARIANTS)
