@@ -249,6 +249,19 @@ def test_a_write_that_is_sent_again_is_made_once_and_does_not_lose_to_itself(env
     assert data(envelopes, id) == {"n": 99}
 
 
+def test_a_write_that_is_sent_again_stands_whatever_became_of_its_entity(envelopes):
+    id = create(envelopes, {"type": "n", "data": 0, "shared": True})["id"]
+    shared = writing(id, "n", EntityWrite(data=1, version=1), PAYMENTS, "key")
+    brief = writing(id, "code", EntityWrite(data=1, ttl_ms=1), ORDERS, "key")
+    envelopes.commit([shared, brief])
+    envelopes.write(id, "n", EntityWrite(data=2, version=2, shared=False), ORDERS)
+    time.sleep(0.005)
+    for served in envelopes.commit([shared, brief]):
+        assert [(one["type"], one["data"]) for one in json.loads(served)["entities"]] == [("n", 2)]
+    anothers = writing(id, "n", EntityWrite(data=1, version=1), ORDERS, "key")
+    assert type(envelopes.commit([anothers])[0]) is Stale
+
+
 def test_a_write_by_another_process_is_never_overwritten(envelopes):
     id = create(envelopes, {"type": "a", "data": 1})["id"]
     edit = writing(id, "a", EntityWrite(data=2, version=1), ORDERS)

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -21,8 +21,8 @@ class Edit(NamedTuple):
     change: Callable[[Stored, int], None]
     """Given the envelope and the time. It is run again if another process writes first."""
     is_new: bool = False
-    is_among: Callable[[Iterator[Change]], bool] = lambda _: False
-    """Whether it is one of these changes, newest first, and so has only been sent again."""
+    is_resent: Callable[[Stored, Iterator[Change]], bool] | None = None
+    """Whether it was made before, given the envelope and its changes, newest first."""
 
 
 def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> Edit:
@@ -46,17 +46,21 @@ def creating(new: NewEnvelope, writer: Writer, parent: Stored | None = None) -> 
 
 
 def writing(id: str, type: str, write: EntityWrite, writer: Writer, idempotency_key: str = "") -> Edit:
-    stamp = b""
-    if idempotency_key:
-        whole = msgspec.json.encode((idempotency_key, writer.service, id, write))
-        stamp = hashlib.blake2s(whole, digest_size=12).digest()
+    if not idempotency_key:
+        return Edit(id, lambda stored, now: stored.write(type, write, writer, now))
+    whole = msgspec.json.encode((idempotency_key, writer.service, id, write))
+    stamp, read = hashlib.blake2s(whole, digest_size=12).digest(), write.version or 0
 
-    def is_among(changes: Iterator[Change]) -> bool:
-        own = (change for change in islice(changes, _RESENT_WITHIN if stamp else 0) if change.type == type)
-        since = takewhile(lambda change: change.version > (write.version or 0), own)
-        return any(change.stamp == stamp for change in since)
+    def is_resent(stored: Stored, changes: Iterator[Change]) -> bool:
+        if stored.last_version(type) <= read:
+            return False
+        for change in islice(changes, _RESENT_WITHIN):
+            # If it was made, it made the version after the one that it read.
+            if change.type == type and (change.stamp == stamp or change.version <= read + 1):
+                return change.stamp == stamp
+        return False
 
-    return Edit(id, lambda stored, now: stored.write(type, write, writer, now, stamp=stamp), False, is_among)
+    return Edit(id, lambda stored, now: stored.write(type, write, writer, now, stamp=stamp), False, is_resent)
 
 
 def adopting(id: str, child: str) -> Edit:

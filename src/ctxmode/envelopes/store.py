@@ -11,7 +11,7 @@ import msgspec
 from ctxmode.envelopes.edits import Edit, abandoning, adopting, creating, writing
 from ctxmode.envelopes.signing import KeyRing, mac, now_ms, verify
 from ctxmode.envelopes.stored import Change, History, Stored
-from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Stale, Writer
+from ctxmode.envelopes.types import ID, EntityWrite, Envelope, Forged, NewEnvelope, Writer
 from ctxmode.errors import Conflict, CtxmodeError, NotFound
 from ctxmode.store.records import Record, Write
 
@@ -72,7 +72,7 @@ class Envelopes:
         return verify(served, {key.id: key.secret for key in self.ring.fetch()})
 
     def load(self, id: str) -> Stored:
-        return self._opened(id, self._records.get(_SPACE, id) if ID.fullmatch(id) else None)
+        return self._opened(id, self._fetch([id]).get(id))
 
     def load_many(self, ids: Sequence[str]) -> list[Stored]:
         """Those that are alive."""
@@ -86,42 +86,35 @@ class Envelopes:
     def commit(self, edits: Sequence[Edit]) -> list[bytes | CtxmodeError]:
         """Make the edits in order, with one durable write for them all. Each stands or fails alone."""
         results: dict[int, bytes | CtxmodeError] = {}
-        waiting: dict[str, list[int]] = {}
+        waiting: dict[str, dict[int, Edit]] = {}
         for number, edit in enumerate(edits):
-            waiting.setdefault(edit.id, []).append(number)
+            waiting.setdefault(edit.id, {})[number] = edit
+        new = {edit.id for edit in edits if edit.is_new}
         while waiting:
-            records = self._fetch([id for id, numbers in waiting.items() if not edits[numbers[0]].is_new])
+            records = self._fetch([id for id in waiting if id not in new])
             key, now = self.ring.current()[0], now_ms()
             histories: list[Write] = []
             swaps: list[Write] = []
-            for id, numbers in waiting.items():
-                record, stored, is_changed = records.get(id), None, False
-                for number in numbers:
+            for id, own in waiting.items():
+                record, is_changed = records.get(id), False
+                stored = Stored(id, 0, 0) if id in new else None
+                for number, edit in own.items():
                     try:
-                        stored = stored or (
-                            Stored(id, 0, 0) if edits[number].is_new else self._opened(id, record)
-                        )
-                        self._apply(edits[number], stored, now)
-                        results[number], is_changed = stored.served(self.tenant, key, now), True
+                        stored = stored or self._opened(id, record)
+                        if not (edit.is_resent and edit.is_resent(stored, self.changes(stored))):
+                            edit.change(stored, now)
+                            is_changed = True
+                        results[number] = stored.served(self.tenant, key, now)
                     except CtxmodeError as error:
                         results[number] = error
                 if stored and is_changed:
                     histories += self._history_writes(stored)
-                    version = record.version if record else 0
-                    swaps.append(
-                        Write(_SPACE, id, self._sealed(id, stored), version, stored.expires_at / 1000)
-                    )
+                    version, expires = record.version if record else 0, stored.expires_at / 1000
+                    swaps.append(Write(_SPACE, id, self._sealed(id, stored), version, expires))
             stood = self._records.put(*histories, *swaps)[len(histories) :] if swaps else []
+            # Where another process wrote first, that envelope's edits are made again.
             waiting = {swap.key: waiting[swap.key] for swap, won in zip(swaps, stood, strict=True) if not won}
         return [results[number] for number in range(len(edits))]
-
-    def _apply(self, edit: Edit, stored: Stored, now: int) -> None:
-        """A write that a proxy or client sends again is stale, but must not be told that it lost."""
-        try:
-            edit.change(stored, now)
-        except Stale:
-            if not edit.is_among(self.changes(stored)):
-                raise
 
     def _history_writes(self, stored: Stored) -> list[Write]:
         """Keep the earlier history for as long as the envelope now lives, and move a long one out of it."""

@@ -59,6 +59,10 @@ class Stored(Struct):
     def live(self, now: int) -> dict[str, Held]:
         return {type: held for type, held in self.entities.items() if held.expires_at > now}
 
+    def last_version(self, type: str) -> int:
+        """Also of an entity that has expired."""
+        return self.entities[type].version if type in self.entities else self.retired.get(type, 0)
+
     def served(self, tenant: str, key: Key, now: int, types: list[str] | None = None) -> bytes:
         """Signed JSON. Its names are in canonical order, but for the signature, which comes last."""
         entities = b",".join(
@@ -103,10 +107,11 @@ class Stored(Struct):
         if not any_version and read != (current.version if current else 0):
             raise _stale(type, current, read, [field_name(type, path) for path, _ in changed])
 
+        version = self.last_version(type) + 1
         retired = self.retired | {
             name: old.version for name, old in self.entities.items() if name not in entities
         }
-        version = (current.version if current else retired.pop(type, 0)) + 1
+        retired.pop(type, None)
         source = write.source or writer.service
         ttl_ms = write.ttl_ms or (current.ttl_ms if current else None)
         expires_at = now + (ttl_ms or self.ttl_ms)
