@@ -115,6 +115,25 @@ def test_headers_have_a_limit(service):
         assert service.owner.get("/healthz", headers={"X-Long": "x" * 2**21}).status_code == 400
 
 
+def test_trailers_have_the_same_limit(service):
+    head = b"POST /v1/sources HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %b\r\n"
+    request = head % service.owner_token.encode() + b"Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n"
+    address = ("127.0.0.1", service.owner.base_url.port)
+    with socket.create_connection(address) as connection, suppress(ConnectionError):
+        connection.sendall(request + b"X-Long: %b\r\n\r\n" % (b"x" * 2**21))
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+def test_the_limit_is_for_each_request_however_packets_divide_them(service):
+    request = b"GET /healthz HTTP/1.1\r\nX-Long: %b\r\n\r\n" % (b"x" * 100_000)
+    with socket.create_connection(("127.0.0.1", service.owner.base_url.port)) as connection:
+        connection.sendall(request[:50])
+        for _ in range(15):
+            connection.sendall(request[50:] + request[:50])
+            (reply := HTTPResponse(connection)).begin()
+            assert json.load(reply) == {"status": "ok"}
+
+
 def test_a_wrapped_body_is_refused_and_not_stored_as_it_is(service):
     refused = service.owner.post("/v1/sources", content=b"x", headers={"Content-Encoding": "gzip"})
     assert (refused.status_code, refused.headers["Accept-Encoding"]) == (415, "identity")

@@ -7,14 +7,15 @@ from typing import Any, cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_LONGEST_HEAD = 1 << 20
+_MOST_HEADER_BYTES = 1 << 20
 
 
 class _Joining:
     """A transport that sends a reply's head and body, which uvicorn writes apart, as one packet."""
 
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._loop, self.is_closing = transport, loop, transport.is_closing
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.is_closing = transport, transport.is_closing
+        self._loop = asyncio.get_running_loop()
         self._held: list[bytes] = []
 
     def write(self, data: bytes) -> None:
@@ -38,20 +39,27 @@ class _Joining:
 
 
 class HttpProtocol(HttpToolsProtocol):
-    _received, _head_bytes = b"", 0
+    _received, _header_bytes = b"", 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _Joining(transport, self.loop))
+        super().connection_made(cast(asyncio.Transport, _Joining(transport)))
 
     def data_received(self, data: bytes) -> None:
-        """uvicorn would keep any amount of headers, from anyone."""
+        """uvicorn would keep any amount of headers and trailers, from anyone."""
         self._received = data
+        self._header_bytes += len(data)
         super().data_received(data)
-        is_in_head = self.cycle is None or self.cycle.scope is not self.scope
-        self._received, self._head_bytes = b"", self._head_bytes + len(data) if is_in_head else 0
-        if self._head_bytes > _LONGEST_HEAD:
+        self._received = b""
+        if self._header_bytes > _MOST_HEADER_BYTES:
             self.send_400_response("The request is too large.")
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._header_bytes = 0
+        super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
         """curl sends `?name=日志` as it is typed."""
