@@ -28,6 +28,7 @@ def issuer(published):
             spelt = (
                 jwt.algorithms.ECAlgorithm.to_jwk(KEYS[id].public_key(), True) | {"kid": id}
                 for id in published
+                if id
             )
             self.send_response(200 if published else 502)
             self.end_headers()
@@ -66,6 +67,14 @@ def test_a_new_key_works_at_once_and_a_withdrawn_one_stops(issuer, published, wa
     wait(1)
     issuer.find(token("new"))
     published.remove("old")
+    wait(300)
+    with pytest.raises(Denied):
+        issuer.find(token())
+
+
+def test_an_issuer_that_withdraws_its_last_key_is_not_taken_to_be_down(issuer, published, wait):
+    issuer.find(token())
+    published[:] = [None]
     wait(300)
     with pytest.raises(Denied):
         issuer.find(token())

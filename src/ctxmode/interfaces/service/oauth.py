@@ -69,10 +69,8 @@ class Issuer:
 
     def _scopes(self, claims: dict[str, Any]) -> list[str]:
         # Microsoft Entra puts what it grants to a service, as against a user, in `roles`.
-        granted, prefix = (
-            claims.get("scope") or claims.get("scp") or claims.get("roles"),
-            self._settings.scope_prefix,
-        )
+        granted = claims.get("scope") or claims.get("scp") or claims.get("roles")
+        prefix = self._settings.scope_prefix
         words = map(str, granted) if isinstance(granted, list) else str(granted or "").split()
         return [word.removeprefix(prefix) for word in words if word.startswith(prefix)]
 
@@ -109,15 +107,11 @@ class _Keys:
     def _ask(self) -> None:
         discovery = f"{self._settings.issuer.rstrip('/')}/.well-known/openid-configuration"
         try:
-            found = jwt.PyJWKSet(_fetch(self._settings.jwks_url or _fetch(discovery)["jwks_uri"])["keys"])
-        except (
-            httpx2.HTTPError,
-            httpx2.InvalidURL,
-            jwt.PyJWTError,
-            ValueError,
-            LookupError,
-            TypeError,
-        ) as error:
+            url = self._settings.jwks_url or _fetch(discovery)["jwks_uri"]
+            found = jwt.PyJWKSet(_fetch(url)["keys"]).keys
+        except jwt.PyJWKSetError:  # an answer, and no outage: every key is withdrawn
+            found = []
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
             self._asked_at = time.monotonic()
             return warn(f"Cannot fetch the keys of {self._settings.issuer}: {error!r:.200}")
         self._keys = [key for key in found if key.public_key_use in (None, "sig")]
