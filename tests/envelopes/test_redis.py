@@ -62,6 +62,24 @@ def test_a_write_follows_a_slot_that_is_moving(cluster):
     assert records.get("s", "moving").value == b"2"
 
 
+def test_a_slot_that_is_moving_to_a_new_empty_node_is_unavailable_until_it_has_moved(cluster):
+    first = cluster[0]
+    records = redis.RedisRecords(first.url, cluster=True, prefix="")
+    slot = first.ask("CLUSTER", "KEYSLOT", "s new")
+    with servers.Redis("--cluster-enabled", "yes", "--cluster-port", str(servers.free_port())) as new:
+        first.ask("CLUSTER", "MEET", "127.0.0.1", new.port, new.options[-1])
+        servers.eventually(lambda: "cluster_state:ok" in new.ask("CLUSTER", "INFO"))
+        ids = [node.ask("CLUSTER", "MYID") for node in (first, new)]
+        new.ask("CLUSTER", "SETSLOT", slot, "IMPORTING", ids[0])
+        first.ask("CLUSTER", "SETSLOT", slot, "MIGRATING", ids[1])
+        for use in (lambda: records.put(Write("s", "new", b"1")), lambda: records.get_many("s", ["new"])):
+            with pytest.raises(Unavailable):
+                use()
+        for node in (new, first):
+            node.ask("CLUSTER", "SETSLOT", slot, "NODE", ids[1])
+        assert records.put(Write("s", "new", b"1", expect=0)) == [True]
+
+
 def test_a_hosted_server_a_demoted_master_and_a_wrong_url():
     with servers.Redis("--rename-command", "CONFIG", "") as server, servers.Redis() as master:
         records = redis.RedisRecords(server.url, cluster=False, prefix="")

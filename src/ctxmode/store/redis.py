@@ -48,11 +48,9 @@ class RedisRecords:
         with self._client() as client:
             for number, (space, key, value, expect, expires) in enumerate(writes):
                 name = self._name(space, key)
-                node = (
-                    client.get_redis_connection(client.get_node_from_key(name))
-                    if self._is_cluster
-                    else client
-                )
+                node = client
+                if self._is_cluster:
+                    node = client.get_redis_connection(client.get_node_from_key(name))
                 arguments = (value, "" if expect is None else expect, int((expires or 0) * 1000))
                 by_node.setdefault(node, {})[number] = ("EVAL", _PUT, 1, name, *arguments)
             for node, commands in by_node.items():
@@ -75,9 +73,8 @@ class RedisRecords:
 
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
         with self._client() as client:
-            return sum(
-                client.delete(self._name(space, one)) for one in (self._keys(space, key) if prefix else [key])
-            )
+            keys = self._keys(space, key) if prefix else [key]
+            return sum(client.delete(self._name(space, one)) for one in keys)
 
     def spaces(self) -> list[str]:
         return sorted({name.partition(" ")[0] for name in self._names(self._prefix)})
@@ -135,6 +132,11 @@ class RedisRecords:
                     # After a failover the address leads to a new master, but open connections do not.
                     client.connection_pool.disconnect(inuse_connections=False)
             raise Unavailable(f"Redis cannot be used now: {error}. Try again shortly.") from error
+        except AttributeError as error:
+            # redis-py knows only the nodes that hold a slot, and takes None for any other that it is sent to.
+            if self._is_cluster and error.obj is None:
+                raise Unavailable("Redis is moving data to a new node. Try again shortly.") from error
+            raise
 
 
 @cache
