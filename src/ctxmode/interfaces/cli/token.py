@@ -50,21 +50,27 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     with common.workspace() as workspace:
         tokens = Tokens(workspace.store.records)
-        if args.action == "create":
-            secret = _create(workspace, tokens, args)
-            made = tokens.find(secret)
-            return (
-                common.print_json({"token": secret, **_shown(made)}) if args.json and made else print(secret)
-            )
         if args.action == "list":
-            return _list(tokens.select(args.tenant, args.service), args.json)
-        if not args.id and args.tenant is None and args.service is None:
-            raise BadInput("Say which to revoke: an id from `ctxmode token list`, or --tenant and --service.")
-        ids = [args.id] if args.id else _named(tokens.select(args.tenant, args.service))
-        for id in ids:
-            tokens.revoke(id)
+            _list(tokens.select(args.tenant, args.service), args.json)
+        elif args.action == "revoke":
+            _revoke(tokens, args)
+        else:
+            secret = _create(workspace, tokens, args)
+            if args.json and (made := tokens.find(secret)):
+                return common.print_json({"token": secret, **_shown(made)})
+            print(secret)
+
+
+def _revoke(tokens: Tokens, args: Namespace) -> None:
+    if not args.id and args.tenant is None and args.service is None:
+        raise BadInput("Say which to revoke: an id from `ctxmode token list`, or --tenant and --service.")
+    ids = [args.id] if args.id else _named(tokens.select(args.tenant, args.service))
+    for id in ids:
+        tokens.revoke(id)
     time.sleep(FRESH_SECONDS)
-    common.print_json({"revoked": len(ids)}) if args.json else print(f"Revoked {len(ids)}.")
+    if args.json:
+        return common.print_json({"revoked": len(ids)})
+    print(f"Revoked {len(ids)}.")
 
 
 def _named(tokens: list[Token]) -> list[str]:

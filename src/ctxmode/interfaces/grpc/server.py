@@ -46,16 +46,13 @@ class GrpcServer:
         self._server = grpc.aio.server(options=options)
         by_name = {one.name.title().replace("_", ""): one for one in OPERATIONS}
         handlers = {method.name: self._handler(method, by_name[method.name]) for method in SERVICE.methods}
-        self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)]
-        )
         check: Any = grpc.unary_unary_rpc_method_handler(
             self._check, health_pb2.HealthCheckRequest.FromString
         )
-        self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(_HEALTH, {"Check": check})]
-        )
-        reflection.enable_server_reflection([SERVICE.full_name, _HEALTH], self._server)
+        offered = {SERVICE.full_name: handlers, _HEALTH: {"Check": check}}
+        for name, methods in offered.items():
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
+        reflection.enable_server_reflection(list(offered), self._server)
 
     async def start(self, host: str, port: int) -> int:
         try:

@@ -56,13 +56,11 @@ def _in_order(wishes: str) -> list[tuple[str, str]]:
     for wish in filter(str.strip, wishes.split(",", _MAX_WISHES)[:_MAX_WISHES]):
         head, *rest = wish.split(";")
         name, _, version = head.strip().replace("/", "@").partition("@")
-        options = {
-            key.strip().lower(): value.strip(' "') for key, _, value in (one.partition("=") for one in rest)
-        }
+        pairs = (one.partition("=") for one in rest)
+        options = {key.strip().lower(): value.strip(' "') for key, _, value in pairs}
         weight = float(options["q"]) if re.fullmatch(r"[01](\.\d*)?", options.get("q", "")) else 1
-        weighed.append(
-            (weight, name if weight else "", options.get("version") or options.get("v") or version)
-        )
+        version = options.get("version") or options.get("v") or version
+        weighed.append((weight, name if weight else "", version))
     return [(name, version) for _, name, version in sorted(weighed, key=lambda one: -one[0])]
 
 
@@ -81,13 +79,10 @@ def negotiated_slice(
     source = source or workspace.open(request.source, names[0], request.params)
     if request.lines not in (None, ""):
         return workspace.slice(source, budget=request.budget, lines=str(request.lines))
-    modes = [
-        mode
-        for name in names
-        for mode in (
-            _automatic(workspace, source, request, offered) if name == AUTO else [workspace.modes.get(name)]
-        )
-    ]
+    modes: list[Mode[Any]] = []
+    for name in names:
+        meant = _automatic(workspace, source, request, offered) if name == AUTO else [name]
+        modes += map(workspace.modes.get, meant)
     listed = {key for mode in modes for key in parameter_names(mode)}
     advice = "It is binary." if source.is_binary else "Try another, such as digest."
     refusal = Unreadable(
@@ -133,8 +128,8 @@ def _takes(mode: Mode[Any], key: str, value: object) -> bool:
 
 def _automatic(
     workspace: Workspace, source: Source, request: SliceRequest, offered: Sequence[str] | None
-) -> list[Mode[Any]]:
-    best = workspace.modes.choose(source, request.params or {})
-    if offered is None or best.name in offered:
+) -> list[str]:
+    best = workspace.modes.choose(source, request.params or {}).name
+    if offered is None or best in offered:
         return [best]
-    return [workspace.modes.get(name) for name in sorted(offered, key=lambda name: name != "digest")]
+    return sorted(offered, key=lambda name: name != "digest")
