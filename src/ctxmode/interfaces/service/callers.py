@@ -73,9 +73,7 @@ class Callers:
             self._issuer = Issuer(settings.oauth)
         access, folder = Access.for_model(root.settings), root.store.folder
         # The store holds every tenant's data, and it can be inside the project.
-        self._widest = replace(
-            access, deny=(*access.deny, *([folder.resolve().as_posix()] if folder else []))
-        )
+        self._widest = access.without(folder) if folder else access
         self.owner_token = os.environ.get("CTXMODE_TOKEN", "").strip()
         self._known: dict[tuple[str, str], tuple[float, asyncio.Future[Caller]]] = {}
         self._allowances: dict[tuple[str, str], Allowance] = {}
