@@ -18,8 +18,6 @@ from ctxmode.chat.window.modes import MODES
 from ctxmode.errors import NotFound
 from ctxmode.models import prices
 
-_UNBOUNDED = 1 << 40
-
 
 class Replay(Struct):
     requests: list[Explanation]
@@ -61,6 +59,11 @@ def _history(messages: Iterable[Any], pins: Iterable[str] = ()) -> History:
     for pin in pins:
         chat.pin(pin)
     return chat.state.current()
+
+
+def room(mode: str, budget: int) -> int:
+    """`full` refuses what is over budget, where a replay shows by how much."""
+    return 1 << 40 if mode == "full" else budget
 
 
 def requests_of(history: History) -> list[int]:
@@ -112,7 +115,7 @@ def compare(
     check_count("budget", budget, 1)
     rows, histories = [], list(map(_history, transcripts))
     for mode in MODES:
-        options |= {"mode": mode, "max_context_len": _UNBOUNDED if mode == "full" else budget}
+        options |= {"mode": mode, "max_context_len": room(mode, budget)}
         replays = (windows(ContextManager(summarizer=False, **options), history) for history in histories)
         requests = [window.explanation for one in replays for window in one]
         if not requests:

@@ -172,3 +172,19 @@ def test_a_replay_changes_nothing_that_is_stored(ask, workspace):
 def test_living_envelopes_are_listed(ask, workspace):
     made = add_envelopes(workspace)
     assert {one["id"] for one in ask("envelopes")} == set(made)
+
+
+def test_a_full_replay_shows_what_is_over_budget(ask, workspace):
+    chat = ContextManager(max_context_len=60, workspace=workspace, session="s")
+    for number in range(12):
+        chat.add_message(
+            ("user", "assistant")[number % 2], f"The parcel number {number} is late again today."
+        )
+    last = ask("turns", session="s", mode="full")["turns"][-1]["explanation"]
+    assert last["tokens"] > last["budget"] == 60
+
+
+def test_a_hit_says_how_it_spells_what_matched(ask, workspace):
+    workspace.add_texts([{"id": "a", "text": "Our policies：運費由買家承擔"}])
+    assert ask("search", query="运费 policy")["matched"] == [["policies", "運費"]]
+    assert [source["name"] for source in ask("sources")] == ["a"]

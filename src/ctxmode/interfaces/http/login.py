@@ -8,11 +8,14 @@ from starlette.routing import Route
 
 from ctxmode.interfaces.http.gate import COOKIE
 from ctxmode.interfaces.service.core import Service
+from ctxmode.interfaces.service.problems import Unauthenticated
 
-_FORM = """<!doctype html><title>ctxmode</title>
+_FORM = """<!doctype html><html lang="en"><title>ctxmode</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
-<h1>ctxmode</h1><form method="post">
-<label>Token <input name="token" type="password" autofocus></label> <button>Log in</button></form>"""
+<style>form {{ display: grid; gap: 1rem; max-width: 22rem; margin: 20vh auto; font: 1rem system-ui }}
+input, button {{ box-sizing: border-box; width: 100%; padding: 0.5rem; font: inherit }}</style>
+<form method="post"><h1>ctxmode</h1><label>Token <input name="token" type="password" autofocus></label>
+<button>Log in</button><p role="status">{}Create one with <code>ctxmode token create</code>.</form>"""
 
 
 def route(service: Service, page: str) -> Route:
@@ -21,8 +24,11 @@ def route(service: Service, page: str) -> Route:
     async def log_in(request: Request) -> Response:
         form = await anext(request.stream()) if request.method == "POST" else b""
         if not (token := parse_qs(form.decode("latin-1")).get("token", [""])[0].strip()):
-            return HTMLResponse(_FORM)
-        await service.callers.identify(f"Bearer {token}")
+            return HTMLResponse(_FORM.format(""))
+        try:
+            await service.callers.identify(f"Bearer {token}")
+        except Unauthenticated:
+            return HTMLResponse(_FORM.format("That token is wrong, or has expired. "), 401)
         response = RedirectResponse(f"{page}/", 303)
         is_secure = request.url.is_secure
         response.set_cookie(COOKIE, token, path=page, httponly=True, samesite="strict", secure=is_secure)

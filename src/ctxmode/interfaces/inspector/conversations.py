@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ctxmode.chat import ContextManager, replays
 from ctxmode.chat.formats.messages import Json, as_text
@@ -66,7 +67,7 @@ class Turns(Struct):
         first = max(end - PAGE, 0)
         budget, mode = self.budget or about.max_context_len, self.mode or about.mode
         # Looking at a conversation must not send it to the summarizer in the settings.
-        chat = ContextManager(about.max_turns, budget, mode, summarizer=False)
+        chat = ContextManager(about.max_turns, replays.room(mode, budget), mode, summarizer=False)
         lead = max(first - LEAD, 0)
 
         turns: list[Turn] = []
@@ -77,7 +78,7 @@ class Turns(Struct):
             explanation, evicted = window.explanation, range(before, window.explanation.start)
             before = explanation.start
             if number >= first:
-                explanation = explanation.priced(self.model)
+                explanation = replace(explanation.priced(self.model), budget=budget)
                 places = [sent.setdefault(_as_sent(one), len(sent)) for one in window.messages]
                 latest = list(evicted[-_QUOTED:])
                 turns.append(Turn(number + 1, explanation, explanation.cost, latest, len(evicted), places))

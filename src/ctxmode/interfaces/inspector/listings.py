@@ -1,5 +1,6 @@
 """The answers that are one call of the workspace: what it holds, what a search finds, what was saved."""
 
+import re
 from datetime import date, timedelta
 from typing import Annotated
 
@@ -8,8 +9,8 @@ from msgspec import Meta, Struct
 from ctxmode.chat import MODES
 from ctxmode.interfaces.inspector.viewer import Viewer
 from ctxmode.modes.registry import parameter_names
-from ctxmode.search.settings import SearchSettings
 from ctxmode.sessions import ledger
+from ctxmode.text.terms import analyse, analyse_question
 
 _SOURCES = 200
 _HIT_CHARACTERS = 4000
@@ -37,7 +38,7 @@ class Sources(Struct):
             {
                 "handle": handle,
                 "captured": at,
-                "name": about.name or about.title,
+                "name": about.name or about.title or about.origin.removeprefix("text:"),
                 "exit_code": about.exit_code,
             }
             for handle, at, about in workspace.store.sources.latest(_SOURCES)
@@ -52,12 +53,23 @@ class Search(Struct):
 
     def answer(self, viewer: Viewer) -> object:
         hits = viewer.workspace.search(self.query, self.limit, all=self.archive, explain=True)
+        asked = set(analyse_question(self.query).terms)
         for hit in hits:
             hit.text = hit.text[:_HIT_CHARACTERS] + "…" * (len(hit.text) > _HIT_CHARACTERS)
         return {
             "hits": hits,
-            "threshold": viewer.workspace.settings.section("search", SearchSettings).threshold,
+            "matched": [_matched(hit.text, asked) for hit in hits],
+            "threshold": viewer.workspace.index.settings.threshold,
         }
+
+
+def _matched(text: str, asked: set[int]) -> list[str]:
+    """The words and pairs of characters that have one of the terms, as the text spells them."""
+    pieces = list({*re.findall(r"[A-Za-zÀ-ӿ\d]+", text), *re.findall(r"(?=([^\W\0-ӿ]{1,2}))", text)})
+    terms, owners = analyse(pieces)
+    return sorted(
+        {pieces[owner] for term, owner in zip(terms.tolist(), owners, strict=True) if term in asked}
+    )
 
 
 class Savings(Struct):

@@ -8,17 +8,20 @@ const message = (role, text, ...about) =>
 const messages = (items) => h("ol", { class: "messages" }, items);
 const broke = (turn) => turn.number > 1 && turn.explanation.cache_break;
 
-function fate(at, { messages, recalled, left_out }) {
+function fate(at, { messages, recalled, left_out }, isQuoted = false) {
   if (at >= messages) return badge("not said yet");
   if (recalled.some((one) => one.message === at)) return badge("recalled", "good");
   const gap = left_out.find(({ first, last }) => first !== null && first <= at && at <= last);
-  return gap ? badge(gap.reason, "bad") : badge("in the window", "good");
+  if (!gap) return badge("in the window", "good");
+  return [badge(gap.reason, "bad"), isQuoted && badge("these words were sent elsewhere", "good")];
 }
 
 function details(page, turn, find, model) {
   const why = turn.explanation;
   const quote = (at, ...about) => message(...page.messages[at], ` #${at + 1} `, about);
   const span = ({ first, last }) => (first === null ? "" : first === last ? `Message ${first + 1}: ` : `Messages ${number(first + 1)}–${number(last + 1)}: `);
+  // A summary, or another message, can hold what was looked for.
+  const isSent = find && turn.sent.some((at) => page.sent[at][1].toLowerCase().includes(find.toLowerCase()));
   const section = (title, ...body) => [h("h3", {}, title), body];
   const price = why.price === null ? model && ["Price", "model not listed"] : ["Price", `$${why.price.toFixed(5)}`];
   return [
@@ -31,7 +34,7 @@ function details(page, turn, find, model) {
     ]),
     h("div", { class: "pair" },
       card("Why", null, h("div", { class: "body" },
-        find && section(`“${find}” is in ${count(page.found_count, "message")}`, messages(page.found.map((at) => quote(at, fate(at, why))))),
+        find && section(`“${find}” is in ${count(page.found_count, "message")}`, messages(page.found.map((at) => quote(at, fate(at, why, isSent))))),
         section("Last message", messages(quote(why.messages - 1))),
         section("Cache", h("p", {}, broke(turn) ? `It broke after ${count(why.cached_tokens, "token")}: ${why.cache_break}.`
           : turn.number > 1 ? "All of the request before is repeated." : "This is the first request.")),

@@ -42,6 +42,6 @@ export const table = (kind, heads, rows) =>
 export const field = (label, name, attributes = {}) =>
   h("label", { class: attributes.type ?? "text" }, label, h("input", { name, autocomplete: "off", ...attributes }));
 
-export const choice = (label, name, options) =>
-  h("label", {}, h("span", { id: `${name}-label` }, label), h("select", { name, "aria-labelledby": `${name}-label` },
+export const choice = (label, name, options, more = {}) =>
+  h("label", {}, h("span", { id: `${name}-label` }, label), h("select", { name, "aria-labelledby": `${name}-label`, ...more },
     options.map(([value, text = value]) => h("option", { value }, text))));

@@ -9,7 +9,7 @@ const breakdown = (by, rows) => card(`By ${by}`, null, table("numbers", [by, "sl
 
 export default {
   action: "Refresh",
-  fields: () => choice("Period", "days", [[30, "30 days"], [7, "7 days"], [90, "90 days"], [366, "a year"]]),
+  fields: () => choice("Period", "days", [[30, "30 days"], [7, "7 days"], [90, "90 days"], [366, "a year"]], { "data-main": true }),
 
   async show(state) {
     const { days, total, by } = await ask("savings", state);
