@@ -105,3 +105,14 @@ def test_the_owner_adds_urls(workspace, site):
 def test_two_stars_stand_for_any_folders_or_none(glob, denied, allowed):
     access = Access(deny=(f"/project/{glob}",))
     assert [name for name in denied + allowed if access.denies(Path("/project", name))] == denied
+
+
+def test_deny_rules_hold_in_a_folder_whose_name_looks_like_a_glob(tmp_path, monkeypatch):
+    project = tmp_path.resolve() / "shop[1]"
+    monkeypatch.setenv("HOME", str(tmp_path.resolve() / "[home]"))
+    access = Access.for_model(
+        Settings({"access": {"deny": ["data", "~/notes", "../x", "/srv/*.db"]}}, project)
+    )
+    for path in (project / "data/a.txt", Path.home() / "notes/a", project.parent / "x", Path("/srv/a.db")):
+        assert access.denies(path)
+    assert not access.denies(project / "a.txt")

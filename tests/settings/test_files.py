@@ -29,6 +29,9 @@ def test_a_misspelt_table_is_an_error_and_another_packages_table_is_not(project,
     (home / "config.toml").write_text('[acess]\ndeny = ["private"]\n')
     with pytest.raises(BadInput, match="Did you mean `access`"):
         Settings.load()
+    (home / "config.toml").write_text('deny = ["private"]\n')
+    with pytest.raises(BadInput, match="`deny` outside any table"):
+        Settings.load()
     (home / "config.toml").write_text("[todos]\nword = '待办'\n", encoding="utf-16")
     assert Settings.load().values == {"todos": {"word": "待办"}}
 

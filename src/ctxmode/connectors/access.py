@@ -4,10 +4,12 @@ import os
 import re
 from fnmatch import fnmatchcase, translate
 from functools import cache, lru_cache
+from glob import escape
 from pathlib import Path, PurePath
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxmode.errors import Denied
 from ctxmode.settings import places
@@ -48,6 +50,17 @@ def is_secret(path: PurePath) -> bool:
     return not name.endswith(_TEMPLATES) and bool(_secret_names().match(name))
 
 
+def _exactly(path: PurePath) -> str:
+    """The glob of one path, whose name may have brackets."""
+    return escape(path.as_posix())
+
+
+def _anchored(glob: str, project: Path) -> str:
+    first, _, rest = glob.replace(os.sep, "/").partition("/")
+    start, rest = (project / os.path.expanduser(first), rest) if first.startswith("~") else (project, glob)
+    return Path(os.path.normpath(Path(_exactly(start), rest))).as_posix()
+
+
 class AccessSettings(Section, frozen=True):
     roots: tuple[str, ...] = ()
     """Folders that a model may read beside the project."""
@@ -74,12 +87,12 @@ class Access(Struct, frozen=True):
         # Some hosts start their servers in the home or root folder, which is no grant of all under it.
         own = () if Path.home().resolve().is_relative_to(settings.project) else (settings.project,)
         roots = (*own, *(settings.project / Path(root).expanduser() for root in granted.roots))
-        ours = (
-            f"{Path(folder).resolve().as_posix()}/*"
-            for folder in (places.data_folder(), places.settings_folder())
-        )
-        deny = ((settings.project / os.path.expanduser(glob)).as_posix() for glob in granted.deny)
+        ours = (_exactly(Path(own).resolve()) for own in (places.data_folder(), places.settings_folder()))
+        deny = (_anchored(glob, settings.project) for glob in granted.deny)
         return cls(False, tuple(root.resolve() for root in roots), granted.hosts, (*ours, *deny), live=True)
+
+    def without(self, folder: Path) -> "Access":
+        return replace(self, deny=(*self.deny, _exactly(folder.resolve())))
 
     def check_path(self, path: Path) -> Path:
         """Return the path with links resolved. A refusal does not tell whether the file exists."""

@@ -81,8 +81,10 @@ def _parse(file: Path, content: bytes) -> Table:
         from difflib import get_close_matches
 
         # Other packages' modes may have tables of their own, but a misspelt [access] must not pass.
-        if meant := get_close_matches(name.lower(), _NAMES, 1, 0.8):
+        if meant := get_close_matches(name.lower(), _NAMES, 1, 0.72):
             raise BadInput(f"{file} has `{name}`, which is no setting. Did you mean `{meant[0]}`?")
+        if not isinstance(values[name], dict):
+            raise BadInput(f"{file} has `{name}` outside any table. Put it under its [table].")
     return values
 
 
