@@ -118,3 +118,13 @@ def test_what_came_back_from_the_archive_leaves_no_copy_there(tmp_path, project)
         workspace.add_texts([text])
         workspace.remove("r")
         assert not any(b"quokka" in file.read_bytes() for file in (tmp_path / "w").rglob("*.db*"))
+
+
+def test_adding_an_archived_file_again_brings_it_back(tmp_path, project):
+    (project / "notes.txt").write_text("quokka")
+    with Workspace(tmp_path / "w", settings=Settings({"archive": {"days": 0}})) as workspace:
+        workspace.add("notes.txt")
+        workspace.gc()
+        assert not workspace.search("quokka")
+        workspace.add("notes.txt")
+        assert workspace.search("quokka")

@@ -64,8 +64,9 @@ class Listing:
         return bool(self._database.execute(sql)[0][0])
 
     def kept_stamps(self, prefix: str) -> dict[str, str]:
-        """The stamp of each kept source whose key has the prefix."""
-        sql = f"SELECT key, stamp FROM {_JOINED} WHERE key >= ? AND key < ? AND keep = 1"
+        """The stamp of each kept source whose key has the prefix. An archived one counts as changed."""
+        sql = f"""SELECT key, CASE WHEN cold = 1 THEN '' ELSE stamp END FROM {_JOINED}
+            WHERE key >= ? AND key < ? AND keep = 1"""
         return dict(self._database.execute(sql, (prefix, prefix_end(prefix))))
 
     def changed_since(self, entry: int, cold: bool) -> bool:
