@@ -19,6 +19,7 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
     late = "plain line\n" * 50_000 + "错误：连接数据库超时\n"
     assert decode(late.encode("gbk"))[0] == late
     assert decode("✓ ok ".encode() + b"\xff")[0] == "✓ ok \ufffd"
+    assert decode("Müller, Jü".encode()[:-1])[0] == "Müller, J\ufffd"
     assert decode(CHINESE.encode() + b"\xff")[0] == CHINESE + "\ufffd"
 
 
@@ -28,6 +29,7 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
         ("id,name\n1,張三豐\n", "big5"),
         ("ERROR 广东广播\n", "gbk"),
         ("好😀 运费由买家承担", "gb18030"),
+        ("Ошибка подключения к базе данных", "koi8-r"),
         ("错误 ok\n" * 30, "gbk"),
         ("caf\ufffd\n", "utf-8"),
         ("id,이름\n1,김철수\n", "cp949"),

@@ -23,6 +23,7 @@ from ctxmode.text.source import Source
 from ctxmode.types import About, Capture
 
 HANDLE = re.compile(r"ctx:[a-z2-7]{11}")
+_RULES = 2  # of decoding and masking: under new ones, capturing the same bytes again makes a new source
 
 
 class MaskingSettings(Section, frozen=True):
@@ -40,7 +41,7 @@ class Intake:
         """A capture's handle and digest. The same bytes from the same origin get the same handle."""
         check_size(len(capture.content), capture.about.name)
         digest = digest_of(capture.content)
-        identity = msgspec.msgpack.encode((digest, capture.about, self._masking))
+        identity = msgspec.msgpack.encode((digest, capture.about, self._masking, _RULES))
         return "ctx:" + b32encode(hashlib.sha256(identity).digest()[:7])[:11].decode().lower(), digest
 
     def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:

@@ -8,7 +8,8 @@ _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{100})[\x01-\x7f]+([\x01
 _SURE = 0.15
 _ENCODINGS = (
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
-    *("gb18030", "big5hkscs", "cp932", "euc_jp", "cp949", "cp1250", "cp1251", "cp1252"),
+    *(f"cp{page}" for page in (850, 866, 874, 932, 949, *range(1250, 1258))),
+    *("utf-8", "gb18030", "big5hkscs", "euc_jp", "koi8-r", "iso8859-2"),
 )
 
 
@@ -25,7 +26,7 @@ def decode(content: bytes) -> tuple[str, str]:
     sample = content if b"\0" in content else _LONG_ASCII.sub(rb"\1 \2", content).translate(None, b"\a\b\x1b")
     guess = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)
     # The detector is lost with only a few Chinese words, or with one character cut in half.
-    is_gbk = guess["confidence"] < _SURE and _is_mostly_gbk(sample[:100_000])
+    is_gbk = guess["confidence"] < _SURE and _is_mostly_gbk(sample)
     if encoding := "gb18030" if is_gbk else guess["encoding"]:
         return content.decode(encoding, "replace").removeprefix("\ufeff"), encoding
     return "", "binary"
@@ -33,7 +34,7 @@ def decode(content: bytes) -> tuple[str, str]:
 
 def _is_mostly_gbk(content: bytes) -> bool:
     """Whether most of what is not ASCII has the shape of everyday Chinese characters and punctuation."""
-    pairs = re.findall(rb"(?s)([\xa1-\xd7][\xa1-\xfe])|[\x80-\xff].?", content)
+    pairs = re.findall(rb"(?s)([\xa1-\xd7][\xa1-\xfe])|[\x80-\xff].?", content[:100_000])
     return b"\0" not in content and sum(map(bool, pairs)) > 0.7 * len(pairs)
 
 
@@ -42,8 +43,11 @@ def _is_mostly_utf8(content: bytes, text: str) -> bool:
     if "\0" in text and text.count("\0") * 20 > len(content):
         return False
     strays = text.count("\ufffd") - content.count("\ufffd".encode()) if "\ufffd" in text else 0
-    # A few bytes of GBK are sound UTF-8 by chance, so each stray after the first needs two sound characters.
-    return not strays or len(text.encode()) - len(text) >= 6 * strays - 2
+    if not strays:
+        return True
+    sound = (len(text.encode()) - len(text)) / 2 - strays  # in characters of three bytes
+    # A few bytes of GBK are sound UTF-8 by chance.
+    return sound >= 2 * strays - 1 or (sound >= strays and not _is_mostly_gbk(content))
 
 
 def valid(text: str) -> str:
