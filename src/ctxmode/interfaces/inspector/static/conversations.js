@@ -82,7 +82,7 @@ export default {
     const { mode, budget } = turns[0].explanation;
     const plot = chart({
       name: "Requests",
-      limit: budget,
+      limit: Math.max(budget, ...turns.map((turn) => turn.explanation.tokens)),
       columns: turns.map((turn) => ({
         label: `request ${number(turn.number)}`,
         title: `Request ${turn.number}: ${count(turn.explanation.tokens, "token")}${broke(turn) ? `; the cache broke: ${broke(turn)}` : ""}`,
