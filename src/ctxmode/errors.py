@@ -45,7 +45,10 @@ class MissingExtra(CtxmodeError):
     """The feature needs packages that the base install leaves out."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f"{feature} needs the `{extra}` extra. Install it: pip install 'ctxmode[{extra}]'")
+        super().__init__(
+            f"{feature} needs the `{extra}` extra. Install ctxmode again as you did before, with it: in its "
+            f'clone, `pip install ".[{extra}]"` or `uv tool install ".[{extra}]"`.'
+        )
 
 
 def warn(message: str) -> None:

@@ -210,5 +210,5 @@ def test_other_archives_are_not_documents():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    with pytest.raises(MissingExtra, match=r"ctxmode\[documents\]"):
+    with pytest.raises(MissingExtra, match=r"\.\[documents\]"):
         extract(pdf([["a"]]))

@@ -3,9 +3,13 @@
 from typing import Any
 
 import msgspec
-import rfc8785
 
-from ctxmode.errors import BadInput, TooLarge
+from ctxmode.errors import BadInput, MissingExtra, TooLarge
+
+try:
+    import rfc8785
+except ImportError:
+    raise MissingExtra("Using envelopes", "server") from None
 
 MAX_DEPTH = 32
 _EXACT = 2**53

@@ -91,7 +91,10 @@ def dispatch(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (CtxmodeError, OSError) as error:
-        print(f"ctxmode: {error}", file=sys.stderr)
+        reason = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            reason = ": ".join(map(str, filter(None, (error.filename, error.strerror))))
+        print(f"ctxmode: {reason}", file=sys.stderr)
         if isinstance(error, Unavailable) and "Cannot write" in str(error) and hosts.running():
             print("In an agent's sandbox, use ctxmode's MCP tools, which run outside it.", file=sys.stderr)
         return 1

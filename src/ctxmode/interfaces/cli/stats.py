@@ -19,10 +19,14 @@ _COLUMNS = ("slices", "would_send", "sent", "read_back", "standing", "saved")
 _PRICED = 10_000  # tokens: a request small enough to be in no model's dearer tier
 
 
+def day(spelt: str) -> date:
+    return date.fromisoformat(spelt)  # argparse names this function in its error
+
+
 def configure(parser: ArgumentParser) -> None:
     groupings = get_args(ledger.Grouping)
     parser.add_argument("--by", choices=groupings, help="one table (default: day, tool and command)")
-    parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="from this day on")
+    parser.add_argument("--since", type=day, metavar="YYYY-MM-DD", help="from this day on")
     parser.add_argument("--model", help="price every token as this model's")
     common.add_json(parser)
 

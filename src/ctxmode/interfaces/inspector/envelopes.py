@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from ctxmode.errors import MissingExtra
 from ctxmode.interfaces.inspector.viewer import Viewer
 
 if TYPE_CHECKING:
@@ -35,8 +34,6 @@ class Family(Struct):
 
 
 def _envelopes(viewer: Viewer) -> "Envelopes":
-    try:
-        from ctxmode.envelopes.store import Envelopes
-    except ModuleNotFoundError as error:
-        raise MissingExtra("Showing envelopes", "server") from error
+    from ctxmode.envelopes.store import Envelopes  # needs an extra
+
     return Envelopes(viewer.workspace, viewer.tenant)
