@@ -63,7 +63,8 @@ def write(folder):
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.tar.xz")), ids=lambda file: file.name)
 def test_it_opens_whole(fixture, form, tmp_path, project, monkeypatch):
     with tarfile.open(fixture) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from 3.11.4
+        archive.extractall(tmp_path)
     facts = json.loads((tmp_path / "facts.json").read_text())
     monkeypatch.setattr(time, "time", lambda: facts["at"] + 60)
     monkeypatch.setattr(time, "time_ns", lambda: int(time.time() * 1e9))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_SCRIPT = 1 << 20  # characters
 _FENCED = re.compile(r"(\s*+)```\w*+[ \t]*+(\r?\n.*\n)[ \t]*+```", re.DOTALL)
-_ONE_FUNCTION = re.compile(r"(?:\s|//.*+)*+(?=\(?\s*async\s*(?:function\s*)?\()")
+_ONE_FUNCTION = re.compile(r"(?>(?:\s|//.*+)*)(?=\(?\s*async\s*(?:function\s*)?\()")
 _ASYNC_NAME = re.compile(r"\basync\s+function\s+(\w+)|\b(\w++)\s*=\s*async\b")
 _LONG_INTEGER = "-?[1-9][0-9]{15,}"
 _ABSENT = re.compile(

@@ -24,7 +24,7 @@ def read(source: Source, with_fields: bool = False) -> Reading:
 
 def _recognised(source: Source, with_fields: bool) -> Reading | None:
     # Every capture imports this package, and few need a reader.
-    from ctxmode.readers import code, git_log, nested, paths, prose, signs, symbols, table
+    from ctxmode.readers import code, git_log, grep, nested, paths, prose, signs, symbols, table
 
     extension = signs.extension(source)
     is_html = extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000)
@@ -45,7 +45,7 @@ def _recognised(source: Source, with_fields: bool) -> Reading | None:
         git_log.read_git_log(source, with_fields)
         or code.read_code(source)
         or table.read_table(source, with_fields)
-        or paths.read_grep(source, with_fields)
+        or grep.read_grep(source, with_fields)
         or paths.read_listing(source)
     )
     if not reading and (source.about.origin.startswith("text:") or prose.is_prose(source)):

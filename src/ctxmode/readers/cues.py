@@ -46,10 +46,10 @@ def _any(*patterns: str) -> re.Pattern[str]:
 # What CI systems, `docker compose` and `docker build` put before every line. `gh run view --log` adds the
 # job and the step before the time, and GitLab the stream after it.
 PREFIX = (
-    r"(?:(?:[^\t]++\t[^\t]++\t\ufeff?)?\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? (?:[\da-f]{2}[OE][ +])?"
-    r"|\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ )?+"
+    r"(?>(?:[^\t]++\t[^\t]++\t\ufeff?)?\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? (?:[\da-f]{2}[OE][ +])?"
+    r"|\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ |)"
 )
-_TAG = r"\s*+(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?+"
+_TAG = r"\s*+(?>(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?)"
 _STARTS = {
     Cue.PASSED: runners.PASSED,
     Cue.STEP_PASSED: runners.STEP_PASSED,

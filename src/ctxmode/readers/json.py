@@ -18,7 +18,7 @@ _OPENING = re.compile(
 )
 _NEXT = re.compile(r"\s*(?=[{\[])")
 _PREAMBLE = 4000  # characters of warnings or headers that may come first
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"?'
 _COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 _MOST_LOOSE = 4 << 20

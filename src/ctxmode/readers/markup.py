@@ -13,7 +13,7 @@ def _tags(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
+_ATTRIBUTES = r"""(?>(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*)"""
 _MARKUP = re.compile(
     rf"<(?:(script|style|textarea|title)(?=[\s>]){_ATTRIBUTES}(?<!/)>(.*?)(?:</\1\b[^>]*>|\Z)"
     rf"|(/?)([a-z][^\s/>]*+)({_ATTRIBUTES})>?|!--(?:-?>|.*?(?:--!?>|\Z))|[!?/][^>]*+>?)|\Z",

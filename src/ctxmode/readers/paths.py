@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.readers.grep import read_grep as read_grep
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 _LONGEST = 20_000  # characters read of a command, here-documents aside
 _HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*+"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
+_COMMENT = re.compile(r"""('[^']*'|"(?>(?:[^"\\]++|\\.)*)"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
 _LEADERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
 _LEADERS |= {"then", "do", "else", "if", "while", "!", "{"}
 _SETUP = {"", "cd", "export", "source", ".", "set", "echo", "pushd", "for", "done", "fi"}

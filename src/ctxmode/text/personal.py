@@ -23,7 +23,9 @@ _PLAIN = str.maketrans(
 )
 _BETWEEN = re.escape(_SPACES + _DASHES + ".．()（）")
 # Finding runs of digits first keeps the many shapes below off ordinary prose.
-_RUN = re.compile(rf"[0-9０-９+＋(（][+＋]?(?:[{_BETWEEN}]{{0,3}}[0-9０-９]){{6,}}+(?:[XxＸｘ](?![A-Za-z]))?")
+_RUN = re.compile(
+    rf"[0-9０-９+＋(（][+＋]?(?>(?:[{_BETWEEN}]{{0,3}}[0-9０-９]){{6,}})(?:[XxＸｘ](?![A-Za-z]))?"
+)
 _GAP = "[ -]{0,3}"
 _BIRTHDAY = rf"\d\d{_GAP}(?:0[1-9]|1[0-2]){_GAP}(?:[0-2]\d|3[01])"
 _SHAPES = re.compile(
@@ -58,7 +60,7 @@ _ANNOUNCED = re.compile(
 )
 _DATE = re.compile(r"(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d(?!\d)")
 _PRICE = re.compile(r"\d+\.\d\d?")
-_AMOUNT = re.compile(MASKED.pattern + r"|\d+(?:,\d{3}(?!\d))*+(?:\.\d+)?")
+_AMOUNT = re.compile(MASKED.pattern + r"|\d+(?>(?:,\d{3}(?!\d))*)(?:\.\d+)?")
 _DECIMAL = re.compile(r"\d+(?:\.\d+)?")
 
 

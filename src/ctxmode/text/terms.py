@@ -25,7 +25,7 @@ _BELOW_CJK = bytes(range(0xE3))  # no byte among these starts a CJK character in
 _CJK_RANGES = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x323AF))
 _CJK = "".join(f"{chr(low)}-{chr(high)}" for low, high in _CJK_RANGES)
 _CJK_RUN = re.compile(f"[{_CJK}]+")
-_WORD = re.compile(r"\w++(?:[.-]\w++){0,7}+")
+_WORD = re.compile(r"\w++(?>(?:[.-]\w++){0,7})")
 # Splitting bytes at what is never part of a word is far quicker than a regular expression, which then
 # sees each distinct chunk only once.
 _SPACES = bytes(b if b >= 0x80 or chr(b).isalnum() or b in b"._-\0" else 0x20 for b in range(256))

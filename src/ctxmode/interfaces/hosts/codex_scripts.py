@@ -7,13 +7,13 @@ Only known ways of printing pass: a script that does anything else gets the whol
 
 import re
 
-_QUOTED = r"""(?s:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|/\*.*?\*/)|//.*"""
+_QUOTED = r"""(?s:"(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'|`(?>(?:[^`\\]++|\\.)*)`|/\*.*?\*/)|//.*"""
 _CALL = r"tools\.\w+\([^()+$]*\)"  # with its arguments written out
 _PRINT = r"text\((?:JSON\.stringify\()?"
 _NAMED = r"(?:const|let|var) (?P<name>\w+)="
 # Before the last call: calls that are printed or dropped, headings, and named strings. No result is held.
-_EARLIER = rf"(?:(?:(?:{_PRINT}\(?)?await {_CALL}(?:\)|\.output)*+|text\(\)|const \w+=(?=;));?)*"
-_PRINTED_AT_ONCE = rf"{_EARLIER}{_PRINT}\(?await {_CALL}(?:\)|\.output)++;?"
+_EARLIER = rf"(?:(?:(?:{_PRINT}\(?)?await {_CALL}(?>(?:\)|\.output)*)|text\(\)|const \w+=(?=;));?)*"
+_PRINTED_AT_ONCE = rf"{_EARLIER}{_PRINT}\(?await {_CALL}(?>(?:\)|\.output)+);?"
 _ALONE = rf"{_EARLIER}{_NAMED}await {_CALL};?(?P<rest>.*)"
 _SETTLED = rf"{_EARLIER}{_NAMED}await Promise\.allSettled\(\[(?:{_CALL},?)+\]\);?(?P<rest>.*)"
 _PRINTING = {"text", "if", "for", ".stringify", ".forEach", ".entries"}

@@ -8,7 +8,7 @@ from ctxmode.settings.files import Settings
 from ctxmode.text.masking import MASK, mask_secrets
 from ctxmode.text.source import Source
 
-_STRINGS = ((re.compile(rb"[ -~\r\n]{12,}"), "ascii"), (re.compile(rb"(?:[ -~\r\n]\0){12,}+"), "utf-16-le"))
+_STRINGS = ((re.compile(rb"[ -~\r\n]{12,}"), "ascii"), (re.compile(rb"(?:[ -~\r\n]\0){12,}"), "utf-16-le"))
 
 
 def without_secrets(source: Source, settings: Settings) -> bytes:
@@ -16,7 +16,7 @@ def without_secrets(source: Source, settings: Settings) -> bytes:
         return source.content
     if is_minidump(source):
         return _starred(source.content)
-    regions = set(re.findall(rb'"hex"\s*:\s*"((?:[0-9a-fA-F]{2} ?){16,}+)"', source.content))
+    regions = set(re.findall(rb'"hex"\s*:\s*"((?>(?>(?:[0-9a-fA-F]{2} ?){1,999})+))"', source.content))
     held = {digits: bytes.fromhex(digits.decode()) for digits in regions}
     if _starred(everything := b"\0\0\0".join(held.values())) == everything:
         return source.content

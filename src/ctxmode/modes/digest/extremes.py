@@ -18,7 +18,7 @@ _SIZES = {f"{size}{end}": 1024.0**power for power, size in enumerate("KMGT", 1) 
 _SIZES |= {"B": 1.0, "bytes": 1.0, "kB": 1024.0}
 # A number that stands alone, and not in a time, an address or a name; with its label and its unit.
 _NUMBER = re.compile(
-    rf"""(?:\b([A-Za-z_]\w*+)"?[=:] ?"?|(?<![\w.:/+-]))(-?\d{{1,15}}+(?:\.\d+)?+)"""
+    rf"""(?:\b([A-Za-z_]\w*+)"?[=:] ?"?|(?<![\w.:/+-]))(-?\d{{1,15}}+(?>(?:\.\d+)?))"""
     rf"(?: ?({'|'.join([*_TIMES, *_SIZES])}))?(?![\w:/-]|\.\d)",
     re.ASCII,
 )

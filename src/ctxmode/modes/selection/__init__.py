@@ -19,7 +19,7 @@ _FIGMA_NODE = rb'\s*\{\s*"id"\s*:\s*"I?\d+:\d+[^"]*"\s*,'
 _FIGMA_TYPE = rb'"type"\s*:\s*"(DOCUMENT|CANVAS|FRAME|GROUP|COMPONENT|INSTANCE|TEXT|RECTANGLE|VECTOR)[_"]'
 _FIGMA_NOTHING = rb'(?s)"lastModified".*"nodes"\s*:\s*\{\s*"[^"]+"\s*:\s*null'
 _FIGMA_ERROR = rb'(?s)(?=.*"status"\s*:\s*[45]\d\d)(?=.*"(err|message)"\s*:\s*").{,500}\Z'
-_OBJECT = rb"(?s)(\s|```\w*|//[^\n]*|/\*.*?\*/)*+\{"
+_OBJECT = rb"(?s)(?>(?:\s++|```\w*|//[^\n]*|/\*.*?\*/)*)\{"
 _HTML_NAME = r"(?i)\.(html?|xhtml|vue|svelte)(\.gz)?$"
 _HTML = rb"(?i)\s*<(!doctype html|!--|[a-z][\w-]*[\s>])"
 _TOKENS = rb'"(\$?value|resolutionOrder|variableCollections)"\s*:'

@@ -12,7 +12,8 @@ from ctxmode.text.masking import mask_secrets
 from ctxmode.text.personal import WITHHELD, Masker
 
 _ENCODED = re.compile(
-    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![\w+/-])(?:[\w+/-]{64,}+\r?\n?)++[\w+/-]*=*", re.ASCII
+    r"data:[\w/+.;=-]{0,200};base64,[\w+/=\r\n-]*|(?<![\w+/-])(?>(?:[\w+/-]{64,}+\r?\n?)+)[\w+/-]*=*",
+    re.ASCII,
 )
 _GENERATED_ID = re.compile(r"[0-9a-f-]{19,}|\d{12,17}|(?!\d{6}(?:19|20)\d\d[01])\d{18}")
 _BYTES_KEYS = frozenset({"base64", "bytes", "content_base64"})
