@@ -71,19 +71,20 @@ def invert(
                 texts.append(" ".join(values_of(value)))
                 owners.append(number)
                 fields.append(field_number(name))
-    terms, text_numbers = analyse(texts)
-    lengths = np.bincount(owners, np.bincount(text_numbers, minlength=len(texts))).astype(np.uint32)
+    terms, run_sizes, run_texts = analyse(texts)
+    lengths = np.bincount(owners, np.bincount(run_texts, run_sizes, len(texts))).astype(np.uint32)
     places = np.array(fields, np.uint64) << np.uint64(_UNIT_BITS) | np.array(owners, np.uint64)
     shift = FIELD_BITS + _UNIT_BITS
     exact = [term << shift | number for number, own in enumerate(filters) for term in own]
     terms <<= np.uint64(shift)
-    terms |= places[text_numbers]
+    terms |= places[run_texts].repeat(run_sizes)
     codes = np.concatenate([terms, np.array(exact, np.uint64)])
-    del terms, text_numbers
+    del terms
     codes.sort()
     codes, counts = runs(codes)
-    keys, sizes = runs(codes >> np.uint64(_UNIT_BITS))
-    numbers = (codes & np.uint64(MAX_UNITS - 1)).astype(np.uint32)
+    numbers = codes.astype(np.uint32) & np.uint32(MAX_UNITS - 1)
+    codes >>= np.uint64(_UNIT_BITS)
+    keys, sizes = runs(codes)
     return Postings(keys, sizes, numbers, counts.clip(max=MAX_COUNT).astype(np.uint8)), lengths
 
 

@@ -17,7 +17,7 @@ def decode(content: bytes) -> tuple[str, str]:
     """Return the text and its encoding, which is "" for UTF-8 and `binary` for what is not text."""
     if content.startswith((b"MDMP", b"PK\x03\x04")):  # so full of zeros that they can pass for UTF-16
         return "", "binary"
-    text = content.decode("utf-8-sig", "replace")
+    text = content.decode("utf-8", "replace").removeprefix("\ufeff")
     if _is_mostly_utf8(content, text):
         return text, ""
     import chardet

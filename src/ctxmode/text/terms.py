@@ -47,9 +47,11 @@ _local = threading.local()  # a stemmer must not be shared between threads
 
 
 class Analysed(NamedTuple):
+    """Terms in runs. Each run has a size, and the index of the text that it stands in."""
+
     terms: NDArray[np.uint64]
+    sizes: NDArray[np.intp]
     owners: NDArray[np.intp]
-    """For each term, the index of the text that it stands in."""
 
 
 class Query(NamedTuple):
@@ -135,26 +137,28 @@ def analyse(texts: Sequence[str]) -> Analysed:
         "\0".join([*(texts[n] for n in numbers), ""]).encode("utf-32-le", "replace"), np.uint32
     )
     simplified = _simplified().take(points, mode="clip")
-    terms, owners = _characters(simplified, np.array(numbers).repeat([len(texts[n]) + 1 for n in numbers]))
+    ends = np.cumsum([len(texts[n]) + 1 for n in numbers])
+    characters = _characters(simplified, ends, np.array(numbers))
     # What is left for the words is each text with a space for each CJK run and its commonest punctuation.
     is_cjk = (simplified != 0) | (points == ord("，")) | (points == ord("。")) | (points == ord("、"))
     rest = np.where(is_cjk, np.uint32(0x20), points)[~(is_cjk & np.roll(is_cjk, 1))]
     for number, own in zip(numbers, rest.tobytes().decode("utf-32-le").encode().split(b"\0"), strict=False):
         encoded[number] = own
-    words = _words(encoded)
-    return Analysed(np.concatenate([words.terms, *terms]), np.concatenate([words.owners, *owners]))
+    return Analysed(*map(np.concatenate, zip(_words(encoded), *characters, strict=True)))
 
 
 def _words(texts: list[bytes]) -> Analysed:
-    chunks = b" \0 ".join(texts).translate(_SPACES).split()
+    # A text at a time, so that its chunks are still in the processor's cache.
+    chunks = chain.from_iterable((text.translate(_SPACES) + b" \0").split() for text in texts)
     vocabulary: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
-    numbers = np.fromiter(map(vocabulary.__getitem__, chunks), np.intp, len(chunks))
+    numbers = np.fromiter(map(vocabulary.__getitem__, chunks), np.intp)
     terms = [(), *map(_chunk_terms, list(vocabulary)[1:])]
     sizes = np.fromiter(map(len, terms), np.intp, len(terms))
     flat = np.fromiter(chain.from_iterable(terms), np.uint64)
     repeats = sizes[numbers]
     positions = spans((sizes.cumsum() - sizes)[numbers], repeats)
-    return Analysed(flat[positions], (numbers == 0).cumsum().repeat(repeats))
+    ends = repeats.cumsum()[numbers == 0]
+    return Analysed(flat[positions], np.diff(ends, prepend=0), np.arange(len(texts)))
 
 
 def spans(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -165,13 +169,16 @@ def spans(starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]
 
 
 def _characters(
-    points: NDArray[np.uint32], owners: NDArray[np.intp]
-) -> tuple[list[NDArray[np.uint64]], list[NDArray[np.intp]]]:
-    """The single characters and the pairs, and the text that each stands in."""
-    at = np.flatnonzero(points != 0)
-    singles, following, owners = points[at].astype(np.uint64), points[at + 1], owners[at]
-    paired = following != 0
-    return [singles, (singles << np.uint64(_CHARACTER_BITS) | following)[paired]], [owners, owners[paired]]
+    points: NDArray[np.uint32], ends: NDArray[np.intp], owners: NDArray[np.intp]
+) -> list[Analysed]:
+    """The single characters, and the pairs, of texts that end at these places."""
+    is_there = points != 0
+    singles, firsts = np.flatnonzero(is_there), np.flatnonzero(is_there[:-1] & is_there[1:])
+    pairs = points[firsts].astype(np.uint64) << np.uint64(_CHARACTER_BITS) | points[1:][firsts]
+    return [
+        Analysed(terms, np.diff(at.searchsorted(ends), prepend=0), owners)
+        for terms, at in ((points[singles].astype(np.uint64), singles), (pairs, firsts))
+    ]
 
 
 def is_word(term: int) -> bool:

@@ -66,9 +66,13 @@ class Search(Struct):
 def _matched(text: str, asked: set[int]) -> list[str]:
     """The words and pairs of characters that have one of the terms, as the text spells them."""
     pieces = list({*re.findall(r"[A-Za-zÀ-ӿ\d]+", text), *re.findall(r"(?=([^\W\0-ӿ]{1,2}))", text)})
-    terms, owners = analyse(pieces)
+    terms, sizes, owners = analyse(pieces)
     return sorted(
-        {pieces[owner] for term, owner in zip(terms.tolist(), owners, strict=True) if term in asked}
+        {
+            pieces[owner]
+            for term, owner in zip(terms.tolist(), owners.repeat(sizes), strict=True)
+            if term in asked
+        }
     )
 
 

@@ -13,6 +13,8 @@ from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
+_JSON_START = re.compile(rb"(?:\s*(?:```|//).*\n)?\s*[{\[]")
+
 
 class StopParams(Section, frozen=True):
     address: Annotated[
@@ -40,7 +42,7 @@ class DebugContext(Mode[StopParams]):
 
     def recognises(self, source: Source) -> bool:
         content = source.content
-        if not re.match(rb"(?:\s*(?:```|//).*\n)?\s*[{\[]", content[:400]):
+        if not _JSON_START.match(content, 0, 400):
             return is_minidump(source)
         edges = content[:4000] + content[-4000:]
         return bool(re.search(rb'"format"\s*:\s*"ctxmode\.snapshot\\?/', edges))

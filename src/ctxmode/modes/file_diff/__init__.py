@@ -11,10 +11,10 @@ from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
-_PATCH = (
+_PATCH_START = re.compile(
     rb"\s*(?:\x1b\[[\d;]*m)?(?:diff -|--- |Index: |=== \w+ file|Only in |(?:From|commit) [0-9a-f]{40}|# HG )"
+    rb'|\s*\[\s*\{\s*"(?:op|path|value|from)"'
 )
-_OPERATIONS = rb'\s*\[\s*\{\s*"(?:op|path|value|from)"'
 
 
 class FileDiff(Mode[DiffParams]):
@@ -32,7 +32,7 @@ class FileDiff(Mode[DiffParams]):
         is_named = origin.startswith(("file:", "http")) and name.endswith((".patch", ".diff"))
         if origin.startswith("git:") or (is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)):
             return True
-        if not re.match(_PATCH + b"|" + _OPERATIONS, source.content[:200]):
+        if not _PATCH_START.match(source.content, 0, 200):
             return False
         from ctxmode.modes.file_diff.recognising import is_patch, operations_of
 
