@@ -13,7 +13,8 @@ def _tags(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_ATTRIBUTES = r"""(?>(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*)"""
+# In batches, as `re` remembers every repeat until its atomic group ends.
+_ATTRIBUTES = r"""(?>(?>(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?){1,999})*)"""
 _MARKUP = re.compile(
     rf"<(?:(script|style|textarea|title)(?=[\s>]){_ATTRIBUTES}(?<!/)>(.*?)(?:</\1\b[^>]*>|\Z)"
     rf"|(/?)([a-z][^\s/>]*+)({_ATTRIBUTES})>?|!--(?:-?>|.*?(?:--!?>|\Z))|[!?/][^>]*+>?)|\Z",
