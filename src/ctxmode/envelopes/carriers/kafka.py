@@ -53,6 +53,12 @@ class Producer:
             options["headers"] = headers
         self._producer.produce(topic, value, *more, **options)
 
+    def __len__(self) -> int:
+        return len(self._producer)
+
+    def __bool__(self) -> bool:
+        return True  # also while nothing waits to be sent
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._producer, name)
 
