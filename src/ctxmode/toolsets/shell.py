@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -53,7 +53,8 @@ class Shell:
             shell = shutil.which("bash", path=os.defpath if prefix else None) or shutil.which("bash")
             if shell is None:
                 raise Unavailable("There is no bash on the PATH. Install it.")
-            process = subprocess.Popen(
+            start = partial[subprocess.Popen[bytes]](
+                subprocess.Popen,
                 [*prefix, shell, "-c", command],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -62,7 +63,9 @@ class Shell:
                 env=environment,
                 start_new_session=True,
             )
-            output, is_late = _collect(process, timeout or None, caller)
+            with caller.running(start, _kill) as process:
+                output, is_late = _collect(process, timeout or None)
+        caller.check()
         about = run_about(str(self._workspace.settings.project), command, None)
         source = self._workspace.library.intake.shown(Capture(output, about))
         text = output.decode("utf-8", "replace") if source.is_binary else source.text
@@ -100,7 +103,7 @@ class Shell:
             )
 
 
-def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: Caller) -> tuple[bytes, bool]:
+def _collect(process: "subprocess.Popen[bytes]", timeout: float | None) -> tuple[bytes, bool]:
     """The output, and whether the timeout ended it."""
     is_late = threading.Event()
 
@@ -112,7 +115,7 @@ def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: 
         _kill(process)  # what it left running would hold the pipe open
 
     threading.Thread(target=watch, daemon=True).start()
-    with process, caller.stopping(lambda: _kill(process)):
+    with process:
         output = process.stdout.read(_MOST_OUTPUT + 1) if process.stdout else b""
         if len(output) > _MOST_OUTPUT:
             _kill(process)
@@ -120,7 +123,6 @@ def _collect(process: "subprocess.Popen[bytes]", timeout: float | None, caller: 
                 f"The command printed more than bash's output limit of {_MOST_OUTPUT >> 20} MB. Filter it."
             )
         process.wait()
-    caller.check()
     return output, is_late.is_set()
 
 

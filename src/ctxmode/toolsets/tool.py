@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from ctxmode.errors import CtxmodeError
 from ctxmode.settings.files import Section
 
+T = TypeVar("T")
 Schema = dict[str, Any]
 
 
@@ -24,7 +25,7 @@ class Caller:
     def __init__(self) -> None:
         self.has_ended = False
         self._stops: set[Callable[[], object]] = set()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def check(self) -> None:
         if self.has_ended:
@@ -42,6 +43,16 @@ class Caller:
         finally:
             with self._lock:
                 self._stops.discard(stop)
+
+    @contextmanager
+    def running(self, start: Callable[[], T], stop: Callable[[T], object]) -> Iterator[T]:
+        """Like `stopping`, but an ending waits for the start, so that the two cannot miss each other."""
+        with ExitStack() as stack:
+            with self._lock:
+                self.check()
+                started = start()
+                stack.enter_context(self.stopping(lambda: stop(started)))
+            yield started
 
     def end(self) -> None:
         with self._lock:
