@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -110,7 +110,12 @@ class Registry:
 
 
 def parameter_names(mode: Mode[Any]) -> list[str]:
-    return [field.encode_name for field in getattr(msgspec.inspect.type_info(mode.params), "fields", ())]
+    return list(_field_names(cast(type, mode.params)))
+
+
+@cache
+def _field_names(params: type) -> tuple[str, ...]:
+    return tuple(field.encode_name for field in getattr(msgspec.inspect.type_info(params), "fields", ()))
 
 
 def checked_params(mode: Mode[Any], given: Mapping[str, Any]) -> Any:
