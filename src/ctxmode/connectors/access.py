@@ -87,7 +87,7 @@ class Access(Struct, frozen=True):
         # Some hosts start their servers in the home or root folder, which is no grant of all under it.
         own = () if Path.home().resolve().is_relative_to(settings.project) else (settings.project,)
         roots = (*own, *(settings.project / Path(root).expanduser() for root in granted.roots))
-        ours = (_exactly(Path(own).resolve()) for own in (places.data_folder(), places.settings_folder()))
+        ours = (_exactly(Path(one).resolve()) for one in (places.data_folder(), places.settings_folder()))
         deny = (_anchored(glob, settings.project) for glob in granted.deny)
         return cls(False, tuple(root.resolve() for root in roots), granted.hosts, (*ours, *deny), live=True)
 
@@ -97,8 +97,8 @@ class Access(Struct, frozen=True):
     def check_path(self, path: Path) -> Path:
         """Return the path with links resolved. A refusal does not tell whether the file exists."""
         spelt = os.path.realpath(path)
-        real, is_link = Path(spelt), spelt != os.fspath(path)
-        if self.denies(real) or (is_link and self.denies(Path(os.path.abspath(path)))):
+        real, is_respelt = Path(spelt), spelt != os.fspath(path)
+        if self.denies(real) or (is_respelt and self.denies(Path(os.path.abspath(path)))):
             raise Denied(f"The user's rules deny reading {path}.")
         if self.is_owner:
             return real
@@ -106,7 +106,7 @@ class Access(Struct, frozen=True):
         if not any(inside.startswith(os.path.normcase(os.path.join(root, ""))) for root in self.roots):
             grant = "The user can add its folder to `roots` under [access] in config.toml."
             raise Denied(f"{path} is outside the folders that may be read. {grant}")
-        if is_secret(real) or (is_link and is_secret(PurePath(path.name))):
+        if is_secret(real) or (is_respelt and is_secret(PurePath(path.name))):
             raise Denied(f"{path} may hold secrets, so it is never read on a model's behalf.")
         return real
 

@@ -42,11 +42,16 @@ def _origin(name: str, row_id: object) -> str:
     return f"row:{name}:{'#' if is_whole else '='}{row_id}"
 
 
-def _id_in(origin: str) -> object:
+def _marked_id(origin: str) -> tuple[str, str]:
     marked = origin.split(":", 2)[2]
-    if marked[0] == "x":
-        return bytes.fromhex(marked[1:])
-    return int(marked[1:]) if marked[0] == "#" else marked[1:]
+    return marked[0], marked[1:]
+
+
+def _id_in(origin: str) -> object:
+    mark, spelt = _marked_id(origin)
+    if mark == "x":
+        return bytes.fromhex(spelt)
+    return int(spelt) if mark == "#" else spelt
 
 
 def origins_named(hit_id: str) -> list[str]:
@@ -131,5 +136,5 @@ def _capture(name: str, table: Table, row: dict[str, Any]) -> Capture:
     text = "\n".join(f"{c}: {row[c]}" if len(columns) > 1 else str(row[c]) for c in columns if c in row)
     fields = {column: as_field(row[column.lower()]) for column in table.fields if column.lower() in row}
     title = str(row.get(table.title.lower(), ""))
-    about = About(f"{name}:{origin.split(':', 2)[2][1:]}", origin, "docs", title, fields)
+    about = About(f"{name}:{_marked_id(origin)[1]}", origin, "docs", title, fields)
     return Capture(text.encode("utf-8", "replace"), about, keep=True)
