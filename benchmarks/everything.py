@@ -90,7 +90,7 @@ def column(kind, names, args):
 
 def table(args):
     compileall.compile_dir(HERE.parent / "src", quiet=1)  # as an installer does
-    set_forkserver_preload(["tests.interfaces.service.running", "tests.interfaces.proxy.provider"])
+    set_forkserver_preload(["tests.server.running", "tests.chat.proxy.provider"])
     names = [name for name in FEATURES if re.search(args.only, name)]
     columns = [column(INTERFACES[through], names, args) for through in args.through]
     rows = [[name, *(own.get(name, "") for own in columns)] for name in ["start", *names]]

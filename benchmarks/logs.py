@@ -17,7 +17,7 @@ from common import parser, read_jsonl, report
 import ctxmode
 from ctxmode.text.decoding import visible
 from ctxmode.text.tokens import count_tokens
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 BUDGETS = (500, 1000)
 ADVICE = re.compile(
@@ -66,7 +66,7 @@ def main():
     shown = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, ctxmode.Workspace(folder) as workspace:
         for log, cause, half in log_chunks(data):
-            source = workspace.capture(log, About("build.log"), searchable=False)
+            source = workspace.capture(log, Metadata("build.log"), searchable=False)
             for budget in BUDGETS:
                 cut = workspace.slice(source, budget=budget)
                 for name in ("logchunks", f"half_{half}"):
@@ -76,11 +76,11 @@ def main():
         for case in read_jsonl(data / "ci-cidiff" / "logs.jsonl.gz"):
             if not (cause := cause_of(re.split(r"\r\n|\r|\n", case["log"]), case["groundtruth"]["E"])):
                 continue
-            failed = workspace.capture(case["log"], About("build", f"run:{case['id']}", exit_code=1))
+            failed = workspace.capture(case["log"], Metadata("build", f"run:{case['id']}", exit_code=1))
             texts = {("tail", budget): tail(case["log"], budget) for budget in BUDGETS}
             for name in ("alone", "after_pass"):
                 texts |= {(name, budget): workspace.slice(failed, budget=budget).text for budget in BUDGETS}
-                workspace.capture(case["pass_log"], About("build", f"run:{case['id']}", exit_code=0))
+                workspace.capture(case["pass_log"], Metadata("build", f"run:{case['id']}", exit_code=0))
             proper = {line for line in cause if not ADVICE.search(line[:40])}
             for (name, budget), text in texts.items():
                 shown[f"cidiff_{name}_at_{budget}"].append(shows(cause, text))

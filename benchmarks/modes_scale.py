@@ -116,7 +116,7 @@ def measure(mode, maker, size, folder):
         for start in range(0, size, PER_SOURCE):
             content, query = make(range(start, start + PER_SOURCE))
             source = workspace.capture(content, keep=True)
-            assert source.about.mode == mode
+            assert source.metadata.mode == mode
             rows = [
                 (unit.text, *(str((unit.fields or {}).get(name, "")) for name in columns))
                 for unit in workspace.modes.get(mode).units(source)

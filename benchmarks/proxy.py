@@ -16,7 +16,7 @@ from chat import read_locomo, tokens_in
 from common import parser, report
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from tests.interfaces.proxy.provider import FORMATS, Provider, proxy
+from tests.chat.proxy.provider import FORMATS, Provider, proxy
 from tests.llama import llama_server
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from common import parser, read_jsonl, report
 
 import ctxmode
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 QUESTIONS = read_jsonl(Path(__file__).with_name("questions.jsonl"))
 
@@ -55,7 +55,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ctxmode.Workspace(folder) as workspace:
         for case in (case for case in QUESTIONS if args.part in (None, case["part"])):
             name, text = output_of(args.data, case["output"])
-            source = workspace.capture(text, About(name, f"file:{name}"), searchable=False)
+            source = workspace.capture(text, Metadata(name, f"file:{name}"), searchable=False)
             cut = workspace.slice(source, case["question"], "digest", args.budget)
             part, language = case["part"], "english" if case["question"].isascii() else "chinese"
             is_answered = answers(case, cut.text)

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from common import parser, read_jsonl, report
 
-from ctxmode.interfaces import hosts
-from ctxmode.interfaces.hosts.failed_command import as_sent
-from ctxmode.interfaces.hosts.session import Result, Session
+from ctxmode.agents import hosts
+from ctxmode.agents.hooks.failed_command import as_sent
+from ctxmode.agents.hooks.session import Result, Session
 from ctxmode.text.decoding import visible
 from ctxmode.text.tokens import count_tokens
 

@@ -28,7 +28,7 @@ import httpx2
 from common import median_ms, milliseconds, parser, report
 from redis import Redis
 
-from ctxmode.interfaces.grpc.messages import protos
+from ctxmode.server.grpc.messages import protos
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from tests.servers import free_port

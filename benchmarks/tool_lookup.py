@@ -17,9 +17,9 @@ from pathlib import Path
 import common
 
 from ctxmode import Workspace
+from ctxmode.codemode.tools.lookup import Lookup
+from ctxmode.codemode.tools.tool import Tool
 from ctxmode.settings.files import Settings
-from ctxmode.toolsets.lookup import Lookup
-from ctxmode.toolsets.tool import Tool
 
 
 def as_tool(server, name, description, schema):

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from ctxmode.interfaces.cli.parsing import COMMANDS, build_parser
+from ctxmode.interfaces.cli.parsing import all_commands, build_parser
 from tests.conftest import ROOT
 
 PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
@@ -51,7 +51,7 @@ def test_links_lead_somewhere(page):
 def test_the_command_reference_is_current(monkeypatch):
     """Set UPDATE_DOCS=1 to write it."""
     monkeypatch.setenv("COLUMNS", "100")
-    commands = build_parser(list(COMMANDS))._subparsers._group_actions[0].choices
+    commands = build_parser(all_commands())._subparsers._group_actions[0].choices
     text = "# Command reference\n\nEach section is that command's `--help`.\n" + "".join(
         f"\n## {name}\n\n```text\n{parser.format_help()}```\n" for name, parser in commands.items()
     )

@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from tests import servers
-from tests.interfaces.service.running import OWNER_TOKEN, Running, nginx
+from tests.server.running import OWNER_TOKEN, Running, nginx
 
 
 @contextmanager

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode import ContextManager, Workspace
+from ctxmode import ContextManager, Workspace, memory
+from ctxmode.agents import ledger
 from ctxmode.envelopes.blame import blame
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.types import EntityWrite, NewEntity, NewEnvelope, Writer
-from ctxmode.interfaces.service.tokens import Tokens
-from ctxmode.sessions import ledger, memory
+from ctxmode.server.tokens import Tokens
 from ctxmode.settings.files import Settings
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -34,10 +34,10 @@ def write(folder):
         workspace.add_texts(
             [{"id": "fee", "title": "手册", "text": "运费由买家承担", "fields": {"state": "final"}}]
         )
-        facts["output"] = workspace.capture(OUTPUT, About("make", "run:1", exit_code=2)).handle
+        facts["output"] = workspace.capture(OUTPUT, Metadata("make", "run:1", exit_code=2)).handle
         for name, file in (("approval", "workflow/expenses.json"), ("stop", "debug/stop.json")):
             source = workspace.capture((EXAMPLES / file).read_bytes())
-            facts[name] = [source.handle, source.about.mode, source.text]
+            facts[name] = [source.handle, source.metadata.mode, source.text]
         chat = ContextManager(workspace=workspace, user="u1", session="s1")
         chat.add_message("user", "我的订单号是 A1001")
         chat.add_message("assistant", "好的")

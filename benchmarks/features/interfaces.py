@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import count
 
-from tests.interfaces.proxy.provider import Provider, proxy
-from tests.interfaces.service.running import Running
+from tests.chat.proxy.provider import Provider, proxy
+from tests.server.running import Running
 
 COMMAND = [sys.executable, "-m", "ctxmode"]
 
@@ -212,7 +212,7 @@ class Grpc(Rest):
     def call(self, name, path, body=None, **address):
         from google.protobuf.message_factory import GetMessageClass
 
-        from ctxmode.interfaces.grpc.messages import SERVICE, plain
+        from ctxmode.server.grpc.messages import SERVICE, plain
 
         method = SERVICE.methods_by_name[name]
         asked, replied = GetMessageClass(method.input_type), GetMessageClass(method.output_type)

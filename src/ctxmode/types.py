@@ -40,7 +40,7 @@ def format_range(first: int, column: int, last: int, end_column: int) -> str:
     return f"{start}-{last}:{end_column}" if end_column else f"{start}-{last}"
 
 
-class About(Struct, frozen=True, omit_defaults=True):
+class Metadata(Struct, frozen=True, omit_defaults=True):
     """What is known of a source apart from its bytes. It is stored, so fields are only ever added."""
 
     name: str = ""
@@ -59,6 +59,8 @@ class About(Struct, frozen=True, omit_defaults=True):
     """The mode that recognised it, when that is not `digest`."""
     encoding: str = ""
     """What the stored bytes were decoded from, when that is not UTF-8: a codec, `pdf`, or `binary`."""
+    is_redacted: bool = False
+    """Whether a mode hid part of it, so that its original bytes must not be passed on either."""
 
     @property
     def is_row(self) -> bool:
@@ -70,7 +72,7 @@ class Capture(Struct):
     """Bytes on their way into a workspace."""
 
     content: bytes
-    about: About = About()
+    metadata: Metadata = Metadata()
     searchable: bool = True
     keep: bool = False
     """Whether it is exempt from retention."""

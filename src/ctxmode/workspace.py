@@ -8,88 +8,128 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from msgspec.structs import replace
+
 from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable
 from ctxmode.modes.excerpt import excerpt
-from ctxmode.modes.library import Library
 from ctxmode.modes.mode import Request
-from ctxmode.modes.registry import Registry, checked_params
+from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
+from ctxmode.sources.library import Library
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
+from ctxmode.text.times import SECONDS_A_DAY
 from ctxmode.text.tokens import count_within
-from ctxmode.types import About, Capture, Hit, Slice
+from ctxmode.types import Capture, Hit, Metadata, Slice
 
 if TYPE_CHECKING:
-    from ctxmode.connectors.workflows import Engine
     from ctxmode.search.searcher import Searcher
     from ctxmode.store.backup import End
 
 Ref = str | os.PathLike[str]
 MAX_QUESTION = 100_000  # characters
 MAX_HITS = 10_000
-_RETRIEVED = 12
+_RETRIEVED_HITS = 12
+_KEPT_BY_CLEAR = frozenset({"keys", "tokens"})
 
 
 class Collected(NamedTuple):
+    """How many sources `gc` deleted, and how many it moved to the archive."""
+
     expired: int
     archived: int
 
 
 class Workspace:
-    """Sources stored whole, and their index. Safe to share between threads and processes."""
+    """Sources stored whole, and their index. Safe to share between threads and processes.
+
+    Args:
+        location: A folder, or a PostgreSQL URL. By default, the project's own workspace.
+        settings: By default, the user's and the project's.
+        tenant: A part of the workspace that shares nothing with the rest.
+    """
 
     def __init__(
         self, location: Ref | None = None, *, settings: Settings | None = None, tenant: str = ""
     ) -> None:
         self.settings = settings or Settings.load()
-        own_folder = places.workspace_folder(str(self.settings.project))
-        configured = self.settings.section("workspace", str, "") or own_folder
+        project_folder = places.workspace_folder(str(self.settings.project))
+        configured = self.settings.section("workspace", str, "") or project_folder
         self.location = configured if location is None else os.fspath(location)
         self.store = Store(self.location, self.settings, tenant)
         self.modes = Registry(self.settings)
-        is_own = self.location == configured and not tenant
-        self.library = Library(self.settings, self.store, self.modes, own_folder if is_own else "")
-        self.access, self.recall = OWNER, 'more: slice("HANDLE", lines="A-B")'
+        is_the_projects = self.location == configured and not tenant
+        inbox_folder = project_folder if is_the_projects else ""
+        self.library = Library(self.settings, self.store, self.modes, inbox_folder)
+        self.access = OWNER
+        self.recall = 'more: slice("HANDLE", lines="A-B")'
         self._searchers: list[Searcher] = []  # made on first use, and shared with every `acting_for`
         self._lock = threading.Lock()
 
     def acting_for(self, access: Access = OWNER, recall: str = "") -> Self:
-        """The same workspace, for a caller with this access, who reads ranges with this call."""
+        """The same workspace, for another caller.
+
+        Args:
+            access: What that caller may have opened.
+            recall: The call with which it reads a range, with HANDLE for the handle.
+        """
         other = copy.copy(self)
-        other.access, other.recall = access, recall or self.recall
+        other.access = access
+        other.recall = recall or self.recall
         return other
 
     def capture(
-        self, content: bytes | str, about: About | None = None, *, searchable: bool = True, keep: bool = False
+        self,
+        content: bytes | str,
+        metadata: Metadata | None = None,
+        *,
+        searchable: bool = True,
+        keep: bool = False,
     ) -> Source:
-        """Store content whole. Unless it is kept, it lasts as long as retention says."""
-        data = content.encode("utf-8", "replace") if isinstance(content, str) else bytes(content)
-        return self.library.capture(Capture(data, about or About(), searchable, keep))
+        """Store content whole.
 
-    def open(
-        self, source: "Ref | bytes | Source | Engine", mode: str = "", params: Mapping[str, Any] | None = None
-    ) -> Source:
-        """The source that a path, URL, handle, live system or bytes stand for, stored if it was not."""
+        Args:
+            content: What to store.
+            metadata: Its name, origin, exit code and the like.
+            searchable: Whether search may find it.
+            keep: Whether it stays for good, rather than as long as retention says.
+
+        Raises:
+            TooLarge: It is over 256 MB.
+        """
+        if isinstance(content, str):
+            content = content.encode("utf-8", "replace")
+        capture = Capture(bytes(content), metadata or Metadata(), searchable=searchable, keep=keep)
+        return self.library.capture(capture)
+
+    def open(self, source: object, mode: str = "", params: Mapping[str, Any] | None = None) -> Source:
+        """The source that a path, URL, handle, live system or bytes stand for, stored if it was not.
+
+        Args:
+            source: As for `slice`.
+            mode: The mode that will cut it, which can decide what a name means.
+            params: That mode's parameters, which a live system may need.
+
+        Raises:
+            NotFound: There is no such file, page or handle.
+            Denied: The caller may not read it.
+        """
         if isinstance(source, Source):
             return source
-        if not isinstance(source, str | bytes | bytearray | os.PathLike):
-            if not hasattr(source, "get_context_slice"):
-                raise BadInput(f"A source is a path, URL, handle or bytes, not {type(source).__name__}.")
-            from ctxmode.connectors.workflows import ask
-
-            return self.library.capture(ask(source, type(source).__name__, params or {}))
         if isinstance(source, bytes | bytearray):
-            return self.capture(source)
-        return self.library.open(os.fspath(source), self.context(params), mode)
+            return self.capture(bytes(source))
+        if isinstance(source, str | os.PathLike):
+            return self.library.open(os.fspath(source), self.context(params), mode)
+        return self.library.capture(self.modes.fetch_object(source, self.context(params)))
 
     def slice(
         self,
-        source: "Ref | bytes | Source | Engine",
+        source: object,
         question: str | None = None,
         mode: str = "auto",
         budget: int | None = None,
@@ -99,68 +139,116 @@ class Workspace:
         named: str = "",
         **mode_params: Any,
     ) -> Slice:
-        """Cut what answers the question, or the range `lines`, in at most `budget` tokens.
+        """Store a source whole, and cut the part that answers the question.
 
-        `named` is what an already opened source was opened by, as a link can also name a part of it.
+        Args:
+            source: A path, URL, handle, bytes, `Source`, or a live system that a mode knows.
+            question: What to rank for. Without one, the mode shows what stands out.
+            mode: A mode's name. `auto` is the mode that recognises the source, or else `digest`.
+            budget: The most tokens that the text may have. By default, the `budget` setting.
+            lines: A range such as "120-180", or a JSON Pointer, to quote instead.
+            params: The mode's parameters, when a name of one is also an argument here.
+            named: What a `Source` was opened by, as a link can also name a part of it.
+            mode_params: The mode's parameters.
+
+        Raises:
+            BadInput: The mode, a parameter or the budget is wrong, or the mode cannot read the source.
+            NotFound: There is no such source, or no such part of it.
+            Denied: The caller may not read it.
         """
-        budget, given = self._checked(question, budget), {**(params or {}), **mode_params}
+        _check_question(question)
+        budget = self._budget(budget)
+        params = {**(params or {}), **mode_params}
         chosen = None if mode == "auto" else self.modes.get(mode)
-        opened = self.open(source, mode, given)
+        opened = self.open(source, mode, params)
         if lines is not None:
-            wanted = "-".join(map(str, lines)) if isinstance(lines, tuple | list) else str(lines)
-            cut, name = excerpt(opened, wanted, budget, self.recall), "full"
-        else:
-            chosen = chosen or self.modes.choose(opened, given)
-            if not chosen.reads(opened):
-                raise Unreadable(
-                    f"The {chosen.name} mode cannot read {opened.name or opened.handle}. Try digest."
-                )
-            versions, ref = self.store.sources.versions, source if isinstance(source, str) else named
-            checked = checked_params(chosen, given)
-            request = Request(
-                question or None, budget, checked, self.open, versions, self.settings, self.recall, ref
-            )
-            cut, name = chosen.cut(opened, request), chosen.name
-        if (tokens := count_within(cut.text, budget)) is None:
-            raise TooLarge(f"The {name} mode cannot fit a slice in {budget} tokens. Raise the budget.")
-        cut.text, cut.tokens, cut.handle, cut.mode = valid(cut.text), tokens, opened.handle, name
-        return cut
+            cut = excerpt(opened, _range_text(lines), budget, self.recall)
+            return _finished(cut, opened, "full", budget)
+        chosen = chosen or self.modes.choose(opened, params)
+        if not chosen.reads(opened):
+            name = opened.name or opened.handle
+            raise Unreadable(f"The {chosen.name} mode cannot read {name}. Try digest.")
+        request = Request(
+            question=question or None,
+            budget=budget,
+            params=chosen.parse(params),
+            recall=self.recall,
+            ref=source if isinstance(source, str) else named,
+            settings=self.settings,
+            open=self.open,
+            versions=self.store.sources.versions,
+            as_data=self.modes.as_data,
+        )
+        return _finished(chosen.cut(opened, request), opened, chosen.name, budget)
 
     def cat(self, handle: str) -> bytes:
-        """A source's bytes exactly as captured, unmasked. For the owner only."""
+        """A source's bytes exactly as captured, unmasked.
+
+        Raises:
+            Denied: The caller is not the owner, or the user's rules deny its file.
+            NotFound: There is no such handle, or it has expired.
+        """
         if not self.access.is_owner:
             raise Denied("Only the owner can read a source's original bytes.")
         if self.access.deny:
-            self.open(handle)
-        if (content := self.store.sources.original(handle)) is None:
+            self.open(handle)  # for its access check
+        content = self.store.sources.original(handle)
+        if content is None:
             raise self.library.missing(handle)
         return content
 
     def add(self, *sources: Ref, progress: adding.Progress | None = None) -> adding.Added:
-        """Keep files, folders and URLs for search. A second run reads only what changed."""
+        """Keep files, folders and URLs for search. A second run reads only what changed.
+
+        Args:
+            sources: Paths and URLs. A folder's ignore files are honoured.
+            progress: Called as files are read.
+
+        Returns:
+            What was added, unchanged, removed and skipped.
+
+        Raises:
+            NotFound: One of them does not exist.
+        """
         report = adding.Added()
         for source in sources:
             adding.add(os.fspath(source), self.library, self.context(), progress, report)
         return report
 
     def add_texts(self, texts: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Keep texts for search, each in place of any with its id. Returns their handles."""
-        return self.store.sources.put_all(map(self.library.prepare, adding.text_captures(texts)))
+        """Keep texts for search, each in place of any with its id. Returns their handles.
+
+        Args:
+            texts: Each has `id` and `text`, and may have `title` and `fields`.
+
+        Raises:
+            BadInput: One of them has another shape.
+        """
+        captures = adding.text_captures(texts)
+        return self.store.sources.put_all(map(self.library.prepare, captures))
 
     def remove(self, *names: Ref | int) -> int:
         """Delete every version of each id, handle, file, folder or URL. Returns how many there were."""
-        spelt = (os.fspath(name) if isinstance(name, os.PathLike) else str(name) for name in names)
-        return self.erase([handle for name in spelt for handle in self.library.named(name)])
+        handles = []
+        for name in names:
+            spelt = os.fspath(name) if isinstance(name, os.PathLike) else str(name)
+            handles += self.library.named(spelt)
+        return self.erase(handles)
 
     def erase(self, handles: Sequence[str]) -> int:
         """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
-        if count := self.store.sources.delete(handles):
+        count = self.store.sources.delete(handles)
+        if count:
             self.index.drop_removed()
             self.store.reclaim(files_only=True)
         return count
 
     def sync(self, *databases: str) -> adding.Added:
-        """Index what changed in the named [databases], or in all of them."""
+        """Index what changed in the named [databases], or in all of them.
+
+        Raises:
+            Unavailable: A database cannot be reached.
+        """
         from ctxmode.search.syncing import sync
 
         report = sync(databases, self.settings, self.library, self.store.sources)
@@ -176,11 +264,29 @@ class Workspace:
         all: bool = False,
         explain: bool = False,
     ) -> list[Hit]:
-        """The best passages, best first. A list in `where` matches any value; `all` adds the archive."""
-        self._checked(query, None)
+        """The best passages, best first.
+
+        Args:
+            query: Words, in Chinese or English. It may hold "phrases" and `field:value` filters.
+            limit: The most hits to return.
+            where: Fields and the value that each must have. A list matches any of its values.
+            all: Whether to search the archive too.
+            explain: Whether to fill in each hit's `parts`.
+
+        Raises:
+            BadInput: The limit is out of range, or the query is too long.
+        """
+        _check_question(query)
         if not 1 <= limit <= MAX_HITS:
             raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
-        return self.index.search(query, limit, where or {}, all, self.access.may_show, explain)
+        return self.index.search(
+            query,
+            limit=limit,
+            where=where or {},
+            archived=all,
+            may_show=self.access.may_show,
+            explain=explain,
+        )
 
     def retrieve(
         self,
@@ -190,10 +296,18 @@ class Workspace:
         *,
         all: bool = False,
     ) -> Slice:
-        """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none."""
+        """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none.
+
+        Args:
+            question: As the user asked it.
+            budget: As for `slice`.
+            where: As for `search`.
+            all: As for `search`.
+        """
         from ctxmode.search.retrieval import retrieved
 
-        budget, hits = self._checked(question, budget), self.search(question, _RETRIEVED, where, all=all)
+        budget = self._budget(budget)
+        hits = self.search(question, _RETRIEVED_HITS, where, all=all)
         return retrieved(hits, question, budget, self.index.settings)
 
     def list_hits(
@@ -208,7 +322,8 @@ class Workspace:
         """What `search` finds, as text inside a budget."""
         from ctxmode.search.retrieval import pack_hits
 
-        budget, hits = self._checked(query, budget), self.search(query, limit, where, all=all)
+        budget = self._budget(budget)
+        hits = self.search(query, limit, where, all=all)
         return pack_hits(hits, query, budget, self.index.settings, best_at_ends=False)
 
     def gc(self) -> Collected:
@@ -216,7 +331,9 @@ class Workspace:
         store = self.store
         self.library.take_inbox()
         expired = self.library.expire()
-        archived = store.sources.archive(store.archiving.days * 86400) if store.archiving else 0
+        archived = 0
+        if store.archiving:
+            archived = store.sources.archive(store.archiving.days * SECONDS_A_DAY)
         store.records.sweep()
         for shelf in store.shelves():
             store.sources.blobs.sweep(shelf)
@@ -229,12 +346,16 @@ class Workspace:
         self.library.take_inbox()
         self.store.sources.clear()
         for records in (self.store.records, self.store.envelopes):
-            for space in set(records.spaces()) - {"keys", "tokens"}:
+            for space in set(records.spaces()) - _KEPT_BY_CLEAR:
                 records.delete(space, "", prefix=True)
         self.gc()
 
     def export(self, file: Ref) -> "End":
-        """Back everything up to one file, tenants and keys included, while it is in use."""
+        """Back everything up to one file, tenants and keys included, while it is in use.
+
+        Raises:
+            Denied: The caller is not the owner.
+        """
         from ctxmode.store.backup import write_backup
 
         if not self.access.is_owner:
@@ -243,22 +364,22 @@ class Workspace:
         return write_backup(Path(file), self._store_of, ["", *self.store.tenants()])
 
     def import_(self, file: Ref, *, replace: bool = False) -> "End":
-        """Load an export, with its handles intact."""
+        """Load an export, with its handles intact.
+
+        Args:
+            file: What `export` wrote.
+            replace: Whether the export's records take the place of those already here.
+
+        Raises:
+            Unreadable: It is not an export, or it is damaged.
+        """
         from ctxmode.store.backup import read_backup
 
         return read_backup(Path(file), self._store_of, replace=replace)
 
-    @property
-    def index(self) -> "Searcher":
-        with self._lock:
-            if not self._searchers:
-                from ctxmode.search.searcher import Searcher
-
-                self._searchers.append(Searcher(self.settings, self.store, self.library, self.modes))
-        return self._searchers[0]
-
     def close(self) -> None:
-        self.library.warm.clear()
+        """Let go of the store. A `with` block does this as it ends."""
+        self.library.cache.clear()
         self.store.close()
 
     def __enter__(self) -> Self:
@@ -267,17 +388,50 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def index(self) -> "Searcher":
+        """The search index. It needs NumPy, so it is loaded on first use."""
+        with self._lock:
+            if not self._searchers:
+                from ctxmode.search.searcher import Searcher
+
+                self._searchers.append(Searcher(self.settings, self.store, self.library, self.modes))
+        return self._searchers[0]
+
     def context(self, params: Mapping[str, Any] | None = None) -> Context:
         """What a connector needs to fetch on this caller's behalf."""
         folder = Path.cwd() if self.access.is_owner else self.settings.project
-        return Context(self.settings, self.access, self.store, folder, params or {})
+        return Context(
+            settings=self.settings, access=self.access, store=self.store, folder=folder, params=params or {}
+        )
 
     def _store_of(self, tenant: str) -> AbstractContextManager[Store]:
-        return closing(Store(self.location, self.settings, tenant)) if tenant else nullcontext(self.store)
+        if tenant:
+            return closing(Store(self.location, self.settings, tenant))
+        return nullcontext(self.store)
 
-    def _checked(self, question: str | None, budget: int | None) -> int:
-        if question and len(question) > MAX_QUESTION:
-            raise TooLarge(f"The question has {len(question)} characters, and the limit is {MAX_QUESTION}.")
-        if budget is not None and (not isinstance(budget, int) or budget < 1):
+    def _budget(self, budget: int | None) -> int:
+        if budget is None:
+            return self.settings.budget
+        if not isinstance(budget, int) or budget < 1:
             raise BadInput(f"A budget is a whole number of tokens above 0, not {budget!r}.")
-        return budget or self.settings.budget
+        return budget
+
+
+def _check_question(question: str | None) -> None:
+    if question and len(question) > MAX_QUESTION:
+        raise TooLarge(f"The question has {len(question)} characters, and the limit is {MAX_QUESTION}.")
+
+
+def _range_text(lines: str | tuple[int, int]) -> str:
+    if isinstance(lines, tuple | list):
+        return "-".join(map(str, lines))
+    return str(lines)
+
+
+def _finished(cut: Slice, source: Source, mode: str, budget: int) -> Slice:
+    """A mode's slice with its handle and mode filled in. No mode's own count is trusted."""
+    tokens = count_within(cut.text, budget)
+    if tokens is None:
+        raise TooLarge(f"The {mode} mode cannot fit a slice in {budget} tokens. Raise the budget.")
+    return replace(cut, text=valid(cut.text), tokens=tokens, handle=source.handle, mode=mode)

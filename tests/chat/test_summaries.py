@@ -5,9 +5,9 @@ import pytest
 
 from ctxmode import ContextManager
 from ctxmode.chat import Summarizer
+from tests.chat.proxy.provider import provider  # noqa: F401
 from tests.chat.talks import assistant, filler, user
 from tests.chat.validators import text_of, tokens_of
-from tests.interfaces.proxy.provider import provider  # noqa: F401
 
 FACTS = [
     "我家在南方，冬天没暖气。",

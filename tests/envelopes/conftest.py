@@ -1,1 +1,1 @@
-from tests.interfaces.service.fixtures import service  # noqa: F401
+from tests.server.fixtures import service  # noqa: F401

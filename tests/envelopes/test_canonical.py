@@ -11,7 +11,7 @@ from ctxmode.envelopes.signing import sign, verify
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.types import NewEntity, NewEnvelope, Writer
 from ctxmode.errors import BadInput, TooLarge
-from tests.interfaces.service.running import NODE_MODULES, ROOT
+from tests.server.running import NODE_MODULES, ROOT
 from tests.servers import program
 
 EXAMPLES = ROOT / "examples" / "services"

@@ -17,7 +17,7 @@ from ctxmode.envelopes.carriers.http import HEADER, ContextMiddleware, httpx_hoo
 from ctxmode.envelopes.client import Client
 from ctxmode.envelopes.types import NewEntity, Stale
 from ctxmode.errors import BadInput, Denied, NotFound, Unavailable, UnknownMode
-from tests.interfaces.service.running import ROOT
+from tests.server.running import ROOT
 from tests.servers import free_port
 
 ID = "mcx-" + "0" * 32

@@ -2,7 +2,7 @@ import re
 
 from starlette.testclient import TestClient
 
-from tests.interfaces.service.running import ROOT
+from tests.server.running import ROOT
 
 
 def test_the_pages_examples_run_against_a_service(service):

@@ -8,7 +8,7 @@ import pytest
 from ctxmode.errors import Unavailable
 from ctxmode.models.embeddings import Embedder, EmbeddingSettings
 from ctxmode.models.endpoint import Endpoint
-from tests.interfaces.proxy.provider import provider  # noqa: F401
+from tests.chat.proxy.provider import provider  # noqa: F401
 
 
 def test_an_endpoint_gets_ten_texts_at_most_each_with_its_prefix(provider):  # noqa: F811

@@ -3,11 +3,11 @@
 from ctxmode import readers
 from ctxmode.text.ranges import unit_of
 from ctxmode.text.source import Source
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 
 def source_of(text, name=""):
-    return Source(text.encode(), About(name, f"file:/{name}" if name else ""))
+    return Source(text.encode(), Metadata(name, f"file:/{name}" if name else ""))
 
 
 def read(text, name=""):

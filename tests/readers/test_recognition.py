@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ctxmode import readers
 from ctxmode.text.source import Source
-from ctxmode.types import About
+from ctxmode.types import Metadata
 from tests.readers.reading import holding, read
 
 OURS = {"json", "jsonl", "yaml", "table", "markdown", "prose", "html", "code", "git-log", "grep", "listing"}
@@ -44,7 +44,7 @@ def test_no_real_build_log_is_taken_for_anything_else(shared_data):
     "command, is_code", [("cat src/a.py", True), ("cd x && sed -n 1,9p a.py", True), ("python a.py", False)]
 )
 def test_a_commands_last_word_names_its_output_only_if_it_prints_the_file(command, is_code):
-    source = Source(b"x = 1\n", About(command, "run:1", exit_code=0))
+    source = Source(b"x = 1\n", Metadata(command, "run:1", exit_code=0))
     assert (readers.read(source).format == "code") == is_code
 
 

@@ -15,7 +15,7 @@ from ctxmode import Workspace
 from ctxmode.errors import Conflict, Expired, NotFound, Unavailable, Unreadable
 from ctxmode.settings.files import Settings
 from ctxmode.store.records import Write
-from ctxmode.types import About
+from ctxmode.types import Metadata
 from tests import servers
 
 WORDS = ["refund", "parcel", "invoice", "courier", "damaged", "运费", "退货", "发票", "快递", "承担", "late"]
@@ -129,7 +129,7 @@ def test_a_kill_loses_nothing_that_was_acknowledged(location):
 
 def test_retention_spares_what_was_added_and_explains_what_expired(location):
     with Workspace(location) as workspace:
-        output = workspace.capture(b"build output", About("make all", "run:1")).handle
+        output = workspace.capture(b"build output", Metadata("make all", "run:1")).handle
         workspace.add_texts([{"id": "manual", "text": "build manual"}])
     with Workspace(location, settings=Settings({"retention": {"days": 0}})) as workspace:
         assert workspace.gc().expired == 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
-from ctxmode.chat import intake, read_back
+from ctxmode.chat import ingest, read_back
 from ctxmode.chat.formats import check_format
 from ctxmode.chat.formats.messages import Json, copied
 from ctxmode.chat.formats.reading import read
@@ -67,19 +67,19 @@ class Dialogue:
             return self.state.current().usage
 
     def add_message(
-        self, role: Any, content: Any = None, name: str | None = None, at: intake.When = None
+        self, role: Any, content: Any = None, name: str | None = None, at: ingest.When = None
     ) -> None:
         """Add a message by its role and content, or as any provider's dict or SDK object."""
         given = {"role": role, "content": content} if isinstance(role, str) else role
-        if name and isinstance(given := intake.as_json(given), dict):
+        if name and isinstance(given := ingest.as_json(given), dict):
             given["name"] = name
-        self.add_said(intake.said([given], None, at))
+        self.add_said(ingest.said([given], None, at))
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
         """Add all of them together, or none. `format` is needed only to overrule what their shape says."""
         if format:
             check_format(format)
-        self.add_said(intake.said(messages, format))
+        self.add_said(ingest.said(messages, format))
 
     def add_said(self, said: Sequence[events.Said]) -> None:
         def decide(history: History) -> list[events.Event]:
@@ -136,7 +136,7 @@ class Dialogue:
         if not isinstance(fact, str) or not fact.strip():
             raise BadInput(f"A pinned fact is some text, not {fact!r}.")
         self.state.change(
-            lambda history: [] if fact in history.pins else [events.Pinned(intake.as_json(fact))]
+            lambda history: [] if fact in history.pins else [events.Pinned(ingest.as_json(fact))]
         )
 
     def unpin(self, fact: str) -> None:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from ctxmode.chat import intake
+from ctxmode.chat import ingest
 from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.log.journal import TIPS, key_of
 from ctxmode.chat.manager import ContextManager
@@ -56,10 +56,10 @@ class Follower:
         with found.state.lock:
             kept = found.state.current().messages
             same = _shared([message.raw for message in kept], messages)
-            is_branch, now = same < len(kept), intake.stamp(None)
+            is_branch, now = same < len(kept), ingest.stamp(None)
             # A greeting in common does not make it the same conversation.
             same = 0 if is_branch and same < 2 else same
-            said = [intake.checked(raw, format, now) for raw in messages[same:]]
+            said = [ingest.checked(raw, format, now) for raw in messages[same:]]
             branch = f"{name[:400]}~{secrets.token_hex(6)}" if name else None
             chat = found.fork(branch, length=same) if is_branch else found
             with chat.state.lock:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self, overload
 
-from ctxmode.chat import intake, margins
+from ctxmode.chat import ingest, margins
 from ctxmode.chat.dialogue import Dialogue
 from ctxmode.chat.formats import check_format
 from ctxmode.chat.formats.messages import Counter, Json, as_text
@@ -124,8 +124,8 @@ class ContextManager(Dialogue):
         options, model = self.options, model or self.options.model
         reply_tokens = options.reply_tokens if reply_tokens is None else reply_tokens
         check_count("reply_tokens", reply_tokens, 0)
-        system = intake.system_messages(system_prompt, format, self._count_fixed)
-        tools = intake.as_json(tools) if tools else None
+        system = ingest.system_messages(system_prompt, format, self._count_fixed)
+        tools = ingest.as_json(tools) if tools else None
         # A deferred tool reaches the model only once it has searched for it.
         loaded = [tool for tool in tools or () if not (isinstance(tool, dict) and tool.get("defer_loading"))]
         tool_tokens = self._count_fixed(as_text(loaded)) if loaded else 0
@@ -152,7 +152,7 @@ class ContextManager(Dialogue):
 
     def record_usage(self, reported: Any, window: Window | None = None) -> Usage:
         """Take the `usage` of the reply to a window, by default the last. It corrects the margin."""
-        sent, table = window or self._last(), intake.as_json(reported)
+        sent, table = window or self._last(), ingest.as_json(reported)
         table = {"input_tokens": table} if isinstance(table, int) else table
         table = (table.get("usage") or table) if isinstance(table, dict) else {}
         if not (used := margins.read_usage(table)).input:

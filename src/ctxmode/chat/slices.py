@@ -16,11 +16,10 @@ from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, a
 from ctxmode.errors import Denied, TooLarge
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
-from ctxmode.settings.files import Settings
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, fitting_length
-from ctxmode.types import About, Unit
+from ctxmode.types import Metadata, Unit
 
 _ID = re.compile(r"(?<![\w-])(?!\d{4}-\d\d-)(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z_a-z])[\w-]{5,40}\b", re.ASCII)
 _SEARCHED_FOR_IDS = 20_000  # characters
@@ -41,7 +40,7 @@ def handle_of(text: str) -> str:
 
 def source_of(part: Part) -> Source:
     text = part.whole or part.text
-    return Source(text.encode(), About(is_error=part.is_error), handle_of(text))
+    return Source(text.encode(), Metadata(is_error=part.is_error), handle_of(text))
 
 
 def ends_of(text: str) -> str:
@@ -54,7 +53,7 @@ def digest(source: Source, question: str, budget: int) -> str:
     from ctxmode.modes.mode import Request
 
     mode = Digest()
-    request = Request(question or None, budget, mode.params(), _refuse, lambda _: [], Settings(), "HANDLE")
+    request = Request(question=question or None, budget=budget, params=mode.params(), open=_refuse)
     return mode.cut(source, request).text
 
 

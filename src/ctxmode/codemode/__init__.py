@@ -3,8 +3,8 @@
 from ctxmode.codemode.facade import Codemode
 from ctxmode.codemode.images import Image
 from ctxmode.codemode.result import Result
-from ctxmode.toolsets.functions import tool
-from ctxmode.toolsets.gate import Call
-from ctxmode.toolsets.tool import Caller, Tool
+from ctxmode.codemode.tools.functions import tool
+from ctxmode.codemode.tools.gate import Call
+from ctxmode.codemode.tools.tool import Caller, Tool
 
 __all__ = ["Call", "Caller", "Codemode", "Image", "Result", "Tool", "tool"]

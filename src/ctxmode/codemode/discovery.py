@@ -3,14 +3,14 @@
 import threading
 from typing import TYPE_CHECKING
 
+from ctxmode.codemode.tools.gate import Gate, Toolbox
+from ctxmode.codemode.tools.tool import Caller, Tool
+from ctxmode.codemode.tools.typescript import declare, signature
 from ctxmode.errors import BadInput
-from ctxmode.toolsets.gate import Gate, Toolbox
-from ctxmode.toolsets.tool import Caller, Tool
-from ctxmode.toolsets.typescript import declare, signature
 from ctxmode.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ctxmode.toolsets.lookup import Lookup
+    from ctxmode.codemode.tools.lookup import Lookup
 
 # Every word here is paid for in every request.
 _INTRODUCTION = (
@@ -64,7 +64,7 @@ class Discovery:
         return [{"name": tool.name, "description": _summary(tool)} for tool in self._toolbox.listed(caller)]
 
     def search(self, gate: Gate, query: str, limit: int, namespace: str) -> list[dict[str, str]]:
-        from ctxmode.toolsets.lookup import Lookup
+        from ctxmode.codemode.tools.lookup import Lookup
 
         if not (
             isinstance(query, str) and isinstance(limit, int) and limit > 0 and isinstance(namespace, str)

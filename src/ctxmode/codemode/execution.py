@@ -15,10 +15,10 @@ from ctxmode.codemode import worker as wire
 from ctxmode.codemode.process import Worker
 from ctxmode.codemode.settings import CodemodeSettings
 from ctxmode.codemode.source import explained
+from ctxmode.codemode.tools.gate import Gate
 from ctxmode.codemode.values import for_script, from_script
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.text.decoding import valid
-from ctxmode.toolsets.gate import Gate
 
 _MOST_PIECES = 500_000
 _POLL_SECONDS = 0.02

@@ -11,21 +11,21 @@ import msgspec
 from ctxmode.codemode import log, state
 from ctxmode.codemode.discovery import Discovery
 from ctxmode.codemode.execution import Execution, Questions
+from ctxmode.codemode.gateway.gateway import Gateway
 from ctxmode.codemode.images import Images
 from ctxmode.codemode.process import Workers
 from ctxmode.codemode.result import Result, present
 from ctxmode.codemode.settings import CodemodeSettings
 from ctxmode.codemode.source import read_script
+from ctxmode.codemode.tools.builtin import builtin_tools
+from ctxmode.codemode.tools.functions import tool
+from ctxmode.codemode.tools.gate import Approve, Gate, Toolbox
+from ctxmode.codemode.tools.models import available_models
+from ctxmode.codemode.tools.tool import Tool
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput, CtxmodeError
-from ctxmode.modes.intake import MaskingSettings
-from ctxmode.text.masking import mask_secrets
-from ctxmode.toolsets.builtin import builtin_tools
-from ctxmode.toolsets.functions import tool
-from ctxmode.toolsets.gate import Approve, Gate, Toolbox
-from ctxmode.toolsets.models import available_models
-from ctxmode.toolsets.tool import Tool
-from ctxmode.toolsets.upstream.gateway import Gateway
+from ctxmode.masking.secrets import mask_secrets
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.workspace import Workspace
 
 Function = Callable[..., Any] | Tool

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from ctxmode.errors import BadInput, TooLarge
 from ctxmode.models.images import decode_image, mime_type_of
-from ctxmode.modes.library import Retention
 from ctxmode.settings import places
+from ctxmode.sources.library import Retention
 from ctxmode.workspace import Workspace
 
 _MOST_IMAGES, _MOST_BYTES = 20, 32 << 20

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import msgspec
 
+from ctxmode.codemode.tools.gate import Call
 from ctxmode.store.records import Records, Write
-from ctxmode.toolsets.gate import Call
 
 _SPACE = "script-calls"
 _KEPT_SECONDS = 30 * 86400

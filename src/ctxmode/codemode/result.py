@@ -9,13 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from ctxmode.codemode.images import Image
+from ctxmode.codemode.tools.gate import Call
 from ctxmode.errors import TooLarge
 from ctxmode.ranking.packing import header, pack
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
-from ctxmode.toolsets.gate import Call
-from ctxmode.types import About, Unit
+from ctxmode.types import Metadata, Unit
 from ctxmode.workspace import Workspace
 
 _LISTED_CHANGES = 10
@@ -76,7 +76,7 @@ def _fit(output: str, ending: str, full_ending: str, budget: int, workspace: Wor
     if (len(whole) <= budget and whole.isascii()) or count_within(whole, budget) is not None:
         return whole, ""
     is_ending_shown = output and ending == full_ending and count_within(ending, budget // 3) is not None
-    source = workspace.capture(output if is_ending_shown else whole, About("script output"))
+    source = workspace.capture(output if is_ending_shown else whole, Metadata("script output"))
     head = header(source, workspace.recall, f"{len(source.lines)} lines")
     room = (budget - count_tokens(head)) * (2 if output else 3) // 3 - 12
     if count_within(ending, room) is None:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-from ctxmode.toolsets.builtin import BashGrant
-from ctxmode.toolsets.tool import Rules
+from ctxmode.codemode.tools.builtin import BashGrant
+from ctxmode.codemode.tools.tool import Rules
 
 _Count = Annotated[int, msgspec.Meta(gt=0, le=1 << 30)]
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e6)]

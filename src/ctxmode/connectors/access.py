@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ctxmode.errors import Denied
 from ctxmode.settings import places
 from ctxmode.settings.files import Section, Settings
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 SECRET_FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass"),
@@ -127,11 +127,11 @@ class Access(Struct, frozen=True):
         if not (self.is_owner or self.live):
             raise Denied(f"This caller may not read {system}.")
 
-    def may_show(self, about: About) -> bool:
+    def may_show(self, metadata: Metadata) -> bool:
         """Whether something already stored may be shown: its file may be secret, or denied since."""
-        if not about.origin.startswith("file:"):
+        if not metadata.origin.startswith("file:"):
             return True
-        path = PurePath(about.origin.removeprefix("file:"))
+        path = PurePath(metadata.origin.removeprefix("file:"))
         return (self.is_owner or not is_secret(path)) and not self.denies(path)
 
 

@@ -22,6 +22,8 @@ class Context(NamedTuple):
     """The request's mode parameters, unchecked."""
     unchanged: Callable[[str, str], str | None] = lambda origin, stamp: None
     """The handle under which an origin with this stamp is stored, if that can be relied on."""
+    why_no_diff: Callable[[bytes], str] = lambda content: ""
+    """Why changes to a data file with this content cannot be shown line by line, if a mode knows."""
 
 
 def check_size(size: int, name: str) -> None:

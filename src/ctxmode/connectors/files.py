@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxmode.connectors.access import Access, is_secret
 from ctxmode.connectors.context import MAX_SOURCE_BYTES, Context, check_size
 from ctxmode.errors import BadInput, Denied, NotFound
-from ctxmode.types import About, Capture
+from ctxmode.types import Capture, Metadata
 
 _CODE = (
     ".bash .c .cc .cjs .cpp .cs .css .cxx .dart .ex .exs .go .h .hh .hpp .hs .java .js .jsx .kt .lua .m .mjs "
@@ -40,19 +40,19 @@ def fetch(ref: str, context: Context) -> Capture | str:
         if not stat.S_ISREG(status.st_mode):
             if not context.access.is_owner:
                 raise Denied(f"{ref} is not a regular file.")
-            return Capture(_read(path), About(ref))
+            return Capture(_read(path), Metadata(ref))
         if handle := context.unchanged(origin_of(path), stamp_of(status)):
             return handle
         check_size(status.st_size, ref)
         content = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         if context.access.is_owner and (pipe := context.folder / ref).exists():
-            return Capture(_read(pipe), About(ref))  # /dev/fd/N resolves to no real path
+            return Capture(_read(pipe), Metadata(ref))  # /dev/fd/N resolves to no real path
         raise NotFound(f"No file {ref}. Give a path, a URL or a handle.") from None
     except OSError as error:
         raise BadInput(f"Cannot read {ref}: {error.strerror}.") from None
-    about = About(_name(path, context), origin_of(path), _KINDS.get(path.suffix.lower(), "docs"))
-    return Capture(content, about, searchable=not is_secret(path), stamp=stamp_of(status))
+    metadata = Metadata(_name(path, context), origin_of(path), _KINDS.get(path.suffix.lower(), "docs"))
+    return Capture(content, metadata, searchable=not is_secret(path), stamp=stamp_of(status))
 
 
 def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) -> Iterator[Path]:
@@ -82,8 +82,8 @@ def _read(path: Path) -> bytes:
 
 def _listing(folder: Path, context: Context) -> Capture:
     names = sorted(_printable(path.relative_to(folder).as_posix()) for path in walk(folder, context.access))
-    about = About(_name(folder, context) + "/", f"folder:{_printable(folder.as_posix())}")
-    return Capture("".join(f"{name}\n" for name in names).encode(), about, searchable=False)
+    metadata = Metadata(_name(folder, context) + "/", f"folder:{_printable(folder.as_posix())}")
+    return Capture("".join(f"{name}\n" for name in names).encode(), metadata, searchable=False)
 
 
 def _name(path: Path, context: Context) -> str:

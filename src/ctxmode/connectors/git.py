@@ -11,10 +11,8 @@ from ctxmode.errors import BadInput, Denied, NotFound
 from ctxmode.readers.headings import name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.symbols import language_of
-from ctxmode.readers.workflows.exports import parse_or_empty
 from ctxmode.text.decoding import decode
-from ctxmode.text.personal import WITHHELD_EXPORT
-from ctxmode.types import About, Capture
+from ctxmode.types import Capture, Metadata
 
 _MOST_PARSED = 8 << 20  # bytes of code in one diff whose symbols are worked out
 _MOST_FILES = 500
@@ -44,15 +42,15 @@ def fetch(ref: str, context: Context) -> Capture:
         for index, file in enumerate(patch.files)
         if (reason := _refusal(git.top, (file.path, file.old_path), context.access))
     }
-    withheld |= _read_whole_files(git, patch, withheld, in_work_tree)
+    withheld |= _read_whole_files(git, patch, withheld, in_work_tree, context)
     text = _not_compared(git, sides[0], context.access) if in_work_tree else ""
     text += patch.withholding(withheld)
     # What the owner alone may read must not reach a model through a search.
     model = Access.for_model(context.settings)
     paths = (git.top / path for file in patch.files for path in (file.path, file.old_path))
     is_open = not context.access.is_owner or not any(is_secret(path) or model.denies(path) for path in paths)
-    about = About(wanted, f"git:{git.top.as_posix()}:{wanted}", "code", fields={"base": sides[0]})
-    return Capture(text.encode("utf-8", "replace"), about, searchable=is_open)
+    metadata = Metadata(wanted, f"git:{git.top.as_posix()}:{wanted}", "code", fields={"base": sides[0]})
+    return Capture(text.encode("utf-8", "replace"), metadata, searchable=is_open)
 
 
 def _decode_hunks(patch: Patch) -> None:
@@ -77,8 +75,10 @@ def _file(git: Repository, revision: str, path: str, context: Context) -> Captur
         raise NotFound(
             f"No file {path} in {revision or 'the index'}. A path starts at the repository's top, or with ./"
         )
-    about = About(name, f"git-file:{git.top.as_posix()}:{name}", "code" if language_of(path) else "docs")
-    return Capture(git.run("cat-file", "blob", blob), about, searchable=False)
+    metadata = Metadata(
+        name, f"git-file:{git.top.as_posix()}:{name}", "code" if language_of(path) else "docs"
+    )
+    return Capture(git.run("cat-file", "blob", blob), metadata, searchable=False)
 
 
 def _refusal(top: Path, paths: tuple[str, ...], access: Access) -> str:
@@ -96,9 +96,9 @@ def _refusal(top: Path, paths: tuple[str, ...], access: Access) -> str:
 
 
 def _read_whole_files(
-    git: Repository, patch: Patch, skipped: dict[int, str], in_work_tree: bool
+    git: Repository, patch: Patch, skipped: dict[int, str], in_work_tree: bool, context: Context
 ) -> dict[int, str]:
-    """Name each hunk's symbols, and find the approval exports, whose lines cannot be masked one by one."""
+    """Name each hunk's symbols, and find the data files whose lines cannot be masked one by one."""
     files = {
         index: file
         for index, file in enumerate(patch.files)
@@ -113,8 +113,8 @@ def _read_whole_files(
         if in_work_tree and not contents[1]:
             contents[1] = _working_copy(git.top, file)
         if not language_of(file.path):
-            if any(parse_or_empty(decode(content)[0]) is not None for content in contents):
-                exports[index] = f"{file.path!r}, {WITHHELD_EXPORT}"
+            if reason := next(filter(None, map(context.why_no_diff, contents)), ""):
+                exports[index] = f"{file.path!r}, {reason}"
         elif (parsed := parsed + sum(map(len, contents))) <= _MOST_PARSED:
             name_hunks(patch, file, *(content.decode("utf-8-sig", "replace") for content in contents))
     return exports

@@ -6,9 +6,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ctxmode.errors import BadInput, CtxmodeError, MissingExtra, Unavailable, warn
+from ctxmode.masking.secrets import mask_secrets
 from ctxmode.settings.files import Section, Settings
-from ctxmode.text.masking import mask_secrets
-from ctxmode.types import About, Capture, as_field
+from ctxmode.types import Capture, Metadata, as_field
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -136,5 +136,5 @@ def _capture(name: str, table: Table, row: dict[str, Any]) -> Capture:
     text = "\n".join(f"{c}: {row[c]}" if len(columns) > 1 else str(row[c]) for c in columns if c in row)
     fields = {column: as_field(row[column.lower()]) for column in table.fields if column.lower() in row}
     title = str(row.get(table.title.lower(), ""))
-    about = About(f"{name}:{_marked_id(origin)[1]}", origin, "docs", title, fields)
-    return Capture(text.encode("utf-8", "replace"), about, keep=True)
+    metadata = Metadata(f"{name}:{_marked_id(origin)[1]}", origin, "docs", title, fields)
+    return Capture(text.encode("utf-8", "replace"), metadata, keep=True)

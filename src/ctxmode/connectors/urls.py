@@ -9,9 +9,9 @@ import httpx2
 from ctxmode import __version__
 from ctxmode.connectors.context import Context, check_size
 from ctxmode.errors import BadInput, Denied, NotFound, Unavailable
+from ctxmode.masking.secrets import mask_secrets
 from ctxmode.store.blobs import digest_of
-from ctxmode.text.masking import mask_secrets
-from ctxmode.types import About, Capture
+from ctxmode.types import Capture, Metadata
 
 _SILENCE_SECONDS = 30
 _TOTAL_SECONDS = 120
@@ -41,7 +41,7 @@ def fetch(ref: str, context: Context) -> Capture:
         raise BadInput(f"{name} is not a usable URL: {error}") from None
     except httpx2.HTTPError as error:
         raise Unavailable(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.") from None
-    return Capture(bytes(content), About(name, _origin(ref), "docs"))
+    return Capture(bytes(content), Metadata(name, _origin(ref), "docs"))
 
 
 def _last_reply(client: httpx2.Client, ref: str, context: Context, deadline: float) -> httpx2.Response:

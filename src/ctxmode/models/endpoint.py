@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import msgspec
 
 from ctxmode.errors import BadInput, Unavailable
+from ctxmode.masking.secrets import MASK, mask_secrets
 from ctxmode.settings.files import Section, Settings
-from ctxmode.text.masking import MASK, mask_secrets
 
 if TYPE_CHECKING:
     import httpx2

@@ -28,7 +28,7 @@ def excerpt(source: Source, lines: str, budget: int, recall: str) -> Slice:
         head = header(source, recall if rest else "HANDLE", f"lines {shown.lines} of {len(source.lines)}")
         text = f"{head}\n{shown.text}" + (f"\n[… {rest}]" if rest else "")
         if (tokens := count_within(text, budget)) is not None:
-            data = {"lines": shown.lines, "text": shown.text, "exit_code": source.about.exit_code}
+            data = {"lines": shown.lines, "text": shown.text, "exit_code": source.metadata.exit_code}
             return Slice(text, tokens, data=data, omitted=[rest] if rest else [])
         frame = f"{head}\n\n[… {rest}]"
         size = min(size - 1, fitting_length(wanted.text, budget - count_tokens(frame) - 2))

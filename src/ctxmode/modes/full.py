@@ -10,7 +10,7 @@ def whole(source: Source, budget: int) -> Slice | None:
     exact = source.content.decode("utf-8", "replace") if len(source.content) <= budget * 128 else source.text
     for text in dict.fromkeys((exact, source.text)):
         if (tokens := count_within(text, budget)) is not None:
-            return Slice(text, tokens, data={"text": text, "exit_code": source.about.exit_code})
+            return Slice(text, tokens, data={"text": text, "exit_code": source.metadata.exit_code})
     return None
 
 

@@ -1,98 +1,58 @@
-"""The one packer: the best units that fit a budget, in their source's order, with each gap marked."""
+"""The one packer. `choose` takes the best units that should fit, and `fit` makes sure that their text does.
 
-from collections.abc import Callable, Iterable, Sequence
+`pack` uses both to quote a source in its own order, with each gap marked.
+"""
+
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from ctxmode.errors import TooLarge
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit, format_range
 
+Position = tuple[int, int]
+"""A line and a column, both counted from 1."""
+Edges = Callable[[int], tuple[object, object]]
+"""Where the unit with this index starts, and where the next one would."""
+Render = Callable[[set[int]], tuple[str, list[str]]]
+"""Writes the units with these indices. Returns the text, and what it leaves out."""
+
 _GAP_TOKENS = 8
-_MISSES = 40  # units tried in a row that did not fit, after which the budget counts as full
+_MOST_MISSES = 40  # units tried in a row that did not fit, after which the budget counts as full
+_TOKENS_A_DROP = 100  # for so many tokens over the budget, one more unit goes before the next try
 _LONGEST_NAME = 80
+_NAME_START = 30
+_NAME_END = 40
 _LONGEST_BLANK = 120
-_BLANKS = 3  # so many blank lines are shown rather than marked as a gap
+_MOST_BLANKS = 3  # so many blank lines are shown rather than marked as a gap
 
 
 def header(source: Source, recall: str, *notes: str) -> str:
-    """Name the source, any failure, and the call that returns what is left out."""
-    about = source.about
-    name = " ".join(about.name.split())
-    name = name if len(name) <= _LONGEST_NAME else f"{name[:30]}…{name[-40:]}"
-    status = "error" if about.is_error else "" if about.exit_code is None else f"exit {about.exit_code}"
+    """A slice's first line: the source's name, any failure, and the call that returns what is left out.
+
+    Args:
+        source: What is being cut.
+        recall: `request.recall`.
+        notes: Anything else to say, such as a count. Empty ones are skipped.
+    """
+    metadata = source.metadata
+    name = " ".join(metadata.name.split())
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:_NAME_START]}…{name[-_NAME_END:]}"
+    status = ""
+    if metadata.is_error:
+        status = "error"
+    elif metadata.exit_code is not None:
+        status = f"exit {metadata.exit_code}"
     parts = (name, status, *notes, recall.replace("HANDLE", source.handle))
-    return f"[{' · '.join(part for part in parts if part)}]"
+    return f"[{' · '.join(filter(None, parts))}]"
 
 
 def too_small(budget: int, least: str) -> TooLarge:
+    """The error for a budget that cannot hold even the text `least`."""
     return TooLarge(
         f"A budget of {budget} tokens cannot hold even the header. Give at least {count_tokens(least)}."
     )
-
-
-def choose(
-    units: Sequence[Unit],
-    order: Iterable[int],
-    budget: int,
-    gap_tokens: int = _GAP_TOKENS,
-    edges_of: Callable[[int], tuple[object, object]] = lambda at: (at, at + 1),
-    ends: Iterable[object] = (),
-) -> list[int]:
-    """Take units in the given order, each with its parents, while they fit. Returns them as taken.
-
-    A unit opens a gap, unless it shares an edge with what is taken or with the source's `ends`. One that
-    shares both closes a gap.
-    """
-    edges = set(ends)
-    chosen: dict[int, None] = {}
-    misses = 0
-    for number in order:
-        wanted: list[int] = []
-        while number >= 0 and number not in chosen:
-            wanted.insert(0, number)
-            number = units[number].parent
-        left, added = budget, set[object]()
-        for at in wanted:
-            own = edges_of(at)
-            left -= gap_tokens * (1 - sum(edge in edges or edge in added for edge in own))
-            added.update(own)
-            cost = count_within(_shown(units[at]) + "\n", left)
-            left = -1 if cost is None else left - cost
-            if left < 0:
-                break
-        if left >= 0:
-            chosen.update(dict.fromkeys(wanted))
-            edges |= added
-            budget, misses = left, 0
-        elif (misses := misses + 1) >= _MISSES:
-            break
-    return list(chosen)
-
-
-def pack(source: Source, units: Sequence[Unit], order: Iterable[int], budget: int, head: str) -> Slice:
-    """Quote the source's units, taken in `order` (best first), under the line or lines `head`."""
-    lines = source.lines
-    least, _ = _render(lines, [], head)
-    if (spent := count_within(least, budget)) is None:
-        raise too_small(budget, least)
-
-    def edges_of(at: int) -> tuple[object, object]:
-        line, column = _after(units[at])
-        limit = min(len(lines), units[at].last + _BLANKS)
-        while column == 1 and line <= limit and _is_blank(lines[line - 1]):
-            line += 1
-        return _start(units[at]), (line, column)
-
-    gap_tokens = count_tokens(f"[… {len(lines)}-{len(lines)}]\n")
-    chosen = choose(units, order, budget - spent, gap_tokens, edges_of, {(1, 1), (len(lines) + 1, 1)})
-    while True:
-        shown = sorted((units[number] for number in sorted(chosen)), key=_start)
-        text, omitted = _render(lines, shown, head)
-        if (tokens := count_tokens(text)) <= budget:
-            quoted = [{"lines": unit.lines, "title": unit.title, "text": unit.text} for unit in shown]
-            return Slice(text, tokens, data={"units": quoted}, omitted=omitted)
-        # Costs were estimated unit by unit, and tokens do not quite add up.
-        del chosen[-1 - (tokens - budget) // 50 :]
 
 
 def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
@@ -100,41 +60,185 @@ def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     import numpy as np
 
     values = np.asarray(scores, np.float64)
-    return list(np.argsort(-values, kind="stable")[: (values > 0).sum()].tolist())
+    order = np.argsort(-values, kind="stable")
+    return list(order[: (values > 0).sum()].tolist())
+
+
+def choose(
+    units: Sequence[Unit],
+    order: Iterable[int],
+    budget: int,
+    *,
+    gap_tokens: int = _GAP_TOKENS,
+    edges_of: Edges = lambda index: (index, index + 1),
+    ends: Iterable[object] = (),
+) -> list[int]:
+    """Take units in the given order, each with its parents, while they fit. Returns their indices as taken.
+
+    A unit opens a gap, unless it shares an edge with what is taken or with the source's `ends`. One that
+    shares both closes a gap.
+    """
+    edges = set(ends)
+    chosen: dict[int, None] = {}
+    misses = 0
+    for candidate in order:
+        wanted = _with_parents(units, candidate, chosen)
+        left = budget
+        new_edges: set[object] = set()
+        for index in wanted:
+            own_edges = edges_of(index)
+            shared = sum(edge in edges or edge in new_edges for edge in own_edges)
+            left -= gap_tokens * (1 - shared)
+            new_edges.update(own_edges)
+            cost = count_within(_labelled(units[index]) + "\n", left)
+            if cost is None:
+                misses += 1
+                break
+            left -= cost
+        else:
+            chosen.update(dict.fromkeys(wanted))
+            edges |= new_edges
+            budget = left
+            misses = 0
+        if misses >= _MOST_MISSES:
+            break
+    return list(chosen)
+
+
+def fit(chosen: list[int], budget: int, render: Render, titles: Container[int] = ()) -> Slice:
+    """Drop the last of `chosen`, in place, until their text fits: `choose` only estimates their cost.
+
+    Args:
+        chosen: Indices of units, the most needed first.
+        budget: The most tokens that the text may have.
+        render: Writes the text of some of them.
+        titles: Units that are worth nothing once all that stood under them is dropped.
+
+    Raises:
+        TooLarge: The text does not fit even with none of them.
+    """
+    while True:
+        text, omitted = render(set(chosen))
+        tokens = count_tokens(text)
+        if tokens <= budget:
+            return Slice(text, tokens, omitted=omitted)
+        if not chosen:
+            raise too_small(budget, text)
+        drops = 1 + (tokens - budget) // _TOKENS_A_DROP
+        del chosen[-drops:]
+        while chosen and chosen[-1] in titles:
+            chosen.pop()
+
+
+def pack(source: Source, units: Sequence[Unit], order: Iterable[int], budget: int, head: str) -> Slice:
+    """Quote a source's best units in its own order, with each gap marked by its range.
+
+    Args:
+        source: What the units are parts of.
+        units: In the source's order, not overlapping.
+        order: Indices into `units`, best first, as `best_first` gives them.
+        budget: The most tokens that the text may have.
+        head: The line or lines to start with, as `header` gives them.
+
+    Raises:
+        TooLarge: The budget cannot hold even `head`.
+    """
+    lines = source.lines
+    least, _ = _render(lines, [], head)
+    spent = count_within(least, budget)
+    if spent is None:
+        raise too_small(budget, least)
+
+    def in_order(indices: Iterable[int]) -> list[Unit]:
+        return sorted((units[index] for index in sorted(indices)), key=_start)
+
+    chosen = choose(
+        units,
+        order,
+        budget - spent,
+        gap_tokens=count_tokens(f"[… {len(lines)}-{len(lines)}]\n"),
+        edges_of=lambda index: (_start(units[index]), _after_blanks(units[index], lines)),
+        ends={(1, 1), (len(lines) + 1, 1)},
+    )
+    cut = fit(chosen, budget, lambda shown: _render(lines, in_order(shown), head))
+    quoted = [{"lines": unit.lines, "title": unit.title, "text": unit.text} for unit in in_order(chosen)]
+    cut.data = {"units": quoted}
+    return cut
+
+
+def _with_parents(units: Sequence[Unit], index: int, chosen: Container[int]) -> list[int]:
+    """A unit after its ancestors, less those already chosen."""
+    wanted: list[int] = []
+    while index >= 0 and index not in chosen:
+        wanted.insert(0, index)
+        index = units[index].parent
+    return wanted
 
 
 def _is_blank(line: str) -> bool:
     return len(line) <= _LONGEST_BLANK and not line.strip()
 
 
-def _start(unit: Unit) -> tuple[int, int]:
+def _start(unit: Unit) -> Position:
     return unit.first, max(unit.column, 1)
 
 
-def _after(unit: Unit) -> tuple[int, int]:
-    return (unit.last, unit.end_column + 1) if unit.end_column else (unit.last + 1, 1)
+def _after(unit: Unit) -> Position:
+    if unit.end_column:
+        return unit.last, unit.end_column + 1
+    return unit.last + 1, 1
 
 
-def _shown(unit: Unit) -> str:
+def _after_blanks(unit: Unit, lines: list[str]) -> Position:
+    """Where a unit may start that follows this one with no gap."""
+    line, column = _after(unit)
+    limit = min(len(lines), unit.last + _MOST_BLANKS)
+    while column == 1 and line <= limit and _is_blank(lines[line - 1]):
+        line += 1
+    return line, column
+
+
+def _labelled(unit: Unit) -> str:
     return f"[{unit.label}]\n{unit.text}" if unit.label else unit.text
 
 
+def _blanks_between(lines: list[str], position: Position, start: Position) -> list[str] | None:
+    """The few blank lines between two places. None if more than that is between them, which is a gap."""
+    if start <= position:
+        return []
+    line, column = position
+    next_line, next_column = start
+    if column > 1 or next_column > 1 or next_line - line > _MOST_BLANKS:
+        return None
+    between = lines[line - 1 : next_line - 1]
+    return between if all(map(_is_blank, between)) else None
+
+
+def _gap_range(position: Position, start: Position) -> str:
+    next_line, next_column = start
+    if next_column == 1:
+        return format_range(*position, next_line - 1, 0)
+    return format_range(*position, next_line, next_column - 1)
+
+
 def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[str]]:
-    parts, omitted = [head], []
-    line, column = 1, 1  # the first character not yet accounted for
-    for unit in [*units, Unit("", len(lines) + 1)]:
-        start, is_end = max(unit.column, 1), unit.first > len(lines)
-        is_gap = (unit.first, start) > (line, column)
-        is_short = column == start == 1 and unit.first - line <= _BLANKS
-        skipped = lines[line - 1 : unit.first - 1] if is_short else []
-        if is_gap and not (is_short and all(map(_is_blank, skipped))):
-            omitted.append(format_range(line, column, unit.first - (start == 1), start - 1))
-            if column > 1:  # a page's text that stops inside a line of markup brings its own line break
+    parts = [head]
+    omitted = []
+    position = (1, 1)  # the first character not yet accounted for
+    end = Unit("", len(lines) + 1)
+    for unit in [*units, end]:
+        is_inside_line = position[1] > 1
+        blanks = _blanks_between(lines, position, _start(unit))
+        if blanks is None:
+            omitted.append(_gap_range(position, _start(unit)))
+            if is_inside_line:  # a page's text that stops inside a line of markup brings its own line break
                 parts[-1] = parts[-1].removesuffix("\n")
             parts.append(f"\n[… {omitted[-1]}]")
-            skipped = []
-        if not is_end:
-            carries_on_line = column > 1 and not is_gap and not unit.label
-            parts.append(unit.text if carries_on_line else "\n".join(["", *skipped, _shown(unit)]))
-        line, column = _after(unit)
+        if unit.first > len(lines):
+            break
+        if is_inside_line and blanks is not None and not unit.label:
+            parts.append(unit.text)
+        else:
+            parts.append("\n".join(["", *(blanks or ()), _labelled(unit)]))
+        position = _after(unit)
     return "".join(parts), omitted

@@ -30,7 +30,7 @@ def _recognised(source: Source, with_fields: bool) -> Reading | None:
     is_html = extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000)
     # What `/api.php` or `/blob/main/README.md` serves is not what its name says.
     is_served = "://" in signs.file_name(source) and (is_html or extension == "php")
-    if source.about.encoding in ("pdf", "docx", "xlsx") or (extension in _PROSE and not is_served):
+    if source.metadata.encoding in ("pdf", "docx", "xlsx") or (extension in _PROSE and not is_served):
         return prose.read_prose(source, with_fields)
     if symbols.language_of(f".{extension}") and not is_served:
         return code.read_code(source)
@@ -48,6 +48,6 @@ def _recognised(source: Source, with_fields: bool) -> Reading | None:
         or grep.read_grep(source, with_fields)
         or paths.read_listing(source)
     )
-    if not reading and (source.about.origin.startswith("text:") or prose.is_prose(source)):
+    if not reading and (source.metadata.origin.startswith("text:") or prose.is_prose(source)):
         return prose.read_prose(source, with_fields)
     return reading

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 
+from ctxmode.readers.chunks import Tiles, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
 from ctxmode.readers.symbols import Symbol, language_of, symbols
-from ctxmode.readers.tiles import Tiles, counted
 from ctxmode.text.source import Source
 
 _WHOLE_BODY = 3000  # characters
@@ -34,7 +34,7 @@ def read_code(source: Source) -> Reading | None:
         named = re.search(r"\S+\.\w+(?=\W*$)", lines[0][:300])
         language = language or (language_of(named[0]) if named and not _NUMBERED.match(lines[0]) else "")
         lines = [line for line in map(_unnumbered, lines) if line.strip()]
-    if not (language := language or _guess(lines, is_numbered or not source.about.exit_code)):
+    if not (language := language or _guess(lines, is_numbered or not source.metadata.exit_code)):
         return None
     code = list(map(_unnumbered, source.lines)) if is_numbered else source.lines
     found = symbols("\n".join(code), language, with_declared=True)

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from ctxmode.readers.chunks import Tiles, counted, listed, shortened
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
-from ctxmode.readers.tiles import Tiles, counted, listed, shortened
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 

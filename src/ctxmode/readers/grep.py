@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from ctxmode.readers.chunks import Tiles, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
-from ctxmode.readers.tiles import Tiles, counted
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 
@@ -25,7 +25,7 @@ def read_grep(source: Source, with_fields: bool) -> Reading | None:
     rest = [line for line in lines if not _MATCH.match(line)]
     if not matches or len(rest) * (1 - share(_CONTEXT, rest)) > len(lines) / 20:
         return None
-    is_doubtful = source.about.exit_code or share(_DIAGNOSTIC, matches) > 0.2 or is_log_like(matches)
+    is_doubtful = source.metadata.exit_code or share(_DIAGNOSTIC, matches) > 0.2 or is_log_like(matches)
     if share(_NAMED, matches) < 0.7 or (is_doubtful and not _GREP.search(source.name)):
         return None
     paths = list(map(_file_of, source.lines))

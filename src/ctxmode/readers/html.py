@@ -6,11 +6,11 @@ from html import unescape
 from itertools import groupby
 from operator import attrgetter
 
-from ctxmode.readers.furniture import drop_furniture
+from ctxmode.readers.boilerplate import drop_furniture
+from ctxmode.readers.chunks import PIECE, Tiles, shortened
 from ctxmode.readers.markup import Page, Run, spaced
 from ctxmode.readers.outline import Outline
 from ctxmode.readers.reading import Reading
-from ctxmode.readers.tiles import PIECE, Tiles, shortened
 from ctxmode.text.ranges import break_before
 from ctxmode.text.source import Source
 from ctxmode.types import Unit

@@ -6,7 +6,7 @@ from html import unescape
 
 from msgspec import Struct
 
-from ctxmode.readers.furniture import Element, described
+from ctxmode.readers.boilerplate import Element, described
 
 
 def _tags(names: str) -> frozenset[str]:

@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 
 from ctxmode.errors import BadInput
+from ctxmode.readers.chunks import Tiles
 from ctxmode.readers.json import parse_json
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import extension, is_log_like, sample
-from ctxmode.readers.tiles import Tiles
 from ctxmode.readers.tree import Cutter, Document
 from ctxmode.text.source import Source
 
@@ -35,7 +35,7 @@ def is_yaml(source: Source) -> bool:
         bool(_YAML_KEY.match(first))
         and 2 * len(keys) > len(lines)
         and 4 * sum(line[0] == " " for line in keys) > len(keys)
-        and not source.about.exit_code
+        and not source.metadata.exit_code
         and not is_log_like([line for line in lines if not line.startswith((" ", "- "))])
     )
 

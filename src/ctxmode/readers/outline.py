@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ctxmode.readers.tiles import counted, shortened
+from ctxmode.readers.chunks import counted, shortened
 
 
 class _Heading(NamedTuple):

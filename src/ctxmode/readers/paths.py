@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.readers.chunks import Tiles, counted, listed
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
 from ctxmode.readers.symbols import language_of
-from ctxmode.readers.tiles import Tiles, counted, listed
 from ctxmode.text.source import Source
 
 _PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
@@ -52,7 +52,7 @@ def read_listing(source: Source) -> Reading | None:
     folders = len(lines) - len(headed)
     is_recursive = folders > 2 and any(re.fullmatch(r"(?:\.|\S*/\S*):", line) for line in lines[:2])
     is_recursive = is_recursive and source.text.count(":\n") <= source.text.count("\n\n") + 1
-    is_known = source.about.origin.startswith("folder:") or is_recursive or _is_tree(lines)
+    is_known = source.metadata.origin.startswith("folder:") or is_recursive or _is_tree(lines)
     if not (is_known or _are_entries(headed[1:])):
         return None
     listing = source.derive(entries_of)

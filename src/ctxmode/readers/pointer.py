@@ -4,9 +4,9 @@ import re
 from difflib import get_close_matches
 
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
+from ctxmode.readers.chunks import Tiles, counted, listed, shortened
 from ctxmode.readers.json import decode_at
 from ctxmode.readers.nested import parse_nested
-from ctxmode.readers.tiles import Tiles, counted, listed, shortened
 from ctxmode.readers.tree import Node, edges_of, escape
 from ctxmode.text.source import Source
 from ctxmode.types import Unit

@@ -2,11 +2,11 @@
 
 import re
 
+from ctxmode.readers.chunks import PIECE, Tiles
 from ctxmode.readers.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import WHOLE_RECORD, fields_of
 from ctxmode.readers.signs import extension, is_log_like, sample, share
-from ctxmode.readers.tiles import PIECE, Tiles
 from ctxmode.text.source import Source
 
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
@@ -42,7 +42,7 @@ def is_prose(source: Source) -> bool:
     """Whether text without a telling name is Markdown, or mostly sentences that do not repeat."""
     lines = sample(source)
     is_terminal = b"\x1b[" in source.content[:20_000] or any(line.startswith("$ ") for line in lines[:3])
-    if source.about.exit_code or is_terminal or is_log_like(lines):
+    if source.metadata.exit_code or is_terminal or is_log_like(lines):
         return False
     headings = sum(bool(re.match(r"#{1,4} \w", line)) for line in lines)
     if (
@@ -59,7 +59,7 @@ def is_prose(source: Source) -> bool:
 
 def read_prose(source: Source, with_fields: bool) -> Reading:
     lines, tiles, outline = source.lines, Tiles(source), Outline()
-    is_paged = source.about.encoding == "pdf"
+    is_paged = source.metadata.encoding == "pdf"
     dialect = extension(source)
     # In a PDF every page is marked, but only bookmarks make a top heading.
     has_marks = dialect not in ("rst", "adoc") and re.search(
@@ -94,7 +94,7 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
             weight = 0.001 if is_furniture else outline.next_weight()
             tiles.take_lines(at, weight, outline.title, outline.parent, longest=2 * PIECE if fence else PIECE)
     tiles.take(len(source.text), 0.001)
-    kind = source.about.encoding if source.about.encoding in ("pdf", "docx", "xlsx") else ""
+    kind = source.metadata.encoding if source.metadata.encoding in ("pdf", "docx", "xlsx") else ""
     summary = outline.summary(kind or ("Markdown" if is_markdown else "text"))
     return Reading("markdown" if is_markdown else "prose", tiles.units, summary)
 

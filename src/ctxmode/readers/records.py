@@ -7,7 +7,7 @@ from heapq import nlargest, nsmallest
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ctxmode.readers.tiles import listed, shortened
+from ctxmode.readers.chunks import listed, shortened
 from ctxmode.types import FieldValue, as_field
 
 Columns = Mapping[str, Sequence[Any]]

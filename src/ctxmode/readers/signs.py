@@ -15,15 +15,15 @@ _LOG_LINE = re.compile(
 
 def file_name(source: Source) -> str:
     """The path or URL that the text is the content of. `cat a.py` has one, and `python a.py` has none."""
-    about = source.about
-    if about.origin.startswith("text:"):
-        return about.origin
-    if about.origin.startswith(("file:", "http", "git-file:")):
-        return about.name
-    if _VIEWER.match(command := about.name.rpartition("&& ")[2]):
+    metadata = source.metadata
+    if metadata.origin.startswith("text:"):
+        return metadata.origin
+    if metadata.origin.startswith(("file:", "http", "git-file:")):
+        return metadata.name
+    if _VIEWER.match(command := metadata.name.rpartition("&& ")[2]):
         return command.rstrip("\"' ")
-    is_command = about.origin.startswith("run:") or about.exit_code is not None or " " in about.name
-    return "" if is_command else about.name
+    is_command = metadata.origin.startswith("run:") or metadata.exit_code is not None or " " in metadata.name
+    return "" if is_command else metadata.name
 
 
 def extension(source: Source) -> str:

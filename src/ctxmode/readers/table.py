@@ -11,10 +11,10 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
+from ctxmode.readers.chunks import Tiles, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import MOST_COLUMNS, WHOLE_RECORD, fields_of, profile
 from ctxmode.readers.signs import extension
-from ctxmode.readers.tiles import Tiles, counted
 from ctxmode.text.source import Source
 
 _NAMES = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}

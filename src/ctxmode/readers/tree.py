@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ctxmode.readers.chunks import Tiles, counted, listed, shortened
 from ctxmode.readers.records import WHOLE_RECORD, columns_of, fields_of, profile
-from ctxmode.readers.tiles import Tiles, counted, listed, shortened
 from ctxmode.types import FieldValue
 
 MAX_DEPTH = 200

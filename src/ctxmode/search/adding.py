@@ -7,18 +7,17 @@ from typing import Any
 
 import msgspec
 
-from ctxmode import connectors
 from ctxmode.connectors import files
 from ctxmode.connectors.access import is_secret
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, CtxmodeError, Denied
-from ctxmode.modes.library import Library
 from ctxmode.settings import places
+from ctxmode.sources.library import Library
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.records import Write
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import valid
-from ctxmode.types import About, Capture, as_field
+from ctxmode.types import Capture, Metadata, as_field
 
 _NAMED = "named-files"
 Progress = Callable[[int, int, str], None]
@@ -51,9 +50,9 @@ def text_captures(texts: Iterable[Mapping[str, Any]]) -> Iterator[Capture]:
             fields = {
                 name: as_field(value) for name, value in (text.fields or {}).items() if value is not None
             }
-            about = About("", f"text:{text.id}", text.kind, valid(text.title or ""), fields)
-            msgspec.msgpack.encode(about)  # refuses a field that is not valid Unicode
-            yield Capture(text.text.encode("utf-8", "replace"), about, keep=True)
+            metadata = Metadata("", f"text:{text.id}", text.kind, valid(text.title or ""), fields)
+            msgspec.msgpack.encode(metadata)  # refuses a field that is not valid Unicode
+            yield Capture(text.text.encode("utf-8", "replace"), metadata, keep=True)
         except (msgspec.ValidationError, ValueError) as error:
             raise BadInput(
                 f"Text {number} cannot be added: {error}. Give id and text, and optionally title and fields."
@@ -64,10 +63,10 @@ def add(ref: str, library: Library, context: Context, progress: Progress | None,
     path = context.folder / os.path.expanduser(ref)
     if "\0" not in ref and os.path.exists(path):
         return _add_files(context.access.check_path(path), library, context, progress, report)
-    fetched = connectors.fetch(ref, context)
+    fetched = library.modes.fetch(ref, context)
     if isinstance(fetched, str):
         source = library.open(fetched, context)
-        fetched = Capture(context.store.sources.original(fetched) or b"", source.about)
+        fetched = Capture(context.store.sources.original(fetched) or b"", source.metadata)
     fetched.keep = True
     if (incoming := library.prepare(fetched)).key:
         report.added += len(context.store.sources.put_all(iter([incoming])))
@@ -110,7 +109,7 @@ def _add_files(
                 if (incoming := library.prepare(capture)).key:
                     yield incoming
                     continue
-                report.skipped[capture.about.name] = "binary"
+                report.skipped[capture.metadata.name] = "binary"
                 if stamp is not None:
                     before[files.origin_of(path)] = stamp  # it was text
             except (CtxmodeError, OSError) as error:

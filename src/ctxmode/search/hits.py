@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ctxmode.ranking.scoring import Scores
 from ctxmode.search.index import Index
 from ctxmode.search.view import View
-from ctxmode.types import About, Hit
+from ctxmode.types import Hit, Metadata
 
 _BLOCK = 128
 _MOST_REFUSED = 5000  # passages read and turned down, after which a search ends with what it has
@@ -32,7 +32,7 @@ def _best(scores: Scores, first: int) -> Iterator[NDArray[np.intp]]:
 
 
 def collect(
-    index: Index, view: View, scores: Scores, limit: int, accepts: Callable[[Hit, About], bool]
+    index: Index, view: View, scores: Scores, limit: int, accepts: Callable[[Hit, Metadata], bool]
 ) -> dict[int, Hit]:
     """The best hits by their positions. A text or row with an id of its own gives only its best."""
     hits: dict[int, Hit] = {}
@@ -43,13 +43,21 @@ def collect(
         for position, number in zip(positions.tolist(), ids, strict=True):
             if not (passage := found.get(number)):
                 continue
-            handle, about, title, text, lines, fields = passage
-            is_text = about.origin.startswith("text:")
-            name = about.origin.removeprefix("text:") if is_text else about.name or handle
+            handle, metadata, title, text, lines, fields = passage
+            is_text = metadata.origin.startswith("text:")
+            name = metadata.origin.removeprefix("text:") if is_text else metadata.name or handle
             hit = Hit(
-                name, title, text, float(scores[position]), handle, lines, about.name, about.kind, fields
+                name,
+                title,
+                text,
+                float(scores[position]),
+                handle,
+                lines,
+                metadata.name,
+                metadata.kind,
+                fields,
             )
-            if not accepts(hit, about):
+            if not accepts(hit, metadata):
                 refused += 1
             elif not (is_text and name in seen):
                 seen.add(name if is_text else "")

@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ctxmode.modes.library import Library
-from ctxmode.modes.registry import Registry
 from ctxmode.ranking.pages import paginate
 from ctxmode.ranking.postings import MAX_UNITS, filter_term, invert, values_of
 from ctxmode.ranking.scoring import field_number
 from ctxmode.search.merging import merge, next_merge
 from ctxmode.search.passages import LONGEST, passages
 from ctxmode.search.view import View, load_segments
+from ctxmode.sources.library import Library
+from ctxmode.sources.modes import Modes
 from ctxmode.store.blobs import ARCHIVE
 from ctxmode.store.opening import Store
 from ctxmode.store.segments import IndexState, Segments
 from ctxmode.text.source import Source
-from ctxmode.types import About, FieldValue, Unit
+from ctxmode.types import FieldValue, Metadata, Unit
 
 ANALYSIS = "2"  # an index that was made another way is rebuilt
 FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
@@ -33,21 +33,21 @@ class _Pending(NamedTuple):
     entry: int
     unit: Unit
     is_whole: bool
-    about: About
+    metadata: Metadata
 
 
-def facets(about: About) -> dict[str, FieldValue]:
+def facets(metadata: Metadata) -> dict[str, FieldValue]:
     """What every passage of a source can be filtered by, beside its own fields."""
-    known: dict[str, FieldValue] = {"kind": about.kind, "mode": about.mode or "digest"}
-    if about.origin.startswith("file:"):
-        parts = about.name.split("/")
+    known: dict[str, FieldValue] = {"kind": metadata.kind, "mode": metadata.mode or "digest"}
+    if metadata.origin.startswith("file:"):
+        parts = metadata.name.split("/")
         known["path"] = ["/".join(parts[:end]) for end in range(len(parts), 0, -1) if parts[end - 1]]
     return known
 
 
 class Passage(NamedTuple):
     handle: str
-    about: About
+    metadata: Metadata
     title: str
     text: str
     lines: str
@@ -55,7 +55,7 @@ class Passage(NamedTuple):
 
 
 class Index:
-    def __init__(self, store: Store, library: Library, modes: Registry, *, cold: bool) -> None:
+    def __init__(self, store: Store, library: Library, modes: Modes, *, cold: bool) -> None:
         self._store, self._listing = store, store.sources.listing
         self._library, self._modes, self._cold = library, modes, cold
         self._view: View | None = None
@@ -74,13 +74,13 @@ class Index:
         found = {}
         for number, (entry, unit) in sorted(units.items()):
             if entry in listed and (unit.text or listed[entry][0] in whole):
-                handle, about = listed[entry]
+                handle, metadata = listed[entry]
                 if not unit.text:
-                    about, now = whole[handle].about, _whole(whole[handle])
+                    metadata, now = whole[handle].metadata, _whole(whole[handle])
                     unit.text, unit.last = now.text, now.last
-                title = " > ".join(dict.fromkeys(filter(None, (about.title, unit.title))))
+                title = " > ".join(dict.fromkeys(filter(None, (metadata.title, unit.title))))
                 found[number] = Passage(
-                    handle, about, title, unit.text, unit.lines, about.fields | (unit.fields or {})
+                    handle, metadata, title, unit.text, unit.lines, metadata.fields | (unit.fields or {})
                 )
         return found
 
@@ -153,29 +153,30 @@ class Index:
                 yield from self._units(entry, sources.pop(handle))
 
     def _units(self, entry: int, source: Source) -> Iterator[_Pending]:
-        about, is_short = source.about, len(source.text) <= LONGEST
+        metadata, is_short = source.metadata, len(source.text) <= LONGEST
         # A row is one passage however long, as none of its text is stored.
-        whole = _whole(source) if is_short or about.is_row else None
-        if whole and (about.is_row or (about.origin.startswith("text:") and not about.mode)):
-            return iter([_Pending(entry, whole, True, about)])
+        whole = _whole(source) if is_short or metadata.is_row else None
+        if whole and (metadata.is_row or (metadata.origin.startswith("text:") and not metadata.mode)):
+            return iter([_Pending(entry, whole, True, metadata)])
         try:
-            units = self._modes.of(source).units(source)
+            units = self._modes.units(source)
         except Exception as error:  # one source that its mode cannot read must not stop every search
             logging.getLogger("ctxmode").info("%s is indexed as plain text: %r", source.handle, error)
             units = [_whole(source)]
         # The source itself is let go here, as it can be large.
         return (
-            _Pending(entry, unit, bool(whole and unit.text == whole.text), about) for unit in passages(units)
+            _Pending(entry, unit, bool(whole and unit.text == whole.text), metadata)
+            for unit in passages(units)
         )
 
     def _write(self, state: IndexState, batch: list[_Pending]) -> None:
         if not batch:
             return
-        units = [_as_indexed(pending.unit, pending.about) for pending in batch]
+        units = [_as_indexed(pending.unit, pending.metadata) for pending in batch]
         filters = [
             [
                 filter_term(name, one)
-                for name, value in (facets(pending.about) | (unit.fields or {})).items()
+                for name, value in (facets(pending.metadata) | (unit.fields or {})).items()
                 for one in values_of(value)
             ]
             for unit, pending in zip(units, batch, strict=True)
@@ -202,9 +203,9 @@ def _whole(source: Source) -> Unit:
     return Unit(text, 1, text.count("\n") + 1)
 
 
-def _as_indexed(unit: Unit, about: About) -> Unit:
+def _as_indexed(unit: Unit, metadata: Metadata) -> Unit:
     """A passage is also found by its source's title, name and fields."""
-    own = "" if unit.title == about.title else unit.title
-    name = "" if about.origin.startswith(("text:", "row:")) else about.name[-120:]
-    title = " ".join(filter(None, (about.title, own, name)))
-    return replace(unit, title=title, fields=about.fields | (unit.fields or {}))
+    own = "" if unit.title == metadata.title else unit.title
+    name = "" if metadata.origin.startswith(("text:", "row:")) else metadata.name[-120:]
+    title = " ".join(filter(None, (metadata.title, own, name)))
+    return replace(unit, title=title, fields=metadata.fields | (unit.fields or {}))

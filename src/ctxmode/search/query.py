@@ -19,7 +19,7 @@ from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.search.view import View
 from ctxmode.text.terms import Query, analyse_question, characters_of, fold, is_word, spellings
-from ctxmode.types import About, Hit, as_field
+from ctxmode.types import Hit, Metadata, as_field
 
 _PHRASE = re.compile(r'"([^"]{1,300})"|“([^”]{1,300})”')
 _FILTER = re.compile(r'(?<!\S)([\w.-]{1,64})=(?:"([^"]{1,300})"|([^\s"=]{1,300}))(?!\S)')
@@ -33,7 +33,7 @@ class Asked(NamedTuple):
     where: Mapping[str, object]
     ranking: Bm25
     settings: SearchSettings
-    may_show: Callable[[About], bool]
+    may_show: Callable[[Metadata], bool]
     explain: bool
 
 
@@ -46,16 +46,16 @@ def search(index: Index, vectors: Vectors | None, asked: Asked) -> list[Hit]:
         for name, values in filters.items():
             scores = scores * view.having(*(filter_term(name, value) for value in values))
 
-        def accepts(hit: Hit, about: About) -> bool:
+        def accepts(hit: Hit, metadata: Metadata) -> bool:
             # A database's row may have changed since it was indexed.
-            return asked.may_show(about) and (not about.is_row or _passes(hit, about, filters))
+            return asked.may_show(metadata) and (not metadata.is_row or _passes(hit, metadata, filters))
 
         phrases = [a or b for a, b in _PHRASE.findall(text) if (a or b).strip()]
         wanted = list(map(fold, phrases))
 
-        def has_phrases(hit: Hit, about: About) -> bool:
+        def has_phrases(hit: Hit, metadata: Metadata) -> bool:
             folded = fold(f"{hit.title}\0{hit.text}")
-            return all(phrase in folded for phrase in wanted) and accepts(hit, about)
+            return all(phrase in folded for phrase in wanted) and accepts(hit, metadata)
 
         limit = max(asked.limit, _RERANKED)
         hits = collect(index, view, _holding(view, scores, phrases), limit, has_phrases) if phrases else {}
@@ -105,10 +105,10 @@ def _parse(view: View, text: str, where: Mapping[str, object]) -> tuple[str, Fil
     return _FILTER.sub(take, text), filters
 
 
-def _passes(hit: Hit, about: About, filters: Filters) -> bool:
+def _passes(hit: Hit, metadata: Metadata, filters: Filters) -> bool:
     has = {
         filter_term(name, one)
-        for name, value in (facets(about) | hit.fields).items()
+        for name, value in (facets(metadata) | hit.fields).items()
         for one in values_of(value)
     }
     return all(any(filter_term(name, value) in has for value in values) for name, values in filters.items())

@@ -4,20 +4,20 @@ from collections.abc import Callable, Mapping
 
 from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
-from ctxmode.modes.library import Library
-from ctxmode.modes.registry import Registry
 from ctxmode.ranking.postings import values_of
 from ctxmode.search.index import Index
 from ctxmode.search.query import Asked, search
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.settings.files import Settings
+from ctxmode.sources.library import Library
+from ctxmode.sources.modes import Modes
 from ctxmode.store.opening import Store
-from ctxmode.types import About, Hit, as_field
+from ctxmode.types import Hit, Metadata, as_field
 
 
 class Searcher:
-    def __init__(self, settings: Settings, store: Store, library: Library, modes: Registry) -> None:
+    def __init__(self, settings: Settings, store: Store, library: Library, modes: Modes) -> None:
         self._store, self._library, self._modes = store, library, modes
         self.settings = settings.section("search", SearchSettings)
         self.hot, self.cold = (Index(store, library, modes, cold=cold) for cold in (False, True))
@@ -30,7 +30,7 @@ class Searcher:
         limit: int,
         where: Mapping[str, object],
         archived: bool,
-        may_show: Callable[[About], bool],
+        may_show: Callable[[Metadata], bool],
         explain: bool,
     ) -> list[Hit]:
         try:
@@ -40,8 +40,8 @@ class Searcher:
                 raise
             warn("the workspace cannot be written from here, so its newest outputs were not searched.")
         named = set(values_of(as_field(where.get("mode", []))))
-        is_one_mode = len(named) == 1 and named <= set(self._modes.names())
-        ranking = self._modes.get(named.pop()).ranking if is_one_mode else self.settings
+        own_ranking = self._modes.ranking(named.pop()) if len(named) == 1 else None
+        ranking = own_ranking or self.settings
         asked = Asked(text, limit, where, ranking, self.settings, may_show, explain)
         found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
         # Each index has its own statistics, so only relevance compares across them.

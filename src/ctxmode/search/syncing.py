@@ -6,13 +6,13 @@ import msgspec
 
 from ctxmode.connectors import rows
 from ctxmode.errors import NotFound
-from ctxmode.modes.library import Library
 from ctxmode.search.adding import Added
 from ctxmode.settings.files import Settings
 from ctxmode.settings.places import checked_name
+from ctxmode.sources.library import Library
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.sources import Incoming, Sources
-from ctxmode.types import About, Capture
+from ctxmode.types import Capture, Metadata
 
 
 def sync(names: tuple[str, ...], settings: Settings, library: Library, sources: Sources) -> Added:
@@ -39,11 +39,11 @@ def _sync(name: str, table: rows.Table, library: Library, sources: Sources, repo
 
     def changed() -> Iterator[Incoming]:
         for row in rows.read(name, table, doubtful):
-            origin = row.about.origin
+            origin = row.metadata.origin
             stamp = f"{when.get(origin)} {digest_of(msgspec.msgpack.encode(row))[:8].hex()}"
             if stamp != stamps.get(origin):
                 yield library.prepare(
-                    Capture(b"", About(row.about.name, origin, "docs"), keep=True, stamp=stamp)
+                    Capture(b"", Metadata(row.metadata.name, origin, "docs"), keep=True, stamp=stamp)
                 )
 
     stored = len(sources.put_all(changed()))

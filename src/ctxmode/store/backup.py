@@ -19,7 +19,7 @@ from ctxmode.store.opening import Store
 from ctxmode.store.records import Record, Records
 from ctxmode.store.sources import Incoming
 from ctxmode.text.source import Source
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 _FIRST_LINE = b"ctxmode export 1\n"
 _LONGEST_FRAME = 1 << 30
@@ -33,7 +33,7 @@ OpenStore = Callable[[str], AbstractContextManager[Store]]
 class SourceFrame(msgspec.Struct, tag="source", omit_defaults=True):
     tenant: str
     handle: str
-    about: About
+    metadata: Metadata = msgspec.field(name="about")
     original: bytes
     captured: float
     keep: bool
@@ -102,7 +102,7 @@ def _frames_of(store: Store, tenant: str) -> Iterator[SourceFrame | RecordFrame]
         for source, original, _, key, keep, stamp, captured in store.sources.everything():
             shown = None if source.content == original else source.content
             yield SourceFrame(
-                tenant, source.handle, source.about, original, captured, keep, key, stamp, shown
+                tenant, source.handle, source.metadata, original, captured, keep, key, stamp, shown
             )
 
 
@@ -163,7 +163,7 @@ def _home(store: Store, space: str) -> Records:
 
 
 def _incoming(frame: SourceFrame) -> Incoming:
-    source = Source(frame.original if frame.shown is None else frame.shown, frame.about, frame.handle)
+    source = Source(frame.original if frame.shown is None else frame.shown, frame.metadata, frame.handle)
     return Incoming(
         source, frame.original, digest_of(frame.original), frame.key, frame.keep, frame.stamp, frame.captured
     )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import msgspec
 
 from ctxmode.store.database import Database, prefix_end, select_in
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
-decode_about = msgspec.msgpack.Decoder(About).decode
+decode_metadata = msgspec.msgpack.Decoder(Metadata).decode
 _JOINED = "listed JOIN sources USING (handle)"
 
 
@@ -79,11 +79,11 @@ class Listing:
         sql = f"SELECT entry, handle, size FROM {_JOINED} WHERE cold = ? AND entry > ? ORDER BY entry LIMIT ?"
         return self._database.execute(sql, (int(cold), entry, limit))
 
-    def abouts(self, entries: Sequence[int]) -> dict[int, tuple[str, About]]:
+    def abouts(self, entries: Sequence[int]) -> dict[int, tuple[str, Metadata]]:
         rows = select_in(
             self._database, f"SELECT entry, handle, about FROM {_JOINED} WHERE entry IN (*)", entries
         )
-        return {entry: (handle, decode_about(about)) for entry, handle, about in rows}
+        return {entry: (handle, decode_metadata(metadata)) for entry, handle, metadata in rows}
 
     def dropped(self, cold: bool) -> list[int]:
         return [

@@ -8,9 +8,9 @@ import msgspec
 
 from ctxmode.store.blobs import ARCHIVE, Blobs, digest_of
 from ctxmode.store.database import Database, prefix_end, select_in
-from ctxmode.store.listing import Listing, decode_about
+from ctxmode.store.listing import Listing, decode_metadata
 from ctxmode.text.source import Source
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 _EXPIRED_NOTE_SECONDS = 180 * 86400
 # Keys are digests, so a commit rewrites most pages of their indexes, however few rows it has.
@@ -34,7 +34,7 @@ class Incoming(NamedTuple):
 class Version(NamedTuple):
     handle: str
     captured: float
-    about: About
+    metadata: Metadata
 
 
 class Sources:
@@ -46,13 +46,13 @@ class Sources:
         """Store a batch durably. No two of it may share a key."""
         contents, rows, now = {}, [], time.time()
         for number, (source, original, digest, _, keep, _, captured) in enumerate(batch):
-            about = source.about
+            metadata = source.metadata
             shown = None if source.content == original else digest_of(source.content)
-            shelf = about.mode if about.mode in self._heavy_modes else ""
+            shelf = metadata.mode if metadata.mode in self._heavy_modes else ""
             contents.update({digest: (original, shelf), shown or digest: (source.content, shelf)})
-            at, packed = captured or now + number * 1e-6, msgspec.msgpack.encode(about)
+            at, packed = captured or now + number * 1e-6, msgspec.msgpack.encode(metadata)
             rows.append(
-                (source.handle, about.origin, digest, shown, len(original), at, now, int(keep), packed)
+                (source.handle, metadata.origin, digest, shown, len(original), at, now, int(keep), packed)
             )
         with self.blobs.storing(contents):
             self.database.execute_many(
@@ -94,7 +94,9 @@ class Sources:
         sql = """SELECT handle, about, digest, data, shelf FROM sources
             JOIN blobs ON digest = coalesce(shown, original) WHERE handle IN (*)"""
         rows = select_in(self.database, sql, handles)
-        return {h: Source(self.blobs.unpack(*blob), decode_about(about), h) for h, about, *blob in rows}
+        return {
+            h: Source(self.blobs.unpack(*blob), decode_metadata(metadata), h) for h, metadata, *blob in rows
+        }
 
     def original(self, handle: str) -> bytes | None:
         sql = "SELECT digest, data, shelf FROM sources JOIN blobs ON digest = original WHERE handle = ?"
@@ -114,15 +116,18 @@ class Sources:
         """What was captured from an origin, newest first."""
         sql = "SELECT handle, captured, about FROM sources WHERE origin = ? ORDER BY captured DESC LIMIT ?"
         return [
-            Version(h, at, decode_about(about))
-            for h, at, about in self.database.execute(sql, (origin, limit))
+            Version(h, at, decode_metadata(metadata))
+            for h, at, metadata in self.database.execute(sql, (origin, limit))
         ]
 
     def latest(self, limit: int) -> list[Version]:
         """The newest of what was captured or added, and is searchable."""
         sql = """SELECT handle, captured, about FROM listed JOIN sources USING (handle)
             ORDER BY entry DESC LIMIT ?"""
-        return [Version(h, at, decode_about(about)) for h, at, about in self.database.execute(sql, (limit,))]
+        return [
+            Version(h, at, decode_metadata(metadata))
+            for h, at, metadata in self.database.execute(sql, (limit,))
+        ]
 
     def handles(self, origin: str, *, prefix: bool = False) -> list[str]:
         sql = "SELECT handle FROM sources WHERE origin >= ? AND origin <= ?"
@@ -165,9 +170,9 @@ class Sources:
             self.database.execute("DELETE FROM expired WHERE at < ?", (now - _EXPIRED_NOTE_SECONDS,))
             return self.delete([row[0] for row in rows])
 
-    def expired(self, handle: str) -> About | None:
+    def expired(self, handle: str) -> Metadata | None:
         rows = self.database.execute("SELECT about FROM expired WHERE handle = ?", (handle,))
-        return decode_about(rows[0][0]) if rows else None
+        return decode_metadata(rows[0][0]) if rows else None
 
     def touch(self, handles: Sequence[str], slack_seconds: float) -> None:
         """Note that sources were used. Nothing is written for one noted within the slack."""
@@ -188,9 +193,9 @@ class Sources:
                 if not (rows := self.database.execute(sql, (last, before))):
                     return moved
                 for row in rows:
-                    last, about = row[0], decode_about(row[5])
+                    last, metadata = row[0], decode_metadata(row[5])
                     # Memories must come to mind unasked, and a database's rows are not ours to move.
-                    if about.kind != "memory" and not about.is_row:
+                    if metadata.kind != "memory" and not metadata.is_row:
                         batch.append(row)
                         if (size := size + row[4]) > _BATCH_BYTES:
                             break

@@ -5,32 +5,32 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from ctxmode.text.decoding import visible
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 T = TypeVar("T")
 
 
 class Source:
-    """`content` is already masked, and is UTF-8 unless `about.encoding` is `binary`."""
+    """`content` is already masked, and is UTF-8 unless `metadata.encoding` is `binary`."""
 
-    def __init__(self, content: bytes, about: About | None = None, handle: str = "") -> None:
+    def __init__(self, content: bytes, metadata: Metadata | None = None, handle: str = "") -> None:
         self.content = content
-        self.about = about or About()
+        self.metadata = metadata or Metadata()
         self.handle = handle
         self._derived: dict[object, Any] = {}
 
     @property
     def name(self) -> str:
-        return self.about.name
+        return self.metadata.name
 
     @property
     def is_binary(self) -> bool:
-        return self.about.encoding == "binary"
+        return self.metadata.encoding == "binary"
 
     @cached_property
     def text(self) -> str:
         """The content without colour codes, overwritten progress bars and carriage returns."""
-        return "" if self.is_binary else visible(self.content.decode("utf-8", "replace"), self.about.kind)
+        return "" if self.is_binary else visible(self.content.decode("utf-8", "replace"), self.metadata.kind)
 
     @cached_property
     def lines(self) -> list[str]:

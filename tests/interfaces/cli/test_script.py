@@ -3,8 +3,8 @@ import tomllib
 
 import pytest
 
+from tests.codemode.gateway.test_gateway import unruly
 from tests.codemode.running import configure
-from tests.toolsets.test_gateway import unruly
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])

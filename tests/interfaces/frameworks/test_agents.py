@@ -7,9 +7,9 @@ from agents.extensions.handoff_filters import remove_all_tools
 from openai import AsyncOpenAI
 
 from ctxmode.interfaces.frameworks.agents import ContextSession
+from tests.chat.proxy.provider import provider  # noqa: F401
 from tests.chat.talks import filler, rows, user
 from tests.chat.validators import text_of, tokens_of
-from tests.interfaces.proxy.provider import provider  # noqa: F401
 
 set_tracing_disabled(True)
 HISTORY = [user("Our beagle snores."), *filler(60)]

@@ -5,8 +5,8 @@ import runpy
 
 import pytest
 
+from tests.chat.proxy.provider import provider  # noqa: F401
 from tests.conftest import ROOT
-from tests.interfaces.proxy.provider import provider  # noqa: F401
 
 PAGE = (ROOT / "docs" / "conversations.md").read_text(encoding="utf-8")
 TITLED = dict(re.findall(r'^```python title="(.*?)"\n(.*?)^```', PAGE, re.DOTALL | re.MULTILINE))

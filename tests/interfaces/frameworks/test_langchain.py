@@ -7,9 +7,9 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
 from ctxmode.interfaces.frameworks.langchain import ContextMiddleware
+from tests.chat.proxy.provider import provider  # noqa: F401
 from tests.chat.talks import filler, rows, user
 from tests.chat.validators import text_of, tokens_of
-from tests.interfaces.proxy.provider import provider  # noqa: F401
 
 
 def lookup():

@@ -11,10 +11,10 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
 from ctxmode.text.tokens import count_tokens
+from tests.codemode.gateway.test_gateway import unruly
 from tests.codemode.running import PNG, PNG_BASE64, commands, configure
-from tests.interfaces.service.running import Running
+from tests.server.running import Running
 from tests.servers import eventually
-from tests.toolsets.test_gateway import unruly
 
 WRITE = "text('before'); for (const n of [1, 2, 3]) text(await tools.mcp__s__write({n}))"
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, TooLarge, Unreadable
-from ctxmode.modes.debug_context.shape import StopData
+from ctxmode.modes.debug_context.schema import StopData
 
 CODE = bytes.fromhex("b801000000" * 30)
 TOKEN = b"ghp_" + b"a1" * 18

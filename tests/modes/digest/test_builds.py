@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxmode.types import About
+from ctxmode.types import Metadata
 from tests.conftest import ROOT
 
 CHATTER = "".join(f"copied asset_{n * 7919}.png to the staging folder\n" for n in range(400))
@@ -78,9 +78,9 @@ def test_what_is_new_since_the_last_pass_counts_for_more(workspace):
     words = [f"{a}{b}{c}" for a in "abcd" for b in "efgh" for c in "ijkl"]
     usual = [f"ERROR: {word} {word[::-1]} is unavailable\n" + CHATTER[:200] + "\n" for word in words]
     failing = "".join([*usual[:30], "the schema has drifted\n", *usual[30:]])
-    failed = workspace.capture(failing, About("make", "run:make", exit_code=2))
+    failed = workspace.capture(failing, Metadata("make", "run:make", exit_code=2))
     assert "drifted" not in workspace.slice(failed, budget=300).text
-    workspace.capture("".join(usual), About("make", "run:make", exit_code=0))
+    workspace.capture("".join(usual), Metadata("make", "run:make", exit_code=0))
     text = workspace.slice(failed, budget=300).text
     assert "the schema has drifted" in text and "1 new since it last passed" in text
 
@@ -89,7 +89,7 @@ def test_what_is_new_since_the_last_pass_counts_for_more(workspace):
 @pytest.mark.parametrize("output", [CHATTER, '{"id": 1, "file": "asset_7919"}\n' * 400], ids=["log", "jsonl"])
 def test_stderr_and_the_exit_code_survive(workspace, question, output):
     content = output + "the disk is slow\n" + output
-    source = workspace.capture(content, About("sync", exit_code=7, stderr=((401, 401),)))
+    source = workspace.capture(content, Metadata("sync", exit_code=7, stderr=((401, 401),)))
     text = workspace.slice(source, question, budget=150).text
     assert "exit 7" in text and "stderr 401-401" in text and "the disk is slow" in text
 
@@ -145,7 +145,7 @@ def test_a_failed_commands_records_show_what_led_to_the_failure(workspace):
 
     reports = [report(name, "fine", "pass") for name in NAMES]
     reports.insert(70, report("total", "got 7, want 10", "fail"))
-    source = workspace.capture("".join(reports), About("go test -json", exit_code=1))
+    source = workspace.capture("".join(reports), Metadata("go test -json", exit_code=1))
     assert "want 10" in workspace.slice(source, budget=300).text
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ctxmode.errors import TooLarge
 from ctxmode.text.ranges import unit_of
 from ctxmode.text.tokens import count_tokens
-from ctxmode.types import About
+from ctxmode.types import Metadata
 
 WORDS = [
     "ERROR",
@@ -61,7 +61,7 @@ def characters(source, ranges):
 @given(named_texts, questions, st.integers(1, 400), st.booleans())
 def test_a_digest_fits_and_accounts_for_every_character_once(workspace, named, question, budget, has_stderr):
     name, text = named
-    source = workspace.capture(text, About(name, stderr=((1, 2),) * has_stderr), searchable=False)
+    source = workspace.capture(text, Metadata(name, stderr=((1, 2),) * has_stderr), searchable=False)
     try:
         cut = workspace.slice(source, question, "digest", budget)
     except TooLarge:

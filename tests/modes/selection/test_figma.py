@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, TooLarge, Unreadable
-from ctxmode.modes.registry import describe
 from tests.modes.selection.drawing import figma, fill, node, rgb, save, state, walk
 
 URL = "https://www.figma.com/design/AbC123/Shop?node-id=12-34&t=x"
@@ -27,7 +26,7 @@ def test_a_node_is_found_by_id_path_or_url(workspace, examples, name):
 
 
 def test_data_follows_the_published_schema(workspace, examples):
-    schema = describe(workspace.modes.get("selection"))["data"]
+    schema = workspace.modes.get("selection").describe()["data"]
     for file, name in [
         ("shop.json", "12:1"),
         ("cart.py", "total"),

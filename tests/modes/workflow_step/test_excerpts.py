@@ -3,8 +3,8 @@
 import pytest
 
 from ctxmode import Workspace
-from ctxmode.modes.library import run_about
-from ctxmode.types import About
+from ctxmode.sources.library import run_metadata
+from ctxmode.types import Metadata
 from tests.modes.workflow_step.approvals import CARD, IDENTITY, PHONE, attached, encoded, export, step
 
 EXPORT = export(
@@ -32,7 +32,7 @@ def grep(*words, lead=""):
 
 
 def shown(workspace, output, command=""):
-    source = workspace.capture(output, run_about(".", command, 0) if command else About())
+    source = workspace.capture(output, run_metadata(".", command, 0) if command else Metadata())
     assert workspace.cat(source.handle) == output.encode()
     return workspace.slice(source.handle, budget=9000).text
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
-from ctxmode.modes.workflow_step.shape import StepData
+from ctxmode.modes.workflow_step.schema import StepData
 from tests.modes.workflow_step.approvals import PHONE, attached, encoded, export, pdf, step
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples" / "workflow"

@@ -139,6 +139,6 @@ def summary_text(facts: Facts, written: str, least: float, tokens: int) -> str:
     kept = written[: max((one.end() for one in SENTENCE.finditer(written) if one.end() <= most), default=0)]
     pool = [fact for fact in facts.pool if fact.weight > least and (not kept or fact.weight >= 1.5)]
     lost = (at for at, fact in enumerate(pool) if not (kept and is_kept(fact.sentence, kept)))
-    chosen = choose([Unit(fact.line) for fact in pool], lost, tokens - count_tokens(kept) - 1, 0)
+    chosen = choose([Unit(fact.line) for fact in pool], lost, tokens - count_tokens(kept) - 1, gap_tokens=0)
     in_order = sorted((pool[at] for at in chosen), key=lambda fact: (fact.message, fact.place))
     return as_material("summary", "\n".join(filter(None, [kept, *(fact.line for fact in in_order)])))

@@ -14,7 +14,7 @@ def main(arguments: list[str] | None = None) -> int:
 
         return run(arguments[2:])
     if arguments[:1] == ["hook"]:
-        from ctxmode.interfaces.hosts.hook import main as hook
+        from ctxmode.agents.hooks.entry import main as hook
 
         return hook(arguments[1:])
     from ctxmode.interfaces.cli.parsing import dispatch

@@ -3,8 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from ctxmode.agents import ledger
 from ctxmode.interfaces.cli import common
-from ctxmode.sessions import ledger
 
 
 def configure(parser: ArgumentParser) -> None:

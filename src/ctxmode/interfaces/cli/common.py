@@ -5,8 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 import msgspec
 
+from ctxmode.agents import hosts
 from ctxmode.connectors.access import OWNER
-from ctxmode.interfaces import hosts
 from ctxmode.search.adding import Added
 from ctxmode.workspace import Workspace
 

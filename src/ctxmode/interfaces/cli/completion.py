@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 import shtab
 
-from ctxmode.interfaces.cli.parsing import COMMANDS, build_parser, with_subcommands
+from ctxmode.interfaces.cli.parsing import all_commands, build_parser, with_subcommands
 
 _PATHS = ("source", "sources", "file", "transcript")
 
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    parser = build_parser(list(COMMANDS))
+    parser = build_parser(all_commands())
     for action in (action for one in with_subcommands(parser) for action in one._actions):
         if action.dest in _PATHS:
             vars(action)["complete"] = shtab.FILE

@@ -8,12 +8,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from ctxmode.agents import hosts
+from ctxmode.agents.hooks.entry import failure_file
+from ctxmode.agents.hooks.slicing import AgentSettings
+from ctxmode.agents.install.checks import Finding, check_hosts
 from ctxmode.errors import CtxmodeError
-from ctxmode.interfaces import hosts
 from ctxmode.interfaces.cli import common
-from ctxmode.interfaces.hosts.checks import Finding, check_hosts
-from ctxmode.interfaces.hosts.hook import failure_file
-from ctxmode.interfaces.hosts.slicing import AgentSettings
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.store.records import Write

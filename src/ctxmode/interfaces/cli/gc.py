@@ -6,8 +6,8 @@ What was added never expires. With an [archive] table, what is long unused moves
 
 from argparse import ArgumentParser, Namespace
 
+from ctxmode.agents import history
 from ctxmode.interfaces.cli import common
-from ctxmode.sessions import history
 from ctxmode.settings import places
 from ctxmode.workspace import Workspace
 

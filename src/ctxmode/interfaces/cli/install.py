@@ -13,10 +13,10 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ctxmode.agents import hosts
+from ctxmode.agents.install.installer import Installation
+from ctxmode.agents.install.plan import server
 from ctxmode.errors import BadInput
-from ctxmode.interfaces import hosts
-from ctxmode.interfaces.hosts.installing import Installation
-from ctxmode.interfaces.hosts.plan import server
 from ctxmode.settings import places
 
 _ALIASES = {"claude": "claude-code", "gemini": "gemini-cli", "vs-code": "vscode", "other": "mcp"}

@@ -8,10 +8,11 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
+from ctxmode import memory
+from ctxmode.agents import history
+from ctxmode.agents.journal import Journal
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.cli import common
-from ctxmode.sessions import history, memory
-from ctxmode.sessions.journal import Journal
 from ctxmode.settings import places
 
 

@@ -4,14 +4,15 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
 from ctxmode import __version__
+from ctxmode.agents import hosts
 from ctxmode.errors import CtxmodeError, Unavailable
-from ctxmode.interfaces import hosts
 
 COMMANDS = {
     "slice": "cut a file, URL, handle or standard input to a token budget",
@@ -31,7 +32,6 @@ COMMANDS = {
     "stats": "show the tokens saved",
     "context": "switch between named workspaces",
     "trust": "approve this project's ctxmode.toml",
-    "bridge": "print the script that connects a debugger",
     "proxy": "keep an app's conversations inside a budget",
     "compare": "replay a chat under every window mode",
     "serve": "serve REST, MCP and gRPC",
@@ -46,7 +46,26 @@ COMMANDS = {
 }
 
 
+@cache
+def _mode_commands() -> dict[str, ModuleType]:
+    """The subcommands that modes bring. Loading every mode is slow, so only they and --help ask."""
+    from ctxmode.modes.registry import Registry
+    from ctxmode.settings.files import Settings
+
+    modules = {}
+    for mode in Registry(Settings()):
+        for name, module in mode.commands.items():
+            modules[name] = import_module(module)
+    return modules
+
+
+def all_commands() -> list[str]:
+    return [*COMMANDS, *_mode_commands()]
+
+
 def _module(command: str) -> ModuleType:
+    if command not in COMMANDS:
+        return _mode_commands()[command]
     return import_module(f"{__package__}.{'import_' if command == 'import' else command}")
 
 
@@ -56,7 +75,10 @@ def build_parser(configured: list[str]) -> argparse.ArgumentParser:
     parser.allow_abbrev = False  # `dispatch` has to know `--context` to find the subcommand
     parser.add_argument("--version", action="version", version=f"ctxmode {__version__}")
     commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    summaries = dict(COMMANDS)
+    if not set(configured) <= COMMANDS.keys():
+        summaries |= {name: module.SUMMARY for name, module in _mode_commands().items()}
+    for name, summary in summaries.items():
         own = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name in configured:
             own.description = _module(name).__doc__

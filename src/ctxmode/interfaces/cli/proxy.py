@@ -39,7 +39,7 @@ def main(args: Namespace) -> None:
     import uvicorn
 
     from ctxmode.chat.follower import Follower
-    from ctxmode.interfaces.proxy import Proxy
+    from ctxmode.chat.proxy import Proxy
     from ctxmode.workspace import Workspace
 
     if not 0 <= args.port < 1 << 16 or args.memory < 1 or args.budget < 1:

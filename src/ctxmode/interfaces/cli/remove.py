@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ctxmode.agents import history
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.interfaces.cli import common
-from ctxmode.sessions import history
 from ctxmode.settings import places
 from ctxmode.workspace import Workspace
 

@@ -1,6 +1,6 @@
 """Run a command, keep all that it prints, and show what matters.
 
-Output that fits the budget passes byte for byte, except an approval's export, which is masked. The exit
+Output that fits the budget passes byte for byte, unless a mode has personal data to hide in it. The exit
 code, standard input and signals are the command's own.
 Output is shown when the command ends or is interrupted.
 
@@ -11,9 +11,11 @@ examples:
 
 import os
 
+from ctxmode.agents import hosts
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
-from ctxmode.interfaces import cli, hosts
+from ctxmode.interfaces import cli
 from ctxmode.interfaces.cli.child import Child, become, interleave, write
+from ctxmode.masking.signs import may_need_redaction
 from ctxmode.settings import places
 from ctxmode.store import inbox
 
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
 Pieces = list[tuple[int, bytes]]
-_APPROVAL_WORDS = (b"form", b"steps", b"attachments", b"rocessInstance", b"activityNodes", b"comment")
 
 
 def configure(parser: "ArgumentParser") -> None:
@@ -63,7 +64,7 @@ def run(command: list[str], question: str | None = None, budget: int | None = No
 def _show(pieces: Pieces, command: str, code: int | None, question: str | None, budget: int | None) -> None:
     output, errors = interleave(pieces)
     try:
-        if code is not None and _fits_unasked(output, budget) and not _may_be_approval(command, output):
+        if code is not None and _fits_unasked(output, budget) and not may_need_redaction(command, output):
             inbox.drop(places.workspace_folder(places.project_root()), os.getcwd(), command, code, output)
         elif (text := _sliced(output, errors, command, code, question, budget)) is not None:
             pieces = [(1, text.encode(_shown_as(), "replace") + b"\n")]
@@ -94,13 +95,6 @@ def _fits_unasked(output: bytes, budget: int | None) -> bool:
     return True
 
 
-def _may_be_approval(command: str, output: bytes) -> bool:
-    """Whether it could be an approval's export, or lines of one, which are masked however short."""
-    is_part = b'":' in output and not output.lstrip().startswith((b"{", b"["))
-    is_whole = b"{" in output and any(word in output for word in _APPROVAL_WORDS)
-    return is_part or is_whole or ".json" in command
-
-
 def _sliced(
     output: bytes,
     errors: list[tuple[int, int]],
@@ -111,17 +105,16 @@ def _sliced(
 ) -> str | None:
     """Keep the output, and return its slice; None when it fits as it is."""
     cli.one_thread()  # not before, as the command would inherit it
+    from ctxmode.agents import commands, ledger
+    from ctxmode.agents.hooks.failed_command import as_sent
     from ctxmode.interfaces.cli.common import workspace
-    from ctxmode.interfaces.hosts.failed_command import as_sent
-    from ctxmode.modes.library import run_about
-    from ctxmode.sessions import commands, ledger
-    from ctxmode.text.personal import HIDDEN
+    from ctxmode.sources.library import run_metadata
     from ctxmode.text.tokens import count_tokens, count_within
 
     with workspace() as opened:
-        source = opened.capture(output, run_about(os.getcwd(), command, code, errors))
+        source = opened.capture(output, run_metadata(os.getcwd(), command, code, errors))
         tokens = count_within(output[: 1 << 22].decode("utf-8", "replace"), budget or opened.settings.budget)
-        if tokens is not None and source.about.mode != "workflow-step" and not HIDDEN.search(source.text):
+        if tokens is not None and not source.metadata.is_redacted:
             return None
         cut = opened.slice(source, question, "digest", budget)
         # No host's hook tells what it would have sent, so assume the one that cuts hardest.

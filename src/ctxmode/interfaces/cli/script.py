@@ -19,11 +19,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from ctxmode.agents import hosts
 from ctxmode.codemode import Codemode
 from ctxmode.codemode.source import MAX_SCRIPT
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput
-from ctxmode.interfaces import hosts
 from ctxmode.interfaces.cli import common
 from ctxmode.text.decoding import decode
 from ctxmode.workspace import Workspace

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 import msgspec
 
 from ctxmode.errors import BadInput, MissingExtra
-from ctxmode.interfaces.service.settings import ServiceSettings
+from ctxmode.server.settings import ServiceSettings
 from ctxmode.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ def main(args: Namespace) -> None:
         if not all(0 <= (port or 0) <= 65535 for port in (settings.port, settings.grpc_port)):
             raise BadInput("A port is from 0 to 65535.")
         try:
-            from ctxmode.interfaces.service.running import serve
+            from ctxmode.server.running import serve
         except ModuleNotFoundError as error:
             raise MissingExtra("`ctxmode serve`", "server") from error
         serve(root, settings)

@@ -12,12 +12,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from typing import Any
 
+from ctxmode.codemode.gateway.gateway import Gateway
+from ctxmode.codemode.gateway.server import PREFIX, Server
+from ctxmode.codemode.tools.tool import Caller
+from ctxmode.codemode.tools.typescript import declare
 from ctxmode.errors import BadInput, Unavailable
 from ctxmode.interfaces.cli import common
-from ctxmode.toolsets.tool import Caller
-from ctxmode.toolsets.typescript import declare
-from ctxmode.toolsets.upstream.gateway import Gateway
-from ctxmode.toolsets.upstream.server import PREFIX, Server
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -75,7 +75,7 @@ def _print_list(servers: list[Server], problems: dict[str, str], as_json: bool) 
 def _sign(server: Server, action: str) -> None:
     from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
-    from ctxmode.toolsets.upstream.login import user_auth
+    from ctxmode.codemode.gateway.login import user_auth
 
     if not server.settings.url:
         raise BadInput(f"{server.name} is a program, and has no login. Give it keys in `env`.")

@@ -10,9 +10,9 @@ examples:
 import sys
 from argparse import ArgumentParser, Namespace
 
+from ctxmode.agents import ledger
 from ctxmode.connectors.context import MAX_SOURCE_BYTES
 from ctxmode.interfaces.cli import common
-from ctxmode.sessions import ledger
 
 
 def configure(parser: ArgumentParser) -> None:

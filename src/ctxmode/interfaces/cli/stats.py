@@ -10,10 +10,10 @@ from typing import get_args
 
 from msgspec.structs import asdict
 
+from ctxmode.agents import ledger
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.cli import common
 from ctxmode.models.prices import price
-from ctxmode.sessions import ledger
 
 _COLUMNS = ("slices", "would_send", "sent", "read_back", "standing", "saved")
 _PRICED = 10_000  # tokens: a request small enough to be in no model's dearer tier

@@ -18,8 +18,8 @@ import msgspec
 from ctxmode.envelopes.types import FRESH_SECONDS
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.interfaces.cli import common
-from ctxmode.interfaces.service.settings import Scope
-from ctxmode.interfaces.service.tokens import Token, Tokens, save_owner_token
+from ctxmode.server.settings import Scope
+from ctxmode.server.tokens import Token, Tokens, save_owner_token
 from ctxmode.workspace import Workspace
 
 

@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    from ctxmode.interfaces.inspector.local import serve
+    from ctxmode.server.inspector.local import serve
 
     with common.workspace() as workspace:
         serve(workspace, args.port, browse=not args.no_browser)

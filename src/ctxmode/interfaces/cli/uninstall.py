@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ctxmode.interfaces import hosts
+from ctxmode.agents import hosts
 from ctxmode.interfaces.cli import install
 
 

@@ -9,7 +9,7 @@ from agents.run import CallModelData, ModelInputData
 
 from ctxmode.chat import ContextManager
 from ctxmode.chat.formats.messages import Json, leaves
-from ctxmode.chat.intake import as_json
+from ctxmode.chat.ingest import as_json
 
 
 class ContextSession(SessionABC):

@@ -22,7 +22,7 @@ from ctxmode.chat import ContextManager, Window
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.formats.breakpoints import without_breakpoints
 from ctxmode.chat.formats.messages import Json, as_text
-from ctxmode.chat.intake import as_json
+from ctxmode.chat.ingest import as_json
 
 _ROLES = {AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "invalid_tool_call", "function_call")  # repeated in `tool_calls`

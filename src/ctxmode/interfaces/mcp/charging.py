@@ -5,10 +5,9 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-from ctxmode.interfaces import hosts
+from ctxmode.agents import hosts, ledger
 from ctxmode.interfaces.mcp.tools import Context, Offered
-from ctxmode.modes.intake import HANDLE
-from ctxmode.sessions import ledger
+from ctxmode.sources.ingest import HANDLE
 from ctxmode.workspace import Workspace
 
 

@@ -12,14 +12,14 @@ from starlette.types import Message, Receive, Scope, Send
 
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
-from ctxmode.interfaces.http.gate import call_of
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
 from ctxmode.interfaces.mcp.tools import RECALL, Context, Offered, SearchArguments, search_tool, slice_tool
-from ctxmode.interfaces.service.callers import Caller
-from ctxmode.interfaces.service.core import Service
-from ctxmode.interfaces.service.negotiation import SliceRequest
-from ctxmode.interfaces.service.operations import sources
+from ctxmode.server.callers import Caller
+from ctxmode.server.core import Service
+from ctxmode.server.negotiation import SliceRequest
+from ctxmode.server.operations import sources
+from ctxmode.server.rest.gate import call_of
 from ctxmode.types import Slice
 
 _SCRIPTING_CALLERS = 32  # each has a worker process

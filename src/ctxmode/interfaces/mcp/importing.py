@@ -12,12 +12,12 @@ from typing import Any
 import msgspec
 import tomlkit
 
+from ctxmode.agents.install import jsonc
+from ctxmode.codemode.gateway.settings import ServerSettings
 from ctxmode.errors import BadInput, NotFound
-from ctxmode.interfaces.hosts import jsonc
+from ctxmode.masking.secrets import mask_secrets
 from ctxmode.settings import places
 from ctxmode.text.decoding import decode
-from ctxmode.text.masking import mask_secrets
-from ctxmode.toolsets.upstream.settings import ServerSettings
 
 _APP_FOLDERS = {"darwin": "~/Library/Application Support", "win32": "~/AppData/Roaming"}
 _APPS = _APP_FOLDERS.get(sys.platform, "~/.config")

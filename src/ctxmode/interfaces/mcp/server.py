@@ -10,7 +10,7 @@ from mcp.server import Server
 from ctxmode import __version__
 from ctxmode.errors import NotFound
 from ctxmode.interfaces.mcp.tools import MODE_KEY, Context, Offered, text_result
-from ctxmode.interfaces.service.problems import problem_of
+from ctxmode.server.problems import problem_of
 
 ERROR_KEY = "dev.ctxmode/error"
 

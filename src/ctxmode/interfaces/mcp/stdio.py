@@ -11,14 +11,14 @@ import anyio
 from anyio import to_thread
 from mcp.server.stdio import stdio_server
 
+from ctxmode.agents import hosts
 from ctxmode.codemode import Codemode
 from ctxmode.connectors.access import Access
-from ctxmode.interfaces import hosts
 from ctxmode.interfaces.mcp.charging import charged
 from ctxmode.interfaces.mcp.codemode import codemode_tool
 from ctxmode.interfaces.mcp.server import build_server
 from ctxmode.interfaces.mcp.tools import RECALL, SearchArguments, search_tool, slice_tool
-from ctxmode.interfaces.service.negotiation import SliceRequest, negotiated_slice
+from ctxmode.server.negotiation import SliceRequest, negotiated_slice
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 

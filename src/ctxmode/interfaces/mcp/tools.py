@@ -8,7 +8,7 @@ from mcp.server import ServerRequestContext
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 from ctxmode.errors import BadInput
-from ctxmode.interfaces.service.negotiation import SliceRequest
+from ctxmode.server.negotiation import SliceRequest
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 

@@ -1,17 +1,20 @@
 """A paused program. Every capture asks `recognises`, so the rest loads on demand."""
 
+import os
 import re
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from ctxmode.modes.debug_context.shape import StopData
+from ctxmode.connectors.context import Context
+from ctxmode.modes.debug_context.schema import StopData
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Section, Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
-from ctxmode.types import Slice, Unit
+from ctxmode.types import Capture, Slice, Unit
 
 _JSON_START = re.compile(rb"(?:\s*(?:```|//).*\n)?\s*[{\[]")
 
@@ -38,6 +41,7 @@ class DebugContext(Mode[StopParams]):
     name = "debug-context"
     params = StopParams
     data = StopData
+    commands: ClassVar = {"bridge": "ctxmode.modes.debug_context.command"}
     ranking = Bm25(b=0.3, field_weights={"title": 3.0, "exception": 3.0})
 
     def recognises(self, source: Source) -> bool:
@@ -49,6 +53,20 @@ class DebugContext(Mode[StopParams]):
 
     def reads(self, source: Source) -> bool:
         return is_minidump(source) or self.recognises(source) or b'"registers"' in source.content
+
+    def fetch(self, ref: str, context: Context) -> Capture | None:
+        if not ref.startswith("debugger:"):
+            return None
+        from ctxmode.modes.debug_context import connector
+
+        return connector.fetch(ref, context)
+
+    def take_pushed(self, folder: str, store: Callable[[Iterable[Capture]], object]) -> None:
+        pushed = os.path.join(folder, "debuggers")
+        if os.path.isdir(pushed):
+            from ctxmode.modes.debug_context import connector
+
+            connector.take_pushed(pushed, store)
 
     def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
         from ctxmode.modes.debug_context.masking import without_secrets

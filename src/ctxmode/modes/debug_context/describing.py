@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from ctxmode.bridges.listing import EACH_SIDE
-from ctxmode.bridges.recorder import WINDOW
 from ctxmode.errors import BadInput, MissingExtra
-from ctxmode.modes.debug_context import shape
-from ctxmode.readers.debugging import meanings
-from ctxmode.readers.debugging.machine import Machine
-from ctxmode.readers.debugging.snapshot import number
-from ctxmode.readers.workflows.process import seconds
+from ctxmode.modes.debug_context import schema as shape
+from ctxmode.modes.debug_context.bridges.listing import EACH_SIDE
+from ctxmode.modes.debug_context.bridges.recorder import WINDOW
+from ctxmode.modes.debug_context.readers import meanings
+from ctxmode.modes.debug_context.readers.machine import Machine
+from ctxmode.modes.debug_context.readers.snapshot import number
+from ctxmode.text.times import seconds
 
 _MOST_COMPARED = 1 << 16  # bytes
 

@@ -2,10 +2,10 @@
 
 import re
 
+from ctxmode.masking.secrets import MASK, mask_secrets
 from ctxmode.modes.debug_context import is_minidump
-from ctxmode.modes.intake import MaskingSettings
 from ctxmode.settings.files import Settings
-from ctxmode.text.masking import MASK, mask_secrets
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.text.source import Source
 
 _STRINGS = ((re.compile(rb"[ -~\r\n]{12,}"), "ascii"), (re.compile(rb"(?:[ -~\r\n]\0){12,}"), "utf-16-le"))

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
 from ctxmode.modes.debug_context import StopParams, is_minidump
+from ctxmode.modes.debug_context.readers import meanings
+from ctxmode.modes.debug_context.readers.machine import Machine
+from ctxmode.modes.debug_context.readers.minidump import read_minidump
+from ctxmode.modes.debug_context.readers.snapshot import checked, read_json
 from ctxmode.modes.mode import Request
-from ctxmode.readers.debugging import meanings
-from ctxmode.readers.debugging.machine import Machine
-from ctxmode.readers.debugging.minidump import read_minidump
-from ctxmode.readers.debugging.snapshot import checked, read_json
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit
 
@@ -50,8 +50,8 @@ def _run_of(machine: Machine) -> tuple[object, ...]:
 
 def _earlier_version(source: Source, request: Request[StopParams]) -> Machine | None:
     """A tool may save each stop over the same file."""
-    if source.about.origin.startswith("file:") and not is_minidump(source):
-        handles = [version.handle for version in request.versions(source.about.origin)]
+    if source.metadata.origin.startswith("file:") and not is_minidump(source):
+        handles = [version.handle for version in request.versions(source.metadata.origin)]
         with suppress(CtxmodeError, ValueError, IndexError):
             return request.open(handles[handles.index(source.handle) + 1]).derive(_stops)[-1][0]
     return None

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import groupby
 
 from ctxmode.modes.debug_context import StopParams
-from ctxmode.modes.debug_context.shape import StopData
+from ctxmode.modes.debug_context.readers.meanings import flags
+from ctxmode.modes.debug_context.schema import StopData
 from ctxmode.modes.mode import Request
-from ctxmode.modes.rows import Rows
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
-from ctxmode.readers.debugging.meanings import flags
+from ctxmode.ranking.rows import Rows
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 

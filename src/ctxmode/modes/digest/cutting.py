@@ -36,14 +36,14 @@ def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     if reading.format == "log" or not reading.units:
         plan = plan_lines(source, request, ranking, asked)
     else:
-        plan = plan_units(reading, ranking, asked, has_failed=bool(source.about.exit_code))
+        plan = plan_units(reading, ranking, asked, has_failed=bool(source.metadata.exit_code))
     if asked and asked.extreme and plan.units and reading.format not in _WRITTEN:
         lift_extremes(plan, ranking, asked)
     head = _head(source, request, NO_MATCH if asked and not plan.is_answer else "", plan.summary)
     room = budget - count_tokens(head) - _GAPS_TOKENS
     open_oversize(plan, ranking, asked if plan.is_answer else None, room, has_markup=reading.format == "html")
     order = best_first(plan.scores)
-    first = _stderr_first(plan.units, order, source.about.stderr, room)
+    first = _stderr_first(plan.units, order, source.metadata.stderr, room)
     if reading.format == "listing":
         # Quote what was asked for, or else the top folder. The rest of the budget goes to bare names.
         is_direct = bool(plan.is_answer and asked and not asked.is_rambling)
@@ -55,13 +55,13 @@ def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
             head, first, order = head + names, quoted, order if is_direct else []
     packed = pack(source, plan.units, first + order, budget, head)
     matched = plan.is_answer if asked else None
-    packed.data |= {"format": reading.format, "exit_code": source.about.exit_code, "matched": matched}
+    packed.data |= {"format": reading.format, "exit_code": source.metadata.exit_code, "matched": matched}
     return packed
 
 
 def _head(source: Source, request: Request[Any], warning: str = "", summary: str = "") -> str:
     """The fullest header that leaves the source a fair part of the budget."""
-    count, stderr = len(source.lines), _stderr_note(source.about.stderr)
+    count, stderr = len(source.lines), _stderr_note(source.metadata.stderr)
     if (length := fitting_length(summary, request.budget // 3)) < len(summary):
         summary = summary[:length].rpartition(" ")[0] + "…"
     notes = f"{count} line{'s' * (count != 1)}", stderr, warning

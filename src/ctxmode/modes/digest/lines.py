@@ -31,7 +31,7 @@ def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Aske
     is_new = _new_since_last_pass(source, output, request)
     scores = salience(output, is_new)
     if asked and output.rows:
-        has_failed = bool(source.about.exit_code) or source.about.is_error or has_failure(output)
+        has_failed = bool(source.metadata.exit_code) or source.metadata.is_error or has_failure(output)
         answers = _answers(output, scores, ranking, asked, has_failed)
         if answers.any():
             return Plan(_with_counts(output, answers, request.budget), answers, True)
@@ -42,9 +42,11 @@ def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Aske
 
 
 def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) -> Marks | None:
-    if not (source.about.exit_code and source.about.origin):
+    if not (source.metadata.exit_code and source.metadata.origin):
         return None
-    passes = (version for version in request.versions(source.about.origin) if version.about.exit_code == 0)
+    passes = (
+        version for version in request.versions(source.metadata.origin) if version.metadata.exit_code == 0
+    )
     if (passed := next(passes, None)) is None:
         return None
     try:

@@ -1,13 +1,13 @@
 """The file-diff mode. Every capture imports this file, so the rest is imported on use."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from ctxmode.errors import TooLarge
-from ctxmode.modes.file_diff.shape import DiffData, DiffParams
+from ctxmode.modes.file_diff.schema import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.settings.files import Settings
-from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
@@ -28,7 +28,7 @@ class FileDiff(Mode[DiffParams]):
     def recognises(self, source: Source) -> bool:
         if source.is_binary:
             return False
-        origin, name = source.about.origin, source.name.lower()
+        origin, name = source.metadata.origin, source.name.lower()
         is_named = origin.startswith(("file:", "http")) and name.endswith((".patch", ".diff"))
         if origin.startswith("git:") or (is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)):
             return True
@@ -41,15 +41,8 @@ class FileDiff(Mode[DiffParams]):
     def reads(self, source: Source) -> bool:
         return True
 
-    def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
-        from ctxmode.modes.file_diff.withholding import without_exports
-
-        return without_exports(source.content.decode("utf-8", "replace"), settings.project).encode()
-
-    def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
-        """Other output can hold a diff too, as that of `git log -p` does."""
-        has_diff = source.about.kind != "code" and "\n+++ " in source.text
-        return self.mask(source, settings, store) if has_diff else source.content
+    def expects_revision(self, params: Mapping[str, Any]) -> bool:
+        return "before" not in params
 
     def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
         from ctxmode.modes.file_diff.cutting import cut

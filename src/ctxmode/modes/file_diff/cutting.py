@@ -4,29 +4,30 @@ import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import urlsplit
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
+from ctxmode.masking.secrets import MASK
 from ctxmode.modes.file_diff.changes import Change
 from ctxmode.modes.file_diff.documents import NOT_DATA, value_of
 from ctxmode.modes.file_diff.files import describe, folded, tally
 from ctxmode.modes.file_diff.layout import Layout
 from ctxmode.modes.file_diff.recognising import operations_of, patch_of
 from ctxmode.modes.file_diff.relocating import diff
+from ctxmode.modes.file_diff.schema import DiffData, DiffParams, FileData
 from ctxmode.modes.file_diff.sentences import changes_of, cut_changes
-from ctxmode.modes.file_diff.shape import DiffData, DiffParams, FileData
 from ctxmode.modes.file_diff.unified import applied, file_header, for_git_apply, unified
 from ctxmode.modes.file_diff.wording import Wording
-from ctxmode.modes.intake import MaskingSettings
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
+from ctxmode.readers.chunks import counted, listed
 from ctxmode.readers.headings import guess_headings, name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
-from ctxmode.readers.tiles import counted, listed
-from ctxmode.text.masking import MASK
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.text.source import Source
-from ctxmode.types import About, Slice, Unit
+from ctxmode.types import Metadata, Slice, Unit
 
 _MOST_DOCUMENTS = 20  # JSON and YAML files of one patch that are compared as data
 
@@ -37,7 +38,7 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     if (operations := source.derive(operations_of)) is not None:
         return cut_changes(source, changes_of(operations), "JSON Patch", request, ranking)
     patch = source.derive(patch_of)
-    if source.is_binary or (not patch.files and source.text.strip() and not source.about.mode):
+    if source.is_binary or (not patch.files and source.text.strip() and not source.metadata.mode):
         raise Unreadable(
             f"{source.name or source.handle} is not a patch. Give a unified diff or a git range, "
             "or name its old version with before=OLD."
@@ -46,15 +47,15 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
 
 
 def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
-    if "folder:" in (old.about.origin[:7], new.about.origin[:7]):
+    if "folder:" in (old.metadata.origin[:7], new.metadata.origin[:7]):
         raise BadInput("`before` compares two files. For folders, slice the output of `diff -ru OLD NEW`.")
     note = f"before: {old.handle}"
     if all(MASK.encode() in side.content for side in (old, new)):
         note += " · masked secrets not compared"
     try:
-        before, after = old.derive(value_of), new.derive(value_of)
+        before, after = _document(old, request), _document(new, request)
         if before is NOT_DATA and after is not NOT_DATA:  # an old copy may be named config.yaml.bak
-            before = value_of(Source(old.content, new.about if not old.is_binary else old.about))
+            before = value_of(Source(old.content, new.metadata if not old.is_binary else old.metadata))
         if before is not NOT_DATA and after is not NOT_DATA:
             return cut_changes(new, diff(before, after), note, request, ranking)
     except Unreadable as error:
@@ -69,6 +70,13 @@ def _between(old: Source, new: Source, request: Request[DiffParams], ranking: Bm
     return _of_patch(new, patch, note, request, ranking)
 
 
+def _document(source: Source, request: Request[DiffParams]) -> Any:
+    if not source.is_binary:
+        return source.derive(value_of)
+    value = request.as_data(source)
+    return NOT_DATA if value is None else value
+
+
 def _last_compared(_: Source) -> dict[str, Patch]:
     """By the old version's handle: a second question or a larger budget needs the same patch."""
     return {}
@@ -76,7 +84,7 @@ def _last_compared(_: Source) -> dict[str, Patch]:
 
 def _compared(old: Source, new: Source) -> Patch:
     name = PurePosixPath(urlsplit(new.name).path if "://" in new.name else new.name or "file")
-    name = PurePosixPath(new.name.partition(":")[2]) if new.about.origin.startswith("git-file:") else name
+    name = PurePosixPath(new.name.partition(":")[2]) if new.metadata.origin.startswith("git-file:") else name
     path = name.name if name.is_absolute() else str(name)
     if old.is_binary or new.is_binary:
         differs = f"{file_header(path)}Binary files a/{path} and b/{path} differ\n"
@@ -160,16 +168,16 @@ def _changes(
     source: Source, patch: Patch, file: FilePatch, request: Request[DiffParams]
 ) -> list[Change] | None:
     """A file's changes as data, if all of it is at hand: in its repository, or as JSON in a single hunk."""
-    about = About(file.path, "file:")
+    metadata = Metadata(file.path, "file:")
     with suppress(CtxmodeError, RecursionError):
-        if source.about.origin.startswith("git:") and (base := source.about.fields.get("base")):
+        if source.metadata.origin.startswith("git:") and (base := source.metadata.fields.get("base")):
             old = request.open(f"git:{base}:{file.old_path}").content.decode(errors="replace")
         elif file.path.endswith(".json") and len(file.hunks) == 1 and file.hunks[0].old_start == 1:
             old = "\n".join(line[1:] for line in patch.body(file.hunks[0]) if line[:1] not in ("+", "\\"))
         else:
             return None
         texts = (old, applied(patch, file, old))
-        return diff(*(value_of(Source(text.lstrip("\ufeff").encode(), about)) for text in texts))
+        return diff(*(value_of(Source(text.lstrip("\ufeff").encode(), metadata)) for text in texts))
     return None
 
 

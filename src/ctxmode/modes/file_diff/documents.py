@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from ctxmode.errors import BadInput, Unreadable
-from ctxmode.readers.designs.sketch_archive import is_sketch, unpack
 from ctxmode.readers.signs import extension
 from ctxmode.text.source import Source
 
@@ -19,7 +18,7 @@ def value_of(source: Source) -> Any:
     kind, name = extension(source), source.name or source.handle
     try:
         if source.is_binary:
-            return unpack(source.content) if is_sketch(source.content) else NOT_DATA
+            return NOT_DATA
         if kind in ("yaml", "yml"):
             from ctxmode.readers.yaml import parse_yaml
 

@@ -3,7 +3,7 @@
 import math
 import re
 
-from ctxmode.modes.file_diff.shape import FileData, HunkData
+from ctxmode.modes.file_diff.schema import FileData, HunkData
 from ctxmode.readers.headings import symbol_of
 from ctxmode.readers.patch import FilePatch, Hunk, Patch
 

@@ -5,15 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from ctxmode.modes.file_diff.files import hunk_weights, line_of, tally
+from ctxmode.modes.file_diff.schema import FileData
 from ctxmode.modes.file_diff.sentences import row_of, weights_of
-from ctxmode.modes.file_diff.shape import FileData
 from ctxmode.modes.file_diff.wording import Said
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.fitting import fit
-from ctxmode.ranking.packing import best_first, choose
+from ctxmode.ranking.packing import best_first, choose, fit
+from ctxmode.readers.chunks import counted
 from ctxmode.readers.headings import counts_of
 from ctxmode.readers.patch import FilePatch, Patch
-from ctxmode.readers.tiles import counted
 from ctxmode.text.ranges import split
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
@@ -79,10 +78,10 @@ class Layout:
         listing = "\n".join(rows[at].text + " [… 100-200]" for at in files)
         folders = max(int(room * _FOLDERS), 0)
         if len(files) < 2 or count_within(listing, int(room * _LISTING)) is not None:
-            chosen = choose(rows, files + order, room, _GAP_TOKENS)
+            chosen = choose(rows, files + order, room, gap_tokens=_GAP_TOKENS)
         else:
-            chosen = choose(rows, order, room - folders, _GAP_TOKENS)
-            chosen = choose(rows, chosen + files, room - folders, _GAP_TOKENS)
+            chosen = choose(rows, order, room - folders, gap_tokens=_GAP_TOKENS)
+            chosen = choose(rows, chosen + files, room - folders, gap_tokens=_GAP_TOKENS)
 
         def render(shown: set[int]) -> tuple[str, list[str]]:
             lines, omitted = self._render(shown, address)

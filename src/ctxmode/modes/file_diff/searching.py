@@ -7,10 +7,10 @@ from typing import Any
 from ctxmode.connectors.access import is_secret
 from ctxmode.modes.file_diff.files import folded
 from ctxmode.modes.file_diff.recognising import operations_of, patch_of
+from ctxmode.readers.chunks import Tiles
 from ctxmode.readers.headings import symbol_of
 from ctxmode.readers.json import parse_json
 from ctxmode.readers.patch import FilePatch, Patch
-from ctxmode.readers.tiles import Tiles
 from ctxmode.readers.tree import edges_of
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit

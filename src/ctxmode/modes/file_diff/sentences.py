@@ -4,13 +4,12 @@ from collections import Counter
 from typing import Any
 
 from ctxmode.modes.file_diff.changes import Change
-from ctxmode.modes.file_diff.shape import DiffData, DiffParams
+from ctxmode.modes.file_diff.schema import DiffData, DiffParams
 from ctxmode.modes.file_diff.wording import UNKNOWN, Said, Wording
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.fitting import fit
-from ctxmode.ranking.packing import best_first, choose, header
-from ctxmode.readers.tiles import counted, shortened
+from ctxmode.ranking.packing import best_first, choose, fit, header
+from ctxmode.readers.chunks import counted, shortened
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice, Unit
@@ -61,7 +60,7 @@ def cut_changes(
     scores = ranking.score(scored, request.question) + [weight / 1000 for weight in weights_of(said)]
     count = (counted(len(said), "change") if said else "no changes") + f" under {under}" * bool(under)
     head = header(source, "HANDLE", note, count)
-    chosen = choose(rows, best_first(scores), request.budget - count_tokens(head), 0)
+    chosen = choose(rows, best_first(scores), request.budget - count_tokens(head), gap_tokens=0)
 
     def render(shown: set[int]) -> tuple[str, list[str]]:
         omitted = [one.change.path for at, one in enumerate(said) if at not in shown]

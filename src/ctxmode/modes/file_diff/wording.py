@@ -11,7 +11,7 @@ from msgspec import field
 from ctxmode.errors import BadInput
 from ctxmode.modes.file_diff import vocabulary
 from ctxmode.modes.file_diff.changes import Change, id_of, name_of
-from ctxmode.readers.tiles import shortened
+from ctxmode.readers.chunks import shortened
 from ctxmode.settings.files import Section, Settings
 from ctxmode.text.terms import has_chinese
 

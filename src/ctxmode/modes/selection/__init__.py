@@ -2,15 +2,18 @@
 
 import re
 from importlib import import_module
+from typing import Any
 
+from ctxmode.connectors.context import Context
 from ctxmode.modes.mode import Mode, Request
-from ctxmode.modes.selection.shapes import Selected, SelectionParams
+from ctxmode.modes.selection.schema import Selected, SelectionParams
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.text.source import Source
-from ctxmode.types import Slice, Unit
+from ctxmode.types import Capture, Slice, Unit
 
 _HEAD = 1 << 17
 # Patterns are compiled when first needed, which most captures never do.
+_FIGMA_LINK = r"figma:|https://(?:www\.|embed\.)?figma\.com/(?:design|file|proto|board)/"
 _FIGMA_START = (
     rb'\s*\{\s*"(document|nodes|name|id|type|component(Set)?s|lastModified|\w*[vV]ersion|editorType)"'
 )
@@ -46,7 +49,9 @@ def _module_for(source: Source) -> str:
         return ""
     content = source.content
     # A server's .php is a page.
-    if language_of(source.name) and not (re.match(_HTML, content) and source.about.origin.startswith("http")):
+    if language_of(source.name) and not (
+        re.match(_HTML, content) and source.metadata.origin.startswith("http")
+    ):
         return "cursor"
     if re.search(_HTML_NAME, source.name) or re.match(_HTML, content):
         return "pages"
@@ -75,6 +80,18 @@ class Selection(Mode[SelectionParams]):
         module = import_module(f"{__name__}.{source.derive(_module_for)}")
         sliced: Slice = module.cut(source, request, self.ranking)
         return sliced
+
+    def fetch(self, ref: str, context: Context) -> Capture | str | None:
+        if not re.match(_FIGMA_LINK, ref):
+            return None
+        from ctxmode.modes.selection.connectors import figma
+
+        return figma.fetch(ref, context)
+
+    def as_data(self, source: Source) -> Any:
+        from ctxmode.modes.selection.readers.sketch_archive import is_sketch, unpack
+
+        return unpack(source.content) if is_sketch(source.content) else None
 
     def units(self, source: Source) -> list[Unit]:
         from ctxmode.modes.selection.finding import units_of

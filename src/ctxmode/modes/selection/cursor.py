@@ -9,7 +9,7 @@ from ctxmode.errors import BadInput, NotFound
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.finding import nearest
 from ctxmode.modes.selection.imports import imported_definitions
-from ctxmode.modes.selection.shapes import Definition, Selected, SelectionParams
+from ctxmode.modes.selection.schema import Definition, Selected, SelectionParams
 from ctxmode.modes.selection.uses import Code
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header, pack

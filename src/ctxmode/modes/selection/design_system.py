@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from ctxmode.errors import BadInput, NotFound, Unreadable
 from ctxmode.modes.mode import Request
-from ctxmode.modes.selection.shapes import SelectionParams
+from ctxmode.modes.selection.readers.design import Json, well_formed
+from ctxmode.modes.selection.readers.element import Binding, Element
+from ctxmode.modes.selection.readers.token_files import read_tokens
+from ctxmode.modes.selection.readers.tokens import DANGLING, UNRESOLVED, Token, Tokens
+from ctxmode.modes.selection.schema import SelectionParams
 from ctxmode.modes.selection.sources import design_of, earlier_versions, json_of, linked
-from ctxmode.readers.designs.design import Json, well_formed
-from ctxmode.readers.designs.element import Binding, Element
-from ctxmode.readers.designs.token_files import read_tokens
-from ctxmode.readers.designs.tokens import DANGLING, UNRESOLVED, Token, Tokens
 from ctxmode.text.source import Source
 
 _EXPECTED = "design tokens (DTCG, Tokens Studio or Figma variables, in JSON)"

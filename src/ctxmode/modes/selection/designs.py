@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history
+from ctxmode.modes.selection.connectors.figma_links import node_in
 from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import find, units_of
+from ctxmode.modes.selection.readers.design import Design, well_formed
+from ctxmode.modes.selection.readers.element import Element
 from ctxmode.modes.selection.refining import Wanted, refined
-from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
+from ctxmode.modes.selection.schema import Change, Selected, SelectionParams
 from ctxmode.modes.selection.sources import design_of, earlier_versions
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first
-from ctxmode.readers.designs.design import Design, well_formed
-from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 

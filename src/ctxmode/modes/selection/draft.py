@@ -9,9 +9,9 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from ctxmode.modes.selection.outline import Line
-from ctxmode.modes.selection.shapes import Selected
+from ctxmode.modes.selection.readers.element import Element
+from ctxmode.modes.selection.schema import Selected
 from ctxmode.modes.selection.wording import Wording, one_line, quoted
-from ctxmode.readers.designs.element import Element
 
 PARTS = ("path", "properties", "states", "tokens", "notes", "history")
 Piece = str | Line

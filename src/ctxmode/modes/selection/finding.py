@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-from ctxmode.connectors.figma_links import node_in
 from ctxmode.errors import BadInput, NotFound
+from ctxmode.modes.selection.connectors.figma_links import node_in
+from ctxmode.modes.selection.readers.design import Design, Layer, well_formed
+from ctxmode.modes.selection.readers.element import Element
 from ctxmode.modes.selection.sources import design_of
-from ctxmode.readers.designs.design import Design, Layer, well_formed
-from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 

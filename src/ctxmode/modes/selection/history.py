@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from ctxmode.errors import Unreadable
 from ctxmode.modes.mode import Request
+from ctxmode.modes.selection.readers.differences import PRESENCE, differences
+from ctxmode.modes.selection.readers.element import Difference, Element
 from ctxmode.modes.selection.refining import Wanted
-from ctxmode.modes.selection.shapes import Change, SelectionParams
-from ctxmode.readers.designs.differences import PRESENCE, differences
-from ctxmode.readers.designs.element import Difference, Element
+from ctxmode.modes.selection.schema import Change, SelectionParams
 from ctxmode.readers.json import parse_json
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.mode import Request
-from ctxmode.modes.selection.shapes import Definition
+from ctxmode.modes.selection.schema import Definition
 from ctxmode.modes.selection.uses import Code, Import
 from ctxmode.text.source import Source
 
@@ -18,8 +18,8 @@ _MOST_FILES = 12
 
 def imported_definitions(source: Source, request: Request[Any], imports: list[Import]) -> list[Definition]:
     found: list[Definition] = []
-    folder = posixpath.dirname(source.about.origin.removeprefix("file:"))
-    for one in imports[:_MOST_FILES] if source.about.origin.startswith("file:") else ():
+    folder = posixpath.dirname(source.metadata.origin.removeprefix("file:"))
+    for one in imports[:_MOST_FILES] if source.metadata.origin.startswith("file:") else ():
         for paths, wanted in _modules(one, folder, request.settings.project.as_posix()):
             for path in paths if wanted else ():
                 with suppress(CtxmodeError):

@@ -8,15 +8,15 @@ from functools import cache
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from ctxmode.connectors.browser import Document, Job, Measured, Scene
+from ctxmode.modes.selection.connectors.browser import Document, Job, Measured, Scene
+from ctxmode.modes.selection.readers import geometry
+from ctxmode.modes.selection.readers.cascade import INHERITED, Style, forceable
+from ctxmode.modes.selection.readers.css_conditions import Screen
+from ctxmode.modes.selection.readers.element import Element
+from ctxmode.modes.selection.readers.geometry import Matrix
+from ctxmode.modes.selection.readers.html import STATES, Page, set_property
+from ctxmode.modes.selection.readers.values import colour
 from ctxmode.modes.selection.stylesheets import Loader, Styles, base_of, based
-from ctxmode.readers.designs import geometry
-from ctxmode.readers.designs.cascade import INHERITED, Style, forceable
-from ctxmode.readers.designs.css_conditions import Screen
-from ctxmode.readers.designs.element import Element
-from ctxmode.readers.designs.geometry import Matrix
-from ctxmode.readers.designs.html import STATES, Page, set_property
-from ctxmode.readers.designs.values import colour
 from ctxmode.text.source import Source
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")

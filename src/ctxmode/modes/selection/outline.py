@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ctxmode.readers.designs.differences import PLACE_AND_WORDS, PRESENCE, differences
-from ctxmode.readers.designs.element import Difference, Element
+from ctxmode.modes.selection.readers.differences import PLACE_AND_WORDS, PRESENCE, differences
+from ctxmode.modes.selection.readers.element import Difference, Element
 
 _MOST_MODELS = 3
 _MOST_DIFFERENCES = 40

@@ -9,24 +9,24 @@ import msgspec
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from ctxmode.connectors import browser
 from ctxmode.errors import BadInput, NotFound, Unavailable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection import history, measuring
+from ctxmode.modes.selection.connectors import browser
 from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import nearest
+from ctxmode.modes.selection.readers.cascade import Style
+from ctxmode.modes.selection.readers.css_conditions import Screen
+from ctxmode.modes.selection.readers.design import well_formed
+from ctxmode.modes.selection.readers.differences import differences
+from ctxmode.modes.selection.readers.element import Binding, Difference, Element
+from ctxmode.modes.selection.readers.html import STATES, Page
 from ctxmode.modes.selection.refining import Wanted, refined
-from ctxmode.modes.selection.shapes import Change, Selected, SelectionParams
+from ctxmode.modes.selection.schema import Change, Selected, SelectionParams
 from ctxmode.modes.selection.sources import earlier_versions
 from ctxmode.modes.selection.stylesheets import Loader, Styles
 from ctxmode.modes.selection.writing import write
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.readers.designs.cascade import Style
-from ctxmode.readers.designs.css_conditions import Screen
-from ctxmode.readers.designs.design import well_formed
-from ctxmode.readers.designs.differences import differences
-from ctxmode.readers.designs.element import Binding, Difference, Element
-from ctxmode.readers.designs.html import STATES, Page
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 
@@ -90,11 +90,11 @@ class _Reader:
 
     def versions(self, id: str) -> Iterator[history.Step]:
         """The page and its stylesheets are taken back one stored version at a time."""
-        files = {own.about.origin: own for own in (*(one.source for one in self._styles), self._source)}
+        files = {own.metadata.origin: own for own in (*(one.source for one in self._styles), self._source)}
         earlier = [version for own in files.values() for version in earlier_versions(own, self._request)]
         for version in sorted(earlier, key=lambda version: -version.captured)[:_MOST_VERSIONS]:
-            files[version.about.origin] = self._request.open(version.handle)
-            tree = LexborHTMLParser((source := files[self._source.about.origin]).text)
+            files[version.metadata.origin] = self._request.open(version.handle)
+            tree = LexborHTMLParser((source := files[self._source.metadata.origin]).text)
             node = tree.css_first(id) or tree.css_first(self._selector)
             page = self._page(tree, node, self._loader.styles(source, tree, files)) if node else None
             yield history.Step(page.elements(page.styles)[page.chosen] if page else None, version, Change())

@@ -7,9 +7,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from ctxmode.modes.selection.design_system import DesignSystem
-from ctxmode.readers.designs.differences import PRESENCE
-from ctxmode.readers.designs.element import Binding, Difference, Element
-from ctxmode.readers.designs.values import keyword
+from ctxmode.modes.selection.readers.differences import PRESENCE
+from ctxmode.modes.selection.readers.element import Binding, Difference, Element
+from ctxmode.modes.selection.readers.values import keyword
 
 _ALONGSIDE = frozenset({"states", "tokens", "history"})
 _GROUPS = _ALONGSIDE | {"text", "box", "layout", "style", "attributes", "children"}

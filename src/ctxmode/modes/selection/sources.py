@@ -6,22 +6,22 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import msgspec
 
-from ctxmode.connectors.figma_links import key_in
 from ctxmode.errors import Denied, NotFound
 from ctxmode.modes.mode import Request
-from ctxmode.readers.designs.design import Design, Json, well_formed
+from ctxmode.modes.selection.connectors.figma_links import key_in
+from ctxmode.modes.selection.readers.design import Design, Json, well_formed
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
 
 
 def design_of(source: Source) -> Design:
     if source.is_binary:
-        from ctxmode.readers.designs.sketch import Sketch
-        from ctxmode.readers.designs.sketch_archive import unpack
+        from ctxmode.modes.selection.readers.sketch import Sketch
+        from ctxmode.modes.selection.readers.sketch_archive import unpack
 
         with well_formed(source.name, "a Sketch document"):
             return Sketch(unpack(source.content))
-    from ctxmode.readers.designs.figma import Figma
+    from ctxmode.modes.selection.readers.figma import Figma
 
     with well_formed(source.name, "Figma's JSON"):
         return Figma(json_of(source))
@@ -40,14 +40,14 @@ def json_of(source: Source) -> Json:
 
 
 def earlier_versions(source: Source, request: Request[Any]) -> list[Version]:
-    versions = request.versions(source.about.origin) if source.about.origin else []
+    versions = request.versions(source.metadata.origin) if source.metadata.origin else []
     handles = [version.handle for version in versions]
     return versions[handles.index(source.handle) + 1 :] if source.handle in handles else []
 
 
 def linked(request: Request[Any], source: Source, address: str, suffixes: tuple[str, ...]) -> Source:
     """A web address, or from a local source a file with one of the suffixes. Never a live system."""
-    origin, address = source.about.origin, address.strip()
+    origin, address = source.metadata.origin, address.strip()
     is_remote = origin.startswith(("http://", "https://"))
     try:
         url = urljoin(origin if is_remote else "https:" if address.startswith("//") else "", address)

@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.mode import Request
+from ctxmode.modes.selection.readers.css import Sheet, Within, wrapped
 from ctxmode.modes.selection.sources import linked
-from ctxmode.readers.designs.css import Sheet, Within, wrapped
 from ctxmode.text.source import Source
 
 _MOST_LOADED = 200
@@ -52,7 +52,7 @@ class Loader:
         self.failures: dict[str, None] = {}
 
     def open(self, holder: Source, address: str, suffixes: tuple[str, ...]) -> Source | None:
-        if (key := (holder.about.origin, address)) in self._opened:
+        if (key := (holder.metadata.origin, address)) in self._opened:
             return self._opened[key]
         if len(self._opened) >= _MOST_LOADED:
             self.failures[f"what the page links to after its first {_MOST_LOADED} files."] = None
@@ -71,7 +71,7 @@ class Loader:
             source = self.open(holder, address, (".css",))
             if source and (source.handle, within) not in seen and len(seen) < _MOST_LOADED // 2:
                 seen.add((source.handle, within))
-                source = versions.get(source.about.origin, source)
+                source = versions.get(source.metadata.origin, source)
                 yield from with_imports(Styles(wrapped(source.text, within), source))
 
         def with_imports(own: Styles) -> Iterator[Styles]:

@@ -9,10 +9,10 @@ from ctxmode.errors import NotFound
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.design_system import DesignSystem
 from ctxmode.modes.selection.finding import nearest
-from ctxmode.modes.selection.shapes import Selected, SelectionParams
+from ctxmode.modes.selection.readers.tokens import plain_name
+from ctxmode.modes.selection.schema import Selected, SelectionParams
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, choose, header, too_small
-from ctxmode.readers.designs.tokens import plain_name
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice, Unit

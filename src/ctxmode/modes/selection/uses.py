@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode, SgRoot
 
 from ctxmode.errors import TooLarge
-from ctxmode.modes.selection.shapes import Definition
+from ctxmode.modes.selection.schema import Definition
 from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of, symbols
 from ctxmode.text.source import Source
 

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from msgspec import json
 
-from ctxmode.modes.selection.shapes import Change
-from ctxmode.readers.designs.differences import PRESENCE
-from ctxmode.readers.designs.element import Binding, Difference, Element
-from ctxmode.readers.designs.tokens import UNRESOLVED
+from ctxmode.modes.selection.readers.differences import PRESENCE
+from ctxmode.modes.selection.readers.element import Binding, Difference, Element
+from ctxmode.modes.selection.readers.tokens import UNRESOLVED
+from ctxmode.modes.selection.schema import Change
 
 _MOST_PER_CHANGE = 6
 

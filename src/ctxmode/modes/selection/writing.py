@@ -11,10 +11,10 @@ import msgspec
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.draft import PARTS, Draft, Piece
 from ctxmode.modes.selection.outline import Line, lines_below
-from ctxmode.modes.selection.shapes import Selected
+from ctxmode.modes.selection.readers.element import Element
+from ctxmode.modes.selection.schema import Selected
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, too_small
-from ctxmode.readers.designs.element import Element
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Slice, Unit

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ctxmode.connectors.context import Context
 from ctxmode.modes.mode import Mode, Request
-from ctxmode.modes.workflow_step.shape import StepData
+from ctxmode.modes.workflow_step.schema import StepData
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Section, Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
-from ctxmode.types import Slice, Unit
+from ctxmode.types import Capture, Slice, Unit
 
 _HEAD = 4000
 
@@ -57,7 +58,7 @@ class WorkflowStep(Mode[StepParams]):
     def recognises(self, source: Source) -> bool:
         if is_bpmn(source):
             return True
-        if source.is_binary or source.about.kind == "code" or not may_be_export(source.content):
+        if source.is_binary or source.metadata.kind == "code" or not may_be_export(source.content):
             return False
         from ctxmode.modes.workflow_step.masking import parsed
 
@@ -65,7 +66,7 @@ class WorkflowStep(Mode[StepParams]):
 
     def reads(self, source: Source) -> bool:
         # What was not recognised at capture was not masked either.
-        return source.about.mode == self.name
+        return source.metadata.mode == self.name
 
     def mask(self, source: Source, settings: Settings, store: Store) -> bytes:
         from ctxmode.modes.workflow_step.masking import masked
@@ -73,12 +74,44 @@ class WorkflowStep(Mode[StepParams]):
         return source.content if is_bpmn(source) else masked(source, settings, store)
 
     def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
+        is_claimed = bool(source.metadata.mode)
+        if source.is_binary or (source.metadata.kind == "code" and not is_claimed):
+            return source.content
+        if "\n+++ " in source.text or b"\r+++ " in source.content:
+            from ctxmode.modes.workflow_step.diffs import without_exports
+
+            content = without_exports(source.content.decode("utf-8", "replace"), settings.project).encode()
+            if content != source.content:
+                source = Source(content, source.metadata)
         may_be_part = b'":' in source.content or ".json" in source.name
-        if source.is_binary or source.about.kind == "code" or not may_be_part:
+        if is_claimed or not may_be_part:
             return source.content
         from ctxmode.modes.workflow_step.excerpts import without_personal_data
 
         return without_personal_data(source, settings, store)
+
+    def why_no_diff(self, content: bytes) -> str:
+        from ctxmode.modes.workflow_step.diffs import why_no_diff
+
+        return why_no_diff(content)
+
+    def fetch(self, ref: str, context: Context) -> Capture | None:
+        if ref.startswith("ruoyi:"):
+            from ctxmode.modes.workflow_step.connectors import ruoyi
+
+            return ruoyi.fetch(ref, context)
+        if ref.startswith("workflow:"):
+            from ctxmode.modes.workflow_step.connectors import engines
+
+            return engines.fetch(ref, context)
+        return None
+
+    def fetch_object(self, system: object, context: Context) -> Capture | None:
+        from ctxmode.modes.workflow_step.connectors.engines import Engine, ask
+
+        if not isinstance(system, Engine):
+            return None
+        return ask(system, type(system).__name__, context.params)
 
     def cut(self, source: Source, request: Request[StepParams]) -> Slice:
         from ctxmode.modes.workflow_step.cutting import cut_definition, cut_step

@@ -6,16 +6,16 @@ import msgspec
 
 from ctxmode.errors import NotFound, Unreadable
 from ctxmode.modes.mode import Request
-from ctxmode.modes.rows import Rows
 from ctxmode.modes.workflow_step import StepParams, is_bpmn
 from ctxmode.modes.workflow_step.history import History, no_step, node_of
+from ctxmode.modes.workflow_step.readers.bpmn import Definition, read_bpmn
+from ctxmode.modes.workflow_step.readers.process import Step
 from ctxmode.modes.workflow_step.routes import Next, following
 from ctxmode.modes.workflow_step.stored import Stored, read_stored, spelt
 from ctxmode.modes.workflow_step.wording import Wording, next_line
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
-from ctxmode.readers.workflows.bpmn import Definition, read_bpmn
-from ctxmode.readers.workflows.process import Step
+from ctxmode.ranking.rows import Rows
 from ctxmode.text.source import Source
 from ctxmode.types import Slice
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ctxmode.connectors.context import MAX_SOURCE_BYTES
+from ctxmode.masking.personal import APART, PERSONAL_NAME
 from ctxmode.modes.workflow_step import may_be_export
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import decode
-from ctxmode.text.personal import APART, PERSONAL_NAME
 from ctxmode.text.source import Source
 
 _STEP_KEYS = ("operator", "comment", "state")
@@ -34,7 +34,7 @@ _PERSONAL = (
 def without_personal_data(source: Source, settings: Settings, store: Store) -> bytes:
     text = source.text
     # Only what was run here names this project's files. An upload must not be able to ask about them.
-    files = _files_named(source, settings.project) if source.about.origin.startswith("run:") else ()
+    files = _files_named(source, settings.project) if source.metadata.origin.startswith("run:") else ()
     documents = [found for file in files if (found := export_in(file, settings.project)) is not None]
     is_known = bool(documents) or _has_export_keys(text)
     if not (is_known or _PART.match(text[:1000])):
@@ -64,7 +64,7 @@ def export_in(file: Path, project: Path) -> Any:
         if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
             text = decode(file.read_bytes())[0]
             if may_be_export(text.encode("utf-8", "replace")):
-                from ctxmode.readers.workflows.exports import parse_or_empty
+                from ctxmode.modes.workflow_step.readers.exports import parse_or_empty
 
                 return parse_or_empty(text)
     return None

@@ -7,9 +7,10 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from ctxmode.errors import NotFound
+from ctxmode.modes.workflow_step.readers.bpmn import Definition
+from ctxmode.modes.workflow_step.readers.process import Process, Step
 from ctxmode.modes.workflow_step.routes import beside
-from ctxmode.readers.workflows.bpmn import Definition
-from ctxmode.readers.workflows.process import Process, Step, seconds
+from ctxmode.text.times import seconds
 
 _OPEN = {"pending", "running", "waiting", "approving", "delegated", "awaiting revision", "active", "todo"}
 _OPEN |= {"待审批", "审批中", "待处理"}

@@ -8,14 +8,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from ctxmode.errors import CtxmodeError, Unreadable
-from ctxmode.modes.intake import MaskingSettings
+from ctxmode.masking.personal import Masker
+from ctxmode.modes.workflow_step.readers import exports
+from ctxmode.modes.workflow_step.readers.process import Process
+from ctxmode.modes.workflow_step.redaction import Veil
 from ctxmode.modes.workflow_step.stored import write_damaged, write_stored
-from ctxmode.modes.workflow_step.veil import Veil
-from ctxmode.readers.workflows import exports
-from ctxmode.readers.workflows.process import Process
 from ctxmode.settings.files import Settings
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
-from ctxmode.text.personal import Masker
 from ctxmode.text.source import Source
 
 _MALFORMED = (TypeError, AttributeError, KeyError, ValueError, RecursionError)
@@ -31,7 +31,7 @@ def parsed(source: Source) -> Any:
 
 def masked(source: Source, settings: Settings, store: Store) -> bytes:
     key, names = store.key("masking"), settings.section("masking", MaskingSettings)
-    if codec := source.about.encoding:
+    if codec := source.metadata.encoding:
         names = replace(names, fields=(*names.fields, *_garbled(names.fields, codec)))
     try:
         if isinstance(document := source.derive(parsed), Unreadable):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from ctxmode.readers.workflows.bpmn import SUBPROCESSES, Definition
+from ctxmode.modes.workflow_step.readers.bpmn import SUBPROCESSES, Definition
 
 _FORKS = ("parallelGateway", "inclusiveGateway")
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ctxmode.errors import Unreadable
 from ctxmode.modes.workflow_step.history import History
-from ctxmode.readers.workflows.process import FORMAT, Attachment, Process, Step, readable
+from ctxmode.modes.workflow_step.readers.process import FORMAT, Attachment, Process, Step, readable
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from itertools import count, groupby
 from typing import Any
 
-from ctxmode.modes.rows import Rows
 from ctxmode.modes.workflow_step.history import History
 from ctxmode.modes.workflow_step.routes import Next
 from ctxmode.modes.workflow_step.stored import Stored, spelt, summary
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.rows import Rows
 from ctxmode.text.ranges import break_before
 from ctxmode.types import Slice, Unit
 

@@ -1,0 +1,1 @@
+"""Answers a host's events."""

@@ -1,0 +1,1 @@
+"""Sets a host up, checks it, and undoes exactly that."""

@@ -1,0 +1,1 @@
+"""Figma's API and a real browser."""

@@ -1,0 +1,63 @@
+"""The parameters that the selection mode takes, and the data that it gives."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ctxmode.modes.selection.readers.element import Binding, Difference, Element
+from ctxmode.settings.files import Section
+
+_SIZE = r"^[1-9]\d{1,3}x[1-9]\d{1,3}$"
+
+
+class SelectionParams(Section, frozen=True):
+    node: Annotated[
+        str | int,
+        Meta(description="An id, a name path, a Figma URL, a CSS selector, a token, a line or a symbol."),
+    ] = ""
+    properties: Annotated[
+        str | list[str], Meta(description="Only these properties or groups, such as `text,fill,layout`.")
+    ] = ""
+    tokens: Annotated[str, Meta(description="A DTCG, Tokens Studio or Figma variables file.")] = ""
+    design_system_version: Annotated[str | int | float, Meta(description="Which version of the tokens.")] = ""
+    theme: Annotated[str, Meta(description="The modes of the tokens to use, such as `dark`.")] = ""
+    edits: Annotated[str, Meta(description="A file of recorded edits, for the history.")] = ""
+    viewport: Annotated[str, Meta(pattern=_SIZE, description="For HTML.")] = "1280x800"
+    browser: Annotated[bool, Meta(description="For HTML: whether to measure in Chromium.")] = True
+
+
+class Change(Struct):
+    at: str = ""
+    """When it was made, in UTC. Empty if that is not known."""
+    after: str = ""
+    """When the version before it was last seen."""
+    by: str = ""
+    description: str = ""
+    before: str = ""
+    """The handle of the version before it."""
+    differences: list[Difference] = []
+
+
+class Definition(Struct):
+    name: str
+    kind: str
+    lines: str
+    text: str
+    source: str = ""
+    """The file that it is in, when that is another."""
+
+
+class Selected(Struct):
+    format: str
+    """`figma`, `sketch`, `html`, `tokens` or `code`."""
+    path: list[str] = []
+    element: Element | None = None
+    history: list[Change] = []
+    """The last three changes, newest first."""
+    design_system_version: str = ""
+    tokens: list[Binding] = []
+    """What was chosen in a file of tokens."""
+    enclosing: Definition | None = None
+    """The code that holds the cursor."""
+    uses: list[Definition] = []
+    notes: list[str] = []

@@ -1,0 +1,1 @@
+"""Sources on their way in, and once stored: capture, handles, retention and the cache of readings."""

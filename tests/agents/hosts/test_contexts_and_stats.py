@@ -1,0 +1,47 @@
+import json
+import re
+import sys
+from datetime import date
+
+from ctxmode.agents import ledger
+from ctxmode.text.tokens import count_tokens
+
+
+def test_each_context_has_its_own_workspace_and_budget(cli, project):
+    (project / "long.txt").write_text("".join(f"line {n} of {n * n}\n" for n in range(900)))
+    cli("context", "create", "small", "--budget", "100")
+    cli("memory", "keep", "only here", "--context", "small")
+    assert cli("context", "current").out == "default\n" and not cli("memory", "list").out
+    cli("context", "use", "small")
+    assert cli("context", "list").out == "  default\n* small\n" and "only here" in cli("memory", "list").out
+    assert count_tokens(cli("slice", "long.txt", "--lines", "1-900").out) <= 101
+    assert not cli("--context", "default", "memory", "list").out
+
+
+def test_bad_contexts_are_refused(command):
+    command("context", "create", "work")
+    assert "exists" in command("context", "create", "Work", status=1)
+    assert "cannot name" in command("context", "create", "../x", status=1)
+    assert "default, work" in command("context", "use", "nope", status=1)
+
+
+def test_read_backs_turn_a_saving_into_a_loss(cli):
+    shown = cli("run", "--", sys.executable, "-c", "for n in range(1500): print(n, n * n)").out
+    first = json.loads(cli("stats", "--json").out)
+    assert first["saved"] == first["would_send"] - count_tokens(shown.rstrip("\n")) > 0
+    cli("slice", re.search(r"ctx:\w+", shown)[0], "--lines", "1-1500", "--budget", "50000")
+    later = json.loads(cli("stats", "--json", "--model", "gpt-4o").out)
+    assert later["saved"] < 0 and later["usd"] == round(later["saved"] * 2.5e-6, 6)
+    assert [(row["name"], row["saved"]) for row in later["by"]["tool"]] == [("run", later["saved"])]
+
+
+def test_stats_by_day_tool_and_command(command, workspace):
+    assert "Nothing has been sliced" in command("stats")
+    ledger.record(workspace, ledger.Entry("shell", "pytest", "codex", "gpt-4o", 9000, 1000))
+    ledger.standing(workspace, "brief", "one two three")
+    ledger.read_back(workspace, "ctx:aaaaaaaaaaa", "a handle that saved nothing costs nothing")
+    shown = command("stats")
+    assert re.search(rf"{date.today()} +1 +9,000 +1,000 +0 +3 +7,997", shown)
+    assert re.search(r"brief .* -3\n", shown) and "$0.0200 as input to gpt-4o" in shown
+    assert "Nothing" in command("stats", "--since", "2999-01-01")
+    assert "no model named" in command("stats", "--model", "unheard-of", status=1)

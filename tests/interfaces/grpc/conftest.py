@@ -1,1 +1,0 @@
-from tests.interfaces.service.fixtures import service  # noqa: F401

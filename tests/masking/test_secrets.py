@@ -1,0 +1,154 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ctxmode.masking.secrets import mask_secrets
+
+
+@pytest.mark.parametrize(
+    ("before", "secret", "after"),
+    [
+        ("token ", "ghp_" + "a1" * 18, ""),
+        ('{"key": "', "sk-ant-api03-" + "x9" * 20, '"}'),
+        ("id=", "AKIA" + "A7" * 8, "\n"),
+        ("postgres://app:", "hunter22", "@db/shop"),
+        ("export DB_PASSWORD=", "correct-horse", " && run"),
+        ('OPENAI_API_KEY = "', "abcdef123456", '"'),
+        ("Authorization: Bearer ", "abc123def456ghi789", ""),
+        ('{"password": "', "s3cretvalue", '"}'),
+        ("POSTGRES_PASSWORD: ", "hunter23abc", "\n"),
+        ("AWS_SECRET_ACCESS_KEY: ", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY", ""),
+        ('{"api_key": "', "a8f5f167f44f4964", '", "n": 1}'),
+        ('"{\\"accessToken\\":\\"', "9f8e7d6c5b4a3928", '\\"}"'),
+        ("password = ", "hunter24abc", ""),
+        ("SECRET_KEY_BASE=", "abcdef0123456789", ""),
+        ("密码 DB_PASSWORD=", "p@ss;word(99)x", "，然后重启"),
+        ('DB_PASSWORD="', "correct horse battery", '"'),
+        ("postgres://app:", "p@ssw0rd99", "@db/shop"),
+        ("authorization: token ", "abcdef0123456789abcdef", ""),
+        ("curl -s -u admin:", "hunter22", " example.com"),
+        ("mysql -u root -p", "hunter22", " shop"),
+        ("数据库密码：", "Abc123456", "，请保密"),
+        ("X-Api-Key: ", "abcdef0123456789abcdef", ""),
+        *(
+            ("", start + "aB3" * 12, "")
+            for start in ("ghr_", "glrt-", "rk_live_", "sk-admin-", "ya29.", "xoxo-")
+        ),
+        ("", "glpat-" + "aB3" * 9 + ".01.120abcdef", ""),
+        ("", "LTAI5t" + "aB3" * 6, ""),
+        ('"one\\n', "ghp_" + "a1" * 18, '"'),
+        ("https://hooks.slack.com/services/", "T0123ABCD/B0123ABCD/" + "aB3" * 8, ""),
+        ("client-key-data: ", "LS0tLS1CRUdJTiBSU0EgUFJJ" + "VkFU" * 40, "\n"),
+        ('"SessionToken": "', "aB3/" * 200, '"'),
+        ("AWS_SESSION_TOKEN=", "aB3/" * 200, "\n"),
+        ("aws_secret_access_key     = ", "aB3/" * 10, ""),
+        ("Uid=sa;Pwd=", "Hunter22", ";Database=shop"),
+        ("AccountKey=", "aB3" * 28 + "==", ";EndpointSuffix=core"),
+        ("  password: ", "correcthorse", "\n"),
+        ("  password: ", "123456", "\r\n"),
+        ('{"password": "', "correcthorse", '"}'),
+        ('{"password": "', "Password1", '"}'),
+        ('{"password": "', '(ab\\"c4d', '"}'),
+        ("  DB_PASS: ", "123456", "\n"),
+        ("GITEA_TOKEN=", "abcdefghij", ""),
+        ("DB_PASS=", "ab&cd.e1", "\n"),
+        ('{"token": "', "0a1b" * 10, '"}'),
+        ("/api?token=", "0a1b" * 8, "&page=2"),
+        ("ENCRYPTION_KEY=", "0a1b" * 8, ""),
+        ("Cookie: a=b; sessionid=", "0a1b" * 8, "; Path=/"),
+        ("<password>", "hunter", "</password>"),
+        ("- name: DB_PASSWORD\n  value: ", "hunter", "\n"),
+        ('{"name":"DB_PASSWORD","value":"', "hunter", '"}'),
+        ("CREATE USER a IDENTIFIED BY '", "hunter", "';"),
+        ("redis-cli -h db -a ", "hunter", " ping"),
+        ("postgres://a@b.com:", "pa,ss?w0rd", "@db/shop"),
+        ("https://", "0a1b" * 10, "@example.com/a.git"),
+        ("{'Authorization': 'Basic ", "dXNlcjpodW50ZXIyMg==", "'}"),
+        ('{"密码": "', "Abc123456", '"}'),
+        ("<b>Password</b>: <code>", "Hunter22", "</code>"),
+        ("password：", "Abc123456", "。"),
+    ],
+)
+def test_secrets_are_masked(before, secret, after):
+    assert mask_secrets(before + secret + after) == f"{before}[masked]{after}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "API_KEY = os.environ['API_KEY']",
+        "connect(password=password, token=self.token)",
+        "PASSWORD=$DB_PASSWORD",
+        "MAX_TOKEN=100000",
+        '{"next_page_token": "a1b2c3d4e5", "password": "Enter your password", "key": "a1b2c3d4e5"}',
+        "password = form.password2\nsecret = user_secret2\nSECRET_KEY: SecretStr",
+        'print("PASSWORD: ", value, "!")',
+        "if password == other1234:",
+        "Failed password for root from 10.1.2.3 port 22",
+        "pip install task-scheduler-with-a-long-name-2000",
+        "http://localhost:8000/users/@me",
+        "https://example.com:8080?email=a@b.com",
+        "  password: string\n  password: hashedPassword\n  password: z.string().min(8),\nsecret: my-tls-cert",
+        "private_key: Ed25519PrivateKey\nthis.password = password1;",
+        "PWD=/home/me/project1\nPRIVATE_KEY=/etc/ssl/key1.pem\nUSE_SECRET=enabled",
+        'ENV_AUTH_TOKEN = "SHOP_AUTH_TOKEN"\nEOS_TOKEN = "</s>"\nAPI_KEY="your-api-key"',
+        '{"password": "密码长度为6到20位", "newPassword": "Must be at least 8 characters"}',
+        "密码是SHA256加密的",
+        "tests/auth.py::test_reset_password::test_case1 PASSED\nuse crate::secret::sha256_digest;",
+        "test_invalid_password: FAILED\nTestPassword: 12.33s\nTOTAL_PASS=1200 num_pass=123456",
+        "/etc/passwd:root:x:0:0:root\nsrc/auth/password:12:def check():",
+        '{"@octokit/auth-token": "^6.0.0", "pbkdf2-password": "1.2.1", "render_pass": "shadow"}',
+        'RESET_PASSWORD = "auth/resetPassword"\n_SEND_TOKEN = "send_message"\nuser_pass = "%s:%s" % pair',
+        "  password: CharField\n  password: *shared\n'password' => 'required|min:8', f(password=password2)",
+        "| 密码 | varchar(100) |\n密钥是RSA2048位\nscheme://user:passwd@proxy",
+        "mysql -u root -P3306 -p shop",
+        "--- PASS: TestLogin123456 (0.00s)",
+        "session_id=0a1b0a1b0a1b0a1b0a1b0a1b cache_key=0a1b0a1b0a1b0a1b0a1b0a1b",
+    ],
+)
+def test_ordinary_text_is_not(text):
+    assert mask_secrets(text) == text
+
+
+def test_a_masked_key_keeps_its_lines():
+    key = (
+        "-----BEGIN PRIVATE KEY-----\n"
+        + ("QUJD" * 16 + "\n") * 3
+        + "-----END PRIVATE KEY-----\n"
+        + "ERROR: it failed\n" * 9
+    )
+    masked = mask_secrets(key)
+    assert "QUJD" not in masked and masked.split("\n")[4:] == key.split("\n")[4:]
+
+
+def test_a_secret_is_found_wherever_it_stands_in_a_long_text():
+    for before in range((1 << 20) - 5, (1 << 20) + 1):
+        assert mask_secrets("字" * before + "password=hunter22").endswith("字password=[masked]")
+
+
+PIECES = [
+    "password",
+    "token",
+    "API_KEY",
+    "=",
+    ": ",
+    '"',
+    "'",
+    "\\",
+    "\n",
+    " ",
+    "hunter22",
+    "密码",
+    "a://b:",
+    "@",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@given(st.dictionaries(TEXTS, TEXTS | st.just(12345678), max_size=4))
+def test_masked_json_is_still_json_on_the_same_lines(value):
+    text = json.dumps(value, indent=1, ensure_ascii=False)
+    assert isinstance(json.loads(masked := mask_secrets(text)), dict)
+    assert masked.count("\n") == text.count("\n")

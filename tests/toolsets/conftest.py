@@ -1,1 +1,0 @@
-from tests.codemode.running import make  # noqa: F401
