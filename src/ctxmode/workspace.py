@@ -19,6 +19,7 @@ from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
+from ctxmode.sources import traces
 from ctxmode.sources.library import Library
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
@@ -237,6 +238,8 @@ class Workspace:
 
     def erase(self, handles: Sequence[str]) -> int:
         """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
+        if handles:
+            traces.forget(self, handles)
         count = self.store.sources.delete(handles)
         if count:
             self.index.drop_removed()

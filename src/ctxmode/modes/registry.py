@@ -1,8 +1,6 @@
 """Finds and loads modes, and passes the lower layers' questions on to their hooks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
@@ -15,6 +13,7 @@ from ctxmode.errors import BadInput, UnknownMode
 from ctxmode.modes.mode import Mode
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Section, Settings
+from ctxmode.settings.plugins import is_built_in, published
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.types import Capture, Unit
@@ -177,24 +176,12 @@ class Registry:
                 yield self.get(name)
             except BadInput as error:
                 # A stranger's broken package must not stop all slicing. But ours may be the one that masks.
-                if name in self._settings or _is_built_in(_installed()[name]):
+                if name in self._settings or is_built_in(_installed()[name]):
                     raise
                 import logging
 
                 logging.getLogger("ctxmode").info("%s", error)
 
 
-def _is_built_in(handler: str) -> bool:
-    return handler.startswith("ctxmode.")
-
-
-@cache
 def _installed() -> dict[str, str]:
-    """Each published mode's handler, by name. A built-in one whose folder is deleted is no more."""
-    from importlib.metadata import entry_points
-
-    handlers = {}
-    for point in entry_points(group="ctxmode.modes"):
-        if not _is_built_in(point.value) or find_spec(point.module):
-            handlers[point.name] = point.value
-    return handlers
+    return published("ctxmode.modes")

@@ -1,7 +1,8 @@
 """When a source is removed, so is whatever a capability has copied from it.
 
 A capability that keeps such copies publishes `forget(workspace, handles)` under the entry point
-`ctxmode.traces`. It is called while the sources can still be read, and may erase sources of its own.
+`ctxmode.traces`: ours are `agents.traces`, `codemode.traces` and `chat.traces`.
+It is called while the sources can still be read, and may erase sources of its own.
 """
 
 from collections.abc import Sequence
