@@ -22,6 +22,7 @@ def _tokenizer() -> Any:
 
 
 def count_tokens(text: str) -> int:
+    """The text's tokens in o200k."""
     try:
         return int(_tokenizer().count(text))
     except UnicodeEncodeError:
@@ -41,7 +42,8 @@ def count_within(text: str, budget: int) -> int | None:
 
 def fitting_length(text: str, budget: int) -> int:
     """How many characters from the start of the text fit the budget."""
-    low, high = 0, min(len(text), max(budget, 0) * _LONGEST_TOKEN)
+    low = 0
+    high = min(len(text), max(budget, 0) * _LONGEST_TOKEN)
     while low < high:
         middle = (low + high + 1) // 2
         if count_within(text[:middle], budget) is None:

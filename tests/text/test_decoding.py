@@ -1,0 +1,102 @@
+import pytest
+
+from ctxmode.errors import BadInput
+from ctxmode.text.decoding import decode, visible
+
+CHINESE = "订单,状态\n1001,运费由买家承担\n"
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk"]
+)
+def test_files_as_people_save_them(encoding):
+    assert decode(CHINESE.encode(encoding))[0] == CHINESE
+
+
+def test_a_late_or_stray_byte_does_not_garble_the_rest():
+    late = "plain line\n" * 50_000 + "错误：连接数据库超时\n"
+    assert decode(late.encode("gbk"))[0] == late
+    assert decode("✓ ok ".encode() + b"\xff")[0] == "✓ ok \ufffd"
+    assert decode("Müller, Jü".encode()[:-1])[0] == "Müller, J\ufffd"
+    assert decode(CHINESE.encode() + b"\xff")[0] == CHINESE + "\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("id,name\n1,張三豐\n", "big5"),
+        ("ERROR 广东广播\n", "gbk"),
+        ("好😀 运费由买家承担", "gb18030"),
+        ("Ошибка подключения к базе данных", "koi8-r"),
+        ("caf\ufffd\n", "utf-8"),
+        ("id,이름\n1,김철수\n", "cp949"),
+        ("Größe;Gewicht\n1;2\n", "cp1252"),
+        ("# Copyright © 2020\n", "cp1252"),
+        ("\x1b[31m错误\x1b[0m：连接超时\n" * 9, "gbk"),
+        ('<html><meta charset="gb2312"><p>朱镕基', "gbk"),
+        ('<html><meta charset="utf-8"><p>运费由买家承担', "gbk"),
+    ],
+)
+def test_short_texts_in_older_encodings(text, encoding):
+    assert decode(text.encode(encoding))[0] == text
+
+
+def test_a_named_encoding_settles_what_is_ambiguous():
+    assert decode("错误 ok".encode("gbk"), "gbk") == ("错误 ok", "gbk")
+    assert decode(CHINESE.encode("gbk") + b"\xd4\n", "gbk")[0] == CHINESE + "\ufffd\n"
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex", "a\0"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(BadInput, match="not a text encoding"):
+        decode(b"a", name)
+
+
+@pytest.mark.parametrize("lines", [5, 3000])
+@pytest.mark.parametrize("line", ["INFO step ok", "INFO 步骤完成", "\x1b[32mok\x1b[0m"])
+@pytest.mark.parametrize("damage", [b"\x16\x03\x01\x02\xfc\x03\x03", bytes(8191), bytes(500_000) + b"\xff"])
+def test_stray_bytes_and_blocks_of_nuls_leave_a_log_readable(lines, line, damage):
+    log = f"{line}\n".encode() * lines + b"ERROR checksum mismatch\n"
+    for content in (damage + log, log + damage, log + damage + log):
+        shown = visible(decode(content)[0])
+        assert "ERROR checksum mismatch" in shown and visible(line) in shown and "\0" not in shown
+
+
+def test_a_stray_byte_does_not_make_coloured_output_binary():
+    assert decode(b"\x1b[31mFAILED\x1b[0m\n" * 99 + b"\xff\n")[0].count("FAILED") == 99
+
+
+def test_binary_is_not_taken_for_text():
+    assert decode(bytes(range(256)) * 40) == ("", "binary")
+
+
+def test_only_what_a_terminal_showed_is_visible():
+    assert visible("\x1b[31mred\x1b[0m\r\n10%\r100%\nend") == "red\n100%\nend"
+    assert visible("one\rtwo\r") == "one\ntwo\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '2,Kowalski,"call first\rthen ship",9120',
+        "MSH|^~&|LAB\rPID|1||1001\rOBX|1|NM|K||7.9|mmol/L",
+        "a,1,5%\ra,2,6%\ra,3,7%",
+        "row 1\rrow 2\rrow 3",
+        "50% off\rtoday only",
+        "2027/01/04 paid\r2027/01/05 paid",
+    ],
+)
+def test_a_carriage_return_in_data_erases_nothing(line):
+    assert visible(f"start\n{line}\nend\n").split("\n") == ["start", line.replace("\r", "␍"), "end", ""]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Receiving:  5% (1/20)\rReceiving: 50% (10/20)\rdone",
+        "Compiling a\r\x1b[KCompiling b\r\x1b[2Kdone",
+        " 10%|█   | 1/10 [1it/s]\r 20%|██  | 2/10 [2it/s]\r    \rdone\r\r",
+    ],
+)
+def test_overwritten_progress_is_dropped(line):
+    assert visible(f"start\n{line}\n") == "start\ndone\n"
