@@ -41,6 +41,10 @@ class Unavailable(CtxmodeError):
     """The store or an outside system cannot do it now."""
 
 
+class Damaged(Unavailable):
+    """Stored bytes cannot be read back as they were written."""
+
+
 class MissingExtra(CtxmodeError):
     """The feature needs packages that the base install leaves out."""
 
@@ -52,6 +56,7 @@ class MissingExtra(CtxmodeError):
 
 
 def warn(message: str) -> None:
+    """Tell the user of something that does not stop the call."""
     import logging  # slow to import, and hardly ever needed
 
     logging.getLogger("ctxmode").warning("ctxmode: %s", message)

@@ -37,7 +37,8 @@ class Unit(Struct, gc=False):
 def format_range(first: int, column: int, last: int, end_column: int) -> str:
     """Write a range as `120-180`, or as `1:2001-1:4000` where it cuts a line."""
     start = f"{first}:{column}" if column > 1 else str(first)
-    return f"{start}-{last}:{end_column}" if end_column else f"{start}-{last}"
+    end = f"{last}:{end_column}" if end_column else str(last)
+    return f"{start}-{end}"
 
 
 class Metadata(Struct, frozen=True, omit_defaults=True):
@@ -61,6 +62,10 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     """What the stored bytes were decoded from, when that is not UTF-8: a codec, `pdf`, or `binary`."""
     is_redacted: bool = False
     """Whether a mode hid part of it, so that its original bytes must not be passed on either."""
+    is_unmasked: bool = False
+    """Whether the owner asked that what looks like a secret in it be shown."""
+    given_encoding: str = ""
+    """The encoding that the caller named, in place of a guess."""
 
     @property
     def is_row(self) -> bool:
@@ -84,11 +89,14 @@ class Hit(Struct):
     """A passage that a search found."""
 
     id: str
+    """The id that its text was added with, or else its source's name."""
     title: str
+    """Its heading path or symbol."""
     text: str
     score: float
     handle: str
     lines: str
+    """Its range in the source, as `lines=` takes it."""
     name: str = ""
     kind: str = ""
     fields: dict[str, FieldValue] = {}
@@ -117,9 +125,11 @@ class Slice(Struct):
 def as_field(value: object) -> FieldValue:
     """A field's value as text, spelt as JSON spells it."""
     if isinstance(value, list | tuple | set):
-        return [one if isinstance(one, str) else _spelt(one) for one in value]
-    return value if isinstance(value, str) else _spelt(value)
+        return [_as_text(item) for item in value]
+    return _as_text(value)
 
 
-def _spelt(value: object) -> str:
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     return json.encode(value, enc_hook=str).decode().strip('"')

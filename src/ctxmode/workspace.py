@@ -20,7 +20,7 @@ from ctxmode.search import adding
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.sources import traces
-from ctxmode.sources.library import Library
+from ctxmode.sources.library import Choices, Library
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
@@ -108,13 +108,16 @@ class Workspace:
         capture = Capture(bytes(content), metadata or Metadata(), searchable=searchable, keep=keep)
         return self.library.capture(capture)
 
-    def open(self, source: object, mode: str = "", params: Mapping[str, Any] | None = None) -> Source:
+    def open(
+        self, source: object, mode: str = "", params: Mapping[str, Any] | None = None, *, encoding: str = ""
+    ) -> Source:
         """The source that a path, URL, handle, live system or bytes stand for, stored if it was not.
 
         Args:
             source: As for `slice`.
             mode: The mode that will cut it, which can decide what a name means.
             params: That mode's parameters, which a live system may need.
+            encoding: As for `slice`.
 
         Raises:
             NotFound: There is no such file, page or handle.
@@ -123,9 +126,9 @@ class Workspace:
         if isinstance(source, Source):
             return source
         if isinstance(source, bytes | bytearray):
-            return self.capture(bytes(source))
+            return self.capture(bytes(source), Metadata(given_encoding=encoding))
         if isinstance(source, str | os.PathLike):
-            return self.library.open(os.fspath(source), self.context(params), mode)
+            return self.library.open(os.fspath(source), self.context(params), mode=mode, encoding=encoding)
         return self.library.capture(self.modes.fetch_object(source, self.context(params)))
 
     def slice(
@@ -138,6 +141,7 @@ class Workspace:
         lines: str | tuple[int, int] | None = None,
         params: Mapping[str, Any] | None = None,
         named: str = "",
+        encoding: str = "",
         **mode_params: Any,
     ) -> Slice:
         """Store a source whole, and cut the part that answers the question.
@@ -150,6 +154,7 @@ class Workspace:
             lines: A range such as "120-180", or a JSON Pointer, to quote instead.
             params: The mode's parameters, when a name of one is also an argument here.
             named: What a `Source` was opened by, as a link can also name a part of it.
+            encoding: The codec of its bytes, such as "big5", for when the guess is wrong.
             mode_params: The mode's parameters.
 
         Raises:
@@ -161,7 +166,7 @@ class Workspace:
         budget = self._budget(budget)
         params = {**(params or {}), **mode_params}
         chosen = None if mode == "auto" else self.modes.get(mode)
-        opened = self.open(source, mode, params)
+        opened = self.open(source, mode, params, encoding=encoding)
         if lines is not None:
             cut = excerpt(opened, _range_text(lines), budget, self.recall)
             return _finished(cut, opened, "full", budget)
@@ -189,8 +194,7 @@ class Workspace:
             Denied: The caller is not the owner, or the user's rules deny its file.
             NotFound: There is no such handle, or it has expired.
         """
-        if not self.access.is_owner:
-            raise Denied("Only the owner can read a source's original bytes.")
+        self._check_owner("read a source's original bytes")
         if self.access.deny:
             self.open(handle)  # for its access check
         content = self.store.sources.original(handle)
@@ -198,11 +202,20 @@ class Workspace:
             raise self.library.missing(handle)
         return content
 
-    def add(self, *sources: Ref, progress: adding.Progress | None = None) -> adding.Added:
+    def add(
+        self,
+        *sources: Ref,
+        mask: bool | None = None,
+        encoding: str = "",
+        progress: adding.Progress | None = None,
+    ) -> adding.Added:
         """Keep files, folders and URLs for search. A second run reads only what changed.
 
         Args:
             sources: Paths and URLs. A folder's ignore files are honoured.
+            mask: False leaves what looks like a secret in these documents as it is, such as a manual's
+                factory password. That lasts through their later versions, until they are added with True.
+            encoding: As for `slice`. It lasts in the same way.
             progress: Called as files are read.
 
         Returns:
@@ -210,22 +223,29 @@ class Workspace:
 
         Raises:
             NotFound: One of them does not exist.
+            Denied: One is a file of secrets, or the caller may not read it or leave it unmasked.
         """
-        report = adding.Added()
+        if mask is False:
+            self._check_owner("leave a document unmasked")
+        choices = Choices(mask=mask, encoding=encoding)
+        adder = adding.Adder(library=self.library, context=self.context(), choices=choices, progress=progress)
         for source in sources:
-            adding.add(os.fspath(source), self.library, self.context(), progress, report)
-        return report
+            adder.add(os.fspath(source))
+        return adder.report
 
-    def add_texts(self, texts: Iterable[Mapping[str, Any]]) -> list[str]:
+    def add_texts(self, texts: Iterable[Mapping[str, Any]], *, mask: bool = True) -> list[str]:
         """Keep texts for search, each in place of any with its id. Returns their handles.
 
         Args:
             texts: Each has `id` and `text`, and may have `title` and `fields`.
+            mask: False leaves what looks like a secret in them as it is.
 
         Raises:
             BadInput: One of them has another shape.
         """
-        captures = adding.text_captures(texts)
+        if not mask:
+            self._check_owner("leave a document unmasked")
+        captures = adding.text_captures(texts, mask=mask)
         return self.store.sources.put_all(map(self.library.prepare, captures))
 
     def remove(self, *names: Ref | int) -> int:
@@ -237,12 +257,13 @@ class Workspace:
         return self.erase(handles)
 
     def erase(self, handles: Sequence[str]) -> int:
-        """Delete sources, and their text wherever it is stored: the index, the archive, free pages, logs."""
+        """Delete sources, and their text wherever it is stored: the index, journals, free pages, logs."""
         if handles:
             traces.forget(self, handles)
         count = self.store.sources.delete(handles)
         if count:
-            self.index.drop_removed()
+            self.library.cache.clear()
+            self.index.purge()
             self.store.reclaim(files_only=True)
         return count
 
@@ -254,7 +275,7 @@ class Workspace:
         """
         from ctxmode.search.syncing import sync
 
-        report = sync(databases, self.settings, self.library, self.store.sources)
+        report = sync(databases, settings=self.settings, library=self.library, sources=self.store.sources)
         self.index.catch_up()
         return report
 
@@ -338,8 +359,8 @@ class Workspace:
         if store.archiving:
             archived = store.sources.archive(store.archiving.days * SECONDS_A_DAY)
         store.records.sweep()
-        for shelf in store.shelves():
-            store.sources.blobs.sweep(shelf)
+        for partition in store.partitions():
+            store.sources.blobs.sweep(partition)
         self.index.catch_up(thorough=True)
         store.reclaim()
         return Collected(expired, archived)
@@ -361,8 +382,7 @@ class Workspace:
         """
         from ctxmode.store.backup import write_backup
 
-        if not self.access.is_owner:
-            raise Denied("Only the owner can export a workspace.")
+        self._check_owner("export a workspace")
         self.library.take_inbox()
         return write_backup(Path(file), self._store_of, ["", *self.store.tenants()])
 
@@ -398,7 +418,7 @@ class Workspace:
             if not self._searchers:
                 from ctxmode.search.searcher import Searcher
 
-                self._searchers.append(Searcher(self.settings, self.store, self.library, self.modes))
+                self._searchers.append(Searcher(self.settings, self.store, self.library))
         return self._searchers[0]
 
     def context(self, params: Mapping[str, Any] | None = None) -> Context:
@@ -412,6 +432,10 @@ class Workspace:
         if tenant:
             return closing(Store(self.location, self.settings, tenant))
         return nullcontext(self.store)
+
+    def _check_owner(self, action: str) -> None:
+        if not self.access.is_owner:
+            raise Denied(f"Only the owner can {action}.")
 
     def _budget(self, budget: int | None) -> int:
         if budget is None:

@@ -206,7 +206,7 @@ WORDS = st.lists(st.sampled_from(["ant", "bee", "cow", "doe", "猫狗", "狗鱼"
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.none() | WORDS, st.booleans()), min_size=1, max_size=25))
 def test_any_history_of_edits_scores_like_a_fresh_ranking(tmp_path_factory, monkeypatch, edits):
-    monkeypatch.setattr(index, "_BATCH_BYTES", 30)
+    monkeypatch.setattr(index, "_SEGMENT_BYTES", 30)
     ranking, now = {"k1": 1.0, "b": 0.5}, {}
     with Workspace(tmp_path_factory.mktemp("edits"), settings=Settings({"search": ranking})) as workspace:
         for name, text, is_searched in edits:

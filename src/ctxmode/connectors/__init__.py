@@ -12,7 +12,14 @@ from ctxmode.connectors.context import Context
 from ctxmode.types import Capture
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
-_GIT_RANGE = re.compile(r"[^\s./\\][^\s\\]*?(?<![./])\.\.\.?(?![./\\])\S*")
+_GIT_RANGE = re.compile(
+    r"""
+    [^\s./\\] [^\s\\]*?    # a revision
+    (?<![./]) \.\.\.? (?![./\\])    # two or three dots that are not a step of a path
+    \S*    # another, or none
+    """,
+    re.VERBOSE,
+)
 _LONGEST_RANGE = 500
 
 
@@ -22,10 +29,13 @@ def fetch(ref: str, context: Context, *, expects_revision: bool = False) -> Capt
         from ctxmode.connectors import urls
 
         return urls.fetch(ref, context)
-    is_range = len(ref) < _LONGEST_RANGE and _GIT_RANGE.fullmatch(ref)
-    is_revision = (expects_revision or is_range) and not os.path.lexists(context.folder / ref)
-    if ref.startswith("git:") or is_revision:
+    if ref.startswith("git:") or _is_revision(ref, context, expects_revision):
         from ctxmode.connectors import git
 
         return git.fetch(ref, context)
     return files.fetch(ref, context)
+
+
+def _is_revision(ref: str, context: Context, is_expected: bool) -> bool:
+    is_range = len(ref) < _LONGEST_RANGE and _GIT_RANGE.fullmatch(ref)
+    return bool(is_expected or is_range) and not os.path.lexists(context.path_of(ref))

@@ -1,5 +1,6 @@
 """What a connector is given."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ MAX_SOURCE_BYTES = 256 << 20
 
 
 class Context(NamedTuple):
+    """On whose behalf a connector fetches, and from where."""
+
     settings: Settings
     access: Access
     store: Store
@@ -25,8 +28,15 @@ class Context(NamedTuple):
     why_no_diff: Callable[[bytes], str] = lambda content: ""
     """Why changes to a data file with this content cannot be shown line by line, if a mode knows."""
 
+    def path_of(self, ref: str) -> Path:
+        """A reference as a path that is safe to look up. It is not yet checked for reading."""
+        path = self.folder / os.path.expanduser(ref)
+        self.access.check_share(path)
+        return path
+
 
 def check_size(size: int, name: str) -> None:
+    """Refuse a source that is over the limit."""
     if size > MAX_SOURCE_BYTES:
         raise TooLarge(
             f"{name or 'The input'} is larger than the {MAX_SOURCE_BYTES >> 20} MB limit. Split it."

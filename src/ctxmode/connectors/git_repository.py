@@ -1,5 +1,6 @@
 """Runs git. Nothing that the repository configures is ever run."""
 
+import io
 import os
 import re
 import shutil
@@ -19,15 +20,20 @@ _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONA
 
 
 class Repository:
+    """The repository that holds a folder. `ref` is what the caller asked for, to be named in errors."""
+
     def __init__(self, folder: Path, ref: str) -> None:
-        self.top, self._ref, self._settings = folder, ref, dict(_SAFE)
+        self.top = folder
+        self.ref = ref
+        self._settings = dict(_SAFE)
         # Windows also looks in the working folder, where a repository could keep a git.exe of its own.
         self._program = shutil.which("git") or ""
         if not os.path.isabs(self._program):
             raise NotFound(f"No file {ref}, and no git on PATH to read it as a revision.")
-        if not (top := self.run("rev-parse", "--show-toplevel", may_fail=True)):
+        top = self.run("rev-parse", "--show-toplevel", may_fail=True).rstrip(b"\r\n")
+        if not top:
             raise NotFound(f"No file {ref}, and {folder} is not in a git repository that this user owns.")
-        self.top = Path(os.path.realpath(os.fsdecode(top.rstrip(b"\r\n"))))
+        self.top = Path(os.path.realpath(os.fsdecode(top)))
         # Comparing the work tree would run each file's clean filter.
         names = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
         self.filters = [name for name in _TRANSFORMING if f"filter.{name}.".encode() in names]
@@ -37,14 +43,16 @@ class Repository:
             self._settings[name] = "false" if name.endswith(".required") else ""
 
     def run(self, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
+        """What git prints, with `given` as its input. With `may_fail`, a failure prints nothing."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         environment |= _ENVIRONMENT
-        options = (part for name, value in self._settings.items() for part in ("-c", f"{name}={value}"))
-        command = [self._program, "-C", str(self.top), "--no-pager", *options, *arguments]
+        command = [self._program, "-C", str(self.top), "--no-pager"]
+        for name, value in self._settings.items():
+            command += ["-c", f"{name}={value}"]
         with tempfile.TemporaryFile() as output:
             try:
                 done = subprocess.run(
-                    command,
+                    [*command, *arguments],
                     input=given,
                     stdout=output,
                     stderr=subprocess.PIPE,
@@ -54,15 +62,16 @@ class Repository:
             except OSError as error:
                 raise Unavailable(f"git cannot be run: {error.strerror}.") from None
             except subprocess.TimeoutExpired:
-                raise Unavailable(
-                    f"git took over {_SECONDS} s on {self._ref}. Give a smaller range."
-                ) from None
-            if done.returncode and not may_fail:
-                cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-                raise Unavailable(f"git cannot read {self._ref}: {cause}")
+                message = f"git took over {_SECONDS} s on {self.ref}. Give a smaller range."
+                raise Unavailable(message) from None
             output.seek(0)
-            content = b"" if done.returncode else output.read(MAX_SOURCE_BYTES + 1)
-        check_size(len(content), self._ref)
+            content = output.read(MAX_SOURCE_BYTES + 1)
+        if done.returncode and may_fail:
+            return b""
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise Unavailable(f"git cannot read {self.ref}: {cause}")
+        check_size(len(content), self.ref)
         return content
 
     def commit(self, revision: str) -> str:
@@ -72,17 +81,19 @@ class Repository:
             if revision == "HEAD":
                 return self._empty_tree()  # nothing is committed yet
             raise NotFound(
-                f"No file {self._ref}, and no git commit {revision}. "
+                f"No file {self.ref}, and no git commit {revision}. "
                 "Give a patch, or a range such as HEAD~1..HEAD."
             )
         return found.decode()
 
     def sides(self, wanted: str) -> list[str]:
+        """What `git diff` is to compare. A single commit is compared with the work tree."""
         if wanted == "staged":
             return [self.commit("HEAD"), "--cached"]
         if wanted.endswith("^!"):
-            commit = self.commit(wanted[:-2])
-            return [self._resolved(f"{commit}^").decode() or self._empty_tree(), commit]
+            commit = self.commit(wanted.removesuffix("^!"))
+            parent = self._resolved(f"{commit}^").decode() or self._empty_tree()
+            return [parent, commit]
         ends = [self.commit(end) for end in re.split(r"\.\.\.?", wanted, maxsplit=1)]
         if "..." in wanted:
             ends[0] = self.run("merge-base", *ends, may_fail=True).decode().strip()
@@ -91,14 +102,16 @@ class Repository:
         return ends
 
     def blobs(self, ids: list[str]) -> dict[str, bytes]:
-        wanted = "".join(f"{one}\n" for one in ids).encode()
-        output = self.run("cat-file", "--batch", given=wanted) if ids else b""
-        found, at = {}, 0
-        for one in ids:
-            end = output.index(b"\n", at)
-            size, at = output[at:end].rpartition(b" ")[2], end + 1
+        """The content of each blob that the repository has."""
+        if not ids:
+            return {}
+        output = io.BytesIO(self.run("cat-file", "--batch", given="\n".join(ids).encode() + b"\n"))
+        found = {}
+        for blob in ids:
+            size = output.readline().split()[-1]  # or the word "missing"
             if size.isdigit():
-                found[one], at = output[at : at + int(size)], at + int(size) + 1
+                found[blob] = output.read(int(size))
+                output.readline()
         return found
 
     def _resolved(self, revision: str) -> bytes:

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
 _IDS_AT_ONCE = 500  # Oracle takes at most 1,000
+_LONGEST_REASON = 400
+# An origin marks the type of its id, so that the id is compared with its column as what it was.
+_BYTES_MARK = "x"
+_NUMBER_MARK = "#"
+_TEXT_MARK = "="
 
 
 class Table(Section, frozen=True):
@@ -35,28 +40,29 @@ def tables(settings: Settings) -> dict[str, Table]:
 
 
 def _origin(name: str, row_id: object) -> str:
-    """A whole number or bytes are marked, so that the id is compared with its column as what it was."""
     if isinstance(row_id, bytes | memoryview):
-        return f"row:{name}:x{row_id.hex()}"
-    is_whole = not isinstance(row_id, str) and str(row_id).removeprefix("-").isdigit()
-    return f"row:{name}:{'#' if is_whole else '='}{row_id}"
+        return f"row:{name}:{_BYTES_MARK}{row_id.hex()}"
+    is_whole_number = not isinstance(row_id, str) and str(row_id).removeprefix("-").isdigit()
+    mark = _NUMBER_MARK if is_whole_number else _TEXT_MARK
+    return f"row:{name}:{mark}{row_id}"
 
 
-def _marked_id(origin: str) -> tuple[str, str]:
-    marked = origin.split(":", 2)[2]
+def _mark_and_id(origin: str) -> tuple[str, str]:
+    _, _, marked = origin.split(":", 2)
     return marked[0], marked[1:]
 
 
-def _id_in(origin: str) -> object:
-    mark, spelt = _marked_id(origin)
-    if mark == "x":
-        return bytes.fromhex(spelt)
-    return int(spelt) if mark == "#" else spelt
+def _typed_id(origin: str) -> object:
+    mark, row_id = _mark_and_id(origin)
+    if mark == _BYTES_MARK:
+        return bytes.fromhex(row_id)
+    return int(row_id) if mark == _NUMBER_MARK else row_id
 
 
 def origins_named(hit_id: str) -> list[str]:
+    """The origins that a hit's id, `DATABASE:ID`, may stand for."""
     name, _, row_id = hit_id.partition(":")
-    return [f"row:{name}:{mark}{row_id}" for mark in "#=x"]
+    return [f"row:{name}:{mark}{row_id}" for mark in (_NUMBER_MARK, _TEXT_MARK, _BYTES_MARK)]
 
 
 @cache
@@ -73,11 +79,12 @@ def _select(name: str, table: Table, columns: str, ids: Sequence[Any] | None = N
     except ImportError:
         raise MissingExtra("Indexing a database", "databases") from None
     # The query is the user's own SQL, in which a colon is not a parameter.
-    rows = f"({table.query.strip().rstrip(';').replace(':', chr(92) + ':')}\n) ctxmode_rows"
-    statement = sql.text(
-        f"SELECT {columns} FROM {rows}" + ("" if ids is None else f" WHERE {table.id} IN :ids")
-    )
-    if ids is not None:
+    query = table.query.strip().rstrip(";").replace(":", "\\:")
+    select = f"SELECT {columns} FROM ({query}\n) ctxmode_rows"
+    if ids is None:
+        statement = sql.text(select)
+    else:
+        statement = sql.text(f"{select} WHERE {table.id} IN :ids")
         # Left without a type, text is read by the database as whatever the column is: a UUID, say.
         statement = statement.bindparams(sql.bindparam("ids", list(ids), sql.types.NULLTYPE, expanding=True))
     try:
@@ -86,8 +93,9 @@ def _select(name: str, table: Table, columns: str, ids: Sequence[Any] | None = N
     except ImportError as error:
         raise Unavailable(f"The database {name} needs its driver installed: {error}.") from None
     except sql.exc.SQLAlchemyError as error:
-        reason = mask_secrets(" ".join(str(getattr(error, "orig", None) or error).split()))
-        raise Unavailable(f"The database {name} cannot be read: {reason[:400]}") from None
+        drivers_error = getattr(error, "orig", None) or error
+        reason = mask_secrets(" ".join(str(drivers_error).split()))
+        raise Unavailable(f"The database {name} cannot be read: {reason[:_LONGEST_REASON]}") from None
 
 
 def changes(name: str, table: Table) -> dict[str, Any]:
@@ -95,13 +103,17 @@ def changes(name: str, table: Table) -> dict[str, Any]:
     with _select(name, table, f"{table.id}, {table.changed_at}") as rows:
         found = {}
         for row_id, changed in rows:
-            if row_id is None or (origin := _origin(name, row_id)) in found:
-                fault = "a row with no" if row_id is None else f"more than one row with {row_id!r} as its"
-                raise BadInput(
-                    f"The query of the database {name} has {fault} {table.id}. Give each row its own."
-                )
+            if row_id is None:
+                raise _bad_ids(name, f"a row with no {table.id}")
+            origin = _origin(name, row_id)
+            if origin in found:
+                raise _bad_ids(name, f"more than one row with {row_id!r} as its {table.id}")
             found[origin] = changed
         return found
+
+
+def _bad_ids(name: str, fault: str) -> BadInput:
+    return BadInput(f"The query of the database {name} has {fault}. Give each row its own.")
 
 
 def current(settings: Settings, origins: Sequence[str], *, or_skip: bool) -> Iterator[Capture]:
@@ -118,7 +130,7 @@ def current(settings: Settings, origins: Sequence[str], *, or_skip: bool) -> Ite
 def read(name: str, table: Table, origins: Sequence[str]) -> Iterator[Capture]:
     """The rows as they are now. One that is gone is left out."""
     for start in range(0, len(origins), _IDS_AT_ONCE):
-        ids = [_id_in(origin) for origin in origins[start : start + _IDS_AT_ONCE]]
+        ids = [_typed_id(origin) for origin in origins[start : start + _IDS_AT_ONCE]]
         with _select(name, table, "*", ids) as rows:
             found = [{key.lower(): value for key, value in row.items()} for row in rows.mappings()]
         yield from (_capture(name, table, row) for row in found)
@@ -127,14 +139,23 @@ def read(name: str, table: Table, origins: Sequence[str]) -> Iterator[Capture]:
 def _capture(name: str, table: Table, row: dict[str, Any]) -> Capture:
     named = [column.lower() for column in (table.id, table.changed_at, table.title, *table.fields) if column]
     columns = [column.lower() for column in table.text] or [column for column in row if column not in named]
-    if missing := [column for column in (*named, *columns) if column not in row]:
-        raise BadInput(
-            f"The query of the database {name} has no column {missing[0]}. It has: {', '.join(row)}."
-        )
+    for column in (*named, *columns):
+        if column not in row:
+            raise BadInput(
+                f"The query of the database {name} has no column {column}. It has: {', '.join(row)}."
+            )
     origin = _origin(name, row[table.id.lower()])
+    _, row_id = _mark_and_id(origin)
     row = {column: value for column, value in row.items() if not isinstance(value, bytes | memoryview | None)}
-    text = "\n".join(f"{c}: {row[c]}" if len(columns) > 1 else str(row[c]) for c in columns if c in row)
-    fields = {column: as_field(row[column.lower()]) for column in table.fields if column.lower() in row}
-    title = str(row.get(table.title.lower(), ""))
-    metadata = Metadata(f"{name}:{_marked_id(origin)[1]}", origin, "docs", title, fields)
+    if len(columns) == 1:
+        text = str(row.get(columns[0], ""))
+    else:
+        text = "\n".join(f"{column}: {row[column]}" for column in columns if column in row)
+    metadata = Metadata(
+        name=f"{name}:{row_id}",
+        origin=origin,
+        kind="docs",
+        title=str(row.get(table.title.lower(), "")),
+        fields={column: as_field(row[column.lower()]) for column in table.fields if column.lower() in row},
+    )
     return Capture(text.encode("utf-8", "replace"), metadata, keep=True)

@@ -29,13 +29,14 @@ _BACKUP = r"ba?k|bkp|backup|old|orig(?:inal)?|saved?|copy|new|prev(?:ious)?|te?m
 _STAGE = r"local|dev(?:elopment)?|test(?:ing)?|qa|uat|stag(?:e|ing)|prod(?:uction)?|live"
 _NUMBER = r"v?\d[\dtz:]*|\(\d+\)"
 _MARK = rf"[._ -]+(?:(?:{_BACKUP}|{_STAGE})\d*|{_NUMBER})|\(\d+\)"
-# One mark that an editor, a file manager or a person adds to a name.
-_VARIANT = rf"""(?x)
-    ^(?:\#|\.\#|copy[ ]of[ ]|(?:{_BACKUP}|{_STAGE})[._-])    # before it
-    | (?:~|\#|\.(?:gz|bz2|xz|zst|txt)|{_MARK})$              # after it
-    | (?:{_MARK})(?=\.[a-z]+$)                               # before its extension
-"""
-_SWAP_FILE = r"^\.(.+)\.sw[a-p]$"  # Vim's
+# The marks that an editor, a file manager or a person adds to a name.
+_MARKS = (
+    rf"(?:~|#|\.(?:gz|bz2|xz|zst|txt)|{_MARK})$",  # after it
+    rf"(?:{_MARK})(?=\.[a-z]+$)",  # before its extension
+    rf"^(?:#|\.#|copy of |(?:{_BACKUP}|{_STAGE})[._-])",  # before it
+    r"^\.(?=.+\.sw[a-p]$)",  # Vim hides its swap files
+)
+_LONGEST_NAME = 255  # that a file system takes
 _NAMES_REMEMBERED = 4096
 
 
@@ -49,15 +50,13 @@ def is_secret(path: PurePath) -> bool:
 def is_secret_name(name: str) -> bool:
     """Whether this is the name of a secret file, or becomes one as its variants' marks are taken off."""
     # Windows ignores trailing dots and spaces, and reads `name:stream` from the file `name`.
-    name = name.lower().partition(":")[0].rstrip(". ")
-    name = re.sub(_SWAP_FILE, r"\1", name)
-    while not re.search(_TEMPLATE, name):
-        if _secret_names().match(name):
-            return True
-        name, marks = re.subn(_VARIANT, "", name, count=1)
-        if not marks:
-            break
-    return False
+    name = name.lower().partition(":")[0].rstrip(". ")[-_LONGEST_NAME:]
+    if re.search(_TEMPLATE, name):
+        return False
+    if _secret_names().match(name):
+        return True
+    unmarked = {re.sub(mark, "", name) for mark in _MARKS}
+    return any(map(is_secret_name, unmarked - {name}))
 
 
 @cache

@@ -1,15 +1,22 @@
+"""The mode that cuts nothing."""
+
 from ctxmode.errors import TooLarge
 from ctxmode.modes.mode import Mode, NoParams, Request
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice
 
+_MOST_BYTES_A_TOKEN = 128
+
 
 def whole(source: Source, budget: int) -> Slice | None:
     """The source unmarked, if it fits: as it is, or else without its colour codes and progress bars."""
-    exact = source.content.decode("utf-8", "replace") if len(source.content) <= budget * 128 else source.text
-    for text in dict.fromkeys((exact, source.text)):
-        if (tokens := count_within(text, budget)) is not None:
+    texts = [source.text]
+    if len(source.content) <= budget * _MOST_BYTES_A_TOKEN:
+        texts.insert(0, source.content.decode("utf-8", "replace"))
+    for text in dict.fromkeys(texts):
+        tokens = count_within(text, budget)
+        if tokens is not None:
             return Slice(text, tokens, data={"text": text, "exit_code": source.metadata.exit_code})
     return None
 
@@ -20,7 +27,8 @@ class Full(Mode[NoParams]):
     name = "full"
 
     def cut(self, source: Source, request: Request[NoParams]) -> Slice:
-        if everything := whole(source, request.budget):
+        everything = whole(source, request.budget)
+        if everything:
             return everything
         raise TooLarge(
             f"{source.name or 'The source'} ({source.handle}) is {count_tokens(source.text)} tokens, and the "

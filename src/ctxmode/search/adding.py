@@ -2,29 +2,34 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ctxmode.connectors import files
 from ctxmode.connectors.access import is_secret
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, CtxmodeError, Denied
 from ctxmode.settings import places
-from ctxmode.sources.library import Library
+from ctxmode.sources.library import Choices, Library
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.records import Write
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import valid
 from ctxmode.types import Capture, Metadata, as_field
 
-_NAMED = "named-files"
 Progress = Callable[[int, int, str], None]
 """Told how many files are done, how many there are, and the name of the next."""
+_NAMED_FILES = "named-files"  # the space that notes each file that was added by its own name
+_LONGEST_ID = 1000  # bytes
 
 
 class Added(msgspec.Struct):
+    """What an `add` or a `sync` did."""
+
     added: int = 0
     """Files that were new or had changed."""
     unchanged: int = 0
@@ -34,6 +39,8 @@ class Added(msgspec.Struct):
 
 
 class Text(msgspec.Struct, forbid_unknown_fields=True):
+    """One of the texts that `add_texts` takes."""
+
     id: str | int
     text: str
     title: str | None = None
@@ -41,102 +48,138 @@ class Text(msgspec.Struct, forbid_unknown_fields=True):
     kind: str = "docs"
 
 
-def text_captures(texts: Iterable[Mapping[str, Any]]) -> Iterator[Capture]:
+def text_captures(texts: Iterable[Mapping[str, Any]], *, mask: bool = True) -> Iterator[Capture]:
+    """Check each text, and make it a capture that is kept."""
     for number, given in enumerate(texts):
         try:
-            text = msgspec.convert(given, Text)
-            if "\0" in str(text.id) or not 0 < len(str(text.id).encode()) <= 1000:
-                raise ValueError("an id has 1 to 1,000 bytes, and no NUL")
-            fields = {
-                name: as_field(value) for name, value in (text.fields or {}).items() if value is not None
-            }
-            metadata = Metadata("", f"text:{text.id}", text.kind, valid(text.title or ""), fields)
-            msgspec.msgpack.encode(metadata)  # refuses a field that is not valid Unicode
-            yield Capture(text.text.encode("utf-8", "replace"), metadata, keep=True)
+            yield _text_capture(msgspec.convert(given, Text), mask)
         except (msgspec.ValidationError, ValueError) as error:
             raise BadInput(
                 f"Text {number} cannot be added: {error}. Give id and text, and optionally title and fields."
             ) from None
 
 
-def add(ref: str, library: Library, context: Context, progress: Progress | None, report: Added) -> None:
-    path = context.folder / os.path.expanduser(ref)
-    if "\0" not in ref and os.path.exists(path):
-        return _add_files(context.access.check_path(path), library, context, progress, report)
-    fetched = library.modes.fetch(ref, context)
-    if isinstance(fetched, str):
-        source = library.open(fetched, context)
-        fetched = Capture(context.store.sources.original(fetched) or b"", source.metadata)
-    fetched.keep = True
-    if (incoming := library.prepare(fetched)).key:
-        report.added += len(context.store.sources.put_all(iter([incoming])))
-    else:
-        report.skipped[ref] = "binary"
+def _text_capture(text: Text, mask: bool) -> Capture:
+    text_id = str(text.id)
+    if "\0" in text_id or not 0 < len(text_id.encode()) <= _LONGEST_ID:
+        raise ValueError(f"an id has 1 to {_LONGEST_ID:,} bytes, and no NUL")
+    fields = {name: as_field(value) for name, value in (text.fields or {}).items() if value is not None}
+    metadata = Metadata(
+        origin=f"text:{text_id}",
+        kind=text.kind,
+        title=valid(text.title or ""),
+        fields=fields,
+        is_unmasked=not mask,
+    )
+    msgspec.msgpack.encode(metadata)  # refuses a field that is not valid Unicode
+    return Capture(text.text.encode("utf-8", "replace"), metadata, keep=True)
 
 
-def _add_files(
-    root: Path, library: Library, context: Context, progress: Progress | None, report: Added
-) -> None:
-    if is_secret(root):
-        raise Denied(f"{root} may hold secrets, so it is never indexed.")
-    sources, origin = context.store.sources, files.origin_of(root)
-    if root.is_dir():
-        ours = (Path(places.data_folder()), context.store.folder or Path(places.data_folder()))
-        paths = sorted(
-            p
-            for p in files.walk(root, context.access, report.skipped)
-            if not any(map(p.is_relative_to, ours))
-        )
-        before = sources.listing.kept_stamps(origin.rstrip("/") + "/")
-    else:
-        paths, before = (
-            [root],
-            {key: stamp for key, stamp in sources.listing.kept_stamps(origin).items() if key == origin},
-        )
+@dataclass(kw_only=True)
+class Adder:
+    """One call of `add`."""
 
-    def changed() -> Iterator[Incoming]:
-        for done, path in enumerate(paths):
-            if progress:
-                progress(done, len(paths), path.name)
-            stamp = before.pop(files.origin_of(path), None)
-            try:
-                if stamp == files.stamp_of(path.stat()):
-                    report.unchanged += 1
+    library: Library
+    context: Context
+    choices: Choices = field(default_factory=Choices)
+    progress: Progress | None = None
+    report: Added = field(default_factory=Added)
+
+    def add(self, ref: str) -> None:
+        """Add a file, a folder, a URL, or whatever else can be fetched."""
+        path = self.context.path_of(ref)
+        if "\0" in ref or not os.path.exists(path):
+            self._add_fetched(ref)
+            return
+        path = self.context.access.check_path(path)
+        if is_secret(path) or self.context.access.is_linked_to_secret(path):
+            raise Denied(f"{path} may hold secrets, so it is never indexed.")
+        if path.is_dir():
+            self._add_folder(path)
+        else:
+            self._add_file(path)
+
+    def _add_fetched(self, ref: str) -> None:
+        sources = self.context.store.sources
+        fetched = self.library.modes.fetch(ref, self.context)
+        if isinstance(fetched, str):
+            source = self.library.open(fetched, self.context)
+            fetched = Capture(sources.original(fetched) or b"", source.metadata)
+        incoming = self._prepare(fetched)
+        if incoming.key:
+            self.report.added += len(sources.put_all([incoming]))
+        else:
+            self.report.skipped[ref] = "binary"
+
+    def _add_file(self, path: Path) -> None:
+        origin = files.origin_of(path)
+        stamps = self.context.store.sources.listing.kept_stamps(origin)
+        stamps = {key: stamp for key, stamp in stamps.items() if key == origin}
+        self._update([path], stamps, skip_errors=False)
+        self.context.store.records.put(Write(_NAMED_FILES, _named_key(origin), b""))
+
+    def _add_folder(self, folder: Path) -> None:
+        our_folders = [Path(places.data_folder())]
+        if self.context.store.folder:
+            our_folders.append(self.context.store.folder)
+        found = files.walk(folder, self.context.access, self.report.skipped)
+        paths = sorted(path for path in found if not any(map(path.is_relative_to, our_folders)))
+        prefix = files.origin_of(folder).rstrip("/") + "/"
+        self._update(paths, self.context.store.sources.listing.kept_stamps(prefix), skip_errors=True)
+
+    def _update(self, paths: list[Path], stamps: dict[str, str], *, skip_errors: bool) -> None:
+        """Store those of the files that changed, and delete what has a stamp and is no longer among them."""
+        sources = self.context.store.sources
+        unseen = set(stamps)
+
+        def changed() -> Iterator[Incoming]:
+            for done, path in enumerate(paths):
+                if self.progress:
+                    self.progress(done, len(paths), path.name)
+                origin = files.origin_of(path)
+                try:
+                    incoming = self._read_if_changed(path, stamps.get(origin))
+                except (CtxmodeError, OSError) as error:
+                    if not skip_errors:
+                        raise
+                    self.report.skipped[str(path)] = str(error)  # what was stored of it stays
+                    incoming = None
+                if incoming and not incoming.key:
+                    self.report.skipped[incoming.source.name] = "binary"
                     continue
-                capture = files.fetch(str(path), context)
-                assert isinstance(capture, Capture)
-                capture.keep = True
-                if (incoming := library.prepare(capture)).key:
+                unseen.discard(origin)
+                if incoming:
                     yield incoming
-                    continue
-                report.skipped[capture.metadata.name] = "binary"
-                if stamp is not None:
-                    before[files.origin_of(path)] = stamp  # it was text
-            except (CtxmodeError, OSError) as error:
-                if path == root:
-                    raise
-                report.skipped[str(path)] = str(error)  # what was stored of it stays
 
-    stored = sources.put_all(changed())
-    report.added += len(stored)
-    gone = [origin for origin in before if not _stays(origin, context)]
-    sources.delete([handle for origin in gone for handle in sources.handles(origin)])
-    report.removed += len(gone)
-    if not root.is_dir():
-        context.store.records.put(Write(_NAMED, _named_key(origin), b""))
+        self.report.added += len(sources.put_all(changed()))
+        gone = [origin for origin in unseen if not self._stays(origin)]
+        sources.delete([handle for origin in gone for handle in sources.handles(origin)])
+        self.report.removed += len(gone)
+
+    def _read_if_changed(self, path: Path, stamp: str | None) -> Incoming | None:
+        if self.choices == Choices() and stamp == files.stamp_of(path.stat()):
+            self.report.unchanged += 1
+            return None
+        capture = files.fetch(str(path), self.context)
+        assert isinstance(capture, Capture)
+        return self._prepare(capture)
+
+    def _prepare(self, capture: Capture) -> Incoming:
+        capture = self.library.with_choices(capture, self.choices)
+        return self.library.prepare(replace(capture, keep=True))
+
+    def _stays(self, origin: str) -> bool:
+        """Whether a file that a folder's walk did not find is only out of reach, or was added by its name."""
+        path = Path(origin.removeprefix("file:"))
+        try:
+            path.stat()
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError | NotADirectoryError)
+        if self.context.access.denies(path) or not os.access(path.parent, os.R_OK):
+            return True
+        return self.context.store.records.get(_NAMED_FILES, _named_key(origin)) is not None
 
 
 def _named_key(origin: str) -> str:
     """A digest, so that no file's name outlasts its removal."""
     return digest_of(origin.encode()).hex()
-
-
-def _stays(origin: str, context: Context) -> bool:
-    """Whether a file that a folder's walk did not find is only out of reach, or was added by its name."""
-    path = Path(origin.removeprefix("file:"))
-    try:
-        path.stat()
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError | NotADirectoryError)
-    is_hidden = context.access.denies(path) or not os.access(path.parent, os.R_OK)
-    return is_hidden or context.store.records.get(_NAMED, _named_key(origin)) is not None

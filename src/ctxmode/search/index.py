@@ -14,9 +14,8 @@ from ctxmode.ranking.postings import MAX_UNITS, filter_term, invert, values_of
 from ctxmode.ranking.scoring import field_number
 from ctxmode.search.merging import merge, next_merge
 from ctxmode.search.passages import LONGEST, passages
-from ctxmode.search.view import View, load_segments
+from ctxmode.search.view import Segment, View, load_segments
 from ctxmode.sources.library import Library
-from ctxmode.sources.modes import Modes
 from ctxmode.store.blobs import ARCHIVE
 from ctxmode.store.opening import Store
 from ctxmode.store.segments import IndexState, Segments
@@ -25,8 +24,20 @@ from ctxmode.types import FieldValue, Metadata, Unit
 
 ANALYSIS = "2"  # an index that was made another way is rebuilt
 FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
-_FETCH_BYTES = 4 << 20
-_BATCH_BYTES = 4_500_000
+_FETCH_BYTES = 4 << 20  # of sources, for one commit
+_SEGMENT_BYTES = 4_500_000  # of text, for one new segment
+_LONGEST_NAME = 120
+
+
+class Passage(NamedTuple):
+    """An indexed unit, as it is shown."""
+
+    handle: str
+    metadata: Metadata
+    title: str
+    text: str
+    lines: str
+    fields: dict[str, FieldValue]
 
 
 class _Pending(NamedTuple):
@@ -45,153 +56,187 @@ def facets(metadata: Metadata) -> dict[str, FieldValue]:
     return known
 
 
-class Passage(NamedTuple):
-    handle: str
-    metadata: Metadata
-    title: str
-    text: str
-    lines: str
-    fields: dict[str, FieldValue]
-
-
 class Index:
-    def __init__(self, store: Store, library: Library, modes: Modes, *, cold: bool) -> None:
-        self._store, self._listing = store, store.sources.listing
-        self._library, self._modes, self._cold = library, modes, cold
+    """The hot index, or with `cold` the archive's. Any number of processes may share it."""
+
+    def __init__(self, store: Store, library: Library, *, cold: bool) -> None:
+        self._store = store
+        self._listing = store.sources.listing
+        self._library = library
+        self._cold = cold
         self._view: View | None = None
 
     @cached_property
     def segments(self) -> Segments:
         return Segments(self._store.part("index", ARCHIVE if self._cold else ""))
 
-    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
-        """Units as they are shown, in the order of their ids. One whose source is gone is left out."""
-        units = self.segments.units(ids)
-        listed = self._listing.abouts(list({entry for entry, _ in units.values()}))
-        whole = self._library.get(
-            [listed[e][0] for e, unit in units.values() if not unit.text and e in listed]
-        )
-        found = {}
-        for number, (entry, unit) in sorted(units.items()):
-            if entry in listed and (unit.text or listed[entry][0] in whole):
-                handle, metadata = listed[entry]
-                if not unit.text:
-                    metadata, now = whole[handle].metadata, _whole(whole[handle])
-                    unit.text, unit.last = now.text, now.last
-                title = " > ".join(dict.fromkeys(filter(None, (metadata.title, unit.title))))
-                found[number] = Passage(
-                    handle, metadata, title, unit.text, unit.lines, metadata.fields | (unit.fields or {})
-                )
-        return found
+    # Reading
 
     @contextmanager
     def current(self) -> Iterator[View]:
         """A consistent view of all that is indexed."""
         with self.segments.database.reading():
-            view, state = self._view, self.segments.state()
+            view = self._view
+            state = self.segments.state()
             if view is None or view.state != state:
-                view = self._view = View(self.segments, state, view.segments if view else ())
+                view = View(self.segments, state, self._known_segments())
+                self._view = view
             yield view
+
+    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
+        """Units as they are shown, in the order of their ids. One whose source is gone is left out."""
+        units = self.segments.units(ids)
+        listed = self._listing.at_entries(list({entry for entry, _ in units.values()}))
+        units = {number: (entry, unit) for number, (entry, unit) in units.items() if entry in listed}
+        # A unit that is its whole source has no text of its own.
+        sources = self._library.get([listed[entry][0] for entry, unit in units.values() if not unit.text])
+        found = {}
+        for number, (entry, unit) in sorted(units.items()):
+            handle, metadata = listed[entry]
+            if unit.text:
+                found[number] = _passage(handle, metadata, unit)
+            elif handle in sources:
+                whole = _whole(sources[handle])
+                filled = replace(unit, text=whole.text, last=whole.last)
+                found[number] = _passage(handle, sources[handle].metadata, filled)
+        return found
+
+    def is_foreign(self) -> bool:
+        """Whether what it holds was made another way, or from another store, and must not be shown."""
+        return self._is_foreign(self.segments.state())
+
+    # Writing
 
     def catch_up(self, *, thorough: bool = False) -> None:
         """Index what is new. `thorough` also rewrites every segment that still holds a removed unit."""
         if not thorough and not self._is_behind(self.segments.state()):
             return
-        while self._step():
+        while self._index_some():
             pass
-        while self._merge_some(thorough):
+        while self._merge_some(thorough=thorough):
             pass
 
-    def drop_removed(self) -> None:
-        """Delete the passages of what is no longer listed, without indexing anything."""
-        if dropped := self._listing.dropped(self._cold):
-            with self.segments.database.writing():
-                if removed := self.segments.delete_units(dropped):
-                    for segment in load_segments(self.segments, self._view.segments if self._view else ()):
-                        if (gone := np.isin(segment.head.ids, removed)).any():
-                            self.segments.set_removals(segment.id, np.flatnonzero(gone | ~segment.live))
-                    self.segments.save(self.segments.state())
-            self._listing.forget_dropped(dropped)
+    def purge(self) -> None:
+        """Leave no trace of what is no longer listed, its terms included, without indexing anything."""
+        self._drop_unlisted()
+        while self._merge_some(thorough=True):
+            pass
 
-    def _is_behind(self, state: IndexState) -> bool:
-        return self._listing.changed_since(state.entry if state.analysis == ANALYSIS else 0, self._cold)
-
-    def _step(self) -> bool:
-        """Commit some of the work. The write lock makes sure that only one process does it."""
-        self.drop_removed()
+    def reset(self) -> None:
+        """Empty it, so that the next catch-up builds it anew."""
         with self.segments.database.writing():
             state = self.segments.state()
+            self.segments.clear()
+            # The numbers go on, as other processes know segments and vectors by them.
+            self.segments.save(IndexState(generation=state.generation, next_unit=state.next_unit))
+
+    def _is_foreign(self, state: IndexState) -> bool:
+        if not state.analysis:  # it is empty
+            return False
+        return state.analysis != ANALYSIS or not self._listing.has_mark(state.mark)
+
+    def _is_behind(self, state: IndexState) -> bool:
+        return self._is_foreign(state) or self._listing.changed_since(state.entry, self._cold)
+
+    def _commit(self, state: IndexState) -> None:
+        state.analysis = ANALYSIS
+        state.mark = self._listing.next_mark(state.mark, self._cold)
+        self.segments.save(state)
+
+    def _known_segments(self) -> Sequence[Segment]:
+        return self._view.segments if self._view else ()
+
+    def _drop_unlisted(self) -> None:
+        with self.segments.database.writing():
+            if self.is_foreign():
+                self.reset()
+            dropped = self._listing.dropped(self._cold)
+            removed = self.segments.delete_units(dropped)
+            if removed:
+                for segment in load_segments(self.segments, self._known_segments()):
+                    is_removed = np.isin(segment.head.ids, removed)
+                    if is_removed.any():
+                        self.segments.set_removals(segment.id, np.flatnonzero(is_removed | ~segment.live))
+                self._commit(self.segments.state())
+        if dropped:
+            self._listing.forget_dropped(dropped)
+
+    def _index_some(self) -> bool:
+        """Commit some of the work, if there is any. The write lock lets only one process do it."""
+        self._drop_unlisted()
+        with self.segments.database.writing():
+            state = self.segments.state()
+            if self._is_foreign(state):
+                return True  # the next round empties it
             if not self._is_behind(state):
                 return False
-            if state.analysis != ANALYSIS:
-                self.segments.clear()
-                state = IndexState(ANALYSIS, state.generation, next_unit=state.next_unit)
             batch: list[_Pending] = []
             size = 0
             for pending in self._next_units(state):
                 batch.append(pending)
                 size += len(pending.unit.text.encode("utf-8", "replace"))
-                if len(batch) == MAX_UNITS or size > _BATCH_BYTES:
-                    self._write(state, batch)
-                    batch, size = [], 0
-            self._write(state, batch)
-            self.segments.save(state)
+                if len(batch) == MAX_UNITS or size > _SEGMENT_BYTES:
+                    self._write_segment(state, batch)
+                    batch = []
+                    size = 0
+            if batch:
+                self._write_segment(state, batch)
+            self._commit(state)
         return True
 
     def _next_units(self, state: IndexState) -> Iterator[_Pending]:
-        listed, size = [], 0
-        for entry, handle, own_size in self._listing.after(state.entry, self._cold, MAX_UNITS):
-            listed.append((entry, handle))
-            if (size := size + own_size) > _FETCH_BYTES:
+        """The units of the next few listed sources. `state.entry` follows along."""
+        handles = {}
+        total = 0
+        for entry, handle, size in self._listing.after(state.entry, self._cold, MAX_UNITS):
+            handles[entry] = handle
+            total += size
+            if total > _FETCH_BYTES:
                 break
-        sources = self._library.get([handle for _, handle in listed], or_skip=True)
-        if unread := [handle for _, handle in listed if handle not in sources]:
+        sources = self._library.get(list(handles.values()), or_skip=True)
+        unread = [handle for handle in handles.values() if handle not in sources]
+        if unread:
             self._listing.unstamp(unread)  # rows of a database that is away; its next sync brings them in
-        for entry, handle in listed:
+        for entry, handle in handles.items():
             state.entry = entry
             if handle in sources:
                 yield from self._units(entry, sources.pop(handle))
 
     def _units(self, entry: int, source: Source) -> Iterator[_Pending]:
-        metadata, is_short = source.metadata, len(source.text) <= LONGEST
+        metadata = source.metadata
+        is_short = len(source.text) <= LONGEST
+        is_plain_text = metadata.origin.startswith("text:") and not metadata.mode
         # A row is one passage however long, as none of its text is stored.
-        whole = _whole(source) if is_short or metadata.is_row else None
-        if whole and (metadata.is_row or (metadata.origin.startswith("text:") and not metadata.mode)):
-            return iter([_Pending(entry, whole, True, metadata)])
+        if metadata.is_row or (is_short and is_plain_text):
+            return iter([_Pending(entry, _whole(source), True, metadata)])
         try:
-            units = self._modes.units(source)
+            units = self._library.modes.units(source)
         except Exception as error:  # one source that its mode cannot read must not stop every search
             logging.getLogger("ctxmode").info("%s is indexed as plain text: %r", source.handle, error)
             units = [_whole(source)]
+        whole_text = _whole(source).text if is_short else None
         # The source itself is let go here, as it can be large.
-        return (
-            _Pending(entry, unit, bool(whole and unit.text == whole.text), metadata)
-            for unit in passages(units)
-        )
+        return (_Pending(entry, unit, unit.text == whole_text, metadata) for unit in passages(units))
 
-    def _write(self, state: IndexState, batch: list[_Pending]) -> None:
-        if not batch:
-            return
-        units = [_as_indexed(pending.unit, pending.metadata) for pending in batch]
-        filters = [
-            [
-                filter_term(name, one)
-                for name, value in (facets(pending.metadata) | (unit.fields or {})).items()
-                for one in values_of(value)
-            ]
-            for unit, pending in zip(units, batch, strict=True)
-        ]
+    def _write_segment(self, state: IndexState, batch: list[_Pending]) -> None:
+        units = []
+        filters = []
+        for pending in batch:
+            unit = _as_indexed(pending.unit, pending.metadata)
+            units.append(unit)
+            filters.append(_filter_terms(facets(pending.metadata) | (unit.fields or {})))
         postings, lengths = invert(units, lambda name: field_number(state.fields, name), filters)
         ids = np.arange(state.next_unit, state.next_unit + len(batch), dtype=np.int64)
-        self.segments.add_units(state.next_unit, (pending[:3] for pending in batch))
+        stored = ((pending.entry, pending.unit, pending.is_whole) for pending in batch)
+        self.segments.add_units(state.next_unit, stored)
         state.next_unit += len(batch)
         state.generation += 1
-        self.segments.write(state.generation, ids, lengths, [paginate(postings)])
+        self.segments.write(state.generation, ids=ids, lengths=lengths, pages=[paginate(postings)])
 
-    def _merge_some(self, thorough: bool) -> bool:
+    def _merge_some(self, *, thorough: bool) -> bool:
         with self.segments.database.writing():
-            known = self._view.segments if self._view else ()
-            if neighbours := next_merge(load_segments(self.segments, known), thorough):
+            neighbours = next_merge(load_segments(self.segments, self._known_segments()), thorough=thorough)
+            if neighbours:
                 state = self.segments.state()
                 self.segments.save(state)
                 merge(self.segments, neighbours, state.generation)
@@ -203,9 +248,21 @@ def _whole(source: Source) -> Unit:
     return Unit(text, 1, text.count("\n") + 1)
 
 
+def _passage(handle: str, metadata: Metadata, unit: Unit) -> Passage:
+    titles = dict.fromkeys(filter(None, (metadata.title, unit.title)))
+    fields = metadata.fields | (unit.fields or {})
+    return Passage(handle, metadata, " > ".join(titles), unit.text, unit.lines, fields)
+
+
 def _as_indexed(unit: Unit, metadata: Metadata) -> Unit:
     """A passage is also found by its source's title, name and fields."""
-    own = "" if unit.title == metadata.title else unit.title
-    name = "" if metadata.origin.startswith(("text:", "row:")) else metadata.name[-120:]
-    title = " ".join(filter(None, (metadata.title, own, name)))
-    return replace(unit, title=title, fields=metadata.fields | (unit.fields or {}))
+    titles = [metadata.title]
+    if unit.title != metadata.title:
+        titles.append(unit.title)
+    if not metadata.origin.startswith(("text:", "row:")):
+        titles.append(metadata.name[-_LONGEST_NAME:])
+    return replace(unit, title=" ".join(filter(None, titles)), fields=metadata.fields | (unit.fields or {}))
+
+
+def _filter_terms(fields: dict[str, FieldValue]) -> list[int]:
+    return [filter_term(name, text) for name, value in fields.items() for text in values_of(value)]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
+from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.postings import values_of
 from ctxmode.search.index import Index
 from ctxmode.search.query import Asked, search
@@ -11,45 +12,41 @@ from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.settings.files import Settings
 from ctxmode.sources.library import Library
-from ctxmode.sources.modes import Modes
 from ctxmode.store.opening import Store
+from ctxmode.store.segments import DamagedIndex
 from ctxmode.types import Hit, Metadata, as_field
 
 
 class Searcher:
-    def __init__(self, settings: Settings, store: Store, library: Library, modes: Modes) -> None:
-        self._store, self._library, self._modes = store, library, modes
+    """Catches the indexes up, and asks them."""
+
+    def __init__(self, settings: Settings, store: Store, library: Library) -> None:
+        self._store = store
+        self._library = library
         self.settings = settings.section("search", SearchSettings)
-        self.hot, self.cold = (Index(store, library, modes, cold=cold) for cold in (False, True))
+        self.hot = Index(store, library, cold=False)
+        self.cold = Index(store, library, cold=True)
         model = embedder(settings)
         self._vectors = {index: Vectors(index, model) for index in (self.hot, self.cold)} if model else {}
 
     def search(
         self,
         text: str,
+        *,
         limit: int,
         where: Mapping[str, object],
         archived: bool,
         may_show: Callable[[Metadata], bool],
         explain: bool,
     ) -> list[Hit]:
+        """See `Workspace.search`."""
+        asked = Asked(text, limit, where, self._ranking(where), self.settings, may_show, explain)
         try:
-            self.catch_up(archived=archived)
-        except Unavailable:
-            if not self._store.is_read_only:
-                raise
-            warn("the workspace cannot be written from here, so its newest outputs were not searched.")
-        named = set(values_of(as_field(where.get("mode", []))))
-        own_ranking = self._modes.ranking(named.pop()) if len(named) == 1 else None
-        ranking = own_ranking or self.settings
-        asked = Asked(text, limit, where, ranking, self.settings, may_show, explain)
-        found = [search(index, self._vectors.get(index), asked) for index in self._indexes(archived)]
-        # Each index has its own statistics, so only relevance compares across them.
-        hits = (
-            found[0]
-            if len(found) == 1
-            else sorted(found[0] + found[1], key=lambda hit: -hit.relevance)[:limit]
-        )
+            hits = self._search(asked, archived)
+        except DamagedIndex:
+            for index in self._indexes(archived):
+                index.reset()
+            hits = self._search(asked, archived)
         self._library.touch([hit.handle for hit in hits])
         return hits
 
@@ -57,13 +54,45 @@ class Searcher:
         """Index what is new. `thorough` covers the archive, and leaves no trace of what was removed."""
         self._library.take_inbox()
         for index in self._indexes(archived or thorough):
-            index.catch_up(thorough=thorough)
+            try:
+                index.catch_up(thorough=thorough)
+            except DamagedIndex:
+                index.reset()
+                index.catch_up()
             if index in self._vectors:
                 self._vectors[index].catch_up()
 
-    def drop_removed(self) -> None:
+    def purge(self) -> None:
+        """Leave no trace of what was removed, without indexing anything."""
         for index in self._indexes(archived=True):
-            index.drop_removed()
+            try:
+                index.purge()
+            except DamagedIndex:
+                index.reset()
+
+    def _search(self, asked: Asked, archived: bool) -> list[Hit]:
+        indexes = self._indexes(archived)
+        try:
+            self.catch_up(archived=archived)
+        except Unavailable:
+            if not self._store.is_read_only or any(index.is_foreign() for index in indexes):
+                raise
+            warn("the workspace cannot be written from here, so its newest outputs were not searched.")
+        hits = []
+        for index in indexes:
+            hits += search(index, self._vectors.get(index), asked)
+        if len(indexes) > 1:  # each has its own statistics, so only relevance compares across them
+            hits.sort(key=lambda hit: -hit.relevance)
+        return hits[: asked.limit]
+
+    def _ranking(self, where: Mapping[str, object]) -> Bm25:
+        """A search within one mode's sources is ranked as that mode ranks."""
+        modes = set(values_of(as_field(where.get("mode", []))))
+        if len(modes) != 1:
+            return self.settings
+        return self._library.modes.ranking(modes.pop()) or self.settings
 
     def _indexes(self, archived: bool) -> list[Index]:
-        return [self.hot, self.cold] if archived and self._store.sources.listing.has_cold() else [self.hot]
+        if archived and self._store.sources.listing.has_cold():
+            return [self.hot, self.cold]
+        return [self.hot]

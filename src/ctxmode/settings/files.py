@@ -12,6 +12,7 @@ from ctxmode.settings import places, trust
 T = TypeVar("T")
 Table = dict[str, Any]
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_LIKE_A_MISSPELLING = 0.72
 _NAMES = (
     *("access", "agents", "archive", "browser", "budget", "codemode", "databases", "debuggers", "diff"),
     *("embeddings", "figma", "masking", "models", "modes", "retention", "ruoyi", "search", "servers"),
@@ -24,12 +25,25 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings:
+    """Settings as nested tables, and the project that they are for.
+
+    Args:
+        values: As a settings file would give them. Nothing is read from any file.
+        project: The project's folder. By default, the one that holds the working folder.
+    """
+
     def __init__(self, values: Table | None = None, project: Path | None = None) -> None:
         self.values = values or {}
         self.project = project or Path(places.project_root())
 
     @classmethod
     def load(cls, start: Path | None = None) -> "Settings":
+        """Read the user's settings, those of the project that holds `start`, and the named context's.
+
+        Raises:
+            BadInput: A file cannot be read, is not TOML, or has a misspelt table.
+            NotFound: The named context does not exist.
+        """
         project = Path(places.project_root(str(start) if start else None))
         context = places.current_context()
         if context and not Path(places.context_file(context)).exists():
@@ -40,15 +54,16 @@ class Settings:
             values = _merge(values, _parse(file, _read(file)))
         return cls(values, project)
 
-    def section(self, name: str, shape: type[T], default: object = None) -> T:
-        """Return the table or value `name` as `shape`. A table that is left out gives its defaults."""
+    def section(self, name: str, schema: type[T], default: object = None) -> T:
+        """Return the table or value `name` as `schema`. A table that is left out gives its defaults."""
         try:
-            return msgspec.convert(self.values.get(name, {} if default is None else default), shape)
+            return msgspec.convert(self.values.get(name, {} if default is None else default), schema)
         except msgspec.ValidationError as error:
             raise BadInput(f"The setting `{name}` is wrong: {error}.") from None
 
     @property
     def budget(self) -> int:
+        """The tokens that a slice may have, unless its caller says."""
         return self.section("budget", int, places.DEFAULT_BUDGET)
 
 
@@ -81,7 +96,8 @@ def _parse(file: Path, content: bytes) -> Table:
         from difflib import get_close_matches
 
         # Other packages' modes may have tables of their own, but a misspelt [access] must not pass.
-        if meant := get_close_matches(name.lower(), _NAMES, 1, 0.72):
+        meant = get_close_matches(name.lower(), _NAMES, n=1, cutoff=_LIKE_A_MISSPELLING)
+        if meant:
             raise BadInput(f"{file} has `{name}`, which is no setting. Did you mean `{meant[0]}`?")
         if not isinstance(values[name], dict):
             raise BadInput(f"{file} has `{name}` outside any table. Put it under its [table].")

@@ -8,10 +8,16 @@ from ctxmode.errors import BadInput
 
 DEFAULT_BUDGET = 1000
 PROJECT_FILE = "ctxmode.toml"
+_LONGEST_NAME = 48
+_LONGEST_PROJECT_NAME = 40
+_OWNER_READS_AND_WRITES = 0o600
+_OWNER_ENTERS = 0o700
 
 
 def _user_folder(xdg_variable: str, xdg_default: str) -> str:
-    if home := os.environ.get("CTXMODE_HOME"):
+    """Where platformdirs would say, but importing that takes as long as all the rest of a wrapped command."""
+    home = os.environ.get("CTXMODE_HOME")
+    if home:
         return os.path.abspath(os.path.expanduser(home))
     base = {
         "win32": os.environ.get("LOCALAPPDATA") or "~/AppData/Local",
@@ -30,21 +36,24 @@ def data_folder() -> str:
 
 def project_root(start: str | None = None) -> str:
     """The nearest folder with a ctxmode.toml or a .git, else the folder itself."""
-    folder = start = os.path.realpath(start or os.environ.get("CTXMODE_PROJECT") or os.getcwd())
+    start = os.path.realpath(start or os.environ.get("CTXMODE_PROJECT") or os.getcwd())
+    folder = start
     home = os.path.realpath(os.path.expanduser("~"))
     # A repository of dotfiles does not make the whole home folder one project.
-    while folder != home and (parent := os.path.dirname(folder)) != folder:
+    while folder != home and folder != os.path.dirname(folder):
         if any(os.path.exists(os.path.join(folder, mark)) for mark in (PROJECT_FILE, ".git")):
             return folder
-        folder = parent
+        folder = os.path.dirname(folder)
     return start
 
 
 def checked_name(name: str, what: str) -> str:
     """Return a name that is safe as a folder's or a schema's."""
     plain = name.replace("-", "").replace("_", "")
-    if not (plain.isascii() and plain.isalnum() and len(name) <= 48):
-        raise BadInput(f"{name!r} cannot name a {what}. Use up to 48 letters, digits, '-' and '_'.")
+    if not (plain.isascii() and plain.isalnum() and len(name) <= _LONGEST_NAME):
+        raise BadInput(
+            f"{name!r} cannot name a {what}. Use up to {_LONGEST_NAME} letters, digits, '-' and '_'."
+        )
     return name
 
 
@@ -67,20 +76,31 @@ def context_file(name: str) -> str:
 
 def user_settings_files() -> list[str]:
     """The user's own settings, weakest first."""
+    files = [os.path.join(settings_folder(), "config.toml")]
     context = current_context()
-    return [os.path.join(settings_folder(), "config.toml"), *([context_file(context)] if context else [])]
+    if context:
+        files.append(context_file(context))
+    return files
 
 
 def workspace_folder(project: str) -> str:
-    if context := current_context():
+    """Where a project's data is, or the named context's while one is in use."""
+    context = current_context()
+    if context:
         return os.path.join(data_folder(), "contexts", context)
+    name = os.path.basename(project)[:_LONGEST_PROJECT_NAME]
     path = os.fsencode(project)
-    name = f"{os.path.basename(project)[:40]}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}"
-    return os.path.join(data_folder(), "projects", name)
+    return os.path.join(data_folder(), "projects", f"{name}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}")
 
 
 def make_private_folder(folder: str) -> None:
+    """Make a folder that only its owner can enter, and any that are missing above it likewise."""
     parent = os.path.dirname(folder)
     if parent and parent != folder and not os.path.isdir(parent):
         make_private_folder(parent)
-    os.makedirs(folder, 0o700, exist_ok=True)
+    os.makedirs(folder, _OWNER_ENTERS, exist_ok=True)
+
+
+def open_private(path: str | os.PathLike[str], flags: int) -> int:
+    """An `opener` for `open`: a file that it makes can be read by its owner alone."""
+    return os.open(path, flags, _OWNER_READS_AND_WRITES)

@@ -72,7 +72,7 @@ class Ingest:
         text, encoding = extract(unpacked) or decode(unpacked)
         metadata = replace(capture.metadata, encoding=encoding)
         plain = visible(text, metadata.kind)
-        if self._masking.secrets:
+        if self._masking.secrets and not metadata.is_unmasked:
             text, plain = _masked(text, plain)
             metadata = _masked_metadata(metadata)
         content = text.encode("utf-8", "replace")

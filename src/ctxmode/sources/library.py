@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from ctxmode.connectors import files, rows
 from ctxmode.connectors.context import Context
@@ -38,6 +39,13 @@ class Retention(Section, frozen=True):
 
     days: Annotated[float, Meta(ge=0)] = 30
     max_mb: Annotated[float, Meta(ge=0)] = 1024
+
+
+class Choices(NamedTuple):
+    """How the owner wants a document read. What is left out stays as it was for its last version."""
+
+    mask: bool | None = None
+    encoding: str = ""
 
 
 def run_metadata(
@@ -81,6 +89,16 @@ class Library:
         handle, digest = self.ingest.identify(capture)
         return self.ingest.prepare(capture, handle, digest)
 
+    def with_choices(self, capture: Capture, choices: Choices) -> Capture:
+        """A fetched document, marked to be read as its owner asks now, or asked before."""
+        metadata = capture.metadata
+        last = self._store.sources.listing.metadata_of(metadata.origin) or metadata
+        is_unmasked = last.is_unmasked if choices.mask is None else not choices.mask
+        encoding = choices.encoding
+        if not encoding and last.given_encoding and not _is_utf8(capture.content):  # it may be saved anew
+            encoding = last.given_encoding
+        return replace(capture, metadata=replace(metadata, is_unmasked=is_unmasked, given_encoding=encoding))
+
     def get(self, handles: Sequence[str], *, or_skip: bool = False) -> dict[str, Source]:
         """Stored sources, and databases' rows as they are now. What is gone is left out.
 
@@ -104,13 +122,15 @@ class Library:
         if archiving and not self._store.is_read_only:
             self._store.sources.touch(handles, archiving.days * SECONDS_A_DAY * _TOUCH_SHARE)
 
-    def open(self, ref: str, context: Context, mode: str = "") -> Source:
+    def open(self, ref: str, context: Context, *, mode: str = "", encoding: str = "") -> Source:
         """The source that a handle, path, URL or live system stands for. `mode` is the one asked for."""
         if ref.startswith("ctx:"):
             return self._open_handle(ref, context)
-        fetched = self.modes.fetch(ref, context._replace(unchanged=self._unchanged), mode)
+        if not encoding:
+            context = context._replace(unchanged=self._unchanged)
+        fetched = self.modes.fetch(ref, context, mode)
         if isinstance(fetched, Capture):
-            return self.capture(fetched)
+            return self.capture(self.with_choices(fetched, Choices(encoding=encoding)))
         return self._open_handle(fetched, context)
 
     def named(self, name: str) -> list[str]:
@@ -130,7 +150,9 @@ class Library:
         return handles + sources.handles(f"{file}/", prefix=True)
 
     def missing(self, handle: str) -> CtxmodeError:
-        """The error for a handle that has no source: it expired, or never was."""
+        """The error for a handle that has no source: it is damaged, it expired, or it never was."""
+        if handle in self._store.sources.damaged():
+            return self._store.sources.damage_error(handle)
         metadata = self._store.sources.expired(handle) if HANDLE.fullmatch(handle) else None
         if metadata is None:
             return NotFound(
@@ -200,3 +222,11 @@ class Library:
         if cached and self._store.sources.has(handle):
             return cached
         return self.get([handle]).get(handle)
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode("utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -9,21 +9,25 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import zstandard
 
 from ctxmode.errors import Conflict, Unavailable, Unreadable
+from ctxmode.settings.places import open_private
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
-from ctxmode.store.records import Record, Records
+from ctxmode.store.records import NO_LIMIT, Record, Records
 from ctxmode.store.sources import Incoming
 from ctxmode.text.source import Source
 from ctxmode.types import Metadata
 
-_FIRST_LINE = b"ctxmode export 1\n"
+_SIGNATURE = b"ctxmode export "
+_FIRST_LINE = _SIGNATURE + b"1\n"
+_LENGTH_BYTES = 4
 _LONGEST_FRAME = 1 << 30
-_PAGE = 500
+_RECORDS_AT_ONCE = 500
 ENVELOPE_SPACES = ("envelope",)
 """What the spaces that `Store.envelopes` holds start with."""
 OpenStore = Callable[[str], AbstractContextManager[Store]]
@@ -31,6 +35,8 @@ OpenStore = Callable[[str], AbstractContextManager[Store]]
 
 
 class SourceFrame(msgspec.Struct, tag="source", omit_defaults=True):
+    """One source. `shown` is left out where it equals `original`."""
+
     tenant: str
     handle: str
     metadata: Metadata = msgspec.field(name="about")
@@ -43,35 +49,31 @@ class SourceFrame(msgspec.Struct, tag="source", omit_defaults=True):
 
 
 class RecordFrame(msgspec.Struct, tag="record"):
+    """One record."""
+
     tenant: str
     space: str
     record: Record
 
 
 class End(msgspec.Struct, tag="end"):
+    """How many sources and records an export holds."""
+
     sources: int = 0
     records: int = 0
 
 
+Frame = SourceFrame | RecordFrame
+
+
 def write_backup(file: Path, open_store: OpenStore, tenants: list[str]) -> End:
     """Each tenant's sources are one snapshot, and so are its records. Writers are not held up."""
-    end, partial = End(), file.with_name(f"{file.name}.{os.getpid()}.part")
+    partial = file.with_name(f"{file.name}.{os.getpid()}.part")
+    compressor = zstandard.ZstdCompressor(write_checksum=True)
     try:
-        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as raw:
-            with zstandard.ZstdCompressor(write_checksum=True).stream_writer(raw, closefd=False) as stream:
-
-                def write(frame: msgspec.Struct) -> None:
-                    data = msgspec.msgpack.encode(frame)
-                    stream.write(len(data).to_bytes(4) + data)
-
-                stream.write(_FIRST_LINE)
-                for tenant in tenants:
-                    with open_store(tenant) as store:
-                        for frame in _frames_of(store, tenant):
-                            write(frame)
-                            end.sources += isinstance(frame, SourceFrame)
-                            end.records += isinstance(frame, RecordFrame)
-                write(end)
+        with open(partial, "xb", opener=open_private) as raw:
+            with compressor.stream_writer(raw, closefd=False) as stream:
+                end = _write_frames(stream, _all_frames(open_store, tenants))
             raw.flush()
             os.fsync(raw.fileno())
         partial.replace(file)
@@ -82,80 +84,122 @@ def write_backup(file: Path, open_store: OpenStore, tenants: list[str]) -> End:
     return end
 
 
-def _frames_of(store: Store, tenant: str) -> Iterator[SourceFrame | RecordFrame]:
-    # Records name handles, so they go first: whatever they name is then in the later snapshot.
-    with store.records.database.reading():
-        homes: list[Records] = [store.records, store.redis] if store.redis else [store.records]
-        for records in homes:
-            for space in records.spaces():
-                after, size = "", _PAGE if records is store.records else 1 << 30
-                while page := records.scan(space, after=after, limit=size):
-                    # Where the archive is belongs to this workspace alone.
-                    yield from (
-                        RecordFrame(tenant, space, r)
-                        for r in page
-                        if not f"{space}/{r.key}".startswith("keys/archive")
-                    )
-                    if not (after := page[-1].key) or len(page) < size:
-                        break
-    with store.sources.database.reading():
-        for source, original, _, key, keep, stamp, captured in store.sources.everything():
-            shown = None if source.content == original else source.content
-            yield SourceFrame(
-                tenant, source.handle, source.metadata, original, captured, keep, key, stamp, shown
-            )
+def read_backup(file: Path, open_store: OpenStore, *, replace: bool = False) -> End:
+    """Load a backup. All of it is checked first, and loading it again does no harm."""
+    for tenant, frames in groupby(_read_frames(file), lambda frame: frame.tenant):
+        with open_store(tenant) as store:
+            for frame in frames:
+                if not replace:
+                    _check_no_clash(store, frame)
+    end = End()
+    for (tenant, space), frames in groupby(_read_frames(file), _destination):
+        with open_store(tenant) as store:
+            if space is None:
+                sources = (_incoming(frame) for frame in frames if isinstance(frame, SourceFrame))
+                end.sources += len(store.sources.put_all(sources))
+            else:
+                records = (frame.record for frame in frames if isinstance(frame, RecordFrame))
+                end.records += _home(store, space).restore(space, records)
+    return end
 
 
-def _read(file: Path) -> Iterator[SourceFrame | RecordFrame]:
-    decode = msgspec.msgpack.Decoder(SourceFrame | RecordFrame | End).decode
+def _write_frames(stream: BinaryIO, frames: Iterator[Frame]) -> End:
+    def write(frame: Frame | End) -> None:
+        data = msgspec.msgpack.encode(frame)
+        stream.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+
+    end = End()
+    stream.write(_FIRST_LINE)
+    for frame in frames:
+        write(frame)
+        if isinstance(frame, SourceFrame):
+            end.sources += 1
+        else:
+            end.records += 1
+    write(end)
+    return end
+
+
+def _all_frames(open_store: OpenStore, tenants: list[str]) -> Iterator[Frame]:
+    for tenant in tenants:
+        with open_store(tenant) as store:
+            # Records name handles, so they go first: whatever they name is then in the later snapshot.
+            with store.records.database.reading():
+                yield from _record_frames(store.records, tenant, page_size=_RECORDS_AT_ONCE)
+            if store.redis:  # it lists all its keys for any page
+                yield from _record_frames(store.redis, tenant, page_size=NO_LIMIT)
+            with store.sources.database.reading():
+                for incoming in store.sources.everything():
+                    yield _source_frame(incoming, tenant)
+
+
+def _record_frames(records: Records, tenant: str, page_size: int) -> Iterator[RecordFrame]:
+    for space in records.spaces():
+        after = ""
+        while True:
+            page = records.scan(space, after=after, limit=page_size)
+            for record in page:
+                # Where the archive is belongs to this workspace alone.
+                if not (space == "keys" and record.key.startswith("archive")):
+                    yield RecordFrame(tenant, space, record)
+            if len(page) < page_size:
+                break
+            after = page[-1].key
+
+
+def _source_frame(incoming: Incoming, tenant: str) -> SourceFrame:
+    source = incoming.source
+    return SourceFrame(
+        tenant=tenant,
+        handle=source.handle,
+        metadata=source.metadata,
+        original=incoming.original,
+        captured=incoming.captured,
+        keep=incoming.keep,
+        key=incoming.key,
+        stamp=incoming.stamp,
+        shown=None if source.content == incoming.original else source.content,
+    )
+
+
+def _read_frames(file: Path) -> Iterator[Frame]:
+    decode = msgspec.msgpack.Decoder(Frame | End).decode
     try:
         with file.open("rb") as raw, zstandard.ZstdDecompressor().stream_reader(raw) as stream:
-            if (first := stream.read(len(_FIRST_LINE))) != _FIRST_LINE:
-                is_newer = first.startswith(_FIRST_LINE[:-2])
-                raise ValueError("a newer ctxmode wrote it; upgrade" if is_newer else "it is not an export")
-            while not isinstance(
-                frame := decode(stream.read(min(int.from_bytes(stream.read(4)), _LONGEST_FRAME))), End
-            ):
+            first_line = stream.read(len(_FIRST_LINE))
+            if not first_line.startswith(_SIGNATURE):
+                raise ValueError("it is not an export")
+            if first_line != _FIRST_LINE:
+                raise ValueError("a newer ctxmode wrote it; upgrade")
+            while True:
+                length = int.from_bytes(stream.read(_LENGTH_BYTES))
+                frame = decode(stream.read(min(length, _LONGEST_FRAME)))
+                if isinstance(frame, End):
+                    break
                 yield frame
             stream.read(1)  # reaching the end checks the checksum
     except (ValueError, msgspec.DecodeError, zstandard.ZstdError) as error:
         raise Unreadable(f"{file} cannot be imported, as it is damaged or foreign: {error}.") from None
 
 
-def read_backup(file: Path, open_store: OpenStore, *, replace: bool = False) -> End:
-    """Load a backup. All of it is checked first, and loading it again does no harm."""
-    for tenant, frames in groupby(_read(file), lambda frame: frame.tenant):
-        with open_store(tenant) as store:
-            for frame in frames:
-                if not replace and (own := _clash(store, frame)):
-                    raise Conflict(
-                        f"This workspace has its own {own}, so nothing was imported. "
-                        "Import into an empty workspace, or pass --replace."
-                    )
-    end = End()
-    for (tenant, space), run in groupby(
-        _read(file), lambda frame: (frame.tenant, getattr(frame, "space", None))
-    ):
-        with open_store(tenant) as store:
-            if space is None:
-                end.sources += len(
-                    store.sources.put_all(_incoming(f) for f in run if isinstance(f, SourceFrame))
-                )
-            else:
-                end.records += _home(store, space).restore(
-                    space, (f.record for f in run if isinstance(f, RecordFrame))
-                )
-    return end
+def _destination(frame: Frame) -> tuple[str, str | None]:
+    """Its tenant, and its space if it is a record."""
+    return frame.tenant, frame.space if isinstance(frame, RecordFrame) else None
 
 
-def _clash(store: Store, frame: SourceFrame | RecordFrame) -> str | None:
+def _check_no_clash(store: Store, frame: Frame) -> None:
     if isinstance(frame, SourceFrame):
-        is_other = store.sources.listing.handle_of(frame.key) not in (None, frame.handle)
-        return f"version of {frame.key}" if is_other else None
-    there = _home(store, frame.space).get(frame.space, frame.record.key)
-    return (
-        f"{frame.space} record {frame.record.key!r}" if there and there.value != frame.record.value else None
-    )
+        clashes = store.sources.listing.handle_of(frame.key) not in (None, frame.handle)
+        what = f"version of {frame.key}"
+    else:
+        there = _home(store, frame.space).get(frame.space, frame.record.key)
+        clashes = there is not None and there.value != frame.record.value
+        what = f"{frame.space} record {frame.record.key!r}"
+    if clashes:
+        raise Conflict(
+            f"This workspace has its own {what}, so nothing was imported. "
+            "Import into an empty workspace, or pass --replace."
+        )
 
 
 def _home(store: Store, space: str) -> Records:
@@ -163,7 +207,13 @@ def _home(store: Store, space: str) -> Records:
 
 
 def _incoming(frame: SourceFrame) -> Incoming:
-    source = Source(frame.original if frame.shown is None else frame.shown, frame.metadata, frame.handle)
+    shown = frame.original if frame.shown is None else frame.shown
     return Incoming(
-        source, frame.original, digest_of(frame.original), frame.key, frame.keep, frame.stamp, frame.captured
+        source=Source(shown, frame.metadata, frame.handle),
+        original=frame.original,
+        digest=digest_of(frame.original),
+        key=frame.key,
+        keep=frame.keep,
+        stamp=frame.stamp,
+        captured=frame.captured,
     )

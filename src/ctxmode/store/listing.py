@@ -1,73 +1,96 @@
 """The list of searchable sources, one version for each key. An index follows it, hot or cold."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 
-from ctxmode.store.database import Database, prefix_end, select_in
+from ctxmode.store.database import Database, first_column, prefix_end, select_in
 from ctxmode.types import Metadata
 
 decode_metadata = msgspec.msgpack.Decoder(Metadata).decode
 _JOINED = "listed JOIN sources USING (handle)"
+_MARK_BYTES = 8
+
+
+class Listed(NamedTuple):
+    """A searchable source. Its stamp changes whenever its origin does."""
+
+    key: str
+    handle: str
+    stamp: str
 
 
 class Listing:
+    """Each listed source has an entry, a number that only grows. A dropped one waits for the index."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, items: dict[str, tuple[str, str]]) -> None:
-        """List each key's handle and stamp, in place of what it had. Call it inside `writing`."""
+    def put(self, items: Mapping[str, Listed]) -> None:
+        """List each source in place of what its key had. Call it inside `writing`."""
         execute = self._database.execute
-        before = f"SELECT key, handle, keep, cold FROM {_JOINED} WHERE key IN (*)"
-        for key, old, kept, cold in select_in(self._database, before, list(items)):
-            handle, stamp = items[key]
+        new = dict(items)
+        sql = f"SELECT key, handle, keep, cold FROM {_JOINED} WHERE key IN (*)"
+        for key, old_handle, is_kept, is_cold in select_in(self._database, sql, list(items)):
+            item = items[key]
             # A database's row keeps its handle when it changes.
-            if old == handle and not cold and not key.startswith("row:"):
-                del items[key]
-                if stamp:
-                    execute("UPDATE listed SET stamp = ? WHERE key = ?", (stamp, key))
+            if old_handle == item.handle and not is_cold and not key.startswith("row:"):
+                del new[key]
+                if item.stamp:
+                    execute("UPDATE listed SET stamp = ? WHERE key = ?", (item.stamp, key))
                 continue
             # The new version takes over being kept; the old one still opens until retention ends.
-            self.drop([old])
-            if kept:
-                execute("UPDATE sources SET keep = 0 WHERE handle = ?", (old,))
-                execute("UPDATE sources SET keep = 1 WHERE handle = ?", (handle,))
-        self._add([(key, *item) for key, item in items.items()], cold=False)
+            self.drop([old_handle])
+            if is_kept:
+                execute("UPDATE sources SET keep = 0 WHERE handle = ?", (old_handle,))
+                execute("UPDATE sources SET keep = 1 WHERE handle = ?", (item.handle,))
+        self._add(list(new.values()), cold=False)
 
-    def _add(self, rows: Sequence[Sequence[str]], *, cold: bool) -> None:
-        self._database.execute_many(
-            f"INSERT INTO listed (key, handle, stamp, cold) VALUES (?, ?, ?, {int(cold)})", rows
-        )
-
-    def drop(self, handles: Sequence[str]) -> list[Sequence[str]]:
+    def drop(self, handles: Sequence[str]) -> list[Listed]:
+        """Take sources off the list, and return them in their order. Call it inside `writing`."""
         sql = "DELETE FROM listed WHERE handle IN (*) RETURNING entry, cold, key, handle, stamp"
         rows = sorted(select_in(self._database, sql, handles))
-        self._database.execute_many(
-            "INSERT INTO dropped (entry, cold) VALUES (?, ?)", [row[:2] for row in rows]
-        )
-        return [row[2:] for row in rows]
+        entries = [(entry, cold) for entry, cold, *_ in rows]
+        self._database.execute_many("INSERT INTO dropped (entry, cold) VALUES (?, ?)", entries)
+        return [Listed(key, handle, stamp) for _, _, key, handle, stamp in rows]
 
     def make_cold(self, handles: Sequence[str]) -> None:
+        """Move sources to the archive's list."""
         self._add(self.drop(handles), cold=True)
 
     def handle_of(self, key: str, stamp: str | None = None) -> str | None:
-        rows = self._database.execute("SELECT handle, stamp FROM listed WHERE key = ?", (key,))
-        return str(rows[0][0]) if rows and stamp in (None, rows[0][1]) else None
+        """What is listed under a key; with `stamp`, only if it has that one."""
+        for handle, listed_stamp in self._database.execute(
+            "SELECT handle, stamp FROM listed WHERE key = ?", (key,)
+        ):
+            if stamp in (None, listed_stamp):
+                return str(handle)
+        return None
+
+    def metadata_of(self, key: str) -> Metadata | None:
+        """The metadata of what is listed under a key."""
+        rows = self._database.execute(f"SELECT about FROM {_JOINED} WHERE key = ?", (key,))
+        return decode_metadata(rows[0][0]) if rows else None
 
     def unstamp(self, handles: Sequence[str]) -> None:
         """Make their origins count as changed."""
-        self._database.execute_many("UPDATE listed SET stamp = '' WHERE handle = ?", [(h,) for h in handles])
-
-    def has_cold(self) -> bool:
-        sql = """SELECT EXISTS (SELECT 1 FROM listed WHERE cold = 1)
-            OR EXISTS (SELECT 1 FROM dropped WHERE cold = 1)"""
-        return bool(self._database.execute(sql)[0][0])
+        rows = [(handle,) for handle in handles]
+        self._database.execute_many("UPDATE listed SET stamp = '' WHERE handle = ?", rows)
 
     def kept_stamps(self, prefix: str) -> dict[str, str]:
         """The stamp of each kept source whose key has the prefix. An archived one counts as changed."""
         sql = f"""SELECT key, CASE WHEN cold = 1 THEN '' ELSE stamp END FROM {_JOINED}
             WHERE key >= ? AND key < ? AND keep = 1"""
         return dict(self._database.execute(sql, (prefix, prefix_end(prefix))))
+
+    # What an index asks
+
+    def has_cold(self) -> bool:
+        sql = """SELECT EXISTS (SELECT 1 FROM listed WHERE cold = 1)
+            OR EXISTS (SELECT 1 FROM dropped WHERE cold = 1)"""
+        return bool(self._database.execute(sql)[0][0])
 
     def changed_since(self, entry: int, cold: bool) -> bool:
         sql = """SELECT (SELECT max(entry) FROM listed WHERE cold = ?) > ?
@@ -79,17 +102,34 @@ class Listing:
         sql = f"SELECT entry, handle, size FROM {_JOINED} WHERE cold = ? AND entry > ? ORDER BY entry LIMIT ?"
         return self._database.execute(sql, (int(cold), entry, limit))
 
-    def abouts(self, entries: Sequence[int]) -> dict[int, tuple[str, Metadata]]:
-        rows = select_in(
-            self._database, f"SELECT entry, handle, about FROM {_JOINED} WHERE entry IN (*)", entries
-        )
+    def at_entries(self, entries: Sequence[int]) -> dict[int, tuple[str, Metadata]]:
+        """The handle and metadata of each entry that is still listed."""
+        sql = f"SELECT entry, handle, about FROM {_JOINED} WHERE entry IN (*)"
+        rows = select_in(self._database, sql, entries)
         return {entry: (handle, decode_metadata(metadata)) for entry, handle, metadata in rows}
 
     def dropped(self, cold: bool) -> list[int]:
-        return [
-            row[0] for row in self._database.execute("SELECT entry FROM dropped WHERE cold = ?", (int(cold),))
-        ]
+        return first_column(self._database.execute("SELECT entry FROM dropped WHERE cold = ?", (int(cold),)))
 
     def forget_dropped(self, entries: Sequence[int]) -> None:
         with self._database.writing():
             select_in(self._database, "DELETE FROM dropped WHERE entry IN (*)", entries)
+
+    def next_mark(self, mark: str, cold: bool) -> str:
+        """A random mark for an index to commit, by which it later knows that it follows this very list.
+
+        An entry means something else in another store, or in an older copy of this one, and neither has the
+        mark. The index's present `mark` stays good, in case its commit fails.
+        """
+        new = os.urandom(_MARK_BYTES).hex()
+        with self._database.writing():
+            self._database.execute("DELETE FROM index_marks WHERE cold = ? AND mark != ?", (int(cold), mark))
+            self._database.execute("INSERT INTO index_marks (mark, cold) VALUES (?, ?)", (new, int(cold)))
+        return new
+
+    def has_mark(self, mark: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM index_marks WHERE mark = ?", (mark,)))
+
+    def _add(self, items: Sequence[Listed], *, cold: bool) -> None:
+        sql = f"INSERT INTO listed (key, handle, stamp, cold) VALUES (?, ?, ?, {int(cold)})"
+        self._database.execute_many(sql, items)

@@ -18,9 +18,14 @@ from ctxmode.store.sqlite import SqliteBackend, SqliteDatabase
 if TYPE_CHECKING:
     from ctxmode.store.redis import RedisRecords
 
+_TENANTS = "tenants"
+_PARTITIONS = "shelves"  # as stored workspaces name their folder
+_KEY_BYTES = 32
+_ARCHIVE_NAME_BYTES = 8
+
 
 class ArchiveSettings(Section, frozen=True):
-    """Nothing is archived unless the settings have this table."""
+    """The [archive] table. Nothing is archived unless the settings have it."""
 
     days: Annotated[float, Meta(ge=0)] = 30
     location: str = ""
@@ -28,6 +33,8 @@ class ArchiveSettings(Section, frozen=True):
 
 
 class StoreSettings(Section, frozen=True):
+    """The [store] table."""
+
     heavy_modes: tuple[str, ...] = ("debug-context",)
     """Modes whose sources have a file of their own."""
     redis: str = ""
@@ -36,78 +43,55 @@ class StoreSettings(Section, frozen=True):
     redis_prefix: str = "ctxmode"
 
 
-def _backend(location: str) -> Backend:
-    scheme, is_url, _ = location.partition("://")
-    if not is_url:
-        return SqliteBackend(Path(location))
-    if scheme not in ("postgresql", "postgres"):
-        raise BadInput(f"A workspace is a folder or a postgresql:// URL, not {scheme}://.")
-    from ctxmode.store.postgres import PostgresBackend
-
-    return PostgresBackend(location)
-
-
 class Store:
-    """Nothing is opened until it is used. Each tenant has parts of its own."""
+    """A workspace's or a tenant's sources, records and index. Nothing is opened until it is used."""
 
     def __init__(self, location: str, settings: Settings, tenant: str = "") -> None:
-        own = settings.section("store", StoreSettings)
-        self.archiving = (
-            settings.section("archive", ArchiveSettings) if "archive" in settings.values else None
-        )
+        store_settings = settings.section("store", StoreSettings)
+        self.archiving: ArchiveSettings | None = None
+        if "archive" in settings.values:
+            self.archiving = settings.section("archive", ArchiveSettings)
         self._backend = _backend(location)
         if tenant:
-            self._backend = self._backend.inner("tenants", checked_name(tenant, "tenant"))
+            self._backend = self._backend.inner(_TENANTS, checked_name(tenant, "tenant"))
         self.folder = self._backend.folder if isinstance(self._backend, SqliteBackend) else None
         self._opened: dict[tuple[str, str], Database] = {}
-        blobs = Blobs(self.part("sources"), lambda shelf: self.part("blobs", shelf))
-        self.sources = Sources(
-            self.part("sources"), blobs, [checked_name(m, "mode") for m in own.heavy_modes]
-        )
-        self.records = SqlRecords(self.part("records"))
-        self.redis: RedisRecords | None = None
-        if own.redis:
-            from ctxmode.store import redis
 
-            self.redis = redis.RedisRecords(
-                own.redis, cluster=own.redis_cluster, prefix=f"{own.redis_prefix}:{tenant}:"
-            )
+        blobs = Blobs(self.part("sources"), lambda partition: self.part("blobs", partition))
+        heavy_modes = [checked_name(mode, "mode") for mode in store_settings.heavy_modes]
+        self.sources = Sources(self.part("sources"), blobs, heavy_modes)
+        self.records = SqlRecords(self.part("records"))
+        self.redis = _redis(store_settings, tenant)
         self.envelopes: Records = self.redis or self.records
         self.envelopes_are_local = self.folder is not None and not self.redis
 
-    def part(self, name: str, shelf: str = "") -> Database:
-        if shelf == ARCHIVE:
+    def part(self, name: str, partition: str = "") -> Database:
+        """The database `sources`, `index` or `records`; or a partition's `blobs` or `index`."""
+        if partition == ARCHIVE:
             self._check_archive()
-        if (name, shelf) not in self._opened:
-            self._opened.setdefault((name, shelf), self._place(shelf).database(name))
-        return self._opened[name, shelf]
-
-    def _check_archive(self) -> None:
-        """An archive is made once. Making it again, while its disk is away, would strand what moved there."""
-        place = self._place(ARCHIVE)
-        if isinstance(place, SqliteBackend) and not (place.folder / "blobs.db").exists():
-            if self.records.get("keys", "archive-made"):
-                raise Unavailable(f"The archive is not at {place.folder}. Mount its disk, or mend [archive].")
-            self._opened.setdefault(("blobs", ARCHIVE), place.database("blobs")).execute("SELECT 1")
-            self.records.put(Write("keys", "archive-made", b""))
-
-    def _place(self, shelf: str) -> Backend:
-        if shelf == ARCHIVE and self.archiving and self.archiving.location:
-            # Many workspaces may be given the same folder.
-            return _backend(self.archiving.location).inner("workspaces", self.key("archive")[:8].hex())
-        return self._backend.inner("shelves", shelf) if shelf else self._backend
+        if (name, partition) not in self._opened:
+            database = self._place(partition).database(name)
+            self._opened.setdefault((name, partition), database)  # another thread may have been first
+        return self._opened[name, partition]
 
     def tenants(self) -> list[str]:
-        return self._backend.names("tenants")
+        """The names of the tenants that have stored anything."""
+        return self._backend.names(_TENANTS)
 
-    def shelves(self) -> list[str]:
-        return sorted({*self._backend.names("shelves"), *([ARCHIVE] if self.archiving else [])})
+    def partitions(self) -> list[str]:
+        """The places that hold bytes apart from the rest: the archive, and each heavy mode's."""
+        names = set(self._backend.names(_PARTITIONS))
+        if self.archiving:
+            names.add(ARCHIVE)
+        return sorted(names)
 
     def key(self, name: str) -> bytes:
         """A random key that is made on first use, and is then the same for every process."""
-        while not (record := self.records.get("keys", name)):
-            self.records.put(Write("keys", name, os.urandom(32), expect=0))
-        return record.value
+        while True:
+            record = self.records.get("keys", name)
+            if record:
+                return record.value
+            self.records.put(Write("keys", name, os.urandom(_KEY_BYTES), expect=0))
 
     @property
     def is_read_only(self) -> bool:
@@ -123,3 +107,43 @@ class Store:
     def close(self) -> None:
         for database in list(self._opened.values()):
             database.close()
+
+    def _check_archive(self) -> None:
+        """An archive is made once. Making it again, while its disk is away, would strand what moved there."""
+        place = self._place(ARCHIVE)
+        if not isinstance(place, SqliteBackend) or (place.folder / "blobs.db").exists():
+            return
+        if self.records.get("keys", "archive-made"):
+            raise Unavailable(f"The archive is not at {place.folder}. Mount its disk, or mend [archive].")
+        blobs = self._opened.setdefault(("blobs", ARCHIVE), place.database("blobs"))
+        blobs.execute("SELECT 1")  # makes the file
+        self.records.put(Write("keys", "archive-made", b""))
+
+    def _place(self, partition: str) -> Backend:
+        if not partition:
+            return self._backend
+        if partition == ARCHIVE and self.archiving and self.archiving.location:
+            # Many workspaces may be given the same folder.
+            name = self.key("archive")[:_ARCHIVE_NAME_BYTES].hex()
+            return _backend(self.archiving.location).inner("workspaces", name)
+        return self._backend.inner(_PARTITIONS, partition)
+
+
+def _backend(location: str) -> Backend:
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        return SqliteBackend(Path(location))
+    if scheme not in ("postgresql", "postgres"):
+        raise BadInput(f"A workspace is a folder or a postgresql:// URL, not {scheme}://.")
+    from ctxmode.store.postgres import PostgresBackend
+
+    return PostgresBackend(location)
+
+
+def _redis(settings: StoreSettings, tenant: str) -> "RedisRecords | None":
+    if not settings.redis:
+        return None
+    from ctxmode.store.redis import RedisRecords
+
+    prefix = f"{settings.redis_prefix}:{tenant}:"
+    return RedisRecords(settings.redis, cluster=settings.redis_cluster, prefix=prefix)

@@ -12,6 +12,7 @@ from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.store.database import Row
 
 C = TypeVar("C")
+_LONGEST_QUOTED = 80
 _pools: "WeakSet[Pooled[Any]]" = WeakSet()
 
 
@@ -26,10 +27,14 @@ if hasattr(os, "register_at_fork"):
 
 
 class _Held(threading.local):
+    """The connection of the transaction that this thread is in, if any."""
+
     connection: Any = None
 
 
 class Pooled(ABC, Generic[C]):
+    """The base of a `Database`, whose driver's connections are of type C."""
+
     failures: tuple[type[Exception], ...]
     """The driver's errors that `_explain` puts into words."""
 
@@ -57,13 +62,14 @@ class Pooled(ABC, Generic[C]):
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
         try:
-            if (held := self._held.connection) is not None:
-                return self._run(held, sql, values)
+            if self._held.connection is not None:
+                return self._run(self._held.connection, sql, values)
             connection, rows = self._start(sql, values)
         except self.failures as error:
             raise self._explain(error) from error
         except UnicodeEncodeError as error:
-            raise BadInput(f"{error.object[:80]!r} is not valid Unicode, so it cannot be a name.") from None
+            name = error.object[:_LONGEST_QUOTED]
+            raise BadInput(f"{name!r} is not valid Unicode, so it cannot be a name.") from None
         self._release(connection)
         return rows
 

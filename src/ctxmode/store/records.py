@@ -5,10 +5,15 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from ctxmode.store.database import Database, prefix_end, select_in
+from ctxmode.store.database import Database, first_column, prefix_end, select_in
+
+NO_LIMIT = 1 << 30
+_RESTORED_AT_ONCE = 1000
 
 
 class Record(NamedTuple):
+    """A stored value."""
+
     key: str
     value: bytes
     version: int
@@ -16,6 +21,8 @@ class Record(NamedTuple):
 
 
 class Write(NamedTuple):
+    """A value to store."""
+
     space: str
     key: str
     value: bytes
@@ -28,21 +35,25 @@ class Write(NamedTuple):
 class Records(Protocol):
     """Keys are text without NUL, ordered by code point. Versions start at 1."""
 
-    def get(self, space: str, key: str) -> Record | None: ...
+    def get(self, space: str, key: str) -> Record | None:
+        """The record with this key, unless it is absent or expired."""
 
-    def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]: ...
+    def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]:
+        """What `get` gives for each key."""
 
     def put(self, *writes: Write) -> list[bool]:
         """Commit the writes durably and at once. Each stands or fails alone, by its `expect`."""
 
     def scan(
-        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = NO_LIMIT, reverse: bool = False
     ) -> list[Record]:
         """The records whose keys have the prefix and sort after `after`, in key order."""
 
-    def delete(self, space: str, key: str, *, prefix: bool = False) -> int: ...
+    def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
+        """Delete a record, or all whose keys start with `key`. Returns how many."""
 
-    def spaces(self) -> list[str]: ...
+    def spaces(self) -> list[str]:
+        """The spaces that hold anything, sorted."""
 
     def restore(self, space: str, records: Iterable[Record]) -> int:
         """Write records from a backup, with their versions. Returns how many."""
@@ -56,6 +67,8 @@ _REPLACE = """INSERT INTO records (space, key, value, version, expires) VALUES (
 
 
 class SqlRecords:
+    """`Records` in a workspace's own database."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
 
@@ -69,49 +82,57 @@ class SqlRecords:
         return [found.get(key) for key in keys]
 
     def put(self, *writes: Write) -> list[bool]:
-        sql = f"SELECT space, key, version FROM records WHERE space = ? AND {_LIVE} AND key IN (*)"
-        versions: dict[tuple[str, ...], int] = {}
-        stood, rows = [], []
+        outcomes = []
+        rows = []
         with self.database.writing():  # no other writer runs, so the versions hold until the commit
-            for space in {write.space for write in writes}:
-                keys = [write.key for write in writes if write.space == space]
-                versions |= {
-                    row[:2]: row[2] for row in select_in(self.database, sql, keys, (space, time.time()))
-                }
+            versions = self._versions(writes)
             for space, key, value, expect, expires in writes:
                 version = versions.get((space, key), 0)
-                stood.append(expect in (None, version))
-                if stood[-1]:
+                stands = expect in (None, version)
+                outcomes.append(stands)
+                if stands:
                     versions[space, key] = version + 1
                     rows.append((space, key, value, version + 1, expires))
             self.database.execute_many(_REPLACE, rows)
-        return stood
+        return outcomes
 
     def scan(
-        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = NO_LIMIT, reverse: bool = False
     ) -> list[Record]:
         start = "key > ?" if after and after >= prefix else "key >= ?"
-        rows = self.database.execute(
-            f"{_SELECT} AND {start} AND key < ? ORDER BY key {'DESC' if reverse else ''} LIMIT ?",
-            (space, time.time(), max(prefix, after), prefix_end(prefix), limit),
-        )
+        order = "DESC" if reverse else "ASC"
+        sql = f"{_SELECT} AND {start} AND key < ? ORDER BY key {order} LIMIT ?"
+        rows = self.database.execute(sql, (space, time.time(), max(prefix, after), prefix_end(prefix), limit))
         return [Record(*row) for row in rows]
 
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
+        last = prefix_end(key) if prefix else key
+        sql = "DELETE FROM records WHERE space = ? AND key >= ? AND key <= ? RETURNING 1"
         with self.database.writing():
-            sql = "DELETE FROM records WHERE space = ? AND key >= ? AND key <= ? RETURNING 1"
-            return len(self.database.execute(sql, (space, key, prefix_end(key) if prefix else key)))
+            return len(self.database.execute(sql, (space, key, last)))
 
     def spaces(self) -> list[str]:
-        return [row[0] for row in self.database.execute("SELECT DISTINCT space FROM records ORDER BY space")]
+        return first_column(self.database.execute("SELECT DISTINCT space FROM records ORDER BY space"))
 
     def restore(self, space: str, records: Iterable[Record]) -> int:
-        waiting, count = iter(records), 0
-        while rows := [(space, *record) for record in islice(waiting, 1000)]:
-            self.database.execute_many(_REPLACE, rows)
-            count += len(rows)
+        rows = ((space, *record) for record in records)
+        count = 0
+        while batch := list(islice(rows, _RESTORED_AT_ONCE)):
+            self.database.execute_many(_REPLACE, batch)
+            count += len(batch)
         return count
 
     def sweep(self) -> None:
+        """Delete the records that have expired."""
         with self.database.writing():
             self.database.execute("DELETE FROM records WHERE expires <= ?", (time.time(),))
+
+    def _versions(self, writes: Sequence[Write]) -> dict[tuple[str, str], int]:
+        """The present version of each record that the writes name, by its space and key."""
+        sql = f"SELECT key, version FROM records WHERE space = ? AND {_LIVE} AND key IN (*)"
+        versions = {}
+        for space in {write.space for write in writes}:
+            keys = [write.key for write in writes if write.space == space]
+            for key, version in select_in(self.database, sql, keys, (space, time.time())):
+                versions[space, key] = version
+        return versions

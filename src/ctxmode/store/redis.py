@@ -1,12 +1,14 @@
 """Envelopes on Redis or Valkey, Cluster included: with atomic compare-and-set and native expiry."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import product
 from typing import Any
 
 from ctxmode.errors import BadInput, MissingExtra, Unavailable
-from ctxmode.store.records import Record, Write
+from ctxmode.store.records import NO_LIMIT, Record, Write
 
 try:
     import redis
@@ -17,6 +19,9 @@ except ImportError:
 
 _FAILURES = (redis.RedisError, redis.exceptions.RedisClusterException)
 _TIMEOUT_SECONDS = 3
+_KEYS_AT_ONCE = 1000
+_DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+_Command = tuple[object, ...]
 # A record is one string: its version, its expiry in milliseconds (0 for none), then its value.
 _PUT = """
 local version = tonumber(string.match(redis.call('GETRANGE', KEYS[1], 0, 20), '^%d+') or '0')
@@ -28,45 +33,43 @@ return 1
 
 
 class RedisRecords:
+    """`Records` under one prefix of a server's keys."""
+
     def __init__(self, url: str, *, cluster: bool, prefix: str) -> None:
-        self._url, self._is_cluster, self._prefix = url, cluster, prefix
+        self._url = url
+        self._is_cluster = cluster
+        self._prefix = prefix
 
     def get(self, space: str, key: str) -> Record | None:
         with self._client() as client:
             return _record(key, client.get(self._name(space, key)))
 
     def get_many(self, space: str, keys: Sequence[str]) -> list[Record | None]:
+        if not keys:
+            return []
+        names = [self._name(space, key) for key in keys]
         with self._client() as client:
-            names = [self._name(space, key) for key in keys]
-            stored = (client.mget_nonatomic if self._is_cluster else client.mget)(names) if keys else []
-        return list(map(_record, keys, stored))
+            get_all = client.mget_nonatomic if self._is_cluster else client.mget
+            return list(map(_record, keys, get_all(names)))
 
     def put(self, *writes: Write) -> list[bool]:
         """A pipeline for each node, as a cluster's own sends a write again when its reply is lost."""
-        by_node: dict[Any, dict[int, tuple[object, ...]]] = {}
-        stood = [False] * len(writes)
+        outcomes = [False] * len(writes)
         with self._client() as client:
-            for number, (space, key, value, expect, expires) in enumerate(writes):
-                name = self._name(space, key)
-                node = client
-                if self._is_cluster:
-                    node = client.get_redis_connection(client.get_node_from_key(name))
-                arguments = (value, "" if expect is None else expect, int((expires or 0) * 1000))
-                by_node.setdefault(node, {})[number] = ("EVAL", _PUT, 1, name, *arguments)
-            for node, commands in by_node.items():
-                batch = node.pipeline(transaction=False)
+            for node, commands in self._commands_by_node(client, writes).items():
+                pipeline = node.pipeline(transaction=False)
                 for command in commands.values():
-                    batch.execute_command(*command)
-                for number, reply in zip(commands, batch.execute(raise_on_error=False), strict=True):
+                    pipeline.execute_command(*command)
+                for number, reply in zip(commands, pipeline.execute(raise_on_error=False), strict=True):
                     if isinstance(reply, redis.exceptions.AskError):  # its slot moved, so it was not made
                         reply = client.execute_command(*commands[number])
                     elif isinstance(reply, Exception):
                         raise reply
-                    stood[number] = bool(reply)
-        return stood
+                    outcomes[number] = bool(reply)
+        return outcomes
 
     def scan(
-        self, space: str, prefix: str = "", *, after: str = "", limit: int = 1 << 30, reverse: bool = False
+        self, space: str, prefix: str = "", *, after: str = "", limit: int = NO_LIMIT, reverse: bool = False
     ) -> list[Record]:
         keys = sorted({key for key in self._keys(space, prefix) if not after or key > after}, reverse=reverse)
         return [record for record in self.get_many(space, keys[:limit]) if record]
@@ -74,7 +77,7 @@ class RedisRecords:
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
         with self._client() as client:
             keys = self._keys(space, key) if prefix else [key]
-            return sum(client.delete(self._name(space, one)) for one in keys)
+            return sum(client.delete(self._name(space, each)) for each in keys)
 
     def spaces(self) -> list[str]:
         return sorted({name.partition(" ")[0] for name in self._names(self._prefix)})
@@ -83,28 +86,39 @@ class RedisRecords:
         count = 0
         with self._client() as client:
             for key, value, version, expires in records:
-                deadline = int((expires or 0) * 1000)
-                client.set(
-                    self._name(space, key), b"%d %d %b" % (version, deadline, value), pxat=deadline or None
-                )
+                deadline = _milliseconds(expires)
+                stored = b"%d %d %b" % (version, deadline, value)
+                client.set(self._name(space, key), stored, pxat=deadline or None)
                 count += 1
         return count
 
     def durability_faults(self) -> list[str]:
         """The settings under which this server can lose a write that it acknowledged."""
-        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        faults = set()
         with self._client() as client:
-            nodes = (
-                [client.get_redis_connection(n) for n in client.get_nodes()] if self._is_cluster else [client]
-            )
-            try:
-                found = [(name, node.config_get(name).get(name)) for node in nodes for name in wanted]
-            except redis.ResponseError:  # as on most hosted servers
-                needed = ", ".join(f"{name} {value}" for name, value in wanted.items())
-                return [f"Redis does not allow CONFIG GET; check by other means that it has {needed}"]
-        return sorted(
-            {f"{name} is {value}; set it to {wanted[name]}" for name, value in found if value != wanted[name]}
-        )
+            nodes = map(client.get_redis_connection, client.get_nodes()) if self._is_cluster else [client]
+            for node, (name, wanted) in product(nodes, _DURABLE.items()):
+                try:
+                    value = node.config_get(name).get(name)
+                except redis.ResponseError:  # as on most hosted servers
+                    needed = ", ".join(map(" ".join, _DURABLE.items()))
+                    return [f"Redis does not allow CONFIG GET; check by other means that it has {needed}"]
+                if value != wanted:
+                    faults.add(f"{name} is {value}; set it to {wanted}")
+        return sorted(faults)
+
+    def _commands_by_node(self, client: Any, writes: Sequence[Write]) -> dict[Any, dict[int, _Command]]:
+        """The command for each write, by the node that holds its key and by its number."""
+        by_node: dict[Any, dict[int, _Command]] = {}
+        for number, write in enumerate(writes):
+            name = self._name(write.space, write.key)
+            node = client
+            if self._is_cluster:
+                node = client.get_redis_connection(client.get_node_from_key(name))
+            expect = "" if write.expect is None else write.expect
+            command = ("EVAL", _PUT, 1, name, write.value, expect, _milliseconds(write.expires))
+            by_node.setdefault(node, {})[number] = command
+        return by_node
 
     def _name(self, space: str, key: str) -> str:
         return f"{self._prefix}{space} {key}"
@@ -114,15 +128,17 @@ class RedisRecords:
 
     def _names(self, start: str) -> list[str]:
         """What follows `start` in each name that has it."""
-        pattern = "".join(f"\\{c}" if c in "\\*?[]" else c for c in start) + "*"
+        pattern = re.sub(r"[\\*?[\]]", r"\\\g<0>", start) + "*"
         with self._client() as client:
-            return [name.decode()[len(start) :] for name in client.scan_iter(pattern, count=1000)]
+            names = client.scan_iter(pattern, count=_KEYS_AT_ONCE)
+            return [name.decode().removeprefix(start) for name in names]
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
         client = None
         try:
-            yield (client := _connect(self._url, self._is_cluster))
+            client = _connect(self._url, self._is_cluster)
+            yield client
         except _FAILURES as error:
             with suppress(*_FAILURES):
                 if client and self._is_cluster:
@@ -142,8 +158,9 @@ class RedisRecords:
 @cache
 def _connect(url: str, is_cluster: bool) -> Any:
     # A write whose reply was lost must not be sent again: it would seem to have lost its race.
+    client_type = redis.RedisCluster if is_cluster else redis.Redis
     try:
-        return (redis.RedisCluster if is_cluster else redis.Redis).from_url(
+        return client_type.from_url(
             url,
             socket_timeout=_TIMEOUT_SECONDS,
             socket_connect_timeout=_TIMEOUT_SECONDS,
@@ -151,6 +168,10 @@ def _connect(url: str, is_cluster: bool) -> Any:
         )
     except ValueError:  # its words can quote a password
         raise BadInput("The setting `store.redis` is wrong. Write it as redis://HOST:6379.") from None
+
+
+def _milliseconds(expires: float | None) -> int:
+    return int((expires or 0) * 1000)
 
 
 def _record(key: str, stored: bytes | None) -> Record | None:

@@ -1,4 +1,4 @@
-"""A workspace on stock PostgreSQL: one schema, and another for each tenant and shelf."""
+"""A workspace on stock PostgreSQL: one schema, and another for each tenant and partition."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxmode.errors import BadInput, CtxmodeError, MissingExtra, Unavailable
-from ctxmode.store.database import Row
+from ctxmode.store.database import Row, too_new
 from ctxmode.store.pooled import Pooled
 
 try:
@@ -21,35 +21,47 @@ except ImportError:
 from ctxmode.store.postgres.connections import Connection, pool_for
 
 _TABLES = {
-    "sources": "blobs, sources, listed, dropped, expired",
+    "sources": "blobs, sources, listed, dropped, expired, index_marks, damaged",
     "index": "index_state, units, segments, removals, pages, vectors",
     "records": "records",
     "blobs": "blobs",
 }
 
 
-@lru_cache(maxsize=512)
+_STATEMENTS_KEPT = 512
+_LOCK_BYTES = 7  # of a digest: so many fit a signed 64-bit number
+_SCHEMA_DIGITS = 24
+
+
+@lru_cache(maxsize=_STATEMENTS_KEPT)
 def _numbered(sql: str) -> str:
+    """A statement with PostgreSQL's own placeholders."""
     numbers = count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
 
 
 def _lock(name: str) -> str:
-    return f"SELECT pg_advisory_xact_lock({int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])})"
+    """The statement that takes a named lock until the transaction ends."""
+    number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:_LOCK_BYTES])
+    return f"SELECT pg_advisory_xact_lock({number})"
 
 
 class PostgresDatabase(Pooled[Connection]):
+    """A `Database` as some tables of a schema. Its writers take turns by a lock."""
+
     failures = (psycopg.Error,)
 
     def __init__(self, backend: "PostgresBackend", part: str) -> None:
         super().__init__()
-        self._backend, self._part = backend, part
+        self._backend = backend
+        self._part = part
         self._pool = pool_for(backend.url)
         self._begin_writing = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_lock(f'{backend.schema} {part}')}"
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.writing() as connection:
-            if rows := list(rows):
+            rows = list(rows)
+            if rows:
                 connection.cursor().executemany(_numbered(sql), rows)
 
     def reading(self) -> AbstractContextManager[Connection]:
@@ -92,11 +104,15 @@ class PostgresDatabase(Pooled[Connection]):
 
 
 class PostgresBackend:
+    """One schema. An inner place has its `parent`, and its whole `name` below the workspace."""
+
     def __init__(
-        self, url: str, schema: str = "ctxmode", parent: "PostgresBackend | None" = None, name: str = ""
+        self, url: str, *, schema: str = "ctxmode", parent: "PostgresBackend | None" = None, name: str = ""
     ) -> None:
-        self.url, self.schema = url, schema
-        self._parent, self._name = parent, name
+        self.url = url
+        self.schema = schema
+        self._parent = parent
+        self._name = name
         self._is_migrated = False
 
     def database(self, part: str) -> PostgresDatabase:
@@ -105,16 +121,14 @@ class PostgresBackend:
     def inner(self, group: str, name: str) -> "PostgresBackend":
         # A schema's name is short, so it is a digest, and the table `places` says whose it is.
         whole = f"{self.schema}/{group}/{name}"
-        return PostgresBackend(
-            self.url, "ctxmode_" + hashlib.sha256(whole.encode()).hexdigest()[:24], self, whole
-        )
+        digest = hashlib.sha256(whole.encode()).hexdigest()[:_SCHEMA_DIGITS]
+        return PostgresBackend(self.url, schema=f"ctxmode_{digest}", parent=self, name=whole)
 
     def names(self, group: str) -> list[str]:
         prefix = f"{self.schema}/{group}/"
-        rows = self.database("records").execute(
-            "SELECT name FROM ctxmode.places WHERE starts_with(name, ?)", (prefix,)
-        )
-        return sorted(row[0].removeprefix(prefix) for row in rows)
+        sql = "SELECT name FROM ctxmode.places WHERE starts_with(name, ?)"
+        rows = self.database("records").execute(sql, (prefix,))
+        return sorted(name.removeprefix(prefix) for (name,) in rows)
 
     def enter(self, connection: Connection) -> None:
         """Point a connection at this schema, migrating it first if no process has."""
@@ -131,27 +145,26 @@ class PostgresBackend:
         steps = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
         with connection.transaction():
             connection.execute(_lock("ctxmode migrations"))
-            if not connection.execute(
-                "SELECT 1 FROM pg_namespace WHERE nspname = $1", [self.schema]
-            ).fetchone():
-                connection.execute(f"CREATE SCHEMA {self.schema}")
-            if not connection.execute("SELECT 1 WHERE to_regclass('ctxmode.places') IS NOT NULL").fetchone():
-                connection.execute(
-                    "CREATE TABLE ctxmode.places (schema text PRIMARY KEY, name text, version integer)"
-                )
-            row = connection.execute(
-                "SELECT version FROM ctxmode.places WHERE schema = $1", [self.schema]
-            ).fetchone()
-            version = row[0] if row else 0
+            version = self._version(connection)
             if version > len(steps):
-                raise Unavailable(
-                    f"This database was written by a newer ctxmode (format {version}; this one reads up to "
-                    f"{len(steps)}). Upgrade ctxmode; nothing was changed."
-                )
+                raise too_new("This database", version, len(steps))
+            sql = """INSERT INTO ctxmode.places VALUES ($1, $2, $3)
+                ON CONFLICT (schema) DO UPDATE SET version = $3"""
             for number, step in enumerate(steps[version:], version + 1):
                 connection.execute(step.read_text(encoding="utf-8"))
-                connection.execute(
-                    "INSERT INTO ctxmode.places VALUES ($1, $2, $3) "
-                    "ON CONFLICT (schema) DO UPDATE SET version = $3",
-                    [self.schema, self._name, number],
-                )
+                connection.execute(sql, [self.schema, self._name, number])
+
+    def _version(self, connection: Connection) -> int:
+        """This schema's format. It is made if it is missing, and so is the table of places."""
+
+        def first_row(sql: str, *values: str) -> Row | None:
+            return connection.execute(sql, values).fetchone()
+
+        # IF NOT EXISTS would need the right to create them, even when they are there.
+        if not first_row("SELECT 1 FROM pg_namespace WHERE nspname = $1", self.schema):
+            connection.execute(f"CREATE SCHEMA {self.schema}")
+        if not first_row("SELECT 1 WHERE to_regclass('ctxmode.places') IS NOT NULL"):
+            columns = "schema text PRIMARY KEY, name text, version integer"
+            connection.execute(f"CREATE TABLE ctxmode.places ({columns})")
+        row = first_row("SELECT version FROM ctxmode.places WHERE schema = $1", self.schema)
+        return int(row[0]) if row else 0

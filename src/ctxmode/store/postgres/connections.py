@@ -33,15 +33,21 @@ _DEFAULTS = {
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
+    """A connection that knows which schema it points at."""
+
     schema = ""
     is_reused = False
 
 
 class _Taken(threading.local):
+    """How many connections this thread holds."""
+
     count = 0
 
 
 class Pool:
+    """The connections to one URL."""
+
     def __init__(self, url: str) -> None:
         try:
             self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
@@ -51,7 +57,8 @@ class Pool:
                 "The PostgreSQL URL is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/NAME."
             ) from None
         self._idle: list[Connection] = []
-        self._turns, self._taken = threading.Semaphore(_THREADS), _Taken()
+        self._turns = threading.Semaphore(_THREADS)
+        self._taken = _Taken()
 
     def take(self) -> Connection:
         if not self._taken.count and not self._turns.acquire(timeout=_WAIT_SECONDS):

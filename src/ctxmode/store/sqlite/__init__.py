@@ -1,6 +1,7 @@
 """A part of a workspace as one SQLite file."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,18 +11,25 @@ from typing import Any
 
 import apsw
 
-from ctxmode.errors import Unavailable
-from ctxmode.settings.places import make_private_folder
-from ctxmode.store.database import Row
+from ctxmode.errors import Damaged, Unavailable
+from ctxmode.settings.places import make_private_folder, open_private
+from ctxmode.store.database import Row, too_new
 from ctxmode.store.pooled import Pooled
 
 LOG_LIMIT = 32 << 20
 _PATIENCE_SECONDS = 600  # another process may be indexing a large folder
 _READERS_MILLISECONDS = 2000
+_RETRY_SECONDS = 0.01
+_CACHE_KILOBYTES = 8000
+_SOURCES_SPILL_PAGES = 3000
+_SMALL_PAGE_BYTES = 4096
+_LARGE_PAGE_BYTES = 16384
 _creating = threading.Lock()
 
 
 class SqliteDatabase(Pooled[apsw.Connection]):
+    """A `Database` in one file, with a write-ahead log."""
+
     failures = (
         *(apsw.BusyError, apsw.CantOpenError, apsw.CorruptError, apsw.FullError, apsw.IOError),
         *(apsw.NotADBError, apsw.PermissionsError, apsw.ProtocolError, apsw.ReadOnlyError, apsw.SQLError),
@@ -29,7 +37,8 @@ class SqliteDatabase(Pooled[apsw.Connection]):
 
     def __init__(self, file: Path, part: str) -> None:
         super().__init__()
-        self.file, self._part = file, part
+        self.file = file
+        self._part = part
         self._idle: list[apsw.Connection] = []
         self._writer = threading.RLock()  # threads queue here, instead of polling the file's lock
         self._log_limit = LOG_LIMIT
@@ -54,9 +63,10 @@ class SqliteDatabase(Pooled[apsw.Connection]):
 
     def reclaim(self) -> None:
         """Deleted rows are zeroed and their pages cut off at each commit; only the log still has them."""
-        wait = "PRAGMA busy_timeout={};"
-        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE);"
-        self.execute(wait.format(_READERS_MILLISECONDS) + checkpoint + wait.format(_PATIENCE_SECONDS * 1000))
+        self.execute(
+            f"PRAGMA busy_timeout={_READERS_MILLISECONDS}; PRAGMA wal_checkpoint(TRUNCATE);"
+            f"PRAGMA busy_timeout={_PATIENCE_SECONDS * 1000};"
+        )
 
     def close(self) -> None:
         with suppress(IndexError):
@@ -95,7 +105,7 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             # Closing any descriptor of a file drops this process's locks on it, so open only a new one.
             with _creating:
                 if not self.file.exists():
-                    os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
+                    os.close(open_private(self.file, os.O_CREAT | os.O_WRONLY))
         except OSError as error:
             raise self._explain(error) from error
         if os.access(self.file.parent, os.W_OK) or os.path.exists(f"{self.file}-wal"):
@@ -109,9 +119,10 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             # On macOS only fullfsync reaches the disk.
             durability = "NORMAL" if self._part == "index" else "FULL; PRAGMA fullfsync=ON"
             # A batch of sources changes the same pages again and again: write each once.
-            spill = 3000 if self._part == "sources" else "ON"
+            spill = _SOURCES_SPILL_PAGES if self._part == "sources" else "ON"
             connection.execute(
-                f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; PRAGMA cache_size=-8000;"
+                f"PRAGMA synchronous={durability}; PRAGMA secure_delete=ON; "
+                f"PRAGMA cache_size=-{_CACHE_KILOBYTES};"
                 f"PRAGMA journal_size_limit={LOG_LIMIT // 2}; PRAGMA cache_spill={spill}"
             ).fetchall()
             self._migrate(connection)
@@ -124,13 +135,12 @@ class SqliteDatabase(Pooled[apsw.Connection]):
         steps = sorted((Path(__file__).parent / "migrations" / self._part).glob("*.sql"))
         version = connection.pragma("user_version")
         if version > len(steps):
-            raise Unavailable(
-                f"{self.file} was written by a newer ctxmode (format {version}; this one reads up to "
-                f"{len(steps)}). Upgrade ctxmode; nothing was changed."
-            )
+            raise too_new(self.file, version, len(steps))
         if version == len(steps):
             return
-        _start_log(connection, page_size=4096 if self._part == "records" else 16384)
+        if version and not os.access(self.file.parent, os.W_OK):
+            return  # in an agent's sandbox; a migration only adds, so what is there can still be read
+        _start_log(connection, _SMALL_PAGE_BYTES if self._part == "records" else _LARGE_PAGE_BYTES)
         connection.execute("BEGIN IMMEDIATE")
         # Another process may have migrated while we waited for the lock.
         for step in steps[connection.pragma("user_version") :]:
@@ -140,7 +150,7 @@ class SqliteDatabase(Pooled[apsw.Connection]):
     def _explain(self, error: Exception) -> Unavailable:
         if isinstance(error, apsw.CorruptError | apsw.NotADBError | apsw.SQLError):
             mend = "Delete it, and it is rebuilt" if self._part == "index" else "Restore it, or move it away"
-            return Unavailable(f"{self.file} is damaged ({error}). {mend}.")
+            return Damaged(f"{self.file} is damaged ({error}). {mend}.")
         if isinstance(error, apsw.BusyError):
             return Unavailable(f"Another process has held {self.file} for {_PATIENCE_SECONDS} s. Try again.")
         if getattr(error, "extendedresult", 0) in (apsw.SQLITE_FULL, apsw.SQLITE_IOERR_SHMSIZE):
@@ -161,7 +171,7 @@ def _start_log(connection: apsw.Connection, page_size: int) -> None:
         except apsw.BusyError:
             if time.monotonic() > deadline:
                 raise
-            time.sleep(0.01)
+            time.sleep(_RETRY_SECONDS)
 
 
 class SqliteBackend:
@@ -175,10 +185,9 @@ class SqliteBackend:
 
     def inner(self, group: str, name: str) -> "SqliteBackend":
         # Upper case is spelt out, as some file systems do not tell it from lower case.
-        return SqliteBackend(
-            self.folder / group / "".join(f"+{c.lower()}" if c.isupper() else c for c in name)
-        )
+        spelt = re.sub("[A-Z]", lambda letter: f"+{letter[0].lower()}", name)
+        return SqliteBackend(self.folder / group / spelt)
 
     def names(self, group: str) -> list[str]:
-        found = (folder.name.split("+") for folder in (self.folder / group).glob("*"))
-        return sorted(first + "".join(part[:1].upper() + part[1:] for part in rest) for first, *rest in found)
+        folders = (self.folder / group).glob("*")
+        return sorted(re.sub(r"\+(.)", lambda letter: letter[1].upper(), folder.name) for folder in folders)
