@@ -30,3 +30,14 @@ def test_only_the_owner_leaves_a_text_unmasked(workspace):
         workspace.acting_for(Access()).add_texts(texts, mask=False)
     workspace.add_texts(texts, mask=False)
     assert PASSWORD in workspace.retrieve("router").text
+
+
+def test_a_given_encoding_lasts_until_the_file_is_saved_as_utf8(workspace, project):
+    file = project / "names.txt"
+    file.write_bytes("Žluť".encode("iso8859-2"))
+    workspace.add(file, encoding="iso8859-2")
+    file.write_bytes("Kůň".encode("iso8859-2"))
+    assert workspace.slice(file).text == "Kůň"
+    file.write_text("Kůň!", encoding="utf-8")
+    assert workspace.slice(file).text == "Kůň!"
+    assert workspace.slice("乙".encode("big5"), encoding="big5").text == "乙"

@@ -18,7 +18,7 @@ from ctxmode.sources.modes import Modes
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
-from ctxmode.text.decoding import decode, visible
+from ctxmode.text.decoding import BINARY, decode, visible
 from ctxmode.text.source import Source
 from ctxmode.types import Capture, FieldValue, Metadata
 
@@ -69,14 +69,14 @@ class Ingest:
     def shown(self, capture: Capture, handle: str = "") -> Source:
         """What anyone but the owner may see of a capture."""
         unpacked = _unpacked(capture)
-        text, encoding = extract(unpacked) or decode(unpacked)
+        text, encoding = extract(unpacked) or decode(unpacked, capture.metadata.given_encoding)
         metadata = replace(capture.metadata, encoding=encoding)
         plain = visible(text, metadata.kind)
         if self._masking.secrets and not metadata.is_unmasked:
             text, plain = _masked(text, plain)
             metadata = _masked_metadata(metadata)
         content = text.encode("utf-8", "replace")
-        if encoding == "binary" or content == unpacked:
+        if encoding == BINARY or content == unpacked:
             content = unpacked  # equal bytes are not held twice
         source = Source(content, metadata, handle)
         source.text = plain
