@@ -4,13 +4,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ctxmode.modes.selection.readers.element import Binding, Difference, Element
+from ctxmode.modes.selection.elements.element import Binding, Difference, Element
 from ctxmode.settings.files import Section
 
 _SIZE = r"^[1-9]\d{1,3}x[1-9]\d{1,3}$"
 
 
 class SelectionParams(Section, frozen=True):
+    """What to select, and how to read it."""
+
     node: Annotated[
         str | int,
         Meta(description="An id, a name path, a Figma URL, a CSS selector, a token, a line or a symbol."),
@@ -27,6 +29,8 @@ class SelectionParams(Section, frozen=True):
 
 
 class Change(Struct):
+    """One edit of an element."""
+
     at: str = ""
     """When it was made, in UTC. Empty if that is not known."""
     after: str = ""
@@ -39,6 +43,8 @@ class Change(Struct):
 
 
 class Definition(Struct):
+    """A function, class or import in source code."""
+
     name: str
     kind: str
     lines: str
@@ -48,6 +54,8 @@ class Definition(Struct):
 
 
 class Selected(Struct):
+    """A selection's `data`."""
+
     format: str
     """`figma`, `sketch`, `html`, `tokens` or `code`."""
     path: list[str] = []

@@ -1,1 +1,0 @@
-"""Figma's API and a real browser."""

@@ -1,0 +1,1 @@
+"""Selections in Figma and Sketch files."""

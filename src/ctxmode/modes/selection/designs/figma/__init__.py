@@ -1,0 +1,1 @@
+"""Figma's JSON, and the REST API that gives it."""

@@ -1,0 +1,1 @@
+"""The element that designs and pages are both read into, with its values, boxes and differences."""

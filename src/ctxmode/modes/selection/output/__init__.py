@@ -1,0 +1,1 @@
+"""From an element to a slice: the properties asked for, its history, and its text inside a budget."""

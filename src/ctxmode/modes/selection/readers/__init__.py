@@ -1,1 +1,0 @@
-"""Figma, Sketch and HTML as one kind of element, and the design tokens that they use. No I/O."""

@@ -1,0 +1,1 @@
+"""Design tokens: reading their files, following their aliases, and selecting among them."""
