@@ -212,3 +212,9 @@ def test_a_stack_as_sketch_reads_it(workspace):
         {"direction": "column", "padding": "4 8"},
         {"radius": "max"},
     )
+
+
+def test_display_p3_colours_do_not_pass_for_srgb(workspace):
+    red = layer("A", "Red", "rectangle", style={"fills": [{"color": tint("#ff0000")}]})
+    assert "color-space:display-p3" in workspace.slice(sketch(red, colorSpace=2), node="A").text
+    assert "color-space" not in workspace.slice(sketch(red, colorSpace=1), node="A").text

@@ -188,3 +188,9 @@ def test_a_servers_php_address_is_a_page(workspace, project):
         cut = workspace.slice(f"http://127.0.0.1:{server.server_port}/index.php", node="p", browser=False)
         server.shutdown()
     assert "微软雅黑" in cut.text
+
+
+@pytest.mark.parametrize(("limit", "colour"), [(".other", "red"), (".outer", "green"), (".a", "green")])
+def test_a_scope_ends_at_its_limit(workspace, limit, colour):
+    css = f"p {{ color: green }} @scope (body) to ({limit}) {{ p {{ color: red }} }}"
+    assert styled(workspace, css).data["element"]["style"]["color"] == colour

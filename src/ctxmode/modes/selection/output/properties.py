@@ -31,6 +31,16 @@ _SYNONYMS = {
     "styles": "style",
 }
 _MOST_OFFERED = 30
+# Properties that change what a text means, with a pattern for the values that do. They go wherever it goes.
+_QUALIFIERS = {
+    "text-decoration": "strikethrough|line-through",
+    "text-decoration-line": "line-through",
+    "runs": "strikethrough|font-variant-position",
+    "font-variant-position": "sub|sup",
+    "vertical-align": "sub|super",
+    "visibility": "hidden|collapse",
+    "opacity": "^0$",
+}
 
 
 class PropertyFilter:
@@ -96,7 +106,11 @@ def _narrow(element: Element, wanted: PropertyFilter, system: DesignSystem) -> E
         states={},
         children=[_narrow(child, wanted, system) for child in element.children],
     )
-    if not wanted.keeps_group("text"):
+    if wanted.keeps_group("text"):
+        narrowed.style |= {
+            name: value for name, value in element.style.items() if _qualifies_text(name, value)
+        }
+    else:
         narrowed.text = ""
     if not wanted.keeps_group("box"):
         narrowed.box = narrowed.canvas = None
@@ -113,6 +127,10 @@ def _narrow(element: Element, wanted: PropertyFilter, system: DesignSystem) -> E
             if changed or not differences:
                 narrowed.states[state] = changed
     return narrowed
+
+
+def _qualifies_text(name: str, value: str) -> bool:
+    return name in _QUALIFIERS and bool(re.search(_QUALIFIERS[name], value))
 
 
 def _unset_properties(root: Element, wanted: PropertyFilter) -> list[str]:

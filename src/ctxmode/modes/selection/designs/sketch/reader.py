@@ -43,6 +43,7 @@ _TYPES = {
     "bitmap": "image",
     "MSImmutableHotspotLayer": "hotspot",
 }
+_DISPLAY_P3 = 2  # a document's `colorSpace`
 _SHORT_ID = 8  # characters of a UUID
 
 
@@ -70,6 +71,7 @@ class Sketch(Design):
         self._elements: dict[str, Element] = {}
         self._states: dict[str, dict[str, list[Difference]]] = {}
         self._families = Families()
+        self._is_p3 = document.get("colorSpace") == _DISPLAY_P3
         for page in document["pages"]:
             self._index(page)
         for symbol in document.get("foreignSymbols") or ():
@@ -101,7 +103,10 @@ class Sketch(Design):
                 world = world.after(_transform(ancestor.raw))
             self._elements[layer.id] = self._build(layer.raw, _Surroundings(world))
         full_id = "/".join(steps)
-        return next((element for element in self._elements[layer.id].walk() if element.id == full_id), None)
+        element = next((inner for inner in self._elements[layer.id].walk() if inner.id == full_id), None)
+        if element and self._is_p3:  # in sRGB, the same hex digits are a duller colour
+            return replace(element, style={"color-space": "display-p3"} | element.style)
+        return element
 
     def text_of(self, layer: Layer) -> str:
         overrides = [values.get("stringValue") for values in overrides_of(layer.raw).values()]
