@@ -43,6 +43,8 @@ def test_a_page_stays_with_digest_until_a_node_is_named(workspace, examples):
         ":is(#x, p) { color: green } .a.b { color: red }",
         "p { color: green } @layer base { #x { color: red } }",
         "@layer one, two; @layer two { p { color: green } } @layer one { #x { color: red } }",
+        "p { color: red } html { p { color: green } }",
+        "p { color: red } :where(html) :not(div) p { color: green }",
         ".outer { & > .a { color: green } } .a { color: red }",
         "p { color: green } @media (max-width: 600px), print { p { color: red } }",
         "@media screen and (40em <= width < 2000px) { p { color: green } }",
@@ -194,3 +196,9 @@ def test_a_servers_php_address_is_a_page(workspace, project):
 def test_a_scope_ends_at_its_limit(workspace, limit, colour):
     css = f"p {{ color: green }} @scope (body) to ({limit}) {{ p {{ color: red }} }}"
     assert styled(workspace, css).data["element"]["style"]["color"] == colour
+
+
+def test_a_selector_may_start_with_a_function(workspace):
+    page = b"<main><div><p title='a :is(b)'>Hi</p></div></main>"
+    cut = workspace.slice(page, node=":is(main, nav) [title='a :is(b)']", browser=False)
+    assert cut.data["element"]["text"] == "Hi"

@@ -48,6 +48,13 @@ _ONE_COLOUR = re.compile(
     """,
     re.VERBOSE,
 )
+_LEADING_FUNCTION = re.compile(
+    r"""
+    \\. | \[ [^]]* \]                            # skipped: an escape, or an attribute's selector
+    | (?<![^\s,(>+~]) (?P<function> :[\w-]+\( )  # such as :is( at the start of a compound
+    """,
+    re.VERBOSE,
+)
 _SIBLING_COMBINATOR = re.compile("[+~]")
 _RELATIVE_SIZE = re.compile(r"\d(em|%)$")
 _SIDE = "(top|right|bottom|left)"
@@ -89,6 +96,15 @@ def with_forcible_states(css: str) -> str:
     return _STATE_PSEUDO_CLASS.sub(replacement, css)
 
 
+def select(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    """Lexbor tries only the parent for `:is(a) b`, but each ancestor for `*:is(a) b`."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return f"*{match[0]}" if match["function"] else match[0]
+
+    return tree.css(_LEADING_FUNCTION.sub(replacement, selector))
+
+
 class Cascade:
     """Styles one element, its ancestors and its descendants."""
 
@@ -122,7 +138,7 @@ class Cascade:
         if not selector or selector.endswith((" ", ">")):
             selector += "*"
         try:
-            return {node.mem_id for node in self._tree.css(selector)}
+            return {node.mem_id for node in select(self._tree, selector)}
         except SelectolaxError:  # as in a browser, a rule with an unknown selector is dropped
             return set()
 

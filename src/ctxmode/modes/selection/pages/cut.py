@@ -20,7 +20,7 @@ from ctxmode.modes.selection.output.history import Revision, latest_changes
 from ctxmode.modes.selection.output.properties import PropertyFilter, narrow
 from ctxmode.modes.selection.output.render import render
 from ctxmode.modes.selection.pages import browser, computed
-from ctxmode.modes.selection.pages.cascade import Style
+from ctxmode.modes.selection.pages.cascade import Style, select
 from ctxmode.modes.selection.pages.conditions import Screen
 from ctxmode.modes.selection.pages.page import STATES, Page
 from ctxmode.modes.selection.pages.stylesheets import Loader, Stylesheet
@@ -166,7 +166,7 @@ class _PageReader:
     def _find_node(self) -> LexborNode:
         selector = self._selector
         try:
-            nodes = self._tree.css(selector)
+            nodes = select(self._tree, selector)
         except SelectolaxError:
             raise BadInput(f"{selector!r:.100} is not a CSS selector, such as #id or nav > .item.") from None
         if not nodes:
