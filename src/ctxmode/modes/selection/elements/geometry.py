@@ -1,6 +1,7 @@
 """Transforms between an element, its parent and the canvas."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from ctxmode.modes.selection.elements.element import Box
@@ -60,13 +61,12 @@ def turn(clockwise_radians: float) -> Matrix:
 
 
 def rounded(x: float, y: float, width: float, height: float) -> Box:
-    # Adding 0.0 turns -0.0 into 0.0.
-    return Box(
-        round(x, _DECIMALS) + 0.0,
-        round(y, _DECIMALS) + 0.0,
-        round(width, _DECIMALS),
-        round(height, _DECIMALS),
-    )
+    return Box(_round(x), _round(y), _round(width), _round(height))
+
+
+@lru_cache(maxsize=4096)  # a page repeats a few lengths many times, and `round` is slow
+def _round(length: float) -> float:
+    return round(length, _DECIMALS) + 0.0  # the sum turns -0.0 into 0.0
 
 
 def unturned(matrix: Matrix, width: float, height: float) -> Box:

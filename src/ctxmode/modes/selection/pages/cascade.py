@@ -114,6 +114,11 @@ class Cascade:
         self._tree = tree
         self._rules = _possible_rules(tree, lineage, sheets, screen)
         self._selected = [self._select(rule) for rule in self._rules]
+        indices = defaultdict(list)
+        for index, nodes in enumerate(self._selected):
+            for node in nodes:
+                indices[node].append(index)
+        self.matches: Matches = {node: tuple(rules) for node, rules in indices.items()}
         self._layer_ranks: dict[tuple[str, ...], int] = {}
         self._layer_order((INITIAL_LAYER,))
         for sheet in sheets:
@@ -124,14 +129,17 @@ class Cascade:
     def has_selector(self, pattern: str) -> bool:
         return any(re.search(pattern, rule.selector) for rule in self._rules)
 
-    def matches(self, changed: str = "") -> Matches:
-        """`changed` is a pattern for the selectors that must be matched again, as the page has changed."""
-        indices = defaultdict(list)
+    def changed_matches(self, pattern: str) -> Matches:
+        """After the page was changed in a way that only selectors with this pattern notice: what differs."""
+        toggled = defaultdict(set)
         for index, rule in enumerate(self._rules):
-            is_stale = changed and re.search(changed, rule.selector)
-            for node in self._select(rule) if is_stale else self._selected[index]:
-                indices[node].append(index)
-        return {node: tuple(rules) for node, rules in indices.items()}
+            if re.search(pattern, rule.selector):
+                for node in self._select(rule) ^ self._selected[index]:
+                    toggled[node].add(index)
+        return {
+            node: tuple(sorted(rules.symmetric_difference(self.matches.get(node, ()))))
+            for node, rules in toggled.items()
+        }
 
     def _select(self, rule: Rule) -> set[int]:
         selector = PSEUDO_ELEMENT.sub("", with_forcible_states(rule.selector))

@@ -97,22 +97,27 @@ def _data_url(asset: Source | None, address: str) -> str:
 def job_for(page: Page, styles: dict[str, list[Style]]) -> Job:
     """`styles` has the page's in each state, and under "" as it is."""
     job = Job(chosen=page.chosen)
-    indices: dict[tuple[Style, ...], int] = {}
-    for node, node_styles in zip(page.nodes, zip(*styles.values(), strict=True), strict=True):
-        if node_styles not in indices:
-            indices[node_styles] = len(job.properties)
-            names = list(_USUAL_VALUES)
-            for style in node_styles:
-                names += [*style.values, *style.inherited]
-            job.properties.append(list(dict.fromkeys(names)))
-        job.nodes.append((node.parent, node.place, indices[node_styles]))
+
+    @cache
+    def index_of_properties(node_styles: tuple[Style, ...], is_chosen: bool) -> int:
+        names = list(_USUAL_VALUES)
+        for style in node_styles:
+            names += style.values
+            if is_chosen:  # only it shows what it inherits
+                names += style.inherited
+        job.properties.append(list(dict.fromkeys(names)))
+        return len(job.properties) - 1
+
+    for index, node_styles in enumerate(zip(*styles.values(), strict=True)):
+        node = page.nodes[index]
+        job.nodes.append((node.parent, node.place, index_of_properties(node_styles, index == page.chosen)))
     for name in filter(None, styles):
         job.states[name] = STATES[name].attributes, STATES[name].ancestor_attributes
     return job
 
 
-def measured_elements(page: Page, styles: list[Style], scene: Scene) -> list[Element]:
-    """As `page.elements`, with the scene's boxes and values."""
+def apply_scene(page: Page, elements: list[Element], styles: list[Style], scene: Scene) -> None:
+    """Give the elements, which have these styles, the scene's boxes and values."""
     tables = [_with_hex_colours(values) for values in scene.values]
 
     @cache
@@ -120,8 +125,9 @@ def measured_elements(page: Page, styles: list[Style], scene: Scene) -> list[Ele
         written = page.appearance(style, parent_table is None)
         inherited = {} if parent_table is None else tables[parent_table]
         computed = replace(written, layout=dict(written.layout), style=dict(written.style))
+        written_names = written.properties.keys()
         for name, value in tables[table].items():
-            if name in written.properties:
+            if name in written_names:
                 is_shown = _improves_on_written(name, written)
             else:  # a container query may have set it, or the browser's own styles
                 is_shown = name in style.values or _is_notable(name, value, written, inherited)
@@ -129,7 +135,6 @@ def measured_elements(page: Page, styles: list[Style], scene: Scene) -> list[Ele
                 set_property(computed, name, value)
         return computed
 
-    elements = page.elements(styles)
     worlds = [Matrix()] * len(elements)
     for index, (element, node, measurement) in enumerate(zip(elements, page.nodes, scene.nodes, strict=True)):
         worlds[index] = worlds[node.parent]
@@ -141,7 +146,6 @@ def measured_elements(page: Page, styles: list[Style], scene: Scene) -> list[Ele
         element.style = computed.style
         element.hidden = tables[measurement.values]["display"] == "none"
         worlds[index] = _place(element, measurement, worlds[node.parent])
-    return elements
 
 
 def _improves_on_written(name: str, written: Element) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
 
@@ -149,17 +150,28 @@ class _PageReader:
         state_styles = {name: page.styles_in(state) for name, state in STATES.items()}
         to_draw = {"": page.styles}
         to_draw |= {name: styles for name, styles in state_styles.items() if styles != page.styles}
-        if document:
-            scenes = browser.measure(document, computed.job_for(page, to_draw), self._request.settings)
-            drawn = {name: computed.measured_elements(page, to_draw[name], scenes[name]) for name in to_draw}
-        else:
+        with ThreadPoolExecutor(max_workers=1) as pool:
+            scenes = None
+            if document:
+                scenes = pool.submit(
+                    browser.measure, document, computed.job_for(page, to_draw), self._request.settings
+                )
+            # The browser takes the longest, so all that needs no boxes is done meanwhile.
             drawn = {name: page.elements(styles) for name, styles in to_draw.items()}
+            all_in_state = {
+                name: page.styles_in(state, with_descendants=True) for name, state in STATES.items()
+            }
+        if scenes:
+            for name, scene in scenes.result().items():
+                computed.apply_scene(page, drawn[name], to_draw[name], scene)
 
         chosen = page.chosen_among(drawn[""])
         for name in STATES:
             if name in drawn:
                 _add_state(chosen, name, list(differences(chosen, page.chosen_among(drawn[name]))))
-            _add_descendants_states(page, drawn[""], name, state_styles[name])
+            _add_descendants_states(
+                page, drawn[""], name, chosen_in_state=state_styles[name], all_in_state=all_in_state[name]
+            )
         path = [node.unstyled.name for node in page.nodes[: page.chosen + 1]]
         return _Reading(path, chosen)
 
@@ -195,10 +207,14 @@ def _simple_selectors(tree: LexborHTMLParser) -> list[str]:
 
 
 def _add_descendants_states(
-    page: Page, elements: list[Element], state: str, chosen_in_state: list[Style]
+    page: Page,
+    elements: list[Element],
+    state: str,
+    *,
+    chosen_in_state: list[Style],
+    all_in_state: list[Style],
 ) -> None:
     """Give descendants what their own state adds to the chosen element's, as written."""
-    all_in_state = page.styles_in(STATES[state], with_descendants=True)
     if all_in_state is chosen_in_state:
         return
 

@@ -105,8 +105,7 @@ class Page:
         self._add(self._lineage[0], parent=-1, place=0, id="", depth=0)
         self._cascade = Cascade(tree, self._lineage, sheets, screen)
         self._root_style = Style(Scope({}, None, find_token))
-        self._matches = self._cascade.matches()
-        self.styles = self._styles(self._matches)
+        self.styles = self._styles(self._cascade.matches)
         self.appearance = cache(_appearance)
 
     def styles_in(self, state: State, *, with_descendants: bool = False) -> list[Style]:
@@ -120,14 +119,15 @@ class Page:
             forced += [(descendant, state.attributes) for descendant in chosen.css(state.descendants)]
         added = []
         for node, attributes in forced:
+            present = node.attrs
             for name, value in attributes.items():
-                if name not in node.attrs:
-                    node.attrs[name] = value
-                    added.append((node, name))
-        matches = self._cascade.matches(changed=state.selectors)
-        for node, name in added:
-            del node.attrs[name]
-        return self.styles if matches == self._matches else self._styles(matches)
+                if name not in present:
+                    present[name] = value
+                    added.append((present, name))
+        changed = self._cascade.changed_matches(state.selectors)
+        for present, name in added:
+            del present[name]
+        return self._styles(self._cascade.matches | changed) if changed else self.styles
 
     def elements(self, styles: list[Style]) -> list[Element]:
         """One for each node. They share their dicts, so those must be replaced and never changed."""
