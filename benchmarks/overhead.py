@@ -12,73 +12,122 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from common import parser, report
 
 SMALL = "README.md\nsrc\ntests\n"
 LARGE = "".join(f"tests/test_orders.py::test_case_{n} PASSED\n" for n in range(3000)) + "E   AssertionError\n"
+ERROR_CHARACTERS = 2000
+PATIENCE_SECONDS = 20
 
 
-def cpu_ms(*steps):
-    """Run each (command, event) once. Output goes to a file, as in Claude Code."""
+class Step(NamedTuple):
+    """A command, and the event that it gets on standard input."""
+
+    command: list
+    event: dict | None = None
+
+
+class Case(NamedTuple):
+    """The steps of one tool call, and those that it takes without ctxmode."""
+
+    steps: list[Step]
+    baseline: tuple[Step, ...] = ()
+
+    def added_ms(self):
+        return cpu_ms(self.steps) - cpu_ms(self.baseline)
+
+
+def cpu_ms(steps):
+    """Run each step once. Output goes to a file, as in Claude Code."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    for command, event in steps:
+    for step in steps:
+        event = json.dumps(step.event).encode()
         with tempfile.NamedTemporaryFile("ab") as output:
-            subprocess.run(
-                command, input=json.dumps(event).encode(), stdout=output, stderr=output, timeout=20
-            )
+            subprocess.run(step.command, input=event, stdout=output, stderr=output, timeout=PATIENCE_SECONDS)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
-def bash_call(home, text, code):
-    """Claude Code's steps for one command with ctxmode, and without."""
-    launcher, file = f"{home}/.claude/ctxmode.sh", Path(home, f"{len(text)}-{code}.sh")
-    file.write_text(f"cat <<EOF\n{text}EOF\nexit {code}\n")
-    script = f"eval 'sh {file}' < /dev/null && pwd -P >| /dev/null"
-    call = {
+def tool_event(name, *, tool="Bash", command="ls", **fields):
+    return {
+        "hook_event_name": name,
         "session_id": "s",
         "tool_use_id": "t",
-        "tool_name": "Bash",
-        "tool_input": {"command": f"sh {file}"},
+        "tool_name": tool,
+        "tool_input": {"command": command},
+        "cwd": os.getcwd(),
+        **fields,
     }
-    call["cwd"] = os.getcwd()
-    after = {"hook_event_name": "PostToolUse", "tool_response": {"stdout": text}}
+
+
+def claude_code_case(home, output, code):
+    launcher = f"{home}/.claude/ctxmode.sh"
+    file = Path(home, f"{len(output)}-{code}.sh")
+    file.write_text(f"cat <<EOF\n{output}EOF\nexit {code}\n")
+    command = f"sh {file}"
+    script = f"eval '{command}' < /dev/null && pwd -P >| /dev/null"
     if code:
-        after = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {code}\n{text[:2000]}"}
+        error = f"Exit code {code}\n{output[:ERROR_CHARACTERS]}"
+        ending = tool_event("PostToolUseFailure", command=command, error=error)
+    else:
+        ending = tool_event("PostToolUse", command=command, tool_response={"stdout": output})
     steps = [
-        (["sh", "-c", f"{launcher} '{launcher} before'"], call | {"hook_event_name": "PreToolUse"}),
-        (["bash", "-c", f'{launcher} "$0"', script], None),
-        (["sh", "-c", f"{launcher} '{launcher} hook'"], call | after),
+        Step(["sh", "-c", f"{launcher} '{launcher} before'"], tool_event("PreToolUse", command=command)),
+        Step(["bash", "-c", f'{launcher} "$0"', script]),
+        Step(["sh", "-c", f"{launcher} '{launcher} hook'"], ending),
     ]
-    return steps, [(["bash", "-c", script], None)]
+    return Case(steps, baseline=(Step(["bash", "-c", script]),))
 
 
-def cases(home, peer):
-    call = {"session_id": "s", "tool_use_id": "t", "tool_input": {"command": "ls"}, "cwd": os.getcwd()}
-    codex = call | {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": SMALL}
-    gemini = call | {"hook_event_name": "AfterTool", "tool_name": "run_shell_command"}
-    gemini["tool_response"] = {"llmContent": f"Output: {SMALL}\nProcess Group PGID: 1"}
-    found = {
-        "claude_code_ms": bash_call(home, SMALL, 0),
-        "claude_code_failing_ms": bash_call(home, SMALL, 1),
-        "claude_code_large_failing_ms": bash_call(home, LARGE, 1),
-        "codex_ms": (
-            [(["sh", "-c", f"{home}/.codex/ctxmode.sh {w}"], codex) for w in ("before", "hook")],
-            [],
-        ),
-        "gemini_cli_ms": ([(["sh", "-c", f"{home}/.gemini/ctxmode.sh hook"], gemini)], []),
-        "bare_python_ms": ([([sys.executable, "-c", "pass"], None)], []),
-        "run_ms": ([([Path(sys.executable).with_name("ctxmode"), "run", "--", "echo", "hi"], None)], []),
+def codex_case(home):
+    event = tool_event("PostToolUse", tool_response=SMALL)
+    launcher = f"{home}/.codex/ctxmode.sh"
+    return Case([Step(["sh", "-c", f"{launcher} {action}"], event) for action in ("before", "hook")])
+
+
+def gemini_cli_case(home):
+    response = {"llmContent": f"Output: {SMALL}\nProcess Group PGID: 1"}
+    event = tool_event("AfterTool", tool="run_shell_command", tool_response=response)
+    return Case([Step(["sh", "-c", f"{home}/.gemini/ctxmode.sh hook"], event)])
+
+
+def peer_case(folder):
+    before = tool_event("PreToolUse")
+    after = tool_event("PostToolUse", tool_response={"stdout": SMALL})
+    hooks = folder / "hooks"
+    return Case(
+        [Step(["node", hooks / "pretooluse.mjs"], before), Step(["node", hooks / "posttooluse.mjs"], after)]
+    )
+
+
+def all_cases(home, peer):
+    ctxmode = Path(sys.executable).with_name("ctxmode")
+    cases = {
+        "claude_code_ms": claude_code_case(home, SMALL, code=0),
+        "claude_code_failing_ms": claude_code_case(home, SMALL, code=1),
+        "claude_code_large_failing_ms": claude_code_case(home, LARGE, code=1),
+        "codex_ms": codex_case(home),
+        "gemini_cli_ms": gemini_cli_case(home),
+        "bare_python_ms": Case([Step([sys.executable, "-c", "pass"])]),
+        "run_ms": Case([Step([ctxmode, "run", "--", "echo", "hi"])]),
     }
     if peer:
-        before, _, after = (event for _, event in found["claude_code_ms"][0])
-        hooks = {"pretooluse": before, "posttooluse": after}
-        found["context_mode_ms"] = (
-            [(["node", peer / "hooks" / f"{n}.mjs"], e) for n, e in hooks.items()],
-            [],
-        )
-    return found
+        cases["context_mode_ms"] = peer_case(peer)
+    return cases
+
+
+def set_up(home):
+    """Move into a bare environment and an empty project, with ctxmode installed in three hosts."""
+    path = os.environ["PATH"]
+    os.environ.clear()
+    os.environ.update(HOME=home, PATH=path, SHELL="/bin/bash", CLAUDE_CODE_SESSION_ID="s", CLAUDE_PID="1")
+    project = Path(home, "project")
+    project.mkdir()
+    os.chdir(project)
+    for host in ("claude-code", "codex", "gemini-cli"):
+        subprocess.run([sys.executable, "-m", "ctxmode", "install", host], check=True, capture_output=True)
 
 
 def main():
@@ -87,22 +136,15 @@ def main():
     options.add_argument("--times", type=int, default=21)
     args = options.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        path = os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(HOME=home, PATH=path, SHELL="/bin/bash", CLAUDE_CODE_SESSION_ID="s", CLAUDE_PID="1")
-        Path(home, "project").mkdir()
-        os.chdir(Path(home, "project"))
-        for host in ("claude-code", "codex", "gemini-cli"):
-            subprocess.run(
-                [sys.executable, "-m", "ctxmode", "install", host], check=True, capture_output=True
-            )
-        timed = cases(home, args.peer)
-        rounds = [
-            {name: cpu_ms(*a) - cpu_ms(*b) for name, (a, b) in timed.items()} for _ in range(args.times)
-        ]
-        if failure := next(Path(home).rglob("last-hook-failure"), None):
+        set_up(home)
+        cases = all_cases(home, args.peer)
+        timings = {name: [] for name in cases}
+        for _ in range(args.times):
+            for name, case in cases.items():
+                timings[name].append(case.added_ms())
+        for failure in Path(home).rglob("last-hook-failure"):
             sys.exit(f"A hook failed: {failure.read_text()}")
-    figures = {name: statistics.median(one[name] for one in rounds) for name in timed}
+    figures = {name: statistics.median(values) for name, values in timings.items()}
     report(figures | {"run_times_bare_python": figures["run_ms"] / figures["bare_python_ms"]})
 
 

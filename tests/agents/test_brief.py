@@ -2,10 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxmode.agents import commands
 from ctxmode.agents.brief import brief
-from ctxmode.agents.failures import cause_of
-from ctxmode.agents.journal import Journal
 from ctxmode.memory import Memory
 from ctxmode.text.tokens import count_tokens
 
@@ -61,51 +58,6 @@ TEXTS = st.builds(lambda text, times: text * times, st.text(min_size=1, max_size
 def test_a_brief_never_exceeds_800_tokens(events):
     text = brief(events, [], "recall")
     assert count_tokens(text) <= 800 and bool(text) == bool(events)
-
-
-def test_a_torn_line_loses_only_itself(tmp_path):
-    journal = Journal(str(tmp_path), "../s")
-    journal.add("request", "first")
-    with open(journal.file, "ab") as file:
-        file.write(b'\n{"kind": "requ')
-    journal.add("request", "second")
-    assert [event["text"] for event in journal.events()] == ["first", "second"]
-    assert (tmp_path / "sessions/s.jsonl").exists()
-
-
-def test_the_cause_of_a_traceback_is_its_last_error():
-    start = "Traceback (most recent call last):"
-    output = f"{start}\nKeyError: 1\n\n{start}\nOSError: full\nbye"
-    assert cause_of(output) == "OSError: full"
-
-
-@pytest.mark.parametrize(
-    ("command", "is_read"),
-    [
-        ("cat app.py", True),
-        ("cd src && nl -ba app.py | sed -n '1,200p'", True),
-        ("cat app.py 2>/dev/null", True),
-        ("bash -lc 'head -300 app.py'", True),
-        ("git -C web --no-pager diff HEAD", True),
-        ("rg -n -A30 'def total' src", True),
-        ("find . -name '*.py' -exec cat {} +", True),
-        ("ctxmode slice ctx:abcdefghijk --lines 1-900", True),
-        ("cat build.log", False),
-        ("pytest 2>&1 | tail -500", False),
-        ("cat > t.py <<'EOF'\ncat x\nEOF\npython t.py", False),
-        ("sed -i s/a/b/ app.py && pytest", False),
-        ("cat input | python solve.py", False),
-        ("git commit -m 'cat; show'", False),
-        ("echo 'unclosed", False),
-    ],
-)
-def test_reads_are_told_from_runs(command, is_read):
-    assert commands.is_verbatim_read(command) == is_read
-
-
-def test_labels_hold_no_arguments():
-    lines = ("cd a && API_KEY=x python3 -m pytest t.py", "git log -5", "curl https://a/?token=1")
-    assert list(map(commands.label, lines)) == ["pytest", "git log", "curl"]
 
 
 def test_an_edit_and_its_check_on_one_line_are_one_attempt():

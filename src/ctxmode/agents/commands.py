@@ -6,105 +6,224 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePath
 
-_LONGEST = 20_000  # characters read of a command, here-documents aside
-_HERE_DOCUMENT = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"""('[^']*'|"(?>(?:[^"\\]++|\\.)*)"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
-_LEADERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
-_LEADERS |= {"then", "do", "else", "if", "while", "!", "{"}
+_LONGEST_COMMAND = 20_000  # characters read, here-documents aside
+_LONGEST_LABEL = 40
+_CACHED_COMMANDS = 4096  # a brief asks several things of each
+_SUBCOMMAND_REACH = 3  # operands, as an option's value can come first: `git -C web diff`
+
+_WRAPPERS = {"sudo", "time", "env", "exec", "command", "nice", "timeout", "npx"}
+_KEYWORDS = {"then", "do", "else", "if", "while", "!", "{"}
 _SETUP = {"", "cd", "export", "source", ".", "set", "echo", "pushd", "for", "done", "fi"}
 _READERS = {"cat", "sed", "head", "tail", "nl", "bat", "less", "more", "awk", "tac", "type", "get-content"}
-_CARRIERS = {"sh", "bash", "zsh", "powershell", "pwsh", "xargs", "find", "ssh", "docker", "podman", "kubectl"}
+_RUNNERS = {"sh", "bash", "zsh", "powershell", "pwsh", "xargs", "find", "ssh", "docker", "podman", "kubectl"}
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag"}
 _FILTERS = _READERS | _SEARCHERS | {"cut", "tr", "expand", "fold"}
+_LOOKUPS = _SEARCHERS | {"diff", "cmp", "test", "[", "which", "pgrep"}
+_TAKE_A_SCRIPT_FIRST = _SEARCHERS | {"sed", "awk"}
+_GIT_READS = {"diff", "show", "blame", "cat-file"}
 _WITH_SUBCOMMANDS = {"git", "gh", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl"}
 _WITH_SUBCOMMANDS |= {"uv", "pip", "make", "mvn", "gradle", "dotnet"}
-_LOG = re.compile(r"\.(?:log(?:[.-][\d-]+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
-_LOUDNESS = re.compile(r"-[qvxs]+|--verbose|--tb=\w+")
+
+_HERE_DOCUMENT = re.compile(
+    r"""
+    <<-?\ ? (?P<quote>['"]?) (?P<end>\w+) (?P=quote)
+    (?P<rest_of_line>[^\n]*) \n
+    .*? (?: ^\s*(?P=end)$ | \Z )
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_QUOTED_OR_COMMENT = re.compile(
+    r"""
+      (?P<quoted> '[^']*' | "(?>(?:[^"\\]++|\\.)*)" | \\. )
+    | (?<!\S) \#[^\n]*
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_ASSIGNMENT_DURATION_OR_OPTION = re.compile(r"\w+=.*|\d+[smh]?|-.*")
+_LOG_FILE = re.compile(r"\.(?:log(?:[.-][\d-]+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
+_VERBOSITY_FLAG = re.compile(r"-[qvxs]+|--verbose|--tb=\w+")
 _CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
+_IN_PLACE_FLAG = re.compile(r"-[a-zA-Z]?i|--in-place")
+_SUBCOMMAND = re.compile(r"[a-z][a-z_.:-]{0,30}")
 
 
-class Stage:
+class _Stage:
     """One program of a pipeline."""
 
     def __init__(self, words: list[str]) -> None:
-        self.writes = [word for mark, word in pairwise(words) if mark in (">", ">>", ">|")]
-        while words and (words[0] in _LEADERS or re.fullmatch(r"\w+=.*|\d+[smh]?|-.*", words[0])):
-            words = words[2 if words[0] == "-u" else 1 :]
+        self.redirects_to = [word for mark, word in pairwise(words) if mark in (">", ">>", ">|")]
+        words = _without_wrappers(words)
         self.program = PurePath(words[0]).name.lower().removesuffix(".exe") if words else ""
-        end = next((at for at, word in enumerate(words) if word.startswith((">", "&>"))), len(words))
-        self.arguments = words[1 : end - (0 < end < len(words) and words[end - 1] == "2")]  # as in 2>&1
-        self.operands = [
-            word for word in self.arguments if not word.startswith(("-", "<")) and not word.isdigit()
-        ]
+        self.arguments = _before_redirection(words)[1:]
+        self.operands = [word for word in self.arguments if _is_operand(word)]
         if self.arguments[:2] in (["-m", "ctxmode"], ["run", "ctxmode"]):
-            self.program, self.arguments = "ctxmode", self.arguments[2:]
-        self.edits_in_place = self.program in ("sed", "perl") and any(
-            re.match(r"-[a-zA-Z]?i|--in-place", word) for word in self.arguments
-        )
+            self.program = "ctxmode"
+            self.arguments = self.arguments[2:]
+
+    @property
+    def edits_in_place(self) -> bool:
+        return self.program in ("sed", "perl") and any(map(_IN_PLACE_FLAG.match, self.arguments))
+
+    @property
+    def input_files(self) -> list[str]:
+        return self.operands[1:] if self.program in _TAKE_A_SCRIPT_FIRST else self.operands
 
 
-@lru_cache(4096)  # a brief asks several things of each command
-def pipelines(command: str) -> list[list[Stage]]:
-    command = _COMMENT.sub(r"\1", _HERE_DOCUMENT.sub(r"\3", command)[:_LONGEST])
-    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        words = command.split()
-    found: list[list[list[str]]] = [[[]]]
-    for word in words:
-        if word.strip() in ("|", "|&"):
-            found[-1].append([])
-        elif word and not word.strip("();&|\n"):
-            found.append([[]])
-        else:
-            found[-1][-1].append(word)
-    return [[Stage(stage) for stage in pipeline] for pipeline in found if pipeline[0]] or [[Stage([])]]
-
-
-def _work(command: str) -> list[list[Stage]]:
-    """Its pipelines, without those that only prepare."""
-    return [pipeline for pipeline in pipelines(command) if pipeline[0].program not in _SETUP]
+_Pipeline = list[_Stage]
 
 
 def is_verbatim_read(command: str, *, throughout: bool = False) -> bool:
     """Whether a part, or with `throughout` all of it, prints a file's own text, which an edit must quote."""
-    stages = (stage for pipeline in pipelines(command) for stage in pipeline)
-    if any(stage.program == "ctxmode" and stage.arguments[:1] != ["run"] for stage in stages):
-        return True  # it has a budget of its own
-    reads = [_reads(pipeline, throughout) for pipeline in _work(command)]
-    return any(reads) and (all(reads) or not throughout)
-
-
-def _reads(pipeline: list[Stage], throughout: bool) -> bool:
-    first, last = pipeline[0], pipeline[-1]
-    for carrier in (stage.arguments for stage in (first, last) if stage.program in _CARRIERS):
-        start = next((at for at, word in enumerate(carrier) if word in _READERS), -1)
-        if is_verbatim_read(" ".join(carrier[start:]), throughout=throughout):
-            return True
-    # The first operand of some is a pattern or a script.
-    files = first.operands[first.program in (*_SEARCHERS, "sed", "awk") :]
-    is_log = bool(files) and all(map(_LOG.search, files))
-    if is_log or any(stage.program not in _FILTERS for stage in pipeline[1:]):
+    for pipeline in _parse(command):
+        for stage in pipeline:
+            if stage.program == "ctxmode" and stage.arguments[:1] != ["run"]:
+                return True  # it has a budget of its own
+    reads = [_is_read(pipeline, throughout) for pipeline in _without_setup(command)]
+    if throughout and not all(reads):
         return False
-    if first.program in _SEARCHERS or (first.program == "git" and "grep" in first.operands[:3]):
-        return any(_CONTEXT_FLAG.match(word) or word in ("", "^") for word in first.arguments)
-    if first.program in ("git", "gh"):
-        return not {"diff", "show", "blame", "cat-file"}.isdisjoint(first.operands[:3])
-    is_written_away = any(file != "/dev/null" for file in last.writes)
-    return first.program in (*_READERS, "diff") and not (first.edits_in_place or is_written_away)
+    return any(reads)
 
 
 def files_written(command: str, *, failed: bool = False) -> list[str]:
     """Of a command that failed, the last pipeline is taken to be what failed, and to have written nothing."""
-    return _written(pipelines(command)[: -1 if failed else None])
-
-
-def _written(found: list[list[Stage]]) -> list[str]:
+    pipelines = _parse(command)
+    if failed:
+        pipelines = pipelines[:-1]
     files = []
-    for stage in (stage for pipeline in found for stage in pipeline):
-        files += stage.writes
+    for pipeline in pipelines:
+        files += _files_written_by(pipeline)
+    return files
+
+
+def normalised(command: str) -> str:
+    """What it runs, without the edits and installs before that, or what only changes how much it prints."""
+    if "<<" in command:
+        return command.strip()
+    *earlier, last = _parse(command)
+    kept = [pipeline for pipeline in earlier if not _is_edit_or_install(pipeline)]
+    words = []
+    for pipeline in [*kept, last]:
+        stages = pipeline[:1] if _is_filtered(pipeline) else pipeline
+        for stage in stages:
+            words += [stage.program, *stage.arguments, *stage.redirects_to]
+    return " ".join(word for word in words if not _VERBOSITY_FLAG.fullmatch(word))
+
+
+def hides_exit_code(command: str) -> bool:
+    """Whether it ends by piping a program into a filter, as `pytest | tail` does."""
+    pipelines = _without_setup(command)
+    return bool(pipelines) and _is_filtered(pipelines[-1])
+
+
+def is_lookup(command: str) -> bool:
+    """Whether its exit code is an answer, such as "no match", rather than a failure."""
+    last_pipeline = _parse(command)[-1]
+    return last_pipeline[-1].program in _LOOKUPS
+
+
+def label(command: str) -> str:
+    """Its main program and subcommand, such as `git log` or `pytest`."""
+    pipelines = _without_setup(command) or _parse(command)
+    main = pipelines[0][0]
+    if main.operands and _SUBCOMMAND.fullmatch(main.operands[0]):
+        if main.program.startswith("python") and main.arguments[0] == "-m":
+            return main.operands[0]
+        if main.program in _WITH_SUBCOMMANDS:
+            return f"{main.program} {main.operands[0]}"
+    return main.program[:_LONGEST_LABEL]
+
+
+@lru_cache(_CACHED_COMMANDS)
+def _parse(command: str) -> list[_Pipeline]:
+    """Its pipelines: at least one, and each with at least one stage."""
+    pipelines: list[list[list[str]]] = [[[]]]
+    for word in _split(command):
+        if word.strip() in ("|", "|&"):
+            pipelines[-1].append([])
+        elif word and not word.strip("();&|\n"):
+            pipelines.append([[]])
+        else:
+            pipelines[-1][-1].append(word)
+    parsed = [list(map(_Stage, pipeline)) for pipeline in pipelines if pipeline[0]]
+    return parsed or [[_Stage([])]]
+
+
+def _split(command: str) -> list[str]:
+    """Its words and operators, without here-documents and comments."""
+    command = _HERE_DOCUMENT.sub(r"\g<rest_of_line>", command)
+    command = _QUOTED_OR_COMMENT.sub(r"\g<quoted>", command[:_LONGEST_COMMAND])
+    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    try:
+        return list(lexer)
+    except ValueError:  # a quote is never closed
+        return command.split()
+
+
+def _without_wrappers(words: list[str]) -> list[str]:
+    """The words from the real program on, as `cat a` of `sudo -u www cat a`."""
+    while words:
+        word = words[0]
+        if word == "-u":
+            words = words[2:]
+        elif word in _WRAPPERS or word in _KEYWORDS or _ASSIGNMENT_DURATION_OR_OPTION.fullmatch(word):
+            words = words[1:]
+        else:
+            break
+    return words
+
+
+def _before_redirection(words: list[str]) -> list[str]:
+    for position, word in enumerate(words):
+        if word.startswith((">", "&>")):
+            before = words[:position]
+            return before[:-1] if before[-1:] == ["2"] else before  # as in 2>&1
+    return words
+
+
+def _is_operand(word: str) -> bool:
+    return not word.startswith(("-", "<")) and not word.isdigit()
+
+
+def _without_setup(command: str) -> list[_Pipeline]:
+    return [pipeline for pipeline in _parse(command) if pipeline[0].program not in _SETUP]
+
+
+def _is_read(pipeline: _Pipeline, throughout: bool) -> bool:
+    first = pipeline[0]
+    last = pipeline[-1]
+    for stage in (first, last):
+        if stage.program in _RUNNERS and is_verbatim_read(_inner_command(stage), throughout=throughout):
+            return True
+    if first.input_files and all(map(_LOG_FILE.search, first.input_files)):
+        return False
+    if any(stage.program not in _FILTERS for stage in pipeline[1:]):
+        return False
+    subcommands = first.operands[:_SUBCOMMAND_REACH]
+    if first.program in _SEARCHERS or (first.program == "git" and "grep" in subcommands):
+        matches_every_line = "" in first.arguments or "^" in first.arguments
+        return matches_every_line or any(map(_CONTEXT_FLAG.match, first.arguments))
+    if first.program in ("git", "gh"):
+        return not _GIT_READS.isdisjoint(subcommands)
+    if first.edits_in_place or any(file != "/dev/null" for file in last.redirects_to):
+        return False
+    return first.program in _READERS or first.program == "diff"
+
+
+def _inner_command(runner: _Stage) -> str:
+    """What a program such as `ssh` or `xargs` runs: from the first reader on, or else its last argument."""
+    for position, word in enumerate(runner.arguments):
+        if word in _READERS:
+            return " ".join(runner.arguments[position:])
+    return runner.arguments[-1] if runner.arguments else ""
+
+
+def _files_written_by(pipeline: _Pipeline) -> list[str]:
+    files = []
+    for stage in pipeline:
+        files += stage.redirects_to
         if stage.program in ("tee", "touch", "rm", "mv"):
             files += stage.operands
         elif stage.edits_in_place or stage.program == "cp":
@@ -112,39 +231,13 @@ def _written(found: list[list[Stage]]) -> list[str]:
     return [file for file in files if not file.startswith("/dev/")]
 
 
-def essence(command: str) -> str:
-    """What it runs, without the edits and installs before that, or what only changes how much it prints."""
-    if "<<" in command:
-        return command.strip()
-    *before, last = pipelines(command)
-    kept = [*(one for one in before if not (_written([one]) or "install" in one[0].operands[:2])), last]
-    stages = (stage for one in kept for stage in (one[:1] if _is_filtered(one) else one))
-    words = (word for stage in stages for word in (stage.program, *stage.arguments, *stage.writes))
-    return " ".join(word for word in words if not _LOUDNESS.fullmatch(word))
+def _is_edit_or_install(pipeline: _Pipeline) -> bool:
+    return bool(_files_written_by(pipeline)) or "install" in pipeline[0].operands[:2]
 
 
-def hides_exit_code(command: str) -> bool:
-    """Whether it ends by piping a program into a filter, as `pytest | tail` does."""
-    return any(map(_is_filtered, _work(command)[-1:]))
-
-
-def _is_filtered(pipeline: list[Stage]) -> bool:
-    first, *rest = (stage.program for stage in pipeline)
-    return bool(rest) and first not in (*_FILTERS, "git") and set(rest) <= {*_FILTERS, "tee"}
-
-
-def is_lookup(command: str) -> bool:
-    """Whether its exit code is an answer, such as "no match", rather than a failure."""
-    last = pipelines(command)[-1][-1]
-    return last.program in (*_SEARCHERS, "diff", "cmp", "test", "[", "which", "pgrep")
-
-
-def label(command: str) -> str:
-    """Its main program and subcommand, such as `git log` or `pytest`."""
-    main = (_work(command) or pipelines(command))[0][0]
-    word = "".join(main.operands[:1])
-    if not re.fullmatch(r"[a-z][a-z_.:-]{0,30}", word):
-        return main.program[:40]
-    if main.arguments[:1] == ["-m"] and main.program.startswith("python"):
-        return word
-    return f"{main.program} {word}" if main.program in _WITH_SUBCOMMANDS else main.program[:40]
+def _is_filtered(pipeline: _Pipeline) -> bool:
+    """Whether a program's output goes through filters, and nothing else."""
+    first, *rest = pipeline
+    if not rest or first.program in _FILTERS or first.program == "git":
+        return False
+    return all(stage.program in _FILTERS or stage.program == "tee" for stage in rest)

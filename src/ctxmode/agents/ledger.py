@@ -12,17 +12,22 @@ from msgspec import Struct, json
 from ctxmode.errors import Unavailable
 from ctxmode.sources.ingest import HANDLE
 from ctxmode.store.records import Write
+from ctxmode.text.times import SECONDS_A_DAY
 from ctxmode.text.tokens import count_tokens
 from ctxmode.workspace import Workspace
 
-_ENTRIES, _CREDITED = "ledger", "ledger-handles"
-_CREDITED_SECONDS = 366 * 86400
-_MOST_HANDLES = 20
+_ENTRY_SPACE = "ledger"
+_HANDLE_SPACE = "ledger-handles"
+_HANDLE_SECONDS = 366 * SECONDS_A_DAY
+_REMOVED_NAME = "(removed)"
+_MOST_HANDLES = 20  # looked up for one answer
 
 Grouping = Literal["day", "tool", "command", "host", "model"]
 
 
 class Entry(Struct, omit_defaults=True):
+    """One slice, read-back or standing cost, in tokens. It is stored, so fields are only ever added."""
+
     tool: str
     command: str = ""
     """The program and its subcommand, never its arguments."""
@@ -38,6 +43,8 @@ class Entry(Struct, omit_defaults=True):
 
 
 class Total(Struct):
+    """The sum of some entries."""
+
     name: str
     slices: int = 0
     would_send: int = 0
@@ -46,51 +53,95 @@ class Total(Struct):
     standing: int = 0
     saved: int = 0
 
+    def add(self, entry: Entry) -> None:
+        if entry.sent:
+            self.slices += 1
+        self.would_send += entry.would_send
+        self.sent += entry.sent
+        self.read_back += entry.read_back
+        self.standing += entry.standing
+        self.saved = self.would_send - self.sent - self.read_back - self.standing
+
 
 def record(workspace: Workspace, entry: Entry, handle: str = "") -> None:
     """Add an entry. Later reads of the handle are charged to the same tool and command."""
     entry.day = date.today().isoformat()
+    key = f"{entry.day}/{time.time_ns()}-{os.urandom(4).hex()}"
     value = json.encode(entry)
-    writes = [Write(_ENTRIES, f"{entry.day}/{time.time_ns()}-{os.urandom(4).hex()}", value)]
+    writes = [Write(_ENTRY_SPACE, key, value)]
     if handle:
-        writes.append(Write(_CREDITED, handle, value, expires=time.time() + _CREDITED_SECONDS))
+        writes.append(Write(_HANDLE_SPACE, handle, value, expires=time.time() + _HANDLE_SECONDS))
     workspace.store.records.put(*writes)
 
 
-def read_back(workspace: Workspace, asked: str, answer: str | bytes) -> None:
+def read_back(workspace: Workspace, request: str, answer: str | bytes) -> None:
     """Charge an answer, if it or its request names a handle whose slice was counted as a saving."""
-    text = answer if isinstance(answer, str) else answer.decode("utf-8", "replace")
-    handles = list(dict.fromkeys(HANDLE.findall(asked) + HANDLE.findall(text)))[:_MOST_HANDLES]
+    if isinstance(answer, bytes):
+        answer = answer.decode("utf-8", "replace")
+    handles = HANDLE.findall(request) + HANDLE.findall(answer)
     with suppress(Unavailable):  # a store that cannot be written must still answer
-        for handle in handles:
-            if credited := workspace.store.records.get(_CREDITED, handle):
-                cut = json.decode(credited.value, type=Entry)
-                cost = count_tokens(asked) + count_tokens(text)
-                return record(workspace, Entry(cut.tool, cut.command, cut.host, cut.model, read_back=cost))
+        credited = _first_credited(workspace, handles)
+        if credited is None:
+            return
+        entry = Entry(
+            tool=credited.tool,
+            command=credited.command,
+            host=credited.host,
+            model=credited.model,
+            read_back=count_tokens(request) + count_tokens(answer),
+        )
+        record(workspace, entry)
 
 
 def standing(workspace: Workspace, what: str, text: str, host: str = "", model: str = "") -> None:
     """Charge text that is in the model's context only because ctxmode is installed."""
+    entry = Entry(tool="ctxmode", command=what, host=host, model=model, standing=count_tokens(text))
     with suppress(Unavailable):
-        record(workspace, Entry("ctxmode", what, host, model, standing=count_tokens(text)))
+        record(workspace, entry)
+
+
+def forget(workspace: Workspace, handles: Iterable[str]) -> None:
+    """Drop these handles. A command's name goes with the last of its handles, and its counts stay."""
+    records = workspace.store.records
+    names = set()
+    for row in filter(None, records.get_many(_HANDLE_SPACE, list(handles))):
+        names.add(json.decode(row.value, type=Entry).command)
+        records.delete(_HANDLE_SPACE, row.key)
+    if names:
+        names -= {json.decode(row.value, type=Entry).command for row in records.scan(_HANDLE_SPACE)}
+    if not names:
+        return
+    writes = []
+    for row in records.scan(_ENTRY_SPACE):
+        entry = json.decode(row.value, type=Entry)
+        if entry.command in names:
+            entry.command = _REMOVED_NAME
+            writes.append(Write(_ENTRY_SPACE, row.key, json.encode(entry)))
+    records.put(*writes)
 
 
 def entries(workspace: Workspace, since: str = "") -> list[Entry]:
     """Every entry from the day `since` (as 2026-01-31) on, oldest first."""
-    decode = json.Decoder(Entry).decode
-    return [decode(found.value) for found in workspace.store.records.scan(_ENTRIES, after=since)]
+    decoder = json.Decoder(Entry)
+    stored = workspace.store.records.scan(_ENTRY_SPACE, after=since)
+    return [decoder.decode(row.value) for row in stored]
 
 
-def totals(listed: Iterable[Entry], by: Grouping | None = None) -> list[Total]:
+def totals(entries: Iterable[Entry], by: Grouping | None = None) -> list[Total]:
     """Sums by day, in order; by anything else, largest saving first; by nothing, one row."""
     rows = {} if by else {"total": Total("total")}
-    for entry in listed:
+    for entry in entries:
         name = getattr(entry, by) if by else "total"
-        row = rows.setdefault(name, Total(name))
-        row.slices += entry.sent > 0
-        row.would_send += entry.would_send
-        row.sent += entry.sent
-        row.read_back += entry.read_back
-        row.standing += entry.standing
-        row.saved = row.would_send - row.sent - row.read_back - row.standing
-    return sorted(rows.values(), key=lambda row: (0 if by == "day" else -row.saved, row.name))
+        rows.setdefault(name, Total(name)).add(entry)
+    if by == "day":
+        return sorted(rows.values(), key=lambda row: row.name)
+    return sorted(rows.values(), key=lambda row: (-row.saved, row.name))
+
+
+def _first_credited(workspace: Workspace, handles: list[str]) -> Entry | None:
+    distinct = list(dict.fromkeys(handles))
+    for handle in distinct[:_MOST_HANDLES]:
+        row = workspace.store.records.get(_HANDLE_SPACE, handle)
+        if row:
+            return json.decode(row.value, type=Entry)
+    return None

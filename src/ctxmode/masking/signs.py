@@ -13,10 +13,10 @@ def may_need_redaction(command: str, output: bytes) -> bool:
     is_part_of_json = b'":' in output and not output.lstrip().startswith((b"{", b"["))
     if is_part_of_json or ".json" in command:
         return True
-    return b"{" in output and any(word in output for word in _words())
+    return b"{" in output and any(word in output for word in _modes_words())
 
 
-def _words() -> list[bytes]:
+def _modes_words() -> list[bytes]:
     words = []
     for mode in os.listdir(_MODES_FOLDER):
         path = os.path.join(_MODES_FOLDER, mode, "signs.txt")

@@ -8,8 +8,8 @@ import pytest
 
 from ctxmode.text.tokens import count_tokens
 from tests.agents.hosts.rig import results
-from tests.agents.hosts.samples import CAUSE, SHOP
-from tests.agents.hosts.shop_server import orders
+from tests.agents.samples import CAUSE, SHOP
+from tests.agents.shop_server import orders
 
 ALLOWED = ["Bash", "Write", "Edit", "mcp__shop", "mcp__ctxmode"]
 READ_BACK = {"name": "mcp__ctxmode__slice", "input": {"source": "HANDLE", "lines": "1201-1202"}}

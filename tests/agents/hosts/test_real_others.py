@@ -5,7 +5,7 @@ import sys
 
 from ctxmode.text.tokens import count_tokens
 from tests.agents.hosts.rig import URL, results
-from tests.agents.hosts.samples import CAUSE, SHOP
+from tests.agents.samples import CAUSE, SHOP
 
 RANGE = {"source": "HANDLE", "lines": "101-102"}
 QUESTION = "Fix the cart. Which order was refunded?"

@@ -8,38 +8,57 @@ if TYPE_CHECKING:
 
     from ctxmode.agents.hosts.host import Host
     from ctxmode.connectors.access import Access
+    from ctxmode.workspace import Workspace
 
 # Each host, with a variable that it sets for the commands it runs.
-_MARKS = {
+_VARIABLES = {
     "claude-code": "CLAUDECODE",
     "codex": "CODEX_THREAD_ID",
     "gemini-cli": "GEMINI_CLI",
     "cursor": "CURSOR_AGENT",
     "opencode": "OPENCODE",
 }
-NAMES = tuple(_MARKS)
+NAMES = tuple(_VARIABLES)
+_SHELL_RECALL = "more: ctxmode slice HANDLE --lines A-B"
 
 
 def load(name: str) -> "Host":
+    """The host with this name. No other host's module is imported."""
     module = __import__(f"{__name__}.{name.replace('-', '_')}", fromlist=["HOST"])
     host: Host = module.HOST
     return host
 
 
 def is_off() -> bool:
+    """Whether the user has switched hooks and `run` off."""
     return os.environ.get("CTXMODE_OFF", "0") not in ("", "0")
 
 
 def running() -> str:
-    """The host that started this process, or ""."""
+    """The name of the host that started this process, or ""."""
     named = os.environ.get("CTXMODE_HOST", "")
-    marked = (name for name, mark in _MARKS.items() if os.environ.get(mark))
-    return named if named in NAMES else next(marked, "")
+    if named in NAMES:
+        return named
+    for name, variable in _VARIABLES.items():
+        if os.environ.get(variable):
+            return name
+    return ""
 
 
 def restricted(access: "Access", project: "Path") -> "Access":
     """The access, less what the rules of the host that started this process deny just now."""
     from msgspec.structs import replace
 
-    denied = load(name).denied(project) if (name := running()) else []
-    return replace(access, deny=(*access.deny, *denied))
+    name = running()
+    if not name:
+        return access
+    return replace(access, deny=(*access.deny, *load(name).denied(project)))
+
+
+def open_shell_workspace() -> "Workspace":
+    """The owner's workspace, for a shell command. When an agent runs it, that agent's read rules hold."""
+    from ctxmode.connectors.access import OWNER
+    from ctxmode.workspace import Workspace
+
+    workspace = Workspace()
+    return workspace.acting_for(restricted(OWNER, workspace.settings.project), _SHELL_RECALL)

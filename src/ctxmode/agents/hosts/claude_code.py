@@ -3,9 +3,17 @@
 import json
 import os
 
-from ctxmode.agents.hooks import failed_command
-from ctxmode.agents.hooks.session import Result, Session, tool_result
-from ctxmode.agents.hosts.host import Host, Json, folder_at, text_of
+from ctxmode.agents.hosts import claude_code_prefix as prefix
+from ctxmode.agents.hosts.host import Host, Json, path_at
+from ctxmode.agents.results import (
+    SMALL_BYTES,
+    ToolResult,
+    as_claude_code_sends,
+    mcp_result,
+    parse_exit_code,
+    text_of,
+)
+from ctxmode.agents.session import AgentSession
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,56 +21,81 @@ if TYPE_CHECKING:
 
     from ctxmode.agents.install.plan import Plan
 
-_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
-_SHELLS = ("Bash", "PowerShell")
-_EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+_PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
+_SHELL_TOOLS = ("Bash", "PowerShell")
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_MANAGED_FOLDERS = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    "C:/Program Files/ClaudeCode",
+)
 _MANAGED_NAMES = ("managed-settings.json", "managed-settings.d/*.json")
+_SAVED_NOTICE = "exceeds maximum allowed tokens. Output has been saved to "
+_SAVED_BLOCKS_START = b'[\n  {\n    "type": "text"'
 
 
 class ClaudeCode(Host):
-    name, program, slice_tool = "claude-code", "claude", "mcp__ctxmode__slice"
-    project_folder, settings_names = ".claude", ("settings.json", "settings.local.json")
+    """Anthropic's agent."""
+
+    name = "claude-code"
+    program = "claude"
+    project_folder = ".claude"
+    settings_names = ("settings.json", "settings.local.json")
+    slice_tool = "mcp__ctxmode__slice"
     defers_tools = True
 
     def folder(self) -> "Path":
-        return folder_at("~/.claude", "CLAUDE_CONFIG_DIR")
+        return path_at("~/.claude", "CLAUDE_CONFIG_DIR")
 
-    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
-        managed = (one for base in _MANAGED for name in _MANAGED_NAMES for one in folder_at(base).glob(name))
-        return super().settings(project, self.folder() / "remote-settings.json", *managed, *more)
+    def settings_files(self, project: "Path") -> "list[Path]":
+        files = [*super().settings_files(project), self.folder() / "remote-settings.json"]
+        for folder in _MANAGED_FOLDERS:
+            for pattern in _MANAGED_NAMES:
+                files += path_at(folder).glob(pattern)
+        return files
 
     def locate(self, event: Json) -> tuple[str, str]:
-        session, folder = super().locate(event)
-        return session, event.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or folder
+        session_id, cwd = super().locate(event)
+        return session_id, event.get("project") or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
 
-    def handle(self, event: Json, session: Session) -> Json | None:
+    def handle(self, event: Json, session: AgentSession) -> Json | None:
         name = event["hook_event_name"]
         if "cursor_version" in event:
             return None  # Cursor also runs Claude Code's hooks
         if name == "Stop":
-            failed_command.close_refused()
+            prefix.close_refused_calls()
         elif name == "PostToolUseFailure":
-            _failed(event, session)
-        elif name == "PostToolUse" and (replaced := _succeeded(event, session)):
-            return {"hookSpecificOutput": {"hookEventName": name, "updatedToolOutput": replaced}}
+            _after_failure(event, session)
+        elif name == "PostToolUse":
+            replacement = _after_success(event, session)
+            if replacement:
+                return {"hookSpecificOutput": {"hookEventName": name, "updatedToolOutput": replacement}}
         return super().handle(event, session)
 
-    def plan(self, plan: "Plan") -> None:
+    def replace_failed_output(self, script: str, code: int) -> None:
+        call = prefix.find_call(script)
+        if call:
+            prefix.replace_output(call, self.session(call.event), code)
+
+    def fill_plan(self, plan: "Plan") -> None:
         settings = plan.folder / ("settings.local.json" if plan.project else "settings.json")
-        tools = f"^({'|'.join(_SHELLS + _EDITS)}|mcp__(?!ctxmode__).*)$"
+        watched_tools = f"^({'|'.join(_SHELL_TOOLS + _EDIT_TOOLS)}|mcp__(?!ctxmode__).*)$"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
             plan.hook(settings, event)
-        plan.hook(settings, "PostToolUse", tools)
-        plan.hook(settings, "PostToolUseFailure", tools)
-        plan.hook(settings, "PreToolUse", "Bash")
-        if obstacle := self._no_prefix(plan):
+        for event in ("PostToolUse", "PostToolUseFailure"):
+            plan.hook(settings, event, matcher=watched_tools)
+        plan.hook(settings, "PreToolUse", matcher="Bash")
+
+        plan.extend_launcher("claude-code.sh", CALLS=prefix.calls_folder(), SMALL=str(SMALL_BYTES))
+        obstacle = self._obstacle_to_prefix(plan)
+        if obstacle:
             plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
         else:
-            plan.set(settings, ("env", _PREFIX), str(plan.launcher))
-            plan.is_launcher_in_use = os.environ.get(_PREFIX) == str(plan.launcher)
-            plan.farewell = "Until then, a Claude Code that is running cannot start commands."
-        state = folder_at("~", "CLAUDE_CONFIG_DIR") / ".claude.json"
+            plan.set(settings, ("env", _PREFIX_VARIABLE), str(plan.launcher))
+            plan.is_launcher_in_use = os.environ.get(_PREFIX_VARIABLE) == str(plan.launcher)
+            plan.uninstall_note = "Until then, a Claude Code that is running cannot start commands."
+
+        state = path_at("~", "CLAUDE_CONFIG_DIR") / ".claude.json"
         scope = ("projects", plan.project.as_posix()) if plan.project else ()
         plan.set(state, (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
         plan.notes.append(
@@ -70,111 +103,163 @@ class ClaudeCode(Host):
             "mcp__ctxmode__slice and mcp__ctxmode__search in /permissions."
         )
 
-    def _no_prefix(self, plan: "Plan") -> str:
-        """Why the launcher cannot be the shell prefix, or ""."""
-        from pathlib import Path
-
-        from ctxmode.agents.hosts.rules import nested
-        from ctxmode.connectors.access import Access
-
-        launcher = plan.launcher
-        if os.name == "nt" or " -" in str(launcher):
-            return f"Claude Code cannot use {launcher} as a shell prefix"
-        settings = self.settings(plan.project or plan.folder).values()
-        environments = [os.environ, *(nested(values, "env", {}) for values in settings)]
-        if any(one.get(_PREFIX, "") not in ("", str(launcher)) for one in environments):
-            return f"you have a {_PREFIX} of your own"
-        is_sandboxed = any(nested(values, "sandbox", {}).get("enabled") for values in settings)
-        hidden = self.denied(plan.project or Path.cwd(), whole=True) if is_sandboxed else ()
-        if Access(deny=tuple(hidden)).denies(launcher):
-            return f"your sandbox may not read {launcher}"
-        return ""
-
     def problems(self, project: "Path") -> list[str]:
-        return [
-            f"hooks are turned off. Remove {key} from {file}."
-            for file, values in self.settings(project).items()
-            for key in ("disableAllHooks", "allowManagedHooksOnly")
-            if values.get(key)
-        ]
+        problems = []
+        for file, values in self.settings(project).items():
+            for key in ("disableAllHooks", "allowManagedHooksOnly"):
+                if values.get(key):
+                    problems.append(f"hooks are turned off. Remove {key} from {file}.")
+        return problems
 
-    def denied(self, project: "Path", *, whole: bool = False) -> list[str]:
-        from ctxmode.agents.hosts import rules
+    def denied(self, project: "Path") -> list[str]:
+        from ctxmode.agents.hosts.read_rules import without_folders_around
+
+        hidden = without_folders_around(self._hidden_by_sandbox(project), project)
+        return self._denied_by_permissions(project) + hidden
+
+    def _denied_by_permissions(self, project: "Path") -> list[str]:
+        from ctxmode.agents.hosts.read_rules import anchored_globs, project_folders, read_patterns
 
         globs = []
         for file, values in self.settings(project).items():
-            is_nested = file.parent != self.folder() and file.parent.name in (".claude", "managed-settings.d")
-            base = file.parent.parent if is_nested else file.parent
-            for rule in rules.read_rules(values, "permissions.deny", "permissions.ask"):
+            for pattern in read_patterns(values, "permissions.deny", "permissions.ask"):
                 # `//` starts at the file system's root, and `/` at the settings' own project.
-                roots = ["/"] if rule.startswith("//") else [*rules.project_folders(project), base]
-                globs += [glob for root in roots for glob in rules.anchored(rule, root)]
-            hidden = rules.path_globs(rules.nested(values, "sandbox.filesystem.denyRead", []), base)
-            globs += hidden if whole else rules.within(hidden, project)
+                if pattern.startswith("//"):
+                    globs += anchored_globs(pattern, "/")
+                    continue
+                for base in (*project_folders(project), self._base_of(file)):
+                    globs += anchored_globs(pattern, base)
         return globs
 
+    def _hidden_by_sandbox(self, project: "Path") -> list[str]:
+        from ctxmode.agents.hosts.read_rules import path_globs
+        from ctxmode.agents.install.values import list_at
 
-def _succeeded(event: Json, session: Session) -> object:
-    tool, given, response = event["tool_name"], event["tool_input"], event.get("tool_response")
-    if tool in _EDITS:
-        path = given.get("file_path") or given["notebook_path"]
-        session.edited(path, given.get("old_string", ""), given.get("new_string", ""))
-    if tool in _SHELLS:
-        return _command(event, given, event["tool_response"], session)
-    if not tool.startswith("mcp__"):
+        globs = []
+        for file, values in self.settings(project).items():
+            globs += path_globs(list_at(values, "sandbox.filesystem.denyRead"), self._base_of(file))
+        return globs
+
+    def _base_of(self, settings_file: "Path") -> "Path":
+        """The folder that a settings file's relative paths start from."""
+        folder = settings_file.parent
+        if folder != self.folder() and folder.name in (".claude", "managed-settings.d"):
+            return folder.parent
+        return folder
+
+    def _obstacle_to_prefix(self, plan: "Plan") -> str:
+        """Why the launcher cannot be the shell prefix, or ""."""
+        from pathlib import Path
+
+        from ctxmode.agents.install.values import table_at
+        from ctxmode.connectors.access import Access
+
+        launcher = str(plan.launcher)
+        if os.name == "nt" or " -" in launcher:
+            return f"Claude Code cannot use {launcher} as a shell prefix"
+        settings = self.settings(plan.project or plan.folder).values()
+        for environment in (os.environ, *(table_at(values, "env") for values in settings)):
+            if environment.get(_PREFIX_VARIABLE, "") not in ("", launcher):
+                return f"you have a {_PREFIX_VARIABLE} of your own"
+        if any(table_at(values, "sandbox").get("enabled") for values in settings):
+            project = plan.project or Path.cwd()
+            hidden = (*self._denied_by_permissions(project), *self._hidden_by_sandbox(project))
+            if Access(deny=hidden).denies(plan.launcher):
+                return f"your sandbox may not read {launcher}"
+        return ""
+
+
+def _after_success(event: Json, session: AgentSession) -> object:
+    """Returns what to send in place of the tool's response, if anything."""
+    tool = event["tool_name"]
+    arguments = event["tool_input"]
+    if tool in _SHELL_TOOLS:
+        return _after_command(event, session)
+    if tool.startswith("mcp__"):
+        return _after_mcp_call(event, session)
+    if tool in _EDIT_TOOLS:
+        path = arguments.get("file_path") or arguments["notebook_path"]
+        session.record_edit(path, arguments.get("old_string", ""), arguments.get("new_string", ""))
+    return None
+
+
+def _after_command(event: Json, session: AgentSession) -> Json | None:
+    arguments = event["tool_input"]
+    response = event["tool_response"]
+    stdout = response.get("stdout", "")
+    if prefix.close_call(event, session, shown=stdout):
         return None
-    text = text_of(response.get("content") if isinstance(response, dict) else response)
-    saved = text.partition("\n")[0].partition("exceeds maximum allowed tokens. Output has been saved to ")[2]
-    whole = _unwrapped(_saved(saved.removesuffix("."), event)) or text
-    cut = session.took(tool_result(tool, given, whole, failed=False, as_sent=text))
-    return cut and [{"type": "text", "text": cut}]
+    saved_to = response.get("persistedOutputPath", "")
+    saved = _read_saved(saved_to, event)
+    result = ToolResult(arguments["command"], saved or stdout, description=arguments.get("description", ""))
 
-
-def _command(event: Json, given: Json, response: Json, session: Session) -> Json | None:
-    text, file = response.get("stdout", ""), response.get("persistedOutputPath", "")
-    if failed_command.close_call(event, session, text):
-        return None
-    is_running = given.get("run_in_background") or any(map(response.get, ("backgroundTaskId", "interrupted")))
+    is_background = arguments.get("run_in_background") or response.get("backgroundTaskId")
+    is_unfinished = is_background or response.get("interrupted")
     # A command such as grep is no failure to Claude Code when it exits 1.
-    code = None if is_running or response.get("returnCodeInterpretation") else 0
-    whole = _saved(file, event)
-    result = Result(given["command"], whole or text, code=code, description=given.get("description", ""))
-    if not (is_running or response.get("isImage") or (file and not whole)):
-        result.as_sent = failed_command.as_sent(text, 0, file)
+    if not (is_unfinished or response.get("returnCodeInterpretation")):
+        result.code = 0
+    is_out_of_reach = saved_to and not saved
+    if not (is_unfinished or is_out_of_reach or response.get("isImage")):
+        result.as_sent = as_claude_code_sends(stdout, code=0, saved_to=saved_to)
+
+    sliced = session.take_result(result)
+    if not sliced:
+        return None
     kept = {key: value for key, value in response.items() if not key.startswith("persistedOutput")}
-    return {**kept, "stdout": cut} if (cut := session.took(result)) else None
+    return {**kept, "stdout": sliced}
 
 
-def _failed(event: Json, session: Session) -> None:
-    tool, text = event["tool_name"], event.get("error", "")
-    status, _, output = text.partition("\n")
-    if failed_command.close_call(event, session, output) or event.get("is_interrupt") or tool in _EDITS:
+def _after_mcp_call(event: Json, session: AgentSession) -> list[Json] | None:
+    response = event.get("tool_response")
+    text = text_of(response.get("content") if isinstance(response, dict) else response)
+    first_line = text.partition("\n")[0]
+    saved_to = first_line.partition(_SAVED_NOTICE)[2].removesuffix(".")
+    output = _unwrap_blocks(_read_saved(saved_to, event)) or text
+    result = mcp_result(event["tool_name"], event["tool_input"], output, failed=False, as_sent=text)
+    sliced = session.take_result(result)
+    return [{"type": "text", "text": sliced}] if sliced else None
+
+
+def _after_failure(event: Json, session: AgentSession) -> None:
+    tool = event["tool_name"]
+    error = event.get("error", "")
+    status, _, output = error.partition("\n")
+    if prefix.close_call(event, session, shown=output) or event.get("is_interrupt") or tool in _EDIT_TOOLS:
         return
-    if tool not in _SHELLS:
-        session.took(Result(tool, text, is_shell=False, failed=True))
-    elif (code := status.removeprefix("Exit code ")).isdigit():
-        session.took(Result(event["tool_input"]["command"], output, code=int(code)))
+    code = parse_exit_code(status.removeprefix("Exit code "))
+    if tool not in _SHELL_TOOLS:
+        result = ToolResult(tool, error, is_shell=False, failed=True)
+    elif code is None:
+        result = ToolResult(event["tool_input"]["command"], error, failed=True)
     else:
-        session.took(Result(event["tool_input"]["command"], text, failed=True))
+        result = ToolResult(event["tool_input"]["command"], output, code=code)
+    session.take_result(result)
 
 
-def _saved(file: str, event: Json) -> bytes:
+def _read_saved(path: str, event: Json) -> bytes:
     """A result that Claude Code set aside. A server can forge the notice, so it must be this session's."""
-    own = os.path.realpath(event.get("transcript_path") or "/-").removesuffix(".jsonl")
-    if not (file and os.path.realpath(file).startswith(own + os.sep) and os.path.isfile(file)):
+    transcript = event.get("transcript_path")
+    if not (path and transcript and os.path.isfile(path)):
         return b""
-    with open(file, "rb") as saved:
-        return saved.read()
+    session_folder = os.path.realpath(transcript).removesuffix(".jsonl")
+    if not os.path.realpath(path).startswith(session_folder + os.sep):
+        return b""
+    with open(path, "rb") as file:
+        return file.read()
 
 
-def _unwrapped(saved: bytes) -> str | bytes:
+def _unwrap_blocks(saved: bytes) -> str | bytes:
     """A result of several blocks is saved as their list, in which each text is one escaped line."""
+    if not saved.startswith(_SAVED_BLOCKS_START):
+        return saved
     try:
-        blocks = json.loads(saved) if saved.startswith(b'[\n  {\n    "type": "text"') else ()
-        is_plain = all(set(block) == {"type", "text"} for block in blocks)
+        blocks = json.loads(saved)
+        is_plain_text = all(set(block) == {"type", "text"} for block in blocks)
     except (ValueError, TypeError):
         return saved
-    return (text_of(blocks) if is_plain else "") or saved
+    if not is_plain_text:
+        return saved
+    return text_of(blocks) or saved
 
 
 HOST = ClaudeCode()

@@ -3,8 +3,9 @@
 import json
 import os
 
-from ctxmode.agents.hooks.session import SMALL, Result, Session, tool_result
-from ctxmode.agents.hosts.host import Host, Json, ends_of, folder_at, text_of
+from ctxmode.agents.hosts.host import SHORTENED_NOTICE, Host, Json, path_at
+from ctxmode.agents.results import SMALL_BYTES, ToolResult, head_and_tail, mcp_result, text_of
+from ctxmode.agents.session import AgentSession
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,122 +13,164 @@ if TYPE_CHECKING:
 
     from ctxmode.agents.install.plan import Plan
 
-_TRANSCRIPT_TAIL = 1 << 20
-_HALF_SENT = 6000  # characters, under the smallest of Codex's caps on an MCP result
-_TRUST = "Codex skips hooks until you trust them: start it, and approve ctxmode's in /hooks."
+_TRANSCRIPT_TAIL_BYTES = 1 << 20
+_SENT_AT_EACH_END = 6000  # characters, under the smallest of Codex's caps on an MCP result
+_SCRIPT_RECALL = 'more: tools.mcp__ctxmode__slice({source: "HANDLE", lines: "A-B"})'
+_TRUST_ADVICE = "Codex skips hooks until you trust them: start it, and approve ctxmode's in /hooks."
+# Codex gives a server only the variables that it names.
+_SERVER_VARIABLES = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
 
 
 class Codex(Host):
-    name, program, slice_tool = "codex", "codex", "mcp__ctxmode.slice"
-    project_folder, settings_names = ".codex", ("config.toml",)
+    """OpenAI's agent."""
+
+    name = "codex"
+    program = "codex"
+    project_folder = ".codex"
+    settings_names = ("config.toml",)
+    slice_tool = "mcp__ctxmode.slice"
     defers_tools = True
 
     def folder(self) -> "Path":
-        return folder_at("~/.codex", "CODEX_HOME")
+        return path_at("~/.codex", "CODEX_HOME")
 
-    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
-        system = folder_at(os.environ["PROGRAMDATA"] + "/OpenAI/Codex" if os.name == "nt" else "/etc/codex")
-        return super().settings(project, system / "config.toml", system / "requirements.toml", *more)
+    def settings_files(self, project: "Path") -> "list[Path]":
+        system = path_at("/etc/codex")
+        if os.name == "nt":
+            system = path_at(os.environ["PROGRAMDATA"]) / "OpenAI" / "Codex"
+        return [*super().settings_files(project), system / "config.toml", system / "requirements.toml"]
 
-    def handle(self, event: Json, session: Session) -> Json | None:
+    def handle(self, event: Json, session: AgentSession) -> Json | None:
         if event["hook_event_name"] != "PostToolUse":
             return super().handle(event, session)
-        if is_scripted := event.get("tool_use_id", "").startswith("exec-"):
-            session.recall = 'more: tools.mcp__ctxmode__slice({source: "HANDLE", lines: "A-B"})'
         if event["tool_name"] == "apply_patch":
-            session.patched(event["tool_input"]["command"])
-        elif cut := session.took(_result(event, is_scripted)):
-            if is_scripted:
-                return {"decision": "block", "reason": f"It ran; its result is shortened.\n{cut}"}
-            return {"continue": False, "stopReason": cut}
-        return None
+            session.record_patch(event["tool_input"]["command"])
+            return None
+        is_from_script = event.get("tool_use_id", "").startswith("exec-")
+        if is_from_script:
+            session.recall = _SCRIPT_RECALL
+        sliced = session.take_result(_result(event, is_from_script))
+        if not sliced:
+            return None
+        if is_from_script:
+            return {"decision": "block", "reason": f"{SHORTENED_NOTICE}\n{sliced}"}
+        return {"continue": False, "stopReason": sliced}
 
-    def plan(self, plan: "Plan") -> None:
-        hooks, config = plan.folder / "hooks.json", plan.folder / "config.toml"
+    def fill_plan(self, plan: "Plan") -> None:
+        hooks = plan.folder / "hooks.json"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
             plan.hook(hooks, event)
-        plan.hook(hooks, "PostToolUse", "^(Bash|apply_patch|mcp__.*)$")
-        plan.hook(hooks, "PreToolUse", "^Bash$")
-        # Codex gives a server only the variables that it names.
-        passed = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
-        plan.set(config, ("mcp_servers", "ctxmode"), {**plan.server, "env_vars": passed})
-        plan.notes.append(_TRUST)
+        plan.hook(hooks, "PostToolUse", matcher="^(Bash|apply_patch|mcp__.*)$")
+        plan.hook(hooks, "PreToolUse", matcher="^Bash$")
+        server = {**plan.server, "env_vars": _SERVER_VARIABLES}
+        plan.set(plan.folder / "config.toml", ("mcp_servers", "ctxmode"), server)
+        plan.notes.append(_TRUST_ADVICE)
 
     def problems(self, project: "Path") -> list[str]:
-        from ctxmode.agents.hosts.rules import nested, read_settings
+        from ctxmode.agents.install.values import list_at, read_settings, table_at
 
-        own, *others = self.settings(project).values()
-        if any(nested(values, "features", {}).get("hooks") is False for values in (own, *others)):
+        settings = list(self.settings(project).values())
+        if any(table_at(values, "features").get("hooks") is False for values in settings):
             return ["hooks are turned off. Remove `hooks = false` under [features] in Codex's config.toml."]
-        states = nested(own, "hooks.state", {})
+        user_settings = settings[0]
+        hook_states = table_at(user_settings, "hooks.state")
         for file in (self.folder() / "hooks.json", project / ".codex" / "hooks.json"):
-            for number, group in enumerate(nested(read_settings(file), "hooks.PostToolUse", [])):
-                state = states.get(f"{file}:post_tool_use:{number}:0", {})
-                if "ctxmode" in str(group) and not (state.get("trusted_hash") and state.get("enabled", True)):
-                    return [_TRUST]
+            for number, group in enumerate(list_at(read_settings(file), "hooks.PostToolUse")):
+                state = hook_states.get(f"{file}:post_tool_use:{number}:0", {})
+                is_trusted = state.get("trusted_hash") and state.get("enabled", True)
+                if "ctxmode" in str(group) and not is_trusted:
+                    return [_TRUST_ADVICE]
         return []
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.agents.hosts.rules import nested, path_globs, within
+        from ctxmode.agents.hosts.read_rules import path_globs, without_folders_around
+        from ctxmode.agents.install.values import list_at, table_at
 
         globs = []
         for values in self.settings(project).values():
             # An administrator's rule, past which no profile can let the project back in.
-            globs += path_globs(nested(values, "permissions.filesystem.deny_read", []), project)
-            for profile in nested(values, "permissions", {}).values():
-                globs += within(path_globs(_hidden(nested(profile, "filesystem", {})), project), project)
+            globs += path_globs(list_at(values, "permissions.filesystem.deny_read"), project)
+            for profile in table_at(values, "permissions").values():
+                hidden = path_globs(_hidden_paths(table_at(profile, "filesystem")), project)
+                globs += without_folders_around(hidden, project)
         return globs
 
 
-def _hidden(filesystem: Json) -> list[str]:
+def _hidden_paths(filesystem: Json) -> list[str]:
     """The paths that a permission profile hides. Names with a colon are the project's or the system's."""
-    return [
-        f"{'.' if root.startswith(':') else root}/{path}"
-        for root, inside in filesystem.items()
-        if root.endswith("_roots") or not root.startswith(":")
-        for path, access in (inside if isinstance(inside, dict) else {"": inside}).items()
-        if access in ("none", "deny")
-    ]
+    paths = []
+    for root, rules in filesystem.items():
+        if root.startswith(":"):
+            if not root.endswith("_roots"):
+                continue
+            root = "."
+        if not isinstance(rules, dict):
+            rules = {"": rules}
+        paths += [f"{root}/{path}" for path, access in rules.items() if access in ("none", "deny")]
+    return paths
 
 
-def _result(event: Json, is_scripted: bool) -> Result:
-    tool, given, response = event["tool_name"], event["tool_input"], event["tool_response"]
-    transcript = _tail(event.get("transcript_path") or "")
-    if tool == "Bash":
-        called = b'"type":"CommandExecution","id":' + json.dumps(event["tool_use_id"]).encode()
-        run = _last(transcript, called).get("item", {})
-        result = Result(given["command"], run.get("aggregated_output") or response, code=run.get("exit_code"))
-        # A slice replaces Codex's report of the exit code, so it must have one of its own. The response
-        # is small when the model asked for little, or has already polled for most of the output.
-        result.as_sent = response if result.code is not None and len(response.encode()) > SMALL else None
-        spellings = (json.dumps(result.name, ensure_ascii=False), f"'{result.name}'", f"`{result.name}`")
-        marks = [*spellings, str(run.get("process_id"))]
+def _result(event: Json, is_from_script: bool) -> ToolResult:
+    transcript = _read_tail(event.get("transcript_path") or "")
+    if event["tool_name"] == "Bash":
+        call_id = json.dumps(event["tool_use_id"])
+        execution = _last_payload(transcript, f'"type":"CommandExecution","id":{call_id}').get("item", {})
+        result = _command_result(event, execution)
+        # How a script can have written the command, or have polled its process.
+        spellings = [json.dumps(result.name, ensure_ascii=False), f"'{result.name}'", f"`{result.name}`"]
+        spellings.append(str(execution.get("process_id")))
     else:
-        data = response.get("structuredContent")  # which Codex sends in place of the text
-        text = json.dumps(data, ensure_ascii=False) if data else text_of(response.get("content"))
-        sent = ends_of(text, _HALF_SENT, _HALF_SENT)
-        result, marks = tool_result(tool, given, text, response.get("isError"), sent), [f"{tool}("]
-    if is_scripted and len(result.output) > SMALL:
+        result = _mcp_result(event)
+        spellings = [f"{result.name}("]
+    if is_from_script and len(result.output) > SMALL_BYTES:
         from ctxmode.agents.hosts.codex_scripts import only_prints
 
-        if not only_prints(_last(transcript, b'"type":"custom_tool_call",').get("input", ""), marks):
+        script = _last_payload(transcript, '"type":"custom_tool_call",').get("input", "")
+        if not only_prints(script, spellings):
             result.as_sent = None
     return result
 
 
-def _tail(file: str) -> bytes:
-    if not os.path.isfile(file):
+def _command_result(event: Json, execution: Json) -> ToolResult:
+    response = event["tool_response"]
+    output = execution.get("aggregated_output") or response
+    result = ToolResult(event["tool_input"]["command"], output, code=execution.get("exit_code"))
+    # A slice replaces Codex's report of the exit code, so it must have one of its own. The response
+    # is small when the model asked for little, or has already polled for most of the output.
+    if result.code is not None and len(response.encode()) > SMALL_BYTES:
+        result.as_sent = response
+    return result
+
+
+def _mcp_result(event: Json) -> ToolResult:
+    response = event["tool_response"]
+    structured = response.get("structuredContent")  # which Codex sends in place of the text
+    text = json.dumps(structured, ensure_ascii=False) if structured else text_of(response.get("content"))
+    return mcp_result(
+        event["tool_name"],
+        event["tool_input"],
+        text,
+        failed=bool(response.get("isError")),
+        as_sent=head_and_tail(text, _SENT_AT_EACH_END, _SENT_AT_EACH_END),
+    )
+
+
+def _read_tail(path: str) -> bytes:
+    if not os.path.isfile(path):
         return b""
-    with open(file, "rb") as transcript:
-        transcript.seek(max(os.fstat(transcript.fileno()).st_size - _TRANSCRIPT_TAIL, 0))
-        return transcript.read()
+    with open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - _TRANSCRIPT_TAIL_BYTES, 0))
+        return file.read()
 
 
-def _last(transcript: bytes, mark: bytes) -> Json:
-    """The payload of the last whole line that holds the mark."""
-    at = transcript.rfind(mark)
-    start, end = transcript.rfind(b"\n", 0, at), transcript.find(b"\n", at)
-    payload: Json = json.loads(transcript[start + 1 : end])["payload"] if min(at, start, end) >= 0 else {}
+def _last_payload(transcript: bytes, text: str) -> Json:
+    """The payload of the last line that holds the text, if that line is whole."""
+    found = transcript.rfind(text.encode())
+    line_start = transcript.rfind(b"\n", 0, found)
+    line_end = transcript.find(b"\n", found)
+    if -1 in (found, line_start, line_end):
+        return {}
+    payload: Json = json.loads(transcript[line_start + 1 : line_end])["payload"]
     return payload
 
 

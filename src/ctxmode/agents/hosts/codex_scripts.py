@@ -7,55 +7,81 @@ Only known ways of printing pass: a script that does anything else gets the whol
 
 import re
 
-_QUOTED = r"""(?s:"(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'|`(?>(?:[^`\\]++|\\.)*)`|/\*.*?\*/)|//.*"""
+_STRING = "|".join(rf"{quote}(?>(?:[^{quote}\\]++|\\.)*){quote}" for quote in "\"'`")
+_STRING_OR_COMMENT = rf"(?s:{_STRING}|/\*.*?\*/)|//.*"
+_PLACEHOLDER = r"\$\{[^}]*\}?"
+
+# These match a script's skeleton, which has no strings, comments or needless spaces.
 _CALL = r"tools\.\w+\([^()+$]*\)"  # with its arguments written out
-_PRINT = r"text\((?:JSON\.stringify\()?"
-_NAMED = r"(?:const|let|var) (?P<name>\w+)="
-# Before the last call: calls that are printed or dropped, headings, and named strings. No result is held.
-_EARLIER = rf"(?:(?:(?:{_PRINT}\(?)?await {_CALL}(?>(?:\)|\.output)*)|text\(\)|const \w+=(?=;));?)*"
-_PRINTED_AT_ONCE = rf"{_EARLIER}{_PRINT}\(?await {_CALL}(?>(?:\)|\.output)+);?"
-_ALONE = rf"{_EARLIER}{_NAMED}await {_CALL};?(?P<rest>.*)"
-_SETTLED = rf"{_EARLIER}{_NAMED}await Promise\.allSettled\(\[(?:{_CALL},?)+\]\);?(?P<rest>.*)"
-_PRINTING = {"text", "if", "for", ".stringify", ".forEach", ".entries"}
-_FIELDS = {".output", ".exit_code", ".session_id", ".status", ".value", ".reason"}
+_PRINT_START = r"text\((?:JSON\.stringify\()?"
+_CLOSING = r"(?:\)|\.output)"
+_DECLARATION = r"(?:const|let|var) (?P<name>\w+)="
+_CALL_PRINTED_OR_DROPPED = rf"(?:{_PRINT_START}\(?)?await {_CALL}(?>{_CLOSING}*)"
+_HEADING = r"text\(\)"
+_NAMED_STRING = r"const \w+=(?=;)"
+_PRELUDE = rf"(?:(?:{_CALL_PRINTED_OR_DROPPED}|{_HEADING}|{_NAMED_STRING});?)*"  # it holds no result
+
+# The three ways in which a script may make its last call.
+_PRINTED_AT_ONCE = rf"{_PRELUDE}{_PRINT_START}\(?await {_CALL}(?>{_CLOSING}+);?"
+_AWAITED_ALONE = rf"{_PRELUDE}{_DECLARATION}await {_CALL};?(?P<rest>.*)"
+_ALL_SETTLED = rf"{_PRELUDE}{_DECLARATION}await Promise\.allSettled\(\[(?:{_CALL},?)+\]\);?(?P<rest>.*)"
+
+_CONDITION = r"\bif\(|\?|&&|\|\|"
+_FIELD_OR_FUNCTION = r"(?<!\.)\.\w+|\w+(?=\()"
+_LOOKS_INTO_RESULT = r"\[(?![\w,]+\])|output\[|output[=!<>]"
+_PRINTING_WORDS = {"text", "if", "for", ".stringify", ".forEach", ".entries"}
+_RESULT_FIELDS = {".output", ".exit_code", ".session_id", ".status", ".value", ".reason"}
 
 
-def only_prints(script: str, marks: list[str]) -> bool:
+def only_prints(script: str, spellings: list[str]) -> bool:
     """Whether the call that holds one of these texts is made last, and its result is only printed."""
-    awaits = [found.start() for found in re.finditer(rf"{_QUOTED}|await\b", script) if found[0] == "await"]
-    places = [at for mark in marks if (at := script.find(mark)) >= 0]
-    if not (awaits and places) or min(places) < awaits[-1]:
+    if not _is_in_last_await(script, spellings):
         return False
-    code = _code(script)
-    if found := re.fullmatch(_ALONE, code):  # a rejection ends the script, so it must print it all anyway
-        unconditional = re.split(r"\bif\(|\?|&&|\|\|", found["rest"])[0]
-        is_shown = re.search(rf"\b{_PRINT}{found['name']}(?:\.output)?[),]", unconditional)
-        return bool(is_shown) and _computes_nothing(found["rest"])
-    if found := re.fullmatch(_SETTLED, code):
-        rest = found["rest"].replace(f"<{found['name']}.length;", ";")  # a loop's end
-        return _shows_a_rejection(rest, found["name"]) and _computes_nothing(rest)
+    code = _skeleton(script)
+    alone = re.fullmatch(_AWAITED_ALONE, code)
+    if alone:  # a rejection ends the script, so it must print it all anyway
+        return _always_prints(alone["rest"], alone["name"]) and _computes_nothing(alone["rest"])
+    settled = re.fullmatch(_ALL_SETTLED, code)
+    if settled:
+        loop_end = f"<{settled['name']}.length;"
+        rest = settled["rest"].replace(loop_end, ";")
+        return _prints_a_rejection(rest, settled["name"]) and _computes_nothing(rest)
     return bool(re.fullmatch(_PRINTED_AT_ONCE, code))
 
 
-def _code(script: str) -> str:
+def _is_in_last_await(script: str, spellings: list[str]) -> bool:
+    tokens = re.finditer(rf"{_STRING_OR_COMMENT}|await\b", script)
+    awaits = [token.start() for token in tokens if token[0] == "await"]
+    mentions = [script.find(spelling) for spelling in spellings if spelling in script]
+    return bool(awaits and mentions) and min(mentions) >= awaits[-1]
+
+
+def _skeleton(script: str) -> str:
     """Without comments, the text of strings, and spaces other than those between words."""
 
-    def placeholders(quoted: re.Match[str]) -> str:
-        return "".join(re.findall(r"\$\{[^}]*\}?", quoted[0])) if quoted[0].startswith("`") else ""
+    def code_inside(token: re.Match[str]) -> str:
+        is_template = token[0].startswith("`")
+        return "".join(re.findall(_PLACEHOLDER, token[0])) if is_template else ""
 
-    words = " ".join(re.sub(_QUOTED, placeholders, script).split())
-    return re.sub(r"(?<!\w) | (?!\w)", "", words)
+    words = re.sub(_STRING_OR_COMMENT, code_inside, script).split()
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(words))
+
+
+def _always_prints(code: str, name: str) -> bool:
+    unconditional = re.split(_CONDITION, code)[0]
+    return bool(re.search(rf"\b{_PRINT_START}{name}(?:\.output)?[),]", unconditional))
 
 
 def _computes_nothing(code: str) -> bool:
-    calls_and_fields = re.findall(r"(?<!\.)\.\w+|\w+(?=\()", code)
-    is_indexed = re.search(r"\[(?![\w,]+\])|output\[|output[=!<>]", code)
-    return _PRINTING.union(_FIELDS).issuperset(calls_and_fields) and not is_indexed
+    used = set(re.findall(_FIELD_OR_FUNCTION, code))
+    return used <= _PRINTING_WORDS | _RESULT_FIELDS and not re.search(_LOOKS_INTO_RESULT, code)
 
 
-def _shows_a_rejection(code: str, name: str) -> bool:
+def _prints_a_rejection(code: str, name: str) -> bool:
     """A rejected call has a `reason`, and no `value` to look into."""
     words = set(re.findall(r"\w+", code))
+    if not {"text", name} <= words:
+        return False
     if "value." in code:
-        return {"text", name, "status", "reason"} <= words
-    return {"text", name} <= words and ("reason" in words or words.isdisjoint({"value", "status"}))
+        return {"status", "reason"} <= words
+    return "reason" in words or words.isdisjoint({"value", "status"})

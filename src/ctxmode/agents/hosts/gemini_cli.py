@@ -2,8 +2,9 @@
 
 import os
 
-from ctxmode.agents.hooks.session import Result, Session, tool_result
-from ctxmode.agents.hosts.host import Host, Json, ends_of, folder_at, text_of
+from ctxmode.agents.hosts.host import SHORTENED_NOTICE, Host, Json, added_context, path_at
+from ctxmode.agents.results import ToolResult, head_and_tail, mcp_result, parse_exit_code, text_of
+from ctxmode.agents.session import AgentSession
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,104 +12,172 @@ if TYPE_CHECKING:
 
     from ctxmode.agents.install.plan import Plan
 
-_OPEN, _CLOSE = "<untrusted_context>\n", "\n</untrusted_context>"
-_AFTER_SUMMARY = b'"Got it. Thanks for the additional context!"'
+_UNTRUSTED_START = "<untrusted_context>\n"
+_UNTRUSTED_END = "\n</untrusted_context>"
+_REPLY_TO_SUMMARY = b'"Got it. Thanks for the additional context!"'
+_WATCHED_TOOLS = "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$"
+_MESSAGE_ID_LENGTH = 36
+
+# In characters.
+_SENT_HEAD = 8000
+_SENT_TAIL = 32_000
+_STATUS_LINES = 300
 
 
 class GeminiCli(Host):
-    name, program, slice_tool = "gemini-cli", "gemini", "mcp_ctxmode_slice"
-    project_folder, settings_names, request_event = ".gemini", ("settings.json",), "BeforeAgent"
+    """Google's agent."""
+
+    name = "gemini-cli"
+    program = "gemini"
+    project_folder = ".gemini"
+    settings_names = ("settings.json",)
+    request_event = "BeforeAgent"
+    slice_tool = "mcp_ctxmode_slice"
 
     def folder(self) -> "Path":
-        return folder_at("~", "GEMINI_CLI_HOME") / ".gemini"
+        return path_at("~", "GEMINI_CLI_HOME") / ".gemini"
 
-    def handle(self, event: Json, session: Session) -> Json | None:
-        name, text = event["hook_event_name"], ""
+    def handle(self, event: Json, session: AgentSession) -> Json | None:
+        name = event["hook_event_name"]
+        brief = ""
         if name == "SessionStart":
-            text = session.start(event.get("source") == "resume")
+            brief = session.brief(is_continued=event.get("source") == "resume")
         elif name == self.request_event:
-            text = _brief_if_compressed(event, session)
-            session.request(event["prompt"].rpartition("</hook_context>")[2].strip())
+            brief = _brief_if_compressed(event, session)
+            typed = event["prompt"].rpartition("</hook_context>")[2]
+            session.record_request(typed.strip())
         elif name == "AfterAgent":
-            session.finish(event.get("prompt_response") or "")
+            session.end_turn(event.get("prompt_response") or "")
         elif name == "AfterTool":
-            if cut := _tool(event, session):
-                # Quoted output must stay inside the marks that tell the model not to obey it.
-                inside = cut.replace("</untrusted_context>", "&lt;/untrusted_context&gt;")
-                reason = f"It ran; its result is shortened.\n{_OPEN}{inside}{_CLOSE}"
-                return {"decision": "deny", "reason": reason}
-            text = _brief_if_compressed(event, session)
-        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
+            sliced = _after_tool(event, session)
+            if sliced:
+                return {"decision": "deny", "reason": f"{SHORTENED_NOTICE}\n{_marked_untrusted(sliced)}"}
+            brief = _brief_if_compressed(event, session)
+        return added_context(name, brief)
 
-    def plan(self, plan: "Plan") -> None:
+    def fill_plan(self, plan: "Plan") -> None:
+        from ctxmode.agents.install.plan import HOOK_TIMEOUT_SECONDS
+
         settings = plan.folder / "settings.json"
+        milliseconds = HOOK_TIMEOUT_SECONDS * 1000
         for event in ("SessionStart", "BeforeAgent", "AfterAgent"):
-            plan.hook(settings, event, timeout=10_000)
-        plan.hook(
-            settings, "AfterTool", "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$", 10_000
-        )
+            plan.hook(settings, event, timeout=milliseconds)
+        plan.hook(settings, "AfterTool", matcher=_WATCHED_TOOLS, timeout=milliseconds)
         plan.set(settings, ("mcpServers", "ctxmode"), plan.server)
 
     def problems(self, project: "Path") -> list[str]:
-        from ctxmode.agents.hosts.rules import nested
+        from ctxmode.agents.install.values import table_at
 
-        tables = {file: nested(values, "hooksConfig", {}) for file, values in self.settings(project).items()}
-        return [
-            f"hooks are turned off. Mend hooksConfig in {file}."
-            for file, table in tables.items()
-            if table.get("enabled") is False or "ctxmode" in str(table.get("disabled"))
-        ]
+        problems = []
+        if not self._trusts(project):
+            problems.append(
+                f"it does not trust {project}, so it runs no hooks or MCP servers there. "
+                "Start it in that folder, and trust the folder when it asks, or with /permissions."
+            )
+        for file, values in self.settings(project).items():
+            hooks = table_at(values, "hooksConfig")
+            if hooks.get("enabled") is False or "ctxmode" in str(hooks.get("disabled")):
+                problems.append(f"hooks are turned off. Mend hooksConfig in {file}.")
+        return problems
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.agents.hosts.rules import ignored, nested
+        from ctxmode.agents.hosts.read_rules import ignore_file_globs
+        from ctxmode.agents.install.values import list_at
 
-        names = [".geminiignore"]
+        globs = ignore_file_globs(project, ".geminiignore")
         for values in self.settings(project).values():
-            names += map(str, nested(values, "context.fileFiltering.customIgnoreFilePaths", []))
-        return [glob for name in names for glob in ignored(project, name)]
+            for name in list_at(values, "context.fileFiltering.customIgnoreFilePaths"):
+                globs += ignore_file_globs(project, str(name))
+        return globs
+
+    def _trusts(self, project: "Path") -> bool:
+        """As Gemini CLI decides it: by the environment, the user's settings, then the longest rule."""
+        from ctxmode.agents.install.values import read_settings, table_at
+
+        forced = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+        if forced == "false" or os.environ.get("GEMINI_RESTRICTED_MODE") == "true":
+            return False
+        user_settings = read_settings(self.folder() / "settings.json")
+        if forced == "true" or table_at(user_settings, "security.folderTrust").get("enabled") is False:
+            return True
+        rules_file = path_at(str(self.folder() / "trustedFolders.json"), "GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        rules = read_settings(rules_file)
+        for path in sorted(rules, key=len, reverse=True):
+            folder = path_at(path).parent if rules[path] == "TRUST_PARENT" else path_at(path)
+            if project.is_relative_to(folder.resolve()):
+                return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+        return False
 
 
-def _tool(event: Json, session: Session) -> str | None:
-    tool, given, response = event["tool_name"], event["tool_input"], event["tool_response"]
+def _marked_untrusted(text: str) -> str:
+    """Quoted output must stay inside the marks that tell the model not to obey it."""
+    escaped = text.replace("</untrusted_context>", "&lt;/untrusted_context&gt;")
+    return _UNTRUSTED_START + escaped + _UNTRUSTED_END
+
+
+def _after_tool(event: Json, session: AgentSession) -> str | None:
+    """Returns the slice to send, if any."""
+    tool = event["tool_name"]
+    arguments = event["tool_input"]
+    response = event["tool_response"]
+    failed = bool(response.get("error"))
     if tool in ("replace", "write_file"):
-        if not response.get("error"):
-            session.edited(given["file_path"], given.get("old_string", ""), given.get("new_string", ""))
+        if not failed:
+            path = arguments["file_path"]
+            session.record_edit(path, arguments.get("old_string", ""), arguments.get("new_string", ""))
         return None
-    sent = text_of(response.get("llmContent"))
-    text = sent.removeprefix(_OPEN).removesuffix(_CLOSE)
-    as_sent = ends_of(sent, 8000, 32_000)
+    content = text_of(response.get("llmContent"))
+    text = content.removeprefix(_UNTRUSTED_START).removesuffix(_UNTRUSTED_END)
+    as_sent = head_and_tail(content, _SENT_HEAD, _SENT_TAIL)
     if "mcp_context" in event:
-        return session.took(tool_result(tool, given, text, response.get("error"), as_sent))
-    if tool != "run_shell_command":
-        return None
-    body, ended, _ = text.removeprefix("Output: ").rpartition("\nProcess Group PGID: ")
-    output, mark, code = body.rpartition("\nExit Code: ")
-    if not (mark and code.isdigit()):
-        output, code = body, "0"
+        return session.take_result(mcp_result(tool, arguments, text, failed=failed, as_sent=as_sent))
+    if tool == "run_shell_command":
+        return session.take_result(_command_result(arguments, text, as_sent))
+    return None
+
+
+def _command_result(arguments: Json, report: str, as_sent: str) -> ToolResult:
+    """A report is `Output: …`, then status lines such as `Exit Code: 1`, and last the process group."""
+    body, last_line, _ = report.removeprefix("Output: ").rpartition("\nProcess Group PGID: ")
+    status = body[-_STATUS_LINES:]
+    has_ended = report.startswith("Output: ") and last_line and not arguments.get("is_background")
     # A timeout, a signal or a process left running is reported in words that must reach the model.
-    is_plain = ended and text.startswith("Output: ") and not given.get("is_background")
-    if not is_plain or any(words in body[-300:] for words in ("\nSignal: ", "\nBackground PIDs: ")):
-        return session.took(Result(given["command"], text))
-    wanted = given.get("description", "")
-    return session.took(Result(given["command"], output, code=int(code), description=wanted, as_sent=as_sent))
+    if not has_ended or "\nSignal: " in status or "\nBackground PIDs: " in status:
+        return ToolResult(arguments["command"], report)
+    output, label, number = body.rpartition("\nExit Code: ")
+    code = parse_exit_code(number) if label else None
+    if code is None:  # it leaves the line out for a success
+        output = body
+        code = 0
+    description = arguments.get("description", "")
+    return ToolResult(arguments["command"], output, code=code, description=description, as_sent=as_sent)
 
 
-def _brief_if_compressed(event: Json, session: Session) -> str:
+def _brief_if_compressed(event: Json, session: AgentSession) -> str:
     """No hook follows a compression, but the transcript gains the model's set reply to the summary."""
-    transcript, seen = event.get("transcript_path") or "", session.journal.file + ".seen"
-    if not (os.path.isfile(transcript) and os.path.exists(session.journal.file)):
+    transcript_path = event.get("transcript_path") or ""
+    if not (os.path.isfile(transcript_path) and session.journal.exists()):
         return ""
-    with open(seen, "a+", encoding="ascii") as note, open(transcript, "rb") as lines:
-        note.seek(0)
-        offset, _, known = note.read().partition(" ")
-        lines.seek(int(offset or 0))
-        new = lines.read()
+    with (
+        open(session.journal.transcript_position_file, "a+", encoding="ascii") as position,
+        open(transcript_path, "rb") as transcript,
+    ):
+        position.seek(0)
+        offset, _, known_reply = position.read().partition(" ")
+        transcript.seek(int(offset or 0))
         # The reply's own id tells a new compression from the same history written out again.
-        before, found, _ = new.rpartition(_AFTER_SUMMARY)
-        latest = before.rpartition(b'"id":"')[2][:36].hex() if found else known
-        note.truncate(0)
-        note.write(f"{lines.tell()} {latest}")
-    return session.start(True) if latest != known else ""
+        latest_reply = _last_reply_id(transcript.read()) or known_reply
+        position.truncate(0)
+        position.write(f"{transcript.tell()} {latest_reply}")
+    if latest_reply == known_reply:
+        return ""
+    return session.brief(is_continued=True)
+
+
+def _last_reply_id(transcript: bytes) -> str:
+    before_reply, _, _ = transcript.rpartition(_REPLY_TO_SUMMARY)
+    _, _, from_id = before_reply.rpartition(b'"id":"')
+    return from_id[:_MESSAGE_ID_LENGTH].hex()
 
 
 HOST = GeminiCli()

@@ -2,18 +2,24 @@
 
 import os
 
+from ctxmode.agents.session import AgentSession
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
-    from ctxmode.agents.hooks.session import Session
     from ctxmode.agents.install.plan import Plan
 
 Json = dict[str, "Any"]
 
+SHORTENED_NOTICE = "It ran; its result is shortened."
+"""For a host that labels a replaced result as failed or blocked."""
+
 
 class Host:
+    """A coding agent. The defaults are what Claude Code and Codex have in common."""
+
     name = ""
     program = ""
     project_folder = ""
@@ -29,32 +35,67 @@ class Host:
         """Where the user's settings are."""
         raise NotImplementedError
 
-    def settings(self, project: "Path", *more: "Path") -> "dict[Path, Json]":
-        """The values of each settings file: the user's first, then the project's, then any more."""
-        from ctxmode.agents.hosts.rules import project_folders, read_settings
+    def settings_files(self, project: "Path") -> "list[Path]":
+        """The user's first, then the project's, then any others."""
+        from ctxmode.agents.hosts.read_rules import project_folders
 
-        folders = (self.folder(), *(folder / self.project_folder for folder in project_folders(project)))
-        files = (*(folder / name for folder in folders for name in self.settings_names), *more)
-        return {file: read_settings(file) for file in files}
+        folders = [self.folder()]
+        folders += [folder / self.project_folder for folder in project_folders(project)]
+        return [folder / name for folder in folders for name in self.settings_names]
 
-    def plan(self, plan: "Plan") -> None:
-        """Fill in what installing changes."""
+    def settings(self, project: "Path") -> "dict[Path, Json]":
+        """The values in each of its settings files."""
+        from ctxmode.agents.install.values import read_settings
+
+        return {file: read_settings(file) for file in self.settings_files(project)}
+
+    def plan(self, project: "Path | None") -> "Plan":
+        """What installing changes, for one project or, with None, for the user."""
+        from ctxmode.agents.install.plan import Plan
+
+        folder = project / self.project_folder if project else self.folder()
+        # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
+        plan = Plan(host=self.name, project=project, folder=folder, launcher=self.folder() / "ctxmode.sh")
+        self.fill_plan(plan)
+        return plan
+
+    def fill_plan(self, plan: "Plan") -> None:
+        """Add this host's hooks and our MCP server."""
         raise NotImplementedError
 
-    def handle(self, event: Json, session: "Session") -> Json | None:
-        """Act on a hook's input, and return its output. These events are Claude Code's and Codex's."""
+    def locate(self, event: Json) -> tuple[str, str]:
+        """The id of an event's session, and the folder that it started in."""
+        return event.get("session_id") or "", event.get("cwd") or ""
+
+    def session(self, event: Json) -> AgentSession:
+        session_id, start_folder = self.locate(event)
+        model = event.get("model_id") or event.get("model")
+        return AgentSession(
+            host=self.name,
+            session_id=session_id,
+            start_folder=start_folder,
+            cwd=event.get("cwd") or "",
+            model=model if isinstance(model, str) else "",
+            slice_tool=self.slice_tool,
+        )
+
+    def handle(self, event: Json, session: AgentSession) -> Json | None:
+        """Act on a hook's input, and return its output."""
         name = event["hook_event_name"]
         if name == "PreToolUse":  # the launcher passes on only a command that searches
-            session.catch_up()
+            session.prepare_search()
         elif event.get("agent_id"):
             pass  # a subagent's task is not the user's request, and the session's brief is not for it
-        elif name == "SessionStart" and (text := session.started(event.get("source"))):
-            return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+        elif name == "SessionStart":
+            return added_context(name, session.brief_once(event.get("source")))
         elif name == "UserPromptSubmit":
-            session.request(event["prompt"])
+            session.record_request(event["prompt"])
         elif name == "Stop":
-            session.finish(event.get("last_assistant_message") or "")
+            session.end_turn(event.get("last_assistant_message") or "")
         return None
+
+    def replace_failed_output(self, script: str, code: int) -> None:
+        """Slice a failed command's output in place, in a host that runs commands through our launcher."""
 
     def denied(self, project: "Path") -> list[str]:
         """Globs of the absolute paths that the host does not let a model read unasked."""
@@ -64,28 +105,16 @@ class Host:
         """What in the host's own settings keeps an installed ctxmode from working, and how to mend it."""
         return []
 
-    def locate(self, event: Json) -> tuple[str, str]:
-        """The session's id, and the folder that it started in."""
-        return event.get("session_id") or "", event.get("cwd") or ""
+
+def added_context(event_name: str, text: str) -> Json | None:
+    """The answer that adds text to the model's context, in Claude Code, Codex and Gemini CLI."""
+    if not text:
+        return None
+    return {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}}
 
 
-def folder_at(default: str, variable: str = "") -> "Path":
-    """A host's folder, which an environment variable may move."""
+def path_at(default: str, variable: str = "") -> "Path":
+    """A host's folder or file, which an environment variable may move."""
     from pathlib import Path
 
     return Path(os.environ.get(variable) or default).expanduser()
-
-
-def text_of(blocks: object) -> str:
-    """An MCP result's text, or "" if it holds anything else: an image cannot be sliced."""
-    if isinstance(blocks, str):
-        return blocks
-    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
-        return ""
-    texts = [(block.get("resource") or block).get("text") for block in blocks]
-    return "\n".join(texts) if all(isinstance(text, str) for text in texts) else ""
-
-
-def ends_of(text: str, first: int, last: int) -> str:
-    """A text as a host cuts it: its first and last characters."""
-    return text if len(text) <= first + last else f"{text[:first]}\n…\n{text[-last:]}"

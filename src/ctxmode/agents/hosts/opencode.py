@@ -3,8 +3,9 @@
 import json
 import os
 
-from ctxmode.agents.hooks.session import Result, Session, tool_result
-from ctxmode.agents.hosts.host import Host, Json, folder_at, text_of
+from ctxmode.agents.hosts.host import Host, Json, path_at
+from ctxmode.agents.results import ToolResult, mcp_result, text_of
+from ctxmode.agents.session import AgentSession
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,70 +13,107 @@ if TYPE_CHECKING:
 
     from ctxmode.agents.install.plan import Plan
 
-_MOST_BYTES, _MOST_LINES = 50 * 1024, 2000
+_MOST_SENT_CHARACTERS = 50 * 1024
+_MOST_SENT_LINES = 2000
 
 
 class OpenCode(Host):
-    name, program, slice_tool = "opencode", "opencode", "ctxmode_slice"
-    project_folder, request_event = ".opencode", "request"
+    """The open-source agent. Its events are those that our own plugin sends."""
+
+    name = "opencode"
+    program = "opencode"
+    project_folder = ".opencode"
     settings_names = ("opencode.json", "opencode.jsonc")
+    request_event = "request"
+    slice_tool = "ctxmode_slice"
 
     def folder(self) -> "Path":
-        return folder_at("~/.config", "XDG_CONFIG_HOME") / "opencode"
+        return path_at("~/.config", "XDG_CONFIG_HOME") / "opencode"
 
-    def handle(self, event: Json, session: Session) -> Json | None:
-        name, text = event["hook_event_name"], None
+    def settings_files(self, project: "Path") -> "list[Path]":
+        from ctxmode.agents.hosts.read_rules import project_folders
+
+        files = super().settings_files(project)
+        for folder in project_folders(project):
+            files += [folder / name for name in self.settings_names]
+        return files
+
+    def handle(self, event: Json, session: AgentSession) -> Json | None:
+        name = event["hook_event_name"]
+        text = None
         if name == "start":
-            text = session.start(bool(session.journal.events()))
+            text = session.brief(is_continued=session.journal.exists())
         elif name == "request":
-            session.request(event["text"])
+            session.record_request(event["text"])
         elif name == "finish":
-            session.finish()
+            session.end_turn()
         elif name == "tool":
-            text = _tool(event["tool"], event["input"], event["output"], session)
+            text = _after_tool(event, session)
         return {"text": text} if text else None
 
-    def plan(self, plan: "Plan") -> None:
+    def fill_plan(self, plan: "Plan") -> None:
         plan.launcher = plan.folder / "plugins" / "ctxmode.js"
 
     def denied(self, project: "Path") -> list[str]:
-        from ctxmode.agents.hosts.rules import path_globs, project_folders
+        from ctxmode.agents.hosts.read_rules import path_globs
 
-        beside = (folder / name for folder in project_folders(project) for name in self.settings_names)
-        permissions = [values.get("permission", {}) for values in self.settings(project, *beside).values()]
+        permissions = [values.get("permission", {}) for values in self.settings(project).values()]
         # The plugin passes on what OpenCode merged from these and its other sources.
         permissions.append(json.loads(os.environ.get("CTXMODE_OPENCODE_PERMISSION", "{}")))
-        globs = []
-        for tools in map(_by_pattern, permissions):
-            rules = _by_pattern(tools.get("read", tools.get("*", {})))
-            globs += path_globs((pattern for pattern, action in rules.items() if action != "allow"), project)
-        return globs
+        patterns = []
+        for permission in permissions:
+            by_tool = _as_table(permission)
+            by_path = _as_table(by_tool.get("read", by_tool.get("*", {})))
+            patterns += [pattern for pattern, action in by_path.items() if action != "allow"]
+        return path_globs(patterns, project)
 
 
-def _by_pattern(rule: object) -> Json:
+def _as_table(rule: object) -> Json:
     """A bare action holds for everything."""
     return rule if isinstance(rule, dict) else {"*": rule}
 
 
-def _tool(tool: str, given: Json, output: Json, session: Session) -> str | None:
+def _after_tool(event: Json, session: AgentSession) -> str | None:
+    """Returns the slice to send, if any."""
+    tool = event["tool"]
+    arguments = event["input"]
+    response = event["output"]
     if tool in ("edit", "write"):
-        session.edited(given["filePath"], given.get("oldString", ""), given.get("newString", ""))
-    elif tool == "apply_patch":
-        session.patched(given["patchText"])
-    elif tool == "bash":
-        details, whole = output["metadata"], output["output"]
-        if details.get("outputPath"):
-            with open(details["outputPath"], "rb") as saved:
-                whole = saved.read()
-        code, wanted = details.get("exit"), given.get("description", "")
-        # Without an exit code it timed out or was stopped, which its own text explains.
-        sent = None if code is None else output["output"]
-        return session.took(Result(given["command"], whole, code=code, description=wanted, as_sent=sent))
-    elif text := text_of(output.get("content")):
-        head = text[: _MOST_BYTES + 1].split("\n")[:_MOST_LINES]
-        sent = "\n".join(head[:-1] if sum(map(len, head)) + len(head) > _MOST_BYTES else head)
-        return session.took(tool_result(tool, given, text, output.get("isError"), sent))
-    return None
+        path = arguments["filePath"]
+        session.record_edit(path, arguments.get("oldString", ""), arguments.get("newString", ""))
+        return None
+    if tool == "apply_patch":
+        session.record_patch(arguments["patchText"])
+        return None
+    if tool == "bash":
+        return session.take_result(_command_result(arguments, response))
+    text = text_of(response.get("content"))
+    if not text:
+        return None
+    failed = bool(response.get("isError"))
+    return session.take_result(mcp_result(tool, arguments, text, failed=failed, as_sent=_as_sent(text)))
+
+
+def _command_result(arguments: Json, response: Json) -> ToolResult:
+    output = response["output"]
+    saved_to = response["metadata"].get("outputPath")
+    if saved_to:
+        with open(saved_to, "rb") as file:
+            output = file.read()
+    code = response["metadata"].get("exit")
+    result = ToolResult(arguments["command"], output, code=code, description=arguments.get("description", ""))
+    if code is not None:  # without one it timed out or was stopped, which its own text explains
+        result.as_sent = response["output"]
+    return result
+
+
+def _as_sent(text: str) -> str:
+    """OpenCode sends an MCP result's first whole lines."""
+    lines = text[: _MOST_SENT_CHARACTERS + 1].split("\n")[:_MOST_SENT_LINES]
+    head = "\n".join(lines)
+    if len(head) < _MOST_SENT_CHARACTERS:
+        return head
+    return head.rpartition("\n")[0]
 
 
 HOST = OpenCode()

@@ -1,1 +1,1 @@
-"""Sets a host up, checks it, and undoes exactly that."""
+"""Reads and edits a host's settings: makes the changes in a plan, and undoes exactly those."""

@@ -8,145 +8,212 @@ from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
 
-from ctxmode.agents import hosts
-from ctxmode.agents.install.documents import Document
-from ctxmode.agents.install.plan import Entry, Plan
-from ctxmode.errors import Denied
+from ctxmode.agents.install.documents import EXECUTABLE, Document
+from ctxmode.agents.install.plan import Entry, Keys, Plan
+from ctxmode.errors import BadInput, Denied
 from ctxmode.masking.secrets import mask_secrets
 from ctxmode.settings import places
 
+_LONGEST_DIFF_LINE = 300
+_DIFF_HEADER_LINES = 2
+
 
 class Receipt(Struct):
+    """What one install changed. It is stored, so fields are only ever added."""
+
     host: str
     project: str
     """Empty for the user's own settings."""
     launcher: str = ""
     entries: list[Entry] = field(default_factory=list)
-    containers: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
+    containers: list[tuple[str, Keys]] = field(default_factory=list)
+    """The objects and lists that did not exist, each after its file."""
     made: list[str] = field(default_factory=list)
     """The files and folders that did not exist."""
 
     @property
     def file(self) -> Path:
         scope = f"-{zlib.crc32(os.fsencode(self.project)):08x}" if self.project else ""
-        return Path(places.settings_folder(), "installed", f"{self.host}{scope}.json")
+        return _receipts_folder() / f"{self.host}{scope}.json"
 
     def save(self) -> None:
-        places.make_private_folder(str(self.file.parent))
+        places.make_private_folder(str(_receipts_folder()))
         self.file.write_bytes(json.encode(self))
 
 
 def receipts() -> list[Receipt]:
+    """Every install's, in any project."""
     found = []
-    for file in sorted(Path(places.settings_folder(), "installed").glob("*.json")):
+    for file in sorted(_receipts_folder().glob("*.json")):
         with suppress(DecodeError):
             found.append(json.decode(file.read_bytes(), type=Receipt))
     return found
 
 
 class Installation:
-    """Works out every change first, so that a file that cannot be read leaves all of them untouched."""
+    """Works out every change first, so that a file that cannot be read leaves all of them untouched.
 
-    def __init__(self, host: str, project: Path | None) -> None:
-        self.plan = Plan(hosts.load(host), project)
-        fresh = Receipt(host, str(project or ""), str(self.plan.launcher))
+    Call `install` or `uninstall`, and then `save`.
+
+    Raises:
+        BadInput: The plan's project is the home folder.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        if plan.project == Path.home().resolve():
+            raise BadInput("Your home folder is not a project. Leave out --project, or change folder.")
+        self.plan = plan
+        blank = Receipt(plan.host, str(plan.project or ""), str(plan.launcher))
         stored = {receipt.file: receipt for receipt in receipts()}
-        self._has_receipt = fresh.file in stored
-        self.receipt = stored.pop(fresh.file, fresh)
-        self._others = stored.values()
+        self._has_receipt = blank.file in stored
+        self.receipt = stored.pop(blank.file, blank)
+        self._other_receipts = list(stored.values())
         self._documents: dict[str, Document] = {}
-        self._is_wanted = True
+        self._is_uninstalling = False
 
     def install(self) -> None:
-        receipt, plan = self.receipt, self.plan
-        if (text := plan.launcher_text()) is not None:
-            self._open(receipt.launcher).text = text
-        for outdated in [entry for entry in receipt.entries if entry not in plan.entries]:
-            self._open(outdated.file).remove(outdated)
-        owned, receipt.entries = receipt.entries, []
-        for entry in plan.entries:
-            document = self._open(entry.file)
-            if document.has(entry):
-                receipt.entries += [entry] if entry in owned or not entry.is_shared else []
-            elif entry.is_item or document.get(entry.path) is None:
-                document.remove(entry)
-                receipt.containers += [(entry.file, path) for path in document.add(entry)]
-                receipt.entries.append(entry)
-            else:
-                receipt.entries += [entry] if entry in owned else []
-                plan.limits.append(f"Kept your own `{'.'.join(entry.path)}` in {entry.file}.")
-        paths = (path for document in self.changed() for path in (document.file, *document.file.parents))
-        receipt.made += [str(path) for path in paths if not path.exists()]
+        """Work out what brings the host's settings and the launcher up to the plan."""
+        launcher_text = self.plan.launcher_text()
+        if launcher_text is not None:
+            self._open(self.receipt.launcher).text = launcher_text
+        earlier_entries = self.receipt.entries
+        for entry in earlier_entries:
+            if entry not in self.plan.entries:
+                self._open(entry.file).remove(entry)
+        self.receipt.entries = []
+        for entry in self.plan.entries:
+            if self._add(entry) or entry in earlier_entries:
+                self.receipt.entries.append(entry)
+        for document in self.changed():
+            paths = (document.file, *document.file.parents)
+            self.receipt.made += [str(path) for path in paths if not path.exists()]
 
     def uninstall(self) -> str:
-        """Returns what the user should know, if anything."""
-        receipt, self._is_wanted = self.receipt, False
+        """Work out what undoes the install. Returns what the user should know, if anything."""
+        self._is_uninstalling = True
         if not self._has_receipt:
-            # The receipt went with ctxmode's settings folder: take out what an install would have put in.
-            for entry in self.plan.entries:
-                if self._open(entry.file).has(entry) and not entry.is_shared:
-                    receipt.entries.append(entry)
-                    receipt.containers += [(entry.file, entry.path[: n + 1]) for n in range(len(entry.path))]
-        for entry in (entry for entry in reversed(receipt.entries) if not entry.is_shared):
-            self._open(entry.file).remove(entry)
-        for file, path in sorted(receipt.containers, key=lambda made: -len(made[1])):
-            document = self._open(file)
-            for entry in receipt.entries:
-                if entry.is_shared and entry.file == file and document.get(()).keys() == set(entry.path):
-                    document.remove(entry)
-            document.remove_if_empty(path)
-        for name, document in self._documents.items():
-            document.is_deleted = name in receipt.made and not document.text.strip()
-        if any(other.launcher == receipt.launcher for other in self._others):
-            return ""
-        if self.plan.is_launcher_in_use:
-            return f"Kept {receipt.launcher}, which this session needs. Run this again once it has restarted."
-        launcher = self._open(receipt.launcher)
-        launcher.is_deleted = True
-        return self.plan.farewell if launcher.before else ""
+            self._rebuild_receipt()
+        for entry in reversed(self.receipt.entries):
+            if not entry.is_shared:
+                self._open(entry.file).remove(entry)
+        self._remove_containers()
+        for file, document in self._documents.items():
+            document.is_deleted = file in self.receipt.made and not document.text.strip()
+        return self._remove_launcher()
 
     def changed(self) -> list[Document]:
         """The launcher is written first and deleted last, so that settings never name a missing file."""
         changed = [document for document in self._documents.values() if document.after != document.before]
-        return sorted(changed, key=lambda one: (str(one.file) == self.receipt.launcher) != self._is_wanted)
+        launchers = [document for document in changed if self.is_launcher(document)]
+        settings = [document for document in changed if not self.is_launcher(document)]
+        return settings + launchers if self._is_uninstalling else launchers + settings
+
+    def is_launcher(self, document: Document) -> bool:
+        return str(document.file) == self.receipt.launcher
 
     def diff(self) -> str:
+        """The changes, for the user to read."""
         lines = []
         for document in self.changed():
-            verb = "create" if document.before is None else "delete" if document.after is None else "change"
-            lines.append(f"{verb} {document.file}")
-            if str(document.file) != self.receipt.launcher:
-                old, new = ((text or "").splitlines() for text in (document.before, document.after))
-                changes = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
-                lines += [f"  {mask_secrets(line)[:300]}" for line in changes if not line.startswith("@@")]
+            lines.append(f"{_verb(document)} {document.file}")
+            if not self.is_launcher(document):
+                lines += _changed_lines(document)
         return "\n".join(lines)
 
     def save(self) -> None:
-        for document in self.changed():
+        """Make the changes.
+
+        Raises:
+            Denied: A file is read-only. Nothing has been changed.
+        """
+        documents = self.changed()
+        for document in documents:
             if document.file.exists() and not os.access(document.file, os.W_OK):
                 raise Denied(f"{document.file} is read-only, so nothing was changed. Make it writable.")
-        if self._is_wanted:
+        if not self._is_uninstalling:
             self.receipt.save()
-        for document in self.changed():
+        for document in documents:
             document.save()
-        if not self._is_wanted:
+        if self._is_uninstalling:
             self._clear_away()
-        elif self.plan.launcher.suffix == ".sh" and self.plan.launcher.exists():
-            self.plan.launcher.chmod(0o700)
+        elif not self.plan.is_plugin and self.plan.launcher.exists():
+            self.plan.launcher.chmod(EXECUTABLE)
+
+    def _add(self, entry: Entry) -> bool:
+        """Add an entry, unless the user has a value of their own there. Returns whether it is ours."""
+        document = self._open(entry.file)
+        if document.has(entry):
+            return not entry.is_shared
+        if not entry.is_item and document.get(entry.path) is not None:
+            self.plan.limits.append(f"Kept your own `{'.'.join(entry.path)}` in {entry.file}.")
+            return False
+        document.remove(entry)  # a hook of ours whose details have been changed
+        for container in document.add(entry):
+            self.receipt.containers.append((entry.file, container))
+        return True
+
+    def _rebuild_receipt(self) -> None:
+        """The receipt went with ctxmode's settings folder: take out what an install would have put in."""
+        for entry in self.plan.entries:
+            if self._open(entry.file).has(entry) and not entry.is_shared:
+                self.receipt.entries.append(entry)
+                for depth in range(1, len(entry.path) + 1):
+                    self.receipt.containers.append((entry.file, entry.path[:depth]))
+
+    def _remove_containers(self) -> None:
+        shared = [entry for entry in self.receipt.entries if entry.is_shared]
+        innermost_first = sorted(self.receipt.containers, key=lambda made: len(made[1]), reverse=True)
+        for file, container in innermost_first:
+            document = self._open(file)
+            for entry in shared:
+                is_all_that_is_left = entry.file == file and document.get(()).keys() == set(entry.path)
+                if is_all_that_is_left:
+                    document.remove(entry)
+            document.remove_if_empty(container)
+
+    def _remove_launcher(self) -> str:
+        file = self.receipt.launcher
+        if any(other.launcher == file for other in self._other_receipts):
+            return ""
+        if self.plan.is_launcher_in_use:
+            return f"Kept {file}, which this session needs. Run this again once it has restarted."
+        launcher = self._open(file)
+        launcher.is_deleted = True
+        return self.plan.uninstall_note if launcher.before else ""
 
     def _clear_away(self) -> None:
+        """Delete the receipt and the folders that were made. What another install uses passes to it."""
         self.receipt.file.unlink(missing_ok=True)
-        for folder in sorted({*self.receipt.made, str(self.receipt.file.parent)}, reverse=True):
+        for folder in sorted({*self.receipt.made, str(_receipts_folder())}, reverse=True):
             with suppress(OSError):  # it is a file, or holds something now
                 os.rmdir(folder)
-        for other in (other for other in self._others if other.host == self.receipt.host):
-            # What both installs use is cleared away with the last of them.
-            other.made += [path for path in self.receipt.made if os.path.exists(path)]
-            files = {entry.file for entry in other.entries}
-            other.containers += [made for made in self.receipt.containers if made[0] in files]
+        for other in self._other_receipts:
+            if other.host != self.receipt.host:
+                continue
+            other.made += filter(os.path.exists, self.receipt.made)
+            its_files = {entry.file for entry in other.entries}
+            other.containers += [(file, path) for file, path in self.receipt.containers if file in its_files]
             other.save()
 
     def _open(self, file: str) -> Document:
         if file not in self._documents:
             self._documents[file] = Document(Path(file))
         return self._documents[file]
+
+
+def _receipts_folder() -> Path:
+    return Path(places.settings_folder(), "installed")
+
+
+def _verb(document: Document) -> str:
+    if document.before is None:
+        return "create"
+    return "delete" if document.after is None else "change"
+
+
+def _changed_lines(document: Document) -> list[str]:
+    old_lines = (document.before or "").splitlines()
+    new_lines = (document.after or "").splitlines()
+    diff = list(difflib.unified_diff(old_lines, new_lines, n=0, lineterm=""))
+    changes = [line for line in diff[_DIFF_HEADER_LINES:] if not line.startswith("@@")]
+    return [f"  {mask_secrets(line)[:_LONGEST_DIFF_LINE]}" for line in changes]

@@ -7,26 +7,46 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 _STRING = r'"(?>(?:[^"\\]++|\\.)*)"'
-_TOKEN = re.compile(_STRING + r'|//[^\r\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+|\S', re.DOTALL)
-_COMMENTS = ("//", "/*")
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
+_PUNCTUATION = r"[{}\[\],:]"
+_LITERAL = r'[^\s{}\[\],:"/]+'
+_TOKEN = re.compile(rf"{_STRING}|(?P<comment>{_COMMENT})|{_PUNCTUATION}|{_LITERAL}|\S", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(rf"(?P<string>{_STRING})|,(?=\s*[}}\]])")
+_INDENTED_KEY = re.compile(r'\n(?P<indent>[ \t]+)"')
+_LINE_END = re.compile(r"[ \t]*\r?\n")
+_DEFAULT_INDENT = "  "
 
 
-class Member(NamedTuple):
+class _Member(NamedTuple):
+    """An object's key and value, or a list's item, by its offsets in the text."""
+
     key: str | int
     start: int
-    value: int
-    """Where its value starts."""
+    value_start: int
     end: int
-    comma: int
-    """Where the comma after it is, or 0."""
+    comma: int | None
+    """The one after it."""
+
+
+class _Container(NamedTuple):
+    """An object or a list, by the offsets of its brackets."""
+
+    opening: int
+    closing: int
+    members: list[_Member]
 
 
 def loads(text: str) -> Any:
-    """Raises ValueError, with a line number, on what is not JSON with comments and trailing commas."""
+    """Parse JSON with comments and trailing commas. A text with no value is an empty object.
+
+    Raises:
+        ValueError: It is not that. The message has a line number.
+    """
     with suppress(ValueError):  # most have no comments, and Claude Code's state can be megabytes long
         return json.loads(text)
-    bare = _TOKEN.sub(lambda one: re.sub(".+", " ", one[0]) if one[0].startswith(_COMMENTS) else one[0], text)
-    return json.loads(re.sub(rf"({_STRING})|,(?=\s*[}}\]])", r"\1", bare).rstrip() or "{}")
+    text = _TOKEN.sub(_blank_if_comment, text)
+    text = _STRING_OR_TRAILING_COMMA.sub(r"\g<string>", text)
+    return json.loads(text.rstrip() or "{}")
 
 
 def is_blank(text: str) -> bool:
@@ -36,70 +56,99 @@ def is_blank(text: str) -> bool:
 
 def add(text: str, path: tuple[str, ...], key: str | None, value: object) -> str:
     """Add a last member to the object at the path, or with no key, a last item to the list."""
-    start = _find(text, path)
-    members, close = _members(text, start)
+    container = _find(text, path)
     newline = "\r\n" if "\r\n" in text else "\n"
-    step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
-    outer = _indent(text, start)
-    name = f"{json.dumps(key, ensure_ascii=False)}: " if key else ""
-    spelt = name + json.dumps(value, indent=step, ensure_ascii=False)
-    added = f"\n{spelt}".replace("\n", newline + outer + step)
-    at = len(text[:close].rstrip())
-    if not members:
-        return text[:at] + added + newline + outer + text[at:]
-    if members[-1].comma:
-        return f"{text[:at]}{added},{text[at:]}"
-    return f"{text[: members[-1].end]},{text[members[-1].end : at]}{added}{text[at:]}"
+    outer_indent = _indent_of_line(text, container.opening)
+    first_key = _INDENTED_KEY.search(text)
+    indent_step = first_key["indent"] if first_key else _DEFAULT_INDENT
+
+    member = json.dumps(value, indent=indent_step, ensure_ascii=False)
+    if key:
+        member = f"{json.dumps(key, ensure_ascii=False)}: {member}"
+    member = f"\n{member}".replace("\n", newline + outer_indent + indent_step)
+
+    before = text[: container.closing].rstrip()
+    after = text[len(before) :]
+    if not container.members:
+        return before + member + newline + outer_indent + after
+    last = container.members[-1]
+    if last.comma:  # the file's style is a trailing comma
+        return f"{before}{member},{after}"
+    return f"{before[: last.end]},{before[last.end :]}{member}{after}"
 
 
 def remove(text: str, path: tuple[str, ...], key: str | int) -> str:
-    start = _find(text, path)
-    members, close = _members(text, start)
-    at = max(number for number, member in enumerate(members) if member.key == key)
-    member = members[at]
+    """Remove a member by its key from the object at the path, or an item by its index from the list."""
+    container = _find(text, path)
+    member = _member_with(container, key)
+    position = container.members.index(member)
     before = text[: member.start]
-    after = text[member.end : member.comma] + text[member.comma + 1 :] if member.comma else text[member.end :]
-    if len(members) == 1 and not text[member.end : close].strip():
-        gap = text[member.end : close]
-        after = re.sub(rf"\A\r?\n{_indent(text, start)}", "", gap) + text[close:]
-    elif at and not member.comma:
-        before = before[: members[at - 1].comma] + before[members[at - 1].comma + 1 :]
+    after = text[member.end :]
+    if member.comma:
+        after = text[member.end : member.comma] + text[member.comma + 1 :]
+    elif position > 0:
+        comma = container.members[position - 1].comma
+        assert comma is not None
+        before = before[:comma] + before[comma + 1 :]
+    elif not text[member.end : container.closing].strip():
+        # It was the only one, so the line that `add` gave the closing bracket goes too.
+        after = re.sub(rf"\A\r?\n{_indent_of_line(text, container.opening)}", "", after)
     # A line comment would swallow whatever came to follow it on its line.
-    last_line = before.rstrip().rpartition("\n")[2]
-    is_open_comment = any(token[0].startswith("//") for token in _TOKEN.finditer(last_line))
-    return (before if is_open_comment and not re.match(r"[ \t]*\r?\n", after) else before.rstrip()) + after
+    if _ends_in_line_comment(before) and not _LINE_END.match(after):
+        return before + after
+    return before.rstrip() + after
 
 
-def _indent(text: str, at: int) -> str:
-    return re.split(r"[^ \t]", text[text.rfind("\n", 0, at) + 1 : at + 1], maxsplit=1)[0]
+def _blank_if_comment(token: re.Match[str]) -> str:
+    """A comment keeps its line breaks, so that an error's line number holds."""
+    return re.sub(".+", " ", token[0]) if token["comment"] else token[0]
+
+
+def _ends_in_line_comment(text: str) -> bool:
+    last_line = text.rstrip().rpartition("\n")[2]
+    return any(token[0].startswith("//") for token in _TOKEN.finditer(last_line))
+
+
+def _indent_of_line(text: str, offset: int) -> str:
+    line = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return line.removesuffix(line.lstrip(" \t"))
 
 
 def _tokens(text: str, start: int) -> Iterator[re.Match[str]]:
-    return (token for token in _TOKEN.finditer(text, start) if not token[0].startswith(_COMMENTS))
+    return (token for token in _TOKEN.finditer(text, start) if not token["comment"])
 
 
-def _find(text: str, path: tuple[str, ...]) -> int:
-    start = next(_tokens(text, 0)).start()
+def _find(text: str, path: tuple[str, ...]) -> _Container:
+    container = _read_container(text, next(_tokens(text, 0)).start())
     for key in path:
-        start = [member.value for member in _members(text, start)[0] if member.key == key][-1]
-    return start
+        container = _read_container(text, _member_with(container, key).value_start)
+    return container
 
 
-def _members(text: str, start: int) -> tuple[list[Member], int]:
-    """The members of the object or list that opens at `start`, and where it closes."""
-    members: list[Member] = []
-    own: list[re.Match[str]] = []
+def _member_with(container: _Container, key: str | int) -> _Member:
+    """Of a key that is repeated, the last counts."""
+    return [member for member in container.members if member.key == key][-1]
+
+
+def _read_container(text: str, opening: int) -> _Container:
+    is_object = text[opening] == "{"
+    members: list[_Member] = []
+    pending: list[re.Match[str]] = []
     depth = 0
-    for token in _tokens(text, start + 1):
-        if depth == 0 and token[0] in (",", "}", "]"):
-            if own:
-                key, value = (json.loads(own[0][0]), own[2]) if text[start] == "{" else (len(members), own[0])
-                comma = token.start() if token[0] == "," else 0
-                members.append(Member(key, own[0].start(), value.start(), own[-1].end(), comma))
-            if token[0] != ",":
-                return members, token.start()
-            own = []
-        else:
-            depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
-            own.append(token)
+    for token in _tokens(text, opening + 1):
+        if depth > 0 or token[0] not in (",", "}", "]"):
+            pending.append(token)
+            if token[0] in ("{", "["):
+                depth += 1
+            elif token[0] in ("}", "]"):
+                depth -= 1
+            continue
+        comma = token.start() if token[0] == "," else None
+        if pending:
+            key = json.loads(pending[0][0]) if is_object else len(members)
+            value = pending[2] if is_object else pending[0]  # after the key and its colon
+            members.append(_Member(key, pending[0].start(), value.start(), pending[-1].end(), comma))
+        if comma is None:
+            return _Container(opening, token.start(), members)
+        pending = []
     raise ValueError("a bracket is never closed")

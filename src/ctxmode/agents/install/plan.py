@@ -1,5 +1,6 @@
-"""What installing into one host changes: one file of ours, and entries in the host's settings."""
+"""What installing into one host changes: our one file, the launcher, and entries in its settings."""
 
+import json
 import os
 import re
 import shlex
@@ -8,22 +9,29 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from ctxmode.agents.hooks.failed_command import calls_folder
-from ctxmode.agents.hooks.session import SMALL
-from ctxmode.agents.hosts.host import Host
 from ctxmode.errors import Unavailable
 from ctxmode.settings import places
 
 # -E and -P: neither the environment nor the project's own files may decide which code runs.
-PYTHON = (sys.executable, "-EP", "-m", "ctxmode")
+CTXMODE_COMMAND = (sys.executable, "-EP", "-m", "ctxmode")
+HOOK_TIMEOUT_SECONDS = 10
+OTHER_CLIENTS = ("vscode", "pi", "dify", "mcp")
+"""MCP clients without hooks, which get a snippet to paste."""
+
 _TEMPLATES = Path(__file__).with_name("launchers")
+_TEMPLATE_SLOT = re.compile(r"@([A-Z]+)@")
+_PATH_PART_TO_QUOTE = re.compile(r"[^/]*[^\w/:.-][^/]*")
+
+Keys = tuple[str, ...]
 
 
 class Entry(Struct, omit_defaults=True):
+    """A value in a settings file. It is stored in a receipt, so fields are only ever added."""
+
     file: str
-    path: tuple[str, ...]
+    path: Keys
     value: Any
     is_item: bool = False
     """Whether the path names a list, which the value joins."""
@@ -31,23 +39,15 @@ class Entry(Struct, omit_defaults=True):
     """Whether others rely on it too, so that it goes only when nothing else is left."""
 
 
-def server(host: str = "") -> dict[str, Any]:
-    """How an MCP client starts ctxmode."""
-    named = {"CTXMODE_HOST": host} if host else {}
-    return {"command": PYTHON[0], "args": [*PYTHON[1:], "mcp"], "env": named | _home()}
-
-
-def _home() -> dict[str, str]:
-    """The host may not be started from the shell that set this."""
-    return {"CTXMODE_HOME": places.data_folder()} if os.environ.get("CTXMODE_HOME") else {}
-
-
 class Plan:
-    def __init__(self, host: Host, project: Path | None) -> None:
-        self.host, self.project, self.server = host.name, project, server(host.name)
-        self.folder = project / host.project_folder if project else host.folder()
-        # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
-        self.launcher = host.folder() / "ctxmode.sh"
+    """One host's changes. `folder` holds the settings to change: the project's, or with none, the user's."""
+
+    def __init__(self, *, host: str, project: Path | None, folder: Path, launcher: Path) -> None:
+        self.host = host
+        self.project = project
+        self.folder = folder
+        self.launcher = launcher
+        self.server = _server_entry(host)
         self.entries: list[Entry] = []
         self.notes: list[str] = []
         """What is left for the user to do."""
@@ -55,52 +55,98 @@ class Plan:
         """What could not be set up, and why."""
         self.is_launcher_in_use = False
         """Whether the agent that runs this very command starts all its commands through the launcher."""
-        self.farewell = ""
+        self.uninstall_note = ""
         """What to know once the launcher is deleted."""
-        host.plan(self)
+        self._launcher_end = ""
 
-    def set(self, file: Path, path: tuple[str, ...], value: object, *, is_shared: bool = False) -> None:
+    @property
+    def is_plugin(self) -> bool:
+        """Whether the host loads the launcher itself, rather than running it as a hook."""
+        return self.launcher.suffix == ".js"
+
+    def set(self, file: Path, path: Keys, value: object, *, is_shared: bool = False) -> None:
         self.entries.append(Entry(str(file), path, value, is_shared=is_shared))
 
-    def append(self, file: Path, path: tuple[str, ...], value: object) -> None:
+    def append(self, file: Path, path: Keys, value: object) -> None:
         self.entries.append(Entry(str(file), path, value, is_item=True))
 
-    def hook(self, file: Path, event: str, matcher: str = "", timeout: int = 10) -> None:
+    def hook(self, file: Path, event: str, *, matcher: str = "", timeout: int = HOOK_TIMEOUT_SECONDS) -> None:
         """Add a hook in the shape that Claude Code, Codex and Gemini CLI share."""
-        is_before = event == "PreToolUse"
-        if is_before and os.name == "nt":
+        is_before_tool = event == "PreToolUse"
+        if is_before_tool and os.name == "nt":
             return  # without a launcher to sift them, every command would start Python twice
-        hook = {
-            "type": "command",
-            "command": self.command("before" if is_before else "hook"),
-            "timeout": timeout,
-        }
-        self.append(file, ("hooks", event), ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]})
+        command = self.hook_command("before" if is_before_tool else "hook")
+        group: dict[str, object] = {"matcher": matcher} if matcher else {}
+        group["hooks"] = [{"type": "command", "command": command, "timeout": timeout}]
+        self.append(file, ("hooks", event), group)
 
-    def command(self, word: str = "hook") -> str:
-        if os.name == "nt":
-            # Quotes inside the path, and not around it, mean the same to bash, cmd and PowerShell.
-            python = re.sub(r"[^/]*[^\w/:.-][^/]*", r'"\g<0>"', Path(PYTHON[0]).as_posix())
-            return " ".join([python, *PYTHON[1:], "hook", self.host])
-        return shlex.join([str(self.launcher), word])
+    def hook_command(self, action: str = "hook") -> str:
+        """The command line that the host runs for an event."""
+        if os.name != "nt":
+            return shlex.join([str(self.launcher), action])
+        # Quotes inside the path, and not around it, mean the same to bash, cmd and PowerShell.
+        python, *arguments = CTXMODE_COMMAND
+        python = _PATH_PART_TO_QUOTE.sub(r'"\g<0>"', Path(python).as_posix())
+        return " ".join([python, *arguments, "hook", self.host])
+
+    def extend_launcher(self, template: str, **words: str) -> None:
+        """Add a template to the end of the shell launcher, with a shell word for each of its slots."""
+        quoted = {slot: shlex.quote(word) for slot, word in words.items()}
+        self._launcher_end += _fill(template, **quoted)
 
     def launcher_text(self) -> str | None:
-        if self.launcher.suffix == ".js":
-            return _filled("opencode.js", SERVER=json.encode(self.server).decode())
+        """None on Windows, where hooks start Python directly.
+
+        Raises:
+            Unavailable: There is no bash.
+        """
+        if self.is_plugin:
+            return _fill("opencode.js", SERVER=json.dumps(self.server))
         if os.name == "nt":
             return None
-        if not (bash := "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash")):
+        bash = "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash")
+        if not bash:
             raise Unavailable("ctxmode's hooks need bash, which is not on PATH. Install it.")
-        home = "".join(f"{name}={shlex.quote(value)} " for name, value in _home().items())
-        own = shlex.quote(shlex.quote(str(self.launcher)))
-        text = _filled(
-            "hook.sh", BASH=bash, HOST=self.host, HOME=home, PYTHON=shlex.quote(PYTHON[0]), OWN=own
+        assignments = [f"{name}={shlex.quote(value)} " for name, value in _home_variable().items()]
+        start = _fill(
+            "hook.sh",
+            BASH=bash,
+            HOST=self.host,
+            HOME="".join(assignments),
+            PYTHON=shlex.quote(sys.executable),
+            LAUNCHER=shlex.quote(shlex.quote(str(self.launcher))),  # as `hook_command` writes it
         )
-        if self.host == "claude-code":
-            text += _filled("claude-code.sh", CALLS=shlex.quote(calls_folder()), SMALL=str(SMALL))
-        return text
+        return start + self._launcher_end
 
 
-def _filled(template: str, **values: str) -> str:
+def snippet(client: str) -> str:
+    """What to paste into, or do in, one of `OTHER_CLIENTS`."""
+    if client == "dify":
+        return (
+            "Dify reaches MCP servers over HTTP. Run `ctxmode token create`, then `ctxmode serve`.\n"
+            "Under Tools > MCP, add the address that `serve` prints, ending in /mcp, with this header:\n"
+            "Authorization: Bearer TOKEN"
+        )
+    if client == "vscode":
+        entry = {"type": "stdio", **_server_entry(), "cwd": "${workspaceFolder}"}
+        return json.dumps({"servers": {"ctxmode": entry}}, indent=2)
+    return json.dumps({"mcpServers": {"ctxmode": _server_entry()}}, indent=2)
+
+
+def _server_entry(host: str = "") -> dict[str, Any]:
+    """How an MCP client starts ctxmode."""
+    python, *arguments = CTXMODE_COMMAND
+    environment = {"CTXMODE_HOST": host} if host else {}
+    return {"command": python, "args": [*arguments, "mcp"], "env": environment | _home_variable()}
+
+
+def _home_variable() -> dict[str, str]:
+    """The host may not be started from the shell that set this."""
+    if os.environ.get("CTXMODE_HOME"):
+        return {"CTXMODE_HOME": places.data_folder()}
+    return {}
+
+
+def _fill(template: str, **values: str) -> str:
     text = (_TEMPLATES / template).read_text(encoding="utf-8")
-    return re.sub(r"@([A-Z]+)@", lambda found: values[found[1]], text)
+    return _TEMPLATE_SLOT.sub(lambda slot: values[slot[1]], text)

@@ -1,22 +1,27 @@
-"""The `ctxmode` command. Each subcommand is a module with `configure(parser)` and `main(args)`."""
+"""The `ctxmode` command. `parsing.COMMANDS` says where each subcommand is; each parses, calls and prints."""
 
+import gc
 import os
 import sys
 
-_BRIEF = ("slice", "cat", "search", "stats", "memory", "modes", "hook")
+# These end within moments, and start no program that would inherit their environment.
+_SHORT_COMMANDS = ("slice", "cat", "search", "stats", "memory", "modes", "hook")
+_OBJECTS_BEFORE_COLLECTING = 500_000  # more than the imports make, none of which is garbage
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run a subcommand, and return its exit code."""
+    if arguments is None:
+        arguments = sys.argv[1:]
     # These two run around every command of an agent, so they skip the parser and its imports.
     if arguments[:2] == ["run", "--"] and arguments[2:]:
-        from ctxmode.interfaces.cli.run import run
+        from ctxmode.agents.run import run
 
-        return run(arguments[2:])
+        return run(arguments[2:], on_start=one_thread)
     if arguments[:1] == ["hook"]:
-        from ctxmode.agents.hooks.entry import main as hook
+        from ctxmode.agents import hook
 
-        return hook(arguments[1:])
+        return hook.main(arguments[1:])
     from ctxmode.interfaces.cli.parsing import dispatch
 
     return dispatch(arguments)
@@ -24,14 +29,15 @@ def main(arguments: list[str] | None = None) -> int:
 
 def launch() -> int:
     """`main`, in a process that does nothing else."""
-    import gc  # up there, the subcommand `gc` would take its name
-
-    command = "".join(sys.argv[1:2])
-    if command in (*_BRIEF, "run"):
-        gc.set_threshold(500_000)  # more objects than the imports make, none of which is garbage
-    if command in _BRIEF:
+    command = sys.argv[1] if sys.argv[1:] else ""
+    if command in (*_SHORT_COMMANDS, "run"):
+        gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+    if command in _SHORT_COMMANDS:
         one_thread()
     status = main()
+    if command == "hook":  # the agent waits for it after every tool call, so Python is not torn down
+        sys.stdout.flush()
+        os._exit(status)
     gc.freeze()  # so that Python's exit does not search every object for cycles
     return status
 

@@ -1,22 +1,19 @@
 """Options and printing that several subcommands share."""
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ctxmode.agents import hosts
-from ctxmode.connectors.access import OWNER
-from ctxmode.search.adding import Added
-from ctxmode.workspace import Workspace
 
-RECALL = "more: ctxmode slice HANDLE --lines A-B"
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
 
 
-def workspace() -> Workspace:
-    """The owner's workspace. When a coding agent runs the command, that agent's read-deny rules hold."""
-    opened = Workspace()
-    return opened.acting_for(hosts.restricted(OWNER, opened.settings.project), RECALL)
+def workspace() -> "Workspace":
+    """The workspace that a subcommand acts on."""
+    return hosts.open_shell_workspace()
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -28,6 +25,7 @@ def add_budget(parser: ArgumentParser) -> None:
 
 
 def pair(text: str) -> tuple[str, str]:
+    """The type of an argument that is written KEY=VALUE."""
     key, equals, value = text.partition("=")
     if not (key and equals):
         raise ArgumentTypeError(f"{text!r} is not KEY=VALUE")
@@ -39,14 +37,6 @@ def print_json(value: object) -> None:
 
 
 def print_text(text: str) -> None:
-    print(text, end="\n" if text and not text.endswith("\n") else "")
-
-
-def print_added(report: Added, as_json: bool) -> None:
-    if as_json:
-        return print_json(report)
-    for name, reason in report.skipped.items():
-        if reason != "binary":
-            print(f"Skipped {name}: {reason}", file=sys.stderr)
-    counts = f"{report.added} added, {report.unchanged} unchanged, {report.removed} removed"
-    print(counts + (f", {len(report.skipped)} skipped" if report.skipped else ""))
+    """Print a text, and end its last line if it does not."""
+    if text:
+        print(text.removesuffix("\n"))

@@ -7,118 +7,164 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from itertools import pairwise
-from types import ModuleType
-from typing import Any
+from typing import Protocol
 
 from ctxmode import __version__
 from ctxmode.agents import hosts
 from ctxmode.errors import CtxmodeError, Unavailable
 
+# Each subcommand's place, as `module` or `module:Class`, and its summary.
 COMMANDS = {
-    "slice": "cut a file, URL, handle or standard input to a token budget",
-    "run": "run a command, keep its output, and show what matters",
-    "cat": "print a source's stored bytes",
-    "add": "keep files, folders and URLs for search",
-    "search": "search what is kept",
-    "remove": "delete sources, every version of them",
-    "modes": "list the modes",
-    "script": "run a codemode script",
-    "mcp": "serve MCP on standard input and output",
-    "servers": "list, import and log in to upstream MCP servers",
-    "install": "set up a coding agent",
-    "uninstall": "undo `install`",
-    "doctor": "check the set-up, and say how to mend it",
-    "memory": "keep, list and forget facts across sessions",
-    "stats": "show the tokens saved",
-    "context": "switch between named workspaces",
-    "trust": "approve this project's ctxmode.toml",
-    "proxy": "keep an app's conversations inside a budget",
-    "compare": "replay a chat under every window mode",
-    "serve": "serve REST, MCP and gRPC",
-    "token": "create, list and revoke the service's tokens",
-    "blame": "show who set each field of a context envelope",
-    "ui": "open the inspector",
-    "sync": "index the rows of your own databases",
-    "export": "back a workspace up to one file",
-    "import": "load an export into a workspace",
-    "gc": "apply retention and give space back",
-    "completion": "print a shell's completion script",
+    "slice": ("slice", "cut a file, URL, handle or standard input to a token budget"),
+    "run": ("run", "run a command, keep its output, and show what matters"),
+    "cat": ("storage:Cat", "print a source's stored bytes"),
+    "add": ("storage:Add", "keep files, folders and URLs for search"),
+    "search": ("search", "search what is kept"),
+    "remove": ("storage:Remove", "delete sources, every version of them"),
+    "modes": ("slice:Modes", "list the modes"),
+    "script": ("script", "run a codemode script"),
+    "mcp": ("mcp", "serve MCP on standard input and output"),
+    "servers": ("servers", "list, import and log in to upstream MCP servers"),
+    "install": ("setup:Install", "set up a coding agent"),
+    "uninstall": ("setup:Uninstall", "undo `install`"),
+    "doctor": ("setup:Doctor", "check the set-up, and say how to mend it"),
+    "memory": ("memory", "keep, list and forget facts across sessions"),
+    "stats": ("stats", "show the tokens saved"),
+    "context": ("context", "switch between named workspaces"),
+    "trust": ("setup:Trust", "approve this project's ctxmode.toml"),
+    "proxy": ("proxy", "keep an app's conversations inside a budget"),
+    "compare": ("compare", "replay a chat under every window mode"),
+    "serve": ("serve", "serve REST, MCP and gRPC"),
+    "token": ("token", "create, list and revoke the service's tokens"),
+    "blame": ("blame", "show who set each field of a context envelope"),
+    "ui": ("ui", "open the inspector"),
+    "sync": ("storage:Sync", "index the rows of your own databases"),
+    "export": ("storage:Export", "back a workspace up to one file"),
+    "import": ("storage:Import", "load an export into a workspace"),
+    "gc": ("storage:Gc", "apply retention and give space back"),
+    "completion": ("setup:Completion", "print a shell's completion script"),
 }
 
+# A shell's exit codes for SIGINT and SIGPIPE.
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
 
-@cache
-def _mode_commands() -> dict[str, ModuleType]:
-    """The subcommands that modes bring. Loading every mode is slow, so only they and --help ask."""
-    from ctxmode.modes.registry import Registry
-    from ctxmode.settings.files import Settings
 
-    modules = {}
-    for mode in Registry(Settings()):
-        for name, module in mode.commands.items():
-            modules[name] = import_module(module)
-    return modules
+class Subcommand(Protocol):
+    """A module, or for a small subcommand, a class's instance. Its docstring is its --help."""
+
+    def configure(self, parser: argparse.ArgumentParser) -> None:
+        """Add its arguments."""
+
+    def main(self, args: argparse.Namespace) -> int | None:
+        """Run it. None stands for the exit code 0."""
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run a subcommand, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        parser = build_parser([_command_in(arguments)])
+        args = parser.parse_args(arguments or ["--help"])
+        if "named_context" in args:
+            os.environ["CTXMODE_CONTEXT"] = args.named_context
+        status = _load(args.subcommand).main(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's exit would flush again
+        return _BROKEN_PIPE
+    except (CtxmodeError, OSError) as error:
+        _print_error(error)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status or 0
 
 
 def all_commands() -> list[str]:
     return [*COMMANDS, *_mode_commands()]
 
 
-def _module(command: str) -> ModuleType:
-    if command not in COMMANDS:
-        return _mode_commands()[command]
-    return import_module(f"{__package__}.{'import_' if command == 'import' else command}")
-
-
 def build_parser(configured: list[str]) -> argparse.ArgumentParser:
     """The parser, with the options of the named subcommands."""
-    parser = argparse.ArgumentParser(prog="ctxmode", description="Keep everything, send only what matters.")
-    parser.allow_abbrev = False  # `dispatch` has to know `--context` to find the subcommand
+    parser = argparse.ArgumentParser(
+        prog="ctxmode",
+        description="Keep everything, send only what matters.",
+        allow_abbrev=False,  # `_command_in` has to know `--context` when it sees it
+    )
     parser.add_argument("--version", action="version", version=f"ctxmode {__version__}")
-    commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
-    summaries = dict(COMMANDS)
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+    summaries = {name: summary for name, (_, summary) in COMMANDS.items()}
     if not set(configured) <= COMMANDS.keys():
-        summaries |= {name: module.SUMMARY for name, module in _mode_commands().items()}
+        for name, module in _mode_commands().items():
+            summaries[name] = import_module(module).SUMMARY
     for name, summary in summaries.items():
-        own = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+        subparser = subparsers.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
         if name in configured:
-            own.description = _module(name).__doc__
-            _module(name).configure(own)
-    shared: dict[str, Any] = {"dest": "named_context", "metavar": "NAME", "default": argparse.SUPPRESS}
-    for one in with_subcommands(parser):
-        one.add_argument("--context", help="use a named context", **shared)
+            command = _load(name)
+            subparser.description = _help_text(command)
+            command.configure(subparser)
+    for each in with_subparsers(parser):
+        each.add_argument(
+            "--context",
+            dest="named_context",
+            metavar="NAME",
+            default=argparse.SUPPRESS,
+            help="use a named context",
+        )
     return parser
 
 
-def with_subcommands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+def with_subparsers(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    """A parser, and all those under it."""
     yield parser
     for action in parser._actions:
         if isinstance(action.choices, dict):
-            for inner in dict.fromkeys(action.choices.values()):  # an alias repeats a parser
-                yield from with_subcommands(inner)
+            for subparser in dict.fromkeys(action.choices.values()):  # an alias repeats a parser
+                yield from with_subparsers(subparser)
 
 
-def dispatch(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    try:
-        words = (word for before, word in pairwise(["", *arguments]) if before != "--context")
-        command = next((word for word in words if not word.startswith("-")), "")
-        args = build_parser([command]).parse_args(arguments or ["--help"])
-        if "named_context" in args:
-            os.environ["CTXMODE_CONTEXT"] = args.named_context
-        status = int(_module(args.subcommand).main(args) or 0)
-        sys.stdout.flush()
-        return status
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (CtxmodeError, OSError) as error:
-        reason = str(error)
-        if isinstance(error, OSError) and error.strerror:
-            reason = ": ".join(map(str, filter(None, (error.filename, error.strerror))))
-        print(f"ctxmode: {reason}", file=sys.stderr)
-        if isinstance(error, Unavailable) and "Cannot write" in str(error) and hosts.running():
-            print("In an agent's sandbox, use ctxmode's MCP tools, which run outside it.", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+def _command_in(arguments: list[str]) -> str:
+    for previous, word in pairwise(["", *arguments]):
+        if previous != "--context" and not word.startswith("-"):
+            return word
+    return ""
+
+
+def _load(name: str) -> Subcommand:
+    place = f"{__package__}.{COMMANDS[name][0]}" if name in COMMANDS else _mode_commands()[name]
+    module_name, _, class_name = place.partition(":")
+    module = import_module(module_name)
+    command: Subcommand = getattr(module, class_name)() if class_name else module
+    return command
+
+
+@cache
+def _mode_commands() -> dict[str, str]:
+    """The modules of the subcommands that modes bring. Loading every mode is slow, so few callers ask."""
+    from ctxmode.modes.registry import Registry
+    from ctxmode.settings.files import Settings
+
+    modules: dict[str, str] = {}
+    for mode in Registry(Settings()):
+        modules.update(mode.commands)
+    return modules
+
+
+def _help_text(command: Subcommand) -> str:
+    from textwrap import dedent
+
+    first_line, newline, rest = (command.__doc__ or "").partition("\n")
+    return first_line + newline + dedent(rest)
+
+
+def _print_error(error: CtxmodeError | OSError) -> None:
+    reason = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        reason = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    print(f"ctxmode: {reason}", file=sys.stderr)
+    if isinstance(error, Unavailable) and "Cannot write" in reason and hosts.running():
+        print("In an agent's sandbox, use ctxmode's MCP tools, which run outside it.", file=sys.stderr)

@@ -34,13 +34,19 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     query = " ".join(args.query)
-    where = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
+    where: dict[str, list[str]] = {}
+    for field, value in args.where:
+        where.setdefault(field, []).append(value)
     with common.workspace() as workspace:
+        if args.json and not args.retrieve:
+            common.print_json(workspace.search(query, limit=args.limit, where=where, all=args.all))
+            return
         if args.retrieve:
-            found = workspace.retrieve(query, args.budget, where, all=args.all)
-        elif args.json:
-            return common.print_json(workspace.search(query, args.limit, where, all=args.all))
+            cut = workspace.retrieve(query, budget=args.budget, where=where, all=args.all)
         else:
-            found = workspace.list_hits(query, args.limit, where, args.budget, all=args.all)
-        ledger.read_back(workspace, query, found.text)
-    (common.print_json if args.json else print)(found)
+            cut = workspace.list_hits(query, limit=args.limit, where=where, budget=args.budget, all=args.all)
+        ledger.read_back(workspace, query, cut.text)
+    if args.json:
+        common.print_json(cut)
+    else:
+        print(cut.text)

@@ -36,13 +36,38 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    source = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1) if args.source == "-" else args.source
+    source = args.source
+    if source == "-":
+        source = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
     with common.workspace() as workspace:
         cut = workspace.slice(
-            source, args.question, args.mode, args.budget, lines=args.lines, params=dict(args.param)
+            source,
+            args.question,
+            mode=args.mode,
+            budget=args.budget,
+            lines=args.lines,
+            params=dict(args.param),
         )
         ledger.read_back(workspace, args.source, cut.text)
     if args.json:
         common.print_json(cut)
     else:
         common.print_text(cut.text)
+
+
+class Modes:
+    """List the modes, with their parameters. --json adds their schemas and rankings."""
+
+    def configure(self, parser: ArgumentParser) -> None:
+        common.add_json(parser)
+
+    def main(self, args: Namespace) -> None:
+        with common.workspace() as workspace:
+            modes = [workspace.modes.get(name) for name in workspace.modes.names()]
+        if args.json:
+            common.print_json([mode.describe() for mode in modes])
+            return
+        for mode in modes:
+            print(f"{mode.name:<14} {mode.version:<4} {mode.describe()['description']}")
+            if mode.parameter_names:
+                print(f"{'':<19} -p {', '.join(mode.parameter_names)}")

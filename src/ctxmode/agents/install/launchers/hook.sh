@@ -3,12 +3,13 @@
 # It stands apart from the package, so that the host works as before when ctxmode is broken or gone.
 
 is_on() { [[ ${CTXMODE_OFF:-0} == 0 ]]; }
+# This is `python -m ctxmode hook`, without the imports that -m costs.
 become_hook() {
-  @HOME@exec @PYTHON@ -EPc 'from ctxmode.agents.hooks.entry import launched; launched()' @HOST@ "$@"
+  @HOME@exec @PYTHON@ -EPc 'import ctxmode.__main__' hook @HOST@ "$@"
 }
 
 # A shell prefix is asked to start our own hooks too.
-case $1 in @OWN@" hook" | @OWN@" before") set -- "${1##* }" ;; esac
+case $1 in @LAUNCHER@" hook" | @LAUNCHER@" before") set -- "${1##* }" ;; esac
 
 if [[ $1 == hook ]]; then
   if is_on && answer=$(become_hook 2>/dev/null); then printf '%s' "$answer"; else cat >/dev/null; fi

@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from ctxmode.agents.child import find_windows_program
+
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 
 
@@ -46,3 +48,26 @@ def test_a_stream_that_does_not_block_gets_everything(project):
 
 def test_the_command_inherits_no_variable_of_ours(project):
     assert shell("unset OPENBLAS_NUM_THREADS; ctxmode run --budget 99999 -- env | grep OPENBLAS").stdout == ""
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_slow_filters_late_output_reaches_a_pipe(project, stream):
+    script = f"echo early >&{stream}; (until [ -e go ]; do sleep 0.05; done; echo late >&{stream}) &"
+    done = shell(f"ctxmode run -- sh -c '{script}'; touch go")
+    assert (done.stdout if stream == 1 else done.stderr) == "early\nlate\n"
+
+
+def test_nothing_is_lost_or_reordered_while_the_pipe_changes_hands(project):
+    script = "(n=0; while [ $n -lt 200 ]; do n=$((n+1)); echo $n; sleep 0.01; done) &"
+    assert shell(f"ctxmode run -- sh -c '{script}'").stdout.split() == [str(n + 1) for n in range(200)]
+
+
+def test_windows_programs_are_found_on_path_and_never_in_the_working_folder(project, tmp_path, monkeypatch):
+    for file in (project / "npm.cmd", project / "git.exe", tmp_path / "npm.cmd", tmp_path / "npm"):
+        file.touch()
+    monkeypatch.setenv("PATH", os.pathsep.join([".", "", str(tmp_path)]))
+    monkeypatch.delenv("PATHEXT", raising=False)
+    assert find_windows_program("npm") == find_windows_program("npm.cmd") == str(tmp_path / "npm.cmd")
+    assert os.path.samefile(find_windows_program("./git"), project / "git.exe")
+    with pytest.raises(FileNotFoundError):
+        find_windows_program("git")

@@ -1,10 +1,13 @@
+import io
+import json
 import shutil
+import sys
 
 import pytest
 
 from ctxmode.interfaces.cli import main
 from tests.agents.hosts.rig import PROGRAMS, Rig
-from tests.agents.hosts.samples import failing_run
+from tests.agents.samples import failing_run
 
 
 @pytest.fixture
@@ -46,3 +49,19 @@ def command(user, capsys):
         return printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def hook(command, project, monkeypatch):
+    def send(host, name, **event):
+        event = {
+            "session_id": "s",
+            "conversation_id": "s",
+            "cwd": str(project),
+            "hook_event_name": name,
+            **event,
+        }
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event).encode())))
+        return json.loads(command("hook", host) or "{}")
+
+    return send

@@ -7,24 +7,6 @@ from ctxmode.agents import ledger
 from ctxmode.text.tokens import count_tokens
 
 
-def test_each_context_has_its_own_workspace_and_budget(cli, project):
-    (project / "long.txt").write_text("".join(f"line {n} of {n * n}\n" for n in range(900)))
-    cli("context", "create", "small", "--budget", "100")
-    cli("memory", "keep", "only here", "--context", "small")
-    assert cli("context", "current").out == "default\n" and not cli("memory", "list").out
-    cli("context", "use", "small")
-    assert cli("context", "list").out == "  default\n* small\n" and "only here" in cli("memory", "list").out
-    assert count_tokens(cli("slice", "long.txt", "--lines", "1-900").out) <= 101
-    assert not cli("--context", "default", "memory", "list").out
-
-
-def test_bad_contexts_are_refused(command):
-    command("context", "create", "work")
-    assert "exists" in command("context", "create", "Work", status=1)
-    assert "cannot name" in command("context", "create", "../x", status=1)
-    assert "default, work" in command("context", "use", "nope", status=1)
-
-
 def test_read_backs_turn_a_saving_into_a_loss(cli):
     shown = cli("run", "--", sys.executable, "-c", "for n in range(1500): print(n, n * n)").out
     first = json.loads(cli("stats", "--json").out)

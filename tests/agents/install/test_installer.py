@@ -3,11 +3,8 @@ import shutil
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ctxmode.agents.hosts import NAMES, load
-from ctxmode.agents.install import jsonc
 
 THEIRS = {
     ".claude/settings.json": '\ufeff{\r\n\t"a": 1, // 我的\r\n\t"hooks": {"Stop": [{"hooks": []}]}\r\n}',
@@ -128,7 +125,8 @@ def test_other_clients_get_a_snippet(command, user):
     assert "ctxmode serve" in command("install", "dify") and not snapshot(user)
 
 
-def test_doctor_runs_each_hook_and_says_how_to_mend(command, user):
+def test_doctor_runs_each_hook_and_says_how_to_mend(command, user, project):
+    write(user, {".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"})})
     for host in set(NAMES) - {"codex"}:
         command("install", host)
     report = command("doctor")
@@ -141,32 +139,6 @@ def test_doctor_runs_each_hook_and_says_how_to_mend(command, user):
     assert "/hooks" in report and snapshot(user) == before
     command("install", "gemini-cli")
     assert (user / ".gemini/ctxmode.sh").stat().st_mode & 0o100
-
-
-VALUES = st.recursive(
-    st.none() | st.integers() | st.text('a"/\\*,}中', max_size=4),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/", max_size=2), inner, max_size=3)
-    ),
-)
-GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", " // a, }\n", "/* ] */", " /* a */\n\n"])
-
-
-@given(st.dictionaries(st.text("ab", max_size=2), VALUES, max_size=3), GAPS, GAPS, st.booleans(), VALUES)
-def test_removing_undoes_adding(values, first, last, trailing, added):
-    text = (
-        "{"
-        + first
-        + json.dumps(values, indent=1)[1:-1].rstrip()
-        + "," * (trailing and bool(values))
-        + last
-        + "}"
-    )
-    longer = jsonc.add(text, (), "ours", added)
-    assert jsonc.loads(longer) == values | {"ours": added}
-    assert jsonc.remove(longer, (), "ours") == text
-    for key in values:
-        assert jsonc.loads(jsonc.remove(longer, (), key)).keys() == values.keys() - {key} | {"ours"}
 
 
 @pytest.mark.parametrize(
@@ -186,3 +158,18 @@ def test_what_cannot_take_an_entry_is_named(command, user):
     write(user, {".claude/settings.json": '{"env": []}', ".codex/config.toml": "mcp_servers = {}"})
     assert "`env` in" in command("install", "claude-code", status=1)
     assert "inline table" in command("install", "codex", status=1)
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_launcher_that_names_a_module_is_stale(command, user, home, has_receipt):
+    command("install", "cursor")
+    launcher = user / ".cursor/ctxmode.sh"
+    current = launcher.read_text()
+    older = "'from ctxmode.interfaces.hosts.hooks.entry import launched; launched()'"
+    launcher.write_text(current.replace("'import ctxmode.__main__' hook", older))
+    if not has_receipt:
+        shutil.rmtree(home / "installed")
+    report = command("doctor", status=1)
+    assert "is stale" in report and "Run: ctxmode install cursor" in report
+    command("install", "cursor")
+    assert launcher.read_text() == current

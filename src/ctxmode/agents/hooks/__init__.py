@@ -1,1 +1,0 @@
-"""Answers a host's events."""

@@ -1,0 +1,175 @@
+"""Slices a command that failed in Claude Code, whose hooks cannot replace such a result.
+
+Our launcher is Claude Code's shell prefix. The command writes straight to Claude Code's own output file, as
+it does without us. Once it has failed, `replace_output` swaps that file's content for a slice.
+
+The launcher notes each call as it starts, and the hook that ends the call deletes the note. A command that
+went to the background has no note when it ends, and is left alone.
+"""
+
+import json
+import os
+import sys
+import time
+
+from ctxmode.agents.hosts.host import Json
+from ctxmode.agents.results import CLAUDE_CODE_READS, ToolResult, as_claude_code_sends, handle_in_header
+from ctxmode.agents.session import AgentSession
+from ctxmode.settings import places
+
+_STALE_SECONDS = 24 * 60 * 60
+_LONGEST_CHARACTER = 4  # bytes
+_LONGEST_CODE_LINE = 8
+_LONGEST_MACOS_PATH = 1024
+_STDOUT = 1
+
+
+class Call:
+    """A command that has started, from the launcher's note: a temporary folder, the project and the event."""
+
+    def __init__(self, note_file: str, started_at: float) -> None:
+        with open(note_file, "rb") as note:
+            temporary_folder, project, event = map(os.fsdecode, note.read().split(b"\0"))
+        self.note_file = note_file
+        self.started_at = started_at
+        self.event: Json = {**json.loads(event), "project": project}
+        self.spool_file = f"{temporary_folder}/ctxmode-{os.path.basename(note_file)}"
+        """Where its exit code and output wait, when a sandbox keeps them from the store."""
+
+    @property
+    def command(self) -> str:
+        return str(self.event["tool_input"]["command"])
+
+    def result(self, output: bytes, code: int) -> ToolResult:
+        from ctxmode.agents.commands import is_lookup
+
+        is_answer = code == 1 and is_lookup(self.command)  # such as grep's "no match", sent as a success
+        start = output[: CLAUDE_CODE_READS * _LONGEST_CHARACTER].decode("utf-8", "replace")
+        return ToolResult(
+            self.command,
+            output,
+            code=code,
+            description=self.event["tool_input"].get("description", ""),
+            as_sent=as_claude_code_sends(start, 0 if is_answer else code),
+        )
+
+
+def calls_folder() -> str:
+    return os.path.join(places.data_folder(), "calls")
+
+
+def find_call(script: str) -> Call | None:
+    """The foreground call whose command Claude Code wrapped in this script."""
+    bare_script = _unquoted(script)
+    matching = [call for call in _open_calls() if _unquoted(f"{call.command} && pwd -P") in bare_script]
+    if not matching:
+        return None
+    call = max(matching, key=lambda call: (len(call.command), call.started_at))
+    return None if call.event["tool_input"].get("run_in_background") else call
+
+
+def replace_output(call: Call, session: AgentSession, code: int) -> None:
+    """Slice the file that is our standard output, and as the very last step, put the slice in its place."""
+    import signal
+
+    result = call.result(_read_own_output(), code)
+    if os.access(session.workspace_folder, os.W_OK):
+        with session.open_workspace() as workspace:
+            sliced = session.slicer(workspace).slice(result, session.journal)
+    else:
+        sliced = _slice_in_sandbox(call, session, result)
+    if sliced and os.path.exists(call.note_file) and sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # the launcher's time limit
+        os.ftruncate(_STDOUT, 0)
+        os.lseek(_STDOUT, 0, os.SEEK_SET)
+        os.write(_STDOUT, sliced.encode())
+
+
+def close_call(event: Json, session: AgentSession, shown: str) -> bool:
+    """End a call. Returns whether its output had been sliced, in which case it is now stored and recorded."""
+    calls = [call for call in _open_calls() if call.event["tool_use_id"] == event.get("tool_use_id")]
+    if not calls:
+        return False
+    call = calls[0]
+    os.unlink(call.note_file)
+    # The note has the folder that the command started in, which is part of its handle.
+    session.cwd = call.event.get("cwd") or session.cwd
+    if os.path.isfile(call.spool_file):
+        _store_spooled(call, session, shown)
+    if not (handle_in_header(shown) and event.get("error")):
+        return False
+    status = event["error"].partition("\n")[0]
+    code = int(status.removeprefix("Exit code "))
+    session.record_result(call.result(b"", code), shown)
+    return True
+
+
+def close_refused_calls() -> None:
+    """Delete the notes left at a turn's end, which are of refused calls. A subagent's may still run."""
+    for call in _open_calls():
+        if "agent_id" not in call.event:
+            os.unlink(call.note_file)
+
+
+def _slice_in_sandbox(call: Call, session: AgentSession, result: ToolResult) -> str | None:
+    """The same output gets the same handle in any workspace, and `close_call` stores it from outside."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as scratch, session.open_workspace(scratch) as workspace:
+        sliced = session.slicer(workspace).slice(result, session.journal)
+    if sliced:
+        with open(call.spool_file, "xb", opener=_open_without_links) as spool:
+            spool.write(f"{result.code}\n".encode() + result.output)
+    return sliced
+
+
+def _store_spooled(call: Call, session: AgentSession, sliced: str) -> None:
+    with open(call.spool_file, "rb", opener=_open_without_links) as spool:
+        code = int(spool.readline(_LONGEST_CODE_LINE))
+        result = call.result(spool.read(), code)
+    with session.open_workspace() as workspace:
+        slicer = session.slicer(workspace)
+        slicer.capture(result)
+        slicer.credit(result, sliced)
+    os.unlink(call.spool_file)
+
+
+def _open_calls() -> list[Call]:
+    """This session's. Notes that a crash left behind are deleted after a day."""
+    if not os.path.isdir(calls_folder()):
+        return []
+    name_start = os.environ.get("CLAUDE_CODE_SESSION_ID", "") + "."
+    calls = []
+    for entry in os.scandir(calls_folder()):
+        try:
+            started_at = entry.stat().st_mtime
+            if started_at < time.time() - _STALE_SECONDS:
+                os.unlink(entry.path)
+            elif entry.name.startswith(name_start):
+                calls.append(Call(entry.path, started_at))
+        except (OSError, ValueError):
+            continue  # it is being written, or has just ended
+    return calls
+
+
+def _open_without_links(path: str, flags: int) -> int:
+    """A sandboxed command can write the spool's folder too."""
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+
+
+def _unquoted(script: str) -> str:
+    """A script without spaces, and without the quoting and the redirection that Claude Code adds."""
+    without_quotes = script.translate(str.maketrans("", "", "'\"\\"))
+    return "".join(without_quotes.split()).replace("</dev/null", "")
+
+
+def _read_own_output() -> bytes:
+    from ctxmode.connectors.context import MAX_SOURCE_BYTES
+
+    path: str | bytes = f"/dev/fd/{_STDOUT}"
+    if sys.platform == "darwin":  # where that path shares the descriptor, which is for writing only
+        import fcntl
+
+        path = fcntl.fcntl(_STDOUT, fcntl.F_GETPATH, bytes(_LONGEST_MACOS_PATH)).rstrip(b"\0")
+    with open(path, "rb") as output:
+        return output.read(MAX_SOURCE_BYTES + 1)
