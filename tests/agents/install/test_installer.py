@@ -165,7 +165,7 @@ def test_a_launcher_that_names_a_module_is_stale(command, user, home, has_receip
     command("install", "cursor")
     launcher = user / ".cursor/ctxmode.sh"
     current = launcher.read_text()
-    older = "'from ctxmode.interfaces.hosts.hooks.entry import launched; launched()'"
+    older = "'from ctxmode.interfaces.hosts.hook import launched; launched()'"
     launcher.write_text(current.replace("'import ctxmode.__main__' hook", older))
     if not has_receipt:
         shutil.rmtree(home / "installed")
