@@ -8,7 +8,7 @@ import pytest
 
 from ctxmode import ContextManager
 from ctxmode.chat import conversations, delete_user, replay
-from ctxmode.errors import BadInput
+from ctxmode.errors import BadInput, TooLarge
 from tests.chat.talks import filler, rows, tool_step, user
 from tests.chat.validators import CHECKS, text_of, tokens_of
 
@@ -52,14 +52,19 @@ def test_read_back_forgives_a_bare_handle_and_a_line_number():
         lambda side: b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", side, side),
         lambda side: b"GIF89a" + struct.pack("<HH", side, side),
         lambda side: b"\xff\xd8\xff\xe0\0\4ab\xff\xc0\0\x11\x08" + struct.pack(">HH", side, side),
+        lambda side: b"RIFF....WEBPVP8X" + bytes(8) + (side - 1).to_bytes(3, "little") * 2,
     ],
 )
-def test_a_small_image_costs_less_and_stays(header):
-    for side, stays in ((64, True), (2000, False)):
+def test_an_attached_image_is_priced_by_its_size_and_never_dropped(header):
+    for side, fits in ((64, True), (2000, False)):
         url = "data:image/png;base64," + b64encode(header(side)).decode()
         chat = ContextManager(max_context_len=1000)
         chat.add_message("user", [{"type": "image_url", "image_url": {"url": url}}])
-        assert (url in json.dumps(chat.build_context())) == stays
+        if fits:
+            assert url in json.dumps(chat.build_context())
+        else:
+            with pytest.raises(TooLarge, match="attach less"):
+                chat.build_context()
 
 
 def test_overflow_errors_never_end_a_conversation():

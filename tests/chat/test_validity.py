@@ -86,9 +86,10 @@ def test_every_window_is_valid_and_fits(format, history, mode, budget, max_turns
         chat.add_messages(step)
         try:
             window = chat.build("Be brief.", knowledge, format=format)
-        except TooLarge:
-            # Only a run of calls with no end, each of which needs its handle, can fail to fit.
-            assert mode == "full" or len(chat) - max(chat.state.current().steps, default=0) > 4
+        except TooLarge as error:
+            # Only an attachment can fail to fit, or a run of calls with no end, each with its handle.
+            is_long_run = len(chat) - max(chat.state.current().steps, default=0) > 4
+            assert mode == "full" or is_long_run or "attach less" in str(error)
             continue
         CHECKS[format](window.request)
         assert tokens_of(window.request) <= budget - 20

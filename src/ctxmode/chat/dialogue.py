@@ -3,50 +3,57 @@
 import secrets
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from ctxmode.chat import ingest, read_back
 from ctxmode.chat.formats import check_format
-from ctxmode.chat.formats.messages import Json, copied
+from ctxmode.chat.formats.messages import Json, Message, copied
 from ctxmode.chat.formats.reading import read
 from ctxmode.chat.log import events
 from ctxmode.chat.log.history import History
-from ctxmode.chat.log.journal import Conversation, Journal
+from ctxmode.chat.log.journal import Conversation, Journal, checked_name, reclaim
 from ctxmode.chat.log.state import State
-from ctxmode.chat.options import Options, check_count, checked_name, whole_counter
+from ctxmode.chat.options import Options, check_count, rounding_up
 from ctxmode.chat.recall.questions import starts_topic
+from ctxmode.chat.slices import Slicer
 from ctxmode.errors import BadInput, NotFound
+from ctxmode.settings.files import Settings
 from ctxmode.text.tokens import count_tokens
+from ctxmode.workspace import Workspace
 
-if TYPE_CHECKING:
-    from ctxmode.workspace import Workspace
+_TOPIC_MESSAGES = 6  # a new topic is judged against so many
+_READ_BACKS_A_BUDGET = 4  # by default one has a quarter of the budget,
+_SMALLEST_READ_BACK = 100  # within these bounds
+_LARGEST_READ_BACK = 2000
 
-_TOPIC_MESSAGES = 6
+
+def random_session() -> str:
+    """A name for a conversation that was given none."""
+    return secrets.token_hex(12)
 
 
 class Dialogue:
-    def __init__(
-        self, options: Options, workspace: "Workspace | None", user: str | None, session: str | None
-    ) -> None:
-        self.options, self.workspace = options, workspace
-        self._count = whole_counter(options.counter) if options.counter else count_tokens
-        self.user = "" if user is None else checked_name("user", user)
-        self._awaited = -1, ""  # where the reply to the last window will stand, and that window's mark
-        # Strangers must never meet in one nameless conversation.
-        self._open("default" if session is None and self.user else session, None)
+    """The half of `ContextManager` that keeps messages. It knows nothing of windows."""
 
-    def _open(self, session: str | None, start: History | None) -> None:
-        options, journal = self.options, None
-        self.session = secrets.token_hex(12) if session is None else checked_name("session", session)
-        if self.workspace:
-            settings = (options.mode, options.max_context_len, options.max_turns)
-            lifetime = options.keep_days and options.keep_days * 86400
-            about = Conversation(self.user, self.session, *settings)
-            journal = Journal(self.workspace.store.records, about, lifetime)
-        empty = partial(History, self._count, options.max_context_len)
-        self.state = State(empty, journal, start)
+    def __init__(
+        self,
+        options: Options,
+        settings: Settings,
+        *,
+        workspace: Workspace | None,
+        user: str | None,
+        session: str | None,
+    ) -> None:
+        self.options = options
+        self.workspace = workspace
+        self.user = "" if user is None else checked_name("user", user)
+        count = rounding_up(options.counter) if options.counter else count_tokens
+        self._slicer = Slicer(count, settings, workspace.modes if workspace else None)
+        if session is None and self.user:  # strangers must never meet in one nameless conversation
+            session = "default"
+        self._open(session)
 
     def __len__(self) -> int:
         with self.state.lock:
@@ -63,84 +70,145 @@ class Dialogue:
 
     @property
     def usage(self) -> events.Usage:
+        """The sum of all that `record_usage` was given."""
         with self.state.lock:
             return self.state.current().usage
 
     def add_message(
         self, role: Any, content: Any = None, name: str | None = None, at: ingest.When = None
     ) -> None:
-        """Add a message by its role and content, or as any provider's dict or SDK object."""
-        given = {"role": role, "content": content} if isinstance(role, str) else role
-        if name and isinstance(given := ingest.as_json(given), dict):
-            given["name"] = name
-        self.add_said(ingest.said([given], None, at))
+        """Add one message.
+
+        Args:
+            role: Its role; or the whole message, as any provider's dict or SDK object.
+            content: Text or a list of blocks, when `role` is a role.
+            name: Who said it.
+            at: When: a datetime, ISO 8601 text or seconds since 1970. By default, now.
+
+        Raises:
+            BadInput: The message or its time cannot be read.
+        """
+        message = {"role": role, "content": content} if isinstance(role, str) else role
+        if name:
+            message = ingest.as_json(message)
+            if isinstance(message, dict):
+                message["name"] = name
+        self.add_checked(ingest.message_events([message], at=at))
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
-        """Add all of them together, or none. `format` is needed only to overrule what their shape says."""
+        """Add all of these messages together, or none of them.
+
+        Args:
+            messages: Any provider's dicts or SDK objects. A dict may have its time under `at`.
+            format: Needed only to overrule what their shape says.
+
+        Raises:
+            BadInput: One of them cannot be read, or there is no such format.
+        """
         if format:
             check_format(format)
-        self.add_said(ingest.said(messages, format))
+        self.add_checked(ingest.message_events(messages, format))
 
-    def add_said(self, said: Sequence[events.Said]) -> None:
+    def add_checked(self, messages: Sequence[events.Said]) -> None:
+        """Add messages that `ingest` has checked. Apps call `add_messages`."""
+
         def decide(history: History) -> list[events.Event]:
-            length, (place, mark) = len(history.messages), self._awaited
-            new: list[events.Event] = [*said]
-            if place == length:
-                new[0] = replace(said[0], seen=mark)
-            if self.options.detect_topics and (first := read(said[0].message, said[0].format)).role == "user":
-                recent = history.messages[max(length - _TOPIC_MESSAGES, history.floor) :]
-                if recent and starts_topic(first.text, [message.text for message in recent]):
-                    new.append(events.Reset(length, is_detected=True))
-            return new
+            if self.options.detect_topics and _starts_topic(history, messages[0]):
+                return [*messages, events.Reset(len(history.messages), is_detected=True)]
+            return [*messages]
 
-        if said:
+        if messages:
             self.state.change(decide)
 
     def read_back_tool(self, format: str = "openai") -> Json:
-        """The definition of the `read_back` tool. Answer its calls with `read_back`."""
+        """The definition of the `read_back` tool. Answer its calls with `read_back`.
+
+        Args:
+            format: `openai`, `responses` or `anthropic`.
+
+        Raises:
+            BadInput: There is no such format.
+        """
         check_format(format)
         return read_back.definition(format)
 
     def read_back(self, arguments: str | Json, budget: int | None = None) -> str:
-        """The result of a `read_back` call, given its arguments or just a handle."""
+        """The result of a `read_back` call. A model's mistake is answered in words, and not raised.
+
+        Args:
+            arguments: The call's arguments, as a dict or as JSON; or just a handle.
+            budget: The most tokens to return. By default a quarter of the window, from 100 to 2,000.
+        """
+        if not budget:
+            share = self.options.max_context_len // _READ_BACKS_A_BUDGET
+            budget = min(max(share, _SMALLEST_READ_BACK), _LARGEST_READ_BACK)
         with self.state.lock:
-            budget = budget or min(max(self.options.max_context_len // 4, 100), 2000)
             return read_back.read_back(self.state.current(), arguments, budget)
 
     def rewind(self, turns: int = 1, *, to: int | None = None) -> None:
-        """Undo the last user turns, or all after the first `to`. What is undone is still in the export."""
-        check_count("turns" if to is None else "to", turns if to is None else to, 0)
+        """Undo the last user turns. What is undone is still in the export.
+
+        Args:
+            turns: How many to undo.
+            to: How many to keep, instead.
+
+        Raises:
+            BadInput: The conversation has too few turns.
+        """
+        if to is None:
+            check_count("turns", turns, least=0)
+        else:
+            check_count("to", to, least=0)
 
         def decide(history: History) -> list[events.Event]:
-            kept = len(history.turns) - turns if to is None else to
-            if not 0 <= kept <= len(history.turns):
-                raise BadInput(f"The conversation has only {len(history.turns)} user turns.")
-            return [events.Rewound(start) for start in history.turns[kept : kept + 1]]
+            total = len(history.turns)
+            kept = total - turns if to is None else to
+            if not 0 <= kept <= total:
+                raise BadInput(f"The conversation has only {total} user turns.")
+            return [events.Rewound(history.turns[kept])] if kept < total else []
 
         self.state.change(decide)
 
     def pop(self) -> Json | None:
-        """Undo the last message, and return it."""
+        """Undo the last message, and return it. None if there is none."""
         with self.state.lock:
-            while messages := self.state.current().messages:
+            while True:
+                messages = self.state.current().messages
+                if not messages:
+                    return None
                 last = messages[-1]
                 if self.state.attempt([events.Rewound(len(messages) - 1)]):
                     return dict(copied(last.raw))
-        return None
 
     def reset(self) -> None:
         """Start a new topic: nothing said so far is sent again. Pinned facts stay."""
         self.state.change(lambda history: [events.Reset(len(history.messages))])
 
     def pin(self, fact: str) -> None:
+        """Put a fact in every window from now on.
+
+        Args:
+            fact: Such as "Gold member since 2021".
+
+        Raises:
+            BadInput: It is empty, or not text.
+        """
         if not isinstance(fact, str) or not fact.strip():
             raise BadInput(f"A pinned fact is some text, not {fact!r}.")
-        self.state.change(
-            lambda history: [] if fact in history.pins else [events.Pinned(ingest.as_json(fact))]
-        )
+        pinned = events.Pinned(ingest.as_json(fact))
+        self.state.change(lambda history: [] if fact in history.pins else [pinned])
 
     def unpin(self, fact: str) -> None:
-        if not self.state.change(lambda history: [events.Pinned(fact, True)] if fact in history.pins else []):
+        """Stop sending a pinned fact.
+
+        Args:
+            fact: Exactly as it was pinned.
+
+        Raises:
+            NotFound: It is not pinned.
+        """
+        unpinned = events.Pinned(fact, is_removed=True)
+        if not self.state.change(lambda history: [unpinned] if fact in history.pins else []):
             raise NotFound(f"{fact!r:.80} is not pinned.")
 
     def export(self) -> Json:
@@ -148,8 +216,8 @@ class Dialogue:
         with self.state.lock:
             history = self.state.current()
             kept = {
-                "messages": [message.raw | {"at": message.at} for message in history.messages],
-                "undone": [message.raw | {"at": message.at} for message in history.undone],
+                "messages": _with_times(history.messages),
+                "undone": _with_times(history.undone),
                 "pins": history.pins,
                 "summary": history.summary.text if history.summary else "",
                 "usage": asdict(history.usage),
@@ -160,4 +228,31 @@ class Dialogue:
         """Delete this conversation. `delete_user` deletes all of a user's."""
         self.state.delete()
         if self.workspace:
-            self.workspace.store.part("records").reclaim()
+            reclaim(self.workspace)
+
+    def _open(self, session: str | None, start: History | None = None) -> None:
+        options = self.options
+        self.session = random_session() if session is None else checked_name("session", session)
+        journal = None
+        if self.workspace:
+            conversation = Conversation(
+                user=self.user,
+                session=self.session,
+                mode=options.mode,
+                max_context_len=options.max_context_len,
+                max_turns=options.max_turns,
+            )
+            journal = Journal(self.workspace.store.records, conversation, options.lifetime)
+        self.state = State(partial(History, self._slicer, options.max_context_len), journal, start)
+
+
+def _starts_topic(history: History, said: events.Said) -> bool:
+    message = read(said.message, said.format)
+    recent = history.messages[max(len(history.messages) - _TOPIC_MESSAGES, history.floor) :]
+    if message.role != "user" or not recent:
+        return False
+    return starts_topic(message.text, [earlier.text for earlier in recent])
+
+
+def _with_times(messages: list[Message]) -> list[Json]:
+    return [message.raw | {"at": message.at} for message in messages]

@@ -4,103 +4,167 @@ import hashlib
 import secrets
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
+from cachetools import Cache, LRUCache
 
 from ctxmode.chat import ingest
+from ctxmode.chat.dialogue import random_session
 from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.log.journal import TIPS, key_of
 from ctxmode.chat.manager import ContextManager
 from ctxmode.store.records import Write
+from ctxmode.workspace import Workspace
 
-if TYPE_CHECKING:
-    from ctxmode.workspace import Workspace
-
-MEMORY = 256 << 20
+_DEFAULT_MEMORY = 256 << 20
 _LOOK_BACK = 48  # messages that a request may have added since the one before it
-_BYTES_A_CONVERSATION, _BYTES_A_MESSAGE, _BYTES_A_BYTE = 20_000, 1500, 6
+_TIP_MESSAGES = 2
+_TIP_DIGITS = 32
+_LEAST_SHARED = 2  # messages. A greeting in common does not make it the same conversation
+_LONGEST_BRANCH_STEM = 400
+# About how much memory a conversation takes: for itself, for each message, and for each byte of its JSON.
+_BYTES_A_CONVERSATION = 20_000
+_BYTES_A_MESSAGE = 1500
+_BYTES_A_BYTE = 6
+
+
+class _Held(NamedTuple):
+    """A conversation in memory."""
+
+    chat: ContextManager
+    size: int
+
+
+class _Tips:
+    """A tip hashes a history's start and end. It is a hint at which conversation has that history."""
+
+    def __init__(self, messages: list[Json], *, format: str, user: str, name: str) -> None:
+        self._messages = messages
+        self._prefix = key_of(user)
+        opening = [] if name else messages[:1]
+        self._start = hashlib.sha256(msgspec.json.encode([name, format, *opening]))
+
+    def at(self, length: int) -> str:
+        """The tip of the first so many messages."""
+        ending = self._messages[max(length - _TIP_MESSAGES, 0) : length]
+        digest = self._start.copy()
+        digest.update(msgspec.json.encode([length, ending]))
+        return self._prefix + digest.hexdigest()[:_TIP_DIGITS]
+
+    def candidates(self) -> Iterator[str]:
+        """The tips that an earlier request may have left, the longest history's first."""
+        length = len(self._messages)
+        for earlier in range(length, max(length - _LOOK_BACK, 0), -1):
+            yield self.at(earlier)
+        yield self.at(0)
 
 
 class Follower:
-    """Holds the latest conversations in about `memory` bytes. `options` are ContextManager's."""
+    """Follows the conversations of an app that sends its whole history each time.
 
-    def __init__(self, workspace: "Workspace | None" = None, memory: int = MEMORY, **options: Any) -> None:
+    Args:
+        workspace: Where to store them too, if anywhere.
+        memory: About how many bytes they may take. The least recently used go first.
+        options: ContextManager's, apart from `user` and `session`.
+    """
+
+    def __init__(
+        self, workspace: Workspace | None = None, memory: int = _DEFAULT_MEMORY, **options: Any
+    ) -> None:
         checked = ContextManager(workspace=workspace, **options)
-        self.options, self.workspace, self._memory = checked.options, checked.workspace, memory
-        self._held: OrderedDict[tuple[str, str], tuple[ContextManager, int]] = OrderedDict()  # with its size
-        # A tip hashes a history's end. It is a hint at where that history may be found.
-        self._tips = WeakValueDictionary[str, ContextManager]()
-        self._size, self._lock = 0, threading.Lock()
+        self.options = checked.options
+        self.workspace = checked.workspace
+        # One that is larger than all the memory is still held, alone.
+        self._held = LRUCache[tuple[str, str], _Held](memory, getsizeof=lambda held: min(held.size, memory))
+        self._tips = WeakValueDictionary[str, ContextManager]()  # when there is no workspace to hold them
+        self._lock = threading.Lock()
 
     @contextmanager
     def following(
         self, messages: list[Json], format: str, user: str, name: str = "", size: int = 0
     ) -> Iterator[ContextManager]:
-        """The conversation with exactly these messages, held still. They are kept, so do not change them."""
-        scope, length = key_of(user), len(messages)
-        first = hashlib.sha256(msgspec.json.encode([name, format, *messages[: 0 if name else 1]]))
+        """The conversation with exactly these messages, held still.
 
-        def tip(end: int) -> str:
-            digest = first.copy()
-            digest.update(msgspec.json.encode([end, messages[max(end - 2, 0) : end]]))
-            return scope + digest.hexdigest()[:32]
+        Args:
+            messages: The whole history. They are kept, so do not change them.
+            format: Their format.
+            user: Whose conversations to look among.
+            name: The app's own name for this one, if it has one.
+            size: The history's bytes as JSON.
 
-        ends = [*range(length, max(length - _LOOK_BACK, 0), -1), 0]
-        session = self._find(map(tip, ends))
-        found = self._open(user, session or name or secrets.token_hex(12))
+        Raises:
+            BadInput: A message cannot be read.
+        """
+        tips = _Tips(messages, format=format, user=user, name=name)
+        session = self._find(tips.candidates()) or name or random_session()
+        found = self._open(user, session)
         with found.state.lock:
-            kept = found.state.current().messages
-            same = _shared([message.raw for message in kept], messages)
-            is_branch, now = same < len(kept), ingest.stamp(None)
-            # A greeting in common does not make it the same conversation.
-            same = 0 if is_branch and same < 2 else same
-            said = [ingest.checked(raw, format, now) for raw in messages[same:]]
-            branch = f"{name[:400]}~{secrets.token_hex(6)}" if name else None
-            chat = found.fork(branch, length=same) if is_branch else found
+            kept = [message.raw for message in found.state.current().messages]
+            shared = _shared_length(kept, messages)
+            is_branch = shared < len(kept)
+            if is_branch and shared < _LEAST_SHARED:
+                shared = 0
+            now = ingest.timestamp(None)
+            new = [ingest.message_event(raw, format, now) for raw in messages[shared:]]
+            chat = found.fork(_branch_name(name), length=shared) if is_branch else found
             with chat.state.lock:
-                chat.add_said(said)
-                size = _BYTES_A_CONVERSATION + length * _BYTES_A_MESSAGE + size * _BYTES_A_BYTE
-                self._hold(chat, {tip(length), tip(0)}, size)
+                chat.add_checked(new)
+                self._leave_tips(chat, {tips.at(len(messages)), tips.at(0)})
+                self._hold(chat, len(messages), size)
                 yield chat
 
     def conversations(self, user: str) -> list[ContextManager]:
         """Those of this user that are in memory."""
         with self._lock:
-            return [chat for chat, _ in self._held.values() if chat.user == user]
+            # Read as from a plain cache, since a listing is no use of them.
+            return [Cache.__getitem__(self._held, key).chat for key in self._held if key[0] == user]
 
-    def _find(self, tips: Iterator[str]) -> str | None:
-        if not self.workspace:
-            return next((chat.session for tip in tips if (chat := self._tips.get(tip))), None)
-        stored = self.workspace.store.records.get_many(TIPS, list(tips))
-        return next((record.value.decode() for record in stored if record), None)
+    def _find(self, tips: Iterable[str]) -> str | None:
+        """The session that the first known tip points to."""
+        if self.workspace:
+            records = self.workspace.store.records.get_many(TIPS, list(tips))
+            return next((record.value.decode() for record in records if record), None)
+        chats = map(self._tips.get, tips)
+        return next((chat.session for chat in chats if chat), None)
 
     def _open(self, user: str, session: str) -> ContextManager:
-        if held := self._held.get((user, session)):
-            return held[0]
+        with self._lock:
+            held = self._held.get((user, session))
+        if held:
+            return held.chat
         return ContextManager(workspace=self.workspace, user=user, session=session, **vars(self.options))
 
-    def _hold(self, chat: ContextManager, tips: set[str], size: int) -> None:
-        if self.workspace:
-            expires = self.options.keep_days and time.time() + self.options.keep_days * 86400
-            writes = (Write(TIPS, tip, chat.session.encode(), None, expires) for tip in tips)
-            self.workspace.store.records.put(*writes)
+    def _leave_tips(self, chat: ContextManager, tips: set[str]) -> None:
+        if not self.workspace:
+            with self._lock:
+                self._tips.update(dict.fromkeys(tips, chat))
+            return
+        lifetime = self.options.lifetime
+        expires = time.time() + lifetime if lifetime else None
+        writes = [Write(TIPS, tip, chat.session.encode(), expires=expires) for tip in tips]
+        self.workspace.store.records.put(*writes)
+
+    def _hold(self, chat: ContextManager, messages: int, json_bytes: int) -> None:
+        size = _BYTES_A_CONVERSATION + messages * _BYTES_A_MESSAGE + json_bytes * _BYTES_A_BYTE
         with self._lock:
-            self._tips.update({} if self.workspace else dict.fromkeys(tips, chat))
-            _, before = self._held.pop((chat.user, chat.session), (chat, 0))
-            self._held[chat.user, chat.session] = chat, size
-            self._size += size - before
-            while self._size > self._memory and len(self._held) > 1:
-                _, (_, freed) = self._held.popitem(last=False)
-                self._size -= freed
+            self._held[chat.user, chat.session] = _Held(chat, size)
 
 
-def _shared(kept: list[Json], given: list[Json]) -> int:
+def _branch_name(name: str) -> str | None:
+    if not name:
+        return None
+    return f"{name[:_LONGEST_BRANCH_STEM]}~{secrets.token_hex(6)}"
+
+
+def _shared_length(kept: list[Json], given: list[Json]) -> int:
+    """How many messages both start with."""
     if kept == given[: len(kept)]:
         return len(kept)
-    pairs = enumerate(zip(kept, given, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), len(given))
+    for position, (old, new) in enumerate(zip(kept, given, strict=False)):
+        if old != new:
+            return position
+    return len(given)

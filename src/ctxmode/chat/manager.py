@@ -7,19 +7,21 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Self, overload
 
-from ctxmode.chat import ingest, margins
+from ctxmode.chat import ingest, usage
+from ctxmode.chat.builder import signatures
+from ctxmode.chat.builder.draft import Draft, Order, Tools, fit, window_of
+from ctxmode.chat.builder.knowledge import Knowledge
+from ctxmode.chat.builder.planner import Planner
 from ctxmode.chat.dialogue import Dialogue
 from ctxmode.chat.formats import check_format
-from ctxmode.chat.formats.messages import Counter, Json, as_text
-from ctxmode.chat.log.events import Calibrated, Event, Usage
+from ctxmode.chat.formats.media import image_pricing
+from ctxmode.chat.formats.messages import Counter, Json
+from ctxmode.chat.log.events import Calibrated, Event, Shown, ThinkingRefused, Usage
 from ctxmode.chat.log.history import History
-from ctxmode.chat.log.journal import Location, opened
+from ctxmode.chat.log.journal import Location, open_workspace
 from ctxmode.chat.options import Options, Summarize, check_count
 from ctxmode.chat.summary.background import begin_summary
-from ctxmode.chat.window.builder import Draft, Order, fit, window_of
 from ctxmode.chat.window.explanation import Explanation, Window
-from ctxmode.chat.window.knowledge import Knowledge
-from ctxmode.chat.window.planner import Planner
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.models.embeddings import embedder
 from ctxmode.models.endpoint import configured
@@ -28,16 +30,40 @@ from ctxmode.settings.files import Settings
 
 Prompt = str | list[Json] | None
 
+_REMEMBERED_PROMPTS = 8  # prompts and tools seldom change, so their counts are kept
+
 
 class ContextManager(Dialogue):
-    """Keeps every message, and builds windows of them that fit a budget. Safe to share between threads."""
+    """Keeps every message, and builds windows of them that fit a budget. Safe to share between threads.
+
+    Args:
+        max_turns: The most recent user turns to send. By default, as many as fit.
+        max_context_len: Tokens for the messages, the tools and the reply.
+        mode: What happens once the conversation no longer fits; one of `MODES`.
+        workspace: Where to store it: a workspace, or its folder or URL. By default it lives in this object.
+        user: Whose it is.
+        session: Which of that user's it is. By default "default", or a random id if there is no user.
+        summarizer: A function from a prompt to text, which may be async. By default, the endpoint under
+            [models.summary], if there is one; False ignores that.
+        model: Decides the margin, what images cost, and the price in `explain`.
+        reply_tokens: Room kept for the reply.
+        counter: A function from text to its number of tokens. By default, o200k's.
+        detect_topics: Whether to start a new topic when the user seems to.
+        semantic: Whether to recall by meaning too. By default, as the [search] table says.
+        summary_timeout: Seconds after which a summary is given up.
+        keep_days: How long after its first message a stored conversation expires. By default, never.
+
+    Raises:
+        BadInput: An option has the wrong type or is out of range.
+        UnknownMode: There is no such mode.
+    """
 
     def __init__(
         self,
         max_turns: int | None = None,
         max_context_len: int = 4000,
         mode: str = "hybrid",
-        workspace: "Location | None" = None,
+        workspace: Location | None = None,
         user: str | None = None,
         session: str | None = None,
         summarizer: Summarize | Literal[False] | None = None,
@@ -50,7 +76,8 @@ class ContextManager(Dialogue):
         summary_timeout: float = 120,
         keep_days: float | None = None,
     ) -> None:
-        workspace = None if workspace is None else opened(workspace)
+        if workspace is not None:
+            workspace = open_workspace(workspace)
         settings = workspace.settings if workspace else Settings.load()
         if semantic is not None:
             settings = Settings(settings.values | {"search": {"semantic": semantic}}, settings.project)
@@ -58,19 +85,31 @@ class ContextManager(Dialogue):
             # Conversations go to a model only when a [models.summary] table says so.
             summarizer = configured(settings, "summary", Summarizer, needs_own_table=True)
         options = Options(
-            max_turns, max_context_len, mode, summarizer, model, reply_tokens,
-            counter, detect_topics, semantic, summary_timeout, keep_days,
-        )  # fmt: skip
-        super().__init__(options, workspace, user, session)
-        self._count_fixed = lru_cache(8)(self._count)  # prompts and tools seldom change
+            max_turns=max_turns,
+            max_context_len=max_context_len,
+            mode=mode,
+            summarizer=summarizer,
+            model=model,
+            reply_tokens=reply_tokens,
+            counter=counter,
+            detect_topics=detect_topics,
+            semantic=semantic,
+            summary_timeout=summary_timeout,
+            keep_days=keep_days,
+        )
+        super().__init__(options, settings, workspace=workspace, user=user, session=session)
+        self.is_replay = False
+        """A replay sends nothing, so it shows a window without an attachment where a build would refuse."""
+        self._count_prompt = lru_cache(_REMEMBERED_PROMPTS)(self._slicer.count)
         self._embedder = embedder(settings)
-        self._planner = Planner(self.options, self._embedder)
+        self._planner = Planner(options, self._embedder)
         self._draft: Draft | None = None
         self._window: Window | None = None
-        self._summarising: threading.Thread | None = None
+        self._summary_thread: threading.Thread | None = None
 
     @property
     def mode(self) -> str:
+        """The window's mode. It can be set at any time."""
         return self.options.mode
 
     @mode.setter
@@ -78,7 +117,8 @@ class ContextManager(Dialogue):
         with self.state.lock:
             if mode != self.mode:
                 self.options = replace(self.options, mode=mode)
-                self._planner, self._draft = Planner(self.options, self._embedder), None
+                self._planner = Planner(self.options, self._embedder)
+                self._draft = None
 
     @overload
     def build_context(
@@ -103,7 +143,18 @@ class ContextManager(Dialogue):
     def build_context(
         self, system_prompt: Prompt = "", knowledge: Knowledge = "", *, format: str = "openai", **more: Any
     ) -> Json | list[Json]:
-        """OpenAI Chat's `messages`, Responses' `input`, or a dict of Anthropic's `system` and `messages`."""
+        """OpenAI Chat's `messages`, Responses' `input`, or a dict of Anthropic's `system` and `messages`.
+
+        Args:
+            system_prompt: As for `build`.
+            knowledge: As for `build`.
+            format: As for `build`.
+            more: The other arguments of `build`.
+
+        Raises:
+            TooLarge: As for `build`.
+            BadInput: As for `build`.
+        """
         window = self.build(system_prompt, knowledge, format=format, **more)
         return window.request if format == "anthropic" else window.messages
 
@@ -119,82 +170,198 @@ class ContextManager(Dialogue):
         cache_control: Json | None = None,
         recall: bool = True,
     ) -> Window:
-        """The window with its explanation. `tools` are not sent, but room is left for them."""
+        """The window to send next, with its explanation.
+
+        Args:
+            system_prompt: Text, a list of content blocks, or a list of system messages.
+            knowledge: Text or a `Slice` for this question, or a workspace to retrieve from.
+            format: `openai`, `responses` or `anthropic`.
+            tools: The request's tools. They are not returned, but room is left for them.
+            reply_tokens: Overrules the option of this name.
+            model: Overrules the option of this name.
+            cache_control: The value of the cache breakpoints. Outside Anthropic's format, it turns them on.
+            recall: Whether old turns may be quoted for the question.
+
+        Raises:
+            TooLarge: The mode is `full` and the conversation does not fit; or the prompt, the tools, the
+                pins and the question's attachments leave no room.
+            BadInput: An argument is wrong, or the format has no place for what the question attaches.
+        """
         check_format(format)
-        options, model = self.options, model or self.options.model
-        reply_tokens = options.reply_tokens if reply_tokens is None else reply_tokens
-        check_count("reply_tokens", reply_tokens, 0)
-        system = ingest.system_messages(system_prompt, format, self._count_fixed)
-        tools = ingest.as_json(tools) if tools else None
-        # A deferred tool reaches the model only once it has searched for it.
-        loaded = [tool for tool in tools or () if not (isinstance(tool, dict) and tool.get("defer_loading"))]
-        tool_tokens = self._count_fixed(as_text(loaded)) if loaded else 0
-        guess = margins.first_guess(model, format, is_exact=options.counter is not None)
+        model = model or self.options.model
+        if reply_tokens is None:
+            reply_tokens = self.options.reply_tokens
+        check_count("reply_tokens", reply_tokens, least=0)
+        system = ingest.system_messages(system_prompt, format, self._count_prompt)
+        counted_tools = Tools(ingest.as_json(tools) if tools else [], self._count_prompt)
+        guess = usage.first_guess(model, format, is_exact=self.options.counter is not None)
+
         with self.state.lock:
-            while True:
+            while True:  # again, if another process changes the conversation meanwhile
                 history = self.state.current()
-                known = history.calibrations.get(model, guess)
+                history.price_images(image_pricing(model, format))
                 order = Order(
-                    format, system, tools, tool_tokens, knowledge, reply_tokens, known, cache_control, recall
+                    format=format,
+                    system=system,
+                    tools=counted_tools,
+                    knowledge=knowledge,
+                    reply_tokens=reply_tokens,
+                    calibration=history.calibrations.get(model, guess),
+                    cache_control=cache_control,
+                    may_recall=recall,
+                    attachments=[] if self.is_replay else history.attachments(),
                 )
                 draft = fit(self._planner, history, order)
-                if not draft.plan.moved or self.state.attempt([draft.plan.moved]):
+                events = _events_of(draft, history)
+                if not events or self.state.attempt(events):
                     break
-            self._window = window = window_of(draft, self._draft, self._planner, history)
-            self._draft, self._awaited = draft, (len(history.messages), draft.mark)
-            if options.summarizer and (due := self._planner.summary_due(history, draft.plan, draft.room)):
-                self._summarising = begin_summary(self.state, history, options, *due) or self._summarising
-        return window
+            self._window = window_of(draft, self._draft, self._planner, history)
+            self._draft = draft
+            if self.options.summarizer:
+                self._summarise_if_due(history, draft)
+            return self._window
 
     def explain(self, model: str | None = None) -> Explanation:
-        """The last build's explanation, with its price on this model or on the one it was built for."""
-        return self._last().explanation.priced(model)
+        """The last build's explanation, with its price.
+
+        Args:
+            model: Whose list prices to use. By default, those of the model that it was built for.
+
+        Raises:
+            NotFound: Nothing has been built yet.
+        """
+        return self._last_window().explanation.priced(model)
 
     def record_usage(self, reported: Any, window: Window | None = None) -> Usage:
-        """Take the `usage` of the reply to a window, by default the last. It corrects the margin."""
-        sent, table = window or self._last(), ingest.as_json(reported)
-        table = {"input_tokens": table} if isinstance(table, int) else table
-        table = (table.get("usage") or table) if isinstance(table, dict) else {}
-        if not (used := margins.read_usage(table)).input:
+        """Add a reply's usage to the conversation's, and correct the margin from it.
+
+        Args:
+            reported: Any provider's `usage`, a reply that has one, or a number of input tokens.
+            window: The window that was answered. By default, the last.
+
+        Raises:
+            BadInput: It has no input tokens.
+            NotFound: Nothing has been built yet.
+        """
+        sent = window or self._last_window()
+        reply = ingest.as_json(reported)
+        if isinstance(reply, int):
+            reply = {"input_tokens": reply}
+        elif not isinstance(reply, dict):
+            reply = {}
+        table = reply.get("usage") or reply
+        used = usage.read_usage(table)
+        if not used.input:
             raise BadInput(f"Usage needs `prompt_tokens` or `input_tokens`, not {reported!r:.80}.")
+        may_count_more_than_was_sent = (
+            sent.has_server_tools
+            or usage.has_server_tools(reply.get("output") or reply.get("content"))
+            or usage.is_several_prompts(table)
+        )
 
         def decide(history: History) -> list[Event]:
-            if margins.is_several_prompts(table):
-                return [used]
-            return [used, margins.corrected(_known(history, sent), sent.tokens, used.input)]
+            calibration = usage.corrected(
+                _calibration(history, sent),
+                counted=sent.tokens,
+                reported=used.input,
+                may_widen=not may_count_more_than_was_sent,
+            )
+            return [used, calibration]
 
         self.state.change(decide)
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:
-        """If this is a provider's "too long" error, make later windows smaller, and return True."""
-        sent, text = window or self._last(), str(error)
-        return margins.is_overflow(text) and self.state.change(
-            lambda now: [margins.after_overflow(_known(now, sent), sent.tokens, text)]
+        """If this is a provider's "too long" error, make later windows smaller, and return True.
+
+        Args:
+            error: The exception, or its text.
+            window: The window that was refused. By default, the last.
+
+        Raises:
+            NotFound: Nothing has been built yet.
+        """
+        sent = window or self._last_window()
+        text = str(error)
+        if not usage.is_overflow(text):
+            return False
+
+        def decide(history: History) -> list[Event]:
+            smaller = usage.after_overflow(_calibration(history, sent), sent.tokens, text)
+            return [smaller, *_unanswered(history)]
+
+        return self.state.change(decide)
+
+    def record_stale_thinking(self, error: object) -> bool:
+        """If a provider refused a thinking block's signature, leave all earlier thinking out, and return True.
+
+        That can happen only with replies to windows that this conversation did not build.
+
+        Args:
+            error: The exception, or its text.
+        """
+        if not signatures.is_refusal(str(error)):
+            return False
+        return self.state.change(
+            lambda history: [ThinkingRefused(len(history.messages)), *_unanswered(history)]
         )
 
     def wait_for_summary(self) -> None:
         """Return once the summary that this object began, if any, has ended."""
-        if self._summarising:
-            self._summarising.join(self.options.summary_timeout)
+        if self._summary_thread:
+            self._summary_thread.join(self.options.summary_timeout)
 
     def fork(self, session: str | None = None, *, length: int | None = None) -> Self:
-        """A branch of all the messages, or of the first `length`. The original is untouched."""
-        check_count("length", length or 0, 0)
+        """A branch of this conversation. The original is untouched.
+
+        Args:
+            session: The branch's name. By default, a random one.
+            length: How many of the first messages it has. By default, all.
+
+        Raises:
+            Conflict: A stored conversation already has that name.
+        """
+        check_count("length", length or 0, least=0)
         with self.state.lock:
             history = self.state.current()
-            self._planner.warm(history, self.options.max_context_len)
-            other = copy.copy(self)
-            other._planner, other._summarising = copy.copy(self._planner), None
-            other._open(session, history.branch(len(history.messages) if length is None else length))
-        return other
+            if length is None:
+                length = len(history.messages)
+            self._planner.prepare_for_branching(history, self.options.max_context_len)
+            branch = copy.copy(self)
+            branch._planner = copy.copy(self._planner)
+            branch._summary_thread = None
+            branch._open(session, history.branch(length))
+        return branch
 
-    def _last(self) -> Window:
+    def _summarise_if_due(self, history: History, draft: Draft) -> None:
+        due = self._planner.summary_due(history, draft.plan, draft.room)
+        if due:
+            thread = begin_summary(self.state, history, self.options, due)
+            self._summary_thread = thread or self._summary_thread
+
+    def _last_window(self) -> Window:
         if self._window is None:
             raise NotFound("Nothing has been built yet. Call build_context first.")
         return self._window
 
 
-def _known(history: History, sent: Window) -> Calibrated:
+def _events_of(draft: Draft, history: History) -> list[Event]:
+    """What later builds must know of this one, in any process."""
+    events: list[Event] = []
+    if draft.plan.moved:
+        events.append(draft.plan.moved)
+    if draft.mark and history.messages:
+        mark = str(draft.mark.merged_with(history.last_mark))
+        if mark != history.last_mark:
+            events.append(Shown(mark))
+    return events
+
+
+def _unanswered(history: History) -> list[Event]:
+    """A refused window gets no reply, so its mark is withdrawn."""
+    return [Shown("")] if history.last_mark else []
+
+
+def _calibration(history: History, sent: Window) -> Calibrated:
     model = sent.explanation.model
     return history.calibrations.get(model, Calibrated(model, sent.explanation.margin))

@@ -8,13 +8,15 @@ from typing import Literal
 from ctxmode.chat.formats.messages import Counter
 from ctxmode.chat.window.modes import check_mode
 from ctxmode.errors import BadInput
+from ctxmode.text.times import SECONDS_A_DAY
 
 Summarize = Callable[[str], str | Awaitable[str]]
-_LONGEST_NAME = 512
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
+    """What `ContextManager` takes and describes, apart from where the conversation is stored."""
+
     max_turns: int | None
     max_context_len: int
     mode: str
@@ -27,31 +29,35 @@ class Options:
     summary_timeout: float
     keep_days: float | None
 
+    def __post_init__(self) -> None:
+        check_mode(self.mode)
+        check_count("max_context_len", self.max_context_len, least=1)
+        check_count("reply_tokens", self.reply_tokens, least=0)
+        if self.max_turns is not None:
+            check_count("max_turns", self.max_turns, least=1)
+        _check_function("summarizer", self.summarizer)
+        _check_function("counter", self.counter)
+        _check_duration("summary_timeout", self.summary_timeout)
+        _check_duration("keep_days", self.keep_days)
+
     @property
     def window(self) -> str:
-        """The settings that a window's place holds for."""
+        """The settings that a window's place holds for. It is stored with that place."""
         return f"{self.mode} {self.max_context_len} {self.max_turns}"
 
     @property
     def may_cut(self) -> bool:
+        """Whether the mode may leave anything out."""
         return self.mode != "full"
 
-    def __post_init__(self) -> None:
-        check_mode(self.mode)
-        check_count("max_context_len", self.max_context_len, 1)
-        check_count("reply_tokens", self.reply_tokens, 0)
-        if self.max_turns is not None:
-            check_count("max_turns", self.max_turns, 1)
-        for name, function in (("summarizer", self.summarizer), ("counter", self.counter)):
-            if function and not callable(function):
-                raise BadInput(f"`{name}` is a function of one text, not {type(function).__name__}.")
-        for name, span in (("summary_timeout", self.summary_timeout), ("keep_days", self.keep_days)):
-            if span is not None and not (isinstance(span, int | float) and span > 0):
-                raise BadInput(f"`{name}` is a number above 0, not {span!r}.")
+    @property
+    def lifetime(self) -> float | None:
+        """`keep_days` in seconds."""
+        return self.keep_days * SECONDS_A_DAY if self.keep_days else None
 
 
-def whole_counter(counter: Counter) -> Counter:
-    """Apps estimate with fractions, as in len(text) / 4."""
+def rounding_up(counter: Counter) -> Counter:
+    """An app's counter, made to give whole numbers: apps estimate with fractions, as in len(text) / 4."""
 
     def count(text: str) -> int:
         tokens = counter(text)
@@ -63,13 +69,17 @@ def whole_counter(counter: Counter) -> Counter:
     return count
 
 
-def check_count(name: str, value: object, least: int) -> None:
+def check_count(name: str, value: object, *, least: int) -> None:
+    """Raise `BadInput` unless the value is a whole number of at least this size."""
     if not isinstance(value, int) or isinstance(value, bool) or value < least:
         raise BadInput(f"`{name}` is a whole number, {least} or more, not {value!r}.")
 
 
-def checked_name(what: str, value: object) -> str:
-    name = str(value) if isinstance(value, str | int) or hasattr(value, "hex") else ""
-    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
-        raise BadInput(f"A {what} is named by 1 to {_LONGEST_NAME} printable characters, not {value!r:.60}.")
-    return name
+def _check_function(name: str, function: object) -> None:
+    if function and not callable(function):
+        raise BadInput(f"`{name}` is a function of one text, not {type(function).__name__}.")
+
+
+def _check_duration(name: str, duration: object) -> None:
+    if duration is not None and not (isinstance(duration, int | float) and duration > 0):
+        raise BadInput(f"`{name}` is a number above 0, not {duration!r}.")

@@ -4,7 +4,7 @@ import msgspec
 
 from ctxmode.chat.formats.messages import Json, Part
 from ctxmode.chat.log.history import History
-from ctxmode.chat.slices import digest, handle_of, source_of
+from ctxmode.chat.slices import handle_of, source_of
 from ctxmode.errors import CtxmodeError
 from ctxmode.modes.excerpt import excerpt
 
@@ -21,12 +21,15 @@ _FIELDS = {
 
 
 class _Arguments(msgspec.Struct):
+    """What a model passes to the tool."""
+
     handle: str
     lines: str | int | None = None
     question: str | None = None
 
 
 def definition(format: str) -> Json:
+    """The tool, as a request in this format lists it."""
     properties = {name: {"type": "string", "description": text} for name, text in _FIELDS.items()}
     schema = {"type": "object", "properties": properties, "required": ["handle"]}
     tool = {"name": NAME, "description": _DESCRIPTION}
@@ -40,16 +43,33 @@ def definition(format: str) -> Json:
 def read_back(history: History, arguments: str | Json, budget: int) -> str:
     """A model's mistake is answered in words, as a tool's result, so that it can try again."""
     try:
-        if isinstance(arguments, str):
-            is_json = arguments.lstrip().startswith("{")
-            arguments = msgspec.json.decode(arguments) if is_json else {"handle": arguments}
-        asked = msgspec.convert(arguments, _Arguments)
-        asked.handle = "ctx:" + asked.handle.strip("[] ").removeprefix("ctx:")
-        parts = (part for one in reversed(history.messages) for part in (*one.parts, Part("text", one.text)))
-        if (part := next((part for part in parts if handle_of(part.text) == asked.handle), None)) is None:
-            return f"Error: this conversation has no {asked.handle[:40]}. Check the handle."
-        if asked.question and not asked.lines:
-            return digest(source_of(part), asked.question, budget)
-        return excerpt(source_of(part), str(asked.lines or "1-"), budget, "HANDLE").text
+        wanted = _parse(arguments)
+        part = _find(history, wanted.handle)
+        if part is None:
+            return f"Error: this conversation has no {wanted.handle:.40}. Check the handle."
+        source = source_of(part)
+        if wanted.question and not wanted.lines:
+            return history.slicer.digest(source, wanted.question, budget)
+        return excerpt(source, str(wanted.lines or "1-"), budget, "HANDLE").text
     except (CtxmodeError, msgspec.DecodeError) as error:
         return f"Error: {error}"
+
+
+def _parse(arguments: str | Json) -> _Arguments:
+    if not isinstance(arguments, str):
+        wanted = msgspec.convert(arguments, _Arguments)
+    elif arguments.lstrip().startswith("{"):
+        wanted = msgspec.json.decode(arguments, type=_Arguments)
+    else:
+        wanted = _Arguments(handle=arguments)
+    wanted.handle = "ctx:" + wanted.handle.strip("[] ").removeprefix("ctx:")
+    return wanted
+
+
+def _find(history: History, handle: str) -> Part | None:
+    """A handle stands for one part, or for a recalled message's whole text."""
+    for message in reversed(history.messages):
+        for part in (*message.parts, Part("text", message.text)):
+            if handle_of(part.text) == handle:
+                return part
+    return None

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
@@ -18,8 +19,15 @@ from ctxmode.chat.window.modes import MODES
 from ctxmode.errors import NotFound
 from ctxmode.models import prices
 
+_NO_BUDGET = 1 << 40
+_MILLION = 1e6
+_PRICE_BAND = 1000  # tokens. Requests in one band have the same rate
+_EXACT_FRACTION = 64  # floats add 64ths exactly, and the price list refuses parts that exceed their whole
+
 
 class Replay(Struct):
+    """What a conversation's windows would have been."""
+
     requests: list[Explanation]
     """One for each time that the model was due to answer."""
 
@@ -48,9 +56,22 @@ def replay(
     model: str = "",
     **options: Any,
 ) -> Replay:
-    """Build a window wherever the model was due to answer. `options` are ContextManager's."""
-    chat, history = ContextManager(summarizer=False, **options), _history(messages, pins)
-    return Replay([window.explanation.priced(model) for window in windows(chat, history, system_prompt)])
+    """Build a window wherever the model was due to answer.
+
+    Args:
+        messages: A conversation, as `add_messages` takes it.
+        system_prompt: For every window.
+        pins: Facts that are pinned from the start.
+        model: Whose list prices to use.
+        options: ContextManager's.
+
+    Raises:
+        BadInput: A message or an option is wrong.
+        TooLarge: A window cannot be made to fit.
+    """
+    chat = ContextManager(summarizer=False, **options)
+    built = windows(chat, _history(messages, pins), system_prompt)
+    return Replay([window.explanation.priced(model) for window in built])
 
 
 def _history(messages: Iterable[Any], pins: Iterable[str] = ()) -> History:
@@ -63,13 +84,17 @@ def _history(messages: Iterable[Any], pins: Iterable[str] = ()) -> History:
 
 def room(mode: str, budget: int) -> int:
     """`full` refuses what is over budget, where a replay shows by how much."""
-    return 1 << 40 if mode == "full" else budget
+    return _NO_BUDGET if mode == "full" else budget
 
 
 def requests_of(history: History) -> list[int]:
     """How many messages there were, each time that the model was due to answer."""
-    roles = pairwise([*(message.role for message in history.messages), "assistant"])
-    return [at for at, pair in enumerate(roles, 1) if pair in (("user", "assistant"), ("tool", "assistant"))]
+    roles = [message.role for message in history.messages]
+    lengths = []
+    for length, (role, next_role) in enumerate(pairwise([*roles, "assistant"]), 1):
+        if role in ("user", "tool") and next_role == "assistant":
+            lengths.append(length)
+    return lengths
 
 
 def windows(
@@ -80,13 +105,18 @@ def windows(
     unseen: int = 0,
 ) -> Iterator[Window]:
     """Fill the empty `chat` from `history`, and build each request. The first `unseen` recall nothing."""
+    chat.is_replay = True
     for pin in history.pins:
         chat.pin(pin)
-    recorded, added = _recorded(chat, history), 0
-    for number, length in enumerate(requests_of(history) if requests is None else requests):
+    if requests is None:
+        requests = requests_of(history)
+    recorded = _recorded(chat, history)
+    added = 0
+    for number, length in enumerate(requests):
         events: list[Event] = [Said(m.raw, m.format, m.at) for m in history.messages[added:length]]
         while recorded and recorded[0][0] <= length:
-            events.append(recorded.popleft()[1])
+            _, event = recorded.popleft()
+            events.append(event)
         chat.state.attempt(events)
         added = length
         # Recall is most of a build's time, and does not move the next window's start.
@@ -100,44 +130,80 @@ def _recorded(chat: ContextManager, history: History) -> deque[tuple[int, Event]
     timed += [(move.length, move) for move in moves]
     for summary in history.summaries:
         # When it was ready is not stored, but the window then moved past what it covers.
-        if move := next((move for move in moves if move.start >= summary.length), None):
-            timed.append((move.length, summary))
-    return deque(sorted(timed, key=lambda one: one[0]))
+        passing = next((move for move in moves if move.start >= summary.length), None)
+        if passing:
+            timed.append((passing.length, summary))
+    return deque(sorted(timed, key=itemgetter(0)))
 
 
 def compare(
     transcripts: Sequence[list[Json]], budget: int, priced_by: str | float, daily: int, **options: Any
 ) -> list[Comparison]:
-    """Replay under every mode, priced by a listed model or by the price of a million uncached tokens."""
-    model = priced_by if isinstance(priced_by, str) else ""
-    if model and prices.price(model, 1) is None:
-        raise NotFound(f"There is no list price for {model}. Name another model, or give a price.")
-    check_count("budget", budget, 1)
-    rows, histories = [], list(map(_history, transcripts))
+    """Replay conversations under every mode.
+
+    Args:
+        transcripts: Each is a list of messages.
+        budget: Tokens for a request.
+        priced_by: A listed model, or the price of a million uncached tokens.
+        daily: Requests a day.
+        options: ContextManager's others.
+
+    Raises:
+        NotFound: The model has no list price, or no user says anything.
+        BadInput: A message or an option is wrong.
+    """
+    if isinstance(priced_by, str) and prices.price(priced_by, 1) is None:
+        raise NotFound(f"There is no list price for {priced_by}. Name another model, or give a price.")
+    check_count("budget", budget, least=1)
+    histories = [_history(messages) for messages in transcripts]
+    rows = []
     for mode in MODES:
         options |= {"mode": mode, "max_context_len": room(mode, budget)}
-        replays = (windows(ContextManager(summarizer=False, **options), history) for history in histories)
-        requests = [window.explanation for one in replays for window in one]
+        requests: list[Explanation] = []
+        for history in histories:
+            chat = ContextManager(summarizer=False, **options)
+            requests += [window.explanation for window in windows(chat, history)]
         if not requests:
             raise NotFound("The transcript has no message from a user, so there is nothing to replay.")
-        tokens, cost = [request.tokens for request in requests], fmean(request.cost for request in requests)
-        price = _mean_price(model, requests) if model else cost * float(priced_by) / 1e6
-        share = sum(request.cached_tokens for request in requests) / sum(tokens)
-        over = sum(size > budget for size in tokens)
-        sizes = len(tokens), fmean(tokens), max(tokens), over
-        rows.append(Comparison(mode, *sizes, share, cost, price, price * daily))
+        rows.append(_comparison(requests, budget=budget, priced_by=priced_by, daily=daily))
     return rows
+
+
+def _comparison(
+    requests: list[Explanation], *, budget: int, priced_by: str | float, daily: int
+) -> Comparison:
+    sizes = [request.tokens for request in requests]
+    cost = fmean(request.cost for request in requests)
+    if isinstance(priced_by, str):
+        price = _mean_price(priced_by, requests)
+    else:
+        price = cost * priced_by / _MILLION
+    return Comparison(
+        mode=requests[0].mode,
+        requests=len(requests),
+        tokens=fmean(sizes),
+        most_tokens=max(sizes),
+        over_budget=sum(size > budget for size in sizes),
+        cache_share=sum(request.cached_tokens for request in requests) / sum(sizes),
+        cost=cost,
+        price=price,
+        daily_price=price * daily,
+    )
 
 
 def _mean_price(model: str, requests: list[Explanation]) -> float:
     """Looking up a price takes longer than a build, so requests of like size, and so rate, go together."""
-    alike = defaultdict(list)
+    bands = defaultdict(list)
     for request in requests:
         tokens, cached, written = request.billed
-        alike[(tokens - 1) // 1000].append((tokens - cached - written, cached, written))
+        bands[(tokens - 1) // _PRICE_BAND].append((tokens - cached - written, cached, written))
     total = 0.0
-    for group in alike.values():
-        # In 64ths, which floats add exactly: the price list refuses parts that exceed their whole.
-        plain, read, stored = (round(64 * fmean(column)) / 64 for column in zip(*group, strict=True))
-        total += len(group) * (prices.price(model, plain + read + stored, cached=read, written=stored) or 0)
+    for band in bands.values():
+        plain, read, stored = map(_exact_mean, zip(*band, strict=True))
+        price = prices.price(model, plain + read + stored, cached=read, written=stored)
+        total += len(band) * (price or 0)
     return total / len(requests)
+
+
+def _exact_mean(counts: Sequence[int]) -> float:
+    return round(fmean(counts) * _EXACT_FRACTION) / _EXACT_FRACTION

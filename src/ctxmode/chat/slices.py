@@ -4,178 +4,248 @@ import hashlib
 import re
 from base64 import b32encode
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple, NoReturn
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.costs import MESSAGE_TOKENS, own_message, part_tokens, tokens_of
-from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, as_text
-from ctxmode.errors import Denied, TooLarge
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, new_message, part_tokens, tokens_of
+from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, as_text, parts_of
+from ctxmode.errors import TooLarge
+from ctxmode.modes.mode import Request
+from ctxmode.modes.registry import Registry
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, header, pack
+from ctxmode.settings.files import Settings
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, fitting_length
 from ctxmode.types import Metadata, Unit
 
-_ID = re.compile(r"(?<![\w-])(?!\d{4}-\d\d-)(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z_a-z])[\w-]{5,40}\b", re.ASCII)
+_ID = re.compile(
+    r"""
+    (?<![\w-])
+    (?!\d{4}-\d\d-)            # not a date,
+    (?=[\w-]{0,40}\d)          # but with a digit
+    (?=[\w-]{0,40}[A-Z_a-z])   # and a letter
+    [\w-]{5,40}\b
+    """,
+    re.ASCII | re.VERBOSE,
+)
 _SEARCHED_FOR_IDS = 20_000  # characters
-_QUESTION = 300  # characters from each end of a long question
-_SMALLEST = 24  # tokens; below this only the handle is shown
-_NAMED = "message", "function_call", "custom_tool_call", "shell_call", "apply_patch_call"  # by an optional id
-_ANY_HANDLE = "[ctx:q7z2x4k6j3w]"
+_MOST_IDS = 100
+_MOST_ID_TOKENS = 120
+_ID_LABEL_TOKENS = 6
+_QUESTION_END = 300  # characters from each end of a long question
+_SMALLEST_SLICE = 24  # tokens; below this only the handle is shown
+_LEAST_RETRY_STEP = 4  # tokens
+_LONGEST_PASSAGE = 240  # characters
+_SHORTEST_PASSAGE = 16
+_UNMATCHED_SCORE = 1e-9
+_HANDLE_LETTERS = 11
+_SAMPLE_HANDLE = "[ctx:q7z2x4k6j3w]"
+_ITEMS_WITH_OPTIONAL_ID = ("message", "function_call", "custom_tool_call", "shell_call", "apply_patch_call")
 
 
 class Text(NamedTuple):
+    """Text with its cost."""
+
     text: str = ""
     tokens: int = 0
 
 
 def handle_of(text: str) -> str:
-    return "ctx:" + b32encode(hashlib.sha256(text.encode()).digest()[:10])[:11].decode().lower()
+    """Stored conversations quote these handles, so the same text must always get the same one."""
+    letters = b32encode(hashlib.sha256(text.encode()).digest()).decode().lower()
+    return f"ctx:{letters[:_HANDLE_LETTERS]}"
 
 
 def source_of(part: Part) -> Source:
+    """A part's whole text, as modes take it."""
     text = part.whole or part.text
     return Source(text.encode(), Metadata(is_error=part.is_error), handle_of(text))
 
 
 def ends_of(text: str) -> str:
     """People put what they ask before or after what they paste."""
-    return text if len(text) <= 2 * _QUESTION else f"{text[:_QUESTION]} {text[-_QUESTION:]}"
-
-
-def digest(source: Source, question: str, budget: int) -> str:
-    from ctxmode.modes.digest import Digest
-    from ctxmode.modes.mode import Request
-
-    mode = Digest()
-    request = Request(question=question or None, budget=budget, params=mode.params(), open=_refuse)
-    return mode.cut(source, request).text
-
-
-def _with_ids(source: Source, question: str, budget: int) -> str:
-    """A digest, and the ids that it leaves out, as those are what a later call needs."""
-    ids = list(dict.fromkeys(_ID.findall(source.text[:_SEARCHED_FOR_IDS])))
-    listed = " ".join(ids[:100])
-    share = min(count_tokens(listed) + 6 if ids else 0, 120, max(budget - 2 * _SMALLEST, 0))
-    text = digest(source, question, budget - share)
-    listed = " ".join([one for one in ids if one not in text][:100]) + " "
-    listed = listed[: fitting_length(listed, budget - count_tokens(text) - 7)].rpartition(" ")[0]
-    return f"{text}\n[ids in the gaps: {listed}]" if listed else text
-
-
-def _refuse(ref: str) -> NoReturn:
-    raise Denied(f"A conversation cannot open {ref}.")
+    if len(text) <= 2 * _QUESTION_END:
+        return text
+    return f"{text[:_QUESTION_END]} {text[-_QUESTION_END:]}"
 
 
 def passages(source: Source, question: str, budget: int, *, keep_ends: bool = True, fill: bool = True) -> str:
     """Of prose: its two ends, the pieces that match the question, and then whatever comes first."""
     whole = Unit("\n".join(source.lines), 1, max(len(source.lines), 1))
-    pieces = list(split(whole, max(min(240, budget // 2), 16)))
-    order = best_first(Bm25().score(pieces, question) + (1e-9 if fill else 0))
-    ends = [len(pieces) - 1, 0] if keep_ends else []
+    size = max(min(_LONGEST_PASSAGE, budget // 2), _SHORTEST_PASSAGE)
+    pieces = list(split(whole, size))
+    scores = Bm25().score(pieces, question)
+    order = best_first(scores + _UNMATCHED_SCORE if fill else scores)
+    if keep_ends:
+        order = [len(pieces) - 1, 0, *order]
     head = header(source, "HANDLE") if source.handle else ""
-    return pack(source, pieces, [*ends, *order], budget, head).text.lstrip("\n")
+    return pack(source, pieces, order, budget, head).text.lstrip("\n")
 
 
 def fitted(cut: Callable[[int], str], tokens: int, count: Counter) -> Text:
     """The largest cut within `tokens` by the app's counter, which may not be the one that cuts; or none."""
     budget = tokens
     with suppress(TooLarge):
-        while budget >= _SMALLEST:
-            if (used := count(text := cut(budget))) <= tokens:
+        while budget >= _SMALLEST_SLICE:
+            text = cut(budget)
+            used = count(text)
+            if used <= tokens:
                 return Text(text, used)
-            budget = min(budget * tokens // used, budget - 4)
+            budget = min(budget * tokens // used, budget - _LEAST_RETRY_STEP)
     return Text()
 
 
-def cut_part(part: Part, tokens: int, question: str, count: Counter) -> Part | None:
-    """The part within `tokens`, or as its handle alone. None for thinking, which must not be edited."""
-    if part.tokens <= tokens:
-        return part
-    if part.kind == "thinking":
-        return None
-    is_other = part.kind == "other"
-    if part.kind in ("image", "file") or (is_other and not part.text):
-        cut = Part("text", part.words, part.id, is_cut=True)
-    else:
+class Slicer:
+    """Cuts one conversation's messages, with the modes and settings that cut any other source.
+
+    Args:
+        count: The conversation's token counter.
+        settings: The user's and the project's, or the workspace's.
+        modes: The workspace's modes, if the conversation has a workspace.
+    """
+
+    def __init__(self, count: Counter, settings: Settings, modes: Registry | None = None) -> None:
+        self.count = count
+        self.settings = settings
+        self._given_modes = modes
+
+    @cached_property
+    def _modes(self) -> Registry:
+        return self._given_modes or Registry(self.settings)
+
+    def digest(self, source: Source, question: str, budget: int) -> str:
+        """A source's slice in the `digest` mode."""
+        mode = self._modes.get("digest")
+        request = Request(
+            question=question or None, budget=budget, params=mode.parse({}), settings=self.settings
+        )
+        return mode.cut(source, request).text
+
+    def cut_part(self, part: Part, tokens: int, question: str) -> Part | None:
+        """The part within `tokens`, or as its handle alone. None for thinking, which must not be edited."""
+        if part.tokens <= tokens:
+            return part
+        if part.kind == "thinking":
+            return None
+        if part.is_media:
+            cut = Part("text", part.words, id=part.id, is_cut=True)
+        else:
+            cut = self._slice(part, tokens, question)
+        cut.tokens = part_tokens(cut, self.count)
+        return cut if cut.tokens < part.tokens else part
+
+    def cut_message(self, message: Message, limit: Callable[[Part], int], question: str) -> Message:
+        """The message with each part inside its limit."""
+        if all(part.tokens <= limit(part) for part in message.parts):
+            return message
+        parts = [self.cut_part(part, limit(part), question) for part in message.parts]
+        return message.with_parts(filter(None, parts))
+
+    def squeeze(
+        self, messages: list[Message], room: int, question: str, reserved: Iterable[tuple[Part, int]] = ()
+    ) -> list[Message]:
+        """Cut the largest parts to one size, so that all fit if they can.
+
+        Args:
+            messages: What to cut.
+            room: The tokens that they may have together.
+            question: What to rank for.
+            reserved: Parts, each with the tokens that it keeps however little is left for the rest.
+        """
+        if tokens_of(messages) <= room:
+            return messages
+        parts = parts_of(messages)
+        least = {id(part): self._least_tokens(part) for part in parts}
+        for part, tokens in reserved:
+            least[id(part)] = max(tokens, least.get(id(part), 0))
+        overhead = tokens_of(messages) - sum(part.tokens for part in parts)
+
+        def limit(size: int, part: Part) -> int:
+            return max(size, least[id(part)])
+
+        def is_too_large(size: int) -> bool:
+            return overhead + sum(min(part.tokens, limit(size, part)) for part in parts) > room
+
+        size = bisect_left(range(1, room + 1), True, key=is_too_large)
+        cut = [self.cut_message(message, partial(limit, size), question) for message in messages]
+        if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
+            # The provider refuses an item that it knows by id without the reasoning that led to it.
+            cut = [_without_id(message) for message in cut]
+        return [message for message in cut if message.parts or not message.is_edited]
+
+    def retell(self, steps: list[Message], tokens: int, question: str) -> Message:
+        """Tool steps as one user's message, for when even their ids and handles leave no room."""
+        parts = parts_of(steps)
+        tools = {part.id: part.name for part in parts if part.kind == "call"}
+        results = [part for part in parts if part.kind == "result"]
+        labels = [tools[result.id] + (" failed: " if result.is_error else ": ") for result in results]
+        overhead = MESSAGE_TOKENS + self.count(as_material("tool results", "\n".join(labels)))
+        tokens_each = (tokens - overhead) // len(results)
+        lines = []
+        for label, result in zip(labels, results, strict=True):
+            as_prose = Part("text", result.text, whole=result.whole, tokens=self.count(result.text))
+            cut = self.cut_part(as_prose, tokens_each, question) or as_prose
+            lines.append(label + cut.text)
+        material = as_material("tool results", "\n".join(lines))
+        return new_message("user", Part("text", material), self.count)
+
+    def _slice(self, part: Part, tokens: int, question: str) -> Part:
         source = source_of(part)
         cut = replace(part, text="", media=(), is_cut=True, whole=part.whole or part.text)
-        cut = replace(cut, kind="text", raw=None) if is_other else cut
-        note = "".join(f"\n[{one.type} left out]" for one in part.media[:1])
+        if part.kind == "other":
+            cut = replace(cut, kind="text", raw=None)
+        take = self._digest_with_ids if part.kind == "result" else passages
 
-        def framed(text: str) -> str:
-            if part.kind == "call":
-                return as_text({"shortened": text})
-            return as_material(re.sub(r"\W", "", part.type), text) if is_other else text + note
+        def cut_to(budget: int) -> str:
+            return _framed(part, take(source, question, budget))
 
-        take = partial(_with_ids if part.kind == "result" else passages, source, question)
-        room = tokens - part_tokens(cut, count)
-        taken = fitted(lambda budget: framed(take(budget)), room, count)
-        cut.text = taken.text or framed(header(source, "HANDLE"))
-    cut.tokens = part_tokens(cut, count)
-    return cut if cut.tokens < part.tokens else part
+        room = tokens - part_tokens(cut, self.count)
+        cut.text = fitted(cut_to, room, self.count).text or _framed(part, header(source, "HANDLE"))
+        return cut
 
+    def _digest_with_ids(self, source: Source, question: str, budget: int) -> str:
+        """A digest, and the ids that it leaves out, as those are what a later call needs."""
+        ids = list(dict.fromkeys(_ID.findall(source.text[:_SEARCHED_FOR_IDS])))
+        if not ids:
+            return self.digest(source, question, budget)
+        wanted = count_tokens(" ".join(ids[:_MOST_IDS])) + _ID_LABEL_TOKENS
+        spare = max(budget - 2 * _SMALLEST_SLICE, 0)
+        text = self.digest(source, question, budget - min(wanted, _MOST_ID_TOKENS, spare))
 
-def squeezed(
-    messages: list[Message],
-    room: int,
-    question: str,
-    count: Counter,
-    asked: Sequence[Part] = (),
-    share: int = 0,
-) -> list[Message]:
-    """Cut the largest parts to one size, so that all fit if they can. `asked` keep `share` tokens."""
-    if tokens_of(messages) <= room:
-        return messages
-    parts = [part for message in messages for part in message.parts]
-    least = {id(part): _least(part, count) for part in parts}
-    least |= {id(part): max(share // len(asked), _least(part, count)) for part in asked}
-    left = room - tokens_of(messages) + sum(part.tokens for part in parts)
+        hidden = [name for name in ids if name not in text]
+        listed = " ".join(hidden[:_MOST_IDS]) + " "
+        room = budget - count_tokens(text) - _ID_LABEL_TOKENS - 1
+        whole_ids = listed[: fitting_length(listed, room)].rpartition(" ")[0]
+        return f"{text}\n[ids in the gaps: {whole_ids}]" if whole_ids else text
 
-    def is_over(cap: int) -> bool:
-        return sum(min(part.tokens, max(cap, least[id(part)])) for part in parts) > left
-
-    cap = bisect_left(range(1, room + 1), True, key=is_over)
-    cut = [with_cut_parts(one, lambda part: max(cap, least[id(part)]), question, count) for one in messages]
-    if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
-        # The provider refuses an item that it knows by id without the reasoning that led to it.
-        cut = [_nameless(message) if message.raw.get("type") in _NAMED else message for message in cut]
-    return [message for message in cut if message.parts or not message.is_edited]
+    def _least_tokens(self, part: Part) -> int:
+        """About what a part costs when it is cut as far as it can be."""
+        if part.is_fixed:
+            return part.tokens
+        if part.kind not in ("text", "call", "result"):
+            return 0
+        emptied = replace(part, text="", media=())
+        return part_tokens(emptied, self.count) + self.count(_framed(emptied, _SAMPLE_HANDLE))
 
 
-def _nameless(message: Message) -> Message:
-    return replace(message, raw={key: value for key, value in message.raw.items() if key != "id"})
+def _framed(part: Part, text: str) -> str:
+    """A slice of this part, in a form that can stand in its place."""
+    if part.kind == "call":
+        return as_text({"shortened": text})
+    if part.kind == "other":
+        return as_material(re.sub(r"\W", "", part.type), text)
+    if part.media:
+        return f"{text}\n[{part.media[0].type} left out]"
+    return text
 
 
-def _least(part: Part, count: Counter) -> int:
-    """About what a part costs as its handle alone."""
-    if part.kind not in ("text", "call", "result"):
-        return 0
-    bare = as_text({"shortened": _ANY_HANDLE}) if part.kind == "call" else _ANY_HANDLE
-    return part_tokens(replace(part, text="", media=()), count) + count(bare)
-
-
-def retold(steps: list[Message], tokens: int, question: str, count: Counter) -> Message:
-    """Tool steps as one user's message, for when even their ids and handles leave no room."""
-    parts = [part for message in steps for part in message.parts]
-    names = {part.id: part.name for part in parts if part.kind == "call"}
-    results = [part for part in parts if part.kind == "result"]
-    labels = [names[one.id] + (" failed: " if one.is_error else ": ") for one in results]
-    each = (tokens - MESSAGE_TOKENS - count(as_material("tool results", "\n".join(labels)))) // len(results)
-    cuts = (
-        cut_part(Part("text", one.text, whole=one.whole, tokens=count(one.text)), each, question, count)
-        for one in results
-    )
-    lines = (label + cut.text for label, cut in zip(labels, cuts, strict=True) if cut)
-    return own_message("user", Part("text", as_material("tool results", "\n".join(lines))), count)
-
-
-def with_cut_parts(message: Message, limit: Callable[[Part], int], question: str, count: Counter) -> Message:
-    if all(part.tokens <= limit(part) for part in message.parts):
+def _without_id(message: Message) -> Message:
+    if message.raw.get("type") not in _ITEMS_WITH_OPTIONAL_ID:
         return message
-    return message.with_parts(filter(None, (cut_part(p, limit(p), question, count) for p in message.parts)))
+    return replace(message, raw={key: value for key, value in message.raw.items() if key != "id"})

@@ -7,5 +7,6 @@ WRITERS = {"openai": openai.write, "responses": responses.write, "anthropic": an
 
 
 def check_format(name: str) -> None:
+    """Raise `BadInput` unless this names a format."""
     if not isinstance(name, str) or name not in WRITERS:
         raise BadInput(f"There is no format {name!r}. Use one of: {', '.join(WRITERS)}.")

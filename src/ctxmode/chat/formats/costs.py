@@ -1,75 +1,67 @@
-"""What a message costs. Text is counted; what only a provider can count is estimated, on the high side."""
+"""What a message costs. Text is counted; what only a provider can count is estimated."""
 
-import struct
-from base64 import b64decode
-from math import ceil
-
+from ctxmode.chat.formats.media import TILES, UNKNOWN_TOKENS, ImagePricing, file_tokens, image_tokens
 from ctxmode.chat.formats.messages import Counter, Message, Part, as_text, is_encoded, leaves
 
-MESSAGE_TOKENS = 4
-_TOOL_TOKENS = 10
-_IMAGE_TOKENS, _SMALL_IMAGE_TOKENS = 1600, 85
-_HEADER = 1 << 17  # characters of base64
+MESSAGE_TOKENS = 4  # a provider's framing of each message
+_TOOL_TOKENS = 10  # and of a call or a result
+_OTHER_BLOCK_TOKENS = 20
+_ENCODED_CHARACTERS_A_TOKEN = 5
 
 
 def tokens_of(messages: list[Message]) -> int:
+    """The cost of messages that have been measured."""
     return sum([message.tokens for message in messages])
 
 
-def own_message(role: str, part: Part, count: Counter) -> Message:
+def new_message(role: str, part: Part, count: Counter) -> Message:
+    """A message that we write ourselves."""
     return measured(Message(role, [part], is_edited=True), count)
 
 
-def measured(message: Message, count: Counter) -> Message:
-    message.tokens = MESSAGE_TOKENS + (count(message.name) + 1 if message.name else 0)
+def measured(message: Message, count: Counter, pricing: ImagePricing = TILES) -> Message:
+    """Fill in the tokens of a message and of its parts, and return it."""
+    message.tokens = MESSAGE_TOKENS
+    if message.name:
+        message.tokens += count(message.name) + 1
     for part in message.parts:
-        part.tokens = part_tokens(part, count)
+        part.tokens = part_tokens(part, count, pricing)
         message.tokens += part.tokens
     return message
 
 
-def part_tokens(part: Part, count: Counter) -> int:
+def part_tokens(part: Part, count: Counter, pricing: ImagePricing = TILES) -> int:
+    """The cost of one part."""
     if part.kind == "text":
-        return count(part.text) + (part.raw is not None)
+        block_tokens = 0 if part.raw is None else 1
+        return count(part.text) + block_tokens
+    if part.is_for_program:
+        return 0
     if part.kind in ("call", "result"):
-        media = sum(part_tokens(one, count) for one in part.media)
-        # Anthropic takes only an object as a call's input, so anything else is quoted in one.
-        is_quoted = part.kind == "call" and part.text[:1] not in ("{", "")
-        text = as_text({"input": part.text}) if is_quoted else part.text
-        return count(text) + count(f"{part.name} {part.id}") + _TOOL_TOKENS + media
+        return _tool_tokens(part, count, pricing)
     if part.kind == "image":
-        return _SMALL_IMAGE_TOKENS if part.name == "low" else _image_tokens(part.text)
+        return image_tokens(part.text, part.name, pricing)
     if part.kind == "file":
-        return max(_IMAGE_TOKENS, len(part.text) // 40)
-    return 2 * _TOOL_TOKENS + sum(_leaf_tokens(*leaf, count) for leaf in leaves(part.raw or part.text))
+        return file_tokens(part.text, count)
+    values = leaves(part.raw or part.text)
+    return _OTHER_BLOCK_TOKENS + sum(_value_tokens(key, value, count) for key, value in values)
 
 
-def _leaf_tokens(key: str, value: str, count: Counter) -> int:
+def _tool_tokens(part: Part, count: Counter, pricing: ImagePricing) -> int:
+    text = part.text
+    if part.kind == "call" and text and not text.startswith("{"):
+        # Anthropic takes only an object as a call's input, so anything else is quoted in one.
+        text = as_text({"input": text})
+    media_tokens = sum(part_tokens(attached, count, pricing) for attached in part.media)
+    return _TOOL_TOKENS + count(f"{part.name} {part.id}") + count(text) + media_tokens
+
+
+def _value_tokens(key: str, value: str, count: Counter) -> int:
+    if key == "signature":
+        return 0
     if not is_encoded(key, value):
-        return 0 if key == "signature" else count(value) + 1
-    is_media = not key.startswith("encrypted") and len(value) > 5 * _IMAGE_TOKENS
-    return max(_IMAGE_TOKENS, len(value) // 40) if is_media else len(value) // 5
-
-
-def _image_tokens(url: str) -> int:
-    """The dearest of the providers' rules: by tiles of 512 pixels, or by area."""
-    try:
-        width, height = _size(b64decode(url[:_HEADER].partition(";base64,")[2][: _HEADER - 256]))
-    except (struct.error, ValueError):
-        return _IMAGE_TOKENS
-    tiles = ceil(width / 512) * ceil(height / 512)
-    return min(max(85 + 170 * tiles, width * height // 400), _IMAGE_TOKENS) if tiles else _IMAGE_TOKENS
-
-
-def _size(data: bytes) -> tuple[int, ...]:
-    if data.startswith(b"\x89PNG"):
-        return struct.unpack_from(">II", data, 16)
-    if data.startswith(b"GIF8"):
-        return struct.unpack_from("<HH", data, 6)
-    at = 2
-    while data.startswith(b"\xff\xd8"):
-        marker, length = struct.unpack_from(">HH", data, at)
-        if marker in (0xFFC0, 0xFFC1, 0xFFC2):
-            return struct.unpack_from(">HH", data, at + 5)[::-1]
-        at += 2 + length
-    return 0, 0
+        return count(value) + 1
+    tokens = len(value) // _ENCODED_CHARACTERS_A_TOKEN
+    if key.startswith("encrypted") or tokens <= UNKNOWN_TOKENS:
+        return tokens
+    return file_tokens(value, count)

@@ -1,98 +1,134 @@
-"""Writes OpenAI Chat messages."""
+"""Writes OpenAI Chat messages. A message is native when it was given in this format."""
 
 import re
 from functools import lru_cache
 
 from ctxmode.chat.formats.messages import Json, Message, Part, as_blocks, copied
 
-_REASONING = ("reasoning_content", "reasoning")  # DeepSeek's and Qwen's; vLLM's and OpenRouter's
+_REASONING_KEYS = ("reasoning_content", "reasoning")  # DeepSeek's and Qwen's; vLLM's and OpenRouter's
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
+_LONGEST_NAME = 64
+
+
+def write(messages: list[Message]) -> Json:
+    """The request's `messages`."""
+    written: list[Json] = []
+    media: list[Part] = []  # a tool message cannot hold images, so they follow the results
+    for message in messages:
+        if message.role == "tool":
+            media += _add_results(written, message)
+            continue
+        if media:
+            written.append(_media_message(media))
+            media = []
+        if not message.bare or (written and "tool_calls" in written[-1]):
+            _add_message(written, message)
+        elif message.name:
+            written.append(message.bare | {"name": _valid_name(message.name)})
+        else:
+            written.append(message.bare.copy())
+    if media:
+        written.append(_media_message(media))
+    return {"messages": written}
 
 
 @lru_cache(maxsize=256)
 def _valid_name(name: str) -> str:
-    return _NOT_IN_NAMES.sub("_", name)[:64]
+    return _NOT_IN_NAMES.sub("_", name)[:_LONGEST_NAME]
 
 
-def write(messages: list[Message]) -> Json:
-    done: list[Json] = []
-    media: list[Part] = []  # a tool message cannot hold images, so they follow the results
-    for message in messages:
-        if (bare := message.bare) and not media and not (done and "tool_calls" in done[-1]):
-            done.append(bare | {"name": _valid_name(message.name)} if message.name else bare.copy())
+def _media_message(media: list[Part]) -> Json:
+    return {"role": "user", "content": _content(media, is_native=False)}
+
+
+def _add_results(written: list[Json], message: Message) -> list[Part]:
+    """Returns the media that the results could not hold."""
+    is_native = message.format == "openai"
+    is_as_given = is_native and not message.is_edited
+    media: list[Part] = []
+    for part in message.parts:
+        if part.kind != "result":
             continue
-        before = done[-1] if done else {}
-        if message.role == "tool":
-            for part in message.parts:
-                if part.kind == "result":
-                    done.append(_result(message, part, is_legacy=bool(before.get("function_call"))))
-                    media += part.media if message.is_edited or message.format != "openai" else ()
-                    before = done[-1]
-            continue
-        if media:
-            done.append(before := {"role": "user", "content": _content(media, is_native=False)})
-            media = []
-        is_native = message.format == "openai"
-        one = _as_given(message) if is_native and not message.is_edited else _written(message, is_native)
-        if message.name:
-            one["name"] = _valid_name(message.name)
-        is_same_step = one["role"] == before.get("role") == "assistant" and not one.get("function_call")
-        if is_same_step and ("tool_calls" in before or not is_native):
-            _join(before, one)
-        elif is_native or one["role"] == "user" or one["content"] or "tool_calls" in one:
-            done.append(one)
-    if media:
-        done.append({"role": "user", "content": _content(media, is_native=False)})
-    return {"messages": done}
+        result: Json = copied(message.raw) if is_native else {}
+        if written and written[-1].get("function_call"):
+            result |= {"role": "function", "name": part.id}
+        else:
+            result |= {"role": "tool", "tool_call_id": part.id}
+        if not (is_as_given and result.get("content")):
+            result["content"] = part.text
+        if not is_as_given:
+            media += part.media
+        written.append(result)
+    return media
+
+
+def _add_message(written: list[Json], message: Message) -> None:
+    is_native = message.format == "openai"
+    if is_native and not message.is_edited:
+        new = _as_given(message)
+    else:
+        new = _from_parts(message, is_native)
+    if message.name:
+        new["name"] = _valid_name(message.name)
+
+    previous = written[-1] if written else {}
+    is_same_step = new["role"] == previous.get("role") == "assistant" and not new.get("function_call")
+    if is_same_step and ("tool_calls" in previous or not is_native):
+        _join(previous, new)
+    elif is_native or new["role"] == "user" or new["content"] or "tool_calls" in new:
+        written.append(new)
 
 
 def _as_given(message: Message) -> Json:
-    one: Json = copied(message.raw)
-    if not one.get("tool_calls"):
-        one.pop("tool_calls", None)
-        one["content"] = one.get("content") or ""
-    if isinstance(one.get("audio"), dict):
-        one["audio"] = {"id": one["audio"].get("id")}  # a reply has the sound too; a request must not
-    return one
+    new: Json = copied(message.raw)
+    if not new.get("tool_calls"):
+        new.pop("tool_calls", None)
+        new["content"] = new.get("content") or ""
+    if isinstance(new.get("audio"), dict):
+        new["audio"] = {"id": new["audio"].get("id")}  # a reply has the sound too; a request must not
+    return new
 
 
-def _result(message: Message, part: Part, *, is_legacy: bool) -> Json:
-    given: Json = copied(message.raw) if message.format == "openai" else {}
-    link = {"role": "function", "name": part.id} if is_legacy else {"role": "tool", "tool_call_id": part.id}
-    is_whole = given.get("content") and not message.is_edited
-    return given | link | {"content": given["content"] if is_whole else part.text}
+def _from_parts(message: Message, is_native: bool) -> Json:
+    new: Json = {"role": message.role}
+    if is_native:
+        new |= copied(message.raw)
+    new.pop("tool_calls", None)
+    if not message.has("thinking"):
+        new |= {key: "" for key in _REASONING_KEYS if key in new}  # DeepSeek refuses a call without the field
 
-
-def _written(message: Message, is_native: bool) -> Json:
-    one: Json = {"role": message.role} | (copied(message.raw) if is_native else {})
-    one.pop("tool_calls", None)
-    if not any(part.kind == "thinking" for part in message.parts):
-        one |= {key: "" for key in _REASONING if key in one}  # DeepSeek refuses a call without the field
-
-    def is_content(part: Part) -> bool:
+    content = []
+    calls = []
+    for part in message.parts:
         has_place = bool(part.raw) if is_native else message.role == "user"
-        return part.kind == "text" or (part.kind != "call" and has_place)
-
-    one["content"] = _content(list(filter(is_content, message.parts)), is_native)
-    calls = [_call(part, is_native) for part in message.parts if part.kind == "call"]
-    if one.pop("function_call", None) and calls:
-        one["function_call"] = calls.pop(0)["function"]
+        if part.kind == "call":
+            calls.append(_call(part, is_native))
+        elif part.kind == "text" or has_place:
+            content.append(part)
+    new["content"] = _content(content, is_native)
+    was_legacy = new.pop("function_call", None)
+    if was_legacy and calls:
+        new["function_call"] = calls.pop(0)["function"]
     if calls:
-        one["tool_calls"] = calls
-    return one
+        new["tool_calls"] = calls
+    return new
 
 
 def _content(parts: list[Part], is_native: bool) -> str | list[Json]:
-    blocks = [copied(p.raw) if is_native and p.raw and not p.is_cut else _block(p) for p in parts]
+    blocks = [_block(part, is_native) for part in parts]
     if all(block["type"] == "text" for block in blocks):
         return "\n\n".join(block["text"] for block in blocks)
     return blocks
 
 
-def _block(part: Part) -> Json:
+def _block(part: Part, is_native: bool) -> Json:
+    if is_native and part.raw and not part.is_cut:
+        return dict(copied(part.raw))
     if part.kind == "image" and part.text:
-        detail = {"detail": part.name} if part.name in ("low", "high", "original") else {}
-        return {"type": "image_url", "image_url": {"url": part.text} | detail}
+        image = {"url": part.text}
+        if part.name in ("low", "high", "original"):
+            image["detail"] = part.name
+        return {"type": "image_url", "image_url": image}
     if part.kind == "file" and part.text.startswith("data:"):
         return {"type": "file", "file": {"filename": part.name or "file.pdf", "file_data": part.text}}
     return {"type": "text", "text": part.words}
@@ -107,10 +143,13 @@ def _call(part: Part, is_native: bool) -> Json:
 
 
 def _join(first: Json, second: Json) -> None:
-    contents = [one["content"] for one in (first, second) if one.get("content")]
+    """Add the second message of one step to the first."""
+    contents = [message["content"] for message in (first, second) if message.get("content")]
     if all(isinstance(content, str) for content in contents):
         first["content"] = "\n\n".join(contents)
     else:
-        first["content"] = [block for content in contents for block in as_blocks(content)]
+        first["content"] = []
+        for content in contents:
+            first["content"] += as_blocks(content)
     if "tool_calls" in second:
         first["tool_calls"] = first.get("tool_calls", []) + second["tool_calls"]

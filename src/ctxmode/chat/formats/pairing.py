@@ -1,88 +1,153 @@
 """Keeps each tool call with its result, whatever order the history has them in and whatever was cut."""
 
+from collections.abc import Container
 from operator import attrgetter
 
-from msgspec.structs import replace
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, new_message
+from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, parts_of
 
-from ctxmode.chat.formats.costs import measured, own_message
-from ctxmode.chat.formats.messages import Counter, Message, Part, as_material
-
-NO_RESULT = "[no result was recorded]"
+_NO_RESULT = "[no result was recorded]"
+_SERVER_RESULT_ENDINGS = ("_tool_result", "_output", "_response")
 
 
 def paired(messages: list[Message], format: str, count: Counter) -> list[Message]:
-    """A call with no result gets a placeholder, and a result with no call becomes material."""
+    """Mend the app's tool steps: a lone call gets a placeholder, and a lone result becomes material."""
     if all(map(attrgetter("is_plain"), messages)):
         return messages
-    done: list[Message] = []
-    waiting: dict[str, Part] = {}  # the calls that have no result yet
-    running: set[str] = set()  # those that the provider lets a later turn answer
-    held: list[Message] = []  # what must not come between calls and their results
-
-    def close() -> None:
-        placeholders = (Part("result", NO_RESULT, call) for call in waiting if call not in running)
-        done.extend(own_message("tool", part, count) for part in placeholders)
-        done.extend(held)
-        waiting.clear()
-        held.clear()
-
-    before = ""
+    pairer = _Pairer(format, count)
+    previous_role = ""
     for message in messages:
-        is_legacy = bool(message.raw.get("function_call"))  # it is a step by itself
-        if message.role == "user" or (message.role == "assistant" and before != "assistant") or is_legacy:
-            close()
-        if message.role == "tool" and any(part.kind == "result" for part in message.parts):
-            answers, rest = _answers(message, waiting, running)
-            done += [message.with_parts(answers) if rest else message] if answers else []
-            held += [measured(Message("user", rest, message.format, is_edited=True), count)] if rest else []
-        elif message.role == "system" and waiting:
-            held.append(message)
+        is_legacy_call = bool(message.raw.get("function_call"))  # it is a step by itself
+        starts_reply = message.role == "assistant" and previous_role != "assistant"
+        if message.role == "user" or starts_reply or is_legacy_call:
+            pairer.end_step()
+        pairer.add(message)
+        previous_role = "" if is_legacy_call else message.role
+    pairer.end_step()
+    return pairer.messages
+
+
+class _Pairer:
+    """Takes messages in order, and collects them with each step's calls answered."""
+
+    def __init__(self, format: str, count: Counter) -> None:
+        self.messages: list[Message] = []
+        self._format = format
+        self._count = count
+        self._unanswered: dict[str, Part] = {}
+        self._running: set[str] = set()  # calls that the provider lets a later turn answer
+        self._postponed: list[Message] = []  # what must not come between calls and their results
+
+    def add(self, message: Message) -> None:
+        if message.is_plain:
+            self.messages.append(message)
+            return
+        if message.role == "tool" and message.has("result"):
+            self._add_results(message)
+        elif message.role == "system" and self._unanswered:
+            self._postponed.append(message)
         else:
-            done.append(message if message.is_plain else _calling(message, waiting))
-        if message.format == format and not message.is_plain and done:
-            running.update(part.id for part in done[-1].parts if _runs_on(part))
-        before = "" if is_legacy else message.role
-    close()
-    return done
+            self._add_calls(message)
+        if message.format == self._format and self.messages:
+            self._running.update(part.id for part in self.messages[-1].parts if _runs_on(part))
+
+    def end_step(self) -> None:
+        for call in self._unanswered.values():
+            if call.id not in self._running:
+                placeholder = Part("result", _NO_RESULT, id=call.id)
+                self.messages.append(new_message("tool", placeholder, self._count))
+        self.messages += self._postponed
+        self._unanswered.clear()
+        self._postponed.clear()
+
+    def _add_calls(self, message: Message) -> None:
+        kept = []
+        for part in message.parts:
+            if part.kind == "call":
+                if part.id in self._unanswered:
+                    continue  # a second call with the same id could not be answered
+                self._unanswered[part.id] = part
+            kept.append(part)
+        if len(kept) < len(message.parts):
+            message = message.with_parts(kept)
+        self.messages.append(message)
+
+    def _add_results(self, message: Message) -> None:
+        answers = []
+        rest = []
+        for part in message.parts:
+            if part.kind != "result":
+                rest.append(part)
+            elif self._unanswered.pop(part.id, None) or part.id in self._running:
+                answers.append(part)
+            else:
+                rest.append(_as_material(part, self._count))
+        if not rest:
+            self.messages.append(message)
+            return
+        if answers:
+            self.messages.append(message.with_parts(answers))
+        empty = Message("user", [], message.format, tokens=MESSAGE_TOKENS)
+        self._postponed.append(empty.with_parts(rest))
+
+
+def _as_material(result: Part, count: Counter) -> Part:
+    text = as_material("tool result", result.text)
+    return Part("text", text, tokens=count(text))
 
 
 def _runs_on(part: Part) -> bool:
     return bool(part.raw and (part.raw.get("async") or part.raw.get("status") == "running"))
 
 
-def _calling(message: Message, waiting: dict[str, Part]) -> Message:
-    """Note the message's calls. A second call with the same id could not be answered, so it goes."""
-    parts = [p for p in message.parts if p.kind != "call" or waiting.setdefault(p.id, p) is p]
-    return message if len(parts) == len(message.parts) else message.with_parts(parts)
+def is_server_result(part: Part) -> bool:
+    """Whether it answers a call of a tool that the provider runs itself."""
+    return part.kind == "other" and part.type.endswith(_SERVER_RESULT_ENDINGS)
 
 
-def _answers(message: Message, waiting: dict[str, Part], running: set[str]) -> tuple[list[Part], list[Part]]:
-    """Its results that answer a call, and the rest of it."""
-    answers, rest = [], []
-    for part in message.parts:
-        if part.kind != "result":
-            rest.append(part)
-        elif waiting.pop(part.id, None) or part.id in running:
-            answers.append(part)
-        else:
-            rest.append(Part("text", as_material("tool result", part.text)))
-    return answers, rest
+def without_halves(messages: list[Message], server_calls: Container[str], count: Counter) -> list[Message]:
+    """Mend the provider's own tool steps, where half of one is evicted or has become a slice.
 
+    A call goes when its result is a slice. A result without its call becomes material. What running code
+    asked for goes with that code, as the model never read it.
 
-def without_halves(messages: list[Message]) -> list[Message]:
-    """When half of a provider's own tool step has become a slice, the other half and its citations go."""
-    edited = (part for message in messages if message.is_edited for part in message.parts)
-    sliced = {part.id for part in edited if part.kind == "text" and part.id}
-    if not sliced:
-        return messages
-    done: list[Message] = []
+    Args:
+        messages: A window's messages.
+        server_calls: The ids of all such calls in the history. Only what we left out is mended.
+        count: Counts tokens.
+    """
+    edited_parts = parts_of(message for message in messages if message.is_edited)
+    sliced_ids = {part.id for part in edited_parts if part.kind == "text" and part.id}
+    shown_calls: set[str] = set()
+
+    def is_missing(call_id: str) -> bool:
+        return call_id in server_calls and call_id not in shown_calls
+
+    def mended(part: Part) -> Part | None:
+        if is_missing(part.program):
+            return None
+        if is_server_result(part):
+            if not is_missing(part.id):
+                return part
+            return _as_material(part, count) if part.text else None
+        if part.kind == "other":
+            if part.id in sliced_ids:
+                return None
+            shown_calls.add(part.id)
+        return part
+
+    kept: list[Message] = []
     for message in messages:
-        if any(part.id in sliced and part.kind in ("text", "other") for part in message.parts):
-            parts = [replace(p, raw=None) if p.kind == "text" else p for p in message.parts]
-            parts = [part for part in parts if part.kind != "other" or part.id not in sliced]
-            role = "user" if message.role == "tool" else message.role
-            message = replace(message.with_parts(parts), role=role)
-            while done and done[-1].raw.get("type") == "reasoning":
-                done.pop()  # it is refused without the item that it led to
-        done += [message] if message.parts or not message.is_edited else []
-    return done
+        parts = [mended(part) for part in message.parts]
+        has_slice = any(part.kind == "text" and part.id for part in message.parts)
+        if not has_slice and parts == message.parts:
+            kept.append(message)
+            continue
+        message = message.with_parts(filter(None, parts))
+        if message.role == "tool" and not message.has("result"):
+            message.role = "user"
+        while kept and kept[-1].raw.get("type") == "reasoning":
+            kept.pop()  # it is refused without the item that it led to
+        if message.parts:
+            kept.append(message)
+    return kept

@@ -1,7 +1,6 @@
 """The proxy, as an ASGI app."""
 
 import asyncio
-import ipaddress
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -10,51 +9,73 @@ import anyio
 import httpx2
 from anyio.to_thread import run_sync
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from ctxmode.chat.follower import Follower
-from ctxmode.chat.proxy.apis import error_reply, format_at
-from ctxmode.chat.proxy.bodies import MAX_BODY
-from ctxmode.chat.proxy.fitting import Fitter
+from ctxmode.chat.log.journal import reclaim
+from ctxmode.chat.proxy.calls import MAX_BODY, MAX_BODY_MB, format_at
 from ctxmode.chat.proxy.replies import ReplyReader
-from ctxmode.chat.proxy.upstream import Headers, Upstream, passed
+from ctxmode.chat.proxy.upstream import Headers, Upstream, forwarded
+from ctxmode.chat.proxy.windows import Fitter
+from ctxmode.connectors.inbound import SiteCheck, UnknownHost
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge
 
-_OVERFLOW_STATUSES = (400, 413, 422, 500)
+_REFUSAL_STATUSES = (400, 413, 422, 500)  # with which providers refuse a request that another window may mend
 _SWEEP_SECONDS = 600
+_LOCAL_SITE = SiteCheck(hosts=["*.localhost", "*.internal"])
 
 
 class Proxy:
+    """Passes requests to a provider, with each chat history replaced by its window.
+
+    Args:
+        upstream: The provider's URL, with or without /v1.
+        follower: Holds the conversations and their options.
+        is_local: Whether it listens on loopback, where it answers only to local names.
+
+    Raises:
+        BadInput: `upstream` is not an HTTP URL.
+    """
+
     def __init__(self, upstream: str, follower: Follower, *, is_local: bool = True) -> None:
-        self._upstream, self._follower, self._is_local = Upstream(upstream), follower, is_local
+        self._upstream = Upstream(upstream)
+        self._follower = follower
+        self._is_local = is_local
         self._fitter = Fitter(follower)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._live(receive, send)
-        request, format = Request(scope, receive), format_at(scope["path"])
+            await self._live(receive, send)
+            return
+        format = format_at(scope["path"])
         try:
-            own = await self._serve(request, format, send)
+            response = await self._serve(Request(scope, receive), format, send)
+        except UnknownHost as error:
+            response = _error_reply(format, 403, str(error), code="forbidden_host")
+        except TooLarge as error:
+            response = _error_reply(format, 400, str(error), code="context_length_exceeded")
         except CtxmodeError as error:
-            code = "context_length_exceeded" if isinstance(error, TooLarge) else "ctxmode_error"
-            own = error_reply(format, 400 if isinstance(error, BadInput) else 503, str(error), code)
+            status = 400 if isinstance(error, BadInput) else 503
+            response = _error_reply(format, status, str(error), code="ctxmode_error")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             problem = f"no reply from {self._upstream.name} ({type(error).__name__}). Check --upstream."
-            own = error_reply(format, 502, problem, "upstream_unreachable")
+            response = _error_reply(format, 502, problem, code="upstream_unreachable")
         except ClientDisconnect:
             return
-        if own:
-            await own(scope, receive, send)
+        if response:
+            await response(scope, receive, send)
 
     async def _live(self, receive: Receive, send: Send) -> None:
+        """From start-up to shutdown, erase expired conversations now and then."""
         await receive()
         await send({"type": "lifespan.startup.complete"})
+        workspace = self._follower.workspace
         while True:
-            if workspace := self._follower.workspace:
+            if workspace:
                 with suppress(CtxmodeError):
                     await run_sync(workspace.store.records.sweep)
-                    await run_sync(workspace.store.part("records").reclaim)
+                    await run_sync(reclaim, workspace)
             with anyio.move_on_after(_SWEEP_SECONDS):
                 await receive()
                 break
@@ -63,9 +84,8 @@ class Proxy:
 
     async def _serve(self, request: Request, format: str | None, send: Send) -> Response | None:
         """Relay the provider's reply, or return one of our own."""
-        if self._is_local and not _is_local(request.url.hostname or ""):
-            # A web page can point its own name at this machine.
-            return error_reply(format, 403, "call it as localhost or by its address.", "forbidden_host")
+        if self._is_local:
+            _LOCAL_SITE.check(request.headers.get("host"))
         if request.scope["path"].removeprefix("/v1") == "/ctxmode/usage":
             return Response(await run_sync(self._fitter.usage, request), media_type="application/json")
         if not (format and request.method == "POST"):
@@ -77,25 +97,28 @@ class Proxy:
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_BODY:
-                return error_reply(
-                    format, 413, f"a request's limit is {MAX_BODY >> 20} MB.", "request_too_large"
-                )
+                problem = f"a request's limit is {MAX_BODY_MB} MB."
+                return _error_reply(format, 413, problem, code="request_too_large")
         await _while_connected(request, self._converse(request, format, bytes(body), send))
         return None
 
     async def _converse(self, request: Request, format: str, body: bytes, send: Send) -> None:
         fitted = await run_sync(self._fitter.fit, request, format, body)
         if not fitted:
-            return await _relay(await self._upstream.send(request, body), send)
+            reply = await self._upstream.send(request, body)
+            await _relay(reply, send)
+            return
         reply = await self._upstream.send(request, body, fitted.body)
-        if reply.status_code in _OVERFLOW_STATUSES:
+        if reply.status_code in _REFUSAL_STATUSES:
             error = (await reply.aread()).decode("utf-8", "replace")
-            if smaller := await run_sync(self._fitter.refit, request, fitted, error):
-                fitted, reply = smaller, await self._upstream.send(request, body, smaller.body)
+            smaller = await run_sync(self._fitter.refit, request, fitted, error)
+            if smaller:
+                fitted = smaller
+                reply = await self._upstream.send(request, body, fitted.body)
         # This reply is read on its way, and so decoded should it be compressed.
         reader = ReplyReader(is_stream="event-stream" in reply.headers.get("content-type", ""))
         stale = (b"content-encoding", b"content-length") if "content-encoding" in reply.headers else ()
-        headers = passed(reply.headers.raw, *stale) + fitted.headers()
+        headers = forwarded(reply.headers.raw, *stale) + fitted.headers()
         try:
             await _relay(reply, send, headers, reader.reading(reply.aiter_bytes()))
         finally:
@@ -109,7 +132,7 @@ async def _relay(
     headers: Headers | None = None,
     body: AsyncIterator[bytes] | None = None,
 ) -> None:
-    headers = headers or passed(reply.headers.raw)
+    headers = headers or forwarded(reply.headers.raw)
     try:
         await send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
         async for chunk in body or reply.aiter_raw():
@@ -138,7 +161,10 @@ async def _while_connected(request: Request, work: Coroutine[Any, Any, None]) ->
             watcher.cancel()
 
 
-def _is_local(host: str) -> bool:
-    with suppress(ValueError):
-        return bool(ipaddress.ip_address(host))
-    return host == "localhost" or host.endswith((".localhost", ".internal"))
+def _error_reply(format: str | None, status: int, message: str, *, code: str) -> JSONResponse:
+    """An error of our own, in the shape of the API that was called."""
+    kind = "invalid_request_error" if status < 500 else "api_error"
+    error = {"type": kind, "message": f"ctxmode proxy: {message}"}
+    if format == "anthropic":
+        return JSONResponse({"type": "error", "error": error}, status)
+    return JSONResponse({"error": error | {"param": None, "code": code}}, status)

@@ -12,7 +12,9 @@ from ctxmode.errors import BadInput
 Headers = list[tuple[bytes, bytes]]
 _HOP = b"connection keep-alive proxy-authenticate proxy-authorization te trailer transfer-encoding upgrade"
 _NOT_FORWARDED = frozenset([*_HOP.split(), b"host", b"expect"])
-_DIGESTS = b"content-md5", b"content-digest"
+_DIGESTS = (b"content-md5", b"content-digest")
+_CONNECT_SECONDS = 30
+_IDLE_CONNECTIONS = 100
 _VERSION = re.compile(r"/v\d[^/]*(?:/|$)")
 # What OpenAI's SDK asks for under its base URL. Other paths, such as /health, are the server's own.
 _API_PATH = re.compile(
@@ -22,14 +24,21 @@ _API_PATH = re.compile(
 )
 
 
-def passed(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Headers:
+def forwarded(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Headers:
+    """The headers to pass on: not this hop's, not ours, and not the `dropped`."""
     lowered = [(name.lower(), value) for name, value in headers]
-    named = b",".join(value for name, value in lowered if name == b"connection").lower().replace(b" ", b"")
-    hidden = _NOT_FORWARDED.union(dropped, named.split(b","))
-    return [pair for pair in lowered if pair[0] not in hidden and not pair[0].startswith(b"x-ctxmode-")]
+    hidden = {*_NOT_FORWARDED, *dropped}
+    for name, value in lowered:
+        if name == b"connection":  # it names further headers of this hop
+            hidden.update(listed.strip() for listed in value.lower().split(b","))
+    return [
+        (name, value) for name, value in lowered if not (name in hidden or name.startswith(b"x-ctxmode-"))
+    ]
 
 
 class Upstream:
+    """The provider, at a URL with or without its version."""
+
     def __init__(self, url: str) -> None:
         try:
             self._url = httpx2.URL(url)
@@ -42,30 +51,42 @@ class Upstream:
         self._root = base.removesuffix("/v1")
         self._versioned = base if _VERSION.search(base) else f"{base}/v1"
         self.client = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=30),  # the app's own timeout ends a slow reply
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # the app's own timeout ends a slow reply
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
-
-    def _path(self, path: str) -> str:
-        if path.startswith("/v1/"):
-            return self._versioned + path.removeprefix("/v1")
-        return (self._versioned if _API_PATH.match(path) else self._root) + path
 
     async def send(
         self, request: Request, body: bytes | AsyncIterator[bytes], shorter: bytes | None = None
     ) -> httpx2.Response:
-        """A body that we have read is sent with its own length, and asks for a reply that we can read."""
-        path = self._path("/" + request.scope["raw_path"].decode("latin-1").removeprefix("/"))
-        query = b"&".join(filter(None, [self._url.query, request.scope["query_string"]]))
-        url = self._url.copy_with(raw_path=path.encode("latin-1") + (b"?" + query if query else b""))
-        headers = passed(request.headers.raw)
+        """Send the app's request on with its `body`, or with a `shorter` one. The reply is a stream."""
+        headers = forwarded(request.headers.raw)
         if isinstance(body, bytes) and body:
-            headers = passed(headers, b"content-length", b"accept-encoding")
+            # A body that we have read is sent with its own length, and asks for a reply that we can read.
+            headers = forwarded(headers, b"content-length", b"accept-encoding")
             headers.append((b"accept-encoding", b"identity"))
         if shorter:
-            body, headers = shorter, passed(headers, b"content-encoding", b"content-type", *_DIGESTS)
+            headers = forwarded(headers, b"content-encoding", b"content-type", *_DIGESTS)
             headers.append((b"content-type", b"application/json"))
-        timeout = {"timeout": self.client.timeout.as_dict()}
-        sent = httpx2.Request(request.method, url, headers=headers, content=body, extensions=timeout)
+        sent = httpx2.Request(
+            request.method,
+            self._url_for(request),
+            headers=headers,
+            content=shorter or body,
+            extensions={"timeout": self.client.timeout.as_dict()},
+        )
         return await self.client.send(sent, stream=True)
+
+    def _url_for(self, request: Request) -> httpx2.URL:
+        path = "/" + request.scope["raw_path"].decode("latin-1").removeprefix("/")
+        if path.startswith("/v1/"):
+            path = self._versioned + path.removeprefix("/v1")
+        elif _API_PATH.match(path):
+            path = self._versioned + path
+        else:
+            path = self._root + path
+        target = path.encode("latin-1")
+        query = b"&".join(filter(None, [self._url.query, request.scope["query_string"]]))
+        if query:
+            target += b"?" + query
+        return self._url.copy_with(raw_path=target)

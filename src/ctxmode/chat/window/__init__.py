@@ -1,1 +1,1 @@
-"""Makes one window: the planner chooses its parts, the layout arranges them, and the builder fits it."""
+"""What a window is: the modes that shape it, and its account of itself."""

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from ctxmode.models.prices import price
 
-CACHED_COST, WRITTEN_COST = 0.1, 1.25
+CACHED_COST = 0.1  # of a token read from the cache, where an uncached one costs 1
+WRITTEN_COST = 1.25
 _SMALLEST_CACHED = 1024  # providers cache no shorter start
 
 
@@ -21,12 +22,16 @@ class LeftOut(Struct):
 
 
 class Recalled(Struct):
+    """An old message that was quoted for the present question, and why."""
+
     message: int
     score: float
     reason: str
 
 
 class Explanation(Struct):
+    """What a window holds, what it leaves out, and what it costs. `print` shows it as a table."""
+
     mode: str
     budget: int
     tokens: int
@@ -59,25 +64,36 @@ class Explanation(Struct):
     @property
     def billed(self) -> tuple[int, int, int]:
         """The model's own tokens: all of them, those read from its cache, and those written to it."""
-        tokens, cached = round(self.tokens * self.margin), round(self.cached_tokens * self.margin)
-        cached = cached if cached >= _SMALLEST_CACHED else 0
-        return tokens, cached, tokens - cached if tokens >= _SMALLEST_CACHED else 0
+        tokens = round(self.tokens * self.margin)
+        if tokens < _SMALLEST_CACHED:
+            return tokens, 0, 0
+        cached = round(self.cached_tokens * self.margin)
+        if cached < _SMALLEST_CACHED:
+            cached = 0
+        return tokens, cached, tokens - cached
 
     def priced(self, model: str | None = None) -> "Explanation":
-        """With its price on this model, or on the one that it was built for."""
-        if not (model := model or self.model):
+        """A copy with its `price` filled in.
+
+        Args:
+            model: Whose list prices to use. By default, those of the model that it was built for.
+        """
+        model = model or self.model
+        if not model:
             return self
         tokens, cached, written = self.billed
         return replace(self, model=model, price=price(model, tokens, cached=cached, written=written))
 
     def __str__(self) -> str:
-        lines = [f"{self.mode}: {self.tokens} of {self.budget} tokens"]
-        lines[0] += f", margin {self.margin:.2f}" if self.margin != 1 else ""
+        title = f"{self.mode}: {self.tokens} of {self.budget} tokens"
+        if self.margin != 1:
+            title += f", margin {self.margin:.2f}"
+        lines = [title]
         lines += [f"  {name:<10}{tokens:>7}" for name, tokens in self.layers.items() if tokens]
         for gap in self.left_out:
             where = "" if gap.first is None else f" of messages {gap.first}-{gap.last}"
             lines.append(f"left out: {gap.tokens} tokens{where} ({gap.reason})")
-        lines += [f"recalled: message {one.message} ({one.reason})" for one in self.recalled]
+        lines += [f"recalled: message {quote.message} ({quote.reason})" for quote in self.recalled]
         why = f" ({self.cache_break})" if self.cache_break else ""
         lines.append(f"cached: {self.cache_share:.0%}{why}")
         if self.price is not None:
@@ -86,17 +102,23 @@ class Explanation(Struct):
 
 
 class Window(Struct):
+    """What to send to a model, with its explanation."""
+
     request: dict[str, Any]
     """The provider's own fields: `messages`, `input`, or `system` and `messages`."""
     explanation: Explanation
     is_whole: bool
     """Whether it is the conversation as it was given, with nothing left out or brought in."""
+    has_server_tools: bool = False
+    """Whether its tools include one that the provider runs, whose results count in the reply's usage."""
 
     @property
     def messages(self) -> list[dict[str, Any]]:
+        """The request's list of messages or items."""
         found: list[dict[str, Any]] = self.request["input" if "input" in self.request else "messages"]
         return found
 
     @property
     def tokens(self) -> int:
+        """What is sent, as we count it."""
         return self.explanation.tokens

@@ -10,9 +10,13 @@ examples:
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxmode.errors import BadInput
 from ctxmode.interfaces.cli import common
+
+if TYPE_CHECKING:
+    from ctxmode.chat import Comparison
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,10 +41,15 @@ def main(args: Namespace) -> None:
     priced_by = args.model if args.price is None else args.price
     rows = compare(transcripts, args.budget, priced_by, args.daily, max_turns=args.max_turns)
     if args.json:
-        return common.print_json(rows)
-    prices = (
-        f"{args.model}'s list prices in US$" if args.price is None else f"{args.price:g} a million tokens"
-    )
+        common.print_json(rows)
+    else:
+        _print_table(rows, args)
+
+
+def _print_table(rows: "list[Comparison]", args: Namespace) -> None:
+    prices = f"{args.model}'s list prices in US$"
+    if args.price is not None:
+        prices = f"{args.price:g} a million tokens"
     print(f"{rows[0].requests} requests, a budget of {args.budget} tokens; input at {prices}\n")
     daily = f"{args.daily:,} a day"
     print(f"{'mode':<10}{'mean tokens':>12}{'most':>8}{'cached':>8}{'a request':>11}{daily:>17}")

@@ -11,6 +11,11 @@ from argparse import ArgumentParser, Namespace
 
 from ctxmode.errors import BadInput
 
+_HIGHEST_PORT = 65535
+_MEGABYTE = 1 << 20
+_BACKLOG = 2048
+_SHUTDOWN_SECONDS = 10
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -42,13 +47,18 @@ def main(args: Namespace) -> None:
     from ctxmode.chat.proxy import Proxy
     from ctxmode.workspace import Workspace
 
-    if not 0 <= args.port < 1 << 16 or args.memory < 1 or args.budget < 1:
-        raise BadInput("--port is from 0 to 65535, and --budget and --memory are above 0.")
+    if not 0 <= args.port <= _HIGHEST_PORT or args.memory < 1 or args.budget < 1:
+        raise BadInput(f"--port is from 0 to {_HIGHEST_PORT}, and --budget and --memory are above 0.")
     workspace = Workspace(args.workspace) if args.workspace else None
-    options = {"max_context_len": args.budget, "mode": args.mode, "keep_days": args.keep_days}
-    follower = Follower(workspace, args.memory << 20, **options)
+    follower = Follower(
+        workspace,
+        memory=args.memory * _MEGABYTE,
+        max_context_len=args.budget,
+        mode=args.mode,
+        keep_days=args.keep_days,
+    )
     family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
-    with socket.create_server((args.host, args.port), family=family, backlog=2048) as listener:
+    with socket.create_server((args.host, args.port), family=family, backlog=_BACKLOG) as listener:
         # Accepted connections inherit this; without it each small reply waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]
@@ -57,7 +67,14 @@ def main(args: Namespace) -> None:
         address = f"[{host}]" if ":" in host else host
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
         gc.freeze()  # or every full collection walks all that was imported
-        quiet = {"log_level": "warning", "access_log": False, "server_header": False, "date_header": False}
-        # httptools drops the body of a request that offers `Upgrade: h2c`, as Java's client does.
-        config = uvicorn.Config(proxy, http="h11", ws="none", timeout_graceful_shutdown=10, **quiet)  # type: ignore[arg-type]
+        config = uvicorn.Config(
+            proxy,
+            http="h11",  # httptools drops the body of a request that offers `Upgrade: h2c`, as Java's does
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            date_header=False,
+        )
         uvicorn.Server(config).run([listener])

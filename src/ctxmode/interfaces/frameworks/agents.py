@@ -11,9 +11,20 @@ from ctxmode.chat import ContextManager
 from ctxmode.chat.formats.messages import Json, leaves
 from ctxmode.chat.ingest import as_json
 
+_TOOL_FIELDS = ("name", "description", "params_json_schema", "defer_loading")
+_CONTENT_KEYS = ("role", "content", "text", "call_id", "output")
+
 
 class ContextSession(SessionABC):
-    """For `Runner.run(session=…)`. It takes ContextManager's options."""
+    """For `Runner.run(session=…)`.
+
+    Args:
+        session_id: The conversation's name.
+        options: ContextManager's, apart from `session`.
+
+    Raises:
+        BadInput: An option is wrong.
+    """
 
     def __init__(self, session_id: str, **options: Any) -> None:
         self.session_id = session_id
@@ -21,25 +32,32 @@ class ContextSession(SessionABC):
         self._run_start = 0
         self._shown: list[Json] = []  # the window that this run began with
         self._new: list[Json] = []  # its input
-        self._early = 0  # how much of that we took before the SDK saved it
+        self._added_early = 0  # how much of that we took before the SDK saved it
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The window; or with a limit, the last items as they were given."""
         return cast(list[TResponseInputItem], await asyncio.to_thread(self._items, limit))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        taken = min(self._early, len(items))
-        self._early -= taken
+        """Keep these items, apart from any that a model call has already brought in."""
+        taken = min(self._added_early, len(items))
+        self._added_early -= taken
         await asyncio.to_thread(self.chat.add_messages, items[taken:], "responses")
 
     async def pop_item(self) -> TResponseInputItem | None:
+        """Undo the last item, and return it."""
         return cast(TResponseInputItem | None, await asyncio.to_thread(self.chat.pop))
 
     async def clear_session(self) -> None:
+        """Delete the conversation."""
         await asyncio.to_thread(self.chat.delete)
 
     def run_config(self, **settings: Any) -> RunConfig:
-        """A session alone is read before the question is known. With this, each model call is fitted."""
+        """A session alone is read before the question is known. With this, each model call is fitted.
+
+        Args:
+            settings: RunConfig's other fields.
+        """
         return RunConfig(session_input_callback=self._begin, call_model_input_filter=self._fit, **settings)
 
     def _items(self, limit: int | None) -> list[Json]:
@@ -50,22 +68,27 @@ class ContextSession(SessionABC):
     async def _begin(
         self, shown: list[TResponseInputItem], new: list[TResponseInputItem]
     ) -> list[TResponseInputItem]:
-        self._run_start, self._early = await asyncio.to_thread(len, self.chat), 0
-        self._shown, self._new = as_json([shown, new])
+        self._run_start = await asyncio.to_thread(len, self.chat)
+        self._added_early = 0
+        self._shown = as_json(shown)
+        self._new = as_json(new)
         return shown + new
 
     async def _fit(self, data: CallModelData[Any]) -> ModelInputData:
-        agent, system = data.agent, data.model_data.instructions
-        fields = ("name", "description", "params_json_schema", "defer_loading")
-        schemas = [{field: getattr(tool, field, None) for field in fields} for tool in agent.tools]
-        model = getattr(agent.model, "model", agent.model)
+        items = await asyncio.to_thread(self._window, data)
+        return ModelInputData(cast(list[TResponseInputItem], items), data.model_data.instructions)
 
-        def window() -> list[Json]:
-            chat = self._holding(as_json(data.model_data.input))
-            name = model if isinstance(model, str) else None
-            return chat.build_context(system, format="responses", tools=schemas, model=name)[bool(system) :]
-
-        return ModelInputData(cast(list[TResponseInputItem], await asyncio.to_thread(window)), system)
+    def _window(self, data: CallModelData[Any]) -> list[Json]:
+        system = data.model_data.instructions
+        model = getattr(data.agent.model, "model", data.agent.model)
+        chat = self._holding(as_json(data.model_data.input))
+        items = chat.build_context(
+            system,
+            format="responses",
+            tools=[_schema(tool) for tool in data.agent.tools],
+            model=model if isinstance(model, str) else None,
+        )
+        return items[1:] if system else items  # the SDK sends the instructions itself
 
     def _holding(self, given: list[Json]) -> ContextManager:
         """The session; or only what the SDK gave, when that differs, as after a handoff's filter."""
@@ -77,11 +100,14 @@ class ContextSession(SessionABC):
             apart.add_messages(given, "responses")
             return apart
         self.chat.add_messages(unsaved, "responses")
-        self._early += len(unsaved)
+        self._added_early += len(unsaved)
         return self.chat
+
+
+def _schema(tool: object) -> Json:
+    return {field: getattr(tool, field, None) for field in _TOOL_FIELDS}
 
 
 def _gist(item: Json) -> list[str]:
     """The SDK adds and drops ids and empty fields as it goes."""
-    said = ("role", "content", "text", "call_id", "output")
-    return sorted(value for key, value in leaves(item) if key in said and value)
+    return sorted(value for key, value in leaves(item) if key in _CONTENT_KEYS and value)

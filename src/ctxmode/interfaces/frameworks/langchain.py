@@ -1,9 +1,9 @@
 """LangChain and LangGraph: the graph's state keeps every message, and the model is shown a window."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import (
@@ -28,67 +28,96 @@ _ROLES = {AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "invalid_tool_call", "function_call")  # repeated in `tool_calls`
 
 
+class _Fitted(NamedTuple):
+    """A window as LangChain's messages, with the conversation that it came from."""
+
+    messages: list[AnyMessage]
+    chat: ContextManager
+    window: Window
+
+    def record_usage(self, response: ModelResponse[Any]) -> None:
+        for reply in response.result:
+            usage = reply.usage_metadata if isinstance(reply, AIMessage) else None
+            if not usage or not usage["input_tokens"]:
+                continue
+            details = usage.get("input_token_details", {})
+            cache = {
+                "cached_tokens": details.get("cache_read"),
+                "cache_write_tokens": details.get("cache_creation"),
+            }
+            self.chat.record_usage({**usage, "input_tokens_details": cache}, self.window)
+
+
 class ContextMiddleware(AgentMiddleware[Any, Any]):
-    """For `create_agent(middleware=[…])`. It takes ContextManager's options, apart from user and session."""
+    """For `create_agent(middleware=[…])`.
+
+    Args:
+        options: ContextManager's. The user and the session are the run's `user_id` and `thread_id`.
+
+    Raises:
+        BadInput: An option is wrong.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__()
         self._follower = Follower(**options)
 
     def fit(self, messages: Sequence[AnyMessage], tools: Sequence[Any] = ()) -> list[AnyMessage]:
-        """The window of these messages, for a LangGraph node of your own."""
-        return self._fit(messages, "", tools, "")[0]
+        """The window of these messages, for a LangGraph node of your own.
+
+        Args:
+            messages: The whole history.
+            tools: The model's tools, to leave room for.
+
+        Raises:
+            TooLarge: No window fits the budget.
+        """
+        return self._fit(messages, tools).messages
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        fitted, record = self._prepare(request)
-        return record(handler(fitted))
+        """Call the model with a window, and learn from its usage."""
+        fitted = self._fit_request(request)
+        response = handler(request.override(messages=fitted.messages))
+        fitted.record_usage(response)
+        return response
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        fitted, record = await asyncio.to_thread(self._prepare, request)
-        return await asyncio.to_thread(record, await handler(fitted))
+        """The same, for `ainvoke`."""
+        fitted = await asyncio.to_thread(self._fit_request, request)
+        response = await handler(request.override(messages=fitted.messages))
+        await asyncio.to_thread(fitted.record_usage, response)
+        return response
 
-    def _prepare(
-        self, request: ModelRequest[Any]
-    ) -> tuple[ModelRequest[Any], Callable[[ModelResponse[Any]], ModelResponse[Any]]]:
+    def _fit_request(self, request: ModelRequest[Any]) -> _Fitted:
         model = getattr(request.model, "model_name", None) or getattr(request.model, "model", "")
         system = request.system_message.text if request.system_message else ""
-        messages, chat, window = self._fit(request.messages, system, request.tools, str(model))
-
-        def record(response: ModelResponse[Any]) -> ModelResponse[Any]:
-            for reply in response.result:
-                if isinstance(reply, AIMessage) and (used := reply.usage_metadata) and used["input_tokens"]:
-                    split = used.get("input_token_details", {})
-                    cache = {
-                        "cached_tokens": split.get("cache_read"),
-                        "cache_write_tokens": split.get("cache_creation"),
-                    }
-                    chat.record_usage({**used, "input_tokens_details": cache}, window)
-            return response
-
-        return request.override(messages=messages), record
+        return self._fit(request.messages, request.tools, system=system, model=str(model))
 
     def _fit(
-        self, messages: Sequence[AnyMessage], system: str, tools: Sequence[Any], model: str
-    ) -> tuple[list[AnyMessage], ContextManager, Window]:
+        self, messages: Sequence[AnyMessage], tools: Sequence[Any], *, system: str = "", model: str = ""
+    ) -> _Fitted:
         history = as_json([_plain(message, place) for place, message in enumerate(messages)])
         schemas = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in tools]
         run: Json = {}
         with suppress(RuntimeError):  # outside a graph
             run = get_config().get("configurable", {})
-        user, thread = str(run.get("user_id") or "langchain"), str(run.get("thread_id") or "")
-        with self._follower.following(history, "openai", user, thread, len(as_text(history))) as chat:
+        user = str(run.get("user_id") or "langchain")
+        thread = str(run.get("thread_id") or "")
+        size = len(as_text(history))
+        with self._follower.following(history, "openai", user, name=thread, size=size) as chat:
             window = chat.build(system, tools=schemas, model=self._follower.options.model or model)
-        shown = window.messages[bool(system) :]
-        return [_restored(one, history, messages) for one in shown], chat, window
+        shown = window.messages[1:] if system else window.messages  # LangChain sends the prompt itself
+        return _Fitted([_restored(message, history, messages) for message in shown], chat, window)
 
 
 def _plain(message: AnyMessage, place: int) -> Json:
+    """A message in OpenAI Chat's format, with its `place` in the history to find it by again."""
     content = message.content
     if isinstance(content, list):
         content = [
@@ -100,16 +129,20 @@ def _plain(message: AnyMessage, place: int) -> Json:
     plain: Json = {"role": role, "content": content, "place": place}
     if isinstance(message, ToolMessage):
         plain |= {"tool_call_id": message.tool_call_id, "is_error": message.status == "error"}
-    elif isinstance(message, AIMessage) and (calls := [*message.tool_calls, *message.invalid_tool_calls]):
+    elif isinstance(message, AIMessage) and (message.tool_calls or message.invalid_tool_calls):
         # A call whose arguments did not parse is sent too, and answered with an error.
-        called = [{"name": call["name"] or "", "arguments": as_text(call["args"] or "{}")} for call in calls]
         plain["tool_calls"] = [
-            {"id": call["id"], "type": "function", "function": function}
-            for call, function in zip(calls, called, strict=True)
+            _plain_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)
         ]
-    if reasoning := message.additional_kwargs.get("reasoning_content"):
+    reasoning = message.additional_kwargs.get("reasoning_content")
+    if reasoning:
         plain["reasoning_content"] = reasoning
     return without_breakpoints(plain)
+
+
+def _plain_call(call: Mapping[str, Any]) -> Json:
+    function = {"name": call["name"] or "", "arguments": as_text(call["args"] or "{}")}
+    return {"id": call["id"], "type": "function", "function": function}
 
 
 def _restored(shown: Json, history: list[Json], messages: Sequence[AnyMessage]) -> Any:

@@ -1,0 +1,151 @@
+"""Makes the window for one request, within the conversations of its own API key."""
+
+import hmac
+import secrets
+from typing import NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import asdict
+from starlette.requests import Request
+
+from ctxmode.chat.follower import Follower
+from ctxmode.chat.formats.costs import part_tokens
+from ctxmode.chat.formats.messages import Part
+from ctxmode.chat.log.events import Calibrated, Usage
+from ctxmode.chat.log.history import History
+from ctxmode.chat.log.journal import checked_name
+from ctxmode.chat.manager import ContextManager
+from ctxmode.chat.proxy.calls import Call, read_call
+from ctxmode.chat.proxy.replies import ReplyReader
+from ctxmode.chat.proxy.upstream import Headers
+from ctxmode.chat.usage import first_guess, read_usage
+from ctxmode.chat.window.explanation import Window
+from ctxmode.chat.window.modes import check_mode
+from ctxmode.errors import BadInput, CtxmodeError, TooLarge, warn
+from ctxmode.text.tokens import count_tokens
+
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_KEY_PARAMETERS = ("key", "api-key")
+_USER_DIGITS = 24
+
+
+class Fitted(NamedTuple):
+    """A request, with its conversation and its window."""
+
+    call: Call
+    chat: ContextManager
+    window: Window
+
+    @property
+    def body(self) -> bytes | None:
+        """What to send. None when the app's own body will do."""
+        if self.window.is_whole:
+            return None
+        return msgspec.json.encode(self.call.fields | self.window.request)
+
+    def headers(self) -> Headers:
+        """What the reply tells the app about the window."""
+        explanation = self.window.explanation
+        values = {
+            "session": quote(self.chat.session),
+            "window": explanation.mode,
+            "tokens": explanation.tokens,
+            "left-out": sum(gap.tokens for gap in explanation.left_out),
+        }
+        return [(f"x-ctxmode-{name}".encode(), str(value).encode()) for name, value in values.items()]
+
+    def record_overflow(self, error: str) -> bool:
+        """Whether the error says that this request was too long, and its mode may cut the next."""
+        return self.window.explanation.mode != "full" and self.chat.record_overflow(error, self.window)
+
+    def record(self, reply: ReplyReader) -> None:
+        """Learn from a reply that has ended."""
+        reply.close()
+        try:
+            if read_usage(reply.usage).input:
+                self.chat.record_usage(reply.usage, self.window)
+            self.record_overflow(reply.error)
+        except CtxmodeError as error:
+            warn(f"a reply's usage was not recorded: {error}")
+
+
+class Fitter:
+    """The proxy's synchronous half, which runs in threads."""
+
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
+        self._salt = follower.workspace.store.key("proxy") if follower.workspace else secrets.token_bytes(32)
+        count_tokens("")  # load the tokenizer before the first request
+
+    def fit(self, request: Request, format: str, body: bytes) -> Fitted | None:
+        """None for a request that passes through unread."""
+        encoding = request.headers.get("content-encoding", "").strip().lower()
+        call = read_call(format, body, encoding)
+        return self._fit(request, call) if call else None
+
+    def refit(self, request: Request, refused: Fitted, error: str) -> Fitted | None:
+        """A smaller request, if the provider's error calls for one and one can be made."""
+        if not (refused.record_overflow(error) or refused.chat.record_stale_thinking(error)):
+            return None
+        try:
+            again = self._fit(request, refused.call)
+        except TooLarge:
+            return None
+        if again and again.window.tokens < refused.window.tokens:
+            return again
+        return None
+
+    def usage(self, request: Request) -> bytes:
+        """The body of `GET /ctxmode/usage`."""
+        user = self._user(request)
+        used = {chat.session: chat.usage for chat in self._follower.conversations(user)}
+        sessions = {session: asdict(usage) for session, usage in used.items()}
+        total = asdict(sum(used.values(), Usage()))
+        return msgspec.json.encode({"user": user, "total": total, "sessions": sessions})
+
+    def _fit(self, request: Request, call: Call) -> Fitted | None:
+        follower = self._follower
+        mode = request.headers.get("x-ctxmode-window", "").strip().lower() or follower.options.mode
+        check_mode(mode)
+        name = _session_name(request)
+        user = self._user(request)
+        try:
+            with follower.following(call.history, call.format, user, name=name, size=call.size) as chat:
+                chat.mode = mode
+                return Fitted(call, chat, _build(call, chat))
+        except TooLarge:
+            raise
+        except BadInput as error:
+            tokens = part_tokens(Part("other", raw=call.fields), count_tokens)
+            if tokens <= follower.options.max_context_len:
+                return None  # a message that we cannot read is the provider's to judge
+            raise TooLarge(f"the request is over the budget, and cannot be shortened. {error}") from None
+
+    def _user(self, request: Request) -> str:
+        """Stands for the key, which cannot be worked out from it."""
+        given = [request.headers.get(name, "") for name in _KEY_HEADERS]
+        given += [request.query_params.get(name, "") for name in _KEY_PARAMETERS]
+        keys = sorted({key.removeprefix("Bearer ") for key in given if key})
+        digest = hmac.digest(self._salt, "\n".join(keys).encode(), "sha256")
+        return f"key-{digest.hex()[:_USER_DIGITS]}"
+
+
+def _session_name(request: Request) -> str:
+    sent = request.headers.get("x-ctxmode-session", "").encode("latin-1")
+    return checked_name("session", sent.decode("utf-8", "replace")) if sent else ""
+
+
+def _build(call: Call, chat: ContextManager) -> Window:
+    """Only another reply can correct a margin, so one that leaves no room for a request starts afresh."""
+
+    def first_margins(history: History) -> list[Calibrated]:
+        guesses = [first_guess(model, call.format, is_exact=False) for model in history.calibrations]
+        return [guess for guess in guesses if guess.margin < history.calibrations[guess.model].margin]
+
+    try:
+        return call.build(chat)
+    except TooLarge:
+        if not chat.options.may_cut or not chat.state.change(first_margins):
+            raise
+        return call.build(chat)
