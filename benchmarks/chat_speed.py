@@ -18,7 +18,8 @@ questions = [question["question"] for _, asked in talks for question in asked][:
 
 
 def turns(name, **options):
-    chat, times = ContextManager(**options), []
+    chat = ContextManager(**options)
+    times = []
     chat.add_messages(history)
 
     def turn(question):

@@ -19,6 +19,8 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 from tests.chat.proxy.provider import FORMATS, Provider, proxy
 from tests.llama import llama_server
 
+HISTORY_TOKENS = 100_000
+
 
 def connect(url):
     return http.client.HTTPConnection(url.removeprefix("http://"))
@@ -35,22 +37,30 @@ def post(connection, path, body):
 
 
 def added_ms(provider, url, path, history, questions):
-    direct, through, history, added = connect(provider.url), connect(url), list(history), []
+    """The median over later requests, and the first one's."""
+    direct = connect(provider.url)
+    through = connect(url)
+    key = "input" if "responses" in path else "messages"
+    history = list(history)
+    added = []
     for question in questions:
         history += [{"role": "assistant", "content": "Let me think."}, {"role": "user", "content": question}]
-        body = json.dumps(
-            {"model": "gpt-4o", "input" if "responses" in path else "messages": history}
-        ).encode()
-        added.append(post(through, path, body)[0] - post(direct, path, body)[0])
+        body = json.dumps({"model": "gpt-4o", key: history}).encode()
+        through_ms, _ = post(through, path, body)
+        direct_ms, _ = post(direct, path, body)
+        added.append(through_ms - direct_ms)
         provider.seen.clear()
     return median(added[1:]), added[0]
 
 
 def latency(said, questions):
-    history, tokens, figures = [], 0, {}
+    history = []
+    tokens = 0
+    figures = {}
     for message in cycle(said):
         history.append(message)
-        if (tokens := tokens + tokens_in(message["content"])) > 100_000:
+        tokens += tokens_in(message["content"])
+        if tokens > HISTORY_TOKENS:
             break
     with Provider() as provider:
         provider.reply = lambda handler: handler.send(200, b'{"usage": {"input_tokens": 1}}')

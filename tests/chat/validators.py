@@ -1,13 +1,33 @@
-"""The providers' rules for a request, checked strictly and apart from the product's own code."""
+"""The providers' rules for a request, checked strictly and apart from the product's own code.
 
+`validate(format, request)` takes any request body, ours or a real host's. A mock model that signs its
+thinking with `signature(request)` has that checked too.
+"""
+
+import hashlib
 import json
 import re
 from itertools import pairwise
 
 from ctxmode.text.tokens import count_tokens
 
-_CALLS = {"function_call": "arguments", "shell_call": "action", "computer_call": "action"}
-_OUTPUTS = {"function_call_output": (str, list), "shell_call_output": list, "computer_call_output": dict}
+_CALLS = {
+    "function_call": "arguments",
+    "shell_call": "action",
+    "computer_call": "action",
+    "custom_tool_call": "input",
+}
+_OUTPUTS = {
+    "custom_tool_call_output": (str, list),
+    "function_call_output": (str, list),
+    "shell_call_output": list,
+    "computer_call_output": dict,
+}
+_BLOCKS = {
+    "user": ("image", "document", "tool_result", "search_result", "container_upload"),
+    "assistant": ("thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use"),
+}
+_SIGNED = "signed:"
 
 
 def check_openai(request):
@@ -35,18 +55,29 @@ def check_openai(request):
 
 
 def check_responses(request):
-    waiting, items = set(), request["input"]
+    items = request["input"]
+    waiting = set()
+    programs = set()
     for item, following in zip(items, [*items[1:], {}], strict=False):
         kind = item.get("type", "message")
-        if kind in _CALLS:
-            assert isinstance(item[_CALLS[kind]], str if kind == "function_call" else dict)
+        caller = item.get("caller") or {}
+        assert caller.get("type") != "program" or caller["caller_id"] in programs, "a call lacks its program"
+        if kind == "program":
+            programs.add(item["call_id"])
+        elif kind == "program_output":
+            assert item["call_id"] in programs, "an output lacks its program"
+        elif kind in _CALLS:
+            assert isinstance(
+                item[_CALLS[kind]], str if kind in ("function_call", "custom_tool_call") else dict
+            )
             assert (kind, item["call_id"]) not in waiting
             waiting.add((kind, item["call_id"]))
         elif kind.removesuffix("_output") in _CALLS:
             waiting.remove((kind.removesuffix("_output"), item["call_id"]))
             assert isinstance(item["output"], _OUTPUTS[kind])
         elif kind == "reasoning":
-            assert following.get("role") == "assistant" or following.get("type") in (*_CALLS, "reasoning")
+            leads_to = (*_CALLS, "reasoning", "program", "web_search_call")
+            assert following.get("role") == "assistant" or following.get("type") in leads_to
         elif kind == "message":
             assert item["role"] in ("system", "developer", "user", "assistant")
             assert item["role"] == "assistant" or not waiting, "a call has no result"
@@ -60,37 +91,125 @@ def check_responses(request):
 
 
 def check_anthropic(request):
-    messages, waiting, used = request["messages"], [], set()
-    assert [m["role"] for m in messages] == [("user", "assistant")[n % 2] for n in range(len(messages))]
-    assert messages and json.dumps(request).count('"cache_control":') <= 4
-    for message in messages:
+    messages = request["messages"]
+    assert json.dumps(request).count('"cache_control":') <= 4, "too many breakpoints"
+    _check_roles(messages)
+    turns = [message for message in messages if message["role"] != "system"]
+    _check_blocks(turns)
+    _check_client_tools(turns)
+    _check_server_tools(turns)
+    _check_citations(turns)
+    for position, message in enumerate(messages):
+        for block in blocks_of(message):
+            if block["type"] == "thinking" and block["signature"].startswith(_SIGNED):
+                assert block["signature"] == signature(request, position), f"stale thinking in {position}"
+
+
+def blocks_of(message):
+    content = message.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def signature(request, length=None):
+    """What thinking is signed for: the system prompt, the tools, and all before it, other thinking too."""
+
+    def unmarked(items):
+        return [{key: value for key, value in item.items() if key != "cache_control"} for item in items]
+
+    system = unmarked(blocks_of({"content": request.get("system")}))
+    tools = unmarked(tool for tool in request.get("tools", ()) if not tool.get("defer_loading"))
+    before = [(message["role"], unmarked(blocks_of(message))) for message in request["messages"][:length]]
+    return _SIGNED + hashlib.sha256(json.dumps([system, tools, before], sort_keys=True).encode()).hexdigest()
+
+
+def _check_roles(messages):
+    roles = [message["role"] for message in messages]
+    opens_with_compaction = blocks_of(messages[0])[0]["type"] == "compaction"
+    assert roles[0] == "user" or opens_with_compaction, "a user's message must come first"
+    turns = [role for role in roles if role != "system"]
+    assert all(one != other for one, other in pairwise(turns)), "roles must alternate"
+    for previous, message in pairwise(messages):
+        if message["role"] == "system":
+            assert previous["role"] != "assistant", "a system message must follow a user's"
+            assert "clear_at" not in message or "cache_control" not in json.dumps(message), "marked clear_at"
+
+
+def _check_blocks(turns):
+    for number, message in enumerate(turns):
         assert message.keys() == {"role", "content"} and message["content"]
-        content = message["content"]
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        for place, block in enumerate(blocks_of(message)):
+            kind = block["type"]
+            is_served = message["role"] == "assistant" and kind.endswith("_tool_result")
+            assert is_served or kind in ("text", "compaction", *_BLOCKS[message["role"]])
+            assert kind != "text" or block["text"].strip()
+            assert kind != "thinking" or block.keys() == {"type", "thinking", "signature"}
+            if kind == "compaction" and block.get("signature"):
+                assert number == place == 0, "a signed compaction must come first"
+
+
+def _check_client_tools(turns):
+    waiting = {}
+    used = set()
+    for message in turns:
+        blocks = blocks_of(message)
         results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
         assert sorted(results) == sorted(waiting), "calls and results differ"
         assert all(block["type"] == "tool_result" for block in blocks[: len(results)])
-        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        served = [block["tool_use_id"] for block in blocks if block["type"] == "web_search_tool_result"]
-        assert served == [block["id"] for block in blocks if block["type"] == "server_tool_use"]
-        assert served or not any(block.get("citations") for block in blocks)
-        for block in blocks:
-            own = (
-                ("image", "document", "tool_result")
-                if message["role"] == "user"
-                else ("thinking", "tool_use", "server_tool_use", "web_search_tool_result")
-            )
-            assert block["type"] in ("text", "compaction", *own)
-            assert block["type"] != "text" or block["text"].strip()
-            assert block["type"] != "thinking" or block.keys() == {"type", "thinking", "signature"}
-            if block["type"] == "tool_use":
-                assert re.fullmatch(r"[a-zA-Z0-9_-]+", block["id"]) and block["id"] not in used
-                assert isinstance(block["input"], dict)
-                used.add(block["id"])
+        if any(map(_program_of, waiting.values())):
+            assert len(results) == len(blocks), "running code takes nothing but its results"
+        calls = [block for block in blocks if block["type"] == "tool_use"]
+        for call in calls:
+            assert re.fullmatch(r"[a-zA-Z0-9_-]+", call["id"]) and call["id"] not in used
+            assert isinstance(call["input"], dict)
+            used.add(call["id"])
+        waiting = {call["id"]: call for call in calls}
     assert not waiting, "a call has no result"
 
 
+def _check_server_tools(turns):
+    """A server's result may come a step after its call, and running code may call for many steps."""
+    running = []
+    for message in turns:
+        blocks = blocks_of(message)
+        if message["role"] == "user" and blocks[0]["type"] != "tool_result":
+            assert not running, "a server's call has no result"
+        for block in blocks:
+            assert _program_of(block) in (None, *running), "a call lacks its program"
+            if block["type"] in ("server_tool_use", "mcp_tool_use"):
+                running.append(block["id"])
+            elif block["type"].endswith("_tool_result"):
+                assert block["tool_use_id"] in running, "a server's result lacks its call"
+                running.remove(block["tool_use_id"])
+
+
+def _program_of(block):
+    return (block.get("caller") or {}).get("tool_id")
+
+
+def _check_citations(turns):
+    titles = []
+    has_searched = False
+    for message in turns:
+        for block in blocks_of(message):
+            if block["type"] == "document":
+                titles.append(block.get("title"))
+            has_searched |= block["type"] == "web_search_tool_result"
+            for citation in block["citations"] if block["type"] == "text" and block.get("citations") else ():
+                if "document_index" in citation:
+                    cited = titles[citation["document_index"] :][:1]
+                    assert cited == [citation["document_title"]], "a citation lacks its document"
+                elif citation["type"] == "web_search_result_location":
+                    assert has_searched, "a citation lacks its search"
+
+
 CHECKS = {"openai": check_openai, "responses": check_responses, "anthropic": check_anthropic}
+
+
+def validate(format, request):
+    """Raise an AssertionError for a request that its provider would refuse."""
+    CHECKS[format](request)
+
+
 _SAID = ("content", "text", "system", "arguments", "output", "thinking", "name", "instructions", "stdout")
 
 

@@ -293,7 +293,7 @@ class ContextManager(Dialogue):
         return self.state.change(decide)
 
     def record_stale_thinking(self, error: object) -> bool:
-        """If a provider refused a thinking block's signature, leave all earlier thinking out, and return True.
+        """If a provider refused a thinking block's signature, leave earlier thinking out, and return True.
 
         That can happen only with replies to windows that this conversation did not build.
 

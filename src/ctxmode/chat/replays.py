@@ -174,10 +174,7 @@ def _comparison(
 ) -> Comparison:
     sizes = [request.tokens for request in requests]
     cost = fmean(request.cost for request in requests)
-    if isinstance(priced_by, str):
-        price = _mean_price(priced_by, requests)
-    else:
-        price = cost * priced_by / _MILLION
+    price = _mean_price(priced_by, requests) if isinstance(priced_by, str) else cost * priced_by / _MILLION
     return Comparison(
         mode=requests[0].mode,
         requests=len(requests),

@@ -16,6 +16,7 @@ import zstandard
 from ctxmode import Workspace
 from ctxmode.chat import conversations, delete_user
 from ctxmode.chat.follower import Follower
+from tests.chat.generated import TOOLS, Talk
 from tests.chat.proxy.provider import FORMATS, Provider, proxy
 from tests.chat.talks import assistant, filler, rows, user
 from tests.chat.validators import text_of, tokens_of
@@ -369,3 +370,32 @@ def test_the_sdks_retry_a_rate_limit_and_understand_a_refusal(provider, running,
 def test_a_breakpoint_on_a_whole_message_does_not_hide_the_conversation(client, marker):
     histories = ([*LONG[:end], LONG[end] | {"cache_control": marker}] for end in (120, 122))
     assert len({session_of(client, history) for history in histories}) == 1
+
+
+@pytest.mark.parametrize("mode", ["sliding", "cache", "summary", "retrieval", "hybrid"])
+@pytest.mark.parametrize("path", FORMATS)
+def test_generated_histories_reach_the_provider_valid(provider, client, path, mode):
+    provider.reply = lambda handler: handler.send(200, b"{}")
+
+    def send(history, system, reply_tokens):
+        body = body_of(path, history, tools=TOOLS, max_tokens=reply_tokens // 4)
+        if path == "/v1/messages":
+            body["system"] = system
+        reply = client.post(path, json=body, headers={"x-ctxmode-window": mode})
+        assert reply.is_success, reply.text
+        return provider.last
+
+    Talk(FORMATS[path], mode).run(send, steps=16)
+
+
+def test_thinking_that_the_provider_refuses_is_left_out_from_then_on(provider, client):
+    def reply(handler):
+        is_stale = b"elsewhere" in provider.seen[-1].body
+        handler.send(400 if is_stale else 200, b'{"error": "Invalid `signature` in `thinking` block"}')
+
+    provider.reply = reply
+    thinking = {"type": "thinking", "thinking": "Hm.", "signature": "elsewhere"}
+    history = [user("Hi."), assistant([thinking, {"type": "text", "text": "Hello."}]), user("Go on.")]
+    for messages, requests in ((history, 2), ([*history, assistant("Yes."), user("More.")], 3)):
+        assert client.post("/v1/messages", json=body_of("/v1/messages", messages)).is_success
+        assert len(provider.seen) == requests

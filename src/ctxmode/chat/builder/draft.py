@@ -191,7 +191,7 @@ def _draft(
     messages = layout.with_material(history, recent, stable=stable, for_question=for_question)
 
     mark = None
-    if order.format == "anthropic":
+    if signatures.applies_to(history, order.format, order.calibration.model):
         tools = order.tools.always_loaded
         mark = signatures.opening_mark(
             history, plan.start, system=system, tools=tools, standing=standing, recent=messages

@@ -50,6 +50,11 @@ class Mark(NamedTuple):
         )
 
 
+def applies_to(history: History, format: str, model: str) -> bool:
+    """Whether windows need marks. Frameworks and gateways carry Anthropic's blocks in other formats too."""
+    return format == "anthropic" or "claude" in model or format in history.signed_formats
+
+
 def is_refusal(error: str) -> bool:
     """Whether a provider's error is about a thinking block's signature."""
     return bool(_REFUSAL.search(error))
@@ -105,7 +110,7 @@ def _checked_reply(reply: Message, mark: Mark, stale: list[Part]) -> Message:
     stale_before = len(stale)
     parts = []
     for part in reply.parts:
-        if part.type in ("thinking", "redacted_thinking"):
+        if part.is_signed:
             stale.append(part)
         elif not has_same_history and part.raw and part.kind == "text" and part.raw.get("citations"):
             stale.append(replace(part, tokens=0))

@@ -13,7 +13,8 @@ Counter = Callable[[str], int]
 FRAME_TOKENS = 16  # of the frame around material
 _FRAME_TAG = re.compile(r"<(?=\s*+/?\s*+material\b)", re.IGNORECASE)
 _MEDIA_KEYS = ("data", "base64", "file_data", "result", "image_url", "audio_url", "video_url", "url")
-_LONGEST_WORD = 200  # a longer run with no space is encoded data
+_LONGEST_WORD = 200  # a longer run of ASCII with no space is encoded data
+_BASE64_LINE = 64  # at the least, where it is wrapped
 
 
 class Part(Struct, gc=False):
@@ -56,6 +57,11 @@ class Part(Struct, gc=False):
     def is_media(self) -> bool:
         """Whether it has no words to slice, so that it is sent whole or not at all."""
         return self.kind in ("image", "file") or (self.kind == "other" and not self.text)
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether it is Anthropic's thinking, which holds only for the request that it was made under."""
+        return self.type in ("thinking", "redacted_thinking")
 
     @property
     def is_for_program(self) -> bool:
@@ -144,7 +150,10 @@ def is_encoded(key: str, value: str) -> bool:
     """Whether it is media or ciphertext, whose length says little of its tokens."""
     if key.startswith("encrypted"):
         return True
-    return key in _MEDIA_KEYS and len(value) > _LONGEST_WORD and " " not in value[:_LONGEST_WORD]
+    if key not in _MEDIA_KEYS or len(value) <= _LONGEST_WORD:
+        return False
+    start = value[:_LONGEST_WORD]
+    return start.isascii() and " " not in start and "\n" not in start[:_BASE64_LINE]
 
 
 def as_text(value: object) -> str:

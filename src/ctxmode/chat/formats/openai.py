@@ -64,10 +64,8 @@ def _add_results(written: list[Json], message: Message) -> list[Part]:
 
 def _add_message(written: list[Json], message: Message) -> None:
     is_native = message.format == "openai"
-    if is_native and not message.is_edited:
-        new = _as_given(message)
-    else:
-        new = _from_parts(message, is_native)
+    is_as_given = is_native and not message.is_edited
+    new = _as_given(message) if is_as_given else _from_parts(message, is_native)
     if message.name:
         new["name"] = _valid_name(message.name)
 

@@ -182,7 +182,13 @@ def _block_part(block: Json | str) -> Part:
         url = file.get("file_data") or file.get("file_url") or _source_url(block)
         if url:
             return Part("file", _checked_text(url), name=str(file.get("filename") or ""), raw=block)
-    return _other(block)
+    part = _other(block)
+    if kind == "document" and (block.get("source") or {}).get("type") == "text":
+        # Its data is words, whatever it looks like.
+        data = _checked_text(block["source"]["data"])
+        if is_encoded("data", data) or not part.text:
+            part.text = f"{part.text}\n{data}".strip() or "[an empty document]"
+    return part
 
 
 def _call(call_id: object, name: object, arguments: object, raw: Json) -> Part:

@@ -48,6 +48,8 @@ class History:
         self.lead = 0
         """How many system messages it starts with."""
         self.has_tools = False
+        self.signed_formats: set[str] = set()
+        """The formats of the messages that have held signed thinking."""
         self.server_calls: set[str] = set()
         """The ids of the calls that the provider ran itself."""
         self._programs: dict[str, str] = {}  # of the calls that running code made, by the call's id
@@ -261,6 +263,8 @@ class History:
         message.seen = event.seen or self.last_mark
         if not message.is_plain:
             self._link_calls(message)
+            if any(part.is_signed for part in message.parts):
+                self.signed_formats.add(message.format)
         self._append(measured(message, self.count, self.image_pricing))
         self.last_mark = ""
 

@@ -128,7 +128,7 @@ def test_a_user_is_deleted_by_the_workspaces_location(tmp_path):
 
 
 def test_a_routine_question_recalls_only_its_latest_like():
-    lines = (Path(__file__).parents[2] / "examples/chat/support.jsonl").read_text("utf-8").splitlines()
+    lines = (Path(__file__).parents[3] / "examples/chat/support.jsonl").read_text("utf-8").splitlines()
     hybrid, sliding = (
         replay(map(json.loads, lines), max_context_len=600, mode=mode).requests
         for mode in ("hybrid", "sliding")

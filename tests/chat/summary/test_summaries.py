@@ -178,3 +178,12 @@ def test_a_stated_constraint_or_name_outweighs_talk_about_oneself(fact):
     talk = [user(f"我的心情最近很好，常常跟朋友{said['content']}") for said in filler(60, chinese=True)[::2]]
     chat.add_messages([user(fact), assistant("好。"), *talk])
     assert fact in chat.build_context(recall=False)[0]["content"]
+
+
+def test_a_summarizer_is_shown_no_secret():
+    prompts = []
+    chat = ContextManager(max_context_len=600, summarizer=lambda prompt: prompts.append(prompt) or "A chat.")
+    chat.add_messages([user("Log in with DB_PASSWORD=k9Xv2mQp7Lw4"), *filler(20), user("Next.")])
+    chat.build()
+    chat.wait_for_summary()
+    assert "DB_PASSWORD" in prompts[0] and "k9Xv2mQp7Lw4" not in prompts[0]

@@ -49,6 +49,12 @@ def test_a_long_text_document_is_sliced():
     assert "PLUM-77" in text_of(window([user(asked)], "anthropic")[1])
 
 
+def test_a_chinese_text_document_is_counted_and_sliced_as_text():
+    source = {"type": "text", "media_type": "text/plain", "data": "合同条款如下。" * 900 + "押金是三千元。"}
+    asked = [{"type": "document", "source": source}, {"type": "text", "text": "押金是多少？"}]
+    assert "三千元" in text_of(window([user(asked)], "anthropic")[1])
+
+
 def test_deepseek_is_given_its_reasoning_field_even_when_that_cannot_fit():
     call, result = tool_step("c", "ok")
     _, request = window([user("Go."), call | {"reasoning_content": rows(400)}, result])
