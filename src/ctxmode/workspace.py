@@ -368,6 +368,7 @@ class Workspace:
     def clear(self) -> None:
         """Delete all that this workspace or tenant holds, apart from its keys and the service's tokens."""
         self.library.take_inbox()
+        traces.forget_all(self)
         self.store.sources.clear()
         for records in (self.store.records, self.store.envelopes):
             for space in set(records.spaces()) - _KEPT_BY_CLEAR:

@@ -73,6 +73,8 @@ def _check_store() -> Iterator[Finding]:
         store.records.put(Write("doctor", "probe", b"", expires=time.time()))
         workspace.search("probe")
         yield Finding("ok", f"{store.folder or 'the database'} can be written and searched")
+        for handle in store.sources.damaged():
+            yield Finding("fault", str(store.sources.damage_error(handle)))
         if store.redis:
             for fault in store.redis.durability_faults():
                 yield Finding("fault", fault)

@@ -40,6 +40,12 @@ def forget(workspace: Workspace, handles: Sequence[str]) -> None:
     memory.forget_removed(workspace, removed.origins)
 
 
+def forget_all(workspace: Workspace) -> None:
+    """Delete every journal. Tenants and other stores have none."""
+    if workspace.library.inbox_folder:
+        history.forget_all(workspace)
+
+
 class _Removed:
     """What is being removed, and which of `quotes` are lines of it."""
 
@@ -70,7 +76,7 @@ class _Removed:
 
 def _agent_folders(workspace: Workspace) -> set[str]:
     """Where hooks write: the project's folder, which is the store's unless the settings move the store."""
-    folders = (workspace.store.folder, workspace.library._inbox_folder)
+    folders = (workspace.store.folder, workspace.library.inbox_folder)
     return {os.path.realpath(folder) for folder in folders if folder}
 
 

@@ -62,7 +62,7 @@ class Library:
     def __init__(self, settings: Settings, store: Store, modes: Modes, inbox_folder: str) -> None:
         self._settings = settings
         self._store = store
-        self._inbox_folder = inbox_folder
+        self.inbox_folder = inbox_folder
         self._retention = settings.section("retention", Retention)
         self.modes = modes
         self.ingest = Ingest(settings, store, modes)
@@ -177,15 +177,15 @@ class Library:
 
     def take_inbox(self) -> None:
         """Store what wrapped commands and live systems have left in the workspace's folder."""
-        if not self._inbox_folder:
+        if not self.inbox_folder:
             return
-        runs = inbox.waiting(self._inbox_folder)
+        runs = inbox.waiting(self.inbox_folder)
         if runs:
             self._store.sources.put_all(self._readable(runs))
         for file, *_ in runs:
             with suppress(FileNotFoundError):
                 os.unlink(file)
-        self.modes.take_pushed(self._inbox_folder, self._store_all)
+        self.modes.take_pushed(self.inbox_folder, self._store_all)
 
     def _store_all(self, captures: Iterable[Capture]) -> None:
         self._store.sources.put_all(map(self.prepare, captures))

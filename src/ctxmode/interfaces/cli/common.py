@@ -24,6 +24,12 @@ def add_budget(parser: ArgumentParser) -> None:
     parser.add_argument("--budget", type=int, metavar="N", help="the most tokens to print (default: 1000)")
 
 
+def add_encoding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", default="", metavar="CODEC", help="such as big5, when the guess is wrong"
+    )
+
+
 def pair(text: str) -> tuple[str, str]:
     """The type of an argument that is written KEY=VALUE."""
     key, equals, value = text.partition("=")

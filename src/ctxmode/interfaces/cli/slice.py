@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lines", metavar="A-B", help="print this range (LINE:COLUMN cuts a line) or JSON Pointer"
     )
+    common.add_encoding(parser)
     common.add_budget(parser)
     common.add_json(parser)
 
@@ -46,6 +47,7 @@ def main(args: Namespace) -> None:
             mode=args.mode,
             budget=args.budget,
             lines=args.lines,
+            encoding=args.encoding,
             params=dict(args.param),
         )
         ledger.read_back(workspace, args.source, cut.text)

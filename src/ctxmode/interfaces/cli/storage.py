@@ -1,7 +1,7 @@
 """The small subcommands that put sources into a workspace, and take them out."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from ctxmode.agents import ledger
 from ctxmode.errors import BadInput, NotFound
@@ -32,6 +32,12 @@ class Add:
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("sources", nargs="+", metavar="PATH|URL")
+        parser.add_argument(
+            "--mask",
+            action=BooleanOptionalAction,
+            help="--no-mask shows what looks like a secret in these documents, and in their later versions",
+        )
+        common.add_encoding(parser)
         common.add_json(parser)
 
     def main(self, args: Namespace) -> None:
@@ -49,6 +55,8 @@ class Add:
             reading = bar.add_task("Reading", total=None)
             report = workspace.add(
                 *args.sources,
+                mask=args.mask,
+                encoding=args.encoding,
                 progress=lambda done, total, _: bar.update(reading, completed=done, total=total),
             )
             bar.update(reading, visible=False)
@@ -86,8 +94,6 @@ class Remove:
         parser.add_argument("--everything", action="store_true", help="its conversations and envelopes too")
 
     def main(self, args: Namespace) -> None:
-        from ctxmode.agents import history
-
         if bool(args.names) == args.everything:
             raise BadInput("Name what to remove, or pass --everything.")
         if args.tenant:
@@ -97,15 +103,11 @@ class Remove:
         with Workspace(tenant=args.tenant) as workspace:
             if args.everything:
                 workspace.clear()
-                if not args.tenant:
-                    history.forget_all(workspace)
                 print("Everything removed")
                 return
             count = workspace.remove(*args.names)
             if not count:
                 raise NotFound(f"Nothing is stored under {', '.join(args.names)}.")
-            workspace.index.catch_up(thorough=True)
-            workspace.store.reclaim()
         print(f"{count} removed")
 
 
