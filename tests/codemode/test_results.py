@@ -107,3 +107,19 @@ def test_scripts_at_once_lose_no_write(make):
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda n: codemode.run(f"store('k{n}', {n})").ok, range(16)))
     assert value(codemode, "[...Array(16).keys()].map(n => load('k' + n))") == list(range(16))
+
+
+def test_scripts_at_once_lose_no_update(make):
+    runners = [make([]), make([])]
+    code = "const n = load('n') ?? 0, end = Date.now() + 20; while (Date.now() < end); store('n', n + 1)"
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda n: runners[n % 2].run(code).ok, range(8)))
+    assert value(runners[0], "load('n')") == 8
+
+
+def test_a_script_that_changed_something_fails_on_a_conflict_and_is_not_repeated(make):
+    codemode = make({"interfere": lambda: codemode.run("store('n', 5)").ok})
+    result = codemode.run("load('n'); await tools.interfere(); store('n', 1)")
+    assert "Another script changed 'n'" in result.error
+    assert value(codemode, "load('n')") == 5
+    assert len(codemode.log()) == 1

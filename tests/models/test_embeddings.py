@@ -64,3 +64,20 @@ def test_the_runtime_is_told_to_report_nothing(tmp_path, one_hot, monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     Embedder(EmbeddingSettings(model=str(tmp_path)), None).embed(["a"])
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_model_reads_as_much_as_it_was_trained_for(tmp_path, one_hot):
+    (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 2}')
+    rows = Embedder(EmbeddingSettings(model=str(tmp_path)), None).embed(["a a b b"])
+    assert rows[0].tolist() == [1, 0]
+
+
+def test_a_missing_file_is_not_blamed_on_the_connection(one_hot, monkeypatch):
+    def download(*_):
+        refusal = OSError()
+        refusal.response = SimpleNamespace(status_code=404)
+        raise OSError("Check your connection.") from refusal
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(Unavailable, match="404 for its onnx"):
+        Embedder(EmbeddingSettings(model="nobody/nothing"), None).embed(["a"])

@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
-from ctxmode.codemode.tools.gate import Gate, Toolbox
+from ctxmode.codemode.gate import Toolbox
 from ctxmode.codemode.tools.tool import Caller, Tool
 from ctxmode.codemode.tools.typescript import declare, signature
 from ctxmode.errors import BadInput
@@ -38,57 +38,82 @@ _GLOBALS = (
     "store(key, value) and load(key) keep JSON between scripts. "
     'Optional first line: // @options: {"max_output_tokens": N, "timeout_ms": N}'
 )
-_SUMMARY_CHARACTERS = 160
-_MOST_QUERY = 10_000
+_LONGEST_SUMMARY = 160
+_LONGEST_QUERY = 10_000
 
 
 class Discovery:
-    def __init__(self, toolbox: Toolbox, own: list[Tool], workspace: Workspace) -> None:
-        self._toolbox, self._own, self._workspace = toolbox, own, workspace
-        self._lookups: dict[str, Lookup] = {}
+    """Describes a toolbox. The user's own tools are declared in full, and the built-in ones in brief."""
+
+    def __init__(self, toolbox: Toolbox, user_tools: list[Tool], workspace: Workspace) -> None:
+        self._toolbox = toolbox
+        self._user_tools = [tool for tool in user_tools if tool.name in toolbox.local]
+        self._workspace = workspace
+        self._lookups: dict[str, Lookup] = {}  # by namespace
         self._lock = threading.Lock()
 
     def description(self) -> str:
-        own = [tool for tool in self._own if tool.name in self._toolbox.local]
-        briefs = [_BRIEFS.get(name, name) for name, tool in self._toolbox.local.items() if tool not in own]
-        lines = [_INTRODUCTION, *map(declare, own), "; ".join(one for one in briefs if "models." not in one)]
-        if models := [one for one in briefs if "models." in one]:
+        """The text that stands in every request."""
+        built_in = [name for name, tool in self._toolbox.local.items() if tool not in self._user_tools]
+        models = [name for name in built_in if name.startswith("models.")]
+        briefs = [_BRIEFS.get(name, name) for name in built_in if name not in models]
+
+        lines = [_INTRODUCTION, *map(declare, self._user_tools)]
+        if briefs:
+            lines.append("; ".join(briefs))
+        if models:
             lines.append(f"Globals, see describeTool: {', '.join(models)}.")
         lines.append(_GLOBALS)
-        if briefs:
-            servers = [server.line() for server in self._toolbox.gateway.servers.values()]
-            lines += ["MCP servers, as tools.mcp__SERVER__TOOL:", *(servers or ["none"])]
-        return "\n".join(filter(None, lines))
+        if built_in:
+            servers = [server.summary() for server in self._toolbox.gateway.servers.values()]
+            lines.append("MCP servers, as tools.mcp__SERVER__TOOL:")
+            lines += servers or ["none"]
+        return "\n".join(lines)
 
-    def everything(self, caller: Caller) -> list[dict[str, str]]:
-        return [{"name": tool.name, "description": _summary(tool)} for tool in self._toolbox.listed(caller)]
+    def all_tools(self, caller: Caller) -> list[dict[str, str]]:
+        """A script's `ALL_TOOLS`."""
+        return [_entry(tool) for tool in self._toolbox.listed(caller)]
 
-    def search(self, gate: Gate, query: str, limit: int, namespace: str) -> list[dict[str, str]]:
+    def search(self, caller: Caller, query: str, limit: int, namespace: str) -> list[dict[str, str]]:
+        """A script's `searchTools`."""
+        has_right_types = isinstance(query, str) and isinstance(limit, int) and isinstance(namespace, str)
+        if not has_right_types or limit < 1:
+            raise BadInput("Call searchTools(query, {limit?, namespace?}), with a limit above 0.")
+        tools = self._toolbox.listed(caller, namespace)
+        caller.notes.update(self._toolbox.gateway.problems.values())
+        found = tools[:limit]
+        if query.strip():
+            found = self._lookup(tools, namespace).search(query[:_LONGEST_QUERY], limit)
+        return [_entry(tool) | {"signature": signature(tool)} for tool in found]
+
+    def describe(self, caller: Caller, name: str) -> str:
+        """A script's `describeTool`."""
+        tool = self._toolbox.find(str(name).removeprefix("tools."), caller, live=False)
+        return declare(tool)
+
+    def describe_namespace(self, caller: Caller, namespace: str | None) -> str:
+        """A script's `describeNamespace`."""
+        tools = list(self._toolbox.local.values())
+        if namespace:
+            tools = self._toolbox.listed(caller, namespace)
+        return "\n".join(f"{tool.name}{signature(tool)} // {_summary(tool)}" for tool in tools)
+
+    def _lookup(self, tools: list[Tool], namespace: str) -> "Lookup":
         from ctxmode.codemode.tools.lookup import Lookup
 
-        if not (
-            isinstance(query, str) and isinstance(limit, int) and limit > 0 and isinstance(namespace, str)
-        ):
-            raise BadInput("Call searchTools(query, {limit?, namespace?}), with a limit above 0.")
-        tools = self._toolbox.listed(gate, namespace)
-        gate.notes.update(self._toolbox.gateway.problems.values())
         with self._lock:
             if namespace not in self._lookups or self._lookups[namespace].tools != tools:
                 self._lookups[namespace] = Lookup(tools, self._workspace)
-            lookup = self._lookups[namespace]
-        found = lookup.search(query[:_MOST_QUERY], limit) if query.strip() else tools[:limit]
-        return [
-            {"name": tool.name, "description": _summary(tool), "signature": signature(tool)} for tool in found
-        ]
+            return self._lookups[namespace]
 
-    def describe(self, caller: Caller, name: str) -> str:
-        return declare(self._toolbox.find(str(name).removeprefix("tools."), caller, live=False))
 
-    def describe_namespace(self, caller: Caller, namespace: str | None) -> str:
-        tools = self._toolbox.listed(caller, namespace) if namespace else self._toolbox.local.values()
-        return "\n".join(f"{tool.name}{signature(tool)} // {_summary(tool)}" for tool in tools)
+def _entry(tool: Tool) -> dict[str, str]:
+    return {"name": tool.name, "description": _summary(tool)}
 
 
 def _summary(tool: Tool) -> str:
-    first = " ".join(tool.description.strip().partition("\n\n")[0].split())
-    return first if len(first) <= _SUMMARY_CHARACTERS else first[:_SUMMARY_CHARACTERS] + "…"
+    first_paragraph = tool.description.strip().partition("\n\n")[0]
+    summary = " ".join(first_paragraph.split())
+    if len(summary) > _LONGEST_SUMMARY:
+        return summary[:_LONGEST_SUMMARY] + "…"
+    return summary

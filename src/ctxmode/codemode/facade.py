@@ -1,38 +1,65 @@
 """`Codemode`: runs scripts against a set of tools."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import msgspec
+from msgspec.structs import replace
 
-from ctxmode.codemode import log, state
+from ctxmode.codemode import call_log, stored_values
 from ctxmode.codemode.discovery import Discovery
-from ctxmode.codemode.execution import Execution, Questions
+from ctxmode.codemode.execution import Execution, SyncFunctions
+from ctxmode.codemode.gate import Approve, Call, Gate, Toolbox
 from ctxmode.codemode.gateway.gateway import Gateway
 from ctxmode.codemode.images import Images
-from ctxmode.codemode.process import Workers
-from ctxmode.codemode.result import Result, present
+from ctxmode.codemode.pool import WorkerPool
+from ctxmode.codemode.result import Result, render
+from ctxmode.codemode.script import read_script
 from ctxmode.codemode.settings import CodemodeSettings
-from ctxmode.codemode.source import read_script
+from ctxmode.codemode.stored_values import StoredValues
 from ctxmode.codemode.tools.builtin import builtin_tools
 from ctxmode.codemode.tools.functions import tool
-from ctxmode.codemode.tools.gate import Approve, Gate, Toolbox
 from ctxmode.codemode.tools.models import available_models
-from ctxmode.codemode.tools.tool import Tool
+from ctxmode.codemode.tools.tool import LONGEST_TIMEOUT, MB, Tool
 from ctxmode.connectors.access import Access
-from ctxmode.errors import BadInput, CtxmodeError
+from ctxmode.errors import BadInput, Conflict, CtxmodeError
 from ctxmode.masking.secrets import mask_secrets
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.workspace import Workspace
 
 Function = Callable[..., Any] | Tool
+# These count as read-only, yet a second call would write $TMPDIR again, or be paid for again.
+_NEVER_REPEATED = ("bash", "models.classify", "models.generateImages")
+
+
+class _Attempt(NamedTuple):
+    """One run of a script, before its text is rendered."""
+
+    result: Result
+    output: str
+    notes: set[str]
+    had_conflict: bool
+    """Whether another script stored first over a value that this one had loaded."""
 
 
 class Codemode:
-    """Safe to share between threads. Close it, to end its worker and the servers that it started."""
+    """Runs scripts. Safe to share between threads. Close it, to end its worker and the servers it started.
+
+    Args:
+        tools: Functions or `Tool`s, as a list or by name. Scripts then have only those.
+        workspace: Where outputs and stored values are kept. By default, the project's.
+        builtins: Whether scripts have the built-in tools and the configured servers. By default, only when
+            `tools` is not given.
+        approve: Asked with a tool's name and arguments before a call that needs approval. It returns True,
+            False, or "always" for the rest of that script.
+
+    Raises:
+        BadInput: A function cannot be a tool, two tools have one name, or a setting is wrong.
+        Unavailable: The script engine is not installed.
+    """
 
     def __init__(
         self,
@@ -42,25 +69,33 @@ class Codemode:
         builtins: bool | None = None,
         approve: Approve | None = None,
     ) -> None:
-        """With `tools`, scripts have only those, unless `builtins` adds the built-in tools and servers."""
+        if builtins is None:
+            builtins = tools is None
+        user_tools = _as_tools(tools or ())
+        self._approve = approve
+        self._running: set[Gate] = set()
+
         with ExitStack() as closing:
             workspace = workspace or closing.enter_context(Workspace())
             settings = workspace.settings
             if workspace.access.is_owner:
                 workspace = workspace.acting_for(Access.for_model(settings))
-            self.workspace, self.limits = workspace, settings.section("codemode", CodemodeSettings)
-            self._workers = Workers(self.limits.memory_mb << 20)
-            closing.callback(self._workers.close)
-            built_in, servers, own = list[Tool](), dict[str, Any](), _as_tools(tools or ())
-            if builtins or (builtins is None and tools is None):
-                built_in = builtin_tools(workspace, self.limits.bash, closing)
-                servers = settings.section("servers", dict[str, Any]) if workspace.access.live else {}
+            self.workspace = workspace
+            self.limits = settings.section("codemode", CodemodeSettings)
+            self._masks_secrets = settings.section("masking", MaskingSettings).secrets
+
+            self._pool = WorkerPool(self.limits.memory_mb * MB)
+            closing.callback(self._pool.close)
+
+            built_in = builtin_tools(workspace, self.limits.bash, closing) if builtins else []
+            servers: dict[str, Any] = {}
+            if builtins and workspace.access.live:
+                servers = settings.section("servers", dict[str, Any])
             gateway = Gateway(servers, workspace)
             closing.callback(gateway.close)
-            self._toolbox = Toolbox([*built_in, *own], gateway, self.limits)
-            self._discovery = Discovery(self._toolbox, own, workspace)
-            self._mask = mask_secrets if settings.section("masking", MaskingSettings).secrets else str
-            self._approve, self._running, self._budget = approve, set[Gate](), settings.budget
+
+            self._toolbox = Toolbox([*built_in, *user_tools], gateway, self.limits)
+            self._discovery = Discovery(self._toolbox, user_tools, workspace)
             self._closing = closing.pop_all()
 
     @property
@@ -78,52 +113,72 @@ class Codemode:
         approve: Approve | None = None,
         cancel: threading.Event | None = None,
     ) -> Result:
-        """A script's failure is in the result, and is never raised. It cannot raise a limit given here."""
-        if (timeout is not None and not 0 < timeout <= 1e6) or (budget is not None and budget < 1):
-            raise BadInput(f"A script's timeout and budget are above 0, not {timeout} and {budget}.")
-        values = state.State(self.workspace.store.records, session)
-        limits, images = self.limits, Images(self.workspace)
+        """Run a script. Its failure is in the result, and is never raised.
+
+        Args:
+            code: JavaScript: the body of an async function.
+            session: The id of the conversation whose values `store` and `load` use.
+            timeout: The most seconds that it may take. The script cannot raise this.
+            budget: The most tokens that the result's text may have. The script cannot raise this.
+            approve: In place of the one given to the constructor.
+            cancel: Set it from another thread to end the script.
+
+        Raises:
+            BadInput: The timeout or budget is not above 0, or the session's id is not usable.
+        """
+        _check_limits(timeout, budget)
+        stored_values.check_session(session)
         try:
             code, options = read_script(code)
         except CtxmodeError as error:
             return Result(f"Script failed: {error}", error=str(error))
-        seconds = _granted(
-            options.timeout_ms and options.timeout_ms / 1000, timeout, limits.timeout, limits.max_timeout
+        seconds = _granted(options.seconds, timeout, usual=self.limits.timeout, most=self.limits.max_timeout)
+        tokens = _granted(
+            options.max_output_tokens,
+            budget,
+            usual=self.workspace.settings.budget,
+            most=self.limits.max_budget,
         )
-        tokens = int(_granted(options.max_output_tokens, budget, self._budget, limits.max_budget))
-        gate = Gate(self._toolbox, approve or self._approve)
-        worker = self._workers.take()
-        script = Execution(worker, gate, self._questions(values, images, gate), limits)
-        self._running.add(gate)
-        try:
-            script.run(code, seconds, cancel)
-        finally:
-            self._running.discard(gate)
-            self._workers.give_back(worker, is_sound=script.is_worker_sound)
-        result = Result("", None, self._mask(script.error), script.line, images=list(images.shown.values()))
-        if result.ok:
-            try:
-                values.commit()
-                result.value = script.value
-            except CtxmodeError as error:
-                result.error = str(error)
-        if calls := list(gate.calls):
-            log.keep(self.workspace.store.records, session, calls, self._mask)
-            result.calls = calls
-        if script.unawaited:
-            gate.notes.add(f"{script.unawaited} calls were not awaited, and were cancelled.")
-        present(result, self._mask("\n".join(script.pieces)), sorted(gate.notes), tokens, self.workspace)
-        return result
+
+        deadline = time.monotonic() + seconds
+        while True:
+            gate = Gate(self._toolbox, approve or self._approve)
+            attempt = self._attempt(code, gate, session=session, seconds=seconds, cancel=cancel)
+            seconds = deadline - time.monotonic()
+            if not (attempt.had_conflict and _can_repeat(attempt.result.calls) and seconds > 0):
+                break
+
+        text, handle = render(
+            attempt.result,
+            output=attempt.output,
+            notes=sorted(map(self._mask, attempt.notes)),
+            budget=int(tokens),
+            workspace=self.workspace,
+        )
+        return replace(attempt.result, text=text, handle=handle)
 
     def fork(self, session: str, new: str) -> None:
-        """Start the session `new` with what `session` has stored. From then on neither sees the other."""
-        state.fork(self.workspace.store.records, session, new)
+        """Start a session with what another has stored. From then on neither sees the other's writes.
 
-    def log(self, limit: int = 20) -> list[log.Logged]:
-        """The calls of the latest scripts that made any, oldest first."""
-        return log.latest(self.workspace.store.records, limit)
+        Args:
+            session: The id of the session to copy.
+            new: The id of the new one.
+
+        Raises:
+            Conflict: `new` has already stored something.
+        """
+        stored_values.fork(self.workspace.store.records, session, new)
+
+    def log(self, limit: int = 20) -> list[call_log.LogEntry]:
+        """The calls of the latest scripts that made any, oldest first.
+
+        Args:
+            limit: The most scripts to return.
+        """
+        return call_log.latest(self.workspace.store.records, limit)
 
     def close(self) -> None:
+        """End its scripts, workers and servers. A `with` block does this as it ends."""
         for gate in list(self._running):
             gate.end()
         self._closing.close()
@@ -134,7 +189,46 @@ class Codemode:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _questions(self, values: state.State, images: Images, gate: Gate) -> Questions:
+    def _attempt(
+        self, code: str, gate: Gate, *, session: str, seconds: float, cancel: threading.Event | None
+    ) -> _Attempt:
+        records = self.workspace.store.records
+        values = StoredValues(records, session)
+        images = Images(self.workspace)
+        functions = self._sync_functions(values, images, gate)
+
+        worker = self._pool.take()
+        execution = Execution(code, worker=worker, gate=gate, functions=functions, limits=self.limits)
+        self._running.add(gate)
+        try:
+            execution.run(seconds, cancel)
+        finally:
+            self._running.discard(gate)
+            self._pool.give_back(worker, is_reusable=execution.is_worker_reusable)
+
+        result = Result(
+            text="",
+            error=self._mask(execution.error),
+            line=execution.line,
+            images=list(images.shown.values()),
+            calls=list(gate.calls),
+        )
+        had_conflict = False
+        if result.ok:
+            try:
+                values.commit()
+                result.value = execution.value
+            except CtxmodeError as error:
+                result.error = str(error)
+                had_conflict = isinstance(error, Conflict)
+        if result.calls:
+            call_log.append(records, session, result.calls, mask=self._mask)
+        if execution.unawaited_calls:
+            gate.notes.add(f"{execution.unawaited_calls} calls were not awaited, and were cancelled.")
+        output = self._mask("\n".join(execution.output))
+        return _Attempt(result, output, notes=set(gate.notes), had_conflict=had_conflict)
+
+    def _sync_functions(self, values: StoredValues, images: Images, gate: Gate) -> SyncFunctions:
         return {
             "load": values.load,
             "store": values.store,
@@ -143,21 +237,43 @@ class Codemode:
             "searchTools": partial(self._discovery.search, gate),
             "describeTool": partial(self._discovery.describe, gate),
             "describeNamespace": partial(self._discovery.describe_namespace, gate),
-            "ALL_TOOLS": partial(self._discovery.everything, gate),
+            "ALL_TOOLS": partial(self._discovery.all_tools, gate),
         }
 
-
-def _granted(asked: float | None, given: float | None, usual: float, most: float) -> float:
-    """A script gets what it asks for, up to what its caller gives, or else to the most that is set."""
-    return min(asked, given or max(most, usual)) if asked else given or usual
+    def _mask(self, text: str) -> str:
+        return mask_secrets(text) if self._masks_secrets else text
 
 
-def _as_tools(given: Iterable[Function] | Mapping[str, Function]) -> list[Tool]:
-    named = given.items() if isinstance(given, Mapping) else [("", one) for one in given]
-    tools = [
-        msgspec.structs.replace(one, name=name or one.name) if isinstance(one, Tool) else tool(one, name=name)
-        for name, one in named
-    ]
-    if len({one.name for one in tools}) < len(tools):
+def _check_limits(timeout: float | None, budget: int | None) -> None:
+    is_timeout_wrong = timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT
+    is_budget_wrong = budget is not None and budget < 1
+    if is_timeout_wrong or is_budget_wrong:
+        raise BadInput(f"A script's timeout and budget are above 0, not {timeout} and {budget}.")
+
+
+def _granted(requested: float | None, given: float | None, *, usual: float, most: float) -> float:
+    """A script gets what it requests, up to what its caller gives, or else to the most that is set."""
+    if not requested:
+        return given or usual
+    return min(requested, given or max(most, usual))
+
+
+def _can_repeat(calls: list[Call]) -> bool:
+    return not any(call.changes or call.tool in _NEVER_REPEATED for call in calls)
+
+
+def _as_tools(functions: Iterable[Function] | Mapping[str, Function]) -> list[Tool]:
+    if isinstance(functions, Mapping):
+        tools = [_as_tool(function, name) for name, function in functions.items()]
+    else:
+        tools = [_as_tool(function) for function in functions]
+    names = {made.name for made in tools}
+    if len(names) < len(tools):
         raise BadInput("Two tools have one name. Pass a dict of distinct names to functions.")
     return tools
+
+
+def _as_tool(function: Function, name: str = "") -> Tool:
+    if isinstance(function, Tool):
+        return replace(function, name=name or function.name)
+    return tool(function, name=name)

@@ -11,9 +11,12 @@ from ctxmode.errors import BadInput, Unavailable
 from ctxmode.models.endpoint import Endpoint
 
 _MOST_OPTIONS = 20  # the API gives no more alternatives for a token
+_AROUND_ANSWER = " \n.(*"
 
 
 class Question(Struct, forbid_unknown_fields=True):
+    """What to decide about some data."""
+
     type: Literal["choice", "score", "bool"]
     instructions: str = ""
     criteria: dict[str, str | None] | list[str] = []
@@ -21,40 +24,51 @@ class Question(Struct, forbid_unknown_fields=True):
 
 
 def classify(endpoint: Endpoint, state: Any, question: Question) -> dict[str, Any]:
-    """`state` is what the question is about: text, or any JSON."""
-    given = question.criteria
-    meanings = given if isinstance(given, dict) else dict.fromkeys(given)
+    """Answer a question about `state`, which is text or any JSON, in one request.
+
+    Raises:
+        BadInput: A choice or score has too few or too many criteria.
+        Unavailable: The model gives no probabilities for the options.
+    """
+    criteria = question.criteria
+    meanings = criteria if isinstance(criteria, dict) else dict.fromkeys(criteria)
     if question.type == "bool":
-        words = {"true": "Yes", "false": "No"}
-        notes = [f"{word} means: {meanings[key]}" for key, word in words.items() if meanings.get(key)]
-        yes, _ = _weigh(endpoint, state, [question.instructions, *notes, "Answer Yes or No."], ["YES", "NO"])
+        lines = [question.instructions]
+        for key, word in (("true", "Yes"), ("false", "No")):
+            if meanings.get(key):
+                lines.append(f"{word} means: {meanings[key]}")
+        lines.append("Answer Yes or No.")
+        yes, _ = _probabilities(endpoint, _prompt(state, lines), answers=["YES", "NO"])
         return {"type": "bool", "probability": yes}
-    if not 2 <= len(meanings) <= _MOST_OPTIONS:
-        raise BadInput(
-            f"A {question.type} question takes 2 to {_MOST_OPTIONS} criteria, not {len(meanings)}."
-        )
-    letters = list(ascii_uppercase[: len(meanings)])
-    options = [
-        f"{letter}. {label}" + (f": {meaning}" if meaning else "")
-        for letter, (label, meaning) in zip(letters, meanings.items(), strict=True)
-    ]
-    lines = [question.instructions, *options, "Answer with one letter only."]
-    weights = _weigh(endpoint, state, lines, letters)
-    confidence = max(weights)
+
+    count = len(meanings)
+    if not 2 <= count <= _MOST_OPTIONS:
+        raise BadInput(f"A {question.type} question takes 2 to {_MOST_OPTIONS} criteria, not {count}.")
+    letters = list(ascii_uppercase[:count])
+    lines = [question.instructions]
+    for letter, (label, meaning) in zip(letters, meanings.items(), strict=True):
+        lines.append(f"{letter}. {label}: {meaning}" if meaning else f"{letter}. {label}")
+    lines.append("Answer with one letter only.")
+    probabilities = _probabilities(endpoint, _prompt(state, lines), answers=letters)
+
+    confidence = max(probabilities)
     if question.type == "score":
-        score = sum(level * weight for level, weight in enumerate(weights))
-        return {"type": "score", "score": score, "probabilities": weights, "confidence": confidence}
-    choice = list(meanings)[weights.index(confidence)]
-    probabilities = dict(zip(meanings, weights, strict=True))
-    return {"type": "choice", "choice": choice, "probabilities": probabilities, "confidence": confidence}
+        score = sum(level * probability for level, probability in enumerate(probabilities))
+        return {"type": "score", "score": score, "probabilities": probabilities, "confidence": confidence}
+    by_label = dict(zip(meanings, probabilities, strict=True))
+    choice = max(by_label, key=lambda label: by_label[label])
+    return {"type": "choice", "choice": choice, "probabilities": by_label, "confidence": confidence}
 
 
-def _weigh(endpoint: Endpoint, state: Any, lines: list[str], answers: list[str]) -> list[float]:
-    # The state comes first, so that a server can cache it across questions.
-    shown = state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
-    messages = [{"role": "user", "content": "\n".join([f"<data>\n{shown}\n</data>\n", *lines])}]
+def _prompt(state: Any, lines: list[str]) -> str:
+    """The state comes first, so that a server can cache it across questions."""
+    data = state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+    return "\n".join([f"<data>\n{data}\n</data>\n", *lines])
+
+
+def _probabilities(endpoint: Endpoint, prompt: str, *, answers: list[str]) -> list[float]:
     body = {
-        "messages": messages,
+        "messages": [{"role": "user", "content": prompt}],
         "max_tokens": 1,
         "temperature": 0,
         "logprobs": True,
@@ -63,14 +77,18 @@ def _weigh(endpoint: Endpoint, state: Any, lines: list[str], answers: list[str])
     reply = endpoint.post("chat/completions", body)
     weights = dict.fromkeys(answers, 0.0)
     try:
-        for one in reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"]:
-            if (word := one["token"].strip(" \n.(*").upper()) in weights:
-                weights[word] += math.exp(one["logprob"])
+        first_token = reply["choices"][0]["logprobs"]["content"][0]
+        for alternative in first_token["top_logprobs"]:
+            answer = alternative["token"].strip(_AROUND_ANSWER).upper()
+            if answer in weights:
+                weights[answer] += math.exp(alternative["logprob"])
     except (LookupError, TypeError, AttributeError):
         raise Unavailable(
             f"{endpoint!r} gave no log probabilities. Use a model that supports `logprobs`."
         ) from None
-    if not (total := sum(weights.values())):
+
+    total = sum(weights.values())
+    if not total:
         raise Unavailable(
             f"{endpoint!r} did not start its answer with an option. Use a model that does not reason first."
         )

@@ -2,7 +2,8 @@
 
 import os
 import time
-from functools import cache
+from functools import cache, partial
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
@@ -14,8 +15,11 @@ from ctxmode.settings.files import Section, Settings
 if TYPE_CHECKING:
     import httpx2
 
-_PASSING = (408, 429, 500, 502, 503, 504, 529)  # statuses that are worth another try
-_RETRIES, _LONGEST_WAIT = 2, 20
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
+_BACKOFF_SECONDS = (0.5, 1.0)  # before each retry, unless the server says how long
+_LONGEST_WAIT_SECONDS = 20
+_LONGEST_MESSAGE = 600
+_ERROR_PAGE_BYTES = 2000
 
 
 class Endpoint(Section, frozen=True):
@@ -33,47 +37,65 @@ class Endpoint(Section, frozen=True):
         return f"Endpoint({mask_secrets(self.base_url)!r}, {self.model!r})"
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        """Send `body` to a path such as `chat/completions`, with this model unless it names another."""
+        """Send `body` to a path such as `chat/completions`, with this model unless it names another.
+
+        Raises:
+            BadInput: The variable that should hold the key is not set.
+            Unavailable: There was no answer, an error, or something other than a JSON object.
+        """
         import httpx2
 
-        url, key = f"{self.base_url.rstrip('/')}/{path}", self._key()
-        body = ({"model": self.model} if self.model else {}) | body
+        url = f"{self.base_url.rstrip('/')}/{path}"
+        key = self._key()
+        body = dict(body)
+        if self.model:
+            body.setdefault("model", self.model)
         try:
             reply = self._send(url, key, body)
-            wants_new_name = reply.status_code == 400 and b"max_completion_tokens" in reply.content
-            if wants_new_name and "max_tokens" in body:
-                # OpenAI's reasoning models take only the new name, and many other servers only the old.
+            if "max_tokens" in body and _wants_max_completion_tokens(reply):
                 body["max_completion_tokens"] = body.pop("max_tokens")
                 reply = self._send(url, key, body)
             if reply.is_success:
                 return msgspec.json.decode(reply.content, type=dict[str, Any])
-            problem = f"answered {reply.status_code}: {_complaint(reply.content)}"
+            problem = f"answered {reply.status_code}: {_error_message(reply.content)}"
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             problem = f"cannot be reached: {str(error) or type(error).__name__}"
         except msgspec.DecodeError:
             problem = "did not answer with a JSON object. Check `base_url` under [models]"
-        message = f"{url} {problem.rstrip('.')}."
-        raise Unavailable(mask_secrets(message.replace(key, MASK) if key else message)[:600])
 
-    def _send(self, url: str, key: str, body: dict[str, Any]) -> "httpx2.Response":
-        headers, content = {"Content-Type": "application/json"} | self.headers(key), msgspec.json.encode(body)
-        for attempt in range(_RETRIES + 1):
-            reply = _client().post(url, content=content, headers=headers, timeout=self.timeout)
-            asked = reply.headers.get("retry-after", "")
-            wait = float(asked) if asked.replace(".", "", 1).isdecimal() else 0.5 * 2**attempt
-            may_wait = attempt < _RETRIES and wait <= min(self.timeout, _LONGEST_WAIT)
-            if reply.status_code not in _PASSING or not may_wait:
-                break
-            time.sleep(wait)
-        return reply
+        message = f"{url} {problem.rstrip('.')}."
+        if key:
+            message = message.replace(key, MASK)
+        raise Unavailable(mask_secrets(message)[:_LONGEST_MESSAGE])
 
     def headers(self, key: str) -> dict[str, str]:
+        """The headers that its API wants, with the key if there is one."""
         return {"Authorization": f"Bearer {key}"} if key else {}
 
+    def _send(self, url: str, key: str, body: dict[str, Any]) -> "httpx2.Response":
+        headers = {"Content-Type": "application/json"} | self.headers(key)
+        content = msgspec.json.encode(body)
+        send = partial(_client().post, url, content=content, headers=headers, timeout=self.timeout)
+        reply = send()
+        for backoff in _BACKOFF_SECONDS:
+            if reply.status_code not in _TRANSIENT_STATUSES:
+                break
+            retry_after = reply.headers.get("retry-after", "")
+            is_number = retry_after.replace(".", "", 1).isdecimal()
+            wait = float(retry_after) if is_number else backoff
+            if wait > min(self.timeout, _LONGEST_WAIT_SECONDS):
+                break
+            time.sleep(wait)
+            reply = send()
+        return reply
+
     def _key(self) -> str:
-        if self.api_key_env and not self.api_key and not os.environ.get(self.api_key_env):
+        if self.api_key or not self.api_key_env:
+            return self.api_key.strip()
+        key = os.environ.get(self.api_key_env)
+        if not key:
             raise BadInput(f"The variable {self.api_key_env}, which should hold the model's key, is not set.")
-        return (self.api_key or os.environ.get(self.api_key_env, "")).strip()
+        return key.strip()
 
 
 E = TypeVar("E", bound=Endpoint)
@@ -82,7 +104,7 @@ E = TypeVar("E", bound=Endpoint)
 def configured(
     settings: Settings,
     purpose: str,
-    shape: type[E] = Endpoint,  # type: ignore[assignment]
+    schema: type[E] = Endpoint,  # type: ignore[assignment]
     *,
     needs_own_table: bool = False,
 ) -> E | None:
@@ -90,13 +112,16 @@ def configured(
     table = settings.section("models", dict[str, Any])
     if needs_own_table and purpose not in table:
         return None
-    shared = {key: value for key, value in table.items() if not isinstance(value, dict)}
-    own = table[purpose] if isinstance(table.get(purpose), dict) else {}
-    if own.keys() & {"base_url", "api_key", "api_key_env"}:
-        # One provider's key must not go to another.
-        shared = {key: value for key, value in shared.items() if not key.startswith("api_key")}
+    values = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    overrides = table.get(purpose)
+    if isinstance(overrides, dict):
+        if overrides.keys() & {"base_url", "api_key", "api_key_env"}:
+            # One provider's key must not go to another.
+            values.pop("api_key", None)
+            values.pop("api_key_env", None)
+        values |= overrides
     name = f"models.{purpose}"
-    endpoint = Settings({name: shared | own}, settings.project).section(name, shape)
+    endpoint = Settings({name: values}, settings.project).section(name, schema)
     return endpoint if endpoint.base_url else None
 
 
@@ -107,8 +132,13 @@ def _client() -> "httpx2.Client":
     return httpx2.Client()
 
 
-def _complaint(content: bytes) -> str:
+def _wants_max_completion_tokens(reply: "httpx2.Response") -> bool:
+    """OpenAI's reasoning models take only this name for `max_tokens`, and many other servers only that."""
+    return reply.status_code == HTTPStatus.BAD_REQUEST and b"max_completion_tokens" in reply.content
+
+
+def _error_message(content: bytes) -> str:
     try:
         return str(msgspec.json.decode(content)["error"]["message"])
     except (msgspec.DecodeError, KeyError, TypeError):
-        return " ".join(content[:2000].decode("utf-8", "replace").split())
+        return " ".join(content[:_ERROR_PAGE_BYTES].decode("utf-8", "replace").split())

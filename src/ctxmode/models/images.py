@@ -8,7 +8,11 @@ from ctxmode.errors import BadInput, Unavailable
 from ctxmode.models.endpoint import Endpoint
 
 _SIGNATURES = re.compile(
-    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.DOTALL
+    rb"(?P<png>\x89PNG\r\n\x1a\n)"
+    rb"|(?P<jpeg>\xff\xd8\xff)"
+    rb"|(?P<gif>GIF8[79]a)"
+    rb"|(?P<webp>RIFF....WEBP)",
+    re.DOTALL,
 )
 
 
@@ -19,13 +23,16 @@ def mime_type_of(content: bytes) -> str:
 
 
 def data_url(content: bytes) -> str:
+    """An image as a `data:` URL."""
     return f"data:{mime_type_of(content)};base64,{base64.b64encode(content).decode()}"
 
 
 def decode_image(data: str) -> bytes:
     """The bytes of an image in base64, alone or in a data URL."""
+    if data.startswith("data:"):
+        data = data.rpartition(",")[2]
     try:
-        content = base64.b64decode(data.rpartition(",")[2] if data.startswith("data:") else data)
+        content = base64.b64decode(data)
     except ValueError:
         content = b""
     if not mime_type_of(content):
@@ -34,12 +41,14 @@ def decode_image(data: str) -> bytes:
 
 
 def generate_images(endpoint: Endpoint, prompt: str, options: dict[str, Any]) -> list[bytes]:
+    """Ask for images. `options` are the API's own, such as `n` and `size`."""
+    body = {"prompt": prompt, **options}
     # Other models answer with links unless told otherwise, and the GPT image models refuse to be told.
-    is_gpt = "gpt-image" in str(options.get("model", endpoint.model))
-    inline = {} if is_gpt else {"response_format": "b64_json"}
-    reply = endpoint.post("images/generations", {"prompt": prompt, **options, **inline})
+    if "gpt-image" not in endpoint.model:
+        body["response_format"] = "b64_json"
+    reply = endpoint.post("images/generations", body)
     try:
-        images = [decode_image(one["b64_json"]) for one in reply["data"]]
+        images = [decode_image(image["b64_json"]) for image in reply["data"]]
     except (KeyError, TypeError, AttributeError, BadInput):
         images = []
     if not images:

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxmode.codemode import gate
 from ctxmode.codemode.gateway import connection, gateway, server
-from ctxmode.codemode.tools import gate
 from ctxmode.codemode.tools.tool import Tool
 from ctxmode.codemode.tools.typescript import declare
 from ctxmode.text.tokens import count_tokens
@@ -107,7 +107,7 @@ def test_paged_lists_colliding_names_and_values(make):
         "查询",
     ]
     assert value(codemode, "tools['mcp__my-s__a-b']()") == "a-b"
-    assert value(codemode, "tools['mcp__my-s__shape']()") == {"n": 1}
+    assert value(codemode, "tools['mcp__my-s__shape']()") == {"n": 1, "text": "shape"}
     assert "refuse" in error(codemode, "tools['mcp__my-s__refuse']()")
     assert "rules deny" in error(codemode, "tools.mcp__my_s__pid()")
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode import Codemode
-from ctxmode.codemode.tools import files
+from ctxmode.codemode.tools import patterns
 from ctxmode.connectors.access import Access
 from tests.codemode.running import ROOT, error, serving, value
 
@@ -52,9 +52,9 @@ def test_find_takes_globs_and_skips_what_git_ignores(make, project):
 def test_grep_agrees_with_a_search_of_each_line(make, project):
     codemode = make()
 
-    patterns = ["a", "^b", "a$", r"a\s*b", "^$", "[^a]b", "b*", r"a(?!\s)", r"(?<!\s)b", r"\Ab", r"a\Z"]
+    expressions = ["a", "^b", "a$", r"a\s*b", "^$", "[^a]b", "b*", r"a(?!\s)", r"(?<!\s)b", r"\Ab", r"a\Z"]
 
-    @given(st.text("ab \n", max_size=30), st.sampled_from(patterns))
+    @given(st.text("ab \n", max_size=30), st.sampled_from(expressions))
     def check(text, pattern):
         write(project, {"t.txt": text})
         expected = [n for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]
@@ -65,7 +65,7 @@ def test_grep_agrees_with_a_search_of_each_line(make, project):
 
 
 def test_a_catastrophic_pattern_is_stopped(make, project, monkeypatch):
-    monkeypatch.setattr(files, "_PATTERN_SECONDS", 0.2)
+    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.2)
     write(project, {"a.txt": "a" * 60 + "!"})
     codemode = make()
     assert "grep's time limit" in error(codemode, "tools.grep({pattern: '^(a|aa)+$'})")

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from ctxmode.codemode.tools import confinement
-from ctxmode.codemode.tools.hidden import Entry
+from ctxmode.codemode.tools.hidden import HiddenPath
 from tests.codemode.running import commands, error, serving, value
 from tests.servers import eventually
 
@@ -99,9 +99,23 @@ def test_a_cloned_project_cannot_grant_itself_a_shell(make, project):
 
 def test_seatbelt_takes_paths_as_parameters_and_hides_after_it_allows():
     _, _, profile, *parameters = confinement.seatbelt(
-        ['/my "app"'], [Entry('/my "app"/.env', False)], "/scratch"
+        ['/my "app"'], [HiddenPath('/my "app"/.env', False)], "/scratch"
     )
     assert "app" not in profile and "network" not in profile and parameters[-3].endswith('=/my "app"/.env')
     assert [rule.split(" (")[0] for rule in profile.splitlines()[-3:]] == [
         "(allow file-read*", "(deny file-read*", "(allow file-read* file-write*",
     ]  # fmt: skip
+
+
+def test_it_sees_no_backup_of_a_secret_and_no_hard_link_to_one(make, project):
+    for name in (".env", ".env~", "server.pem.bak"):
+        (project / name).write_text("needle")
+    (project / "notes.txt").hardlink_to(project / ".env")
+    assert "needle" not in bash(make(), "cat .env~ server.pem.bak notes.txt")["output"]
+
+
+def test_what_confinement_prevents_is_explained(make):
+    codemode = make()
+    assert "only $TMPDIR can be written" in bash(codemode, "touch a")["output"]
+    assert "cannot see .git" in bash(codemode, "git status")["output"]
+    assert "cannot see .git" in codemode.run("await tools.bash('git log | head')").text

@@ -1,1 +1,1 @@
-"""Upstream MCP servers. Only `connection` and `login` import the SDK, which is slow to load."""
+"""Upstream MCP servers. `gateway`, `server` and `settings` do not import the SDK, which is slow to load."""

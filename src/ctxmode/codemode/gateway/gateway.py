@@ -8,89 +8,117 @@ from typing import Any
 
 from ctxmode.codemode.gateway.server import LOOP, PREFIX, Server, identifiers
 from ctxmode.codemode.gateway.settings import read_server
-from ctxmode.codemode.tools import loop
-from ctxmode.codemode.tools.tool import Caller, Tool
+from ctxmode.codemode.tools.tool import LONGEST_NAME, Caller, Tool
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
 from ctxmode.workspace import Workspace
 
 _PATIENCE_SECONDS = 10  # how long a look-up waits for servers to start
 _RETRY_SECONDS = 30
+_UNSAFE_IN_NAMESPACE = r"[\W_]+"  # a namespace holds no `__`, which is what ends it
 _NO_SERVERS = "none; the user can add [servers.NAME] to config.toml"
 
 
 class Gateway:
+    """The servers of the given [servers.NAME] tables. Close it, to end those that it started."""
+
     def __init__(self, tables: Mapping[str, Any], workspace: Workspace) -> None:
         self.servers: dict[str, Server] = {}
         self.problems: dict[str, str] = {}
         """Why a server's tools are missing, by its name."""
-        self._names: dict[str, str] = {}
-        self._tried: dict[str, float] = {}
-        # A namespace holds no `__`, which is what ends it.
-        for name, namespace in identifiers(tables, r"[\W_]+").items():
-            if isinstance(tables[name], dict) and tables[name].get("enabled") is False:
+        self._name_of_namespace: dict[str, str] = {}
+        self._retry_after: dict[str, float] = {}
+
+        for name, namespace in identifiers(tables, _UNSAFE_IN_NAMESPACE).items():
+            table = tables[name]
+            if isinstance(table, dict) and table.get("enabled") is False:
                 continue
-            self._names[namespace] = name
+            self._name_of_namespace[namespace] = name
             try:
-                settings = read_server(name, tables[name], workspace.settings.project)
-                self.servers[name] = Server(name, namespace, settings, workspace.store.records)
+                settings = read_server(name, table, workspace.settings.project)
             except BadInput as error:
                 self.problems[name] = str(error)
+                continue
+            records = workspace.store.records
+            self.servers[name] = Server(name, namespace=namespace, settings=settings, records=records)
         if self.servers:
             atexit.register(self.close)  # a server that has hung would not notice its input closing
 
     def server(self, namespace: str) -> Server:
-        name = self._names.get(namespace.removeprefix(PREFIX), namespace.removeprefix(PREFIX))
+        """The server with this name or namespace, which may have the prefix."""
+        bare = namespace.removeprefix(PREFIX)
+        name = self._name_of_namespace.get(bare, bare)
         if name in self.servers:
             return self.servers[name]
         if name in self.problems:
             raise BadInput(self.problems[name])
-        known = ", ".join(PREFIX + own for own in self._names) or _NO_SERVERS
-        raise NotFound(f"No server {namespace[:80]}. The servers are: {known}.")
+        choices = ", ".join(PREFIX + known for known in self._name_of_namespace) or _NO_SERVERS
+        raise NotFound(f"No server {namespace[:LONGEST_NAME]}. The servers are: {choices}.")
 
-    def find(self, name: str, caller: Caller, *, live: bool) -> Tool:
-        rest = name.removeprefix(PREFIX)
-        starts = [own for own in (*self._names, *self._names.values()) if rest.startswith(f"{own}__")]
-        namespace = max(starts, key=len, default=rest.partition("__")[0])
-        server, own = self.server(namespace), rest[len(namespace) + 2 :]
-        if found := server.find(own, caller, live=live):
-            return found
-        near = ", ".join(difflib.get_close_matches(own[:200], server.tools or (), 3, 0))
-        raise NotFound(f"The server {server.name} has no tool {own[:200]}. Nearest: {near or 'none'}.")
+    def find(self, full_name: str, caller: Caller, *, live: bool) -> Tool:
+        """The tool `mcp__SERVER__TOOL`, in either spelling of each part."""
+        namespace, name = self._split(full_name.removeprefix(PREFIX))
+        server = self.server(namespace)
+        tool = server.find(name, caller, live=live)
+        if tool:
+            return tool
+        name = name[:LONGEST_NAME]
+        nearest = ", ".join(difflib.get_close_matches(name, server.tools or (), cutoff=0))
+        raise NotFound(f"The server {server.name} has no tool {name}. Nearest: {nearest or 'none'}.")
 
     def tools(self, caller: Caller, namespace: str = "") -> list[Tool]:
         """The tools of one server, which must answer, or of all that do."""
-        servers = [self.server(namespace)] if namespace else list(self.servers.values())
-        waiting = [server for server in servers if server.tools is None or server.has_changed]
-        if waiting and namespace:
-            loop.wait(LOOP, waiting[0].refresh(), caller)
-        elif due := [one for one in waiting if one.tools or time.monotonic() > self._tried.get(one.name, 0)]:
-            self.refresh(due, caller, _PATIENCE_SECONDS)
+        if namespace:
+            servers = [self.server(namespace)]
+            if servers[0].needs_listing:
+                LOOP.run(servers[0].refresh(), caller)
+        else:
+            servers = list(self.servers.values())
+            self.refresh([server for server in servers if self._is_due(server)], caller, _PATIENCE_SECONDS)
+
+        tools: list[Tool] = []
         for server in servers:
             if server.is_current:
                 self.problems.pop(server.name, None)
-        return [tool for server in servers for tool in (server.tools or {}).values()]
+            tools += server.listed_tools
+        return tools
 
     def refresh(self, servers: list[Server], caller: Caller, seconds: float | None = None) -> None:
-        import asyncio
-
-        async def one(server: Server) -> None:
-            try:
-                await asyncio.wait_for(server.refresh(), seconds)
-            except CtxmodeError as error:
-                self.problems[server.name] = str(error)
-            except TimeoutError:
-                self.problems[server.name] = f"The server {server.name} has not answered yet."
-            self._tried[server.name] = time.monotonic() + _RETRY_SECONDS
-
-        loop.wait(LOOP, _together(map(one, servers)), caller)
+        """Start the servers and list their tools, all at once. Each failure goes to `problems`."""
+        if servers:
+            LOOP.run(_gather(self._refresh_one(server, seconds) for server in servers), caller)
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        if started := [server.connection for server in self.servers.values() if server.connection]:
-            loop.wait(LOOP, _together(connection.close() for connection in started), Caller())
+        connections = [server.connection for server in self.servers.values() if server.connection]
+        if connections:
+            LOOP.run(_gather(connection.close() for connection in connections), Caller())
+
+    def _split(self, name: str) -> tuple[str, str]:
+        """A server's own name may hold `__`, so the longest known one wins."""
+        spellings = [*self._name_of_namespace, *self._name_of_namespace.values()]
+        matching = [spelling for spelling in spellings if name.startswith(f"{spelling}__")]
+        namespace = max(matching, key=len, default=name.partition("__")[0])
+        return namespace, name.removeprefix(namespace).removeprefix("__")
+
+    def _is_due(self, server: Server) -> bool:
+        """One that has never answered is not waited for at every look-up."""
+        if not server.needs_listing:
+            return False
+        return bool(server.tools) or time.monotonic() > self._retry_after.get(server.name, 0)
+
+    async def _refresh_one(self, server: Server, seconds: float | None) -> None:
+        import asyncio
+
+        try:
+            await asyncio.wait_for(server.refresh(), seconds)
+        except CtxmodeError as error:
+            self.problems[server.name] = str(error)
+        except TimeoutError:
+            self.problems[server.name] = f"The server {server.name} has not answered yet."
+        self._retry_after[server.name] = time.monotonic() + _RETRY_SECONDS
 
 
-async def _together(works: Iterable[Awaitable[None]]) -> None:
+async def _gather(awaitables: Iterable[Awaitable[None]]) -> None:
     import asyncio
 
-    await asyncio.gather(*works)
+    await asyncio.gather(*awaitables)

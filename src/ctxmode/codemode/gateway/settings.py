@@ -11,10 +11,18 @@ from ctxmode.codemode.tools.tool import Rules
 from ctxmode.errors import BadInput
 
 _Seconds = Annotated[float, msgspec.Meta(gt=0)]
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(
+    r"""
+    \$\{ (?:env:)? (?P<name> \w+ | / )
+    (?: :- (?P<default> [^}]* ) )? \}
+    """,
+    re.VERBOSE,
+)
 
 
 class ServerSettings(Rules, frozen=True, omit_defaults=True):
+    """How to start or reach one server, and the rules for its tools."""
+
     command: str = ""
     args: tuple[str, ...] = ()
     env: dict[str, str] = msgspec.field(default_factory=dict)
@@ -34,29 +42,43 @@ class ServerSettings(Rules, frozen=True, omit_defaults=True):
 
 
 def read_server(name: str, table: Any, project: Path) -> ServerSettings:
-    """Check a table, and fill in each `${VARIABLE}` and `${VARIABLE:-default}`."""
-    # Editors add these to the environment's.
-    variables = {**os.environ, "userHome": os.path.expanduser("~"), "pathSeparator": os.sep, "/": os.sep}
-    variables |= {"workspaceFolder": str(project), "workspaceFolderBasename": project.name}
+    """Check a table, and fill in each `${VARIABLE}` and `${VARIABLE:-default}`.
+
+    Raises:
+        BadInput: A key is wrong or missing, or a variable is not set.
+    """
+    variables = {
+        **os.environ,
+        # Editors add these.
+        "userHome": os.path.expanduser("~"),
+        "pathSeparator": os.sep,
+        "/": os.sep,
+        "workspaceFolder": str(project),
+        "workspaceFolderBasename": project.name,
+    }
 
     def value_of(found: re.Match[str]) -> str:
-        if found[1] not in variables and found[2] is None:
-            raise BadInput(f"[servers.{name}] needs the environment variable {found[1]}, which is not set.")
-        return variables.get(found[1]) or found[2] or ""
+        variable = found["name"]
+        if variable not in variables and found["default"] is None:
+            raise BadInput(f"[servers.{name}] needs the environment variable {variable}, which is not set.")
+        return variables.get(variable) or found["default"] or ""
 
-    def expanded(value: Any) -> Any:
+    def expand(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: expanded(one) for key, one in value.items()}
+            return {key: expand(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [expanded(one) for one in value]
-        return _VARIABLE.sub(value_of, value) if isinstance(value, str) else value
+            return [expand(item) for item in value]
+        if isinstance(value, str):
+            return _VARIABLE.sub(value_of, value)
+        return value
 
     try:
-        server = msgspec.convert(expanded(table), ServerSettings)
+        settings = msgspec.convert(expand(table), ServerSettings)
     except msgspec.ValidationError as error:
         raise BadInput(f"The setting `servers.{name}` is wrong: {error}.") from None
-    if bool(server.command) == bool(server.url):
+    if bool(settings.command) == bool(settings.url):
         raise BadInput(f"[servers.{name}] needs either `command` or `url`.")
-    if bool(server.client_id) != bool(server.issuer):
+    if bool(settings.client_id) != bool(settings.issuer):
         raise BadInput(f"[servers.{name}] needs `client_id` and `issuer` together.")
-    return msgspec.structs.replace(server, cwd=str(project / os.path.expanduser(server.cwd)))
+    folder = project / os.path.expanduser(settings.cwd)
+    return msgspec.structs.replace(settings, cwd=str(folder))

@@ -1,5 +1,6 @@
 """The way to one server, over stdio or HTTP, and what it tells of a failure."""
 
+import errno
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from http import HTTPStatus
 from typing import Any
 
 import httpx2
@@ -18,135 +20,189 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
-from ctxmode.codemode.gateway.answers import Mended
 from ctxmode.codemode.gateway.login import user_auth
+from ctxmode.codemode.gateway.repair import RepairedStream
 from ctxmode.codemode.gateway.settings import ServerSettings
-from ctxmode.codemode.tools.tool import ToolError
+from ctxmode.codemode.tools.programs import find_program
+from ctxmode.codemode.tools.tool import MB, ToolError
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.masking.secrets import MASK, mask_secrets
 
-_LARGEST_EVENT = 256 << 20
-_SAID = 600  # how much of its stderr or error page is quoted
+_LARGEST_EVENT = 256 * MB
+_LONGEST_QUOTE = 600  # of its stderr or error page
+_LONGEST_MESSAGE = 2000
+_SHORTEST_SECRET = 8
 # The SDK makes this shell a process group's leader. The group ends when the server exits, or we are gone.
-_GUARD = """trap : TERM; sleep=$1; shift
+_WATCHDOG = """trap : TERM; sleep=$1; shift
 { while kill -0 $PPID; do "$sleep" 2; done; kill -s KILL -- -$$; } >/dev/null 2>&1 &
 "$@"; kill -s KILL -- -$$"""
 
 
-class SessionLost(Unavailable):
-    """The server has forgotten us, so it did not run the request."""
+class Forgotten(Unavailable):
+    """The server no longer knows our `Mcp-Session-Id`, so it did not run the request."""
 
 
 class LoginNeeded(Unavailable):
-    pass
+    """The server refused our credentials, or we have none."""
 
 
 class Transport:
-    def __init__(self, name: str, server: ServerSettings) -> None:
-        self.incoming: Mended | None = None
-        self.status, self._refusal = 0, ""
-        """The status and error body of the latest HTTP request, which the SDK's errors leave out."""
-        self._name, self._server = name, server
-        self._scopes: tuple[str, ...] = ()
-        self._has_key = any(header.lower() == "authorization" for header in server.headers)
+    """Opens the SDK's streams to a server, and keeps what the SDK's errors leave out."""
+
+    def __init__(self, name: str, settings: ServerSettings) -> None:
+        self.status = 0
+        """Of the latest HTTP request."""
+        self._error_body = ""
         self._stderr = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
+        self._incoming: RepairedStream | None = None
+        self._granted_scopes: tuple[str, ...] = ()
+
+        self._name = name
+        self._subject = f"The server {name}"
+        self._table = f"[servers.{name}]"
+        self._settings = settings
+        self._has_key = any(header.lower() == "authorization" for header in settings.headers)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the server has closed its end."""
+        incoming = self._incoming
+        return incoming is not None and incoming.has_ended
 
     @asynccontextmanager
     async def open(self, *, is_sse: bool) -> AsyncIterator[Any]:
-        server = self._server
+        """The incoming and outgoing streams, as the SDK's client takes them."""
         async with AsyncExitStack() as stack:
-            if server.command:
-                command, *args = _command_line(server)
-                process = StdioServerParameters(command=command, args=args, env=server.env, cwd=server.cwd)
-                streams = stdio_client(process, self._stderr)
-            elif is_sse:
-                http = await self._http_client()
-                streams = sse_client(
-                    server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=_LARGEST_EVENT
-                )
-            else:
-                streams = streamable_http_client(
-                    server.url,
-                    http_client=await stack.enter_async_context(await self._http_client()),
-                    max_sse_event_size=_LARGEST_EVENT,
-                    keep_open_on_network_error=True,
-                )
+            streams = await self._streams(stack, is_sse=is_sse)
             incoming, outgoing = await stack.enter_async_context(streams)
-            self.incoming = Mended(incoming)
+            self._incoming = RepairedStream(incoming)
             try:
-                yield self.incoming, outgoing
+                yield self._incoming, outgoing
             finally:
-                self.incoming = None
+                self._incoming = None
 
-    async def _http_client(self) -> httpx2.AsyncClient:
-        async def note(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                body = await response.aread() if response.is_error else b""
-                self.status, self._refusal = response.status_code, body.decode(errors="replace")
-
-        auth = None if self._has_key else user_auth(self._server)
-        if auth:
-            login = await auth.status()
-            auth, self._scopes = (None if login.state == "not_authorized" else auth), login.scopes
-        return httpx2.AsyncClient(
-            headers=self._server.headers, auth=auth, timeout=None, event_hooks={"response": [note]}
-        )
-
-    def explain(self, error: BaseException, seconds: float, setting: str) -> CtxmodeError:
-        """`setting` names the time limit that applied, which is `timeout` for a call."""
+    def explain(self, error: BaseException, seconds: float, *, is_call: bool) -> CtxmodeError:
+        """Our error for the SDK's, from a tool call or else a start, which had so many seconds."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        subject, table, command = f"The server {self._name}", f"[servers.{self._name}]", self._server.command
-        if self.status == 401 or isinstance(error, AuthorizationRequiredError):
-            return LoginNeeded(f"{subject} needs a login. The user can {self._login_remedy(error)}")
+        if self.status == HTTPStatus.UNAUTHORIZED or isinstance(error, AuthorizationRequiredError):
+            return LoginNeeded(f"{self._subject} needs a login. The user can {self._login_remedy(error)}")
         if isinstance(error, TimeoutError):
-            return Unavailable(f"{subject} did not answer within {seconds:g} s (`{setting}` under {table}).")
+            setting = "timeout" if is_call else "start_timeout"
+            limit = f"{seconds:g} s (`{setting}` under {self._table})"
+            return Unavailable(f"{self._subject} did not answer within {limit}.")
+
         was_answered = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
         # The specification says 404, but the reference servers answer 400.
-        is_forgotten = setting == "timeout" and self.status == 400 and "session" in self._refusal.lower()
-        if (was_answered and is_forgotten) or isinstance(error, SessionNotFoundError):
-            return SessionLost(f"{subject} lost its session.")
-        if isinstance(error, OSError) and command:
-            return Unavailable(f"{subject} cannot start {command}: {error.strerror}. Check {table}.")
-        if isinstance(error, ConnectionClosedError) and command:
-            self._stderr.seek(max(os.fstat(self._stderr.fileno()).st_size - _SAID, 0))
-            said = self._masked(self._stderr.read().strip())
-            return Unavailable(f"{subject} exited; the next call starts it again. {said}".strip())
+        rejects_our_id = self.status == HTTPStatus.BAD_REQUEST and "session" in self._error_body.lower()
+        if isinstance(error, SessionNotFoundError) or (is_call and was_answered and rejects_our_id):
+            return Forgotten(f"{self._subject} no longer knows this connection.")
+        if was_answered:
+            return ToolError(self._describe_refusal(error, is_call=is_call))
+        return Unavailable(f"{self._subject} {self._describe_breakdown(error)}".strip())
+
+    async def _streams(self, stack: AsyncExitStack, *, is_sse: bool) -> Any:
+        settings = self._settings
+        if settings.command:
+            command, *args = _command_line(settings)
+            process = StdioServerParameters(command=command, args=args, env=settings.env, cwd=settings.cwd)
+            return stdio_client(process, self._stderr)
+        http = await self._http_client()
+        if is_sse:
+            return sse_client(
+                settings.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=_LARGEST_EVENT
+            )
+        return streamable_http_client(
+            settings.url,
+            http_client=await stack.enter_async_context(http),
+            max_sse_event_size=_LARGEST_EVENT,
+            keep_open_on_network_error=True,
+        )
+
+    async def _http_client(self) -> httpx2.AsyncClient:
+        auth = None
+        if not self._has_key:
+            stored = user_auth(self._settings)
+            login = await stored.status()
+            self._granted_scopes = login.scopes
+            if login.state != "not_authorized":
+                auth = stored
+        return httpx2.AsyncClient(
+            headers=self._settings.headers,
+            auth=auth,
+            timeout=None,
+            event_hooks={"response": [self._note_response]},
+        )
+
+    async def _note_response(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            body = await response.aread() if response.is_error else b""
+            self.status = response.status_code
+            self._error_body = body.decode(errors="replace")
+
+    def _describe_refusal(self, error: BaseException, *, is_call: bool) -> str:
+        if self.status >= HTTPStatus.BAD_REQUEST:
+            body = " ".join(self._masked(self._error_body).split())
+            return f"{self._subject} answered HTTP {self.status}. {body[:_LONGEST_QUOTE]}".strip()
+        message = str(error)
+        details = getattr(error, "data", None)  # such as the page at which the user must sign in
+        if details:
+            message += f" {json.dumps(details, ensure_ascii=False)}"
+        if not is_call:
+            message = f"{self._subject} failed: {message}"
+        return self._masked(message)
+
+    def _describe_breakdown(self, error: BaseException) -> str:
+        command = self._settings.command
+        if command and isinstance(error, OSError):
+            return f"cannot start {command}: {error.strerror}. Check {self._table}."
+        if command and isinstance(error, ConnectionClosedError):
+            return f"exited; the next call starts it again. {self._end_of_stderr()}"
         if isinstance(error, ValidationError):
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            return Unavailable(f"{subject} gave an answer that is not valid MCP: {first['msg']} at {place}.")
-        if not was_answered:
-            return Unavailable(self._masked(f"{subject} failed: {error.__cause__ or error!r}")[:2000])
-        if self.status >= 400:
-            said = " ".join(self._masked(self._refusal).split())[:_SAID]
-            return ToolError(f"{subject} answered HTTP {self.status}. {said}".strip())
-        # `data` holds the details, such as the page at which the user must sign in.
-        data = getattr(error, "data", None)
-        details = f" {json.dumps(data, ensure_ascii=False)}" if data else ""
-        said = self._masked(f"{error}{details}")
-        return ToolError(said if setting == "timeout" else f"{subject} failed: {said}")
+            flaw = error.errors()[0]
+            place = ".".join(map(str, flaw["loc"]))
+            return f"gave an answer that is not valid MCP: {flaw['msg']} at {place}."
+        return self._masked(f"failed: {error.__cause__ or error!r}")[:_LONGEST_MESSAGE]
+
+    def _end_of_stderr(self) -> str:
+        size = os.fstat(self._stderr.fileno()).st_size
+        self._stderr.seek(max(size - _LONGEST_QUOTE, 0))
+        return self._masked(self._stderr.read().strip())
 
     def _login_remedy(self, error: BaseException) -> str:
-        table, login = f"[servers.{self._name}]", f"run: ctxmode servers login {self._name}"
+        log_in = f"run: ctxmode servers login {self._name}"
         if isinstance(error, AuthorizationRequiredError) and error.reason == "insufficient_scope":
-            scopes = sorted({*self._scopes, *(error.challenge.scopes if error.challenge else ())})
-            return f"set scopes = {json.dumps(scopes)} under {table}, and {login}"
-        return f"check `headers` under {table}" if self._has_key else login
+            scopes = set(self._granted_scopes)
+            if error.challenge:
+                scopes.update(error.challenge.scopes)
+            return f"set scopes = {json.dumps(sorted(scopes))} under {self._table}, and {log_in}"
+        if self._has_key:
+            return f"check `headers` under {self._table}"
+        return log_in
 
     def _masked(self, text: str) -> str:
-        for value in (*self._server.env.values(), *self._server.headers.values(), self._server.url):
-            text = text.replace(value, MASK) if len(value) >= 8 else text
+        settings = self._settings
+        for value in (*settings.env.values(), *settings.headers.values(), settings.url):
+            if len(value) >= _SHORTEST_SECRET:
+                text = text.replace(value, MASK)
         return mask_secrets(text)
 
 
-def _command_line(server: ServerSettings) -> list[str]:
+def _command_line(settings: ServerSettings) -> list[str]:
     """Such that none of the server's processes outlives it, or us."""
-    command = os.path.expanduser(server.command)
-    program = os.path.join(server.cwd, command) if os.sep in command else command
-    sleep = shutil.which("sleep")
+    command = os.path.expanduser(settings.command)
+    if os.path.dirname(command):
+        program = shutil.which(os.path.join(settings.cwd, command))
+    else:
+        program = find_program(command, settings.env.get("PATH"))
+        if sys.platform == "win32":  # where the SDK would look in the working folder first
+            if program is None:
+                raise FileNotFoundError(errno.ENOENT, "it is not on the PATH")
+            command = program
+
+    sleep = find_program("sleep")
     # Without the shell, a missing program is a plain error, and no oddly named variable is dropped.
-    is_plain = shutil.which(program, path=server.env.get("PATH")) and all(map(str.isidentifier, server.env))
-    if sys.platform != "win32" and sleep and is_plain:
-        return ["/bin/sh", "-c", _GUARD, "sh", sleep, command, *server.args]
-    return [command, *server.args]
+    suits_shell = program and all(name.isidentifier() for name in settings.env)
+    if sys.platform != "win32" and sleep and suits_shell:
+        return ["/bin/sh", "-c", _WATCHDOG, "sh", sleep, command, *settings.args]
+    return [command, *settings.args]

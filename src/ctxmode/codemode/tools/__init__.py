@@ -1,1 +1,1 @@
-"""What a script can call: built-in tools, the user's functions and upstream MCP servers, behind one gate."""
+"""What a tool is, the built-in tools, and the user's functions as tools."""

@@ -17,15 +17,23 @@ BashGrant = Literal["confined", "unconfined", "off"]
 
 
 def builtin_tools(workspace: Workspace, bash: BashGrant, closing: ExitStack) -> list[Tool]:
-    access, files, sources = workspace.access, Files(workspace), Sources(workspace)
-    code = Code(files)
-    readers: list[Callable[..., Any]] = [sources.fetch, sources.slice, sources.search, sources.memories]
+    """The tools that the workspace's caller may have. What they leave behind is deleted with `closing`."""
+    access = workspace.access
+    readers: list[Callable[..., Any]] = []
     if access.roots:
-        readers = [files.read, files.find, files.grep, code.symbols, code.references, code.match, *readers]
-    tools = [tool(one, read_only=True) for one in readers]
+        files = Files(workspace)
+        code = Code(files)
+        readers += [files.read, files.find, files.grep, code.symbols, code.references, code.match]
+    sources = Sources(workspace)
+    readers += [sources.fetch, sources.slice, sources.search, sources.memories]
+
+    tools = [tool(reader, read_only=True) for reader in readers]
     tools += [tool(sources.remember), tool(sources.forget)]
     if access.roots and access.live and bash != "off":
-        shell = Shell(workspace, is_confined=bash == "confined")
-        closing.enter_context(shell.closing)
-        tools.append(tool(shell.bash, read_only=bash == "confined"))
-    return tools + (model_tools(workspace.settings) if access.live else [])
+        is_confined = bash == "confined"
+        shell = Shell(workspace, is_confined=is_confined)
+        closing.callback(shell.close)
+        tools.append(tool(shell.bash, read_only=is_confined))
+    if access.live:
+        tools += model_tools(workspace.settings)
+    return tools

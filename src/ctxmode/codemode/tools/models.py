@@ -1,7 +1,7 @@
 """`models.classify` and `models.generateImages`. The prelude turns their errors into results."""
 
 import base64
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -25,18 +25,25 @@ _GENERATE = """Generate or draw images from a prompt.
 
 await models.generateImages(model | null, {prompt, n?, size?, quality?})
 gives {output: images for image(), stopReason: "stop" | "error", errorMessage?}"""
+_PURPOSES = {"classifier": "classify", "image": "images"}  # a script's type of model, and its table
 
 
 class _Questions(msgspec.Struct, forbid_unknown_fields=True):
+    """The arguments of `classify`."""
+
     state: Any
     questions: dict[str, Question] | list[Question]
 
 
 class _Text(msgspec.Struct, tag="text", tag_field="type"):
+    """A part of a prompt."""
+
     text: str
 
 
 class _Prompt(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The arguments of `generateImages`."""
+
     prompt: str = ""
     input: list[_Text] = []
     n: int | None = None
@@ -47,51 +54,60 @@ class _Prompt(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 def model_tools(settings: Settings) -> list[Tool]:
-    def offer(name: str, about: str, purpose: str, ask: Callable[[Endpoint, Any, Caller], Any]) -> Tool:
-        def call(arguments: dict[str, Any], caller: Caller) -> Any:
-            endpoint = _endpoint(settings, purpose, arguments.pop("model", None))
-            return ask(endpoint, arguments, caller) | {"model": endpoint.model, "stopReason": "stop"}
-
-        return Tool(name, about, call, read_only=True)
-
+    """Both tools. Each says what to set when it has no endpoint."""
     return [
-        offer("models.classify", _CLASSIFY, "classify", _classify),
-        offer("models.generateImages", _GENERATE, "images", _generate),
+        Tool("models.classify", _CLASSIFY, partial(_classify, settings), read_only=True),
+        Tool("models.generateImages", _GENERATE, partial(_generate, settings), read_only=True),
     ]
 
 
 def available_models(settings: Settings, kind: object) -> list[dict[str, object]]:
-    purpose = {"classifier": "classify", "image": "images"}.get(str(kind))
+    """A script's `models.getAvailableOfType`."""
+    purpose = _PURPOSES.get(str(kind))
     endpoint = configured(settings, purpose) if purpose else None
-    return [{"type": kind, "provider": "default", "id": endpoint.model or "default"}] if endpoint else []
+    if endpoint is None:
+        return []
+    return [{"type": kind, "provider": "default", "id": endpoint.model or "default"}]
+
+
+def _classify(settings: Settings, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
+    endpoint = _endpoint(settings, "classify", arguments.pop("model", None))
+    request = msgspec.convert(arguments, _Questions)
+
+    def answer(question: Question) -> dict[str, Any]:
+        caller.check()
+        return classify(endpoint, request.state, question)
+
+    answers: object
+    if isinstance(request.questions, list):
+        answers = [answer(question) for question in request.questions]
+    else:
+        answers = {name: answer(question) for name, question in request.questions.items()}
+    return {"answers": answers, "model": endpoint.model, "stopReason": "stop"}
+
+
+def _generate(settings: Settings, arguments: dict[str, Any], caller: Caller) -> dict[str, Any]:
+    endpoint = _endpoint(settings, "images", arguments.pop("model", None))
+    request = msgspec.convert(arguments, _Prompt)
+    prompt = request.prompt or "\n".join(part.text for part in request.input)
+    if not prompt:
+        raise BadInput("generateImages needs a `prompt`.")
+    options = msgspec.to_builtins(replace(request, prompt="", input=[]))
+    output = [
+        {"type": "image", "mimeType": mime_type_of(image), "data": base64.b64encode(image).decode()}
+        for image in generate_images(endpoint, prompt, options)
+    ]
+    return {"output": output, "model": endpoint.model, "stopReason": "stop"}
 
 
 def _endpoint(settings: Settings, purpose: str, model: Any) -> Endpoint:
-    if (endpoint := configured(settings, purpose)) is None:
+    """The configured endpoint, with the model that the script named, if it did."""
+    endpoint = configured(settings, purpose)
+    if endpoint is None:
         raise BadInput(
             f"No endpoint is set. The user can set `base_url` and `model` under [models.{purpose}]."
         )
     name = model.get("id") if isinstance(model, dict) else model
-    is_named = isinstance(name, str) and name not in ("", "default")
-    return replace(endpoint, model=name) if is_named else endpoint
-
-
-def _classify(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:
-    asked = msgspec.convert(arguments, _Questions)
-
-    def answer(question: Question) -> dict[str, Any]:
-        caller.check()
-        return classify(endpoint, asked.state, question)
-
-    if isinstance(asked.questions, list):
-        return {"answers": [answer(question) for question in asked.questions]}
-    return {"answers": {name: answer(question) for name, question in asked.questions.items()}}
-
-
-def _generate(endpoint: Endpoint, arguments: Any, caller: Caller) -> Any:
-    asked = msgspec.convert(arguments, _Prompt)
-    if not (prompt := asked.prompt or "\n".join(part.text for part in asked.input)):
-        raise BadInput("generateImages needs a `prompt`.")
-    images = generate_images(endpoint, prompt, msgspec.to_builtins(replace(asked, prompt="", input=[])))
-    encoded = [(mime_type_of(one), base64.b64encode(one).decode()) for one in images]
-    return {"output": [{"type": "image", "mimeType": kind, "data": data} for kind, data in encoded]}
+    if isinstance(name, str) and name not in ("", "default"):
+        return replace(endpoint, model=name)
+    return endpoint

@@ -19,13 +19,15 @@ class Cut(Struct, omit_defaults=True):
 
 
 class Sources:
+    """The workspace's tools. Their docstrings are what a model is told of them."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
     def fetch(self, url: str) -> str:
         """Download a web page or file as text, from a host that the user allows. It is kept for search."""
         if not url.lower().startswith(("http://", "https://")):
-            raise BadInput(f"{url[:80]!r} is not an http or https URL.")
+            raise BadInput(f"{url!r:.80} is not an http or https URL.")
         return text_or_image(self._workspace.open(url))
 
     def slice(
@@ -45,8 +47,8 @@ class Sources:
         """
         if bool(source) == (text is not None):
             raise BadInput("slice takes either `source` or `text`.")
-        given = source if text is None else text.encode()
-        cut = self._workspace.slice(given, question, mode, budget, lines=lines, params=params)
+        subject = source if text is None else text.encode()
+        cut = self._workspace.slice(subject, question, mode=mode, budget=budget, lines=lines, params=params)
         return Cut(cut.text, cut.handle, cut.data if data else None)
 
     def search(
@@ -57,7 +59,10 @@ class Sources:
         where: dict[str, Any] | None = None,
     ) -> list[Hit]:
         """Search added documents and code, earlier outputs and memory, best first."""
-        return self._workspace.search(query, limit, (where or {}) | ({"kind": kind} if kind else {}))
+        filters = dict(where or {})
+        if kind:
+            filters["kind"] = kind
+        return self._workspace.search(query, limit, filters)
 
     def remember(
         self, text: str, type: Literal["fact", "decision"] = "fact", pin: bool = False, supersedes: str = ""

@@ -5,30 +5,166 @@ from typing import Any
 
 from ctxmode.codemode.tools.tool import Tool
 
-_DEEPEST = 8
+# Levels of nesting.
+_FULL_DEPTH = 8
+_BRIEF_DEPTH = 3
+_LEAST_DEPTH = 1
+
+_LONGEST_TRAIL = 16
 _MOST_NODES = 2000  # references can make a small schema expand exponentially
 _LONGEST_BRIEF = 500
+_LONGEST_CONSTRAINT = 60
+_MAX_SAFE_INTEGER = str(2**53 - 1)
 _APPROVAL = "Needs the user's approval."
 _CONSTRAINTS = ("default", "format", "pattern", "minimum", "maximum", "maxItems", "maxLength")
-_PLAIN = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+_EMPTY_LITERALS = ("null", '""', "false", "[]", "{}")
+_COMBINATORS = {"anyOf": " | ", "oneOf": " | ", "allOf": " & "}
+_SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+
+_Trail = tuple[str, ...]
+"""The references, and a "" for each union, that led to a schema."""
 
 
 def signature(tool: Tool) -> str:
     """Without comments, and without depth if that would be long, so that a list of tools stays short."""
-    return spelt if len(spelt := _signature(tool, 3)) <= _LONGEST_BRIEF else _signature(tool, 1)
-
-
-def _signature(tool: Tool, deepest: int) -> str:
-    arguments, returns = (
-        _Writer(one, deepest).type_of(one) for one in (tool.input_schema, tool.output_schema)
-    )
-    return f"(args: {arguments}): Promise<{returns}>"
+    brief = _signature(tool, _BRIEF_DEPTH)
+    if len(brief) <= _LONGEST_BRIEF:
+        return brief
+    return _signature(tool, _LEAST_DEPTH)
 
 
 def declare(tool: Tool) -> str:
-    about = f"{tool.description.strip()} {_APPROVAL if tool.needs_approval else ''}".strip()
-    head = f"{_comment(about)}\n" if about else ""
-    return head if "." in tool.name else f"{head}tools.{tool.name}{_signature(tool, _DEEPEST)}"
+    """A tool's description and whole signature."""
+    description = tool.description.strip()
+    if tool.needs_approval:
+        description = f"{description} {_APPROVAL}".strip()
+    comment = f"{_comment(description)}\n" if description else ""
+    is_global = "." in tool.name  # its description says how to call it
+    if is_global:
+        return comment
+    return f"{comment}tools.{tool.name}{_signature(tool, _FULL_DEPTH)}"
+
+
+def _signature(tool: Tool, max_depth: int) -> str:
+    arguments = _Renderer(tool.input_schema, max_depth).render()
+    returns = _Renderer(tool.output_schema, max_depth).render()
+    return f"(args: {arguments}): Promise<{returns}>"
+
+
+class _Renderer:
+    """Renders one schema. They come from other people's servers, so whatever is malformed is `unknown`."""
+
+    def __init__(self, root: Any, max_depth: int) -> None:
+        self._root = root
+        self._max_depth = max_depth
+        self._has_comments = max_depth == _FULL_DEPTH
+        self._nodes = 0
+
+    def render(self) -> str:
+        return self._type(self._root, depth=0, trail=())
+
+    def _type(self, schema: Any, depth: int, trail: _Trail) -> str:
+        self._nodes += 1
+        is_too_much = depth > self._max_depth or len(trail) > _LONGEST_TRAIL or self._nodes > _MOST_NODES
+        if is_too_much or not isinstance(schema, dict):
+            return "unknown"
+
+        ref = schema.get("$ref")
+        if isinstance(ref, str):
+            if ref in trail:
+                return "unknown"
+            return self._type(self._resolve(ref), depth, (*trail, ref))
+
+        if _as_list(schema.get("enum")):
+            return " | ".join(map(_literal, schema["enum"]))
+        if "const" in schema:
+            return _literal(schema["const"])
+
+        kind = schema.get("type")
+        if isinstance(kind, list):
+            options = [schema | {"type": option} for option in kind]
+            return " | ".join(self._distinct_types(options, depth, trail))
+
+        properties = schema.get("properties")
+        is_record = not properties and schema.get("additionalProperties")
+        if isinstance(properties, dict) and not is_record:
+            return "null" if kind == "null" else self._object(schema, depth, trail)
+
+        for key, separator in _COMBINATORS.items():
+            if _as_list(schema.get(key)):
+                return separator.join(self._distinct_types(schema[key], depth, trail))
+
+        if kind == "array":
+            item = self._type(schema.get("items"), depth + 1, trail)
+            is_compound = " | " in item or " & " in item
+            return f"Array<{item}>" if is_compound else f"{item}[]"
+        if kind == "object":
+            value = self._type(schema.get("additionalProperties"), depth + 1, trail)
+            return f"Record<string, {value}>"
+        return _SCALARS.get(str(kind), "unknown")
+
+    def _distinct_types(self, options: list[Any], depth: int, trail: _Trail) -> list[str]:
+        types = [self._type(option, depth, (*trail, "")) for option in options]
+        return list(dict.fromkeys(types))
+
+    def _object(self, schema: dict[str, Any], depth: int, trail: _Trail) -> str:
+        required = _as_list(schema.get("required"))
+        members = []
+        for key, value in schema["properties"].items():
+            name = key if key.isidentifier() else _literal(key)
+            if key not in required:
+                name += "?"
+            member = f"{name}: {self._type(value, depth + 1, trail)}"
+            note = self._note(value) if self._has_comments else ""
+            if note:
+                member += f" {_comment(note)}"
+            members.append(member)
+        return "{" + "; ".join(members) + "}"
+
+    def _note(self, schema: Any) -> str:
+        """What a property's type does not say."""
+        if not isinstance(schema, dict):
+            return ""
+        facts = self._facts(schema)
+        words = str(facts.get("description") or "").split()
+        constraints = [
+            f"{key} {_literal(facts[key])}" for key in _CONSTRAINTS if _is_informative(key, facts.get(key))
+        ]
+        if constraints:
+            words.append(f"({', '.join(constraints)})")
+        return " ".join(words)
+
+    def _facts(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """A schema's keys, over those of its reference, its one real option and its items."""
+        parts = [schema.get("items")]
+        options = [option for option in _as_list(schema.get("anyOf")) if option != {"type": "null"}]
+        if len(options) == 1:
+            parts += options
+        if isinstance(schema.get("$ref"), str):
+            parts.append(self._resolve(schema["$ref"]))
+        facts: dict[str, Any] = {}
+        for part in [*parts, schema]:
+            if isinstance(part, dict):
+                facts |= part
+        return facts
+
+    def _resolve(self, ref: str) -> Any:
+        node = self._root
+        for key in ref.split("/")[1:]:
+            if isinstance(node, list):
+                node = {str(index): item for index, item in enumerate(node)}
+            if not isinstance(node, dict):
+                return None
+            node = node.get(key.replace("~1", "/").replace("~0", "~"))
+        return node
+
+
+def _is_informative(key: str, value: object) -> bool:
+    """Not an empty default, a bound that only says "an integer", or a generated page of pattern."""
+    literal = _literal(value)
+    if literal in _EMPTY_LITERALS or _MAX_SAFE_INTEGER in literal:
+        return False
+    return key == "default" or len(literal) <= _LONGEST_CONSTRAINT
 
 
 def _comment(text: str) -> str:
@@ -39,78 +175,5 @@ def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _is_telling(key: str, value: object) -> bool:
-    """Not an empty default, a bound that only says "an integer", or a generated page of pattern."""
-    spelt = _literal(value)
-    is_empty = spelt in ("null", '""', "false", "[]", "{}")
-    return not is_empty and "9007199254740991" not in spelt and (key == "default" or len(spelt) <= 60)
-
-
-def _listed(value: object) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-class _Writer:
-    """Schemas come from other people's servers, so whatever is malformed is `unknown`."""
-
-    def __init__(self, root: Any, deepest: int) -> None:
-        self._root, self._deepest, self._nodes = root, deepest, 0
-
-    def type_of(self, schema: Any, depth: int = 0, inside: tuple[str, ...] = ()) -> str:
-        """`inside` holds the references and unions that led here."""
-        self._nodes += 1
-        is_too_much = depth > self._deepest or len(inside) > 2 * _DEEPEST or self._nodes > _MOST_NODES
-        if is_too_much or not isinstance(schema, dict):
-            return "unknown"
-        if isinstance(ref := schema.get("$ref"), str):
-            return "unknown" if ref in inside else self.type_of(self._resolve(ref), depth, (*inside, ref))
-        if "const" in schema or _listed(schema.get("enum")):
-            return " | ".join(map(_literal, _listed(schema.get("enum")) or [schema["const"]]))
-        kinds = schema.get("type")
-        if isinstance(kinds, list):
-            return self._join([schema | {"type": kind} for kind in kinds], " | ", depth, inside)
-        named = schema.get("properties")
-        if isinstance(named, dict) and (named or not schema.get("additionalProperties")):
-            return self._object(schema, depth, inside) if kinds != "null" else "null"
-        for key, sign in (("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")):
-            if options := _listed(schema.get(key)):
-                return self._join(options, sign, depth, inside)
-        if kinds == "array":
-            item = self.type_of(schema.get("items"), depth + 1, inside)
-            return f"Array<{item}>" if " | " in item or " & " in item else f"{item}[]"
-        if kinds == "object":
-            return f"Record<string, {self.type_of(schema.get('additionalProperties'), depth + 1, inside)}>"
-        return _PLAIN.get(str(kinds), "unknown")
-
-    def _join(self, options: list[Any], sign: str, depth: int, inside: tuple[str, ...]) -> str:
-        return sign.join(dict.fromkeys(self.type_of(option, depth, (*inside, "")) for option in options))
-
-    def _object(self, schema: dict[str, Any], depth: int, inside: tuple[str, ...]) -> str:
-        members, required = [], _listed(schema.get("required"))
-        for key, value in schema["properties"].items():
-            name = (key if key.isidentifier() else _literal(key)) + ("" if key in required else "?")
-            note = self._note(value) if self._deepest == _DEEPEST else ""
-            members.append(
-                f"{name}: {self.type_of(value, depth + 1, inside)} {note and _comment(note)}".strip()
-            )
-        return "{" + "; ".join(members) + "}"
-
-    def _note(self, schema: Any) -> str:
-        """What its type does not say. That can also stand in its reference, its options or its items."""
-        if not isinstance(schema, dict):
-            return ""
-        known: dict[str, Any] = {}
-        target = self._resolve(schema["$ref"]) if isinstance(schema.get("$ref"), str) else None
-        options = [one for one in _listed(schema.get("anyOf")) if one != {"type": "null"}]
-        for part in (schema.get("items"), *(options if len(options) == 1 else ()), target, schema):
-            known |= part if isinstance(part, dict) else {}
-        limits = [f"{key} {_literal(known[key])}" for key in _CONSTRAINTS if _is_telling(key, known.get(key))]
-        words = str(known.get("description") or "").split()
-        return " ".join([*words, f"({', '.join(limits)})" if limits else ""]).strip()
-
-    def _resolve(self, ref: str) -> Any:
-        node = self._root
-        for key in ref.split("/")[1:]:
-            node = {str(n): one for n, one in enumerate(node)} if isinstance(node, list) else node
-            node = node.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
-        return node

@@ -15,18 +15,25 @@ import signal
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from ctxmode.agents import hosts
-from ctxmode.codemode import Codemode
-from ctxmode.codemode.source import MAX_SCRIPT
+from ctxmode.codemode import Codemode, Result
+from ctxmode.codemode.gate import Approval
+from ctxmode.codemode.script import MAX_SCRIPT
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput
 from ctxmode.interfaces.cli import common
 from ctxmode.text.decoding import decode
 from ctxmode.workspace import Workspace
+
+_MOST_SCRIPT_BYTES = 4 * (MAX_SCRIPT + 1)  # in any encoding, enough to tell that it is too long
+_LONGEST_ANSWER = 1024
+_SIGNAL_EXIT_BASE = 128
+_STDIN = 0
+_STDERR = 2
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,52 +52,64 @@ def main(args: Namespace) -> int:
     if not (args.file or args.fork_from or args.log):
         raise BadInput("Name a script's file, or - for standard input.")
     code = _read(args.file) if args.file else None
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that its children end too
-    with common.workspace() as owned, Codemode(workspace=_for_model(owned)) as codemode:
+    # Exit by an exception, so that the script's children are ended too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNAL_EXIT_BASE + number))
+
+    with common.workspace() as workspace, Codemode(workspace=_for_model(workspace)) as codemode:
         if args.fork_from:
             codemode.fork(args.fork_from, args.session)
         if args.log:
-            _print_log(codemode, args.json)
+            _print_log(codemode, as_json=args.json)
         if code is None:
             return 0
-        approve = _ask if os.isatty(0) and os.isatty(2) else None
+        has_terminal = os.isatty(_STDIN) and os.isatty(_STDERR)
         result = codemode.run(
-            code, session=args.session, timeout=args.timeout, budget=args.budget, approve=approve
+            code,
+            session=args.session,
+            timeout=args.timeout,
+            budget=args.budget,
+            approve=_ask if has_terminal else None,
         )
-        if args.json:
-            images = [{"path": image.path, "mime_type": image.mime_type} for image in result.images]
-            common.print_json(msgspec.structs.asdict(result) | {"images": images})
-        else:
-            common.print_text(result.text)
+        _print_result(result, as_json=args.json)
     return 0 if result.ok else 1
 
 
-def _for_model(owned: Workspace) -> Workspace:
-    return owned.acting_for(hosts.restricted(Access.for_model(owned.settings), owned.settings.project))
+def _for_model(workspace: Workspace) -> Workspace:
+    granted = Access.for_model(workspace.settings)
+    return workspace.acting_for(hosts.restricted(granted, workspace.settings.project))
 
 
 def _read(file: str) -> str:
-    with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
-        text, encoding = decode(stream.read(4 * MAX_SCRIPT + 4))
+    is_stdin = file == "-"
+    with open(_STDIN if is_stdin else file, "rb", closefd=not is_stdin) as stream:
+        text, encoding = decode(stream.read(_MOST_SCRIPT_BYTES))
     if encoding == "binary":
         raise BadInput(f"{file} is not text, so it is not a script.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _ask(name: str, arguments: dict[str, Any]) -> bool | Literal["always"]:
-    shown = json.dumps(arguments, ensure_ascii=False)
-    print(
-        f"Call {name}({shown})? [y]es, [a]lways in this script, [N]o: ", end="", file=sys.stderr, flush=True
-    )
-    answer = os.read(0, 1024).strip().lower()
-    return "always" if answer in (b"a", b"always") else answer in (b"y", b"yes")
+def _ask(name: str, arguments: dict[str, Any]) -> Approval:
+    call = f"{name}({json.dumps(arguments, ensure_ascii=False)})"
+    print(f"Call {call}? [y]es, [a]lways in this script, [N]o: ", end="", file=sys.stderr, flush=True)
+    answer = os.read(_STDIN, _LONGEST_ANSWER).strip().lower()
+    if answer in (b"a", b"always"):
+        return "always"
+    return answer in (b"y", b"yes")
 
 
-def _print_log(codemode: Codemode, as_json: bool) -> None:
+def _print_result(result: Result, *, as_json: bool) -> None:
+    if not as_json:
+        common.print_text(result.text)
+        return
+    images = [{"path": image.path, "mime_type": image.mime_type} for image in result.images]
+    common.print_json(msgspec.structs.asdict(result) | {"images": images})
+
+
+def _print_log(codemode: Codemode, *, as_json: bool) -> None:
     if as_json:
         common.print_json(codemode.log())
         return
-    for script in codemode.log():
-        print(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(script.at)), script.session)
-        for call in script.calls:
+    for entry in codemode.log():
+        print(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at)), entry.session)
+        for call in entry.calls:
             print(f"  {call.status:9} {call.tool}({call.arguments})")

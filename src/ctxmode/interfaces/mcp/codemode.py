@@ -10,16 +10,19 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from mcp import MCPError, types
 
 from ctxmode.codemode import Codemode, Result
+from ctxmode.codemode.gate import Approval
 from ctxmode.errors import BadInput
-from ctxmode.interfaces.mcp.tools import Context, Offered, text_result
+from ctxmode.interfaces.mcp.tools import Context, Offered, ToolResult, text_result
 
 _APPROVAL_SECONDS = 600
-_SHOWN_CHARACTERS = 4000
+_LONGEST_ARGUMENT = 4000
+_QUESTIONS_END_REQUESTS_SINCE = "2026-07-28"
+_INPUT_SCHEMA = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
 _FORM = {
     "type": "object",
     "properties": {
@@ -28,47 +31,54 @@ _FORM = {
 }
 
 
+def codemode_tool(current: Callable[[], Codemode], session_prefix: str = "") -> Offered:
+    """The tool. `current` gives the runner for each call, and the prefix keeps callers' sessions apart."""
+    tool = types.Tool(name="codemode", description=current().description, input_schema=_INPUT_SCHEMA)
+    return Offered(tool, _Handler(current, session_prefix).call)
+
+
 class _Question(NamedTuple):
+    """A request for approval, for which a script waits."""
+
     message: str
-    answer: Future[bool | Literal["always"]]
+    answer: Future[Approval]
 
     def settle(self, reply: types.ElicitResult | None) -> None:
         if reply is None or reply.action != "accept":
             self.answer.set_result(False)
+        elif reply.content and reply.content.get("always") is True:
+            self.answer.set_result("always")
         else:
-            self.answer.set_result("always" if (reply.content or {}).get("always") is True else True)
+            self.answer.set_result(True)
+
+
+_Event = _Question | Result | Exception
 
 
 class _Script:
     """A script in a thread. It can outlive a request, as since protocol 2026-07-28 a question ends one."""
 
-    def __init__(self, codemode: Codemode, code: str, session: str, can_ask: bool) -> None:
+    def __init__(self, codemode: Codemode, code: str, *, session: str, can_ask: bool) -> None:
         self.cancel = threading.Event()
-        self.events: asyncio.Queue[_Question | Result | Exception] = asyncio.Queue()
+        self.events: asyncio.Queue[_Event] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
         approve = self._ask if can_ask else None
         run = partial(codemode.run, code, session=session, approve=approve, cancel=self.cancel)
-        threading.Thread(target=self._report, args=(run,), daemon=True).start()
+        threading.Thread(target=self._post_outcome, args=(run,), daemon=True).start()
 
-    def _report(self, run: Callable[[], Result]) -> None:
+    def _post_outcome(self, run: Callable[[], Result]) -> None:
         try:
-            self._tell(run())
+            self._post(run())
         except Exception as error:
-            self._tell(error)
+            self._post(error)
 
-    def _tell(self, event: _Question | Result | Exception) -> None:
+    def _post(self, event: _Event) -> None:
         with suppress(RuntimeError):  # the server has stopped
             self._loop.call_soon_threadsafe(self.events.put_nowait, event)
 
-    def _ask(self, name: str, arguments: dict[str, Any]) -> bool | Literal["always"]:
-        # Each argument is cut alone, so that a long one cannot hide another.
-        lines = [f"A script wants to call {name}, which may change something."]
-        for key, value in arguments.items():
-            shown = json.dumps({key: value}, ensure_ascii=False)[1:-1]
-            more = len(shown) - _SHOWN_CHARACTERS
-            lines.append(shown[:_SHOWN_CHARACTERS] + (f"… and {more:,} more characters" if more > 0 else ""))
-        question = _Question("\n".join(lines), Future())
-        self._tell(question)
+    def _ask(self, name: str, arguments: dict[str, Any]) -> Approval:
+        question = _Question(_approval_message(name, arguments), Future())
+        self._post(question)
         try:
             return question.answer.result(_APPROVAL_SECONDS)
         except TimeoutError:
@@ -76,46 +86,27 @@ class _Script:
             return False
 
 
-def codemode_tool(current: Callable[[], Codemode], session_prefix: str = "") -> Offered:
-    paused: dict[str, tuple[_Script, _Question]] = {}
+class _Handler:
+    """Answers the tool's calls, and holds the scripts that wait for approval between two requests."""
 
-    def start(context: Context, arguments: dict[str, Any]) -> _Script:
-        if arguments.keys() != {"code"} or not isinstance(arguments["code"], str):
-            raise BadInput("codemode takes one argument, `code`: a string of JavaScript.")
-        able = context.session.client_capabilities
-        forms = able.elicitation if able else None
-        can_ask = forms is not None and (forms.form is not None or forms.url is None)
-        return _Script(current(), arguments["code"], session_prefix + _host_session(context), can_ask)
+    def __init__(self, current: Callable[[], Codemode], session_prefix: str) -> None:
+        self._current = current
+        self._session_prefix = session_prefix
+        self._paused: dict[str, tuple[_Script, _Question]] = {}
 
-    def pause(script: _Script, question: _Question) -> types.InputRequiredResult:
-        paused[token := secrets.token_urlsafe()] = script, question
-        asyncio.get_running_loop().call_later(_APPROVAL_SECONDS, paused.pop, token, None)
-        form = types.ElicitRequestFormParams(message=question.message, requested_schema=_FORM)
-        request = types.ElicitRequest(params=form)
-        return types.InputRequiredResult(input_requests={"approval": request}, request_state=token)
-
-    def resume(token: str, responses: dict[str, Any]) -> _Script:
-        if token not in paused:
-            raise BadInput(
-                "That script no longer waits for approval. Check what it changed, and run it again."
-            )
-        reply = types.ElicitResult.model_validate(responses["approval"]) if "approval" in responses else None
-        script, question = paused.pop(token)
-        if reply:
-            question.settle(reply)
-        else:
-            script.events.put_nowait(question)  # no answer is no refusal: ask again
-        return script
-
-    async def call(context: Context, arguments: dict[str, Any]) -> Any:
+    async def call(self, context: Context, arguments: dict[str, Any]) -> ToolResult:
         params = context.params or {}
-        token = params.get("requestState")
-        script = resume(token, params.get("inputResponses") or {}) if token else start(context, arguments)
+        if params.get("requestState"):
+            script = self._resume(params["requestState"], params.get("inputResponses") or {})
+        else:
+            script = self._start(context, arguments)
         try:
-            while isinstance(event := await script.events.get(), _Question):
-                if context.protocol_version >= "2026-07-28":
-                    return pause(script, event)
+            event = await script.events.get()
+            while isinstance(event, _Question):
+                if context.protocol_version >= _QUESTIONS_END_REQUESTS_SINCE:
+                    return self._pause(script, event)
                 await _elicit(context, event)
+                event = await script.events.get()
         except BaseException:
             script.cancel.set()
             raise
@@ -123,15 +114,62 @@ def codemode_tool(current: Callable[[], Codemode], session_prefix: str = "") -> 
             raise event
         return _tool_result(event)
 
-    schema = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
-    return Offered(types.Tool(name="codemode", description=current().description, input_schema=schema), call)
+    def _start(self, context: Context, arguments: dict[str, Any]) -> _Script:
+        if arguments.keys() != {"code"} or not isinstance(arguments["code"], str):
+            raise BadInput("codemode takes one argument, `code`: a string of JavaScript.")
+        session = self._session_prefix + _session_id(context)
+        return _Script(self._current(), arguments["code"], session=session, can_ask=_shows_forms(context))
+
+    def _pause(self, script: _Script, question: _Question) -> types.InputRequiredResult:
+        token = secrets.token_urlsafe()
+        self._paused[token] = (script, question)
+        asyncio.get_running_loop().call_later(_APPROVAL_SECONDS, self._paused.pop, token, None)
+        form = types.ElicitRequestFormParams(message=question.message, requested_schema=_FORM)
+        request = types.ElicitRequest(params=form)
+        return types.InputRequiredResult(input_requests={"approval": request}, request_state=token)
+
+    def _resume(self, token: str, responses: dict[str, Any]) -> _Script:
+        if token not in self._paused:
+            raise BadInput(
+                "That script no longer waits for approval. Check what it changed, and run it again."
+            )
+        script, question = self._paused[token]
+        if "approval" in responses:
+            question.settle(types.ElicitResult.model_validate(responses["approval"]))
+        else:
+            script.events.put_nowait(question)  # no answer is no refusal: ask again
+        del self._paused[token]
+        return script
 
 
-def _host_session(context: Context) -> str:
+def _session_id(context: Context) -> str:
     """The conversation that a call belongs to, when the host says so."""
     meta: Any = context.meta or {}
-    named = os.environ.get("CTXMODE_SESSION") or meta.get("threadId")
-    return str(named or os.environ.get("CLAUDE_CODE_SESSION_ID") or "default")
+    return str(
+        os.environ.get("CTXMODE_SESSION")
+        or meta.get("threadId")  # Codex
+        or os.environ.get("CLAUDE_CODE_SESSION_ID")
+        or "default"
+    )
+
+
+def _shows_forms(context: Context) -> bool:
+    capabilities = context.session.client_capabilities
+    if capabilities is None or capabilities.elicitation is None:
+        return False
+    # A client that names neither kind of elicitation means forms.
+    return capabilities.elicitation.form is not None or capabilities.elicitation.url is None
+
+
+def _approval_message(name: str, arguments: dict[str, Any]) -> str:
+    """Each argument is cut alone, so that a long one cannot hide another."""
+    lines = [f"A script wants to call {name}, which may change something."]
+    for key, value in arguments.items():
+        line = f"{json.dumps(key, ensure_ascii=False)}: {json.dumps(value, ensure_ascii=False)}"
+        if len(line) > _LONGEST_ARGUMENT:
+            line = f"{line[:_LONGEST_ARGUMENT]}… and {len(line) - _LONGEST_ARGUMENT:,} more characters"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 async def _elicit(context: Context, question: _Question) -> None:
@@ -145,8 +183,9 @@ async def _elicit(context: Context, question: _Question) -> None:
 
 
 def _tool_result(result: Result) -> types.CallToolResult:
-    made = text_result(result.text or "(No output. Return a value, or call text().)", is_error=not result.ok)
+    text = result.text or "(No output. Return a value, or call text().)"
+    answer = text_result(text, is_error=not result.ok)
     for image in result.images:
         data = base64.b64encode(image.content).decode()
-        made.content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))
-    return made
+        answer.content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))
+    return answer

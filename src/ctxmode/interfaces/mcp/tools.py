@@ -1,7 +1,7 @@
 """The `slice` and `search` tools. Every word of their schemas is paid for in every request."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from mcp.server import ServerRequestContext
@@ -12,27 +12,35 @@ from ctxmode.server.negotiation import SliceRequest
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
+T = TypeVar("T")
+ToolResult = CallToolResult | InputRequiredResult
 Context = ServerRequestContext[Any]
 RECALL = 'more: slice(source="HANDLE", lines="A-B")'
 MODE_KEY = "dev.ctxmode/context-mode"
 """Names our extension, and in `_meta` the modes that a client wants or the one that was used."""
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
-_TEXT, _NUMBER, _OBJECT = {"type": "string"}, {"type": "integer"}, {"type": "object"}
+_TEXT = {"type": "string"}
+_NUMBER = {"type": "integer"}
+_OBJECT = {"type": "object"}
 
 
 class Offered(NamedTuple):
+    """A tool's definition, and what answers its calls."""
+
     tool: Tool
-    call: Callable[[Context, dict[str, Any]], Awaitable[CallToolResult | InputRequiredResult]]
+    call: Callable[[Context, dict[str, Any]], Awaitable[ToolResult]]
 
 
 class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
+    """A call of the `search` tool."""
+
     query: str
     limit: int = 5
     where: dict[str, Any] | None = None
     budget: int | None = None
 
     def run(self, workspace: Workspace) -> Slice:
-        return workspace.list_hits(self.query, self.limit, self.where, self.budget)
+        return workspace.list_hits(self.query, limit=self.limit, where=self.where, budget=self.budget)
 
 
 SLICE = Tool(
@@ -79,30 +87,38 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
 
 
 def slice_tool(cut: Callable[[Context, SliceRequest, str], Awaitable[Slice]]) -> Offered:
-    """`cut` is also given the modes that `_meta` names."""
+    """The `slice` tool. `cut` is also given the modes that the client prefers, comma-separated."""
 
     async def call(context: Context, arguments: dict[str, Any]) -> CallToolResult:
-        meta: dict[str, Any] = {key.lower(): value for key, value in (context.meta or {}).items()}
-        named = meta.get(MODE_KEY) or meta.get("x-mcp-context-mode") or ""
-        wishes = ",".join(map(str, named)) if isinstance(named, list) else str(named)
-        made = await cut(context, _checked(arguments, SliceRequest), wishes)
-        result = text_result(made.text)
-        result.meta = {MODE_KEY: made.mode}
+        answer = await cut(context, _parse(arguments, SliceRequest), _preferred_modes(context))
+        result = text_result(answer.text)
+        result.meta = {MODE_KEY: answer.mode}
         return result
 
     return Offered(SLICE, call)
 
 
 def search_tool(find: Callable[[Context, SearchArguments], Awaitable[Slice]]) -> Offered:
+    """The `search` tool."""
+
     async def call(context: Context, arguments: dict[str, Any]) -> CallToolResult:
-        return text_result((await find(context, _checked(arguments, SearchArguments))).text)
+        answer = await find(context, _parse(arguments, SearchArguments))
+        return text_result(answer.text)
 
     return Offered(SEARCH, call)
 
 
-def _checked(arguments: dict[str, Any], shape: Any) -> Any:
+def _preferred_modes(context: Context) -> str:
+    meta: dict[str, Any] = {key.lower(): value for key, value in (context.meta or {}).items()}
+    modes = meta.get(MODE_KEY) or meta.get("x-mcp-context-mode") or ""
+    if isinstance(modes, list):
+        return ",".join(map(str, modes))
+    return str(modes)
+
+
+def _parse(arguments: dict[str, Any], schema: type[T]) -> T:
+    present = {name: value for name, value in arguments.items() if value is not None}  # null is "left out"
     try:
-        given = {name: value for name, value in arguments.items() if value is not None}  # null is "left out"
-        return msgspec.convert(given, shape, strict=False)
+        return msgspec.convert(present, schema, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"The arguments are wrong: {error}.") from None

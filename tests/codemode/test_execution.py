@@ -317,3 +317,19 @@ def test_scripts_run_as_models_write_them(make):
 def test_a_thrown_value_is_shown_with_its_line(make, thrown, shown):
     result = make([echo]).run(f"await tools.echo()\nthrow {thrown}")
     assert (result.error, result.line) == (shown, 2)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "'运费😀'; [1, 2].map(async x => { throw new Error('boom') }); return 'done'",
+        "tools.fail('boom')",
+        "tools.echo(1).then(() => { throw new Error('boom') })",
+        "Promise.all([tools.fail('boom')]); await tools.echo(); text(1)",
+        "new Promise((_, reject) => reject(new Error('boom'))); return 1",
+        "class A { why = 'boom'; async go() { await 0; throw new Error(this.why) } }\nnew A().go()",
+        "const f = async a => async b => tools.fail(a + b); (await f('bo'))('om')",
+    ],
+)
+def test_a_dropped_promises_error_fails_the_script(make, code):
+    assert "boom" in make([echo, fail]).run(code).error
