@@ -141,6 +141,7 @@ class Workspace:
         lines: str | tuple[int, int] | None = None,
         params: Mapping[str, Any] | None = None,
         named: str = "",
+        is_hint: bool = False,
         encoding: str = "",
         **mode_params: Any,
     ) -> Slice:
@@ -154,6 +155,7 @@ class Workspace:
             lines: A range such as "120-180", or a JSON Pointer, to quote instead.
             params: The mode's parameters, when a name of one is also an argument here.
             named: What a `Source` was opened by, as a link can also name a part of it.
+            is_hint: Whether the question is only a guess at what the caller wants, as a hook's is.
             encoding: The codec of its bytes, such as "big5", for when the guess is wrong.
             mode_params: The mode's parameters.
 
@@ -176,6 +178,7 @@ class Workspace:
             raise Unreadable(f"The {chosen.name} mode cannot read {name}. Try digest.")
         request = Request(
             question=question or None,
+            is_hint=is_hint,
             budget=budget,
             params=chosen.parse(params),
             recall=self.recall,

@@ -38,6 +38,8 @@ class Request(Generic[P]):
     """The most tokens that the slice's text may have."""
     params: P
     """The mode's own parameters, already checked."""
+    is_hint: bool = False
+    """Whether the question is only a guess at what the caller wants, so that nothing may be left out for it."""
     recall: str = "HANDLE"
     """The call that returns a range through the caller's interface, with HANDLE for the handle."""
     ref: str = ""
