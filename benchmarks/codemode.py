@@ -54,10 +54,11 @@ recorded = json.load(open(sys.argv[1], encoding="utf-8"))
 results = {"initialize": recorded["initialize"], "tools/list": {"tools": recorded["tools"]},
            "tools/call": {"content": [{"type": "text", "text": "ok"}]}}
 for line in sys.stdin:
-    if "id" in (asked := json.loads(line)):
-        known = results.get(asked["method"])
+    request = json.loads(line)
+    if "id" in request:
+        known = results.get(request["method"])
         reply = {"result": known} if known else {"error": {"code": -32601, "message": "Method not found"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **reply}), flush=True)
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 """
 
 
@@ -95,15 +96,18 @@ class BareClient:
 
 
 def sandboxes(pi_folder, node):
+    """The time of each script through Python, and in Pi's sandbox if there is one."""
     rows = [{"id": n, "name": f"item {n}", "state": "open", "note": f"{n:07} " * 18} for n in range(50_000)]
     log = "".join(
         f"{n:07} {'INFO ' if n % 1000 else 'ERROR'} {'request served ' * 5}in {n:07}\n"
         for n in range(100_000)
     )
     functions = {"echo": lambda i: i, "rows": lambda: rows, "log": lambda: log}
-    ours, theirs = {name: [] for name in SCRIPTS}, {name: [] for name in SCRIPTS}
+    ours = {name: [] for name in SCRIPTS}
+    theirs = {name: [] for name in SCRIPTS}
     given = json.dumps({"scripts": SCRIPTS, "rows": rows, "log": log}).encode()
-    with Codemode([tool(own, name=name, read_only=True) for name, own in functions.items()]) as codemode:
+    tools = [tool(function, name=name, read_only=True) for name, function in functions.items()]
+    with Codemode(tools) as codemode:
         for _ in range(ROUNDS):  # in turns, so that both meet the same load
             for name, (code, expected) in SCRIPTS.items():
                 assert codemode.run(code).value == expected
@@ -124,6 +128,7 @@ def sandboxes(pi_folder, node):
 
 
 def interfaces(catalogues, home):
+    """Tokens and times through MCP and the command line, then with a server for each catalogue."""
     ctxmode = [sys.executable, "-m", "ctxmode"]
     Path("empty.js").write_text("return 1")
     for n in range(100):
@@ -152,18 +157,15 @@ def interfaces(catalogues, home):
     ]
     (home / "config.toml").write_text("".join(tables))
     subprocess.run([*ctxmode, "servers"], capture_output=True, check=True)
-    client, direct = (
-        BareClient(*ctxmode, "mcp"),
-        BareClient(sys.executable, "-c", REPLAY, catalogues / "git.json"),
-    )
+    client = BareClient(*ctxmode, "mcp")
+    direct = BareClient(sys.executable, "-c", REPLAY, catalogues / "git.json")
     calls = "for (let i = 0; i < 200; i++) await tools.mcp__git__git_status({repo_path: '.'})"
-    asked = {"name": "git_status", "arguments": {"repo_path": "."}}
+    status_call = {"name": "git_status", "arguments": {"repo_path": "."}}
     figures["tokens_per_server"] = (client.standing_tokens() - figures["standing_tokens"]) / len(files)
     figures["search_tools_ms"] = common.median_ms(lambda: client.script("searchTools('open a pull request')"))
     through = common.median_ms(lambda: client.script(calls)) / 200
-    figures["added_to_upstream_call_ms"] = through - common.median_ms(
-        lambda: direct.ask("tools/call", asked), 201
-    )
+    directly = common.median_ms(lambda: direct.ask("tools/call", status_call), 201)
+    figures["added_to_upstream_call_ms"] = through - directly
     client.close()
     direct.close()
     return figures
@@ -174,7 +176,8 @@ def main():
     parser.add_argument("--pi", type=Path, metavar="FOLDER")
     parser.add_argument("--node", default="node")
     args = parser.parse_args()
-    pi_folder, catalogues = args.pi and args.pi.resolve(), args.data.resolve() / "mcp-catalogs"
+    pi_folder = args.pi and args.pi.resolve()
+    catalogues = args.data.resolve() / "mcp-catalogs"
     with (
         tempfile.TemporaryDirectory() as home,
         tempfile.TemporaryDirectory() as project,
