@@ -57,6 +57,8 @@ class Talk:
             }
             content.insert(0, images[self.format])
             self._needed = [PICTURE]
+            if dice.random() < 0.5:  # as chat apps send it: a message of its own, before the question
+                self.history.append(user([content.pop(0)]))
         if self.format == "anthropic" and dice.random() < 0.3:
             source = {"type": "text", "media_type": "text/plain", "data": self._text(step)}
             content.insert(0, {"type": "document", "title": f"Paper {step}", "source": source})

@@ -192,9 +192,14 @@ def _draft(
 
     mark = None
     if signatures.applies_to(history, order.format, order.calibration.model):
-        tools = order.tools.always_loaded
         mark = signatures.opening_mark(
-            history, plan.start, system=system, tools=tools, standing=standing, recent=messages
+            history,
+            start=plan.start,
+            kept_before=layout.kept_before(history, plan.start, order.attachments),
+            system=system,
+            tools=order.tools.always_loaded,
+            standing=standing,
+            recent=messages,
         )
         messages, mark, stale = signatures.without_stale(messages, mark)
         if stale:

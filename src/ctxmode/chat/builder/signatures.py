@@ -62,14 +62,25 @@ def is_refusal(error: str) -> bool:
 
 def opening_mark(
     history: History,
-    start: int,
     *,
+    start: int,
+    kept_before: list[int],
     system: list[Message],
     tools: list[Any],
     standing: list[Message],
     recent: list[Message],
 ) -> Mark:
-    """The mark at the start of a window's recent messages."""
+    """The mark at the start of a window's recent messages.
+
+    Args:
+        history: The conversation.
+        start: Where the window starts.
+        kept_before: The positions of the earlier messages that it keeps.
+        system: The system prompt.
+        tools: Those that are not deferred.
+        standing: The evicted system messages and compaction that it keeps.
+        recent: Its other messages.
+    """
     # Another format's system messages are moved into `system`, wherever they stand.
     moved = [message for message in recent if message.role == "system" and message.format != "anthropic"]
     texts = [part.text for part in parts_of(system + moved) if not part.text.startswith(_BILLING_NOTE)]
@@ -78,7 +89,7 @@ def opening_mark(
 
     changes = ""
     if start > history.lead:
-        changes = _digest(start, [_content(message) for message in standing])
+        changes = _digest(start, kept_before, [_content(message) for message in standing])
     if history.refusals:
         changes = _digest(changes, history.refusals[-1].length)
     return Mark(changes, prompt)
