@@ -94,8 +94,9 @@ def check_anthropic(request):
     messages = request["messages"]
     assert json.dumps(request).count('"cache_control":') <= 4, "too many breakpoints"
     _check_roles(messages)
-    turns = [message for message in messages if message["role"] != "system"]
-    _check_blocks(turns)
+    said = [message for message in messages if message["role"] != "system"]
+    _check_blocks(said)
+    turns = _combined(said)
     _check_client_tools(turns)
     _check_server_tools(turns)
     _check_citations(turns)
@@ -118,16 +119,25 @@ def signature(request, length=None):
 
     system = unmarked(blocks_of({"content": request.get("system")}))
     tools = unmarked(tool for tool in request.get("tools", ()) if not tool.get("defer_loading"))
-    before = [(message["role"], unmarked(blocks_of(message))) for message in request["messages"][:length]]
+    turns = _combined(request["messages"][:length])
+    before = [(message["role"], unmarked(blocks_of(message))) for message in turns]
     return _SIGNED + hashlib.sha256(json.dumps([system, tools, before], sort_keys=True).encode()).hexdigest()
+
+
+def _combined(messages):
+    """The API makes one turn of consecutive messages with the same role."""
+    turns = []
+    for message in messages:
+        if not turns or turns[-1]["role"] != message["role"]:
+            turns.append({"role": message["role"], "content": []})
+        turns[-1]["content"] += blocks_of(message)
+    return turns
 
 
 def _check_roles(messages):
     roles = [message["role"] for message in messages]
     opens_with_compaction = blocks_of(messages[0])[0]["type"] == "compaction"
     assert roles[0] == "user" or opens_with_compaction, "a user's message must come first"
-    turns = [role for role in roles if role != "system"]
-    assert all(one != other for one, other in pairwise(turns)), "roles must alternate"
     for previous, message in pairwise(messages):
         if message["role"] == "system":
             assert previous["role"] != "assistant", "a system message must follow a user's"

@@ -1,5 +1,7 @@
 """Whatever the history, every window is valid for its provider and inside its budget."""
 
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,6 +94,8 @@ def test_every_window_is_valid_and_fits(format, history, mode, budget, max_turns
             assert mode == "full" or is_long_run or "attach less" in str(error)
             continue
         CHECKS[format](window.request)
+        if format == "anthropic":  # some compatible servers insist
+            assert all(one["role"] != other["role"] for one, other in pairwise(window.messages))
         assert tokens_of(window.request) <= budget - 20
         assert sum(window.explanation.layers.values()) == window.tokens
     assert chat.messages == [message for step in history for message in step]
