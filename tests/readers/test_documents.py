@@ -134,7 +134,7 @@ def test_a_number_whose_format_changes_its_meaning_is_shown_in_it():
         (15, '0"%"', "15%"),
         (123, "000000", "000123"),
         ("n/a", "0%", "n/a"),
-        (1234.5, '"¥"#,##0.00', "1234.5"),
+        (1234.5, '"¥"#,##0.00', "¥1234.5"),
         (46391, 'm"月"d"日"', "2027-01-04"),
     ]
     book = openpyxl.Workbook()
@@ -212,3 +212,48 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
     with pytest.raises(MissingExtra, match=r"\.\[documents\]"):
         extract(pdf([["a"]]))
+
+
+def test_word_formatting_that_changes_meaning_is_marked():
+    body = "<p><r><rPr><strike/></rPr><t>30</t></r><r><t>60 days, </t></r>"
+    body += "<fldSimple instr='HYPERLINK \"https://a.test\"'><r><t>here</t></r></fldSimple></p>"
+    body += "<p><oMath><f><num><r><t>1</t></r></num><den><r><t>a+b</t></r></den></f></oMath></p>"
+    assert extract(word(body))[0] == "~~30~~60 days, [here](https://a.test)\n\n1/(a+b)\n"
+
+
+def test_a_sheet_marks_struck_linked_commented_and_hidden_cells():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in (["item", "price"], ["tea", 30], ["rice", 5]):
+        sheet.append(row)
+    sheet["B2"].font = openpyxl.styles.Font(strike=True)
+    sheet["A2"].hyperlink = "https://a.test"
+    sheet["B3"].comment = openpyxl.comments.Comment("a kilo", "Ann")
+    sheet.row_dimensions[3].hidden = True
+    assert extract(saved(book))[0].endswith(
+        "| [tea](https://a.test) | ~~30~~ |\n| rice (hidden row) | 5[^B3] |\n\n[^B3]: a kilo\n"
+    )
+
+
+def test_slides_are_read_in_their_order_with_tables_and_notes():
+    def shape(text, kind="body"):
+        return f'<sp><nvSpPr><nvPr><ph type="{kind}"/></nvPr></nvSpPr><p><r><t>{text}</t></r></p></sp>'
+
+    def related(kind, *names):
+        links = (f'<Relationship Id="{name}" Type="x/{kind}" Target="{name}.xml"/>' for name in names)
+        return f"<root>{''.join(links)}</root>"
+
+    cell = "<tc><p><r><t>x</t></r></p></tc>"
+    order = '<sldIdLst><sldId r:id="b"/><sldId r:id="a"/></sldIdLst>'
+    members = {
+        "ppt/presentation.xml": f'<root xmlns:r="x/relationships">{order}</root>',
+        "ppt/_rels/presentation.xml.rels": related("slide", "a", "b"),
+        "ppt/a.xml": f'<sld show="0"><graphicFrame><tbl><tr>{cell * 2}</tr></tbl></graphicFrame></sld>',
+        "ppt/b.xml": f"<sld>{shape('七天')}{shape('退货', 'title')}</sld>",
+        "ppt/_rels/b.xml.rels": related("notesSlide", "notes"),
+        "ppt/notes.xml": f"<notes>{shape('Smile')}</notes>",
+    }
+    assert extract(zipped(members)) == (
+        "## Slide 1: 退货\n\n七天\n\nNotes: Smile\n\n## Slide 2 (hidden)\n\n| x | x |\n|-|-|\n",
+        "pptx",
+    )

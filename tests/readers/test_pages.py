@@ -122,7 +122,7 @@ def test_only_the_main_element_is_read_when_there_is_one():
         ("<ul><li hidden><b>old<li>new</ul>", ["- new"]),
         ("<table><tr hidden><td>old<tr><td>a<td>b</table>", ["a | b"]),
         ("<ol start=3><li>a<li><p>b</ol>c", ["3. a", "4. b", "c"]),
-        ("<p>10<sup>3</sup> for <del>90</del>80", ["10^3 for ~~90~~80"]),
+        ("<p>10<sup>3</sup> for <del>90</del>80", ["10^(3) for ~~90~~80"]),
         (
             "<table><tr><td rowspan=2>华东<td>上海<td rowspan=2>包邮<tr><td>杭州"
             "<tr><td colspan=2>其他<td>8</table>",

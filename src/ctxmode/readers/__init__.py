@@ -1,4 +1,4 @@
-"""One file per format: text to units. No I/O."""
+"""Readers turn a source's text into units, each for one format. They do no I/O."""
 
 import re
 from contextlib import suppress
@@ -6,40 +6,50 @@ from contextlib import suppress
 from ctxmode.readers.reading import Reading
 from ctxmode.text.source import Source
 
-_PROSE = ("md", "markdown", "mdx", "rst", "adoc")
-_HTML = re.compile(
-    r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*){0,3}<(?:!doctype html|html|head|body|meta|title)\b", re.I | re.S
+_PROSE_EXTENSIONS = ("md", "markdown", "mdx", "rst", "adoc")
+_HTML_EXTENSIONS = ("html", "htm", "xhtml")
+_HTML_START = re.compile(
+    r"""
+    \s* (?: <\?xml[^>]*>\s* | <!--.*?-->\s* ){0,3}  # a declaration or comments may come first
+    < (?: !doctype\ html | html | head | body | meta | title ) \b
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_HTML_START_LENGTH = 2000
 
 
 def read(source: Source, with_fields: bool = False) -> Reading:
     """Recognise the source's format and read it. What no other reader takes is read as a log.
 
-    `with_fields` gives each record its values as fields, which only a search's filters need.
+    Args:
+        source: What to read.
+        with_fields: Gives each record its values as fields, which only a search's filters need.
     """
     from ctxmode.readers.log import read_log
 
-    return _recognised(source, with_fields) or read_log(source)
+    return _read_known_format(source, with_fields) or read_log(source)
 
 
-def _recognised(source: Source, with_fields: bool) -> Reading | None:
+def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
     # Every capture imports this package, and few need a reader.
-    from ctxmode.readers import code, git_log, grep, nested, paths, prose, signs, symbols, table
+    from ctxmode.readers import code, documents, git_log, grep, nested, paths, signs, symbols, table
+    from ctxmode.readers.pages import prose
 
     extension = signs.extension(source)
-    is_html = extension in ("html", "htm", "xhtml") or _HTML.match(source.text, 0, 2000)
+    is_html = extension in _HTML_EXTENSIONS or _HTML_START.match(source.text, 0, _HTML_START_LENGTH)
     # What `/api.php` or `/blob/main/README.md` serves is not what its name says.
     is_served = "://" in signs.file_name(source) and (is_html or extension == "php")
-    if source.metadata.encoding in ("pdf", "docx", "xlsx") or (extension in _PROSE and not is_served):
+    if source.metadata.encoding in documents.FORMATS or (extension in _PROSE_EXTENSIONS and not is_served):
         return prose.read_prose(source, with_fields)
     if symbols.language_of(f".{extension}") and not is_served:
         return code.read_code(source)
     if is_html:
-        from ctxmode.readers.html import read_html
+        from ctxmode.readers.pages.html import read_html
 
         return read_html(source)
     with suppress(RecursionError):  # JSON that is nested too deeply to parse is still text
-        if reading := nested.read_nested(source, with_fields):
+        reading = nested.read_nested(source, with_fields)
+        if reading:
             return reading
     reading = (
         git_log.read_git_log(source, with_fields)

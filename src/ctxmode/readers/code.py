@@ -3,20 +3,41 @@
 import re
 from collections import Counter, defaultdict
 
-from ctxmode.readers.chunks import Tiles, counted
+from ctxmode.readers.chunks import CHUNK_SIZE, Tiles, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
 from ctxmode.readers.symbols import Symbol, language_of, symbols
 from ctxmode.text.source import Source
 
+_FILE = -1  # stands for the whole file where a symbol's index is wanted
 _WHOLE_BODY = 3000  # characters
-_NUMBERED = re.compile(r" *\d+(?:\t|→|\| ?|: ?|$)")
-_NOTE = re.compile(r"\s*(?:#(?!include|define|if|endif|else)|//|/\*|\*|--|@|\[\w)")
-_OPENING = re.compile(
-    r"""#!|# |//|/\*|r?\"\"\"|['"]use |#include|#pragma|#if|(?:import|from|package|use|using"""
-    r"|const|export|class|def|function|namespace|mod|pub|fn) "
+_DEEPEST = 20
+_SMALL_VALUE_LINES = 5  # a shorter variable or macro is left out of the outline
+_KINDS_COUNTED = 4
+
+_OUTLINE_WEIGHT = 2
+_OPENING_WEIGHT = 1.0
+_BODY_WEIGHT = 0.6
+_COMMENT_WEIGHT = 0.5
+_OTHER_WEIGHT = 0.4
+_TYPE_BONUS = 0.2
+_PRIVATE_DEPTH = 1.5  # a private symbol ranks as if nested so much deeper
+_LATENESS_PENALTY = 100  # divides it: among equals, the earlier comes first
+
+_LINE_NUMBER = re.compile(r" *\d+(?:\t|→|\| ?|: ?|$)")  # as `cat -n` and agents' file viewers print it
+_NUMBERED_SHARE = 0.9
+_FEWEST_NUMBERED = 6
+_NAME_AT_END = re.compile(r"\S+\.\w+(?=\W*$)")
+_LONGEST_CAPTION = 300
+_COMMENT_OR_ANNOTATION = re.compile(r"\s*(?:#(?!include|define|if|endif|else)|//|/\*|\*|--|@|\[\w)")
+_FIRST_LINE = re.compile(
+    r"""
+      \#! | \#\  | // | /\* | r?\"\"\" | ['"]use\  | \#(?:include|pragma|if)
+    | (?:import|from|package|use|using|const|export|class|def|function|namespace|mod|pub|fn)[ ]
+    """,
+    re.VERBOSE,
 )
-_SIGNS = {
+_TYPICAL_LINES = {
     "python": r"\s*(?:async )?def \w+\(|class \w+.*:$|from [\w.]+ import |import [\w.]+$",
     "go": r"package \w+$|func (?:\(.*\) )?\w+\(.*\{$|\s+if err != nil",
     "rust": r"\s*(?:pub(?:\(\w+\))? )?fn \w+|use \w+::|impl\b",
@@ -25,84 +46,135 @@ _SIGNS = {
     "cpp": r"#(?:include|define|ifndef)\b|(?:static |const )*(?:void|int|bool|char)\b.*\(|.*\bstd::",
     "tsx": r"import .*from ['\"]|export |\s*(?:async )?function\b|\s*(?:const|let|var) \w+ = ",
 }
+_FEWEST_TYPICAL_LINES = 4
+_INDENTED_SHARE = 0.25
 
 
 def read_code(source: Source) -> Reading | None:
-    language, lines = language_of(file_name(source)), sample(source)
-    is_numbered = len(lines) > 5 and share(_NUMBERED, lines) > 0.9
-    if is_numbered:  # as `cat -n` and agents' file viewers print it, perhaps under a line that names it
-        named = re.search(r"\S+\.\w+(?=\W*$)", lines[0][:300])
-        language = language or (language_of(named[0]) if named and not _NUMBERED.match(lines[0]) else "")
-        lines = [line for line in map(_unnumbered, lines) if line.strip()]
-    if not (language := language or _guess(lines, is_numbered or not source.metadata.exit_code)):
+    """None unless the source's name or its text tells a language."""
+    language = language_of(file_name(source))
+    lines = sample(source)
+    is_numbered = len(lines) >= _FEWEST_NUMBERED and share(_LINE_NUMBER, lines) > _NUMBERED_SHARE
+    if is_numbered:
+        language = language or _language_in_caption(lines[0])
+        lines = [line for line in map(_without_number, lines) if line.strip()]
+    if not language and (is_numbered or not source.metadata.exit_code):
+        language = _guess_language(lines)
+    if not language:
         return None
-    code = list(map(_unnumbered, source.lines)) if is_numbered else source.lines
-    found = symbols("\n".join(code), language, with_declared=True)
-    tiles = Tiles(source)
-    _Cutter(code, found, tiles).cut(-1, len(code), -1, "", 1)
-    kinds = Counter(symbol.kind for symbol in found if symbol.kind not in ("variable", "property"))
-    counts = [counted(count, kind) for kind, count in kinds.most_common(4)]
-    return Reading("code", tiles.units, ", ".join(counts))
+
+    code = list(map(_without_number, source.lines)) if is_numbered else source.lines
+    definitions = symbols("\n".join(code), language, with_declared=True)
+    chunks = Tiles(source)
+    _Cutter(code, definitions, chunks).cut(_FILE, last=len(code), parent=-1, title="", depth=1)
+    kinds = Counter(symbol.kind for symbol in definitions if symbol.kind not in ("variable", "property"))
+    counts = [counted(count, kind) for kind, count in kinds.most_common(_KINDS_COUNTED)]
+    return Reading("code", chunks.units, ", ".join(counts))
 
 
-def _unnumbered(line: str) -> str:
-    number = _NUMBERED.match(line)
+def _without_number(line: str) -> str:
+    number = _LINE_NUMBER.match(line)
     return line[number.end() :] if number else ""
 
 
-def _guess(lines: list[str], is_likely: bool) -> str:
-    """Test output quotes code too, but does not start with it."""
-    if not (lines and is_likely and _OPENING.match(lines[0])) or is_log_like(lines):
+def _language_in_caption(line: str) -> str:
+    """A file viewer may name the file above its numbered lines."""
+    name = _NAME_AT_END.search(line[:_LONGEST_CAPTION])
+    if not name or _LINE_NUMBER.match(line):
         return ""
-    shares = {language: share(re.compile(signs), lines) for language, signs in _SIGNS.items()}
+    return language_of(name[0])
+
+
+def _guess_language(lines: list[str]) -> str:
+    # Test output quotes code too, but does not start with it.
+    if not lines or not _FIRST_LINE.match(lines[0]) or is_log_like(lines):
+        return ""
+    indented = sum(line[0] in " \t" for line in lines)
+    if indented <= _INDENTED_SHARE * len(lines) or any(line.startswith("```") for line in lines):
+        return ""
+    shares = {language: share(re.compile(typical), lines) for language, typical in _TYPICAL_LINES.items()}
     best = max(shares, key=shares.__getitem__)
-    best = "csharp" if best == "java" and shares["csharp"] else best
-    is_indented = sum(line[0] in " \t" for line in lines) * 4 > len(lines)
-    has_fences = any(line.startswith("```") for line in lines)
-    return best if max(shares.values()) * len(lines) >= 4 and is_indented and not has_fences else ""
+    if shares[best] * len(lines) < _FEWEST_TYPICAL_LINES:
+        return ""
+    if best == "java" and shares["csharp"]:  # C# has Java's typical lines as well as its own
+        return "csharp"
+    return best
 
 
 class _Cutter:
-    def __init__(self, lines: list[str], found: list[Symbol], tiles: Tiles) -> None:
-        self._lines, self._tiles, self._done = lines, tiles, 0
-        self._children = defaultdict[int, list[tuple[int, Symbol]]](list)
-        for index, symbol in enumerate(found):
-            self._children[symbol.parent].append((index, symbol))
+    """Cuts code at its symbols, from the top down."""
 
-    def cut(self, index: int, last: int, head: int, title: str, depth: int) -> None:
+    def __init__(self, lines: list[str], definitions: list[Symbol], chunks: Tiles) -> None:
+        self._lines = lines
+        self._chunks = chunks
+        self._lines_done = 0
+        self._members = defaultdict[int, list[tuple[int, Symbol]]](list)
+        for index, symbol in enumerate(definitions):
+            self._members[symbol.parent].append((index, symbol))
+
+    def cut(self, index: int, *, last: int, parent: int, title: str, depth: int) -> None:
         """Cut the rest of a symbol, or of the file: its members, and what stands between them."""
-        for inner, symbol in self._children[index] if depth < 20 else ():
-            is_small = symbol.kind in ("variable", "macro", "property") and symbol.last - symbol.first < 5
-            if symbol.first <= self._done or is_small:
+        members = self._members[index] if depth < _DEEPEST else []
+        for member_index, member in members:
+            is_value = member.kind in ("variable", "macro", "property")
+            is_small = is_value and member.last - member.first < _SMALL_VALUE_LINES
+            if member.first <= self._lines_done or is_small:
                 continue
-            start = symbol.first - 1
-            while start > self._done and _NOTE.match(self._lines[start - 1]):
-                start -= 1
-            self._take(start, 1.0 if index < 0 and not self._done else 0.4, title, head)
-            self._take(symbol.first - 1, 0.5, symbol.path, head)
-            is_minor = symbol.name.startswith("_") or symbol.kind == "variable"
-            is_minor = is_minor or symbol.signature.startswith("private ")
-            weight = 2 + 1 / (depth + 1.5 * is_minor + symbol.first / len(self._lines) / 2)
-            weight += 0.2 * (symbol.kind in ("class", "interface", "struct", "impl"))
-            own = self._take(
-                symbol.head_last, weight, symbol.path, head, blanks=symbol.last == symbol.head_last
-            )
-            starts = self._tiles.line_starts
-            is_large = starts[min(symbol.last, len(self._lines))] - starts[symbol.first - 1] > _WHOLE_BODY
-            if is_large or symbol.kind not in ("function", "method"):
-                self.cut(inner, symbol.last, own, symbol.path, depth + 1)
-            else:
-                self._take(symbol.last, 0.6 / depth, symbol.path, own, _WHOLE_BODY)
-        is_body = index >= 0 and not self._children[index]
-        self._take(last, 0.4, title, head, _WHOLE_BODY if is_body else 600)
+            is_opening = index == _FILE and not self._lines_done
+            weight = _OPENING_WEIGHT if is_opening else _OTHER_WEIGHT
+            self._take(self._line_before_comments(member), weight, title=title, parent=parent)
+            self._cut_member(member_index, member, parent=parent, depth=depth)
+        is_body = index != _FILE and not self._members[index]
+        longest = _WHOLE_BODY if is_body else CHUNK_SIZE
+        self._take(last, _OTHER_WEIGHT, title=title, parent=parent, longest=longest)
+
+    def _cut_member(self, index: int, symbol: Symbol, *, parent: int, depth: int) -> None:
+        title = symbol.path
+        self._take(symbol.first - 1, _COMMENT_WEIGHT, title=title, parent=parent)
+        signature = self._take(
+            symbol.head_last,
+            self._outline_weight(symbol, depth),
+            title=title,
+            parent=parent,
+            with_blanks=symbol.last == symbol.head_last,
+        )
+        starts = self._chunks.line_starts
+        size = starts[min(symbol.last, len(self._lines))] - starts[symbol.first - 1]
+        if symbol.kind in ("function", "method") and size <= _WHOLE_BODY:
+            self._take(symbol.last, _BODY_WEIGHT / depth, title=title, parent=signature, longest=_WHOLE_BODY)
+        else:
+            self.cut(index, last=symbol.last, parent=signature, title=title, depth=depth + 1)
+
+    def _line_before_comments(self, symbol: Symbol) -> int:
+        line = symbol.first - 1
+        while line > self._lines_done and _COMMENT_OR_ANNOTATION.match(self._lines[line - 1]):
+            line -= 1
+        return line
+
+    def _outline_weight(self, symbol: Symbol, depth: float) -> float:
+        is_private = symbol.name.startswith("_") or symbol.signature.startswith("private ")
+        if is_private or symbol.kind == "variable":
+            depth += _PRIVATE_DEPTH
+        position = symbol.first / len(self._lines)
+        weight = _OUTLINE_WEIGHT + 1 / (depth + position / 2)
+        if symbol.kind in ("class", "interface", "struct", "impl"):
+            weight += _TYPE_BONUS
+        return weight
 
     def _take(
-        self, last: int, weight: float, title: str, parent: int, longest: int = 600, blanks: bool = True
+        self,
+        last: int,
+        weight: float,
+        *,
+        title: str,
+        parent: int,
+        longest: int = CHUNK_SIZE,
+        with_blanks: bool = True,
     ) -> int:
-        if last <= self._done:
+        if last <= self._lines_done:
             return parent
-        while blanks and last < len(self._lines) and not self._lines[last].strip():
+        while with_blanks and last < len(self._lines) and not self._lines[last].strip():
             last += 1
-        self._done = last
-        weight -= min(weight, 1) * last / len(self._lines) / 100  # among equals, the earlier
-        return self._tiles.take_lines(last, weight, title, parent, longest=longest)
+        self._lines_done = last
+        weight -= min(weight, 1) * last / len(self._lines) / _LATENESS_PENALTY
+        return self._chunks.take_lines(last, weight, title=title, parent=parent, longest=longest)

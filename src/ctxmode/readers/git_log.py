@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from ctxmode.readers.chunks import Tiles, counted, listed, shortened
 from ctxmode.readers.reading import Reading
@@ -9,59 +10,118 @@ from ctxmode.readers.signs import sample, share
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 
-_COMMIT = re.compile(r"[*|\\/<> ]{0,40}commit (?:[<>=+-] )?([0-9a-f]{7,64})(?:[ \t].*)?$")
+_GRAPH = "|\\/ "  # what `--graph` draws before a line
+_COMMIT = re.compile(r"[*|\\/<> ]{0,40}commit (?:[<>=+-] )?[0-9a-f]{7,64}(?:[ \t].*)?$")
 _HEADER = re.compile(r"[|\\/ ]{0,40}(Author|Commit|(?:Author|Commit|)Date|Merge|Reflog[ a-z]*|gpg): +(.*)")
-_ONE_LINE = re.compile(r"[*|\\/_<> -]*(?:$|(?=\d*[a-f]|\d{7} )([0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}) \S)")
-_CHANGED = re.compile(r"[|\\/ ]*(?: \S.* \| +(?:\d|Bin)| \d+ files? changed|(?:[ACDMRT]\d*|\d+\t\d+|-\t-)\t)")
+_ONELINE = re.compile(
+    r"""
+    [*|\\/_<> -]*  # the graph, alone or before a hash and its subject
+    (?: $ | (?=\d*[a-f]|\d{7}\ ) (?P<hash> [0-9a-f]{7,12} | [0-9a-f]{40} | [0-9a-f]{64} ) \ \S )
+    """,
+    re.VERBOSE,
+)
+_CHANGED_FILE = re.compile(
+    r"""
+    [|\\/ ]* (?:
+        \ \S.*\ \|\ +(?:\d|Bin) | \ \d+\ files?\ changed  # --stat
+      | (?: [ACDMRT]\d* | \d+\t\d+ | -\t- ) \t            # --name-status, --numstat
+    )
+    """,
+    re.VERBOSE,
+)
+_ONELINE_SHARE = 0.95
+_FIRST_COMMIT_WITHIN = 5  # lines
+_CHANGED_FILE_WEIGHT = 0.001
+_HALF_WEIGHT_AFTER = 10  # commits
+_SHORT_HASH = 7
+_LONGEST_AUTHOR = 30
+_LONGEST_SUBJECT = 100
+_AUTHORS_ROOM = 100
 
 
 def read_git_log(source: Source, with_fields: bool) -> Reading | None:
+    """None unless the text is a log in git's default or one-line format."""
     lines = sample(source)
     if len(lines) > 2 and _COMMIT.match(lines[0]) and _HEADER.match(lines[1]):
-        return _full(source, with_fields)
-    if not any(map(_ONE_LINE.match, lines[:5])):
-        return None
-    lines = [line for line in lines if not _CHANGED.match(line)]
-    commits = [found[1] for line in lines if (found := _ONE_LINE.match(line)) and found[1]]
-    is_hexadecimal = 2 * sum(not commit.isdigit() for commit in set(commits)) > len(commits)
-    if share(_ONE_LINE, lines) < 0.95 or not is_hexadecimal:
-        return None
-    tiles, count, head = Tiles(source), 0, -1
+        return _read_full(source, with_fields)
+    if _is_oneline(lines):
+        return _read_oneline(source)
+    return None
+
+
+def _is_oneline(lines: list[str]) -> bool:
+    if not any(map(_ONELINE.match, lines[:_FIRST_COMMIT_WITHIN])):
+        return False
+    lines = [line for line in lines if not _CHANGED_FILE.match(line)]
+    hashes = [match["hash"] for match in map(_ONELINE.match, lines) if match and match["hash"]]
+    with_letters = {commit for commit in hashes if not commit.isdigit()}
+    return share(_ONELINE, lines) >= _ONELINE_SHARE and 2 * len(with_letters) > len(hashes)
+
+
+def _read_oneline(source: Source) -> Reading:
+    chunks = Tiles(source)
+    commits = 0
+    subject = -1
     for number, line in enumerate(source.lines, 1):
-        found = _ONE_LINE.match(line)
-        if found and found[1]:
-            count, head = count + 1, tiles.take_lines(number, 1 / number)
-        elif _CHANGED.match(line):
-            tiles.take_lines(number, 1e-3 / number, parent=head)
-        elif not found or number == len(source.lines):
-            tiles.take_lines(number, 1 / number if found else 1.0)
-    return Reading("git-log", tiles.units, counted(count, "commit"))
+        match = _ONELINE.match(line)
+        if match and match["hash"]:
+            commits += 1
+            subject = chunks.take_lines(number, 1 / number)
+        elif _CHANGED_FILE.match(line):
+            chunks.take_lines(number, _CHANGED_FILE_WEIGHT / number, parent=subject)
+        elif not match:
+            chunks.take_lines(number, 1.0)
+        elif number == len(source.lines):  # any other line of bare graph goes with the next commit
+            chunks.take_lines(number, 1 / number)
+    return Reading("git-log", chunks.units, counted(commits, "commit"))
 
 
-def _full(source: Source, with_fields: bool) -> Reading:
-    lines, tiles = source.lines, Tiles(source)
-    starts = [at for at, line in enumerate(lines) if "commit " in line and _COMMIT.match(line)]
-    starts = [at for at in starts if at + 1 < len(lines) and _HEADER.match(lines[at + 1])]
+def _read_full(source: Source, with_fields: bool) -> Reading:
+    lines = source.lines
+    chunks = Tiles(source)
+    starts = [
+        index
+        for index, line in enumerate(lines[:-1])
+        if "commit " in line and _COMMIT.match(line) and _HEADER.match(lines[index + 1])
+    ]
     authors: Counter[str] = Counter()
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
-        at, headers = start + 1, {}
-        while at < end and (header := _HEADER.match(lines[at])):
-            headers[header[1]], at = header[2], at + 1
-        author = headers.get("Author", "").partition(" <")[0]
-        authors[shortened(author, 30)] += 1
-        subject = lines[at + 1].strip("|\\/ ") if at + 1 < end else ""
-        commit = lines[start].partition("commit ")[2].lstrip("<>=+- ")[:7]
+    for number, (start, end) in enumerate(pairwise([*starts, len(lines)])):
+        author, subject, body_start = _parse_head(lines, start, end)
+        authors[shortened(author, _LONGEST_AUTHOR)] += 1
+        commit = lines[start].partition("commit ")[2].lstrip("<>=+- ")[:_SHORT_HASH]
         fields: dict[str, FieldValue] | None = {"author": author, "commit": commit} if with_fields else None
-        title, weight = f"{commit} {shortened(subject, 100)}", 1 / (1 + number / 10)
-        at += 3 if at + 2 < end and not lines[at + 2].strip("|\\/ ") else 2
-        head = parent = tiles.take_lines(min(at, end), 1 + weight, title, fields=fields)
-        for at in range(min(at, end), end):  # noqa: B020
-            if lines[at].startswith(("diff --git ", "@@ ")):
-                cut = tiles.take_lines(at, weight / 2, title, parent, fields=fields)
-                if lines[at][0] == "d":
-                    parent = head
-                elif parent == head:
-                    parent = cut  # the file's header
-        tiles.take_lines(end, weight / 2, title, parent, fields=fields)
-    by = listed([f"{name} ×{count:,}" for name, count in authors.most_common()], 100)
-    return Reading("git-log", tiles.units, f"{counted(len(starts), 'commit')} by {by}")
+        title = f"{commit} {shortened(subject, _LONGEST_SUBJECT)}"
+        recency = 1 / (1 + number / _HALF_WEIGHT_AFTER)
+
+        head = chunks.take_lines(body_start, 1 + recency, title=title, fields=fields)
+        parent = head
+        for index in range(body_start, end):
+            if not lines[index].startswith(("diff --git ", "@@ ")):
+                continue
+            above = chunks.take_lines(index, recency / 2, title=title, parent=parent, fields=fields)
+            if lines[index].startswith("diff"):
+                parent = head
+            elif parent == head:
+                parent = above  # the file's header
+        chunks.take_lines(end, recency / 2, title=title, parent=parent, fields=fields)
+    names = listed([f"{name} ×{count:,}" for name, count in authors.most_common()], _AUTHORS_ROOM)
+    return Reading("git-log", chunks.units, f"{counted(len(starts), 'commit')} by {names}")
+
+
+def _parse_head(lines: list[str], start: int, end: int) -> tuple[str, str, int]:
+    """A commit's author and subject, and the index of the line that its body starts on."""
+    author = ""
+    index = start + 1
+    while index < end:
+        header = _HEADER.match(lines[index])
+        if not header:
+            break
+        if header[1] == "Author":
+            author = header[2].partition(" <")[0]
+        index += 1
+    index += 1  # a blank line
+    subject = lines[index].strip(_GRAPH) if index < end else ""
+    index += 1
+    if index < end and not lines[index].strip(_GRAPH):
+        index += 1
+    return author, subject, min(index, end)

@@ -9,38 +9,68 @@ from ctxmode.readers.signs import is_log_like, sample, share
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 
-_FILE = r"(?:[A-Z]:)?(?:(?:[^\s:/\\]{0,99}[/\\][^:]{0,200}?|[^\s:]{0,99}?)\.[A-Za-z]\w{0,9}|[^\s:]{1,200}?)"
+_DRIVE = r"(?:[A-Z]:)?"
+_STEM = r"(?:[^\s:/\\]{0,99}[/\\][^:]{0,200}?|[^\s:]{0,99}?)"  # only a path with a folder may have spaces
+_FILE = rf"{_DRIVE}(?:{_STEM}\.[A-Za-z]\w{{0,9}}|[^\s:]{{1,200}}?)"
 _MATCH = re.compile(rf"({_FILE}):(?!:|//)")
-_NAMED = re.compile(r"(?:[A-Z]:)?[^:]*\.[a-z]\w{0,9}:")
+_HAS_EXTENSION = re.compile(_DRIVE + r"[^:]*\.[a-z]\w{0,9}:")
 _CONTEXT = re.compile(rf"--$|({_FILE})-\d+-|(?:grep|rg): |Binary file ")
 _DIAGNOSTIC = re.compile(
-    r"[^:]+:\d+(?::\d+)?: +(?:(?:fatal )?error|warning|note|[A-Z]{1,4}\d{3,4}|[CWEFR]:)|.*\(\w+\)$"
+    r"""
+      [^:]+ :\d+ (?::\d+)? :\ + (?: (?:fatal\ )?error | warning | note | [A-Z]{1,4}\d{3,4} | [CWEFR]: )
+    | .* \(\w+\) $  # a linter's name, after its message
+    """,
+    re.VERBOSE,
 )
-_GREP = re.compile(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
+_GREP_COMMAND = re.compile(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
+_MOST_OTHER_LINES = 0.05
+_MOST_DIAGNOSTICS = 0.2
+_FEWEST_WITH_EXTENSION = 0.7
+_CONTEXT_WEIGHT = 0.01
+_COUNTED_FROM = 3  # matches in one file
 
 
 def read_grep(source: Source, with_fields: bool) -> Reading | None:
+    """One match from each file weighs more than a second from any. None unless the text is grep's."""
+    if not _is_grep_output(source):
+        return None
+    matched_files = list(map(_file_of, source.lines))
+    counts = Counter(filter(None, matched_files))
+    chunks = Tiles(source)
+    seen = Counter[str]()
+    path = ""
+    for number, matched_file in enumerate(matched_files, 1):
+        label = ""
+        weight = _CONTEXT_WEIGHT
+        if matched_file:
+            path = matched_file
+            seen[path] += 1
+            weight = 1 / (seen[path] + 1 / (1 + counts[path]))
+            if seen[path] == 1 and counts[path] >= _COUNTED_FROM:
+                label = f"{counted(counts[path], 'match')} in this file"
+        if with_fields:
+            fields: dict[str, FieldValue] = {"file": path}
+            chunks.take_lines(number, weight, title=path, label=label, fields=fields)
+        else:
+            chunks.take_lines(number, weight, label=label)
+    summary = f"{counted(counts.total(), 'match')} in {counted(len(counts), 'file')}"
+    return Reading("grep", chunks.units, summary)
+
+
+def _is_grep_output(source: Source) -> bool:
     lines = sample(source)
     matches = [line for line in lines if _MATCH.match(line)]
-    rest = [line for line in lines if not _MATCH.match(line)]
-    if not matches or len(rest) * (1 - share(_CONTEXT, rest)) > len(lines) / 20:
-        return None
-    is_doubtful = source.metadata.exit_code or share(_DIAGNOSTIC, matches) > 0.2 or is_log_like(matches)
-    if share(_NAMED, matches) < 0.7 or (is_doubtful and not _GREP.search(source.name)):
-        return None
-    paths = list(map(_file_of, source.lines))
-    counts = Counter(filter(None, paths))
-    tiles, seen, path = Tiles(source), Counter[str](), ""
-    for number, own in enumerate(paths, 1):
-        path, label, weight = own or path, "", 0.01
-        if own:
-            seen[own] += 1
-            weight = 1 / (seen[own] + 1 / (1 + counts[own]))
-            label = f"{counted(counts[own], 'match')} in this file" * (seen[own] == 1 and counts[own] > 2)
-        fields: dict[str, FieldValue] | None = {"file": path} if with_fields else None
-        tiles.take_lines(number, weight, path if with_fields else "", -1, label, fields)
-    summary = f"{counted(counts.total(), 'match')} in {counted(len(counts), 'file')}"
-    return Reading("grep", tiles.units, summary)
+    others = [line for line in lines if not _MATCH.match(line) and not _CONTEXT.match(line)]
+    if (
+        len(others) > _MOST_OTHER_LINES * len(lines)
+        or share(_HAS_EXTENSION, matches) < _FEWEST_WITH_EXTENSION
+    ):
+        return False
+    if _GREP_COMMAND.search(source.name):
+        return True
+    # Compilers and linters print `file:line:` too.
+    has_diagnostics = share(_DIAGNOSTIC, matches) > _MOST_DIAGNOSTICS
+    return not (source.metadata.exit_code or has_diagnostics or is_log_like(matches))
 
 
 def _file_of(line: str) -> str:
@@ -48,4 +78,5 @@ def _file_of(line: str) -> str:
     context = _CONTEXT.match(line)
     if (context and context[1] and ":" not in context[1]) or line.startswith(("grep: ", "rg: ")):
         return ""
-    return found[1] if (found := _MATCH.match(line)) else ""
+    match = _MATCH.match(line)
+    return match[1] if match else ""

@@ -1,6 +1,6 @@
 """Command output and logs, in runs of whole events: a line and the stack trace or detail under it.
 
-These are what a search holds. A digest reads more closely, with `output.read_output`.
+These are what a search holds. A digest reads a log more closely, line by line.
 """
 
 import re
@@ -10,18 +10,27 @@ from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_EVENT_START = re.compile(r"\n(?=\S)(?!Caused by: |Traceback \(|[\w.$]{1,200}(?:Error|Exception)\b)")
-_ENOUGH, _LONGEST = 1200, 3000  # characters
+_EVENT_START = re.compile(
+    r"""
+    \n (?=\S)  # a line that is not indented, and is no part of a stack trace
+    (?! Caused\ by:\  | Traceback\ \( | [\w.$]{1,200} (?:Error|Exception) \b )
+    """,
+    re.VERBOSE,
+)
+_SHORTEST_UNIT = 1200  # characters
+_LONGEST_UNIT = 3000
 
 
 def read_log(source: Source) -> Reading:
     text = source.text.removesuffix("\n")
     units: list[Unit] = []
-    start, first = 0, 1
+    start = 0
+    first = 1
     while start < len(text):
-        following = _EVENT_START.search(text, start + _ENOUGH)
-        end = following.start() if following else len(text)
+        next_event = _EVENT_START.search(text, start + _SHORTEST_UNIT)
+        end = next_event.start() if next_event else len(text)
         last = first + text.count("\n", start, end)
-        units += split(Unit(text[start:end], first, last), _LONGEST)
-        start, first = end + 1, last + 1
+        units += split(Unit(text[start:end], first, last), _LONGEST_UNIT)
+        start = end + 1
+        first = last + 1
     return Reading("log", units)

@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
-from ctxmode.readers.documents import no_heading
+from ctxmode.readers.markdown import no_heading
 
 MAX_PAGES = 5000
 PDFIUM = threading.Lock()

@@ -6,6 +6,8 @@ from ctxmode.types import Unit
 
 
 class Reading(Struct):
+    """A source as units, with the format that it was read as."""
+
     format: str
     units: list[Unit]
     summary: str = ""

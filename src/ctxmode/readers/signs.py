@@ -1,15 +1,30 @@
-"""What a source's name and first lines tell about its format."""
+"""What a source's name and a sample of its lines tell about its format."""
 
 import re
 
 from ctxmode.text.source import Source
 
-_SAMPLE = 20_000  # characters
+_HEAD_CHARACTERS = 20_000
+_HEAD_LINES = 120
+_PART_CHARACTERS = 5000  # taken from the middle, and again from the end
+_PART_LINES = 40
+_LONGEST_LINE = 2000
+_LONGEST_NAME = 500
+_LOG_SHARE = 0.08  # of lines, above which a text is a log
 _VIEWER = re.compile(r"(?:cat|bat|head|tail|nl|sed|type|curl|git show|Read|Get-Content) [^|;&<>]*$")
+_EXTENSION = re.compile(r"\.(\w{1,9})(?:[?#].*)?$")
 _LOG_LINE = re.compile(
-    r"^.{0,40}?\d\d:\d\d:\d\d|^\W{0,3}(?:(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|PASS(?:ED)?|FAIL(?:ED)?)\b"
-    r"|(?i:error|warning)(?:\[\w+\])?:|npm |Traceback |Step \d|Downloading |Collecting |Compiling |travis_)"
-    r"|^\S+:\d+:(?:\d+:)? (?:error|warning)|^\s+at \S+ ?\(|^#\d+ "
+    r"""
+      .{0,40}? \d\d:\d\d:\d\d                       # a time
+    | \W{0,3} (?:
+          (?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|PASS(?:ED)?|FAIL(?:ED)?)\b
+        | (?i:error|warning) (?:\[\w+\])? :
+        | (?:npm|Traceback|Downloading|Collecting|Compiling)\  | Step\ \d | travis_
+      )
+    | \S+:\d+:(?:\d+:)?\ (?:error|warning)          # a compiler's diagnostic
+    | \s+at\ \S+\ ?\( | \#\d+\                      # a stack frame
+    """,
+    re.VERBOSE,
 )
 
 
@@ -20,15 +35,17 @@ def file_name(source: Source) -> str:
         return metadata.origin
     if metadata.origin.startswith(("file:", "http", "git-file:")):
         return metadata.name
-    if _VIEWER.match(command := metadata.name.rpartition("&& ")[2]):
-        return command.rstrip("\"' ")
+    last_command = metadata.name.rpartition("&& ")[2]
+    if _VIEWER.match(last_command):
+        return last_command.rstrip("\"' ")
     is_command = metadata.origin.startswith("run:") or metadata.exit_code is not None or " " in metadata.name
     return "" if is_command else metadata.name
 
 
 def extension(source: Source) -> str:
-    found = re.search(r"\.(\w{1,9})(?:[?#].*)?$", file_name(source)[-500:])
-    return found[1].lower() if found else ""
+    """The extension of the source's file, in lower case and without its dot."""
+    match = _EXTENSION.search(file_name(source)[-_LONGEST_NAME:])
+    return match[1].lower() if match else ""
 
 
 def sample(source: Source) -> list[str]:
@@ -37,19 +54,25 @@ def sample(source: Source) -> list[str]:
 
 
 def _sample(source: Source) -> list[str]:
-    text, half, part = source.text, len(source.text) // 2, _SAMPLE // 4
-    lines = text[:_SAMPLE].split("\n")[:120]
-    if len(text) > _SAMPLE:
-        middle, end = text[half : half + part].split("\n"), text[-part:].split("\n")
-        lines = (lines[:-1] or lines) + middle[1:-1][:40] + end[1:][-40:]  # whole lines only
+    text = source.text
+    head = text[:_HEAD_CHARACTERS].split("\n")
+    lines = head[:_HEAD_LINES]
+    if len(text) <= _HEAD_CHARACTERS:
+        lines += head[_HEAD_LINES:][-2 * _PART_LINES :]
     else:
-        lines += text.split("\n")[120:][-80:]
-    return [line[:2000] for line in lines if line.strip()]
+        half = len(text) // 2
+        middle = text[half : half + _PART_CHARACTERS].split("\n")
+        end = text[-_PART_CHARACTERS:].split("\n")
+        # The lines at a cut are not whole.
+        lines = (lines[:-1] or lines) + middle[1:-1][:_PART_LINES] + end[1:][-_PART_LINES:]
+    return [line[:_LONGEST_LINE] for line in lines if line.strip()]
 
 
 def share(pattern: re.Pattern[str], lines: list[str]) -> float:
-    return sum(map(bool, map(pattern.match, lines))) / max(len(lines), 1)
+    """The fraction of the lines that start with the pattern."""
+    matches = sum(1 for line in lines if pattern.match(line))
+    return matches / max(len(lines), 1)
 
 
 def is_log_like(lines: list[str]) -> bool:
-    return share(_LOG_LINE, lines) > 0.08
+    return share(_LOG_LINE, lines) > _LOG_SHARE

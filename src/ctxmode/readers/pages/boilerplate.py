@@ -1,4 +1,4 @@
-"""Which elements of a web page are furniture: navigation, banners, footers and what is hidden."""
+"""Which elements of a web page are boilerplate: navigation, banners, footers and what is hidden."""
 
 import re
 from functools import lru_cache
@@ -20,7 +20,7 @@ class Element(Struct, gc=False):
     tag: str
     parent: "Element | None"
     role: str = ""
-    """`furniture`, `content`, `main`, `anchor` for a link within the page, or nothing."""
+    """`boilerplate`, `content`, `main`, `anchor` for a link within the page, or nothing."""
     items: int = 0
     """The number of a list's latest item."""
     size: int = 0
@@ -61,21 +61,21 @@ def _role(tag: str, given: dict[str, str]) -> str:
         or role in _ROLES
         or (_NAME.search(names) and "section" not in names.split())
     ):
-        return "furniture"
+        return "boilerplate"
     return "anchor" if tag == "a" and given.get("href", "").startswith("#") else ""
 
 
-def drop_furniture(elements: list[Element]) -> None:
-    """A wrapper named `has-sidebar` is no furniture: it holds the content, or most of the text."""
+def drop_boilerplate(elements: list[Element]) -> None:
+    """A wrapper named `has-sidebar` is no boilerplate: it holds the content, or most of the text."""
     for element in reversed(elements):
         element.linked = element.size if element.role == "anchor" else element.linked
         element.is_main = element.role == "main"
         element.holds_main |= element.is_main
         if element.tag in ("ul", "ol") and element.linked > 0.9 * element.size:
-            element.role = "furniture"  # a table of contents
+            element.role = "boilerplate"  # a table of contents
         if parent := element.parent:
             if element.role == "anchor" and element.size == 1 and parent.tag[:1] == "h":
-                element.role = "furniture"  # a heading's `#` or `¶`
+                element.role = "boilerplate"  # a heading's `#` or `¶`
             parent.linked += element.linked
             parent.size += element.size
             parent.holds_main |= element.holds_main
@@ -86,5 +86,5 @@ def drop_furniture(elements: list[Element]) -> None:
         element.is_main |= element.parent.is_main
         is_content = element.holds_main or (element.size * 2 > total and element.tag != "nav")
         is_outside = has_main and not (element.is_main or element.holds_main or element.tag == "h1")
-        is_furniture = element.role == "furniture" and not is_content
-        element.is_dropped = element.parent.is_dropped or is_outside or is_furniture
+        is_boilerplate = element.role == "boilerplate" and not is_content
+        element.is_dropped = element.parent.is_dropped or is_outside or is_boilerplate

@@ -6,7 +6,7 @@ from html import unescape
 
 from msgspec import Struct
 
-from ctxmode.readers.boilerplate import Element, described
+from ctxmode.readers.pages.boilerplate import Element, described
 
 
 def _tags(names: str) -> frozenset[str]:
@@ -35,9 +35,9 @@ _ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), (_tags("thead tbody"), _tags("table"))),
 }
 """End tags may be left out: what each start tag closes, and inside what."""
-_MARKS = {"sup": "^", "del": "~~", "s": "~~", "strike": "~~", "rt": "(", "br": "\n"}
+_MARKS = {"sup": "^(", "sub": "_(", "del": "~~", "s": "~~", "strike": "~~", "rt": "(", "br": "\n"}
 """Without them, 10³ would read as 103, and an old price as part of the new."""
-_END_MARKS = {"del": "~~", "s": "~~", "strike": "~~", "rt": ")"}
+_END_MARKS = {"sup": ")", "sub": ")", "del": "~~", "s": "~~", "strike": "~~", "rt": ")"}
 _DEEPEST = 50  # open elements looked through for one that a start tag closes
 _WIDEST = 30  # columns in which spans are followed
 _LONGEST_LEAD = 3000  # characters, however many empty cells or line breaks there are
@@ -123,7 +123,7 @@ class Page:
             element.items += 1
             self._kind = f"{element.items}. " if element.tag == "ol" else "- "
         elif tag in ("header", "aside") and not (role or self._open["main"] or self._open["article"]):
-            role = "furniture"
+            role = "boilerplate"
         elif tag == "button" and self._kind in _HEADINGS:
             role = ""
         if role or tag in _BLOCKS:

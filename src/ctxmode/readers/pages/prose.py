@@ -2,8 +2,9 @@
 
 import re
 
-from ctxmode.readers.chunks import PIECE, Tiles
-from ctxmode.readers.outline import Outline
+from ctxmode.readers.chunks import CHUNK_SIZE, Tiles
+from ctxmode.readers.documents import FORMATS
+from ctxmode.readers.pages.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import WHOLE_RECORD, fields_of
 from ctxmode.readers.signs import extension, is_log_like, sample, share
@@ -90,11 +91,13 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
         else:
             fence = _FENCE.match(line)
             at = _after_blanks(lines, _fence_end(lines, at, fence) if fence else _paragraph_end(lines, at))
-            is_furniture = line[0] in "[!<" and _BADGES.fullmatch(" ".join(lines[start:at])[:5000])
-            weight = 0.001 if is_furniture else outline.next_weight()
-            tiles.take_lines(at, weight, outline.title, outline.parent, longest=2 * PIECE if fence else PIECE)
+            is_boilerplate = line[0] in "[!<" and _BADGES.fullmatch(" ".join(lines[start:at])[:5000])
+            weight = 0.001 if is_boilerplate else outline.next_weight()
+            tiles.take_lines(
+                at, weight, outline.title, outline.parent, longest=2 * CHUNK_SIZE if fence else CHUNK_SIZE
+            )
     tiles.take(len(source.text), 0.001)
-    kind = source.metadata.encoding if source.metadata.encoding in ("pdf", "docx", "xlsx") else ""
+    kind = source.metadata.encoding if source.metadata.encoding in FORMATS else ""
     summary = outline.summary(kind or ("Markdown" if is_markdown else "text"))
     return Reading("markdown" if is_markdown else "prose", tiles.units, summary)
 
@@ -163,7 +166,7 @@ def _paragraph_end(lines: list[str], at: int) -> int:
         if "|" in line and end + 1 < len(lines) and _TABLE_RULE.fullmatch(lines[end + 1]):
             return end
         ends_sentence = lines[end - 1].endswith(("。", "！", "？", "”", "."))
-        is_long = size + len(line) > (PIECE if line.isascii() else PIECE // 3)
+        is_long = size + len(line) > (CHUNK_SIZE if line.isascii() else CHUNK_SIZE // 3)
         if (is_long and (ends_sentence or re.match(_CLAUSE, line))) or _UNDERLINE.fullmatch(lines[end - 1]):
             return end
         size += len(line)

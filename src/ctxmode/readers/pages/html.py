@@ -1,4 +1,4 @@
-"""Web pages: their text without markup or furniture, each block with its range in the source."""
+"""Web pages: their text without markup or boilerplate, each block with its range in the source."""
 
 import re
 from bisect import bisect_right
@@ -6,10 +6,10 @@ from html import unescape
 from itertools import groupby
 from operator import attrgetter
 
-from ctxmode.readers.boilerplate import drop_furniture
-from ctxmode.readers.chunks import PIECE, Tiles, shortened
-from ctxmode.readers.markup import Page, Run, spaced
-from ctxmode.readers.outline import Outline
+from ctxmode.readers.chunks import CHUNK_SIZE, Tiles, shortened
+from ctxmode.readers.pages.boilerplate import drop_boilerplate
+from ctxmode.readers.pages.markup import Page, Run, spaced
+from ctxmode.readers.pages.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.text.ranges import break_before
 from ctxmode.text.source import Source
@@ -21,7 +21,7 @@ _SPACES = re.compile("  +")
 
 def read_html(source: Source) -> Reading | None:
     starts, page = Tiles(source).line_starts, Page(source.text)
-    drop_furniture(page.elements)
+    drop_boilerplate(page.elements)
     units: list[Unit] = []
     outline, reached, table_header = Outline(), -1, -1
     for _, grouped in groupby(page.runs, attrgetter("block")):
@@ -63,21 +63,25 @@ def _range(line_starts: list[int], start: int, end: int) -> tuple[int, int, int,
 
 def _pieces(runs: list[Run], source: str) -> list[tuple[str, int, int]]:
     """A block's text in pieces of a readable size, each with where it starts and ends."""
-    if len(whole := "".join([run.lead + run.text for run in runs])) <= PIECE:
+    if len(whole := "".join([run.lead + run.text for run in runs])) <= CHUNK_SIZE:
         return [(whole, runs[0].start, runs[-1].end)]
     pieces: list[tuple[str, int, int]] = []
     for run in runs:
         start = run.start
         while start < run.end:
             end, text = run.end, run.text
-            if len(run.text) > PIECE:
-                end = run.end if run.end - start <= PIECE else break_before(source, start, start + PIECE)
+            if len(run.text) > CHUNK_SIZE:
+                end = (
+                    run.end
+                    if run.end - start <= CHUNK_SIZE
+                    else break_before(source, start, start + CHUNK_SIZE)
+                )
                 if end < run.end and (entity := re.search(r"&#?\w*$", source[start + 1 : end])):
                     end = start + 1 + entity.start()
                 text = unescape(source[start:end])
                 text = text if run.kind == "pre" else spaced(text)
             text = run.lead + text if start == run.start else text
-            if pieces and (len(pieces[-1][0]) + len(text) <= PIECE or not text.strip()):
+            if pieces and (len(pieces[-1][0]) + len(text) <= CHUNK_SIZE or not text.strip()):
                 pieces[-1] = pieces[-1][0] + text, pieces[-1][1], end
             else:
                 pieces.append((text, start, end))

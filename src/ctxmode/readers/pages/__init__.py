@@ -1,0 +1,1 @@
+"""Text under headings: Markdown, plain prose and web pages."""
