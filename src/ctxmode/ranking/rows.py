@@ -7,57 +7,90 @@ from ctxmode.ranking.packing import choose, fit
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
 
-Listed = Callable[[Iterable[str]], list[str]]
+Summarise = Callable[[Iterable[str]], list[str]]
 """Turns the names of the rows that are left out into the slice's `omitted`."""
+_MATCH_BONUS = 5
 _MOST_LISTED = 8
 _LISTING_SHARE = 0.15  # of the budget
 
 
 class Rows:
+    """Lines in the order that they are shown, each with a priority that decides whether it is."""
+
     def __init__(self) -> None:
         self._units: list[Unit] = []
         self._names: list[str] = []
-        self._continuing: set[int] = set()
+        self._continuations: set[int] = set()
 
-    def add(self, text: str, need: float, name: str = "", parent: int = -1) -> int:
-        """Returns its number. `name` is listed if it is left out; one needed 0 shows only as a parent."""
-        self._units.append(Unit(text, weight=need, parent=parent))
+    def add(self, text: str, priority: float, *, name: str = "", parent: int = -1) -> int:
+        """Add a row, and return its index.
+
+        Args:
+            text: The line.
+            priority: Higher ones are taken first. With 0, it is shown only as another's parent.
+            name: What to list if it is left out.
+            parent: The row that it is never shown without.
+        """
+        self._units.append(Unit(text, weight=priority, parent=parent))
         self._names.append(name)
         return len(self._units) - 1
 
-    def extend(self, text: str, need: float) -> None:
-        """More of the last row's line. Without it, that line ends in an ellipsis."""
-        self._continuing.add(self.add(text, need, self._names[-1], len(self._units) - 1))
+    def add_title(self, text: str) -> int:
+        """Add a row that is shown only above its children."""
+        return self.add(text, priority=0)
+
+    def omit(self, name: str) -> None:
+        """List something as left out, whatever the budget."""
+        self.add("", priority=0, name=name)
+
+    def extend(self, text: str, priority: float) -> None:
+        """Add more of the last row's line. Without it, that line ends in an ellipsis."""
+        index = self.add(text, priority, name=self._names[-1], parent=len(self._units) - 1)
+        self._continuations.add(index)
 
     def favour(self, ranking: Bm25, question: str | None) -> None:
-        """Rows that match the question are needed first."""
-        if question:
-            for unit, score in zip(self._units, ranking.score(self._units, question), strict=True):
-                unit.weight += 5 * bool(score) + float(score)
+        """Raise the priority of the rows that match the question."""
+        if not question:
+            return
+        for unit, score in zip(self._units, ranking.score(self._units, question), strict=True):
+            if score:
+                unit.weight += _MATCH_BONUS + float(score)
 
-    def pack(self, head: str, budget: int, listed: Listed, least: float = 0) -> Slice:
-        """Of the rows that are needed at least `least`."""
+    def pack(self, head: str, budget: int, summarise: Summarise, *, min_priority: float = 0) -> Slice:
+        """The best rows that fit under `head`, and a last line that lists the rest."""
         units = self._units
-        titles = {at for at, unit in enumerate(units) if not unit.weight}
-        wanted = (at for at, unit in enumerate(units) if unit.weight >= least and at not in titles)
-        order = sorted(wanted, key=lambda at: -units[at].weight)
+        titles = {index for index, unit in enumerate(units) if not unit.weight}
+        order = [index for index, unit in enumerate(units) if unit.weight and unit.weight >= min_priority]
+        order.sort(key=lambda index: -units[index].weight)
         chosen = choose(units, order, budget - count_tokens(head), gap_tokens=0)
-        return fit(chosen, budget, lambda shown: self._written(head, shown, listed, budget), titles)
 
-    def _written(self, head: str, shown: set[int], listed: Listed, budget: int) -> tuple[str, list[str]]:
-        parts = [head]
-        for at in sorted(shown):
-            is_cut = at + 1 in self._continuing and at + 1 not in shown
-            parts += ["" if at in self._continuing else "\n", self._units[at].text, "…" * is_cut]
-        if omitted := listed(name for at, name in enumerate(self._names) if name and at not in shown):
-            parts.append(_listing(omitted, int(budget * _LISTING_SHARE)))
-        return "".join(parts), omitted
+        def render(shown: set[int]) -> tuple[str, list[str]]:
+            omitted = summarise(name for index, name in enumerate(self._names) if name and index not in shown)
+            text = head + self._text(shown)
+            if omitted:
+                text += _listing(omitted, int(budget * _LISTING_SHARE))
+            return text, omitted
+
+        return fit(chosen, budget, render, titles)
+
+    def _text(self, shown: set[int]) -> str:
+        parts = []
+        for index in sorted(shown):
+            if index not in self._continuations:
+                parts.append("\n")
+            parts.append(self._units[index].text)
+            if index + 1 in self._continuations and index + 1 not in shown:
+                parts.append("…")
+        return "".join(parts)
 
 
-def _listing(omitted: list[str], room: int) -> str:
+def _listing(omitted: list[str], budget: int) -> str:
     """In a small budget, naming all that is left out would leave out more."""
     for count in range(min(len(omitted), _MOST_LISTED), 0, -1):
-        rest = f" and {len(omitted) - count} more" * (count < len(omitted))
-        if count_within(line := f"\n[… {', '.join(omitted[:count])}{rest}]", room) is not None:
+        names = ", ".join(omitted[:count])
+        if count < len(omitted):
+            names += f" and {len(omitted) - count} more"
+        line = f"\n[… {names}]"
+        if count_within(line, budget) is not None:
             return line
     return "\n[… more]"

@@ -17,7 +17,7 @@ _EXTENDED = re.compile(
 _BINARY = re.compile(r"Binary files .* and (.*) differ$")
 _BINARY_DATA = re.compile(r"(?:literal|delta) \d+$|[A-Za-z][!-~]{5,65}$|$")
 _EPOCH = re.compile(r"\t(?:1970-01-01|1969-12-31|\(nonexistent\)|\(revision 0\))")
-_NONE = "/dev/null"
+NO_FILE = "/dev/null"
 
 
 class Hunk(Struct):
@@ -118,13 +118,13 @@ def _header(lines: list[str], at: int) -> FilePatch | None:
             raise ValueError(at + 2, "a file's header has no hunk after it")
         at += 2
         before, after = path_of(old[4:]), path_of(new[4:])
-        if before == _NONE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
+        if before == NO_FILE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
             file.operation = "add"
-        elif after == _NONE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
+        elif after == NO_FILE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
             file.operation = "remove"
         if not file.path:
             before, after = _unprefixed(before, after)
-            file.old_path = file.path = before if after == _NONE else after
+            file.old_path = file.path = before if after == NO_FILE else after
     elif binary := _BINARY.match(old.rstrip("\r")):
         file.binary, at = True, at + 1
         file.path = file.path or path_of(binary[1])

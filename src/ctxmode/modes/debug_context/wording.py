@@ -24,7 +24,7 @@ _UNITS = ((86400 * 365, "years"), (86400, "days"), (3600, "h"), (60, "min"))
 def cut_stop(data: StopData, source: Source, request: Request[StopParams], ranking: Bm25) -> Slice:
     rows = Rows()
     if data["exception"]:
-        rows.add(f"exception: {data['exception']}", _FIRST + 1, "exception")
+        rows.add(f"exception: {data['exception']}", _FIRST + 1, name="exception")
     writers: dict[str, Callable[[Rows, StopData], None]] = {
         "instructions": _instructions,
         "registers": _registers,
@@ -35,7 +35,7 @@ def cut_stop(data: StopData, source: Source, request: Request[StopParams], ranki
     }
     for part, write in writers.items():
         if why := data["unavailable"].get(part):
-            rows.add(f"{part}: unavailable ({why})", 8, part)
+            rows.add(f"{part}: unavailable ({why})", 8, name=part)
         else:
             write(rows, data)
     rows.favour(ranking, request.question)
@@ -76,17 +76,19 @@ def _instructions(rows: Rows, data: StopData) -> None:
     for at, one in enumerate(listed):
         address = int(one["address"], 16)
         if at == current:
-            rows.add(f"=> {address:#x} {one['text']}", _FIRST, "instructions", title)
+            rows.add(f"=> {address:#x} {one['text']}", _FIRST, name="instructions", parent=title)
         else:
             place = f"{address - origin:+#x}" if data["bits"] == 64 else f"{address:#x}"
-            rows.add(f"{place} {one['text']}", 7.6 - abs(at - current) / 10, "instructions", title)
+            rows.add(
+                f"{place} {one['text']}", 7.6 - abs(at - current) / 10, name="instructions", parent=title
+            )
 
 
 def _registers(rows: Rows, data: StopData) -> None:
     title = rows.add("registers:", 0)
     for name, one in data["registers"].items():
         text = f"{name}={_short(one['value'], data)} {one['meaning'] if one['value'] else ''}"
-        rows.add(text.strip(), 9 if name.endswith("IP") else 8, "registers", title)
+        rows.add(text.strip(), 9 if name.endswith("IP") else 8, name="registers", parent=title)
 
 
 def _changed(rows: Rows, data: StopData) -> None:
@@ -102,7 +104,7 @@ def _changed(rows: Rows, data: StopData) -> None:
         else:
             text = f"{_slot(what, data)} {_short(before, data)} → {_short(after, data)}"
         need = 4 if what.startswith("0x") else 7 if at < 6 else 4.5
-        rows.add(text, need - at / 50 % 3, "changed", title)
+        rows.add(text, need - at / 50 % 3, name="changed", parent=title)
 
 
 def _slot(address: str, data: StopData) -> str:
@@ -117,7 +119,7 @@ def _frames(rows: Rows, data: StopData) -> None:
     parent = rows.add("call stack (? found by scanning):" if guessed else "call stack:", 0)
     for at, one in enumerate(data["frames"]):
         text = f"#{at} {one['place'] or _short(one['address'], data)}{' ?' * one['guessed']}"
-        parent = rows.add(text, 6.5 if at < 3 else max(4.2 - at / 20, 0.1), "frames", parent)
+        parent = rows.add(text, 6.5 if at < 3 else max(4.2 - at / 20, 0.1), name="frames", parent=parent)
 
 
 def _stack(rows: Rows, data: StopData) -> None:
@@ -126,7 +128,7 @@ def _stack(rows: Rows, data: StopData) -> None:
     for at, one in enumerate(data["stack"]):
         if at < 4 or (one["meaning"] and one["meaning"] != "[stack]"):
             text = f"+{one['offset']:#x} {_short(one['value'], data)} {one['meaning']}".strip()
-            rows.add(text, 6.2 if at < 2 else 4.4 - at / 40, "stack", title)
+            rows.add(text, 6.2 if at < 2 else 4.4 - at / 40, name="stack", parent=title)
 
 
 def _memory(rows: Rows, data: StopData, need: float) -> None:
@@ -138,4 +140,4 @@ def _memory(rows: Rows, data: StopData, need: float) -> None:
         digits = " ".join("".join(own[start : start + size]) for start in range(0, _ROW, size))
         times = f" ×{len(repeats) + 1}" if repeats else ""
         text = f"+{at:02x} {digits} |{memory['ascii'][at : at + _ROW]}|{times}"
-        rows.add(text, need - at / 1000, "memory", title)
+        rows.add(text, need - at / 1000, name="memory", parent=title)

@@ -3,56 +3,80 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxmode.masking.personal import APART, MASKED, Masker
-from ctxmode.modes.workflow_step.excerpts import export_in
-from ctxmode.modes.workflow_step.readers.exports import parse_or_empty
-from ctxmode.readers.patch import path_of
+from ctxmode.modes.workflow_step.readers.exports import JSON_SUFFIXES, parse_or_empty, read_project_export
+from ctxmode.readers.patch import NO_FILE, path_of
 from ctxmode.text.decoding import decode, visible
 
-WITHHELD_EXPORT = "an approval export: slice the file itself"
+_REASON = "an approval export: slice the file itself"
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
+_GIT_HEADER = rf"{_COLOUR}diff .*\n(?:{_COLOUR}[a-z]+ .*\n){{0,9}}"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
-_FILE = re.compile(
-    rf"^(?:{_COLOUR}diff .*\n(?:{_COLOUR}[a-z]+ .*\n){{0,9}})?"
-    rf"{_COLOUR}--- .*\n{_COLOUR}\+\+\+ .*\n",
-    re.MULTILINE,
-)
+_FILE_HEADER = re.compile(rf"^(?:{_GIT_HEADER})?{_COLOUR}--- .*\n{_COLOUR}\+\+\+ .*\n", re.MULTILINE)
 # A word diff's lines start as the file's own do.
-_AFTER_HUNKS = re.compile(rf'^(?!{_COLOUR}(?:[-+ \\\r\n\t\[\]{{}}"]|@@))(?=.)|^-- \r?$', re.MULTILINE)
-_KEY = re.compile(r'"(formVariables|activityNodes|operator|state|comment|form|ocr_text)"\s*:')
+_HUNK_LINE = rf'{_COLOUR}(?:[-+ \\\r\n\t\[\]{{}}"]|@@)'
+_MAIL_SIGNATURE = r"-- \r?$"
+_AFTER_HUNKS = re.compile(rf"^(?!{_HUNK_LINE})(?=.)|^{_MAIL_SIGNATURE}", re.MULTILINE)
+_EXPORT_KEY = re.compile(r'"(formVariables|activityNodes|operator|state|comment|form|ocr_text)"\s*:')
 
 
-def _exports_in(text: str, project: Path) -> Iterator[tuple[int, int, str]]:
-    """Where each export's part of the text starts and ends, and its path."""
-    headers = list(_FILE.finditer(text)) if re.search(r"(?i)\.json", text) else []
-    for header, limit in zip(headers, [*(one.start() for one in headers[1:]), len(text)], strict=False):
-        old, new = (path_of(line[4:]) for line in visible(header[0]).rstrip("\n").split("\n")[-2:])
-        path = old.removeprefix("a/") if new == "/dev/null" else new.removeprefix("b/")
-        if path.lower().endswith((".json", ".jsonl")):
-            after = _AFTER_HUNKS.search(text, header.end(), limit)
-            end = after.start() if after else limit
-            # A few lines from the middle of a form do not say what they are part of. The project's file does.
-            if _shows_export(text[header.end() : end]) or export_in(project / path, project) is not None:
-                yield header.start(), end, path
+class _Section(NamedTuple):
+    """One file's part of a diff."""
+
+    start: int
+    end: int
+    path: str
 
 
 def without_exports(text: str, project: Path) -> str:
-    """A note, which `git apply` skips, takes the place of each."""
-    parts, done = [], 0
-    for start, end, path in _exports_in(text if "\n" in text else text.replace("\r", "\n"), project):
-        parts += [text[done:start], f"withheld: {path!r}, {WITHHELD_EXPORT}\n"]
-        done = end
-    return "".join(parts) + text[done:]
+    """The text with a note, which `git apply` skips, in place of each export's diff."""
+    searched = text if "\n" in text else text.replace("\r", "\n")
+    parts = []
+    position = 0
+    for section in _export_sections(searched, project):
+        parts.append(text[position : section.start])
+        parts.append(f"withheld: {section.path!r}, {_REASON}\n")
+        position = section.end
+    return "".join(parts) + text[position:]
 
 
 def why_no_diff(content: bytes) -> str:
+    """The reason to withhold the diff of a file with this content, or ""."""
     text, _ = decode(content)
-    return "" if parse_or_empty(text) is None else WITHHELD_EXPORT
+    return "" if parse_or_empty(text) is None else _REASON
+
+
+def _export_sections(text: str, project: Path) -> Iterator[_Section]:
+    if not re.search(r"(?i)\.json", text):
+        return
+    headers = list(_FILE_HEADER.finditer(text))
+    limits = [header.start() for header in headers[1:]] + [len(text)]
+    for header, limit in zip(headers, limits, strict=False):
+        path = _path_in(header[0])
+        if not path.lower().endswith(JSON_SUFFIXES):
+            continue
+        after = _AFTER_HUNKS.search(text, header.end(), limit)
+        end = after.start() if after else limit
+        hunks = text[header.end() : end]
+        # A few lines from the middle of a form do not say what they are part of. The project's file does.
+        if _shows_export(hunks) or read_project_export(project / path, project) is not None:
+            yield _Section(header.start(), end, path)
+
+
+def _path_in(header: str) -> str:
+    *_, old_line, new_line = visible(header).rstrip("\n").split("\n")
+    new_path = path_of(new_line.removeprefix("+++ "))
+    if new_path == NO_FILE:
+        return path_of(old_line.removeprefix("--- ")).removeprefix("a/")
+    return new_path.removeprefix("b/")
 
 
 def _shows_export(hunks: str) -> bool:
-    keys = set(_KEY.findall(hunks))
+    keys = set(_EXPORT_KEY.findall(hunks))
     if keys & {"formVariables", "activityNodes"} or {"operator", "state"} <= keys:
         return True
-    return bool(keys - {"state"}) and bool(re.search(APART + MASKED.pattern, Masker(b"").numbers(hunks)))
+    if not keys - {"state"}:
+        return False
+    return re.search(APART + MASKED.pattern, Masker(b"").numbers(hunks)) is not None

@@ -1,4 +1,7 @@
-"""Parts of an export, as grep, jq or tail print them. They are ordinary text, with the export's masks."""
+"""Parts of an export, as grep, jq or tail print them. They are ordinary text, with the export's masks.
+
+Every capture comes here, so what parses an export is imported only once there is a sign of one.
+"""
 
 import json
 import re
@@ -7,82 +10,112 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ctxmode.connectors.context import MAX_SOURCE_BYTES
-from ctxmode.masking.personal import APART, PERSONAL_NAME
-from ctxmode.modes.workflow_step import may_be_export
 from ctxmode.settings.files import Settings
 from ctxmode.store.opening import Store
-from ctxmode.text.decoding import decode
 from ctxmode.text.source import Source
 
 _STEP_KEYS = ("operator", "comment", "state")
 _ENGINE_KEYS = ("formVariables", "activityNodes", "historyProcNodeList", "ocr_text")
-# A member of an object, or the end of one, where a document should start; grep may put a place before it.
-_PART = re.compile(r'\s*+(?:[^\n"{\[]{1,300}[:-]|\d+\t)?\s*+(?:"[^"\n]{1,100}" ?:|[}\]],?\n)')
-_EDGES = re.compile(r"""[\s'"<>|=:;()&]+"""), re.compile("['\"]")  # of bare words, and of quoted ones
-_PLACE = re.compile(r'^(?:[|\\/* ]*\+\+\+ b/)?([^\n:"]{1,300}?\.jsonl?)(?:[:-]|$)', re.MULTILINE)
 _MOST_FILES = 100
-# Other JSON has ids that are shaped like phones and cards. So a mask counts only if it is an identity number
-# or a named value, or follows a telling word with no key between them but "value".
+_HEAD_SIZE = 1000
+_JSON_FRAGMENT = r"""(?x)
+    \s*+ (?: [^\n"{\[]{1,300}[:-] | \d+\t )?       # a place, which grep or `cat -n` puts first
+    \s*+ (?: "[^"\n]{1,100}"\ ?: | [}\]],?\n )     # an object's member or end, where a document should start
+"""
+_FILE_BEFORE_LINE = r"""(?xm)
+    ^ (?: [|\\/*\ ]* \+\+\+\ b/ )?                 # a diff's header, perhaps after a log's graph
+    ( [^\n:"]{1,300}? \.jsonl? ) (?: [:-] | $ )
+"""
+_SHELL_WORD_EDGE = r"""[\s'"<>|=:;()&]+"""
+_QUOTE = "['\"]"
 _NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
-_PERSONAL = (
-    rf"(?is){APART}\[(?:id|masked):"
-    rf'|(?<!\[)(?:"comment"|{PERSONAL_NAME.pattern})(?:{_NOT_A_KEY}){{0,200}}?{APART}\[(?:phone|card):'
-)
 
 
-def without_personal_data(source: Source, settings: Settings, store: Store) -> bytes:
-    text = source.text
-    # Only what was run here names this project's files. An upload must not be able to ask about them.
-    files = _files_named(source, settings.project) if source.metadata.origin.startswith("run:") else ()
-    documents = [found for file in files if (found := export_in(file, settings.project)) is not None]
-    is_known = bool(documents) or _has_export_keys(text)
-    if not (is_known or _PART.match(text[:1000])):
+def redact_excerpt(source: Source, settings: Settings, store: Store) -> bytes:
+    """What may be shown of a source that is no export itself, and may quote one."""
+    if "\n+++ " in source.text or b"\r+++ " in source.content:
+        from ctxmode.modes.workflow_step.diffs import without_exports
+
+        text = source.content.decode("utf-8", "replace")
+        source = _with_content(source, without_exports(text, settings.project).encode())
+    if source.metadata.mode:
         return source.content
-    from ctxmode.modes.workflow_step.masking import veil_for
+    if b'":' in source.content or ".json" in source.name:
+        source = _with_content(source, _redact_json(source, settings, store))
+    return source.content
 
-    text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, text)
-    veil = veil_for(documents, settings, store)
-    masked = veil.text(text) if is_known else veil.masker.text(text)
-    if masked == text or not (is_known or re.search(_PERSONAL, masked)):
+
+def _with_content(source: Source, content: bytes) -> Source:
+    return source if content == source.content else Source(content, source.metadata)
+
+
+def _redact_json(source: Source, settings: Settings, store: Store) -> bytes:
+    documents = _exports_named(source, settings.project)
+    is_from_export = bool(documents) or _has_export_keys(source.text)
+    if not is_from_export and not re.match(_JSON_FRAGMENT, source.text[:_HEAD_SIZE]):
         return source.content
-    return masked.encode("utf-8", "replace")
+    from ctxmode.modes.workflow_step.redaction import redactor_for
+
+    # The digits of an escape would run into a number after it.
+    text = re.sub(r"\\u[0-9a-fA-F]{4}", _unescaped, source.text)
+    redactor = redactor_for(documents, settings, store)
+    masked = redactor.text(text) if is_from_export else redactor.masker.text(text)
+    if masked != text and (is_from_export or _has_personal_mask(masked)):
+        return masked.encode("utf-8", "replace")
+    return source.content
+
+
+def _has_personal_mask(masked: str) -> bool:
+    """Other JSON has ids that are shaped like phones and cards, so not every mask counts.
+
+    It must be an identity number or a named value, or follow a telling word with no key between but "value".
+    """
+    from ctxmode.masking.personal import APART, PERSONAL_NAME
+
+    certain = rf"{APART}\[(?:id|masked):"
+    telling_word = rf'(?<!\[)(?:"comment"|{PERSONAL_NAME.pattern})'
+    announced = rf"{telling_word}(?:{_NOT_A_KEY}){{0,200}}?{APART}\[(?:phone|card):"
+    return re.search(f"{certain}|{announced}", masked, re.IGNORECASE | re.DOTALL) is not None
 
 
 def _has_export_keys(text: str) -> bool:
     def has(key: str) -> bool:
-        """A tool's reply may carry JSON inside a string."""
+        # The word comes first, which is quick to find. A tool's reply may carry JSON inside a string.
         return re.search(rf'{key}(?<="{key})\\*" ?:', text) is not None
 
     return all(map(has, _STEP_KEYS)) or any(map(has, _ENGINE_KEYS))
 
 
-def export_in(file: Path, project: Path) -> Any:
-    """The JSON of a project's file, if it is an export; of a damaged export, an empty list."""
-    with suppress(OSError, ValueError):
-        file = file.resolve()
-        if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
-            text = decode(file.read_bytes())[0]
-            if may_be_export(text.encode("utf-8", "replace")):
-                from ctxmode.modes.workflow_step.readers.exports import parse_or_empty
+def _exports_named(source: Source, project: Path) -> list[Any]:
+    # Only what was run here names this project's files. An upload must not be able to ask about them.
+    if not source.metadata.origin.startswith("run:"):
+        return []
+    files = list(_files_named(source, project))
+    if not files:
+        return []
+    from ctxmode.modes.workflow_step.readers.exports import read_project_export
 
-                return parse_or_empty(text)
-    return None
+    documents = (read_project_export(file, project) for file in files)
+    return [document for document in documents if document is not None]
 
 
 def _files_named(source: Source, project: Path) -> Iterator[Path]:
     """By the command, or before its lines of JSON. Where it ran is not stored, so two places are tried."""
-    words = (word for edge in _EDGES for word in edge.split(source.name))
+    words = re.split(_SHELL_WORD_EDGE, source.name) + re.split(_QUOTE, source.name)
     names = [word for word in words if word.endswith((".json", ".jsonl"))]
     if ".json" in source.text and '":' in source.text:
-        names += _PLACE.findall(source.text)
+        names += re.findall(_FILE_BEFORE_LINE, source.text)
     for name in list(dict.fromkeys(names))[:_MOST_FILES]:
         for path in {project / name, Path(name).absolute()}:
+            if "*" not in path.name:
+                yield path
+                continue
             with suppress(OSError, ValueError):
-                yield from sorted(path.parent.glob(path.name))[:_MOST_FILES] if "*" in path.name else [path]
+                yield from sorted(path.parent.glob(path.name))[:_MOST_FILES]
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    """The digits of an escape would run into a number after it."""
     character: str = json.loads(f'"{escape[0]}"')
-    return character if character.isprintable() and character not in '"\\' else escape[0]
+    if character.isprintable() and character not in '"\\':
+        return character
+    return escape[0]

@@ -1,15 +1,18 @@
 """In a definition: what may follow a node, and which nodes run beside it."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctxmode.modes.workflow_step.readers.bpmn import SUBPROCESSES, Definition
+from ctxmode.modes.workflow_step.readers.process import SUBPROCESSES, Definition, Flow, Node
 
 _FORKS = ("parallelGateway", "inclusiveGateway")
 
 
-class Next(Struct, omit_defaults=True):
+class NextStep(Struct, omit_defaults=True):
+    """A task or event that may come next, and the conditions on the way to it."""
+
     id: str
     name: str
     kind: str
@@ -17,64 +20,95 @@ class Next(Struct, omit_defaults=True):
     parallel: bool = False
 
 
-def following(nodes: Definition, start: str) -> list[Next]:
-    """The tasks and events that may come next, through any gateways, with the conditions on the way."""
-    found: list[Next] = []
-    # A task with no flow out ends its sub-process.
-    is_last = nodes[start].inside and not nodes[start].flows and nodes[start].kind.lower().endswith("task")
-    waiting = list(_ways_out(nodes, nodes[start].inside if is_last else start, "", False))
-    waiting += [
-        way
-        for key, node in nodes.items()
-        if node.attached_to and node.attached_to in (start, nodes[start].inside)
-        for way in _ways_out(nodes, key, f"on {node.name or node.trigger or 'an event'}", False)
-    ]
+class _Route(NamedTuple):
+    """A node that has been reached, and how."""
+
+    node: str
+    when: str = ""
+    parallel: bool = False
+
+
+def next_steps(nodes: Definition, start: str) -> list[NextStep]:
+    """The tasks and events that may come next, through any gateways."""
+    found = []
     crossed = set()
-    for key, when, parallel in waiting:
-        node = nodes[key]
-        if node.kind.endswith("Gateway") or node.trigger == "link":
-            onward = list(_ways_out(nodes, key, when, parallel))
-        elif node.kind in SUBPROCESSES:
-            starts = [own for own, n in nodes.items() if n.inside == key and n.kind == "startEvent"]
-            onward = [way for own in starts for way in _ways_out(nodes, own, when, parallel)]
-        else:
-            leaves = node.kind == "endEvent" and node.inside and node.trigger not in ("error", "cancel")
-            onward = list(_ways_out(nodes, node.inside, when, parallel)) if leaves else []
+    queue = list(_first_routes(nodes, start))
+    for route in queue:
+        onward = _routes_through(nodes, route)
         if not onward:
-            found.append(Next(key, node.name or node.trigger, node.kind, when, parallel))
-        elif key not in crossed:
-            crossed.add(key)
-            waiting += onward
+            node = nodes[route.node]
+            name = node.name or node.trigger
+            found.append(NextStep(route.node, name, node.kind, when=route.when, parallel=route.parallel))
+        elif route.node not in crossed:
+            crossed.add(route.node)
+            queue += onward
     return found
 
 
-def _ways_out(nodes: Definition, key: str, when: str, parallel: bool) -> Iterator[tuple[str, str, bool]]:
-    node = nodes[key]
-    for flow in node.flows:
-        own = " ".join(filter(None, (flow.name, flow.condition)))
-        if own and node.kind.endswith("Gateway") and not flow.condition and node.name:
-            own = f"{node.name} {own}"
-        forks = len(node.flows) > 1 and (node.kind in _FORKS or not (node.kind.endswith("Gateway") or own))
-        yield flow.to, ", ".join(filter(None, (when, own))), parallel or forks
-
-
-def beside(nodes: Definition, key: str) -> set[str]:
+def parallel_nodes(nodes: Definition, key: str) -> set[str]:
     """The nodes on the other branches of every fork that this node lies in."""
-    starts = [own for own, node in nodes.items() if node.kind == "startEvent"]
+    starts = [start for start, node in nodes.items() if node.kind == "startEvent"]
     others: set[str] = set()
     for fork, node in nodes.items():
-        if node.kind in _FORKS and len(node.flows) > 1:
-            before = _reached(nodes, starts, {fork})
-            branches = [_reached(nodes, [flow.to], {fork, *before}) for flow in node.flows]
-            if len(own := [branch for branch in branches if key in branch]) == 1:
-                others |= set().union(*branches) - own[0]
+        if node.kind not in _FORKS or len(node.flows) <= 1:
+            continue
+        before = _reachable(nodes, starts, walls={fork})
+        branches = [_reachable(nodes, [flow.to], walls={fork, *before}) for flow in node.flows]
+        containing = [branch for branch in branches if key in branch]
+        if len(containing) == 1:
+            others |= set().union(*branches) - containing[0]
     return others
 
 
-def _reached(nodes: Definition, starts: Iterable[str], walls: set[str]) -> set[str]:
-    seen, waiting = set(), list(starts)
-    for key in waiting:
+def _first_routes(nodes: Definition, start: str) -> Iterator[_Route]:
+    node = nodes[start]
+    ends_subprocess = node.inside and not node.flows and node.kind.lower().endswith("task")
+    yield from _routes_out(nodes, _Route(node.inside if ends_subprocess else start))
+    for key, event in nodes.items():
+        if event.attached_to and event.attached_to in (start, node.inside):
+            yield from _routes_out(nodes, _Route(key, f"on {event.name or event.trigger or 'an event'}"))
+
+
+def _routes_through(nodes: Definition, route: _Route) -> list[_Route]:
+    """Where a route goes on, if its node is not one that the process stops at."""
+    node = nodes[route.node]
+    if node.is_gateway or node.trigger == "link":
+        return _routes_out(nodes, route)
+    if node.kind in SUBPROCESSES:
+        routes = []
+        for key, inner in nodes.items():
+            if inner.inside == route.node and inner.kind == "startEvent":
+                routes += _routes_out(nodes, route._replace(node=key))
+        return routes
+    if node.kind == "endEvent" and node.inside and node.trigger not in ("error", "cancel"):
+        return _routes_out(nodes, route._replace(node=node.inside))
+    return []
+
+
+def _routes_out(nodes: Definition, route: _Route) -> list[_Route]:
+    node = nodes[route.node]
+    routes = []
+    for flow in node.flows:
+        condition = _condition(node, flow)
+        is_unconditional = not node.is_gateway and not condition
+        forks = len(node.flows) > 1 and (node.kind in _FORKS or is_unconditional)
+        when = ", ".join(filter(None, (route.when, condition)))
+        routes.append(_Route(flow.to, when, route.parallel or forks))
+    return routes
+
+
+def _condition(node: Node, flow: Flow) -> str:
+    # A flow that is only named "yes" answers the question in its gateway's name.
+    if node.is_gateway and node.name and flow.name and not flow.condition:
+        return f"{node.name} {flow.name}"
+    return " ".join(filter(None, (flow.name, flow.condition)))
+
+
+def _reachable(nodes: Definition, starts: Iterable[str], walls: set[str]) -> set[str]:
+    seen = set()
+    queue = list(starts)
+    for key in queue:
         if key not in seen and key not in walls:
             seen.add(key)
-            waiting += [flow.to for flow in nodes[key].flows]
+            queue += [flow.to for flow in nodes[key].flows]
     return seen

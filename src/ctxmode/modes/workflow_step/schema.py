@@ -1,9 +1,26 @@
-"""The published shape of a slice's `data`."""
+"""The mode's parameters, and the published schema of its data."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from msgspec import Meta
+
+from ctxmode.settings.files import Section
+
+
+class StepParams(Section, frozen=True):
+    """Which step to give, and how much of its history."""
+
+    step: Annotated[
+        str | int | None, Meta(description="A step's id, activity or name; ID#2 for its second occurrence.")
+    ] = None
+    depth: Annotated[int, Meta(ge=0, description="How many previous steps to give.")] = 2
+    bpmn: Annotated[str, Meta(description="A BPMN definition: a path, URL or handle.")] = ""
+    process: Annotated[str | int | None, Meta(description="Which process, in a file of several.")] = None
 
 
 class StepEntry(TypedDict):
+    """One person's task in a process."""
+
     id: str
     state: str | None
     operator: Any
@@ -20,6 +37,8 @@ class StepEntry(TypedDict):
 
 
 class AttachmentEntry(TypedDict):
+    """An attached file's text."""
+
     name: str
     page_count: int | None
     ocr_text: str | None
@@ -30,6 +49,8 @@ class AttachmentEntry(TypedDict):
 
 
 class NextEntry(TypedDict):
+    """A task or event that may come next."""
+
     id: str
     name: str
     kind: str
@@ -38,6 +59,8 @@ class NextEntry(TypedDict):
 
 
 class StepData(TypedDict):
+    """A step and all that surrounds it, whatever the budget."""
+
     process: dict[str, Any]
     current_step: StepEntry | None
     previous_steps: list[StepEntry]

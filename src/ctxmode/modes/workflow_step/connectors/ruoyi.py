@@ -6,6 +6,7 @@ import re
 import time
 from base64 import b64encode
 from functools import cache
+from http import HTTPStatus
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
@@ -14,7 +15,8 @@ from msgspec import Meta
 
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Conflict, CtxmodeError, Denied, NotFound, TooLarge, Unavailable
-from ctxmode.modes.workflow_step.readers.ruoyi import file_urls, hidden_by
+from ctxmode.modes.workflow_step.readers.bpmn import HIDDEN_PERMISSION
+from ctxmode.modes.workflow_step.readers.ruoyi import file_urls, hidden_fields
 from ctxmode.settings.files import Section
 from ctxmode.types import Capture, Metadata
 
@@ -29,12 +31,18 @@ _FAILURES: dict[int, tuple[type[CtxmodeError], str]] = {
     501: (Unavailable, "Check that its BPM module is switched on."),
     1_009_004_000: (NotFound, "Check the id and the tenant."),
 }
-_LARGEST_REPLY = 32 << 20
-_ALL_FILES = 128 << 20
+_SUCCESS = 0  # RuoYi's own code: errors come as HTTP 200 too
+_MEGABYTE = 1 << 20
+_LARGEST_REPLY = 32 * _MEGABYTE
+_ALL_FILES = 128 * _MEGABYTE
+_TIMEOUTS_A_DOWNLOAD = 6  # `timeout` is for one silence, and this many for a whole download
+_PATH_ESCAPE = re.compile(r"\.\.[/;\\]|\\")
 _ATTEMPTS = 3
 
 
 class RuoyiSettings(Section, frozen=True):
+    """The [ruoyi] table."""
+
     url: str = ""
     """The server, with or without its `/admin-api`."""
     token: str = ""
@@ -51,8 +59,10 @@ def _client() -> httpx2.Client:
 
 
 def fetch(ref: str, context: Context) -> Capture:
+    """Capture a process's detail, tasks, comments and files, as one JSON document."""
     context.access.check_live("RuoYi")
-    settings, key = context.settings.section("ruoyi", RuoyiSettings), ref.removeprefix("ruoyi:").strip("/")
+    settings = context.settings.section("ruoyi", RuoyiSettings)
+    key = ref.removeprefix("ruoyi:").strip("/")
     if not settings.url:
         raise BadInput("RuoYi is not set up. Give its `url` under [ruoyi] in config.toml.")
     if not re.fullmatch(r"[\w.:-]{1,128}", key):
@@ -67,18 +77,26 @@ def fetch(ref: str, context: Context) -> Capture:
         urls = file_urls(replies)
     except (TypeError, AttributeError, KeyError):
         raise Unavailable(
-            f"RuoYi at {engine.shown} sent a reply of an unknown shape. Check its version."
+            f"RuoYi at {engine.address} sent a reply of an unknown shape. Check its version."
         ) from None
-    metadata = Metadata(f"ruoyi:{key}", f"ruoyi:{engine.shown}/{settings.tenant}/{key}", "docs")
-    return Capture(json.dumps(replies | {"files": engine.files(urls)}).encode(), metadata)
+    metadata = Metadata(
+        name=f"ruoyi:{key}", origin=f"ruoyi:{engine.address}/{settings.tenant}/{key}", kind="docs"
+    )
+    content = json.dumps(replies | {"files": engine.files(urls)})
+    return Capture(content.encode(), metadata)
 
 
 class _Engine:
+    """Reads one process from a server."""
+
     def __init__(self, settings: RuoyiSettings, key: str) -> None:
-        self._settings, self._key = settings, key
+        self._settings = settings
+        self._key = key
         self._api = settings.url.rstrip("/").removesuffix("/admin-api") + "/admin-api"
-        self.shown = re.sub(r"//[^/]*@", "//", settings.url.rstrip("/"))
-        token = (settings.token or os.environ.get(settings.token_env, "")).strip().removeprefix("Bearer ")
+        self.address = re.sub(r"//[^/]*@", "//", settings.url.rstrip("/"))
+        """The server's URL, without any password."""
+        token = settings.token or os.environ.get(settings.token_env, "")
+        token = token.strip().removeprefix("Bearer ")
         if not re.fullmatch(r"[ -~]+", token):
             raise Denied(f"RuoYi needs an access token. Set {settings.token_env}, or `token` under [ruoyi].")
         self._headers = {"Authorization": f"Bearer {token}", "tenant-id": str(settings.tenant)}
@@ -87,60 +105,77 @@ class _Engine:
         """There is no transaction to read in: the same tasks before and after show that nothing moved."""
         tasks = self._get(_TASKS)
         for _ in range(_ATTEMPTS):
-            detail, comments = self._get(_DETAIL), self._get(_COMMENTS, optional=True)
+            detail = self._get(_DETAIL)
+            comments = self._get(_COMMENTS, optional=True)
             if not isinstance(detail, dict):
                 raise NotFound(f"RuoYi has no process {self._key}. Check the id and the tenant.")
-            tasks, before = self._get(_TASKS), tasks
+            before = tasks
+            tasks = self._get(_TASKS)
             if tasks == before:
                 return detail, tasks or [], comments or []
         raise Conflict(f"Process {self._key} kept changing while it was read. Ask again.")
 
     def permissions(self, detail: dict[str, Any], tasks: list[Any]) -> dict[str, str]:
         """The detail says what is hidden at one task only. Without a definition, each is asked about."""
-        hidden = hidden_by(detail.get("formFieldsPermission"))
+        hidden = hidden_fields(detail.get("formFieldsPermission"))
         if not (detail.get("processDefinition") or {}).get("bpmnXml"):
             activities = [task.get("taskDefinitionKey") for task in tasks]
             activities += [node.get("id") for node in detail.get("activityNodes") or ()]
             for activity in filter(None, dict.fromkeys(activities)):
-                hidden += hidden_by(self._get(_DETAIL, activityId=activity).get("formFieldsPermission"))
-        return dict.fromkeys(hidden, "3")
+                at_activity = self._get(_DETAIL, activityId=activity)
+                hidden += hidden_fields(at_activity.get("formFieldsPermission"))
+        return dict.fromkeys(hidden, HIDDEN_PERMISSION)
 
     def files(self, urls: list[str]) -> dict[str, dict[str, str]]:
-        """Applicants choose these URLs, so only the configured places are asked, and without the token."""
-        places = (f"{self._api}/infra/file/", *(url.rstrip("/") + "/" for url in self._settings.file_urls))
-        found, room, deadline = {}, _ALL_FILES, time.monotonic() + 6 * self._settings.timeout
+        """Each file's content, or a note of why it is missing."""
+        files = {}
+        room = _ALL_FILES
+        deadline = self._deadline()
         for url in urls:
             try:
-                if not url.startswith(places) or re.search(r"\.\.[/;\\]|\\", unquote(unquote(url))):
-                    raise Denied("Not downloaded: its address is not under `file_urls` in [ruoyi].")
-                if time.monotonic() > deadline:
-                    raise Unavailable("Not downloaded: the attachments took too long.")
-                reply, content = self._read(url, min(room, _LARGEST_REPLY))
-                if not reply.is_success:
-                    raise Unavailable(f"Not downloaded: its server answered {reply.status_code}.")
-                found[url] = {"content": "data:;base64," + b64encode(content).decode()}
-                room -= len(content)
+                content = self._download(url, limit=min(room, _LARGEST_REPLY), deadline=deadline)
             except CtxmodeError as error:
-                found[url] = {"note": str(error)}
-        return found
+                files[url] = {"note": str(error)}
+                continue
+            files[url] = {"content": "data:;base64," + b64encode(content).decode()}
+            room -= len(content)
+        return files
+
+    def _deadline(self) -> float:
+        return time.monotonic() + _TIMEOUTS_A_DOWNLOAD * self._settings.timeout
+
+    def _download(self, url: str, *, limit: int, deadline: float) -> bytes:
+        """Applicants choose these URLs, so only the configured places are asked, and without the token."""
+        configured = [prefix.rstrip("/") + "/" for prefix in self._settings.file_urls]
+        is_allowed = url.startswith((f"{self._api}/infra/file/", *configured))
+        if not is_allowed or _PATH_ESCAPE.search(unquote(unquote(url))):
+            raise Denied("Not downloaded: its address is not under `file_urls` in [ruoyi].")
+        if time.monotonic() > deadline:
+            raise Unavailable("Not downloaded: the attachments took too long.")
+        reply, content = self._read(url, limit)
+        if not reply.is_success:
+            raise Unavailable(f"Not downloaded: its server answered {reply.status_code}.")
+        return content
 
     def _read(self, url: str, limit: int, **options: Any) -> tuple[httpx2.Response, bytes]:
-        timeout, content = self._settings.timeout, bytearray()
-        deadline = time.monotonic() + 6 * timeout
+        timeout = self._settings.timeout
+        deadline = self._deadline()
+        content = bytearray()
         try:
             with _client().stream("GET", url, timeout=timeout, **options) as reply:
-                for piece in reply.iter_bytes():
-                    content += piece
+                for chunk in reply.iter_bytes():
+                    content += chunk
                     if len(content) > limit:
-                        raise TooLarge(f"RuoYi sent more than {limit >> 20} MB for {urlsplit(url).path}.")
+                        raise TooLarge(
+                            f"RuoYi sent more than {limit // _MEGABYTE} MB for {urlsplit(url).path}."
+                        )
                     if time.monotonic() > deadline:
                         raise httpx2.ReadTimeout("too slow")
         except httpx2.TimeoutException:
-            raise Unavailable(f"RuoYi at {self.shown} did not answer within {timeout:g} s.") from None
+            raise Unavailable(f"RuoYi at {self.address} did not answer within {timeout:g} s.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unavailable(
-                f"Cannot reach RuoYi at {self.shown}: {error}. Check that it is running."
-            ) from None
+            message = f"Cannot reach RuoYi at {self.address}: {error}. Check that it is running."
+            raise Unavailable(message) from None
         return reply, bytes(content)
 
     def _get(self, path: str, *, optional: bool = False, **query: str) -> Any:
@@ -148,14 +183,18 @@ class _Engine:
         reply, content = self._read(self._api + path, _LARGEST_REPLY, headers=self._headers, params=query)
         try:
             body = json.loads(content)
-            code, message = int(body["code"]), f"{body.get('msg') or ''}"[:200]
+            code = int(body["code"])
+            message = str(body.get("msg") or "")
         except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
             code = reply.status_code
-            message = "not RuoYi's JSON; check `url`" if code < 400 else reply.reason_phrase
-        if code == 0:  # errors come as HTTP 200 too
+            message = reply.reason_phrase if reply.is_error else "not RuoYi's JSON; check `url`"
+        if code == _SUCCESS:
             return body.get("data")
-        if optional and code in (403, 404):  # older releases have no comments
+        if optional and code in (
+            HTTPStatus.FORBIDDEN,
+            HTTPStatus.NOT_FOUND,
+        ):  # older releases have no comments
             return None
         failure, advice = _FAILURES.get(code, (Unavailable, ""))
         advice = advice.format(wait=reply.headers.get("Retry-After", "a few"))
-        raise failure(f"RuoYi answered {code} ({message}) for process {self._key}. {advice}".rstrip())
+        raise failure(f"RuoYi answered {code} ({message:.200}) for process {self._key}. {advice}".rstrip())

@@ -3,93 +3,141 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from ctxmode.connectors.context import MAX_SOURCE_BYTES
 from ctxmode.errors import Unreadable
-from ctxmode.modes.workflow_step.readers import own, ruoyi
-from ctxmode.modes.workflow_step.readers.process import Process
+from ctxmode.modes.workflow_step.detection import HEAD_SIZE, may_be_export
+from ctxmode.modes.workflow_step.readers import native, ruoyi
+from ctxmode.modes.workflow_step.readers.process import Process, children
+from ctxmode.text.decoding import decode
+from ctxmode.text.source import Source
 
+JSON_SUFFIXES = (".json", ".jsonl")
 _DEEPEST_WRAPPER = 6
-_START = re.compile(r"""^[ \t]*(?=\{\s*(?:["'/]|\w+\s*:)|\[\s*\{)""", re.MULTILINE)
-_NUMBERED = re.compile(r"^ *1[\t→][{\[]", re.MULTILINE)
-_KEY = re.compile(r"""["'](form|steps|attachments|state|operator|comment|id)["']\s*:\s*([{\[]?)""")
+_LEADING_CHARACTERS = 200
+_OBJECT_START = r"""\{\s*(?:["'/]|\w+\s*:)"""
+_JSON_START = re.compile(rf"^[ \t]*(?={_OBJECT_START}|\[\s*\{{)", re.MULTILINE)
+_FIRST_LINE_NUMBER = re.compile(r"^ *1[\t→][{\[]", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
+_KEY_AND_BRACKET = re.compile(
+    r"""["'](form|steps|current_step|attachments|state|operator|comment|id)["']\s*:\s*([{\[]?)"""
+)
 _RUOYI_KEY = re.compile(r'"(?:activityNodes|formVariables|taskDefinitionKey)"\s*:')
-_BETWEEN = re.compile(r"[\s\0\x1a\ufeff]*")
+_ATTACHMENTS_FIRST = re.compile(r'\{\s*(?:"id"\s*:[^,]{1,100},\s*)?"attachments"\s*:\s*\[\s*\{')
+_NOT_PADDING = re.compile(r"[^\s\0\x1a\ufeff]")
 
 
 def parse(text: str) -> Any:
-    """The JSON of a text that holds a process, or None. A damaged one raises Unreadable.
+    """The JSON of a text that holds a process, or None.
 
     JSON Lines become a list, and so does JSON with what a command printed around it, such as HTTP headers.
+
+    Raises:
+        Unreadable: It is a damaged export.
     """
-    if _NUMBERED.search(text[:4000]):  # by `cat -n`, or an agent's file viewer
-        text = re.sub(r"(?m)^ *\d+[\t→]", "", text)
-    if not (start := _START.search(text[:4000])) or "```" in (before := text[: start.end()].strip())[1:]:
-        return None  # a fence after other text is a page about exports
-    at, values = start.end(), []
+    if _FIRST_LINE_NUMBER.search(text[:HEAD_SIZE]):  # from `cat -n`, or an agent's file viewer
+        text = _LINE_NUMBER.sub("", text)
+    start = _JSON_START.search(text[:HEAD_SIZE])
+    if not start:
+        return None
+    position = start.end()
+    before = text[:position].strip()
+    if "```" in before[1:]:  # a fence after other text is a page about exports
+        return None
+
+    values = []
     decoder = json.JSONDecoder(strict=False, parse_constant=str)
     try:
-        while at < len(text):
-            value, end = decoder.raw_decode(text, at)
+        while position < len(text):
+            value, end = decoder.raw_decode(text, position)
             values.append(value)
-            at = end + len(_BETWEEN.match(text, end)[0])  # type: ignore[index]
+            following = _NOT_PADDING.search(text, end)
+            position = following.start() if following else len(text)
     except (ValueError, RecursionError) as error:
-        if _is_damaged(before, values, text[at:]):
+        if _is_damaged(before, values, rest=text[position:]):
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
             raise Unreadable(f"it is cut short or is not valid JSON ({cause})") from None
-    if not _holds(values):
+    if not _holds_process(values):
         return None
-    values = [*before.splitlines(), *values, *text[at:].splitlines()]
+    values = [*before.splitlines(), *values, *text[position:].splitlines()]
     return values[0] if len(values) == 1 else values
+
+
+def document_of(source: Source) -> Any:
+    """As `parse`, but the error is returned, so that `derive` keeps it."""
+    try:
+        return parse(source.text)
+    except Unreadable as error:
+        return error
 
 
 def parse_or_empty(text: str) -> Any:
     """As `parse`, but a damaged export is an empty list."""
+    if not re.search("steps|current_step|form|Variables|rocessInstance", text):
+        return None
     try:
-        return parse(text) if re.search("steps|form|Variables|rocessInstance", text) else None
+        return parse(text)
     except Unreadable:
         return []
 
 
+def read_project_export(file: Path, project: Path) -> Any:
+    """As `parse_or_empty`, for a file. None if it is missing, too large or outside the project."""
+    with suppress(OSError, ValueError):
+        file = file.resolve()
+        if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
+            text, _ = decode(file.read_bytes())
+            if may_be_export(text.encode("utf-8", "replace")):
+                return parse_or_empty(text)
+    return None
+
+
+def rewrite(value: Any, on_process: Callable[[Process], object], on_other: Callable[[Any], Any]) -> Any:
+    """The same JSON, with each process read and passed through one function, and all else the other."""
+    if native.is_export(value):
+        return on_process(native.read_export(value))
+    if ruoyi.is_reply(value):
+        return on_process(ruoyi.read_replies(value))
+    if not _holds_process(value):
+        return on_other(value)
+    if isinstance(value, dict):
+        return {on_other(key): rewrite(inner, on_process, on_other) for key, inner in value.items()}
+    return [rewrite(item, on_process, on_other) for item in value]
+
+
+def _holds_process(value: Any, depth: int = _DEEPEST_WRAPPER) -> bool:
+    if native.is_export(value) or ruoyi.is_reply(value):
+        return True
+    return depth > 0 and any(_holds_process(child, depth - 1) for child in children(value))
+
+
 def _is_damaged(before: str, values: list[Any], rest: str) -> bool:
-    """Whether the text that does not parse, after these whole values, is part of an export."""
-    if _holds(values):
-        return rest[0] in ',:"]}{' or _resembles(rest)
+    """Whether `rest`, which does not parse after these whole values, is part of an export."""
+    if _holds_process(values):
+        return rest[0] in ',:"]}{' or _resembles_export(rest)
     if "\n@@ " in before:  # a diff, whose files are withheld one by one
         return False
     if values or before:  # more likely a log, so only JSON's own syntax counts
         broken = rest.partition("\n")[0] if values else rest
-        return bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles(broken)
-    return _resembles(rest)
+        return bool(re.match(r'[\s[]*\{\s*"', broken)) and _resembles_export(broken)
+    return _resembles_export(rest)
 
 
-def _resembles(text: str) -> bool:
-    keys = {key + opening for key, opening in _KEY.findall(text)}
-    leading = {key + opening for key, opening in _KEY.findall(text[:200])}
-    return bool(
-        _RUOYI_KEY.search(text)
-        or {"steps[", "state", "operator"} <= keys
-        or ("form{" in keys and keys & {"steps[", "attachments["})
-        or {"id", "form{"} <= leading
-        or re.match(r'\{\s*(?:"id"\s*:[^,]{1,100},\s*)?"attachments"\s*:\s*\[\s*\{', text)
-    )
-
-
-def _holds(value: Any, depth: int = _DEEPEST_WRAPPER) -> bool:
-    if own.is_export(value) or ruoyi.is_reply(value):
+def _resembles_export(text: str) -> bool:
+    if _RUOYI_KEY.search(text) or _ATTACHMENTS_FIRST.match(text):
         return True
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > 0 and any(_holds(one, depth - 1) for one in inner)
+    keys = _keys_in(text)
+    has_steps = "steps[" in keys or "current_step{" in keys
+    if has_steps and {"state", "operator"} <= keys:
+        return True
+    if "form{" in keys and (has_steps or "attachments[" in keys):
+        return True
+    return {"id", "form{"} <= _keys_in(text[:_LEADING_CHARACTERS])
 
 
-def rewrite(value: Any, shown: Callable[[Process], object], other: Callable[[Any], Any]) -> Any:
-    """The same JSON, with each process read and passed through `shown`, and all else through `other`."""
-    if own.is_export(value):
-        return shown(own.read_export(value))
-    if ruoyi.is_reply(value):
-        return shown(ruoyi.read_replies(value))
-    if not _holds(value):
-        return other(value)
-    if isinstance(value, dict):
-        return {other(key): rewrite(one, shown, other) for key, one in value.items()}
-    return [rewrite(one, shown, other) for one in value]
+def _keys_in(text: str) -> set[str]:
+    """Each telling key, with the bracket that opens its value if it has one: `steps[`."""
+    return {key + bracket for key, bracket in _KEY_AND_BRACKET.findall(text)}

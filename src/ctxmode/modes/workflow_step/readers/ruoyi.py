@@ -1,19 +1,18 @@
 """RuoYi-Vue-Pro's replies: an approval's detail, its tasks and their comments, alone or saved together."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctxmode.modes.workflow_step.readers.attachments import read_attachment
-from ctxmode.modes.workflow_step.readers.bpmn import read_bpmn
-from ctxmode.modes.workflow_step.readers.process import FORMAT, Process, Step, readable
+from ctxmode.modes.workflow_step.readers.bpmn import HIDDEN_PERMISSION, read_bpmn
+from ctxmode.modes.workflow_step.readers.process import FORMAT, Process, Step, children, format_time
 from ctxmode.text.times import seconds
 
 Json = dict[str, Any]
-_Upload = tuple[str, str, str]
-"""A file's URL, its form field and its step."""
 _STATES = {
     -2: "skipped",
     -1: "not started",
@@ -27,61 +26,35 @@ _STATES = {
     7: "approving",
     8: "awaiting revision",
 }
-_INTERNAL = re.compile(
+_NOT_STARTED = -1
+_ENDED = (2, 3, 4, 5)
+_INTERNAL_VARIABLE = re.compile(
     r"PROCESS_|TASK_[A-Z]|RETURN_FLAG_|NEED_SIMULATE_|_FLOWABLE_|_ACTIVITI_|nrOf[A-Z]|loopCounter$|.*_assignees?$"
 )
 _PLAIN_COMMENT = "0"  # the other types are the engine's own log
 
 
-def _unwrapped(value: Any) -> Any:
-    return value["data"] if isinstance(value, dict) and {"code", "data"} <= value.keys() else value
+class _Upload(NamedTuple):
+    """A file that a form's field or a step refers to."""
 
-
-def _is_task(value: Any) -> bool:
-    keys = value.keys() if isinstance(value, dict) else set()
-    return {"id", "taskDefinitionKey"} <= keys and bool(keys & {"assigneeUser", "reason"})
-
-
-def _kind(value: Any) -> str:
-    if isinstance(value, dict):
-        if "activityNodes" in value or {"processInstance", "processDefinition"} <= value.keys():
-            return "detail"
-        if _is_task(value):
-            return "task"
-        return "instance" if {"formVariables", "processDefinitionId"} <= value.keys() else ""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        if {"taskId", "message", "processInstanceId"} <= value[0].keys():
-            return "comments"
-        # A page of someone's tasks spans many processes, and each is read by itself.
-        own = value[0].get("processInstanceId")
-        if all(_is_task(one) and one.get("processInstanceId") == own for one in value):
-            return "tasks"
-    return ""
-
-
-def _parts(value: Any) -> list[tuple[str, Any]]:
-    value = _unwrapped(value)
-    if kind := _kind(value):
-        return [(kind, value)]
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [(kind, part) for part in map(_unwrapped, inner) if (kind := _kind(part))]
+    url: str
+    field: str
+    step: str
 
 
 def is_reply(value: Any) -> bool:
     """Whether it is one process's reply, or holds one of each kind."""
-    kinds = [kind for kind, _ in _parts(value)]
+    kinds = [kind for kind, _ in _replies_in(value)]
     return bool(kinds) and len(set(kinds)) == len(kinds)
 
 
-def hidden_by(permissions: Json | None) -> list[str]:
-    return [field for field, permission in (permissions or {}).items() if str(permission) == "3"]
-
-
 def read_replies(value: Any) -> Process:
+    """The process, with the attachments that were downloaded into `files`."""
     process, uploads = _read(value)
     files = value.get("files", {}) if isinstance(value, dict) else {}
-    for url, field, step in uploads:
-        process.attachments.append(read_attachment({"url": url, "field": field, **files.get(url, {})}, step))
+    for upload in uploads:
+        entry = {"url": upload.url, "field": upload.field, **files.get(upload.url, {})}
+        process.attachments.append(read_attachment(entry, upload.step))
     return process
 
 
@@ -89,55 +62,132 @@ def file_urls(replies: Json) -> list[str]:
     """The files that the process's tasks, and its form's visible fields, refer to."""
     process, uploads = _read(replies)
     hidden = process.hidden_anywhere()
-    return list(dict.fromkeys(url for url, field, _ in uploads if field not in hidden))
+    return list(dict.fromkeys(upload.url for upload in uploads if upload.field not in hidden))
+
+
+def hidden_fields(permissions: Json | None) -> list[str]:
+    """The fields that a `formFieldsPermission` hides."""
+    return [
+        field for field, permission in (permissions or {}).items() if str(permission) == HIDDEN_PERMISSION
+    ]
+
+
+def _replies_in(value: Any) -> list[tuple[str, Any]]:
+    """Each reply's kind and data."""
+    value = _unwrapped(value)
+    kind = _kind(value)
+    if kind:
+        return [(kind, value)]
+    replies = [(_kind(part), part) for part in map(_unwrapped, children(value))]
+    return [(kind, part) for kind, part in replies if kind]
+
+
+def _unwrapped(value: Any) -> Any:
+    return value["data"] if _has_keys(value, "code", "data") else value
+
+
+def _has_keys(value: Any, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def _is_task(value: Any) -> bool:
+    return _has_keys(value, "id", "taskDefinitionKey") and ("assigneeUser" in value or "reason" in value)
+
+
+def _kind(value: Any) -> str:
+    match value:
+        case {"activityNodes": _} | {"processInstance": _, "processDefinition": _}:
+            return "detail"
+        case {"taskDefinitionKey": _} if _is_task(value):
+            return "task"
+        case {"formVariables": _, "processDefinitionId": _}:
+            return "instance"
+        case [{"taskId": _, "message": _, "processInstanceId": _}, *_]:
+            return "comments"
+        case [dict(first), *_]:
+            # A page of someone's tasks spans many processes, and each is read by itself.
+            process_id = first.get("processInstanceId")
+            if all(_is_task(task) and task.get("processInstanceId") == process_id for task in value):
+                return "tasks"
+    return ""
 
 
 def _read(value: Any) -> tuple[Process, list[_Upload]]:
-    parts = dict(_parts(value))
-    detail, comments = parts.get("detail", {}), parts.get("comments", [])
-    listed = parts.get("tasks") or ([parts["task"]] if "task" in parts and not detail else [])
-    named = next((task.get("processInstance") for task in listed), None)
-    instance = detail.get("processInstance") or parts.get("instance") or named or {}
+    replies = dict(_replies_in(value))
+    detail = replies.get("detail", {})
+    comments = replies.get("comments", [])
+    listed = replies.get("tasks", [])
+    if not listed and not detail and "task" in replies:
+        listed = [replies["task"]]
+    instance = (
+        detail.get("processInstance") or replies.get("instance") or _first(listed, "processInstance") or {}
+    )
     definition = detail.get("processDefinition") or instance.get("processDefinition") or {}
     tasks = _with_children(listed) or list(_tasks_of_nodes(detail))
-    key = instance.get("id") or next((t.get("processInstanceId") for t in (*tasks, *comments)), None)
-    state = _state(detail.get("status", instance.get("status")))
-    process = Process(FORMAT, str(key or ""), instance.get("name") or "", state or "")
-    process.hidden = hidden_by(detail.get("formFieldsPermission"))
-    process.definition = read_bpmn(xml) if (xml := definition.get("bpmnXml")) else {}
-    process.form, uploads = _form(process, definition.get("formFields"), instance.get("formVariables"))
+
+    process = Process(
+        format=FORMAT,
+        id=str(instance.get("id") or _first([*tasks, *comments], "processInstanceId") or ""),
+        name=instance.get("name") or "",
+        state=_state(detail.get("status", instance.get("status"))) or "",
+        hidden=hidden_fields(detail.get("formFieldsPermission")),
+        extra=_extra(detail, tasks, comments),
+    )
+    if definition.get("bpmnXml"):
+        process.definition = read_bpmn(definition["bpmnXml"])
+    process.form, uploads = _read_form(process, definition.get("formFields"), instance.get("formVariables"))
     for task in tasks:
-        step = _step(task, [said for said in comments if said.get("taskId") == task["id"]])
-        if fields := task.get("formFields"):
-            own, added = _form(process, fields, task.get("formVariables"), step.id)
-            step.extra = {"form": own} if own else {}
+        step = _read_step(task, [comment for comment in comments if comment.get("taskId") == task["id"]])
+        if task.get("formFields"):
+            form, added = _read_form(process, task["formFields"], task.get("formVariables"), step=step.id)
+            step.extra = {"form": form} if form else {}
             uploads += added
-        uploads += [(url, "", step.id) for url in task.get("attachments") or ()]
+        uploads += [_Upload(url, field="", step=step.id) for url in task.get("attachments") or ()]
         process.steps.append(step)
     # The engine lists tasks as they were created, but a process moves on as they end.
     ends = {str(task["id"]): seconds(task.get("endTime")) for task in tasks}
-    process.steps.sort(key=lambda step: ends[step.id] or float("inf"))
-    known = {task["id"] for task in tasks}
-    if loose := [_said(said) for said in comments if said.get("taskId") not in known]:
-        process.extra["comments"] = loose
-    predicted = (node for node in detail.get("activityNodes") or () if node.get("status") == -1)
-    if upcoming := [{"id": str(node.get("id")), "name": node.get("name") or ""} for node in predicted]:
-        process.extra["predicted"] = upcoming
+    process.steps.sort(key=lambda step: ends[step.id] or math.inf)
     return process, uploads
 
 
+def _first(entries: list[Json], key: str) -> Any:
+    return entries[0].get(key) if entries else None
+
+
+def _extra(detail: Json, tasks: list[Json], comments: list[Json]) -> Json:
+    """Comments on no known task, and the steps that the engine predicts."""
+    task_ids = {task["id"] for task in tasks}
+    upcoming = [node for node in detail.get("activityNodes") or () if node.get("status") == _NOT_STARTED]
+    extra = {
+        "comments": [_comment_text(comment) for comment in comments if comment.get("taskId") not in task_ids],
+        "predicted": [{"id": str(node.get("id")), "name": node.get("name") or ""} for node in upcoming],
+    }
+    return {key: entries for key, entries in extra.items() if entries}
+
+
 def _with_children(tasks: list[Json]) -> list[Json]:
-    children = [child for task in tasks for child in _with_children(task.get("children") or [])]
-    return list({task["id"]: task for task in (*children, *tasks)}.values())
+    descendants = []
+    for task in tasks:
+        descendants += _with_children(task.get("children") or [])
+    by_id = {task["id"]: task for task in descendants + tasks}
+    return list(by_id.values())
 
 
 def _tasks_of_nodes(detail: Json) -> Iterator[Json]:
     for node in detail.get("activityNodes") or ():
-        times = {"createTime": node.get("startTime"), "endTime": node.get("endTime")}
-        for task in (node.get("tasks") or ()) if node.get("status") != -1 else ():
-            is_early = task.get("status") in (2, 3, 4, 5) and not node.get("endTime")
-            ended = {"endTime": node.get("startTime"), "untimed": True} if is_early else {}
-            yield {"name": node.get("name"), "taskDefinitionKey": node.get("id"), **times, **ended, **task}
+        if node.get("status") == _NOT_STARTED:
+            continue
+        for task in node.get("tasks") or ():
+            inherited = {
+                "name": node.get("name"),
+                "taskDefinitionKey": node.get("id"),
+                "createTime": node.get("startTime"),
+                "endTime": node.get("endTime"),
+            }
+            # A countersigner who is done while the node is still open has no time of their own.
+            if task.get("status") in _ENDED and not node.get("endTime"):
+                inherited |= {"endTime": node.get("startTime"), "untimed": True}
+            yield inherited | task
 
 
 def _state(status: Any) -> str | None:
@@ -148,74 +198,85 @@ def _nickname(user: Json | None) -> str | None:
     return (user or {}).get("nickname")
 
 
-def _said(comment: Json) -> str:
+def _comment_text(comment: Json) -> str:
     return ": ".join(filter(None, (_nickname(comment.get("user")), comment.get("message"))))
 
 
-def _step(task: Json, comments: list[Json]) -> Step:
-    reason, operator = task.get("reason") or "", _nickname(task.get("assigneeUser") or task.get("ownerUser"))
-    # The engine logs a comment of its own that repeats each decision's reason.
-    said = [
-        _said(one)
-        for one in comments
-        if str(one.get("type")) == _PLAIN_COMMENT
-        or not (reason and (one.get("message") or "").endswith(reason))
-    ]
+def _read_step(task: Json, comments: list[Json]) -> Step:
+    reason = task.get("reason") or ""
+    remarks = [reason]
+    for comment in comments:
+        # The engine logs a comment of its own that repeats each decision's reason.
+        repeats_reason = reason and (comment.get("message") or "").endswith(reason)
+        if str(comment.get("type")) == _PLAIN_COMMENT or not repeats_reason:
+            remarks.append(_comment_text(comment))
+    moment = task.get("endTime") or task.get("createTime")
     return Step(
-        str(task["id"]),
-        _state(task.get("status")),
-        operator,
-        None if task.get("untimed") else readable(task.get("endTime") or task.get("createTime")),
-        "\n".join(filter(None, (reason, *said))) or None,
+        id=str(task["id"]),
+        state=_state(task.get("status")),
+        operator=_nickname(task.get("assigneeUser") or task.get("ownerUser")),
+        timestamp=None if task.get("untimed") else format_time(moment),
+        comment="\n".join(filter(None, remarks)) or None,
         name=task.get("name") or "",
         activity=task.get("taskDefinitionKey") or "",
-        started=readable(task.get("createTime")),
+        started=format_time(task.get("createTime")),
         parent=task.get("parentTaskId") or "",
     )
 
 
-def _rules(rules: Any) -> Iterator[Json]:
-    """The form designer's fields, which arrive as JSON in strings and nest in rows and tabs."""
-    for rule in rules if isinstance(rules, list) else ():
-        if isinstance(rule, str):
-            with suppress(ValueError):
-                rule = json.loads(rule)
-        if isinstance(rule, dict):
-            yield rule
-            hidden = {"hidden": True} if rule.get("hidden") is True else {}
-            props = rule.get("props") or {}
-            for inner in (rule.get("children"), props.get("rule")):
-                yield from (child | hidden for child in _rules(inner))
-            for column in _rules(props.get("columns")):
-                title = {"title": column.get("label")}
-                yield from (title | one | hidden for one in _rules(column.get("rule")))
-
-
-def _form(
-    process: Process, fields: Any, variables: Json | None, step: str = ""
+def _read_form(
+    process: Process, fields: Any, variables: Json | None, *, step: str = ""
 ) -> tuple[Json, list[_Upload]]:
-    """The values in the form's order, and its uploads. Notes labels and hidden fields."""
-    values = {key: value for key, value in (variables or {}).items() if not _INTERNAL.match(key)}
-    form, uploads = {}, []
+    """The values in the form's order, and its uploads. Adds labels and hidden fields to the process."""
+    values = {key: value for key, value in (variables or {}).items() if not _INTERNAL_VARIABLE.match(key)}
+    form = {}
+    uploads = []
     for rule in _rules(fields):
-        if not (key := rule.get("field")):
+        key = rule.get("field")
+        if not key:
             continue
         process.labels[key] = str(rule.get("title") or key)
         if rule.get("hidden") is True or rule.get("type") == "hidden":
             process.hidden.append(key)
-        if key in values:
-            form[key] = _chosen(rule, values[key])
-            if "upload" in str(rule.get("type")).lower():
-                held = form[key] if isinstance(form[key], list) else [form[key]]
-                uploads += [
-                    (url, key, step) for one in held for url in re.findall(r"https?://[^,]+", str(one))
-                ]
-    return form | {key: value for key, value in values.items() if key not in form}, uploads
+        if key not in values:
+            continue
+        form[key] = _option_label(rule, values[key])
+        if "upload" in str(rule.get("type")).lower():
+            uploads += [_Upload(url, field=key, step=step) for url in _urls_in(form[key])]
+    undeclared = {key: value for key, value in values.items() if key not in form}
+    return form | undeclared, uploads
 
 
-def _chosen(rule: Json, value: Any) -> Any:
+def _rules(rules: Any) -> Iterator[Json]:
+    """The form designer's fields, which arrive as JSON in strings and nest in rows and tabs."""
+    if not isinstance(rules, list):
+        return
+    for rule in rules:
+        if isinstance(rule, str):
+            with suppress(ValueError):
+                rule = json.loads(rule)
+        if not isinstance(rule, dict):
+            continue
+        yield rule
+        inherited = {"hidden": True} if rule.get("hidden") is True else {}
+        props = rule.get("props") or {}
+        for child in (*_rules(rule.get("children")), *_rules(props.get("rule"))):
+            yield child | inherited
+        for column in _rules(props.get("columns")):
+            for child in _rules(column.get("rule")):
+                yield {"title": column.get("label")} | child | inherited
+
+
+def _urls_in(value: Any) -> Iterator[str]:
+    items = value if isinstance(value, list) else [value]
+    for item in items:
+        yield from re.findall(r"https?://[^,]+", str(item))
+
+
+def _option_label(rule: Json, value: Any) -> Any:
     """A choice's label in place of its code."""
-    labels = {str(o.get("value")): o.get("label") for o in rule.get("options") or () if isinstance(o, dict)}
+    options = [option for option in rule.get("options") or () if isinstance(option, dict)]
+    labels = {str(option.get("value")): option.get("label") for option in options}
     if isinstance(value, list):
-        return [labels.get(str(one)) or one for one in value]
+        return [labels.get(str(code)) or code for code in value]
     return labels.get(str(value)) or value

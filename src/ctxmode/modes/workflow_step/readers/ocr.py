@@ -23,23 +23,25 @@ def _engine() -> Any:
     return RapidOCR(params={"Global.log_level": "critical"})
 
 
-def _read(image: Any) -> str:
-    return "\n".join(_engine()(image.convert("RGB")).txts or ())
+def _recognise(image: Any) -> str:
+    result = _engine()(image.convert("RGB"))
+    return "\n".join(result.txts or ())
 
 
-def read_image(content: bytes, most: int) -> tuple[list[str], int]:
+def read_image(content: bytes, most_pages: int) -> tuple[list[str], int]:
     """The text of its first pages, and how many it has."""
-    _engine()
+    _engine()  # names the missing extra before an import can fail
     from PIL import Image
 
     try:
         image = Image.open(io.BytesIO(content))
-        count, pages = getattr(image, "n_frames", 1), []
-        for number in range(min(count, most)):
+        count = getattr(image, "n_frames", 1)
+        pages = []
+        for number in range(min(count, most_pages)):
             image.seek(number)
             if image.width * image.height > _MOST_PIXELS:
                 raise TooLarge(f"The image has more than {_MOST_PIXELS:,} pixels.")
-            pages.append(_read(image))
+            pages.append(_recognise(image))
     except TooLarge:
         raise
     except Exception as error:  # each image codec has errors of its own
@@ -48,11 +50,13 @@ def read_image(content: bytes, most: int) -> tuple[list[str], int]:
 
 
 def read_pages(pdf: bytes, numbers: list[int]) -> Iterator[str]:
-    _engine()
+    """The text of a PDF's pages with these numbers, counted from 0."""
+    _engine()  # names the missing extra before an import can fail
     import pypdfium2
 
     for number in numbers:
         with PDFIUM, pypdfium2.PdfDocument(pdf) as document:
             page = document[number]
-            image = page.render(scale=_LONGER_SIDE / max(*page.get_size(), 1)).to_pil().copy()
-        yield _read(image)
+            scale = _LONGER_SIDE / max(*page.get_size(), 1)
+            image = page.render(scale=scale).to_pil().copy()
+        yield _recognise(image)
