@@ -211,3 +211,20 @@ def test_the_schemas_rarer_forms(workspace):
     assert {one["id"]: one.get("when") for one in cut.data["next_steps"]} == {"b": None, "c": "on delay"}
     assert "countersigned in turn" in cut.text
     assert "(adHocSubProcess)" in workspace.slice(xml).text
+
+
+def test_the_field_that_decides_the_route_comes_before_the_rest_of_the_form(workspace):
+    definition = """<definitions><process id="p"><userTask id="s1"/><exclusiveGateway id="g"/>
+    <userTask id="director"/><sequenceFlow sourceRef="s1" targetRef="g"/>
+    <sequenceFlow sourceRef="g" targetRef="director">
+    <conditionExpression>${amount > 50000}</conditionExpression></sequenceFlow></process></definitions>"""
+    form = {f"item{number}": "规格与供应商报价单一致" * 3 for number in range(60)}
+    form["amount"] = "86400 yuan, " + "with tax " * 12
+    assert "amount: 86400" in workspace.slice(encoded(export(form=form, bpmn=definition))).text
+
+
+def test_a_bare_step_is_read_and_masked(workspace):
+    bare = {"current_step": step("s2", "rejected"), "previous_steps": [step("s1", comment=f"Call {PHONE}")]}
+    data = workspace.slice(encoded(bare)).data
+    assert data["current_step"]["state"] == "rejected"
+    assert data["previous_steps"][0]["comment"].startswith("Call [phone:")
