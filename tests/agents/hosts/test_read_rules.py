@@ -69,3 +69,49 @@ def test_a_rule_through_a_link_holds_where_it_leads(user, project, monkeypatch):
     monkeypatch.setenv("CTXMODE_HOST", "claude-code")
     with pytest.raises(Denied):
         hosts.restricted(Access(roots=(project,)), project).check_path(project / "real/a.txt")
+
+
+def gemini_access(user, project, *rules):
+    policies = user / ".gemini/policies"
+    policies.mkdir(parents=True)
+    (policies / "mine.toml").write_text("".join(f"[[rule]]\n{rule}\n" for rule in rules))
+    return Access(deny=tuple(hosts.load("gemini-cli").denied(project)))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"private/",
+        r"\.txt",
+        r'"file_path":".*\.(pem|txt)"',
+        r'\x00"file_path":"a/private/',
+        r'"file_path"\s*:\s*"[^"]*/priv(?:ate)?/[^"]+"',
+        r"(?i)file_path.*PLAN\.\w{2,4}",
+        r"keys|[/\\]private[/\\]",
+        r'"(file_path|dir_path)":"(.*/)?plan\.txt"',
+    ],
+)
+def test_gemini_clis_policies_are_honoured(user, project, pattern):
+    rule = f"toolName = ['read_file']\ndecision = 'deny'\npriority = 9\nargsPattern = '{pattern}'"
+    access = gemini_access(user, project, rule)
+    assert access.denies(project / "a/private/plan.txt")
+    assert not access.denies(project / "a/open.md")
+
+
+@pytest.mark.parametrize(
+    ("other_rule", "is_denied"),
+    [
+        ("toolName = 'read_file'\ndecision = 'allow'\npriority = 1", True),
+        ("toolName = 'read_file'\ndecision = 'allow'\npriority = 9", False),
+        ("toolName = 'write_file'\ndecision = 'allow'\npriority = 9", True),
+    ],
+)
+def test_the_strongest_of_gemini_clis_rules_on_every_file_decides(user, project, other_rule, is_denied):
+    access = gemini_access(user, project, "toolName = '*'\ndecision = 'deny'\npriority = 5", other_rule)
+    assert access.denies(project / "a.md") == is_denied
+
+
+def test_gemini_clis_rules_on_other_calls_hide_nothing(user, project):
+    denial = "toolName = '*'\ndecision = 'deny'\npriority = 5\n"
+    rules = [denial + "mcpName = 'shop'", denial + """argsPattern = '"command":".*'"""]
+    assert not gemini_access(user, project, *rules).deny

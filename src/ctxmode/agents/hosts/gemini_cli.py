@@ -17,6 +17,7 @@ _UNTRUSTED_END = "\n</untrusted_context>"
 _REPLY_TO_SUMMARY = b'"Got it. Thanks for the additional context!"'
 _WATCHED_TOOLS = "^(run_shell_command|replace|write_file|mcp_(?!ctxmode_).*)$"
 _MESSAGE_ID_LENGTH = 36
+_SYSTEM_FOLDERS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", "C:/ProgramData/gemini-cli")
 
 # In characters.
 _SENT_HEAD = 8000
@@ -36,6 +37,13 @@ class GeminiCli(Host):
 
     def folder(self) -> "Path":
         return path_at("~", "GEMINI_CLI_HOME") / ".gemini"
+
+    def settings_files(self, project: "Path") -> "list[Path]":
+        system = [
+            path_at(f"{folder}/settings.json", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")
+            for folder in _SYSTEM_FOLDERS
+        ]
+        return [*super().settings_files(project), *system]
 
     def handle(self, event: Json, session: AgentSession) -> Json | None:
         name = event["hook_event_name"]
@@ -81,6 +89,7 @@ class GeminiCli(Host):
         return problems
 
     def denied(self, project: "Path") -> list[str]:
+        from ctxmode.agents.hosts.gemini_policies import denied_globs
         from ctxmode.agents.hosts.read_rules import ignore_file_globs
         from ctxmode.agents.install.values import list_at
 
@@ -88,7 +97,19 @@ class GeminiCli(Host):
         for values in self.settings(project).values():
             for name in list_at(values, "context.fileFiltering.customIgnoreFilePaths"):
                 globs += ignore_file_globs(project, str(name))
-        return globs
+        return globs + denied_globs(self._policy_tiers(project), project)
+
+    def _policy_tiers(self, project: "Path") -> "list[list[Path]]":
+        """The files and folders of extensions', the project's, the user's and administrators' policies."""
+        from ctxmode.agents.install.values import list_at
+
+        user = [self.folder() / "policies"]
+        admin = [path_at(folder) / "policies" for folder in _SYSTEM_FOLDERS]
+        for values in self.settings(project).values():
+            user += [project / path_at(str(path)) for path in list_at(values, "policyPaths")]
+            admin += [project / path_at(str(path)) for path in list_at(values, "adminPolicyPaths")]
+        extensions = list(self.folder().glob("extensions/*/policies"))
+        return [extensions, [project / self.project_folder / "policies"], user, admin]
 
     def _trusts(self, project: "Path") -> bool:
         """As Gemini CLI decides it: by the environment, the user's settings, then the longest rule."""
