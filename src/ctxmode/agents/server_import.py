@@ -91,7 +91,7 @@ def import_servers(source: str, project: Path) -> list[str]:
             lines.append(f"{name}: skipped, as it is already in the settings")
             continue
         try:
-            table = _convert(entry, is_gemini=file.parent.name == ".gemini")
+            table = gateway_table(entry, is_gemini=file.parent.name == ".gemini")
             servers[name] = table
         except (msgspec.ValidationError, AttributeError, TypeError, ValueError) as error:
             lines.append(f"{name}: skipped, as {error}")
@@ -152,7 +152,7 @@ def _entries(values: _Table, project: Path) -> dict[str, _Table]:
     return entries
 
 
-def _convert(entry: _Table, *, is_gemini: bool) -> _Table:
+def gateway_table(entry: _Table, *, is_gemini: bool = False) -> _Table:
     """A host's entry as a [servers.NAME] table. The message of a `BadInput` continues "skipped, as"."""
     if entry.get("enabled") is False or entry.get("disabled"):
         raise BadInput("it is disabled")

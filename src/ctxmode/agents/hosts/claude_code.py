@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_MANAGED_FOLDERS = (
+MANAGED_FOLDERS = (
     "/etc/claude-code",
     "/Library/Application Support/ClaudeCode",
     "C:/Program Files/ClaudeCode",
@@ -48,11 +48,20 @@ class ClaudeCode(Host):
         return path_at("~/.claude", "CLAUDE_CONFIG_DIR")
 
     def settings_files(self, project: "Path") -> "list[Path]":
-        files = [*super().settings_files(project), self.folder() / "remote-settings.json"]
-        for folder in _MANAGED_FOLDERS:
+        remote = self.folder() / "remote-settings.json"
+        return [*super().settings_files(project), remote, *self.managed_files()]
+
+    def managed_files(self) -> "list[Path]":
+        """An administrator's settings."""
+        files: list[Path] = []
+        for folder in MANAGED_FOLDERS:
             for pattern in _MANAGED_NAMES:
                 files += path_at(folder).glob(pattern)
         return files
+
+    def state_file(self) -> "Path":
+        """Where it keeps the user's MCP servers, and what it knows of each project."""
+        return path_at("~", "CLAUDE_CONFIG_DIR") / ".claude.json"
 
     def locate(self, event: Json) -> tuple[str, str]:
         session_id, cwd = super().locate(event)
@@ -95,9 +104,8 @@ class ClaudeCode(Host):
             plan.is_launcher_in_use = os.environ.get(_PREFIX_VARIABLE) == str(plan.launcher)
             plan.uninstall_note = "Until then, a Claude Code that is running cannot start commands."
 
-        state = path_at("~", "CLAUDE_CONFIG_DIR") / ".claude.json"
         scope = ("projects", plan.project.as_posix()) if plan.project else ()
-        plan.set(state, (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
+        plan.set(self.state_file(), (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
         plan.notes.append(
             "Claude Code asks before it first uses a tool. To spare the prompts, allow "
             "mcp__ctxmode__slice and mcp__ctxmode__search in /permissions."

@@ -34,10 +34,14 @@ class Codex(Host):
     def folder(self) -> "Path":
         return path_at("~/.codex", "CODEX_HOME")
 
-    def settings_files(self, project: "Path") -> "list[Path]":
-        system = path_at("/etc/codex")
+    def system_folder(self) -> "Path":
+        """Where an administrator's settings are."""
         if os.name == "nt":
-            system = path_at(os.environ["PROGRAMDATA"]) / "OpenAI" / "Codex"
+            return path_at(os.environ["PROGRAMDATA"]) / "OpenAI" / "Codex"
+        return path_at("/etc/codex")
+
+    def settings_files(self, project: "Path") -> "list[Path]":
+        system = self.system_folder()
         return [*super().settings_files(project), system / "config.toml", system / "requirements.toml"]
 
     def handle(self, event: Json, session: AgentSession) -> Json | None:

@@ -6,9 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
-from ctxmode.agents.install import jsonc
+from ctxmode.agents.install import jsonc, toml
 from ctxmode.agents.install.plan import Entry, Keys
 from ctxmode.agents.install.values import BYTE_ORDER_MARK, list_at, parse_settings
 from ctxmode.errors import BadInput
@@ -68,8 +66,7 @@ class Document:
     def add(self, entry: Entry) -> list[Keys]:
         """Returns the paths of the containers that had to be made; `()` is the file's outermost."""
         if self._is_toml:
-            self._add_toml_table(entry)
-            return []
+            return self._add_to_toml(entry)
         made: list[Keys] = []
         if jsonc.is_blank(self.text):
             if self.text.strip():
@@ -92,18 +89,20 @@ class Document:
         current = self.get(entry.path)
         if current is None:
             return
-        if entry.is_item:
+        if self._is_toml:
+            self._remove_from_toml(entry, current)
+        elif entry.is_item:
             for index in reversed(range(len(current))):
-                if _commands_of(current[index]) == _commands_of(entry.value):
+                if _identity(current[index]) == _identity(entry.value):
                     self.text = jsonc.remove(self.text, entry.path, index)
-        elif self._is_toml:
-            self._remove_toml_table(entry, is_unchanged=current == entry.value)
         elif current == entry.value or isinstance(current, dict):
             self.text = jsonc.remove(self.text, entry.path[:-1], entry.path[-1])
 
     def remove_if_empty(self, container: Keys) -> None:
         """Take out a container that `add` made, unless it holds something."""
-        if container:
+        if self._is_toml:
+            self.text = toml.remove_bare_header(self.text, container)
+        elif container:
             if self.get(container) in ({}, []):
                 self.text = jsonc.remove(self.text, container[:-1], container[-1])
         elif self.text.endswith(_EMPTY_JSON):
@@ -126,42 +125,41 @@ class Document:
             os.chmod(new.name, EXECUTABLE)
         os.replace(new.name, target)
 
-    def _add_toml_table(self, entry: Entry) -> None:
-        self.text += self._toml_table(entry)
+    def _add_to_toml(self, entry: Entry) -> list[Keys]:
+        made = []
+        text = self.text
+        table = entry.path[:-1]
+        if isinstance(entry.value, dict):
+            text = toml.add_table(text, entry.path, entry.value, is_item=entry.is_item)
+        else:
+            if not toml.has_header(text, table):
+                text = toml.add_table(text, table, {})
+                made.append(table)
+            text = toml.add_key(text, entry.path, entry.value)
         try:
-            parse_settings(self.file, self.text)
+            parse_settings(self.file, text)
         except BadInput:
             raise BadInput(
                 f"`{entry.path[0]}` in {self.file} is an inline table, to which nothing can be added. "
                 f"Write its entries as [{entry.path[0]}.NAME] tables."
             ) from None
+        self.text = text
+        return made
 
-    def _remove_toml_table(self, entry: Entry, *, is_unchanged: bool) -> None:
-        before, table, after = self.text.partition(self._toml_table(entry))
-        if table and is_unchanged:
-            if before and after and not before.endswith("\n"):
-                before += "\n"
-            self.text = before + after
-            return
-        parent, name = entry.path
-        document: Any = tomlkit.parse(self.text)
-        del document[parent][name]
-        self.text = tomlkit.dumps(document)
-
-    def _toml_table(self, entry: Entry) -> str:
-        """One table, with dotted keys for what is nested, so that it can be found and cut out whole."""
-        pairs = {}
-        for key, value in entry.value.items():
-            if isinstance(value, dict):
-                pairs.update({f"{key}.{name}": inner for name, inner in value.items()})
-            else:
-                pairs[key] = value
-        lines = [f"{key} = {tomlkit.item(value).as_string()}" for key, value in pairs.items()]
-        newline = "\r\n" if "\r\n" in self.text else "\n"
-        return newline.join(["", f"[{'.'.join(entry.path)}]", *lines, ""])
+    def _remove_from_toml(self, entry: Entry, current: Any) -> None:
+        if entry.is_item:
+            if entry.value in current:
+                self.text = toml.remove_table(self.text, entry.path, entry.value, is_item=True)
+        elif isinstance(current, dict) and current == entry.value:
+            self.text = toml.remove_table(self.text, entry.path, entry.value)
+        elif current == entry.value:
+            self.text = toml.remove_key(self.text, entry.path, entry.value)
+        else:
+            self.text = toml.remove_rewritten(self.text, entry.path)
 
 
-def _commands_of(item: object) -> list[object]:
-    """What a hook, or a group of hooks, runs."""
+def _identity(item: object) -> object:
+    """What tells a list's items apart: for a hook or a group of hooks, what it runs."""
     hooks = list_at(item, "hooks") or [item]
-    return [hook.get("command") for hook in hooks if isinstance(hook, dict)]
+    commands = [hook.get("command") for hook in hooks if isinstance(hook, dict)]
+    return commands if any(commands) else item

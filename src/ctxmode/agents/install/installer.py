@@ -1,9 +1,10 @@
-"""Installs into a host, and undoes exactly that. A receipt remembers what was added and made."""
+"""Changes a host's settings, and undoes exactly that. A receipt remembers what was added and made."""
 
 import difflib
 import os
 import zlib
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
@@ -25,11 +26,14 @@ class Receipt(Struct):
     project: str
     """Empty for the user's own settings."""
     launcher: str = ""
+    """Empty where only an audit has changed anything."""
     entries: list[Entry] = field(default_factory=list)
     containers: list[tuple[str, Keys]] = field(default_factory=list)
     """The objects and lists that did not exist, each after its file."""
     made: list[str] = field(default_factory=list)
     """The files and folders that did not exist."""
+    audited: list[Entry] = field(default_factory=list)
+    """What `audit --apply` added."""
 
     @property
     def file(self) -> Path:
@@ -43,6 +47,10 @@ class Receipt(Struct):
 
 def receipts() -> list[Receipt]:
     """Every install's, in any project."""
+    return [receipt for receipt in _stored_receipts() if receipt.launcher]
+
+
+def _stored_receipts() -> list[Receipt]:
     found = []
     for file in sorted(_receipts_folder().glob("*.json")):
         with suppress(DecodeError):
@@ -53,7 +61,7 @@ def receipts() -> list[Receipt]:
 class Installation:
     """Works out every change first, so that a file that cannot be read leaves all of them untouched.
 
-    Call `install` or `uninstall`, and then `save`.
+    Call `install`, `uninstall`, `add_audited` or `undo_audit`, and then `save`.
 
     Raises:
         BadInput: The plan's project is the home folder.
@@ -63,9 +71,8 @@ class Installation:
         if plan.project == Path.home().resolve():
             raise BadInput("Your home folder is not a project. Leave out --project, or change folder.")
         self.plan = plan
-        blank = Receipt(plan.host, str(plan.project or ""), str(plan.launcher))
-        stored = {receipt.file: receipt for receipt in receipts()}
-        self._has_receipt = blank.file in stored
+        blank = Receipt(plan.host, str(plan.project or ""))
+        stored = {receipt.file: receipt for receipt in _stored_receipts()}
         self.receipt = stored.pop(blank.file, blank)
         self._other_receipts = list(stored.values())
         self._documents: dict[str, Document] = {}
@@ -73,6 +80,7 @@ class Installation:
 
     def install(self) -> None:
         """Work out what brings the host's settings and the launcher up to the plan."""
+        self.receipt.launcher = self.receipt.launcher or str(self.plan.launcher)
         launcher_text = self.plan.launcher_text()
         if launcher_text is not None:
             self._open(self.receipt.launcher).text = launcher_text
@@ -84,22 +92,44 @@ class Installation:
         for entry in self.plan.entries:
             if self._add(entry) or entry in earlier_entries:
                 self.receipt.entries.append(entry)
-        for document in self.changed():
-            paths = (document.file, *document.file.parents)
-            self.receipt.made += [str(path) for path in paths if not path.exists()]
 
     def uninstall(self) -> str:
-        """Work out what undoes the install. Returns what the user should know, if anything."""
+        """Work out what undoes the install and the audit. Returns what the user should know, if anything."""
         self._is_uninstalling = True
-        if not self._has_receipt:
+        self._remove_audited()
+        if not self.receipt.launcher:
             self._rebuild_receipt()
         for entry in reversed(self.receipt.entries):
             if not entry.is_shared:
                 self._open(entry.file).remove(entry)
         self._remove_containers()
-        for file, document in self._documents.items():
-            document.is_deleted = file in self.receipt.made and not document.text.strip()
         return self._remove_launcher()
+
+    def add_audited(self, entries: list[Entry]) -> None:
+        """Work out how to add all of these entries, or none.
+
+        Raises:
+            BadInput: One cannot be added, or the user has decided otherwise. The message says why.
+        """
+        missing = [entry for entry in entries if not self._open(entry.file).has(entry)]
+        for entry in missing:
+            if entry in self.receipt.audited:
+                raise BadInput("you turned it back on")
+            if not entry.is_item and self._open(entry.file).get(entry.path) is not None:
+                raise BadInput(f"you set `{'.'.join(entry.path)}` yourself")
+            copy(self._open(entry.file)).add(entry)  # so that a failure changes nothing
+        for entry in missing:
+            self._add(entry)
+            self.receipt.audited.append(entry)
+
+    def undo_audit(self) -> None:
+        """Work out what undoes the audit, and leaves an install as it is."""
+        self._is_uninstalling = not self.receipt.launcher
+        self._remove_audited()
+        self._remove_containers()
+        self.receipt.containers = [
+            (file, path) for file, path in self.receipt.containers if self._open(file).get(path)
+        ]
 
     def changed(self) -> list[Document]:
         """The launcher is written first and deleted last, so that settings never name a missing file."""
@@ -131,6 +161,9 @@ class Installation:
             if document.file.exists() and not os.access(document.file, os.W_OK):
                 raise Denied(f"{document.file} is read-only, so nothing was changed. Make it writable.")
         if not self._is_uninstalling:
+            for document in documents:
+                paths = (document.file, *document.file.parents)
+                self.receipt.made += [str(path) for path in paths if not path.exists()]
             self.receipt.save()
         for document in documents:
             document.save()
@@ -152,8 +185,17 @@ class Installation:
             self.receipt.containers.append((entry.file, container))
         return True
 
+    def _remove_audited(self) -> None:
+        """What the user has changed since stays, and so does what an install has come to rely on."""
+        for entry in reversed(self.receipt.audited):
+            document = self._open(entry.file)
+            if document.has(entry) and entry not in self.receipt.entries:
+                document.remove(entry)
+        self.receipt.audited = []
+
     def _rebuild_receipt(self) -> None:
         """The receipt went with ctxmode's settings folder: take out what an install would have put in."""
+        self.receipt.launcher = str(self.plan.launcher)
         for entry in self.plan.entries:
             if self._open(entry.file).has(entry) and not entry.is_shared:
                 self.receipt.entries.append(entry)
@@ -170,6 +212,8 @@ class Installation:
                 if is_all_that_is_left:
                     document.remove(entry)
             document.remove_if_empty(container)
+        for file, document in self._documents.items():
+            document.is_deleted = file in self.receipt.made and not document.text.strip()
 
     def _remove_launcher(self) -> str:
         file = self.receipt.launcher
