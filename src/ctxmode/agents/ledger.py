@@ -1,6 +1,8 @@
 """Tokens that the host would have sent, less all that ctxmode made it send. Each token counts once."""
 
 import os
+import stat
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -75,7 +77,12 @@ def record(workspace: Workspace, entry: Entry, handle: str = "") -> None:
 
 
 def read_back(workspace: Workspace, request: str, answer: str | bytes) -> None:
-    """Charge an answer, if it or its request names a handle whose slice was counted as a saving."""
+    """Charge an answer, if it or its request names a handle whose slice was counted as a saving.
+
+    The answer is about to be written to standard output. Where no model can see that, it is free.
+    """
+    if _is_output_diverted():
+        return
     if isinstance(answer, bytes):
         answer = answer.decode("utf-8", "replace")
     handles = HANDLE.findall(request) + HANDLE.findall(answer)
@@ -136,6 +143,28 @@ def totals(entries: Iterable[Entry], by: Grouping | None = None) -> list[Total]:
     if by == "day":
         return sorted(rows.values(), key=lambda row: row.name)
     return sorted(rows.values(), key=lambda row: (-row.saved, row.name))
+
+
+def _is_output_diverted() -> bool:
+    """Whether standard output is thrown away, or saved to a file."""
+    try:
+        output = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(output.st_mode):
+            return not _is_hosts_file(output)
+        return stat.S_ISCHR(output.st_mode) and os.path.samestat(output, os.stat(os.devnull))
+    except (OSError, ValueError):  # it is not a file of the system's
+        return False
+
+
+def _is_hosts_file(output: os.stat_result) -> bool:
+    """Claude Code collects a command's output in a file too: one for both streams, opened to append."""
+    if not os.path.samestat(output, os.fstat(sys.stderr.fileno())):
+        return False
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    return bool(fcntl.fcntl(sys.stdout, fcntl.F_GETFL) & os.O_APPEND)
 
 
 def _first_credited(workspace: Workspace, handles: list[str]) -> Entry | None:

@@ -7,12 +7,11 @@ from msgspec.structs import asdict
 
 from ctxmode.agents import ledger
 from ctxmode.errors import NotFound
-from ctxmode.models.prices import price
+from ctxmode.models import prices
 
 DEFAULT_GROUPINGS: tuple[ledger.Grouping, ...] = ("day", "tool", "command")
 _COLUMNS = ("slices", "would_send", "sent", "read_back", "standing", "saved")
 _COLUMN_WIDTH = 12
-_PRICED_TOKENS = 10_000  # a request small enough to be in no model's dearer tier
 _USD_DIGITS = 6
 
 
@@ -34,12 +33,12 @@ class Savings(Struct):
         tables = {**self.by, "": [self.total]}
         longest_name = max(len(row.name) for rows in tables.values() for row in rows)
         parts = [_table(title, rows, name_width=longest_name + 2) for title, rows in tables.items()]
-        return "\n\n".join([*parts, self._conclusion()])
+        return "\n\n".join([*parts, self.conclusion()])
 
-    def _conclusion(self) -> str:
+    def conclusion(self) -> str:
         saved = f"Saved {self.total.saved:,} tokens"
         if self.usd is None:
-            return f"{saved}. For money, name a listed model with --model."
+            return f"{saved}. For money, name a listed model with `stats --model`."
         sign = "-" if self.usd < 0 else ""
         return f"{saved}: {sign}${abs(self.usd):,.4f} as input to {', '.join(self.priced_as)}."
 
@@ -79,10 +78,9 @@ def summarise(
 def _usd_per_token(models: list[str]) -> dict[str, float]:
     rates = {}
     for model in dict.fromkeys(models):
-        api_name = model.partition("[")[0]  # Claude Code adds a suffix such as [1m]
-        cost = price(api_name, _PRICED_TOKENS)
-        if cost is not None:
-            rates[model] = cost / _PRICED_TOKENS
+        listed = prices.rates(model)
+        if listed:
+            rates[model] = listed.input
     return rates
 
 

@@ -141,8 +141,9 @@ class _Agent(Builder):
             self.add_compaction()
         elif row.data and row.data.agent_id:
             transcript.subagents.add(row.data.agent_id)
-        for rendered in row.rendered or ():
-            self.add_prompt(text_of(rendered.content), at=None)
+        elif row.rendered and transcript.requests:  # earlier attachments are part of the standing prompt
+            for rendered in row.rendered:
+                self.add_prompt(text_of(rendered.content), at=None)
 
     def _add_input(self, message: _Message, at: float | None) -> None:
         for block in _blocks(message):

@@ -15,6 +15,7 @@ from ctxmode.text.times import seconds
 HOST = "codex"
 MARKS = frozenset({"session_meta", "turn_context", "response_item", "event_msg", "compacted"})
 _BOOKKEEPING = frozenset({"world_state", "token_usage_record"})
+_HOST_OPENINGS = ("<environment_context>", "<user_instructions>", "# AGENTS.md")
 
 
 class _Tokens(Struct):
@@ -129,7 +130,10 @@ class _Rollout(Builder):
         elif item.type == "reasoning" or item.role == "assistant":
             self._request(at).reply.append(text_of(item.content))
         elif item.type == "message":
-            self.add_prompt(text_of(item.content), at)
+            text = text_of(item.content)
+            is_hosts = item.role != "user" or text.startswith(_HOST_OPENINGS)
+            if self.transcript.requests or not is_hosts:  # what the host says first is the standing prompt
+                self.add_prompt(text, at)
 
     def _add_usage(self, counts: _Counts, at: float | None) -> None:
         total = counts.total_token_usage

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+_LATEST_TIME = 2**33  # the year 2242
 
 
 class Usage(Struct):
@@ -41,7 +42,7 @@ class Request(Struct):
     model: str = ""
     usage: Usage = field(default_factory=Usage)
     prompts: list[str] = []
-    """What joined the history since the last reply, other than tool results."""
+    """What joined the history since the last reply, other than tool results and the standing prompt."""
     reply: list[str] = []
     """The reply's words and thinking."""
     calls: list[Call] = []
@@ -98,9 +99,10 @@ class Builder:
 
     def add_request(self, request_id: str, model: str, replied_at: float | None) -> Request:
         """Start a request. It was sent when its last input arrived, which is before its reply is written."""
+        at = self._last_input or replied_at or 0.0
         request = Request(
             id=request_id,
-            at=self._last_input or replied_at or 0.0,
+            at=at if 0 < at < _LATEST_TIME else 0.0,
             model=model,
             prompts=self._prompts,
             follows_compaction=self._is_compacted,

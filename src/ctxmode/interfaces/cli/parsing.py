@@ -29,6 +29,7 @@ COMMANDS = {
     "uninstall": ("setup:Uninstall", "undo `install`"),
     "doctor": ("setup:Doctor", "check the set-up, and say how to mend it"),
     "memory": ("memory", "keep, list and forget facts across sessions"),
+    "bill": ("bill", "show where a coding agent's money goes, and what would save most"),
     "stats": ("stats", "show the tokens saved"),
     "context": ("context", "switch between named workspaces"),
     "trust": ("setup:Trust", "approve this project's ctxmode.toml"),

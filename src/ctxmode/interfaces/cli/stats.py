@@ -16,10 +16,14 @@ def day(text: str) -> date:
     return date.fromisoformat(text)  # argparse names this function in its error
 
 
+def add_since(parser: ArgumentParser) -> None:
+    parser.add_argument("--since", type=day, metavar="YYYY-MM-DD", help="from this day on")
+
+
 def configure(parser: ArgumentParser) -> None:
     groupings = get_args(ledger.Grouping)
     parser.add_argument("--by", choices=groupings, help="one table (default: day, tool and command)")
-    parser.add_argument("--since", type=day, metavar="YYYY-MM-DD", help="from this day on")
+    add_since(parser)
     parser.add_argument("--model", help="price every token as this model's")
     common.add_json(parser)
 
