@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from ctxmode.agents.transcripts.model import Transcript
 from ctxmode.agents.transcripts.rows import Rows
 from ctxmode.errors import NotFound, Unreadable
 
-_READERS = {reader.HOST: reader for reader in (claude_code, codex, pi)}
+_READERS: dict[str, ModuleType] = {reader.HOST: reader for reader in (claude_code, codex, pi)}
 HOSTS: tuple[str, ...] = tuple(_READERS)
 _SNIFFED_ROWS = 100
 

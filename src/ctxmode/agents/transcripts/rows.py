@@ -56,7 +56,8 @@ class Rows(Generic[Row]):
 
 def _lines(path: Path) -> Iterator[bytes]:
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
-        is_wide = b"\0" in file.peek()[:_SNIFFED_BYTES]  # UTF-16, as PowerShell's `>` writes
+        is_wide = b"\0" in file.read(_SNIFFED_BYTES)  # UTF-16, as PowerShell's `>` writes
+        file.seek(0)
         if is_wide:
             text, _ = decode(file.read())
             yield from text.encode().splitlines()
