@@ -1,3 +1,6 @@
+import io
+import tarfile
+
 import pytest
 
 from ctxmode.errors import BadInput
@@ -28,17 +31,26 @@ def test_a_late_or_stray_byte_does_not_garble_the_rest():
         ("ERROR 广东广播\n", "gbk"),
         ("好😀 运费由买家承担", "gb18030"),
         ("Ошибка подключения к базе данных", "koi8-r"),
+        ("错误 ok\n" * 30, "gbk"),
+        ("第70行 ok\r\n" * 3000, "gbk"),
+        ("错误 ok\n" * 30 + "\x16\x03\x01" * 3 + "\0" * 4096, "gbk"),
         ("caf\ufffd\n", "utf-8"),
         ("id,이름\n1,김철수\n", "cp949"),
         ("Größe;Gewicht\n1;2\n", "cp1252"),
         ("# Copyright © 2020\n", "cp1252"),
-        ("\x1b[31m错误\x1b[0m：连接超时\n" * 9, "gbk"),
+        ("\x1b[31m错误\x1b[0m：连接超时\x07\n" * 9, "gbk"),
         ('<html><meta charset="gb2312"><p>朱镕基', "gbk"),
         ('<html><meta charset="utf-8"><p>运费由买家承担', "gbk"),
     ],
+    ids=lambda value: value[:12],
 )
 def test_short_texts_in_older_encodings(text, encoding):
     assert decode(text.encode(encoding))[0] == text
+
+
+def test_a_character_cut_in_half_spoils_only_itself():
+    assert decode(CHINESE.encode("gbk") * 9 + b"\xd4\n")[0] == CHINESE * 9 + "\ufffd\n"
+    assert decode(f"{CHINESE}\n".encode("gbk")[1:] + CHINESE.encode("gbk") * 3)[0].endswith(CHINESE * 3)
 
 
 def test_a_named_encoding_settles_what_is_ambiguous():
@@ -54,7 +66,9 @@ def test_an_unknown_encoding_is_refused(name):
 
 @pytest.mark.parametrize("lines", [5, 3000])
 @pytest.mark.parametrize("line", ["INFO step ok", "INFO 步骤完成", "\x1b[32mok\x1b[0m"])
-@pytest.mark.parametrize("damage", [b"\x16\x03\x01\x02\xfc\x03\x03", bytes(8191), bytes(500_000) + b"\xff"])
+@pytest.mark.parametrize(
+    "damage", [b"\x16\x03\x01\x02\xfc\x03\x03", bytes(8191), bytes(500_000) + b"\xff"], ids=len
+)
 def test_stray_bytes_and_blocks_of_nuls_leave_a_log_readable(lines, line, damage):
     log = f"{line}\n".encode() * lines + b"ERROR checksum mismatch\n"
     for content in (damage + log, log + damage, log + damage + log):
@@ -68,6 +82,20 @@ def test_a_stray_byte_does_not_make_coloured_output_binary():
 
 def test_binary_is_not_taken_for_text():
     assert decode(bytes(range(256)) * 40) == ("", "binary")
+
+
+@pytest.mark.parametrize("start", [b"MDMP", b"PK\x03\x04", b"\x7fELF", b"SQLite format 3\0", b"\1\2\3", b""])
+def test_binary_that_is_mostly_nuls_is_not_taken_for_text(start):
+    assert decode(start + bytes(4000)) == ("", "binary")
+
+
+def test_a_tar_of_text_is_binary():
+    packed = io.BytesIO()
+    member = tarfile.TarInfo("a.log")
+    member.size = 5000
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        archive.addfile(member, io.BytesIO(b"line\n" * 1000))
+    assert decode(packed.getvalue()) == ("", "binary")
 
 
 def test_only_what_a_terminal_showed_is_visible():
