@@ -14,7 +14,7 @@ _SEPARATOR = ", "
 _SPACE_ALLOWANCE = 4  # times a shortened text's size is looked at, as white space collapses
 
 
-class Tiles:
+class Chunker:
     """Cuts a source from its start to its end, leaving no gap, and works out each unit's range."""
 
     def __init__(self, source: Source) -> None:

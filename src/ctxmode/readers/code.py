@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from ctxmode.readers.chunks import CHUNK_SIZE, Tiles, counted
+from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
 from ctxmode.readers.symbols import Symbol, language_of, symbols
@@ -65,7 +65,7 @@ def read_code(source: Source) -> Reading | None:
 
     code = list(map(_without_number, source.lines)) if is_numbered else source.lines
     definitions = symbols("\n".join(code), language, with_declared=True)
-    chunks = Tiles(source)
+    chunks = Chunker(source)
     _Cutter(code, definitions, chunks).cut(_FILE, last=len(code), parent=-1, title="", depth=1)
     kinds = Counter(symbol.kind for symbol in definitions if symbol.kind not in ("variable", "property"))
     counts = [counted(count, kind) for kind, count in kinds.most_common(_KINDS_COUNTED)]
@@ -104,7 +104,7 @@ def _guess_language(lines: list[str]) -> str:
 class _Cutter:
     """Cuts code at its symbols, from the top down."""
 
-    def __init__(self, lines: list[str], definitions: list[Symbol], chunks: Tiles) -> None:
+    def __init__(self, lines: list[str], definitions: list[Symbol], chunks: Chunker) -> None:
         self._lines = lines
         self._chunks = chunks
         self._lines_done = 0

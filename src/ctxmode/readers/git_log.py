@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from ctxmode.readers.chunks import Tiles, counted, listed, shortened
+from ctxmode.readers.chunks import Chunker, counted, listed, shortened
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
 from ctxmode.text.source import Source
@@ -59,7 +59,7 @@ def _is_oneline(lines: list[str]) -> bool:
 
 
 def _read_oneline(source: Source) -> Reading:
-    chunks = Tiles(source)
+    chunks = Chunker(source)
     commits = 0
     subject = -1
     for number, line in enumerate(source.lines, 1):
@@ -78,7 +78,7 @@ def _read_oneline(source: Source) -> Reading:
 
 def _read_full(source: Source, with_fields: bool) -> Reading:
     lines = source.lines
-    chunks = Tiles(source)
+    chunks = Chunker(source)
     starts = [
         index
         for index, line in enumerate(lines[:-1])

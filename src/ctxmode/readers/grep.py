@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ctxmode.readers.chunks import Tiles, counted
+from ctxmode.readers.chunks import Chunker, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
 from ctxmode.text.source import Source
@@ -36,7 +36,7 @@ def read_grep(source: Source, with_fields: bool) -> Reading | None:
         return None
     matched_files = list(map(_file_of, source.lines))
     counts = Counter(filter(None, matched_files))
-    chunks = Tiles(source)
+    chunks = Chunker(source)
     seen = Counter[str]()
     path = ""
     for number, matched_file in enumerate(matched_files, 1):

@@ -14,118 +14,175 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _OPENING = re.compile(
-    r'^[ \t]*(?:\{\s*["}]|\[\s*(?:["\[\]{]|(?:-?[\d.eE+-]+|true|false|null)\s*[,\]]))', re.M
+    r"""
+    ^[ \t]* (?:
+        \{ \s* ["}]                                           # an object
+      | \[ \s* ["\[\]{]                                       # an array of strings, arrays or objects
+      | \[ \s* (?: -?[\d.eE+-]+ | true|false|null ) \s* [,\]]  # an array of other values
+    )
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
-_NEXT = re.compile(r"\s*(?=[{\[])")
-_PREAMBLE = 4000  # characters of warnings or headers that may come first
+_SPACE_BEFORE_VALUE = re.compile(r"\s*(?=[{\[])")
+_LONGEST_PREAMBLE = 4200  # characters of warnings or headers that may come first
+_CHARACTERS_PER_STRAY = 10  # at most a tenth of the text is not JSON
+_VALUES_PER_STRAY = 10
+_FREE_STRAYS = 3  # lines that are not JSON, however short the stream
+
+# Strings are matched so that what is inside them is passed over.
 _STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"?'
-_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
-_MOST_LOOSE = 4 << 20
+_STRING_OR_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_STRING_OR_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+_LONGEST_WITH_COMMENTS = 4 << 20  # characters
+
+_IS_STRUCTURE = bytes(code in b'",[]{}' for code in range(256))
+_BRACKET_TO_BRACE = 0x20  # the bit by which [ ] differ from { }
+_OFFSET_BITS = 32
+
 decode_at = json.JSONDecoder(strict=False).raw_decode
+"""The value that starts at an offset of a text, and the offset of its end."""
 
 
 def parse_json(source: Source) -> Document | None:
     """None unless nine tenths of the text is JSON. Raises RecursionError past some 900 levels."""
     text = source.text
-    if (document := _parse(text)) or extension(source) not in ("json", "jsonc") or len(text) > _MOST_LOOSE:
+    document = _parse(text)
+    if document or extension(source) not in ("json", "jsonc") or len(text) > _LONGEST_WITH_COMMENTS:
         return document
-    return _parse(_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text)))
+    text = _STRING_OR_COMMENT.sub(_blank_unless_string, text)
+    text = _STRING_OR_TRAILING_COMMA.sub(_blank_unless_string, text)
+    return _parse(text)
 
 
-def _blanked(found: re.Match[str]) -> str:
-    return found[0] if found[0][0] == '"' else re.sub(".", " ", found[0])
+def _blank_unless_string(match: re.Match[str]) -> str:
+    """Spaces keep every offset as it was."""
+    if match[0].startswith('"'):
+        return match[0]
+    return re.sub(".", " ", match[0])
 
 
 def _parse(text: str) -> Document | None:
-    opening = _OPENING.search(text, 0, _PREAMBLE + 200)
-    preamble = text[: opening.start()].strip() if opening else ""
-    if (
-        not opening
-        or len(preamble) * 10 > len(text)
-        or preamble.startswith("{")
-        or preamble.endswith(("[", ","))
-    ):
+    opening = _OPENING.search(text, 0, _LONGEST_PREAMBLE)
+    if not opening:
         return None
-    values, edges = _values(text, opening.start())
-    if not values or (len(text) - edges[-1] + len(preamble)) * 10 > len(text):
+    preamble = text[: opening.start()].strip()
+    is_inside_a_value = preamble.startswith("{") or preamble.endswith(("[", ","))
+    if is_inside_a_value or len(preamble) * _CHARACTERS_PER_STRAY > len(text):
         return None
-    if len(values) == 1:
-        root = Node(values[0], edges[0], edges[1])
-        return Document("JSON", root, _Commas(text, edges, 0).starts, False, text)
+    values, edges = _top_values(text, opening.start())
+    if not values:
+        return None
+    outside = len(preamble) + len(text) - edges[-1]
+    if outside * _CHARACTERS_PER_STRAY > len(text):
+        return None
+
+    is_stream = len(values) > 1
     return Document(
-        "JSON Lines", Node(values, edges[0], edges[-1]), _Commas(text, edges, 1).starts, True, text
+        format="JSON Lines" if is_stream else "JSON",
+        root=Node(values if is_stream else values[0], edges[0], edges[-1]),
+        starts=_CommaIndex(text, edges, is_stream).starts,
+        is_stream=is_stream,
+        strict=text,
     )
 
 
-def _values(text: str, start: int) -> tuple[list[Any], list[int]]:
-    """The top-level values and their edges. Among values of one line each, a few other lines may stand."""
+def _top_values(text: str, start: int) -> tuple[list[Any], list[int]]:
+    """The top-level values, and where each starts followed by where the last ends."""
     values: list[Any] = []
-    edges, strays, is_lines = [start], 0, False
-    while start < len(text):
-        stop = (text.find("\n", start) + 1 or len(text)) if is_lines else len(text)
-        opening = _NEXT.match(text, start, stop)
+    edges = [start]
+    while True:
         try:
-            if not opening:
-                raise ValueError
-            # An error counts the lines before it, so a stream is decoded from each line alone.
-            base = start if is_lines else 0
-            value, end = decode_at(text[start:stop] if is_lines else text, opening.end() - base)
-            end += base
-            if not values:
-                is_lines = text[end : end + 1] == "\n" and text.find("\n", start, end) < 0
-            values.append(value)
-            edges.append(start := end + (text[end : end + 1] == "\n"))
+            value, end = _next_value(text, edges[-1])
         except ValueError:
-            if not is_lines:
-                break
-            if not text[start:stop].strip():
-                edges[-1] = start = stop
+            return values, edges
+        ends_line = text.startswith("\n", end)
+        values.append(value)
+        edges.append(end + 1 if ends_line else end)
+        if len(values) == 1 and ends_line and text.find("\n", start, end) < 0:
+            return _rest_by_line(text, values, edges)
+
+
+def _rest_by_line(text: str, values: list[Any], edges: list[int]) -> tuple[list[Any], list[int]]:
+    """Continue with JSON Lines. A few other lines may stand among them, and are kept as strings."""
+    strays = 0
+    start = edges[-1]
+    while start < len(text):
+        line_end = text.find("\n", start) + 1 or len(text)
+        line = text[start:line_end]
+        try:
+            # An error counts the lines before it, so each line is decoded alone.
+            value, length = _next_value(line, 0)
+            start += length
+            if line.startswith("\n", length):
+                start += 1
+        except ValueError:
+            start = line_end
+            if not line.strip():
+                edges[-1] = start
                 continue
-            if (strays := strays + 1) > 3 + len(values) // 10:
+            strays += 1
+            if strays > _FREE_STRAYS + len(values) // _VALUES_PER_STRAY:
                 return [], []
-            values.append(text[start:stop])
-            edges.append(start := stop)
-    while values and type(values[-1]) is str:
-        del values[-1], edges[-1]
+            value = line
+        values.append(value)
+        edges.append(start)
+    while type(values[-1]) is str:
+        values.pop()
+        edges.pop()
     return values, edges
 
 
-class _Commas:
+def _next_value(text: str, start: int) -> tuple[Any, int]:
+    space = _SPACE_BEFORE_VALUE.match(text, start)
+    if not space:
+        raise ValueError("No object or array comes next.")
+    return decode_at(text, space.end())
+
+
+class _CommaIndex:
     """Finds members by the commas between them: one pass over a top-level value, however deep it is."""
 
-    def __init__(self, text: str, edges: list[int], top: int) -> None:
-        self._text, self._edges, self._top = text, edges, top
-        self._indexed: tuple[int, NDArray[np.int64]] | None = None
+    def __init__(self, text: str, edges: list[int], is_stream: bool) -> None:
+        self._text = text
+        self._edges = edges
+        self._top_depth = 1 if is_stream else 0
+        # One attribute, as threads share a document.
+        self._latest: tuple[int, NDArray[np.int64]] | None = None
 
     def starts(self, node: Node) -> list[int]:
-        if node.depth < self._top:
+        if node.depth < self._top_depth:
             return self._edges[1:-1]
-        number = bisect_right(self._edges, node.start)
-        indexed = self._indexed
-        if indexed is None or indexed[0] != number:
-            indexed = self._indexed = number, self._index(self._edges[number - 1], self._edges[number])
-        level, commas = (node.depth - self._top + 1) << 32, indexed[1]
+        commas = self._commas_of(bisect_right(self._edges, node.start))
+        level = (node.depth - self._top_depth + 1) << _OFFSET_BITS
         low, high = commas.searchsorted((level + node.start, level + node.end))
-        found: list[int] = (commas[low:high] - level).tolist()
-        return found
+        starts: list[int] = (commas[low:high] - level).tolist()
+        return starts
+
+    def _commas_of(self, number: int) -> "NDArray[np.int64]":
+        latest = self._latest
+        if latest is None or latest[0] != number:
+            latest = (number, self._index(self._edges[number - 1], self._edges[number]))
+            self._latest = latest
+        return latest[1]
 
     def _index(self, start: int, end: int) -> "NDArray[np.int64]":
         """For each comma outside a string, its depth above 32 bits of the offset after it, sorted."""
         import numpy as np
 
         # One byte to a character, so that offsets agree with the text's.
-        plain = (
-            self._text[start:end].encode("ascii", "replace").replace(b"\\\\", b"__").replace(b'\\"', b"__")
-        )
+        plain = self._text[start:end].encode("ascii", "replace")
+        plain = plain.replace(b"\\\\", b"__").replace(b'\\"', b"__")
         codes = np.frombuffer(plain + b" ", np.uint8)
-        at = np.flatnonzero(np.frombuffer(plain.translate(_STRUCTURE), np.bool_))
-        at = at[~np.logical_xor.accumulate(codes[at] == ord('"'))]
-        marks = codes[at]
-        steps = (marks | 32 == ord("{")).astype(np.int8) - (marks | 32 == ord("}"))
-        depths, at = steps.cumsum(dtype=np.int64)[marks == ord(",")], at[marks == ord(",")] + 1
-        commas: NDArray[np.int64] = np.sort(depths << 32 | at + (codes[at] == ord("\n")) + start)
+        offsets = np.flatnonzero(np.frombuffer(plain.translate(_IS_STRUCTURE), np.bool_))
+        in_string = np.logical_xor.accumulate(codes[offsets] == ord('"'))
+        offsets = offsets[~in_string]
+
+        marks = codes[offsets]
+        braces = marks | _BRACKET_TO_BRACE
+        steps = (braces == ord("{")).astype(np.int8) - (braces == ord("}"))
+        is_comma = marks == ord(",")
+        depths = steps.cumsum(dtype=np.int64)[is_comma]
+        after = offsets[is_comma] + 1
+        after += codes[after] == ord("\n")
+        commas: NDArray[np.int64] = np.sort((depths << _OFFSET_BITS) | (after + start))
         return commas
-
-
-_STRUCTURE = bytes(code in b'",[]{}' for code in range(256))

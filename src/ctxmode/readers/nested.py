@@ -1,27 +1,50 @@
 """Reads JSON and YAML."""
 
 import re
-from contextlib import suppress
 
 from ctxmode.errors import BadInput
-from ctxmode.readers.chunks import Tiles
+from ctxmode.readers.chunks import Chunker
 from ctxmode.readers.json import parse_json
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import extension, is_log_like, sample
-from ctxmode.readers.tree import Cutter, Document
+from ctxmode.readers.tree import Document, TreeWalker
 from ctxmode.text.source import Source
 
+_FORMATS = {"JSON": "json", "JSON Lines": "jsonl", "YAML": "yaml"}
 _YAML_KEY = re.compile(r"""(?:- )*["']?[\w./@$-]+["']?:(?: |$)""")
+_LEAST_KEY_SHARE = 0.5  # of the lines
+_LEAST_NESTED_SHARE = 0.25  # of the keys
+_PREAMBLE_WEIGHT = 0.95
+_TRAILER_WEIGHT = 1.0
+_BLANK_WEIGHT = 0.01
+
+
+def read_nested(source: Source, with_fields: bool) -> Reading | None:
+    """None unless the source is JSON or YAML."""
+    document = parse_nested(source)
+    if document is None:
+        return None
+    chunker = Chunker(source)
+    chunker.take(document.root.start, _PREAMBLE_WEIGHT)
+    summary = TreeWalker(document, chunker, with_fields).walk()
+    has_trailer = source.text[chunker.position :].strip()
+    chunker.take(len(source.text), _TRAILER_WEIGHT if has_trailer else _BLANK_WEIGHT)
+    return Reading(_FORMATS[document.format], chunker.units, summary)
 
 
 def parse_nested(source: Source) -> Document | None:
-    if (document := parse_json(source)) or not is_yaml(source):
+    """None unless the source is JSON, or YAML that holds a mapping or a sequence."""
+    document = parse_json(source)
+    if document or not is_yaml(source):
         return document
+
     from ctxmode.readers.yaml import parse_yaml
 
-    with suppress(BadInput):
+    try:
         document = parse_yaml(source)
-    return document if document and type(document.root.value) in (dict, list) else None
+    except BadInput:
+        return None
+    return document if type(document.root.value) in (dict, list) else None
 
 
 def is_yaml(source: Source) -> bool:
@@ -30,21 +53,13 @@ def is_yaml(source: Source) -> bool:
         return True
     lines = [line for line in sample(source) if not line.lstrip().startswith("#")]
     first = next((line for line in lines if not line.startswith(("---", "%YAML"))), "")
+    if source.metadata.exit_code or not _YAML_KEY.match(first):
+        return False
     keys = [line for line in lines if _YAML_KEY.match(line.lstrip())]
+    nested_keys = [line for line in keys if line.startswith(" ")]
+    top_lines = [line for line in lines if not line.startswith((" ", "- "))]
     return (
-        bool(_YAML_KEY.match(first))
-        and 2 * len(keys) > len(lines)
-        and 4 * sum(line[0] == " " for line in keys) > len(keys)
-        and not source.metadata.exit_code
-        and not is_log_like([line for line in lines if not line.startswith((" ", "- "))])
+        len(keys) > _LEAST_KEY_SHARE * len(lines)
+        and len(nested_keys) > _LEAST_NESTED_SHARE * len(keys)
+        and not is_log_like(top_lines)
     )
-
-
-def read_nested(source: Source, with_fields: bool) -> Reading | None:
-    if (document := parse_nested(source)) is None:
-        return None
-    tiles = Tiles(source)
-    tiles.take(document.root.start, 0.95)
-    summary = Cutter(document, tiles, with_fields).cut()
-    tiles.take(len(source.text), 1.0 if source.text[tiles.position :].strip() else 0.01)
-    return Reading(document.format.lower().replace(" lines", "l"), tiles.units, summary)

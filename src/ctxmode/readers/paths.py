@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.readers.chunks import Tiles, counted, listed
+from ctxmode.readers.chunks import Chunker, counted, listed
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
@@ -57,8 +57,8 @@ def read_listing(source: Source) -> Reading | None:
         return None
     listing = source.derive(entries_of)
     sizes = Counter(listing.folders)
-    tiles, seen = Tiles(source), Counter[str]()
-    starts = tiles.line_starts
+    chunker, seen = Chunker(source), Counter[str]()
+    starts = chunker.line_starts
     code_before = np.bincount(listing.lines, listing.is_code, len(starts)).cumsum().tolist()
     is_named = np.bincount(listing.lines, minlength=len(starts)).tolist()
     done = 0
@@ -73,12 +73,12 @@ def read_listing(source: Source) -> Reading | None:
             distance = seen[folder] + below.count("/") + 1 / (1 + sizes[folder])
             weight = worth * (1 if code_before[last] > code_before[done] else 0.5) / distance
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and last < end)
-            own = tiles.take_lines(last, weight if sizes[folder] else 0.001, folder, heading, label)
+            own = chunker.take_lines(last, weight if sizes[folder] else 0.001, folder, heading, label)
             # In `ls -R`, a folder's heading and first names stand above all its other names.
             if heading < 0 and any(line.endswith(":") for line in source.lines[done:last]):
                 heading = own
             done = last
-    return Reading("listing", tiles.units, _shape(listing, sizes))
+    return Reading("listing", chunker.units, _shape(listing, sizes))
 
 
 def entries_of(source: Source) -> Listing:

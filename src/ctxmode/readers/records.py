@@ -1,8 +1,8 @@
-"""The shape of a collection of records, and which of them are unusual."""
+"""The schema of a collection of records, and which of them are unusual."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from heapq import nlargest, nsmallest
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,58 +14,118 @@ Columns = Mapping[str, Sequence[Any]]
 WHOLE_RECORD = 1500
 """Characters up to which a record is never cut."""
 MOST_COLUMNS = 60
-_SAMPLE = 2000
+
+_COLUMN_DEPTH = 3
+_MOST_NESTED_KEYS = 20
+_MOST_NESTED_COLUMNS = 40
+_MOST_FIELDS = 40
+_MOST_FIELD_ITEMS = 10
+_LONGEST_FIELD = 80  # characters, as are the next three
+_SCHEMA_SIZE = 260
+_NAME_SIZE = 40
+_VALUE_SIZE = 24
+
+# Weights: the first record, then the unusual ones, the last, and the rest in order.
+_FIRST_WEIGHT = 1.0
+_UNUSUAL_WEIGHT = 0.31
+_STRENGTH_WEIGHT = 0.68
+_LAST_WEIGHT = 0.305
+_USUAL_WEIGHT = 0.3
+_HALF_WEIGHT_AFTER = 50  # records
+
+# The strength of each kind of anomaly.
+_SEVERE = 1.0
+_RARE_VALUE = 0.8
+_NOT_A_NUMBER = 0.7
+_EXTREME_NUMBER = 0.7
+_RARE_OR_MISSING_KEY = 0.6
+_LONG_TEXT = 0.3
 _SHOWN_OF_A_KIND = 20
-_SEVERE = re.compile(
-    r"error|fail|fatal|panic|crash|exception|denied|reject|timeout|失败|错误|异常|拒绝|驳回", re.I
+
+_SEVERE_WORD = re.compile(
+    r"error|fail|fatal|panic|crash|exception|denied|reject|timeout|失败|错误|异常|拒绝|驳回", re.IGNORECASE
 )
-_PLAIN = {str, int, float, bool, type(None)}
+_SEARCHED_FOR_SEVERITY = 200  # characters
+_RARE_ONE_IN = 10
+_FEWEST_FOR_RARITY = 5  # records
+_MOST_CATEGORIES = 12
+_LISTED_CATEGORIES = 6
+_RARE_CATEGORIES = 8
+_TIMES_RARER = 8  # than the commonest value
+_LEAST_REPEATS = 3  # of the average value, in a column of categories
+_NEARLY_ALL = 0.9
+
+_LARGEST_NUMBER = 1e300  # leaves out infinity and NaN
+_SAMPLED_NUMBERS = 2000
+_FEWEST_FOR_OUTLIERS = 8
+_TAIL_ONE_IN = 10  # the usual range leaves out a tenth at each end
+_OUTLIER_DISTANCE = 3  # widths of the usual range
+_NEGATIVE_ONE_IN = 50
+
+_SCALARS = {str, int, float, bool, type(None)}
+_MISSING = (None, "")
+_ARRAY = "[…]"
+_OBJECT = "{…}"
 
 
 class Profile(NamedTuple):
-    shape: str
+    """What a collection of records holds."""
+
+    schema: str
     weights: list[float]
     """From 0 to 1: the first record, the unusual ones, then the rest in order."""
     reasons: dict[int, str]
+    """Why a record is unusual, by its index."""
 
 
-class _Oddity(NamedTuple):
+class _Anomaly(NamedTuple):
+    """Records that are unusual in the same way."""
+
     reason: str
     strength: float
     records: list[int]
 
 
 def profile(columns: Columns, count: int) -> Profile:
-    """Describe records given column by column. A missing value is None."""
-    weights = [0.3 / (1 + number / 50) for number in range(count)]
+    """Describe `count` records that are given column by column. A missing value is None."""
+    weights = [_USUAL_WEIGHT / (1 + index / _HALF_WEIGHT_AFTER) for index in range(count)]
     reasons: dict[int, str] = {}
-    shapes, seen = [], set()
+    descriptions = []
     for name, values in list(columns.items())[:MOST_COLUMNS]:
-        name = shortened(name, 40)
-        shape, oddities = _column(name, values)
-        shapes.append(name + shape)
-        for reason, strength, records in sorted(oddities, key=lambda oddity: -oddity.strength):
+        description, anomalies = _Column(name, values).examine()
+        descriptions.append(description)
+        for anomaly in sorted(anomalies, key=lambda anomaly: -anomaly.strength):
             # One record of each kind comes before a second of any.
-            known = sum(record in seen for record in records)
-            for rank, record in enumerate((record for record in records if record not in seen), known):
-                weights[record], reasons[record] = 0.31 + 0.68 * strength / (1 + rank), reason
-            seen.update(records)
+            unseen = [record for record in anomaly.records if record not in reasons]
+            already_shown = len(anomaly.records) - len(unseen)
+            for rank, record in enumerate(unseen, already_shown + 1):
+                weights[record] = _UNUSUAL_WEIGHT + _STRENGTH_WEIGHT * anomaly.strength / rank
+                reasons[record] = anomaly.reason
     if count:
-        weights[0], weights[-1] = 1.0, max(weights[-1], 0.305)
-    return Profile(listed(shapes + list(columns)[MOST_COLUMNS:], 260), weights, reasons)
+        weights[-1] = max(weights[-1], _LAST_WEIGHT)
+        weights[0] = _FIRST_WEIGHT
+    descriptions += list(columns)[MOST_COLUMNS:]
+    return Profile(listed(descriptions, _SCHEMA_SIZE), weights, reasons)
 
 
-def columns_of(records: Sequence[Any], prefix: str = "", depth: int = 3) -> dict[str, Sequence[Any]]:
+def columns_of(
+    records: Sequence[Any], prefix: str = "", depth: int = _COLUMN_DEPTH
+) -> dict[str, Sequence[Any]]:
     """The values under each key. Nested objects give columns of their own, after the plain ones."""
     rows = [record if type(record) is dict else {} for record in records]
-    keys = Counter(chain.from_iterable(rows))
+    key_counts = Counter(chain.from_iterable(rows))
+    keys = list(key_counts)
+    if len(keys) > MOST_COLUMNS:
+        keys = [key for key, _ in key_counts.most_common(MOST_COLUMNS)]
     plain: dict[str, Sequence[Any]] = {}
     nested: dict[str, Sequence[Any]] = {}
-    for key in keys if len(keys) <= MOST_COLUMNS else dict(keys.most_common(MOST_COLUMNS)):
+    for key in keys:
         values = [row.get(key) for row in rows]
-        is_record = type(values[0]) is dict and len(values[0]) <= 20 and len(nested) < MOST_COLUMNS
-        inner = columns_of(values, f"{prefix}{key}.", depth - 1) if is_record and depth > 1 else {}
-        if 0 < len(inner) <= 40:
+        is_small_object = type(values[0]) is dict and len(values[0]) <= _MOST_NESTED_KEYS
+        inner = {}
+        if is_small_object and depth > 1 and len(nested) < MOST_COLUMNS:
+            inner = columns_of(values, f"{prefix}{key}.", depth - 1)
+        if 0 < len(inner) <= _MOST_NESTED_COLUMNS:
             nested |= inner
         else:
             plain[prefix + key] = values
@@ -77,80 +137,143 @@ def fields_of(members: Iterable[tuple[str, Any]], prefix: str = "") -> dict[str,
     fields: dict[str, FieldValue] = {}
     for key, value in members:
         if type(value) is dict:
-            fields |= {} if prefix else fields_of(value.items(), key + ".")
+            if not prefix:
+                fields |= fields_of(value.items(), prefix=key + ".")
         elif type(value) is list:
-            if 0 < len(value) <= 10 and all(type(one) is str and len(one) <= 80 for one in value):
+            if 0 < len(value) <= _MOST_FIELD_ITEMS and all(map(_is_short_text, value)):
                 fields[prefix + key] = value
-        elif value is not None and 0 < len(text := as_field(value)) <= 80:
-            fields[prefix + key] = text
-        if len(fields) >= 40:
+        elif value is not None:
+            text = as_field(value)
+            if 0 < len(text) <= _LONGEST_FIELD:
+                fields[prefix + key] = text
+        if len(fields) >= _MOST_FIELDS:
             break
     return fields
 
 
-def _column(name: str, values: Sequence[Any]) -> tuple[str, list[_Oddity]]:
-    types = Counter(map(type, values))
-    if not _PLAIN.issuperset(types):
-        values = [value if type(value) in _PLAIN else _outline(value) for value in values]
-    total, few = len(values), max(len(values) // 10, len(values) >= 5)
-    counts = Counter(values)
-    missing = counts.pop(None, 0) + counts.pop("", 0)
-    oddities = []
-    if 0 < missing <= few:
-        oddities.append(_Oddity(f"no {name}", 0.6, _where(values, (None, ""))))
-    elif 0 < total - missing <= few:
-        found = [number for number, value in enumerate(values) if value not in (None, "")]
-        strength = 1.0 if _SEVERE.search(name) else 0.6
-        return f" (in {total - missing:,})", [_Oddity(f"has {name}", strength, found[:_SHOWN_OF_A_KIND])]
-    common = counts.most_common(12)
-    present = total - missing
-    if not common or common[0][0] in ("[…]", "{…}"):
-        return "", oddities
-    if len(counts) * 3 <= present and sum(n for _, n in common) >= 0.9 * present:
-        for value, count in nsmallest(8, counts.items(), key=lambda item: item[1]):
-            is_severe = type(value) is str and _SEVERE.search(value[:200]) and count * 2 < present
-            if is_severe or (count <= few and count * 8 <= common[0][1]):
-                strength = 1.0 if is_severe else 0.8 - 2 * count / total
-                reason = f"{name} {_spelt(value)}: {count:,} of {total:,}"
-                oddities.append(_Oddity(reason, strength, _where(values, (value,))))
-        if len(counts) == 1:
-            return f" ({_spelt(common[0][0])})", oddities
-        if len(counts) <= 6:
-            return f" ({', '.join(f'{_spelt(value)} ×{count:,}' for value, count in common)})", oddities
-    numbers = [value for value in counts if type(value) in (int, float) and abs(value) < 1e300]
-    if types[int] + types[float] >= 0.9 * present and numbers:
-        if words := {value for value in counts if type(value) is str}:
-            oddities.append(_Oddity(f"{name} is not a number", 0.7, _where(values, words)))
-        sizes = [value if type(value) in (int, float) and abs(value) < 1e300 else None for value in values]
-        return f" ({min(numbers)} to {max(numbers)})", oddities + _outliers(f"extreme {name}", 0.7, sizes)
-    if types[str] == total and max(map(len, counts)) > 80:
-        oddities += _outliers(f"long {name}", 0.3, list(map(len, values)))
-    return "", oddities
+def _is_short_text(value: Any) -> bool:
+    return type(value) is str and len(value) <= _LONGEST_FIELD
 
 
-def _outliers(reason: str, strength: float, values: Sequence[Any]) -> list[_Oddity]:
-    sample = sorted(value for value in values[:: len(values) // _SAMPLE + 1] if value is not None)
-    if len(sample) < 8:
+class _Column:
+    """One key's values, through all the records."""
+
+    def __init__(self, name: str, values: Sequence[Any]) -> None:
+        self._name = shortened(name, _NAME_SIZE)
+        self._types = Counter(map(type, values))
+        if not _SCALARS.issuperset(self._types):
+            values = [value if type(value) in _SCALARS else _placeholder(value) for value in values]
+        self._values = values
+        self._counts = Counter(values)
+        self._missing = sum(self._counts.pop(value, 0) for value in _MISSING)
+        self._total = len(values)
+        self._present = self._total - self._missing
+        self._few = max(self._total // _RARE_ONE_IN, 1) if self._total >= _FEWEST_FOR_RARITY else 0
+
+    def examine(self) -> tuple[str, list[_Anomaly]]:
+        """Its name with its counts or range, and the records that stand out in it."""
+        name = self._name
+        anomalies = []
+        if 0 < self._missing <= self._few:
+            anomalies.append(_Anomaly(f"no {name}", _RARE_OR_MISSING_KEY, self._records_with(_MISSING)))
+        elif 0 < self._present <= self._few:
+            strength = _SEVERE if _SEVERE_WORD.search(name) else _RARE_OR_MISSING_KEY
+            anomaly = _Anomaly(f"has {name}", strength, self._records_with(self._counts))
+            return f"{name} (in {self._present:,})", [anomaly]
+
+        common = self._counts.most_common(_MOST_CATEGORIES)
+        if not common or common[0][0] in (_ARRAY, _OBJECT):
+            return name, anomalies
+        values_repeat = len(self._counts) * _LEAST_REPEATS <= self._present
+        if values_repeat and sum(count for _, count in common) >= _NEARLY_ALL * self._present:
+            anomalies += self._rare_values(commonest=common[0][1])
+            if len(self._counts) <= _LISTED_CATEGORIES:
+                return f"{name} ({_categories(common)})", anomalies
+
+        if self._types[int] + self._types[float] >= _NEARLY_ALL * self._present:
+            numbers = list(filter(_is_number, self._counts))
+            if numbers:
+                return f"{name} ({min(numbers)} to {max(numbers)})", anomalies + self._odd_numbers()
+        if self._types[str] == self._total and max(map(len, self._counts)) > _LONGEST_FIELD:
+            anomalies += _outliers(f"long {name}", _LONG_TEXT, list(map(len, self._values)))
+        return name, anomalies
+
+    def _rare_values(self, commonest: int) -> list[_Anomaly]:
+        anomalies = []
+        for value, count in nsmallest(_RARE_CATEGORIES, self._counts.items(), key=lambda item: item[1]):
+            is_minority = 2 * count < self._present
+            if is_minority and type(value) is str and _SEVERE_WORD.search(value[:_SEARCHED_FOR_SEVERITY]):
+                strength = _SEVERE
+            elif count <= self._few and count * _TIMES_RARER <= commonest:
+                strength = _RARE_VALUE - 2 * count / self._total
+            else:
+                continue
+            reason = f"{self._name} {_render(value)}: {count:,} of {self._total:,}"
+            anomalies.append(_Anomaly(reason, strength, self._records_with((value,))))
+        return anomalies
+
+    def _odd_numbers(self) -> list[_Anomaly]:
+        anomalies = []
+        words = {value for value in self._counts if type(value) is str}
+        if words:
+            reason = f"{self._name} is not a number"
+            anomalies.append(_Anomaly(reason, _NOT_A_NUMBER, self._records_with(words)))
+        numbers = [value if _is_number(value) else None for value in self._values]
+        return anomalies + _outliers(f"extreme {self._name}", _EXTREME_NUMBER, numbers)
+
+    def _records_with(self, wanted: Container[Any]) -> list[int]:
+        records = [index for index, value in enumerate(self._values) if value in wanted]
+        return records[:_SHOWN_OF_A_KIND]
+
+
+def _outliers(reason: str, strength: float, numbers: Sequence[Any]) -> list[_Anomaly]:
+    """The highest numbers and the lowest, of those that lie far outside the usual range."""
+    step = len(numbers) // _SAMPLED_NUMBERS + 1
+    sample = sorted(number for number in numbers[::step] if number is not None)
+    if len(sample) < _FEWEST_FOR_OUTLIERS:
         return []
-    low, high = sample[len(sample) // 10], sample[-1 - len(sample) // 10]
-    reach = 3 * (high - low)
-    # Among amounts that are never negative, a negative one is odd however small.
-    floor, ceiling = max(low - reach, 0) if sample[len(sample) // 50] >= 0 else low - reach, high + reach
-    below = [(-v, number) for number, v in enumerate(values) if v is not None and v < floor]
-    above = [(v, number) for number, v in enumerate(values) if v is not None and v > ceiling]
-    return [
-        _Oddity(reason, strength, [number for _, number in nlargest(_SHOWN_OF_A_KIND, side)])
-        for side in (above, below)
-    ]
+    tail = len(sample) // _TAIL_ONE_IN
+    low = sample[tail]
+    high = sample[-1 - tail]
+    distance = _OUTLIER_DISTANCE * (high - low)
+    floor = low - distance
+    ceiling = high + distance
+    # Among amounts that are hardly ever negative, a negative one is odd however small.
+    if sample[len(sample) // _NEGATIVE_ONE_IN] >= 0:
+        floor = max(floor, 0)
+
+    above = []
+    below = []
+    for index, number in enumerate(numbers):
+        if number is None:
+            continue
+        if number > ceiling:
+            above.append((number, index))
+        elif number < floor:
+            below.append((-number, index))
+    anomalies = []
+    for side in (above, below):
+        records = [index for _, index in nlargest(_SHOWN_OF_A_KIND, side)]
+        anomalies.append(_Anomaly(reason, strength, records))
+    return anomalies
 
 
-def _where(values: Sequence[Any], wanted: Any) -> list[int]:
-    return [number for number, value in enumerate(values) if value in wanted][:_SHOWN_OF_A_KIND]
+def _is_number(value: Any) -> bool:
+    kind = type(value)
+    return (kind is int or kind is float) and abs(value) < _LARGEST_NUMBER
 
 
-def _outline(value: Any) -> str | None:
-    return None if not value else "[…]" if type(value) is list else "{…}"
+def _placeholder(collection: Any) -> str | None:
+    if not collection:
+        return None
+    return _ARRAY if type(collection) is list else _OBJECT
 
 
-def _spelt(value: Any) -> str:
-    return shortened(str(as_field(value)), 24)
+def _categories(counts: list[tuple[Any, int]]) -> str:
+    if len(counts) == 1:
+        return _render(counts[0][0])
+    return ", ".join(f"{_render(value)} ×{count:,}" for value, count in counts)
+
+
+def _render(value: Any) -> str:
+    return shortened(str(as_field(value)), _VALUE_SIZE)

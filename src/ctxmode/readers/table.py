@@ -11,141 +11,253 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from ctxmode.readers.chunks import Tiles, counted
+from ctxmode.readers.chunks import Chunker, counted
 from ctxmode.readers.reading import Reading
-from ctxmode.readers.records import MOST_COLUMNS, WHOLE_RECORD, fields_of, profile
+from ctxmode.readers.records import MOST_COLUMNS, WHOLE_RECORD, Columns, fields_of, profile
 from ctxmode.readers.signs import extension
 from ctxmode.text.source import Source
 
-_NAMES = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+(?:[eE][+-]?\d+)?|[eE][+-]\d+)?", re.ASCII)
-_GROUPED = re.compile(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")
-_SWAPPED = str.maketrans(".,", ",.")
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|合计|总计|合計|總計", re.I)
-_COLUMN_NAME = re.compile(r"(?!.*\d:\d\d)(?:[^\W\d][^=:{}]{0,60}|(?:19|20)\d\d.{0,6}|#|)")
+_EXTENSIONS = ("csv", "tsv", "tab", "psv")
+_FORMAT_BY_SEPARATOR = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
+_SEPARATOR_LINE = re.compile(r'sep=([^\w"\n ])\n')  # as Excel allows
 _RULE = re.compile(r"[\s|+:=-]*")
-_LOOKED_AT = 60  # rows
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|合计|总计|合計|總計", re.IGNORECASE)
+_COLUMN_NAME = re.compile(
+    r"""
+    (?!.*\d:\d\d)  # no time of day
+    (?: [^\W\d] [^=:{}]{0,60}  # a word
+      | (?:19|20)\d\d .{0,6}   # a year, month or quarter
+      | \#?
+    )
+    """,
+    re.VERBOSE,
+)
+_MOST_NAMES = 500
+
+# Finding the separator and the header.
+_SAMPLED_CHARACTERS = 100_000
+_SAMPLED_LINES = 400
+_SAMPLED_ROWS = 60
+_MOST_TITLE_ROWS = 10
+_TOP_ROWS = _MOST_TITLE_ROWS + 2  # with the header and the first record
+_LEAST_FILLED = 0.6  # of a header's cells
+_LEAST_FIT = 0.5
+
+# What it takes to be a table without a name that says so.
+_EVIDENT_FIT = 0.9
+_LAST_HEADER_LINE = 4
+_LONGEST_AVERAGE_NAME = 25
+_FEWEST_ROWS = 5
+_LEAST_REGULAR = 0.95  # of the rows
+_LEAST_COVERED = 0.9  # of the lines
+_FOOTER_LINES = 3
+
+_HEADER_WEIGHT = 1.2
+_TITLE_WEIGHT = 1.1
+_FOOTER_WEIGHT = 0.9
+_RAGGED_ROW_WEIGHT = 0.6
+
+_NUMBER = re.compile(
+    r"""
+    -? (?: 0 | [1-9]\d{0,14} )  # with a leading zero or more digits, it is a code
+    (?P<fraction> \.\d+ (?:[eE][+-]?\d+)? | [eE][+-]\d+ )?
+    """,
+    re.ASCII | re.VERBOSE,
+)
+_GROUPED = re.compile(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")  # 1,234.5
+_DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")  # 1.234,5
+_SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
+_CURRENCIES = "$¥€£"
+_SAMPLED_CELLS = 100
 
 
 class _Row(Struct, gc=False):
+    """A row's cells, and the line that it ends on."""
+
     cells: tuple[str, ...]
     last: int
 
 
 class _Layout(NamedTuple):
-    fit: float
-    width: int
+    """How one separator divides the text."""
+
     separator: str
+    width: int
     header: _Row
+    """The first full row, which may turn out to be a record."""
+    fit: float
+    """The share of the first rows that have this width."""
 
 
 def read_table(source: Source, with_fields: bool) -> Reading | None:
-    is_named = extension(source) in ("csv", "tsv", "tab", "psv") or source.text.startswith("sep=")
+    """None unless the source is named as a table, or plainly is one."""
+    is_named = extension(source) in _EXTENSIONS or source.text.startswith("sep=")
     layout = _best_layout(source.text)
     if not layout or not (is_named or _is_evident(layout)):
         return None
-    _, width, separator, header = layout
-    names = [cell.strip() for cell in header.cells]
-    has_header = not any(_NUMBER.fullmatch(name) and not _COLUMN_NAME.fullmatch(name) for name in names)
-    rows = [row for row in _rows(source.lines, separator) if row.last >= header.last + has_header]
-    while rows and (len(rows[-1].cells) == 1 or _TOTAL.fullmatch("".join(rows[-1].cells[:1]).strip())):
-        rows.pop()  # a total or a note is shown, but is no record
-    is_regular = len(rows) >= 5 and sum(len(row.cells) == width for row in rows) >= 0.95 * len(rows)
-    if not rows or not (is_named or (is_regular and rows[-1].last >= 0.9 * len(source.lines) - 3)):
+    header = layout.header
+    has_header = not any(map(_is_value, header.cells))
+    rows = _records(source.lines, layout.separator, first=header.last + 1 if has_header else header.last)
+    if not rows:
         return None
-    if not names[-1] and not any(row.cells[-1] for row in rows[:_LOOKED_AT]):
-        names.pop()  # a separator ends each line
-    names = [name if has_header and name else f"column {at}" for at, name in enumerate(names, 1)]
-    names = [name if name not in names[:at] else f"{name} {at + 1}" for at, name in enumerate(names[:500])]
-    padded = [row.cells if len(row.cells) >= width else row.cells + ("",) * width for row in rows]
-    columns = {
-        name: _typed(list(map(itemgetter(at), padded)), separator) if at < min(width, MOST_COLUMNS) else []
-        for at, name in enumerate(names)
-    }
-    shape, weights, reasons = profile(columns, len(rows))
-    tiles = Tiles(source)
-    tiles.take_lines(header.last - 1 - "".join(header.cells).count("\n"), 1.1)
-    parent = tiles.take_lines(header.last, 1.2, longest=WHOLE_RECORD) if has_header else -1
-    for at, row in enumerate(rows):
-        cells, weight, label = row.cells, weights[at], reasons.get(at, "")
-        if len(cells) != width and is_regular:
-            weight, label = max(weight, 0.6), f"{counted(len(cells), 'cell')}, not {width}"
-        fields = fields_of(zip(names, map(str.strip, cells), strict=False)) if with_fields else None
-        tiles.take_lines(row.last, weight, "", parent, label, fields, WHOLE_RECORD)
-    tiles.take(len(source.text), 0.9, parent=parent)
-    summary = f"{_NAMES.get(separator, 'CSV')}, {counted(len(rows), 'row')} of {shape}"
-    return Reading("table", tiles.units, summary)
+    full_rows = sum(len(row.cells) == layout.width for row in rows)
+    is_regular = len(rows) >= _FEWEST_ROWS and full_rows >= _LEAST_REGULAR * len(rows)
+    reaches_end = rows[-1].last >= _LEAST_COVERED * len(source.lines) - _FOOTER_LINES
+    if not (is_named or (is_regular and reaches_end)):
+        return None
+
+    names = _column_names(header, rows, has_header)
+    schema, weights, reasons = profile(_columns(names, rows, layout), len(rows))
+    chunker = Chunker(source)
+    header_lines = 1 + "".join(header.cells).count("\n")
+    chunker.take_lines(header.last - header_lines, _TITLE_WEIGHT)
+    parent = chunker.take_lines(header.last, _HEADER_WEIGHT, longest=WHOLE_RECORD) if has_header else -1
+    for index, row in enumerate(rows):
+        weight = weights[index]
+        label = reasons.get(index, "")
+        if is_regular and len(row.cells) != layout.width:
+            weight = max(weight, _RAGGED_ROW_WEIGHT)
+            label = f"{counted(len(row.cells), 'cell')}, not {layout.width}"
+        fields = fields_of(zip(names, map(str.strip, row.cells), strict=False)) if with_fields else None
+        chunker.take_lines(row.last, weight, parent=parent, label=label, fields=fields, longest=WHOLE_RECORD)
+    chunker.take(len(source.text), _FOOTER_WEIGHT, parent=parent)
+    format_name = _FORMAT_BY_SEPARATOR.get(layout.separator, "CSV")
+    return Reading("table", chunker.units, f"{format_name}, {counted(len(rows), 'row')} of {schema}")
 
 
 def _best_layout(text: str) -> _Layout | None:
-    lines = text[:100_000].split("\n", 400)[:400]
-    told = re.match(r'sep=([^\w"\n ])\n', text)  # as Excel allows
-    layouts = filter(None, (_layout(lines, separator) for separator in (told[1] if told else _NAMES)))
+    lines = text[:_SAMPLED_CHARACTERS].split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
+    declared = _SEPARATOR_LINE.match(text)
+    separators = [declared[1]] if declared else list(_FORMAT_BY_SEPARATOR)
+    layouts = filter(None, (_layout(lines, separator) for separator in separators))
     return max(layouts, key=lambda layout: (round(layout.fit, 1), layout.width), default=None)
+
+
+def _layout(lines: list[str], separator: str) -> _Layout | None:
+    """How well a separator explains the first rows. Titles above the header have fewer cells filled."""
+    comments = list(takewhile(lambda line: line.startswith("#"), lines))
+    # Of the comments that data sets start with, the last may be the header.
+    first = 2 if lines[0].startswith("sep=") else len(comments)
+    rows = list(islice(_rows(lines, separator, first), _SAMPLED_ROWS))
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    if not widths:
+        return None
+    width = widths.most_common(1)[0][0]
+    fullest = max(map(_filled_cells, rows[:_TOP_ROWS]))
+    needed = max(2, _LEAST_FILLED * min(width, fullest))
+    for index, header in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
+        if len(header.cells) >= width and _filled_cells(header) >= needed:
+            body = rows[index:]
+            fit = sum(len(row.cells) in (width, len(header.cells)) for row in body) / len(body)
+            return _Layout(separator, width, header, fit) if fit > _LEAST_FIT else None
+    return None
+
+
+def _filled_cells(row: _Row) -> int:
+    return sum(1 for cell in row.cells if cell.strip())
 
 
 def _is_evident(layout: _Layout) -> bool:
     """Without a file's name to say so, it takes a header of short, distinct names near the top."""
     names = [cell.strip() for cell in layout.header.cells]
-    are_names = all(map(_COLUMN_NAME.fullmatch, names)) and sum(map(len, names)) <= 25 * layout.width
-    return are_names and len(set(names)) >= layout.width - 1 and layout.fit >= 0.9 and layout.header.last <= 4
+    return (
+        layout.fit >= _EVIDENT_FIT
+        and layout.header.last <= _LAST_HEADER_LINE
+        and all(map(_COLUMN_NAME.fullmatch, names))
+        and sum(map(len, names)) <= _LONGEST_AVERAGE_NAME * layout.width
+        and len(set(names)) >= layout.width - 1
+    )
 
 
-def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
-    """The rows that hold something, each with the line that it ends on."""
+def _is_value(cell: str) -> bool:
+    """Whether it is a number that no column would be called."""
+    text = cell.strip()
+    return bool(_NUMBER.fullmatch(text)) and not _COLUMN_NAME.fullmatch(text)
+
+
+def _records(lines: list[str], separator: str, first: int) -> list[_Row]:
+    """The rows from the line `first` on. A closing total or note is shown, but is no record."""
+    rows = list(_rows(lines, separator, first))
+    while rows and (len(rows[-1].cells) == 1 or _TOTAL.fullmatch(rows[-1].cells[0].strip())):
+        rows.pop()
+    return rows
+
+
+def _rows(lines: list[str], separator: str, first: int) -> Iterator[_Row]:
+    """The rows that hold something, and end on the line `first` or after."""
     done = 0
     while done < len(lines):
-        rest, start = (lines[at] + "\n" for at in range(done, len(lines))), done
+        start = done
+        rest = (lines[index] + "\n" for index in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
                 done = start + reader.line_num
-                if cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells))):
+                has_content = cells and (cells[0][:1].isalnum() or not _RULE.fullmatch("".join(cells)))
+                if has_content and done >= first:
                     yield _Row(tuple(cells), done)
         except csv.Error:  # a stray quote, which would swallow the rows after it, or a huge cell
-            mark = re.escape(separator)
-            found = re.findall(f'{mark}("[^"]*+"|)([^{mark}]*)', separator + lines[done])
             done += 1
-            yield _Row(tuple(quoted[1:-1] + plain for quoted, plain in found), done)
+            if done >= first:
+                yield _Row(_split_loosely(lines[done - 1], separator), done)
 
 
-def _layout(lines: list[str], separator: str) -> _Layout | None:
-    """How well a separator explains the first rows. Titles above the header have fewer cells filled."""
-    # Of the comments that data sets start with, the last may be the header.
-    notes = sum(1 for _ in takewhile(lambda line: line.startswith("#"), lines))
-    skipped = max(notes - 1, int(lines[0].startswith("sep=")))
-    rows = list(islice((row for row in _rows(lines, separator) if row.last > skipped), _LOOKED_AT))
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    if not widths:
-        return None
-    width = widths.most_common(1)[0][0]
-    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows]
-    needed = max(2, 0.6 * min(width, max(filled[:12])))
-    at = next((at for at, row in enumerate(rows) if len(row.cells) >= width and filled[at] >= needed), None)
-    if at is None or at > 10:
-        return None
-    body = rows[at:]
-    fit = sum(len(row.cells) in (width, len(rows[at].cells)) for row in body) / len(body)
-    return _Layout(fit, width, separator, rows[at]) if fit > 0.5 else None
+def _split_loosely(line: str, separator: str) -> tuple[str, ...]:
+    mark = re.escape(separator)
+    cell = f'{mark}(?:"(?P<quoted>[^"]*+)")?(?P<plain>[^{mark}]*)'
+    return tuple(quoted + plain for quoted, plain in re.findall(cell, separator + line))
+
+
+def _column_names(header: _Row, rows: list[_Row], has_header: bool) -> list[str]:
+    """A distinct name for each column."""
+    cells = [cell.strip() for cell in header.cells]
+    if not cells[-1] and not any(row.cells[-1] for row in rows[:_SAMPLED_ROWS]):
+        cells.pop()  # a separator ends each line
+    names = []
+    seen = set()
+    for number, cell in enumerate(cells[:_MOST_NAMES], 1):
+        name = cell if has_header and cell else f"column {number}"
+        names.append(f"{name} {number}" if name in seen else name)
+        seen.add(name)
+    return names
+
+
+def _columns(names: list[str], rows: list[_Row], layout: _Layout) -> Columns:
+    padding = ("",) * layout.width
+    padded = [row.cells if len(row.cells) >= layout.width else row.cells + padding for row in rows]
+    columns: dict[str, list[Any]] = {name: [] for name in names}
+    for index, name in enumerate(names[: min(layout.width, MOST_COLUMNS)]):
+        columns[name] = _typed(list(map(itemgetter(index), padded)), layout.separator)
+    return columns
 
 
 def _typed(cells: Sequence[str], separator: str) -> list[Any]:
     """Numbers as numbers. Between semicolons, `1,234` alone could be either kind, and stays text."""
-    sampled = [cell.strip() for cell in cells[:: len(cells) // 100 + 1]]
-    if not any(cell.lstrip("-$¥€£")[:1].isdigit() for cell in sampled):
+    sample = [cell.strip() for cell in cells[:: len(cells) // _SAMPLED_CELLS + 1]]
+    if not any(cell.lstrip("-" + _CURRENCIES)[:1].isdigit() for cell in sample):
         return list(map(str.strip, cells))
-    has_comma = any(map(_DECIMAL_COMMA.fullmatch, sampled))
-    has_point = separator != ";" or any("." in cell for cell in sampled)
-    typed: dict[str, Any] = {}
+    has_decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, sample))
+    may_be_grouped = has_decimal_comma or separator != ";" or any("." in cell for cell in sample)
+    values: dict[str, Any] = {}
     for cell in set(cells):
-        text = spelt = cell.strip()
-        if has_comma or not _NUMBER.fullmatch(text):
-            spelt = normalize("NFKC", text).strip("$¥€£ ")
-            spelt = spelt.translate(_SWAPPED) if has_comma else spelt
-            spelt = (
-                re.sub("[, ]", "", spelt) if (has_comma or has_point) and _GROUPED.fullmatch(spelt) else spelt
-            )
-        number = _NUMBER.fullmatch(spelt)
-        typed[cell] = text if not number else float(spelt) if number[1] else int(spelt)
-    return list(map(typed.__getitem__, cells))
+        text = cell.strip()
+        number = None if has_decimal_comma else _NUMBER.fullmatch(text)
+        if not number:
+            number = _NUMBER.fullmatch(_plain_number(text, has_decimal_comma, may_be_grouped))
+        if not number:
+            values[cell] = text
+        elif number["fraction"]:
+            values[cell] = float(number[0])
+        else:
+            values[cell] = int(number[0])
+    return list(map(values.__getitem__, cells))
+
+
+def _plain_number(text: str, has_decimal_comma: bool, may_be_grouped: bool) -> str:
+    """`€1.234,5` as `1234.5`."""
+    text = normalize("NFKC", text).strip(_CURRENCIES + " ")
+    if has_decimal_comma:
+        text = text.translate(_SWAP_POINT_AND_COMMA)
+    if may_be_grouped and _GROUPED.fullmatch(text):
+        text = text.replace(",", "").replace(" ", "")
+    return text

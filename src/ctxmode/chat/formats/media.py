@@ -83,7 +83,7 @@ def file_tokens(content: str, count: Counter) -> int:
 
 
 def _pdf_tokens(content: bytes, count: Counter) -> int:
-    from ctxmode.readers.pdf import pdf_text
+    from ctxmode.readers.documents.pdf import pdf_text
 
     try:
         text = pdf_text(content)

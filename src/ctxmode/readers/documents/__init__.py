@@ -32,7 +32,7 @@ def extract(content: bytes) -> tuple[str, str] | None:
         MissingExtra: Its format needs the `documents` extra.
     """
     if content[:_PDF_SIGNATURE_WITHIN].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
-        from ctxmode.readers.pdf import pdf_text
+        from ctxmode.readers.documents.pdf import pdf_text
 
         return pdf_text(content), "pdf"
     if content.startswith(_OLE_SIGNATURE) and "EncryptedPackage".encode("utf-16-le") in content:

@@ -6,7 +6,7 @@ from html import unescape
 from itertools import groupby
 from operator import attrgetter
 
-from ctxmode.readers.chunks import CHUNK_SIZE, Tiles, shortened
+from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, shortened
 from ctxmode.readers.pages.boilerplate import drop_boilerplate
 from ctxmode.readers.pages.markup import Page, Run, spaced
 from ctxmode.readers.pages.outline import Outline
@@ -20,7 +20,7 @@ _SPACES = re.compile("  +")
 
 
 def read_html(source: Source) -> Reading | None:
-    starts, page = Tiles(source).line_starts, Page(source.text)
+    starts, page = Chunker(source).line_starts, Page(source.text)
     drop_boilerplate(page.elements)
     units: list[Unit] = []
     outline, reached, table_header = Outline(), -1, -1

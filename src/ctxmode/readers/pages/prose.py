@@ -2,7 +2,7 @@
 
 import re
 
-from ctxmode.readers.chunks import CHUNK_SIZE, Tiles
+from ctxmode.readers.chunks import CHUNK_SIZE, Chunker
 from ctxmode.readers.documents import FORMATS
 from ctxmode.readers.pages.outline import Outline
 from ctxmode.readers.reading import Reading
@@ -59,7 +59,7 @@ def is_prose(source: Source) -> bool:
 
 
 def read_prose(source: Source, with_fields: bool) -> Reading:
-    lines, tiles, outline = source.lines, Tiles(source), Outline()
+    lines, chunker, outline = source.lines, Chunker(source), Outline()
     is_paged = source.metadata.encoding == "pdf"
     dialect = extension(source)
     # In a PDF every page is marked, but only bookmarks make a top heading.
@@ -70,7 +70,7 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
     marked = _ASCIIDOC if dialect == "adoc" else _ATX if has_marks else None
     underlines: list[str] = []
     at = _front_matter(lines)
-    tiles.take_lines(at, 1.0)
+    chunker.take_lines(at, 1.0)
     while at < len(lines):
         line, start = lines[at], at
         following = lines[at + 1] if at + 1 < len(lines) else ""
@@ -79,27 +79,27 @@ def read_prose(source: Source, with_fields: bool) -> Reading:
             continue
         if page := is_paged and re.fullmatch(r"## (Page \d+)", line):
             at = _after_blanks(lines, at + 1)
-            tiles.take_lines(at, *outline.enter(_PAGE_LEVEL, page[1], len(tiles.units)))
+            chunker.take_lines(at, *outline.enter(_PAGE_LEVEL, page[1], len(chunker.units)))
         elif heading := not (is_paged and _PAGE_REFERENCE.match(line)) and _heading(
             line, following, marked, underlines
         ):
             level, name, size = heading
             at = _after_blanks(lines, at + size)
-            tiles.take_lines(at, *outline.enter(level, name, len(tiles.units)))
+            chunker.take_lines(at, *outline.enter(level, name, len(chunker.units)))
         elif "|" in line and _TABLE_RULE.fullmatch(following):
-            at = _table(lines, at, tiles, outline, with_fields)
+            at = _table(lines, at, chunker, outline, with_fields)
         else:
             fence = _FENCE.match(line)
             at = _after_blanks(lines, _fence_end(lines, at, fence) if fence else _paragraph_end(lines, at))
             is_boilerplate = line[0] in "[!<" and _BADGES.fullmatch(" ".join(lines[start:at])[:5000])
             weight = 0.001 if is_boilerplate else outline.next_weight()
-            tiles.take_lines(
+            chunker.take_lines(
                 at, weight, outline.title, outline.parent, longest=2 * CHUNK_SIZE if fence else CHUNK_SIZE
             )
-    tiles.take(len(source.text), 0.001)
+    chunker.take(len(source.text), 0.001)
     kind = source.metadata.encoding if source.metadata.encoding in FORMATS else ""
     summary = outline.summary(kind or ("Markdown" if is_markdown else "text"))
-    return Reading("markdown" if is_markdown else "prose", tiles.units, summary)
+    return Reading("markdown" if is_markdown else "prose", chunker.units, summary)
 
 
 def _front_matter(lines: list[str]) -> int:
@@ -173,9 +173,9 @@ def _paragraph_end(lines: list[str], at: int) -> int:
     return len(lines)
 
 
-def _table(lines: list[str], at: int, tiles: Tiles, outline: Outline, with_fields: bool) -> int:
+def _table(lines: list[str], at: int, chunker: Chunker, outline: Outline, with_fields: bool) -> int:
     names, weight = _cells(lines[at]), outline.next_weight()
-    header = tiles.take_lines(at + 2, weight / 100, outline.title, outline.parent, longest=WHOLE_RECORD)
+    header = chunker.take_lines(at + 2, weight / 100, outline.title, outline.parent, longest=WHOLE_RECORD)
     end = at = at + 2
     while end < len(lines) and "|" in lines[end]:
         end += 1
@@ -184,7 +184,7 @@ def _table(lines: list[str], at: int, tiles: Tiles, outline: Outline, with_field
     for row in range(at, end):
         fields = fields_of(zip(names, _cells(lines[row]), strict=False)) if with_fields else None
         last = _after_blanks(lines, end) if row + 1 == end else row + 1
-        tiles.take_lines(
+        chunker.take_lines(
             last, weight / (1.2 + (row - at) / 4), outline.title, header, "", fields, WHOLE_RECORD
         )
     return end

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
-from ctxmode.readers.pdf import PDFIUM
+from ctxmode.readers.documents.pdf import PDFIUM
 
 _MOST_PIXELS = 50_000_000
 _LONGER_SIDE = 2000  # pixels: about 170 dpi for A4
