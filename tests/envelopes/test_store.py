@@ -6,7 +6,7 @@ import pytest
 
 from ctxmode import Workspace
 from ctxmode.envelopes.blame import blame
-from ctxmode.envelopes.edits import writing
+from ctxmode.envelopes.edits import write_entity
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.tree import tree
 from ctxmode.envelopes.types import EntityWrite, Forged, NewEntity, NewEnvelope, Stale, Writer
@@ -131,7 +131,7 @@ def test_blame_follows_each_field_through_a_long_history_and_into_a_child(envelo
         envelopes, {"type": "t", "data": {"user_intent": "cancel", "n": 0, "gone": 1}, "shared": True}
     )["id"]
     edits = [
-        writing(id, "t", EntityWrite(data={"user_intent": "cancel", "n": n}, version=n), PAYMENTS)
+        write_entity(id, "t", EntityWrite(data={"user_intent": "cancel", "n": n}, version=n), PAYMENTS)
         for n in range(1, 301)
     ]
     for start in range(0, 300, 50):
@@ -231,7 +231,7 @@ def test_a_refused_write_changes_nothing_and_spares_its_batch(envelopes):
         EntityWrite(data=2, version=1),
         EntityWrite(data=3, version=1),
     ]
-    results = envelopes.commit([writing(id, "a", write, ORDERS) for write in writes])
+    results = envelopes.commit([write_entity(id, "a", write, ORDERS) for write in writes])
     assert [type(result) for result in results] == [TooLarge, bytes, Stale]
     assert data(envelopes, id) == {"a": 2}
 
@@ -240,7 +240,9 @@ def test_a_write_that_is_sent_again_is_made_once_and_does_not_lose_to_itself(env
     id = create(envelopes, {"type": "n", "data": 0})["id"]
 
     def sent(key, value=1):
-        return type(envelopes.commit([writing(id, "n", EntityWrite(data=value, version=1), ORDERS, key)])[0])
+        return type(
+            envelopes.commit([write_entity(id, "n", EntityWrite(data=value, version=1), ORDERS, key)])[0]
+        )
 
     assert sent("mine") is bytes
     for version in range(2, 100):
@@ -251,20 +253,20 @@ def test_a_write_that_is_sent_again_is_made_once_and_does_not_lose_to_itself(env
 
 def test_a_write_that_is_sent_again_stands_whatever_became_of_its_entity(envelopes):
     id = create(envelopes, {"type": "n", "data": 0, "shared": True})["id"]
-    shared = writing(id, "n", EntityWrite(data=1, version=1), PAYMENTS, "key")
-    brief = writing(id, "code", EntityWrite(data=1, ttl_ms=1), ORDERS, "key")
+    shared = write_entity(id, "n", EntityWrite(data=1, version=1), PAYMENTS, "key")
+    brief = write_entity(id, "code", EntityWrite(data=1, ttl_ms=1), ORDERS, "key")
     envelopes.commit([shared, brief])
     envelopes.write(id, "n", EntityWrite(data=2, version=2, shared=False), ORDERS)
     time.sleep(0.005)
     for served in envelopes.commit([shared, brief]):
         assert [(one["type"], one["data"]) for one in json.loads(served)["entities"]] == [("n", 2)]
-    anothers = writing(id, "n", EntityWrite(data=1, version=1), ORDERS, "key")
+    anothers = write_entity(id, "n", EntityWrite(data=1, version=1), ORDERS, "key")
     assert type(envelopes.commit([anothers])[0]) is Stale
 
 
 def test_a_write_by_another_process_is_never_overwritten(envelopes):
     id = create(envelopes, {"type": "a", "data": 1})["id"]
-    edit = writing(id, "a", EntityWrite(data=2, version=1), ORDERS)
+    edit = write_entity(id, "a", EntityWrite(data=2, version=1), ORDERS)
 
     def interrupted(stored, now):
         if "b" not in stored.entities:

@@ -12,7 +12,9 @@ except ImportError:
     raise MissingExtra("Using envelopes", "server") from None
 
 MAX_DEPTH = 32
-_EXACT = 2**53
+MAX_ENVELOPE_DEPTH = MAX_DEPTH + 3
+"""Data lies in an entity, in a list, in the envelope."""
+_MAX_EXACT_INTEGER = 2**53
 _encode = msgspec.json.Encoder().encode
 
 
@@ -27,18 +29,24 @@ def canonical(value: object, depth: int = MAX_DEPTH) -> bytes:
 def _ordered(value: Any, depth: int) -> object:
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, int) and -_EXACT < value < _EXACT:
+    if isinstance(value, int) and abs(value) < _MAX_EXACT_INTEGER:
         return value
     if isinstance(value, int | float):
         return msgspec.Raw(_number(value))
     if depth == 0:
         raise TooLarge(f"The data is nested more than {MAX_DEPTH} deep. Flatten it.")
     if isinstance(value, list | tuple):
-        return [one if type(one) is str else _ordered(one, depth - 1) for one in value]
+        return [_ordered(item, depth - 1) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        keys = sorted(value, key=None if "".join(value).isascii() else lambda key: key.encode("utf-16-be"))
-        return {key: one if type(one := value[key]) is str else _ordered(one, depth - 1) for key in keys}
+        return {key: _ordered(value[key], depth - 1) for key in _sorted_keys(value)}
     raise BadInput(f"The data holds a {type(value).__name__} that JSON cannot spell.")
+
+
+def _sorted_keys(mapping: dict[str, Any]) -> list[str]:
+    """The RFC orders names by their UTF-16 code units, which for ASCII is Python's own order."""
+    if "".join(mapping).isascii():
+        return sorted(mapping)
+    return sorted(mapping, key=lambda key: key.encode("utf-16-be"))
 
 
 def _number(value: float) -> bytes:

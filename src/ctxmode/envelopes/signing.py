@@ -4,21 +4,26 @@ import hmac
 import secrets
 import time
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from ctxmode.envelopes.canonical import MAX_DEPTH, canonical
+from ctxmode.envelopes.canonical import MAX_ENVELOPE_DEPTH, canonical
 from ctxmode.envelopes.types import FRESH_SECONDS, MAX_TTL_MS, Envelope, Forged
 from ctxmode.errors import BadInput, Expired
-from ctxmode.store.records import Write
+from ctxmode.store.records import Record, Write
 
 if TYPE_CHECKING:
     from ctxmode.store.opening import Store
 
-_TURN_MS = 30 * 86_400_000
-_PLACE = ("keys", "envelope-signing")
+T = TypeVar("T")
+_ROTATION_MS = 30 * 86_400_000
+_KEYS_RECORD = ("keys", "envelope-signing")
+_KEY_ID_BYTES = 4
+_SECRET_BYTES = 32
+_SEAL_BYTES = 32
 
 
 class Key(msgspec.Struct):
@@ -34,10 +39,10 @@ def now_ms() -> int:
 
 
 def sign(secret: str, message: bytes) -> str:
-    return mac(bytes.fromhex(secret), message).hex()
+    return _mac(bytes.fromhex(secret), message).hex()
 
 
-def mac(key: bytes, message: bytes) -> bytes:
+def _mac(key: bytes, message: bytes) -> bytes:
     keyed = _keyed(key).copy()
     keyed.update(message)
     return keyed.digest()
@@ -49,49 +54,73 @@ def _keyed(key: bytes) -> hmac.HMAC:
     return hmac.new(key, digestmod="sha256")
 
 
+@cache
+def _decoder(schema: type) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(schema)
+
+
 def verify(served: Mapping[str, Any], keys: Mapping[str, str], now: int | None = None) -> Envelope:
-    """Check an envelope against the secrets by key id. Entities that have expired since are left out."""
-    unsigned = {name: value for name, value in served.items() if name != "signature"}
-    secret = keys.get(str(served.get("key_id")))
-    try:
-        expected = secret and sign(secret, canonical(unsigned, MAX_DEPTH + 3))
-    except BadInput:
-        expected = None
-    given = str(served.get("signature"))
-    if not (expected and given.isascii() and hmac.compare_digest(expected, given)):
+    """Check an envelope's signature and expiry. Entities that have expired since are left out.
+
+    Args:
+        served: The envelope's JSON, parsed.
+        keys: The hexadecimal secrets, by key id.
+        now: The time in milliseconds since the epoch, if not the present.
+
+    Raises:
+        Forged: It was altered, or signed with another key.
+        Expired: Its last entity has expired.
+    """
+    if not _is_signed(served, keys):
         raise Forged("The envelope was altered, or was not signed with one of this tenant's keys.")
-    envelope, now = msgspec.convert(served, Envelope, strict=False), now or now_ms()
+    envelope = msgspec.convert(served, Envelope, strict=False)
+    now = now or now_ms()
     if envelope.expires_at <= now:
         raise Expired(f"The context {envelope.id} has expired. Create a new one.")
     envelope.entities = [entity for entity in envelope.entities if entity.expires_at > now]
     return envelope
 
 
+def _is_signed(served: Mapping[str, Any], keys: Mapping[str, str]) -> bool:
+    secret = keys.get(str(served.get("key_id")))
+    signature = str(served.get("signature"))
+    if not secret or not signature.isascii():
+        return False
+    unsigned = {name: value for name, value in served.items() if name != "signature"}
+    try:
+        expected = sign(secret, canonical(unsigned, MAX_ENVELOPE_DEPTH))
+    except BadInput:
+        return False
+    return hmac.compare_digest(expected, signature)
+
+
 class KeyRing:
-    """One tenant's keys. The newest signs; an older one verifies while anything that it signed can live."""
+    """One tenant's keys. The newest signs; an older one verifies while anything that it signed can live.
+
+    Services hold those keys, to verify. So what is stored is sealed with another, which is never served.
+    """
 
     def __init__(self, store: "Store") -> None:
-        self._store, self._records = store, store.records
+        self._store = store
+        self._records = store.records
         self._keys: list[Key] = []
-        self._seal, self._stale_at = b"", 0.0
+        self._seal_key = b""
+        self._stale_at = 0.0
 
     def current(self) -> list[Key]:
         """Newest first."""
-        if (now := time.monotonic()) >= self._stale_at:
-            self._keys, self._seal = self.fetch(), self._store.key("envelope-seal")
+        now = time.monotonic()
+        if now >= self._stale_at:
+            self._keys = self.fetch()
+            self._seal_key = self._store.key("envelope-seal")
             self._stale_at = now + FRESH_SECONDS
         return self._keys
-
-    def seal(self) -> bytes:
-        """Services hold the signing keys, to verify. This key never leaves the store."""
-        self.current()
-        return self._seal
 
     def fetch(self) -> list[Key]:
         """As they are in the store, where another process may have just added one."""
         keys, version = self._read()
-        while not keys or keys[0].created + _TURN_MS < now_ms():
-            self._add(keys, version)
+        while not keys or keys[0].created + _ROTATION_MS < now_ms():
+            self._add_key(keys, version)
             keys, version = self._read()
         return keys
 
@@ -99,19 +128,41 @@ class KeyRing:
         """Sign with a new key from now on. `revoke` also stops the older ones from verifying."""
         while True:
             keys, version = self._read()
-            if self._add([] if revoke else keys, version):
+            if self._add_key([] if revoke else keys, version):
                 self._stale_at = 0.0
                 return self.current()
 
-    def _read(self) -> tuple[list[Key], int]:
-        record = self._records.get(*_PLACE)
-        return (msgspec.msgpack.decode(record.value, type=list[Key]), record.version) if record else ([], 0)
+    def seal(self, record_key: str, value: msgspec.Struct) -> bytes:
+        """Pack a value for the record with that key."""
+        packed = msgspec.msgpack.encode(value)
+        return self._seal_of(record_key, packed) + packed
 
-    def _add(self, keys: list[Key], version: int) -> bool:
-        keys = [Key(secrets.token_hex(4), secrets.token_hex(32), now_ms()), *keys]
-        needed = [
-            key
-            for key, successor in zip(keys[1:], keys, strict=False)
-            if successor.created + MAX_TTL_MS > now_ms()
-        ]
-        return self._records.put(Write(*_PLACE, msgspec.msgpack.encode([keys[0], *needed]), version))[0]
+    def unseal(self, record: Record, schema: type[T]) -> T:
+        """Unpack a record, unless it was altered or moved."""
+        seal = record.value[:_SEAL_BYTES]
+        packed = record.value[_SEAL_BYTES:]
+        if not hmac.compare_digest(seal, self._seal_of(record.key, packed)):
+            raise Forged(f"The context {record.key[:36]} was altered in the store, so it is refused.")
+        value: T = _decoder(schema).decode(packed)  # type: ignore[arg-type]
+        return value
+
+    def _seal_of(self, record_key: str, packed: bytes) -> bytes:
+        self.current()
+        return _mac(self._seal_key, record_key.encode() + packed)
+
+    def _read(self) -> tuple[list[Key], int]:
+        record = self._records.get(*_KEYS_RECORD)
+        if record is None:
+            return [], 0
+        return msgspec.msgpack.decode(record.value, type=list[Key]), record.version
+
+    def _add_key(self, older: list[Key], version: int) -> bool:
+        now = now_ms()
+        newest = Key(
+            id=secrets.token_hex(_KEY_ID_BYTES), secret=secrets.token_hex(_SECRET_BYTES), created=now
+        )
+        kept = [newest]
+        for successor, key in pairwise([newest, *older]):
+            if successor.created + MAX_TTL_MS > now:
+                kept.append(key)
+        return self._records.put(Write(*_KEYS_RECORD, msgspec.msgpack.encode(kept), expect=version))[0]

@@ -4,16 +4,17 @@ import msgspec
 from msgspec import Struct
 
 from ctxmode.envelopes.canonical import canonical
-from ctxmode.envelopes.fields import Path, differences, field_name, moment
+from ctxmode.envelopes.changes import Change, History, differences, field_name, format_time, pack_change
 from ctxmode.envelopes.signing import Key, sign
 from ctxmode.envelopes.types import MAX_BYTES, MAX_ENTITIES, Entity, EntityWrite, Stale, Writer
 from ctxmode.errors import BadInput, Denied, TooLarge
 
+_MAX_FIELDS_NAMED = 20
 _encode = msgspec.json.Encoder(order="sorted").encode
 _decode_entity = msgspec.json.Decoder(Entity).decode
 
 
-class Held(Struct, gc=False):
+class StoredEntity(Struct, gc=False):
     """An entity in canonical JSON, so that serving it takes no parsing."""
 
     json: bytes
@@ -23,31 +24,20 @@ class Held(Struct, gc=False):
     """The versions before it belong to an entity of this type that expired."""
 
 
-class Change(Struct, gc=False, omit_defaults=True):
-    context_id: str
-    type: str
-    version: int
-    source: str
-    timestamp: int
-    fields: list[tuple[Path, bytes | None]]
-    stamp: bytes = b""
-    """A digest of the write and its Idempotency-Key, if it had one."""
+class Trace(Struct):
+    """What outlives an envelope: its history without the values."""
+
+    creator: str
+    history: History
 
 
-class History(Struct):
-    changes: list[bytes] = []
-    """Each a Change, oldest first. They stay packed until blame reads them."""
-    earlier: str = ""
-    """The key of the History before these."""
-    earlier_until: int = 0
-    """Until when all the earlier ones are kept."""
+class StoredEnvelope(Struct):
+    """An envelope's entities, its latest changes and its place among its branches."""
 
-
-class Stored(Struct):
     id: str
     ttl_ms: int
     expires_at: int
-    entities: dict[str, Held] = {}
+    entities: dict[str, StoredEntity] = {}
     retired: dict[str, int] = {}
     """The last version of each expired entity. A version is never used twice, or a stale write could pass."""
     history: History = msgspec.field(default_factory=History)
@@ -55,34 +45,41 @@ class Stored(Struct):
     """Nearest first."""
     children: list[str] = []
     abandoned: bool = False
+    creator: str = ""
+    """The service that made it, where that was recorded."""
 
-    def live(self, now: int) -> dict[str, Held]:
-        return {type: held for type, held in self.entities.items() if held.expires_at > now}
+    @property
+    def parent_id(self) -> str | None:
+        return self.ancestors[0] if self.ancestors else None
+
+    def live(self, now: int) -> dict[str, StoredEntity]:
+        return {type: entity for type, entity in self.entities.items() if entity.expires_at > now}
 
     def last_version(self, type: str) -> int:
         """Also of an entity that has expired."""
-        return self.entities[type].version if type in self.entities else self.retired.get(type, 0)
+        if type in self.entities:
+            return self.entities[type].version
+        return self.retired.get(type, 0)
 
-    def served(self, tenant: str, key: Key, now: int, types: list[str] | None = None) -> bytes:
-        """Signed JSON. Its names are in canonical order, but for the signature, which comes last."""
-        entities = b",".join(
-            [
-                held.json
-                for type, held in self.entities.items()
-                if held.expires_at > now and (types is None or type in types)
-            ]
-        )
-        rest = {
+    def signed_json(self, tenant: str, key: Key, now: int, types: list[str] | None = None) -> bytes:
+        """The envelope as served. Its names are in canonical order, but for the signature, which is last."""
+        entities = [
+            entity.json
+            for type, entity in self.entities.items()
+            if entity.expires_at > now and (types is None or type in types)
+        ]
+        other_fields = {
             "expires_at": self.expires_at,
             "id": self.id,
             "key_id": key.id,
-            "parent_id": self.ancestors[0] if self.ancestors else None,
+            "parent_id": self.parent_id,
             "tenant": tenant,
             "ttl_ms": self.ttl_ms,
             "types": types,
         }
-        unsigned = b'{"entities":[%b],%b' % (entities, _encode(rest)[1:])
-        return b'%b,"signature":"%b"}' % (unsigned[:-1], sign(key.secret, unsigned).encode())
+        unsigned = b'{"entities":[%b],%b' % (b",".join(entities), _encode(other_fields).removeprefix(b"{"))
+        signature = sign(key.secret, unsigned).encode()
+        return b'%b,"signature":"%b"}' % (unsigned.removesuffix(b"}"), signature)
 
     def write(
         self,
@@ -98,38 +95,59 @@ class Stored(Struct):
         if write.type not in (None, type):
             raise BadInput(f"The entity is written as {type}, but its `type` says {write.type}.")
         entities = self.live(now)
-        held = entities.get(type)
-        current = _decode_entity(held.json) if held else None
+        previous = entities.get(type)
+        current = _decode_entity(previous.json) if previous else None
         _check_rights(type, current, write, writer)
+
         data = canonical(write.data)
         changed = differences(current.data if current else {}, msgspec.json.decode(data))
-        read = write.version or 0
-        if not any_version and read != (current.version if current else 0):
-            raise _stale(type, current, read, [field_name(type, path) for path, _ in changed])
+        read_version = write.version or 0
+        current_version = current.version if current else 0
+        if read_version != current_version and not any_version:
+            fields = [field_name(type, path) for path, _ in changed]
+            raise _stale_error(type, current, read_version, fields)
 
-        version = self.last_version(type) + 1
-        retired = self.retired | {
-            name: old.version for name, old in self.entities.items() if name not in entities
-        }
-        retired.pop(type, None)
         source = write.source or writer.service
         ttl_ms = write.ttl_ms or (current.ttl_ms if current else None)
-        expires_at = now + (ttl_ms or self.ttl_ms)
-        shared = bool(current and current.shared) if write.shared is None else write.shared
-        owner = current.owner if current else source
-        entity = Entity(type, msgspec.Raw(data), source, now, version, ttl_ms, expires_at, owner, shared)
-        entities[type] = Held(_encode(entity), expires_at, version, held.first_version if held else version)
-        if len(entities) > MAX_ENTITIES or sum(len(one.json) for one in entities.values()) > MAX_BYTES:
-            raise TooLarge(
-                f"An envelope holds up to {MAX_ENTITIES} entities and {MAX_BYTES >> 10} KB. "
-                "Store large content as a source, and put its handle here."
-            )
-
-        self.entities, self.retired = entities, dict(list(retired.items())[-MAX_ENTITIES:])
-        self.expires_at = max(one.expires_at for one in entities.values())
-        self.history.changes.append(
-            msgspec.msgpack.encode(Change(self.id, type, version, source, now, changed, stamp))
+        was_shared = current is not None and current.shared
+        entity = Entity(
+            type=type,
+            data=msgspec.Raw(data),
+            source=source,
+            timestamp=now,
+            version=self.last_version(type) + 1,
+            ttl_ms=ttl_ms,
+            expires_at=now + (ttl_ms or self.ttl_ms),
+            owner=current.owner if current else source,
+            shared=was_shared if write.shared is None else write.shared,
         )
+        entities[type] = StoredEntity(
+            json=_encode(entity),
+            expires_at=entity.expires_at,
+            version=entity.version,
+            first_version=previous.first_version if previous else entity.version,
+        )
+        _check_size(entities)
+
+        self._replace_entities(entities)
+        change = Change(
+            context_id=self.id,
+            type=type,
+            version=entity.version,
+            source=source,
+            timestamp=now,
+            fields=changed,
+            stamp=stamp,
+            is_first=previous is None,
+        )
+        self.history.changes.append(pack_change(change))
+
+    def _replace_entities(self, entities: dict[str, StoredEntity]) -> None:
+        versions = self.retired | {type: entity.version for type, entity in self.entities.items()}
+        retired = [(type, version) for type, version in versions.items() if type not in entities]
+        self.retired = dict(retired[-MAX_ENTITIES:])
+        self.entities = entities
+        self.expires_at = max(entity.expires_at for entity in entities.values())
 
 
 def _check_rights(type: str, current: Entity | None, write: EntityWrite, writer: Writer) -> None:
@@ -145,15 +163,24 @@ def _check_rights(type: str, current: Entity | None, write: EntityWrite, writer:
         raise Denied(f"Only {current.owner} may change `shared` or `ttl_ms` of {type}.")
 
 
-def _stale(type: str, current: Entity | None, version: int, fields: list[str]) -> Stale:
+def _check_size(entities: dict[str, StoredEntity]) -> None:
+    size = sum(len(entity.json) for entity in entities.values())
+    if len(entities) > MAX_ENTITIES or size > MAX_BYTES:
+        raise TooLarge(
+            f"An envelope holds up to {MAX_ENTITIES} entities and {MAX_BYTES // 1024} KB. "
+            "Store large content as a source, and put its handle here."
+        )
+
+
+def _stale_error(type: str, current: Entity | None, version: int, fields: list[str]) -> Stale:
     if current is None:
         return Stale(
             f"There is no {type} at version {version}; it may have expired. Write version 0 to create it."
         )
-    return Stale(
-        f"{current.source} wrote version {current.version} of {type} at {moment(current.timestamp)}, and "
-        f"this write is over version {version}. Fields that differ: {', '.join(fields[:20]) or 'none'}. "
-        "Read it again, and write over the new version.",
-        current,
-        fields,
+    named = ", ".join(fields[:_MAX_FIELDS_NAMED]) or "none"
+    message = (
+        f"{current.source} wrote version {current.version} of {type} at {format_time(current.timestamp)}, "
+        f"and this write is over version {version}. Fields that differ: {named}. "
+        "Read it again, and write over the new version."
     )
+    return Stale(message, current, fields)

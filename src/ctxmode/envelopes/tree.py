@@ -4,11 +4,14 @@ from msgspec import Struct
 
 from ctxmode.envelopes.signing import now_ms
 from ctxmode.envelopes.store import Envelopes
+from ctxmode.envelopes.stored import StoredEnvelope
 
 _MAX_BRANCHES = 1000
 
 
 class Branch(Struct):
+    """One living envelope of a family."""
+
     id: str
     parent_id: str | None
     children: list[str]
@@ -25,24 +28,39 @@ class Tree(Struct):
 
 
 def tree(envelopes: Envelopes, id: str) -> Tree:
-    line = [envelopes.load(id)]
-    while len(line) < _MAX_BRANCHES and (older := envelopes.load_many(line[-1].ancestors)):
-        line += older
-    found = {stored.id: stored for stored in reversed(line)}
-    level = line
-    while level:
-        unseen = [child for stored in level for child in stored.children if child not in found]
-        level = envelopes.load_many(unseen[: max(_MAX_BRANCHES - len(found), 0)])
-        found |= {stored.id: stored for stored in level}
+    """An envelope's living ancestors, and all their branches."""
+    lineage = _lineage(envelopes, id)
+    family = {stored.id: stored for stored in reversed(lineage)}
+    generation = lineage
+    while generation:
+        unseen: list[str] = []
+        for stored in generation:
+            unseen += [child for child in stored.children if child not in family]
+        room = max(_MAX_BRANCHES - len(family), 0)
+        generation = envelopes.load_many(unseen[:room])
+        family |= {stored.id: stored for stored in generation}
+
+    now = now_ms()
     branches = [
         Branch(
-            stored.id,
-            stored.ancestors[0] if stored.ancestors else None,
-            [child for child in stored.children if child in found],
-            list(stored.live(now_ms())),
-            stored.expires_at,
-            stored.abandoned,
+            id=stored.id,
+            parent_id=stored.parent_id,
+            children=[child for child in stored.children if child in family],
+            types=list(stored.live(now)),
+            expires_at=stored.expires_at,
+            abandoned=stored.abandoned,
         )
-        for stored in found.values()
+        for stored in family.values()
     ]
-    return Tree(line[-1].id, branches)
+    return Tree(root=lineage[-1].id, branches=branches)
+
+
+def _lineage(envelopes: Envelopes, id: str) -> list[StoredEnvelope]:
+    """The envelope, and then its living ancestors, nearest first."""
+    lineage = [envelopes.load(id)]
+    while len(lineage) < _MAX_BRANCHES:
+        older = envelopes.load_many(lineage[-1].ancestors)
+        if not older:
+            break
+        lineage += older
+    return lineage

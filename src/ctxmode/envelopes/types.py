@@ -9,17 +9,22 @@ from ctxmode.errors import Conflict, CtxmodeError
 
 DEFAULT_TTL_MS = 300_000
 MAX_TTL_MS = 30 * 86_400_000
+DEFAULT_TRACE_DAYS = 7
 MAX_ENTITIES = 256
 MAX_BYTES = 256 << 10
 ID = re.compile(r"mcx-[0-9a-f]{32}")
 OWNER = "owner"
 FRESH_SECONDS = 0.5
 """How long a process trusts what it read of keys and tokens."""
+_LENGTH_STEP_CHARS = 500  # entities whose lengths differ by less keep their order
 
 Ttl = Annotated[int, Meta(ge=1, le=MAX_TTL_MS)]
 Types = Annotated[list[str], Meta(max_length=MAX_ENTITIES)]
-# U+FFFD stands for bytes of a URL that are not UTF-8, so two names with it could become one.
-Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f/,\ufffd]+(?!\n)$")]
+# No control characters or separators of a URL. Nor U+FFFD: it stands for bytes of a URL that are not UTF-8,
+# so two names with it could become one.
+_NAME_CHARACTER = r"[^\x00-\x1f\x7f/,\ufffd]"
+_END = r"(?!\n)$"  # `$` alone allows a last line break
+Name = Annotated[str, Meta(min_length=1, max_length=128, pattern=f"^{_NAME_CHARACTER}+{_END}")]
 
 
 class Entity(Struct):
@@ -50,13 +55,14 @@ class Envelope(Struct):
     signature: str
 
     def get(self, type: str) -> Entity | None:
+        """The entity of that type, or None if the envelope has none."""
         return next((entity for entity in self.entities if entity.type == type), None)
 
     def as_text(self) -> str:
         """The entities, a paragraph each, as the data layer of a conversation."""
         parts = (f"{entity.type}: {json.encode(entity.data).decode()}" for entity in self.entities)
         # A budget keeps what comes first, so long entities go last and cannot crowd out the short ones.
-        return "\n\n".join(sorted(parts, key=lambda part: len(part) // 500))
+        return "\n\n".join(sorted(parts, key=lambda part: len(part) // _LENGTH_STEP_CHARS))
 
 
 class EntityWrite(Struct, forbid_unknown_fields=True, kw_only=True):

@@ -12,19 +12,27 @@ _current: ContextVar[Envelope | str | None] = ContextVar("ctxmode_context", defa
 
 
 def current_id() -> str | None:
-    held = _current.get()
-    return held.id if isinstance(held, Envelope) else held
+    """The id of the current context, if there is one."""
+    context = _current.get()
+    return context.id if isinstance(context, Envelope) else context
 
 
 def current() -> Envelope | None:
     """The envelope as it was loaded, if more than its id is in use."""
-    held = _current.get()
-    return held if isinstance(held, Envelope) else None
+    context = _current.get()
+    return context if isinstance(context, Envelope) else None
 
 
 @contextmanager
 def using(context: Envelope | str | None) -> Iterator[None]:
-    """Make an envelope, or just its id, the current one in this thread or task."""
+    """Make an envelope, or just its id, the current one in this thread or task.
+
+    Args:
+        context: The envelope, its id, or None for no context.
+
+    Raises:
+        BadInput: The text is not an envelope's id.
+    """
     if isinstance(context, str) and not ID.fullmatch(context):
         raise BadInput(f"{context[:40]!r} is not a context's id.")
     token = _current.set(context)
@@ -36,15 +44,22 @@ def using(context: Envelope | str | None) -> Iterator[None]:
 
 def is_listed(host: str, port: int | None, hosts: Iterable[str]) -> bool:
     """`hosts` are like `*.svc.cluster.local` or `127.0.0.1:8001`. One without a port has any."""
-    listed = [
-        one.lower().replace("[", "").replace("]", "")
-        for one in ([hosts] if isinstance(hosts, str) else hosts)
-    ]
-    host = host.lower().strip("[]")
-    return any(fnmatchcase(name, one) for one in listed for name in (host, f"{host}:{port}"))
+    if isinstance(hosts, str):
+        hosts = [hosts]
+    host = _normalized(host)
+    patterns = map(_normalized, hosts)
+    return any(fnmatchcase(host, pattern) or fnmatchcase(f"{host}:{port}", pattern) for pattern in patterns)
+
+
+def _normalized(host: str) -> str:
+    """Without the brackets of an IPv6 address, which a pattern would read as a set."""
+    return host.lower().replace("[", "").replace("]", "")
 
 
 def lists_address(address: str, default_port: int, hosts: Iterable[str]) -> bool:
     """`address` is like `orders:8001`, `dns:///[::1]:50051` or `SSL://kafka`."""
-    host, _, port = (bare := address.strip().rpartition("/")[2]).rpartition(":")
-    return is_listed(host, int(port), hosts) if port.isdigit() else is_listed(bare, default_port, hosts)
+    authority = address.strip().rpartition("/")[2]
+    host, _, port = authority.rpartition(":")
+    if port.isdigit():
+        return is_listed(host, int(port), hosts)
+    return is_listed(authority, default_port, hosts)

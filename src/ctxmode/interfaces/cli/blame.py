@@ -7,6 +7,7 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ctxmode.errors import MissingExtra, NotFound
@@ -27,31 +28,36 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     try:
-        from ctxmode.envelopes.blame import shown
+        from ctxmode.envelopes.blame import printable
     except ModuleNotFoundError as error:
         raise MissingExtra("`ctxmode blame`", "server") from error
 
-    if args.url:
-        from ctxmode.envelopes.client import Client
-
-        with Client(args.url, tenant=args.tenant or "") as client:
-            found = client.blame(args.id)
-    else:
-        found = _from_store(args.id, args.tenant)
+    found = _from_service(args) if args.url else _from_store(args.id, args.tenant)
     if args.field:
-        found.fields = [one for one in found.fields if args.field in (one.field, one.type)]
+        found.fields = [field for field in found.fields if args.field in (field.field, field.type)]
         if not found.fields:
             raise NotFound(
                 f"{args.id} has no field or entity named {args.field}. Leave it out to see them all."
             )
     if args.json:
         return common.print_json(found)
-    for one in found.fields:
-        print(shown(one.type if one.field == one.type else f"{one.type}.{one.field}"))
-        for event in one.history:
+
+    for field in found.fields:
+        name = field.type if field.field == field.type else f"{field.type}.{field.field}"
+        print(printable(name))
+        for event in field.history:
             print(f"  v{event.version}  {event.text}")
     if not found.complete:
         print("Older changes are no longer kept.")
+    if found.expired:
+        print("The envelope has expired, so its values are gone.")
+
+
+def _from_service(args: Namespace) -> "Blame":
+    from ctxmode.envelopes.client import Client
+
+    with Client(args.url, tenant=args.tenant or "") as client:
+        return client.blame(args.id)
 
 
 def _from_store(id: str, tenant: str | None) -> "Blame":
@@ -59,10 +65,14 @@ def _from_store(id: str, tenant: str | None) -> "Blame":
     from ctxmode.envelopes.store import Envelopes
 
     with Workspace() as root:
-        for name in (one for one in ["", *root.store.tenants()] if tenant in (None, one)):
-            with Workspace(root.location, settings=root.settings, tenant=name) as workspace:
-                if (envelopes := Envelopes(workspace, name)).load_many([id]):
-                    return blame(envelopes, id)
+        for name in ["", *root.store.tenants()]:
+            if tenant not in (None, name):
+                continue
+            with (
+                Workspace(root.location, settings=root.settings, tenant=name) as workspace,
+                suppress(NotFound),
+            ):
+                return blame(Envelopes(workspace, name), id)
     raise NotFound(
         f"No context {id[:40]!r} in this workspace; it may have expired. For a service elsewhere, use --url."
     )

@@ -36,7 +36,7 @@ async def create_context(call: Call, body: NewEnvelope) -> bytes:
     """Make an envelope, or a child of one."""
     tenant, writer = call.caller.tenant, call.caller.writer
     if body.parent_id is None:
-        return _named(call, await tenant.commit(edits.creating(body, writer)))
+        return _named(call, await tenant.commit(edits.create_envelope(body, writer)))
     return _named(call, await to_thread.run_sync(tenant.envelopes.create, body, writer))
 
 
@@ -46,16 +46,22 @@ async def get_context(call: Call, id: str, types: Types | None = None) -> bytes:
     return await call.caller.tenant.read(id, types)
 
 
+@operation("DELETE", "/v1/contexts/{id}", "write", status=204)
+async def delete_context(call: Call, id: str) -> None:
+    """Delete an envelope with its history, or the trace that an expired one left. For its creator."""
+    await to_thread.run_sync(call.caller.tenant.envelopes.delete, id, call.caller.writer)
+
+
 @operation("PUT", "/v1/contexts/{id}/entities/{type}", "write", Envelope)
 async def put_entity(call: Call, id: str, type: Name, body: EntityWrite) -> bytes:
     """Write an entity over the version that was read. A stale write is told who won."""
-    edit = edits.writing(id, type, body, call.caller.writer, call.idempotency_key)
+    edit = edits.write_entity(id, type, body, call.caller.writer, call.idempotency_key)
     return await call.caller.tenant.commit(edit)
 
 
 @operation("GET", "/v1/contexts/{id}/blame", "read")
 async def get_blame(call: Call, id: str) -> Blame:
-    """Each field's history."""
+    """Each field's history. Once the envelope has expired, it comes without the values."""
     return await to_thread.run_sync(blame, call.caller.tenant.envelopes, id)
 
 
