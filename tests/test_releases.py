@@ -17,7 +17,7 @@ from ctxmode.agents import ledger
 from ctxmode.envelopes.blame import blame
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.types import EntityWrite, NewEntity, NewEnvelope, Writer
-from ctxmode.server.tokens import Tokens
+from ctxmode.server.auth.tokens import Tokens
 from ctxmode.settings.files import Settings
 from ctxmode.types import Metadata
 

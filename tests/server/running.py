@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 
-from ctxmode.server.tokens import Tokens
+from ctxmode.server.auth.tokens import Tokens
 from ctxmode.settings.files import Settings
 from ctxmode.workspace import Workspace
 from tests.servers import free_port, program

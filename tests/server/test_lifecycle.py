@@ -10,8 +10,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from ctxmode.errors import Unavailable
-from ctxmode.server.core import Service
 from ctxmode.server.rest.app import build_app
+from ctxmode.server.service import Service
 from ctxmode.server.settings import ServiceSettings
 from tests.server.running import Running, new_context
 

@@ -10,7 +10,7 @@ from ctxmode import Workspace
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.types import FRESH_SECONDS, ID, NewEnvelope, Writer
 from ctxmode.errors import Expired
-from ctxmode.server import core
+from ctxmode.server.service import Service
 from ctxmode.server.settings import ServiceSettings
 from tests.server.running import Running, new_context, upload
 
@@ -56,7 +56,7 @@ def test_an_import_under_a_running_service_replaces_its_keys(workspace, tmp_path
 
 def test_retention_is_applied_once_a_day_among_processes(home, tmp_path):
     (home / "config.toml").write_text("[retention]\ndays = 0.000003")  # a quarter of a second
-    services = [core.Service(Workspace(tmp_path / "store"), ServiceSettings()) for _ in range(2)]
+    services = [Service(Workspace(tmp_path / "store"), ServiceSettings()) for _ in range(2)]
     shop = Workspace(tmp_path / "store", tenant="shop")  # which neither service has opened
 
     def survives_a_sweep():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -18,7 +18,8 @@ from ctxmode.workspace import Workspace
 
 AUTO = "auto"
 Budget = Annotated[int, Meta(ge=1, le=10_000_000)]
-_MAX_WISHES = 32
+_MAX_PREFERENCES = 32
+_WEIGHT = re.compile(r"[01](\.\d*)?")
 
 
 class SliceRequest(Struct, forbid_unknown_fields=True):
@@ -32,40 +33,67 @@ class SliceRequest(Struct, forbid_unknown_fields=True):
     budget: Budget | None = None
 
 
-def acceptable(wishes: str, modes: Registry, offered: Sequence[str] | None) -> list[str]:
-    """The offered modes among `selection, file-diff;version=1, auto`. Version `1` matches every `1.x`."""
+class _Preference(NamedTuple):
+    """One entry of a list of modes, such as `selection;version=1;q=0.5`."""
+
+    name: str
+    version: str
+    weight: float
+
+
+def acceptable(preferences: str, modes: Registry, offered: Sequence[str] | None) -> list[str]:
+    """The offered modes among `selection, file-diff;version=1, auto`, most wanted first."""
     names = modes.names() if offered is None else offered
-    found = []
-    for given, version in _in_order(wishes) or [(AUTO, "")]:
-        name = given if given in names else given.lower()
+    accepted = []
+    for preference in _parse_preferences(preferences):
+        name = preference.name if preference.name in names else preference.name.lower()
         if name in (AUTO, "*"):
-            found.append(AUTO)
-        elif name in names and (not version or f"{modes.get(name).version}.".startswith(f"{version}.")):
-            found.append(name)
-    if not found:
+            accepted.append(AUTO)
+        elif name in names and _has_version(modes, name, preference.version):
+            accepted.append(name)
+    if not accepted:
         working = [mode for mode in modes if mode.name in names]
         listed = ", ".join(f"{mode.name};version={mode.version}" for mode in working)
-        message = f"No mode on offer matches {wishes[:200]!r}. The modes are: auto, {listed}."
+        message = f"No mode on offer matches {preferences[:200]!r}. The modes are: auto, {listed}."
         raise NotAcceptable(message, [mode.name for mode in working])
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(accepted))
 
 
-def _in_order(wishes: str) -> list[tuple[str, str]]:
-    """Each name with its version. As in Accept, a `q` outranks the order, and `q=0` refuses."""
-    weighed = []
-    for wish in filter(str.strip, wishes.split(",", _MAX_WISHES)[:_MAX_WISHES]):
-        head, *rest = wish.split(";")
-        name, _, version = head.strip().replace("/", "@").partition("@")
-        pairs = (one.partition("=") for one in rest)
-        options = {key.strip().lower(): value.strip(' "') for key, _, value in pairs}
-        weight = float(options["q"]) if re.fullmatch(r"[01](\.\d*)?", options.get("q", "")) else 1
-        version = options.get("version") or options.get("v") or version
-        weighed.append((weight, name if weight else "", version))
-    return [(name, version) for _, name, version in sorted(weighed, key=lambda one: -one[0])]
+def _has_version(modes: Registry, name: str, version: str) -> bool:
+    """Version `1` matches every `1.x`."""
+    return not version or f"{modes.get(name).version}.".startswith(f"{version}.")
 
 
-def wishes_of(request: SliceRequest, header: str) -> str:
-    return header if request.mode in (None, "", AUTO) else str(request.mode)
+def _parse_preferences(header: str) -> list[_Preference]:
+    """As in Accept, a `q` outranks the order, and `q=0` refuses."""
+    entries = header.split(",", _MAX_PREFERENCES)[:_MAX_PREFERENCES]
+    preferences = [_parse_preference(entry) for entry in entries if entry.strip()]
+    if not preferences:
+        return [_Preference(AUTO, version="", weight=1)]
+    wanted = [preference for preference in preferences if preference.weight > 0]
+    return sorted(wanted, key=lambda preference: -preference.weight)
+
+
+def _parse_preference(entry: str) -> _Preference:
+    head, *pairs = entry.split(";")
+    name, _, version = head.strip().replace("/", "@").partition("@")
+    options = {}
+    for pair in pairs:
+        key, _, value = pair.partition("=")
+        options[key.strip().lower()] = value.strip(' "')
+    weight = options.get("q", "")
+    return _Preference(
+        name=name,
+        version=options.get("version") or options.get("v") or version,
+        weight=float(weight) if _WEIGHT.fullmatch(weight) else 1,
+    )
+
+
+def preferences_of(request: SliceRequest, header: str) -> str:
+    """A mode in the request itself takes the header's place."""
+    if request.mode and request.mode != AUTO:
+        return request.mode
+    return header
 
 
 def negotiated_slice(
@@ -75,23 +103,30 @@ def negotiated_slice(
     offered: Sequence[str] | None = None,
     source: Source | None = None,
 ) -> Slice:
-    names = acceptable(wishes_of(request, header), workspace.modes, offered)
+    """Cut with the first acceptable mode that reads the source. Pass `source` if it is already open."""
+    names = acceptable(preferences_of(request, header), workspace.modes, offered)
     source = source or workspace.open(request.source, names[0], request.params)
     if request.lines not in (None, ""):
         return workspace.slice(source, budget=request.budget, lines=str(request.lines))
+
     modes: list[Mode[Any]] = []
     for name in names:
         meant = _automatic(workspace, source, request, offered) if name == AUTO else [name]
         modes += map(workspace.modes.get, meant)
-    listed = {key for mode in modes for key in mode.parameter_names}
+    known_parameters: set[str] = set()
+    for mode in modes:
+        known_parameters.update(mode.parameter_names)
+
     advice = "It is binary." if source.is_binary else "Try another, such as digest."
     refusal = Unreadable(
         f"The {' or '.join(names)} mode cannot read {source.name or source.handle}. {advice}"
     )
-    for mode in (mode for mode in modes if mode.reads(source)):
+    for mode in modes:
+        if not mode.reads(source):
+            continue
         # What is meant for another of the listed modes is no mistake.
-        foreign = listed.difference(mode.parameter_names)
-        params = {key: value for key, value in (request.params or {}).items() if key not in foreign}
+        for_others = known_parameters.difference(mode.parameter_names)
+        params = {key: value for key, value in (request.params or {}).items() if key not in for_others}
         try:
             return _cut(workspace, source, request, mode, params)
         except Unreadable as error:

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from ctxmode.connectors.access import Access
@@ -20,19 +20,32 @@ from ctxmode.workspace import Workspace
 T = TypeVar("T")
 PROCESSES = 4
 IDLE_SECONDS = 300
+_REMEMBERED_HANDLES = 16
+_OPEN_TENANTS = 8
+_NICENESS = 5  # the service's own process comes first
+
 _root: tuple[str, Settings]
+"""In a worker: the location and settings of the service's workspace."""
 
 
 class _Worker:
+    """One process, which starts at its first job."""
+
     def __init__(self, root: Workspace) -> None:
-        spawning = multiprocessing.get_context("spawn")
-        self.process = ProcessPoolExecutor(1, spawning, _start, (root.location, root.settings))
-        self.handles: deque[str] = deque(maxlen=16)
+        self.process = ProcessPoolExecutor(
+            max_workers=1,
+            mp_context=multiprocessing.get_context("spawn"),
+            initializer=_start,
+            initargs=(root.location, root.settings),
+        )
+        self.handles: deque[str] = deque(maxlen=_REMEMBERED_HANDLES)
         """The sources that it cut last, and may still have parsed."""
         self.retirement: asyncio.TimerHandle
 
 
 class Pool:
+    """Up to PROCESSES workers, each doing one job at a time."""
+
     def __init__(self, root: Workspace) -> None:
         self._root = root
         self._idle: list[_Worker] = []  # the latest first, so that those beyond need grow old
@@ -47,15 +60,16 @@ class Pool:
         """
         await self._room.acquire()
         worker = self._take(handle)
-        done = asyncio.create_task(
-            self._work(worker, tenant, workspace.access, workspace.recall, job, *arguments)
-        )
+        task = partial(_run, tenant, workspace.access, workspace.recall, job, *arguments)
+        done = asyncio.create_task(self._work(worker, task))
         result: T = await asyncio.shield(done)  # a caller can give up, but its worker is still busy
         return result
 
     def _take(self, handle: str) -> _Worker:
         if self._idle:
-            self._idle.remove(worker := max(self._idle, key=lambda one: handle in one.handles))
+            holders = [worker for worker in self._idle if handle in worker.handles]
+            worker = (holders or self._idle)[0]
+            self._idle.remove(worker)
             worker.retirement.cancel()
         else:
             worker = _Worker(self._root)
@@ -63,10 +77,11 @@ class Pool:
             worker.handles.append(handle)
         return worker
 
-    async def _work(self, worker: _Worker, *order: Any) -> Any:
-        loop, is_alive = asyncio.get_running_loop(), True
+    async def _work(self, worker: _Worker, task: Callable[[], T]) -> T:
+        loop = asyncio.get_running_loop()
+        is_alive = True
         try:
-            return await loop.run_in_executor(worker.process, _run, *order)
+            return await loop.run_in_executor(worker.process, task)
         except BrokenExecutor:
             is_alive = False
             raise Unavailable("A worker process died, perhaps for lack of memory. Try again.") from None
@@ -87,19 +102,21 @@ def _start(location: str, settings: Settings) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the service ends us, once its requests are answered
     if sys.platform != "win32":
-        os.nice(5)
+        os.nice(_NICENESS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    if parent:
         parent.join()
         os._exit(1)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=_OPEN_TENANTS)
 def _workspace(tenant: str) -> Workspace:
-    return Workspace(_root[0], settings=_root[1], tenant=tenant)
+    location, settings = _root
+    return Workspace(location, settings=settings, tenant=tenant)
 
 
 def _run(tenant: str, access: Access, recall: str, job: Callable[..., T], *arguments: Any) -> T:

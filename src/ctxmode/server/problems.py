@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ctxmode import errors
+from ctxmode.connectors.inbound import UnknownHost
 from ctxmode.envelopes.types import Entity, Forged, Stale
 from ctxmode.text.decoding import valid
 
@@ -16,17 +17,15 @@ class Unauthenticated(errors.Denied):
 
 
 class LacksScope(errors.Denied):
+    """The token is valid, but not for this."""
+
     def __init__(self, scope: str) -> None:
         super().__init__(f"This token lacks the `{scope}` scope.")
         self.scope = scope
 
 
-class Wrapped(errors.BadInput):
+class UnsupportedMedia(errors.BadInput):
     """The body is compressed, or is a form."""
-
-
-class Misdirected(errors.Denied):
-    """The request's Host is not a name of this service."""
 
 
 class TooMany(errors.CtxmodeError):
@@ -66,8 +65,8 @@ _KINDS: dict[type, tuple[int, str]] = {
     errors.Expired: (410, "expired"),
     errors.TooLarge: (413, "too_large"),
     errors.Unreadable: (415, "unreadable"),
-    Wrapped: (415, "unsupported_media"),
-    Misdirected: (421, "misdirected"),
+    UnsupportedMedia: (415, "unsupported_media"),
+    UnknownHost: (421, "misdirected"),
     TooMany: (429, "too_many_requests"),
     errors.MissingExtra: (501, "missing_extra"),
     errors.Unavailable: (503, "unavailable"),
@@ -85,5 +84,6 @@ def problem_of(error: Exception) -> Problem:
     if isinstance(error, NotAcceptable):
         problem.supported = error.supported
     if isinstance(error, Stale):
-        problem.winner, problem.fields = error.current, error.fields
+        problem.winner = error.current
+        problem.fields = error.fields
     return problem

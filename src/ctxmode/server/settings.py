@@ -4,14 +4,18 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from ctxmode.envelopes.types import DEFAULT_TRACE_DAYS
 from ctxmode.settings.files import Section
 
 Scope = Literal["read", "write", "metrics", "files", "live", "scripts"]
-Port = Annotated[int, Meta(ge=0, le=65535)]
+MAX_PORT = 65535
+Port = Annotated[int, Meta(ge=0, le=MAX_PORT)]
 Positive = Annotated[float, Meta(gt=0)]
 
 
 class OAuthSettings(Section, frozen=True):
+    """The [service.oauth] table: whose access tokens are accepted, and how their claims are read."""
+
     issuer: str
     audience: str
     jwks_url: str = ""
@@ -27,6 +31,8 @@ class OAuthSettings(Section, frozen=True):
 
 
 class ServiceSettings(Section, frozen=True):
+    """Where the service listens, whom it answers, and its limits."""
+
     host: str = "127.0.0.1"
     port: Port = 7420
     grpc_port: Port | None = None
@@ -44,5 +50,7 @@ class ServiceSettings(Section, frozen=True):
     requests_per_second: Positive = 50_000
     max_concurrent: Annotated[int, Meta(ge=1)] = 256
     """How many requests one caller may have under way."""
+    trace_days: Annotated[float, Meta(ge=0, le=3650)] = DEFAULT_TRACE_DAYS
+    """How long blame still answers, without values, once an envelope has expired. 0 keeps nothing."""
     access_log: bool = False
     """Log every request, and not only those that fail."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections import OrderedDict
+
+from cachetools import LRUCache
 
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.server.batching import Batcher
@@ -12,9 +13,12 @@ _OPEN_TENANTS = 256
 
 
 class Tenant:
-    def __init__(self, name: str, workspace: Workspace) -> None:
-        self.name, self.workspace = name, workspace
-        self.envelopes = Envelopes(workspace, name)
+    """An open workspace, whose envelopes are read and written in batches."""
+
+    def __init__(self, name: str, workspace: Workspace, *, trace_days: float) -> None:
+        self.name = name
+        self.workspace = workspace
+        self.envelopes = Envelopes(workspace, name, trace_days=trace_days)
         self.commit = Batcher(self.envelopes.commit)
         self.indexing = asyncio.Lock()
         self.uploads = 0
@@ -30,23 +34,24 @@ class Tenant:
 class Tenants:
     """The tenant named "" is the workspace that the command line uses."""
 
-    def __init__(self, root: Workspace) -> None:
+    def __init__(self, root: Workspace, *, trace_days: float) -> None:
         self._root = root
-        self._open: OrderedDict[str, Tenant] = OrderedDict()
+        self._trace_days = trace_days
+        # One that drops out is not closed, since its requests may still be under way.
+        self._open: LRUCache[str, Tenant] = LRUCache(_OPEN_TENANTS)
         self._lock = threading.Lock()
 
     def get(self, name: str) -> Tenant:
         """It may open a store, so it is called in a thread."""
-        root = self._root
-        tenant = self._open.get(name) or Tenant(
-            name, Workspace(root.location, settings=root.settings, tenant=name) if name else root
-        )
         with self._lock:
-            tenant = self._open.setdefault(name, tenant)
-            self._open.move_to_end(name)
-            if len(self._open) > _OPEN_TENANTS:
-                self._open.popitem(last=False)  # its requests may still be under way, so it is not closed
-        return tenant
+            tenant = self._open.get(name)
+        if tenant:
+            return tenant
+        root = self._root
+        workspace = Workspace(root.location, settings=root.settings, tenant=name) if name else root
+        tenant = Tenant(name, workspace, trace_days=self._trace_days)
+        with self._lock:
+            return self._open.setdefault(name, tenant)
 
     def opened(self) -> list[Tenant]:
         with self._lock:

@@ -12,18 +12,22 @@ from ctxmode.workspace import Workspace
 
 T = TypeVar("T")
 LARGE = 256 << 10  # bytes
+_SOURCE_OVERHEAD = 1024  # what indexing a source costs beside its content, in bytes
 
 
 class Workers:
+    """Two pools: `run` stores and cuts, and `run_upkeep` indexes and applies retention."""
+
     def __init__(self, root: Workspace) -> None:
         # Apart, so that indexing neither takes the process that holds a source nor grows to its size.
-        self.run, self.run_upkeep = Pool(root).run, Pool(root).run
+        self.run = Pool(root).run
+        self.run_upkeep = Pool(root).run
 
     async def search(self, tenant: Tenant, workspace: Workspace, job: Callable[[Workspace], T]) -> T:
         """A search indexes whatever it finds waiting, and a large upload can land at any moment."""
-        may_land = tenant.uploads
+        uploads_before = tenant.uploads
         await self.catch_up(tenant)
-        if may_land or tenant.uploads:
+        if uploads_before or tenant.uploads:
             return await self.run_upkeep(tenant.name, workspace, job)
         return await to_thread.run_sync(job, workspace)
 
@@ -41,8 +45,9 @@ class Workers:
 
 
 def _is_far_behind(workspace: Workspace) -> bool:
-    waiting = workspace.store.sources.listing.after(workspace.index.hot.segments.state().entry, False, 256)
-    return sum(size + 1024 for _, _, size in waiting) >= LARGE
+    last_indexed = workspace.index.hot.segments.state().entry
+    waiting = workspace.store.sources.listing.after(last_indexed, False, LARGE // _SOURCE_OVERHEAD)
+    return sum(size + _SOURCE_OVERHEAD for _, _, size in waiting) >= LARGE
 
 
 def _catch_up(workspace: Workspace) -> None:

@@ -2,11 +2,11 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route, Router
 from starlette.testclient import TestClient
 
-from ctxmode.server.core import Service
+from ctxmode.server.auth.tokens import Tokens
 from ctxmode.server.rest.app import build_app
 from ctxmode.server.rest.gate import call_of
+from ctxmode.server.service import Service
 from ctxmode.server.settings import ServiceSettings
-from ctxmode.server.tokens import Tokens
 
 
 def test_a_mounted_page_is_behind_the_login_and_its_cookie_opens_nothing_else(workspace):

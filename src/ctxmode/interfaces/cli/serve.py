@@ -4,12 +4,19 @@ Every request needs a token. The owner's is CTXMODE_TOKEN, or else is made at th
 """
 
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ctxmode.errors import BadInput, MissingExtra
-from ctxmode.server.settings import ServiceSettings
+from ctxmode.server.settings import MAX_PORT, ServiceSettings
 from ctxmode.workspace import Workspace
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+    from ctxmode.server.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,16 +29,24 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     with Workspace() as root:
-        flags = {
-            name: value
-            for name in ("host", "port", "grpc_port")
-            if (value := getattr(args, name)) is not None
-        }
-        settings = msgspec.structs.replace(root.settings.section("service", ServiceSettings), **flags)
-        if not all(0 <= (port or 0) <= 65535 for port in (settings.port, settings.grpc_port)):
-            raise BadInput("A port is from 0 to 65535.")
+        settings = _with_flags(root.settings.section("service", ServiceSettings), args)
         try:
-            from ctxmode.server.running import serve
+            from ctxmode.server.run import serve
         except ModuleNotFoundError as error:
             raise MissingExtra("`ctxmode serve`", "server") from error
-        serve(root, settings)
+        serve(root, settings, load_mcp=_load_mcp)
+
+
+def _with_flags(settings: ServiceSettings, args: Namespace) -> ServiceSettings:
+    for port in (args.port, args.grpc_port):
+        if port is not None and not 0 <= port <= MAX_PORT:
+            raise BadInput(f"A port is from 0 to {MAX_PORT}.")
+    flags = {"host": args.host, "port": args.port, "grpc_port": args.grpc_port}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return msgspec.structs.replace(settings, **given)
+
+
+def _load_mcp(service: "Service") -> AbstractAsyncContextManager["ASGIApp"]:
+    from ctxmode.interfaces.mcp.http import McpEndpoint  # slow to import
+
+    return McpEndpoint(service).running()

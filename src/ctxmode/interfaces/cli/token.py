@@ -18,8 +18,8 @@ import msgspec
 from ctxmode.envelopes.types import FRESH_SECONDS
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.interfaces.cli import common
+from ctxmode.server.auth.tokens import Token, Tokens, save_owner_token
 from ctxmode.server.settings import Scope
-from ctxmode.server.tokens import Token, Tokens, save_owner_token
 from ctxmode.workspace import Workspace
 
 
@@ -51,57 +51,63 @@ def main(args: Namespace) -> None:
     with common.workspace() as workspace:
         tokens = Tokens(workspace.store.records)
         if args.action == "list":
-            _list(tokens.select(args.tenant, args.service), args.json)
+            _list(tokens.select(args.tenant, args.service), as_json=args.json)
         elif args.action == "revoke":
             _revoke(tokens, args)
         else:
-            secret = _create(workspace, tokens, args)
-            if args.json and (made := tokens.find(secret)):
-                return common.print_json({"token": secret, **_shown(made)})
+            secret = _create_owner(workspace, tokens, args) if args.owner else _create(tokens, args)
+            token = tokens.find(secret)
+            if args.json and token:
+                return common.print_json({"token": secret, **_public_fields(token)})
             print(secret)
 
 
 def _revoke(tokens: Tokens, args: Namespace) -> None:
     if not args.id and args.tenant is None and args.service is None:
         raise BadInput("Say which to revoke: an id from `ctxmode token list`, or --tenant and --service.")
-    ids = [args.id] if args.id else _named(tokens.select(args.tenant, args.service))
+    ids = [args.id] if args.id else _ids_in_one_tenant(tokens.select(args.tenant, args.service))
     for id in ids:
         tokens.revoke(id)
-    time.sleep(FRESH_SECONDS)
+    time.sleep(FRESH_SECONDS)  # until every running service has noticed
     if args.json:
         return common.print_json({"revoked": len(ids)})
     print(f"Revoked {len(ids)}.")
 
 
-def _named(tokens: list[Token]) -> list[str]:
+def _ids_in_one_tenant(tokens: list[Token]) -> list[str]:
     if not tokens:
         raise NotFound("No token has that tenant and service. `ctxmode token list` shows them.")
-    if len(tenants := sorted({token.tenant for token in tokens})) > 1:
+    tenants = sorted({token.tenant for token in tokens})
+    if len(tenants) > 1:
         raise BadInput(
             f"That service has tokens in {', '.join(map(repr, tenants))}. Choose one with --tenant."
         )
     return [token.id for token in tokens]
 
 
-def _create(workspace: Workspace, tokens: Tokens, args: Namespace) -> str:
-    if not args.owner:
-        if not args.service:
-            raise BadInput("Name the token's holder with --service NAME.")
-        return tokens.create(args.service, args.tenant or "", args.scope or ["read", "write"], args.days)
+def _create(tokens: Tokens, args: Namespace) -> str:
+    if not args.service:
+        raise BadInput("Name the token's holder with --service NAME.")
+    scopes = args.scope or ["read", "write"]
+    return tokens.create(args.service, tenant=args.tenant or "", scopes=scopes, days=args.days)
+
+
+def _create_owner(workspace: Workspace, tokens: Tokens, args: Namespace) -> str:
     if args.service or args.tenant or args.scope or args.days:
         raise BadInput("--owner takes no other option. Its scopes are `owner_scopes` under [service].")
-    save_owner_token(workspace, secret := tokens.create_owner(replace=True))
-    time.sleep(FRESH_SECONDS)
+    secret = tokens.create_owner(replace=True)
+    save_owner_token(workspace, secret)
+    time.sleep(FRESH_SECONDS)  # until every running service has noticed
     return secret
 
 
-def _shown(token: Token) -> dict[str, object]:
+def _public_fields(token: Token) -> dict[str, object]:
     return {name: value for name, value in msgspec.structs.asdict(token).items() if name != "digest"}
 
 
-def _list(tokens: list[Token], as_json: bool) -> None:
+def _list(tokens: list[Token], *, as_json: bool) -> None:
     if as_json:
-        return common.print_json([_shown(token) for token in tokens])
+        return common.print_json([_public_fields(token) for token in tokens])
     print(f"{'ID':<13} {'TENANT':<16} {'SERVICE':<24} {'EXPIRES':<11} SCOPES")
     for token in tokens:
         scopes = ",".join(token.scopes) or "-"

@@ -13,11 +13,11 @@ from grpc_reflection.v1alpha import reflection
 
 from ctxmode.envelopes.types import Envelope
 from ctxmode.errors import BadInput, Unavailable
-from ctxmode.server.core import Service
-from ctxmode.server.grpc.messages import SERVICE, envelope_message, filled, plain
+from ctxmode.server.grpc.messages import SERVICE, envelope_message, fill_message, plain
 from ctxmode.server.operations import OPERATIONS
-from ctxmode.server.operations.operation import Call, Content, Operation, converted
+from ctxmode.server.operations.operation import Call, Content, Operation, convert
 from ctxmode.server.problems import Problem, problem_of
+from ctxmode.server.service import Service
 
 _Code = grpc.StatusCode
 _CODES = {
@@ -35,16 +35,22 @@ _CODES = {
     503: _Code.UNAVAILABLE,
 }
 _HEALTH = "grpc.health.v1.Health"
+_CANCELLED = 499  # as nginx counts a caller that gave up
+_MAX_MESSAGE_CHARS = 400
+_MAX_FIELDS = 12
+_MAX_FIELD_CHARS = 40
 _TRAILER_BYTES = 3000  # clients drop a reply with more than 8 KB of metadata, once it is encoded
 
 
 class GrpcServer:
+    """The service's gRPC port."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         # With SO_REUSEPORT, gRPC's default, a second service on the same port would take half the calls.
         options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", service.max_body)]
         self._server = grpc.aio.server(options=options)
-        by_name = {one.name.title().replace("_", ""): one for one in OPERATIONS}
+        by_name = {operation.name.title().replace("_", ""): operation for operation in OPERATIONS}
         handlers = {method.name: self._handler(method, by_name[method.name]) for method in SERVICE.methods}
         check: Any = grpc.unary_unary_rpc_method_handler(
             self._check, health_pb2.HealthCheckRequest.FromString
@@ -79,25 +85,32 @@ class GrpcServer:
         reply_type = message_factory.GetMessageClass(method.output_type)
 
         async def handle(request: bytes, context: Any) -> bytes:
-            started, caller, status = time.perf_counter(), None, 499  # as nginx counts a caller that gave up
+            started = time.perf_counter()
+            caller = None
+            status = _CANCELLED
             metadata = context.invocation_metadata()
-            named = dict(metadata)
+            headers = dict(metadata)
             try:
                 caller = await service.callers.identify(
-                    named.get("authorization", ""), named.get("x-ctxmode-tenant", "")
+                    headers.get("authorization", ""), headers.get("x-ctxmode-tenant", "")
                 )
                 caller.require(operation.scope)
-                modes = ",".join([value for name, value in metadata if name == "x-mcp-context-mode"])
-                context_id, key = named.get("mcp_context_id", ""), named.get("idempotency-key", "")
-                call = Call(service, caller, modes, context_id, key, {})
+                call = Call(
+                    service=service,
+                    caller=caller,
+                    modes=",".join([value for name, value in metadata if name == "x-mcp-context-mode"]),
+                    context_id=headers.get("mcp_context_id", ""),
+                    idempotency_key=headers.get("idempotency-key", ""),
+                )
                 with caller.allowance:
-                    result = await operation.run(call, **_arguments(operation, request_type, request, call))
+                    arguments = _arguments(operation, request_type, request, call)
+                    result = await operation.run(call, **arguments)
                 if "x-mcp-context-mode" in call.reply_headers:
                     await context.send_initial_metadata(tuple(call.reply_headers.items()))
                 if operation.reply is Envelope:
                     reply = envelope_message(result)
                 else:
-                    reply = await to_thread.run_sync(filled, reply_type(), result)
+                    reply = await to_thread.run_sync(fill_message, reply_type(), result)
                 status = operation.status
                 return reply.SerializeToString()
             except Exception as error:
@@ -110,10 +123,11 @@ class GrpcServer:
 
 
 def _refuse(context: Any, problem: Problem) -> int:
-    problem.message = problem.message[:400]
+    problem.message = problem.message[:_MAX_MESSAGE_CHARS]
     if problem.winner and len(msgspec.json.encode(problem)) > _TRAILER_BYTES:
         problem.winner.data = None
-        problem.fields = [name[:40] for name in (problem.fields or [])[:12]]
+        fields = problem.fields or []
+        problem.fields = [name[:_MAX_FIELD_CHARS] for name in fields[:_MAX_FIELDS]]
     context.set_code(_CODES.get(problem.status, _Code.INTERNAL))
     context.set_details(problem.message)
     context.set_trailing_metadata([("ctxmode-problem-bin", msgspec.json.encode(problem))])
@@ -129,8 +143,8 @@ def _arguments(operation: Operation, request_type: Any, request: bytes, call: Ca
     if "id" in names and call.context_id:
         given.setdefault("id", call.context_id)
     arguments = operation.checked_arguments({name: given.pop(name) for name in names if name in given})
-    if operation.body is not None:
-        arguments["body"] = (
-            given.get("content", b"") if operation.body is Content else converted(given, operation.body)
-        )
+    if operation.body is Content:
+        arguments["body"] = given.get("content", b"")
+    elif operation.body is not None:
+        arguments["body"] = convert(given, operation.body)
     return arguments

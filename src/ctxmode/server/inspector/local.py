@@ -15,21 +15,24 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Router
 from starlette.types import Receive, Scope, Send
 
-from ctxmode.errors import Denied, NotFound, Unavailable
+from ctxmode.connectors.inbound import SiteCheck
+from ctxmode.errors import NotFound, Unavailable
 from ctxmode.server.inspector.page import HEADERS, Job, page
 from ctxmode.server.inspector.viewer import Viewer
-from ctxmode.server.problems import Misdirected, Unauthenticated, problem_of
+from ctxmode.server.problems import Unauthenticated, problem_of
 from ctxmode.server.rest.replies import refuse
 from ctxmode.workspace import Workspace
 
 _COOKIE = "ctxmode_ui"
+_SITE = SiteCheck()
 
 
 class LocalInspector:
     """`announce` is given each link, which signs in one browser and is then replaced."""
 
     def __init__(self, workspace: Workspace, announce: Callable[[str], None]) -> None:
-        self._root, self._announce = workspace, announce
+        self._root = workspace
+        self._announce = announce
         self._tenants = {"": workspace}
         # A cookie goes to every port of its host, other users' too. Only its secret path keeps it ours.
         self._path, self._session = f"/{secrets.token_urlsafe(12)}", secrets.token_urlsafe(32)
@@ -39,7 +42,7 @@ class LocalInspector:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         try:
-            _check_site(request)
+            _SITE.check(request.headers.get("host", ""), request.headers.get("origin"))
             if scope["path"] == "/":
                 return await self._sign_in(request.query_params.get("token", ""))(scope, receive, send)
             if not _same(request.cookies.get(_COOKIE, ""), self._session):
@@ -77,15 +80,6 @@ class LocalInspector:
             opened = Workspace(root.location, settings=root.settings, tenant=tenant)
             self._tenants[tenant] = opened.acting_for(root.access, root.recall)
         return self._tenants[tenant]
-
-
-def _check_site(request: Request) -> None:
-    """The port is not checked, as a tunnel may change it."""
-    host = request.headers.get("host", "").lower()
-    if host.partition(":")[0] not in ("127.0.0.1", "localhost"):
-        raise Misdirected("The inspector answers only as 127.0.0.1 or localhost.")
-    if request.headers.get("origin") not in (None, f"http://{host}"):
-        raise Denied("Pages from other sites may not call the inspector.")
 
 
 def _same(given: str, secret: str) -> bool:

@@ -2,12 +2,12 @@
 
 import secrets
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from anyio import to_thread
+from cachetools import LRUCache
 from msgspec import Meta, Struct
 
 from ctxmode.chat import ContextManager
@@ -18,9 +18,23 @@ from ctxmode.server.negotiation import Budget
 from ctxmode.server.operations.operation import Call, operation
 
 T = TypeVar("T")
-_WARM_MESSAGES, _OVERHEAD = 50_000, 100  # in all; and what a conversation counts for beside its messages
-_warm: OrderedDict[tuple[object, ...], tuple[ContextManager, int]] = OrderedDict()
-_lock = threading.Lock()
+_SESSION_NAME_BYTES = 12
+_CACHED_MESSAGES = 50_000  # in all
+_OVERHEAD_MESSAGES = 100  # what a conversation counts for beside its messages
+_MAX_WEIGHT = _CACHED_MESSAGES // 2  # however long it is, adding and building can each keep one
+
+
+class _Cached(NamedTuple):
+    """An open conversation, and what it counts for in the cache."""
+
+    chat: ContextManager
+    weight: int
+
+
+_cache: LRUCache[tuple[object, ...], _Cached] = LRUCache(
+    _CACHED_MESSAGES, getsizeof=lambda cached: cached.weight
+)
+_cache_lock = threading.Lock()
 
 
 class NewMessages(Struct, forbid_unknown_fields=True):
@@ -30,6 +44,8 @@ class NewMessages(Struct, forbid_unknown_fields=True):
 
 
 class Conversation(Struct):
+    """A session, and how many messages it has."""
+
     session: str
     messages: int
 
@@ -55,7 +71,7 @@ class Built(Struct):
     request: dict[str, Any]
 
 
-@operation("POST", "/v1/conversations/{session}/messages", "write")
+@operation("POST", "/v1/conversations/{session}/messages", scope="write")
 async def add_messages(
     call: Call, session: Name, body: NewMessages, user: Name | None = None
 ) -> Conversation:
@@ -65,28 +81,37 @@ async def add_messages(
         chat.add_messages(body.messages)
         return Conversation(session, len(chat))
 
-    return await to_thread.run_sync(_using, call, add, {"user": user, "session": session})
+    return await _with_chat(call, add, user=user, session=session)
 
 
-@operation("POST", "/v1/conversations/{session}/build", "read")
+@operation("POST", "/v1/conversations/{session}/build", scope="read")
 async def build_conversation(
     call: Call, session: Name, body: BuildRequest, user: Name | None = None
 ) -> Built:
     """What to send to the model next, within `max_context_len` tokens."""
     layers = [body.knowledge]
-    if context_id := body.context_id or call.context_id:
+    context_id = body.context_id or call.context_id
+    if context_id:
         served = await call.caller.tenant.read(context_id, body.types)
         layers.insert(0, msgspec.json.decode(served, type=Envelope).as_text())
+    knowledge = "\n\n".join(layer for layer in layers if layer)
 
     def build(chat: ContextManager) -> Built:
-        window = chat.build(body.system_prompt, "\n\n".join(filter(None, layers)), format=body.format)
+        window = chat.build(body.system_prompt, knowledge, format=body.format)
         return Built(window.messages, window.tokens, window.request)
 
-    options = {"max_turns": body.max_turns, "max_context_len": body.max_context_len, "mode": body.mode}
-    return await to_thread.run_sync(_using, call, build, {"user": user, "session": session, **options})
+    return await _with_chat(
+        call,
+        build,
+        user=user,
+        session=session,
+        max_turns=body.max_turns,
+        max_context_len=body.max_context_len,
+        mode=body.mode,
+    )
 
 
-@operation("POST", "/v1/conversations/{session}/fork", "write", status=201)
+@operation("POST", "/v1/conversations/{session}/fork", scope="write", status=201)
 async def fork_conversation(
     call: Call, session: Name, user: Name | None = None, into: Name | None = None
 ) -> Conversation:
@@ -95,22 +120,28 @@ async def fork_conversation(
     def fork(chat: ContextManager) -> Conversation:
         if not len(chat):
             raise NotFound(f"No conversation {session!r} for this user. Add a message to start one.")
-        name = into or secrets.token_hex(12)
+        name = into or secrets.token_hex(_SESSION_NAME_BYTES)
         return Conversation(name, len(chat.fork(name)))
 
-    return await to_thread.run_sync(_using, call, fork, {"user": user, "session": session})
+    return await _with_chat(call, fork, user=user, session=session)
 
 
-def _using(call: Call, use: Callable[[ContextManager], T], options: dict[str, Any]) -> T:
-    """A conversation that is still warm reads only what is new since its last use."""
+async def _with_chat(call: Call, use: Callable[[ContextManager], T], **options: Any) -> T:
+    """Run `use` in a thread. A conversation that is still cached reads only what is new since last time."""
     tenant = call.caller.tenant
-    known = _warm.get(key := (tenant, *options.values()))
-    chat = known[0] if known else ContextManager(workspace=tenant.workspace.acting_for(Access()), **options)
-    result, size = use(chat), len(chat) + _OVERHEAD
-    with _lock:
-        _warm[key] = (chat, size)
-        _warm.move_to_end(key)
-        # Adding and building each keep one.
-        while len(_warm) > 2 and sum(size for _, size in _warm.values()) > _WARM_MESSAGES:
-            _warm.popitem(last=False)
-    return result
+    key = (tenant, *options.values())
+
+    def run() -> T:
+        with _cache_lock:
+            cached = _cache.get(key)
+        if cached:
+            chat = cached.chat
+        else:
+            chat = ContextManager(workspace=tenant.workspace.acting_for(Access()), **options)
+        result = use(chat)
+        weight = min(len(chat) + _OVERHEAD_MESSAGES, _MAX_WEIGHT)
+        with _cache_lock:
+            _cache[key] = _Cached(chat, weight)
+        return result
+
+    return await to_thread.run_sync(run)

@@ -1,5 +1,6 @@
 """Modes, sources, slices and search."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ctxmode.errors import BadInput, Denied
 from ctxmode.search.adding import Text
-from ctxmode.server.negotiation import Budget, SliceRequest, acceptable, negotiated_slice, wishes_of
+from ctxmode.server.negotiation import Budget, SliceRequest, acceptable, negotiated_slice, preferences_of
 from ctxmode.server.operations.operation import Call, Content, operation
 from ctxmode.server.workers import LARGE
 from ctxmode.sources.ingest import HANDLE
@@ -17,7 +18,7 @@ from ctxmode.types import Hit, Metadata, Slice
 from ctxmode.workspace import MAX_HITS, Workspace
 
 RECALL = 'more: POST /v1/slices {"source": "HANDLE", "lines": "A-B"}'
-_PACKED = (b"\x1f\x8b", b"PK", b"%PDF")  # small, but long to read
+_PACKED = (b"\x1f\x8b", b"PK", b"%PDF")  # gzip, zip and PDF: small, but long to read
 
 
 class ModeInfo(Struct):
@@ -32,22 +33,32 @@ class ModeInfo(Struct):
 
 
 class Modes(Struct):
+    """The modes on offer."""
+
     modes: list[ModeInfo]
 
 
 class Stored(Struct):
+    """The handle of a source that was stored."""
+
     handle: str
 
 
 class Texts(Struct, forbid_unknown_fields=True):
+    """Texts to keep for search."""
+
     texts: list[Text]
 
 
 class Handles(Struct):
+    """A handle for each text, in order."""
+
     handles: list[str]
 
 
 class Found(Struct):
+    """The hits, best first. `text` comes only with a `budget`."""
+
     hits: list[Hit]
     text: str | None = None
 
@@ -68,13 +79,13 @@ class SearchRequest(Struct, forbid_unknown_fields=True):
         return Found(listed.data["hits"], listed.text)
 
 
-@operation("GET", "/v1/modes", "read")
+@operation("GET", "/v1/modes", scope="read")
 async def list_modes(call: Call) -> Modes:
     """The modes on offer, with their versions and schemas."""
     return Modes([msgspec.convert(mode, ModeInfo) for mode in call.service.modes.values()])
 
 
-@operation("POST", "/v1/sources", "write", status=201)
+@operation("POST", "/v1/sources", scope="write", status=201)
 async def add_source(
     call: Call,
     body: Content,
@@ -83,7 +94,9 @@ async def add_source(
     keep: bool = False,
 ) -> Stored:
     """Store the request's body whole. `keep` exempts it from retention."""
-    tenant, workspace, workers = call.caller.tenant, call.caller.workspace(), call.service.workers
+    tenant = call.caller.tenant
+    workspace = call.caller.workspace()
+    workers = call.service.workers
     metadata = Metadata(name, kind=kind)
     if isinstance(body, bytes) and len(body) < LARGE and not body.startswith(_PACKED):
         return Stored(await to_thread.run_sync(_capture, workspace, body, metadata, keep))
@@ -96,38 +109,41 @@ async def add_source(
     return Stored(handle)
 
 
-@operation("DELETE", "/v1/sources/{handle}", "write", status=204)
+@operation("DELETE", "/v1/sources/{handle}", scope="write", status=204)
 async def delete_source(call: Call, handle: str) -> None:
     """Delete a source, from the index too."""
     workspace = call.caller.workspace()
-    erased = await to_thread.run_sync(workspace.erase, [handle]) if HANDLE.fullmatch(handle) else 0
+    erased = 0
+    if HANDLE.fullmatch(handle):
+        erased = await to_thread.run_sync(workspace.erase, [handle])
     if not erased:
         raise await to_thread.run_sync(workspace.library.missing, handle)
 
 
-@operation("POST", "/v1/texts", "write")
+@operation("POST", "/v1/texts", scope="write")
 async def add_texts(call: Call, body: Texts) -> Handles:
     """Keep texts for search, each in place of any with its id."""
-    return Handles(
-        await to_thread.run_sync(call.caller.workspace().add_texts, msgspec.to_builtins(body.texts))
-    )
+    texts = msgspec.to_builtins(body.texts)
+    return Handles(await to_thread.run_sync(call.caller.workspace().add_texts, texts))
 
 
-@operation("POST", "/v1/slices", "read")
+@operation("POST", "/v1/slices", scope="read")
 async def create_slice(call: Call, body: SliceRequest) -> Slice:
     """Cut a source to a budget, with the first mode in X-MCP-Context-Mode that is on offer and reads it."""
     return await cut(call, body, RECALL)
 
 
-@operation("POST", "/v1/search", "read")
+@operation("POST", "/v1/search", scope="read")
 async def search(call: Call, body: SearchRequest) -> Found:
     """The best passages among this tenant's sources."""
     return await call.service.workers.search(call.caller.tenant, call.caller.workspace(RECALL), body.run)
 
 
 async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
-    workspace, offered = call.caller.workspace(recall), list(call.service.modes)
-    first = acceptable(wishes_of(request, call.modes), workspace.modes, offered)[0]
+    """Cut in a thread or, if the source is large, in a worker. `recall` tells the reader how to get more."""
+    workspace = call.caller.workspace(recall)
+    offered = list(call.service.modes)
+    first_mode = acceptable(preferences_of(request, call.modes), workspace.modes, offered)[0]
     if not request.source:
         raise BadInput("`source` is empty. Give the handle that POST /v1/sources returned.")
 
@@ -135,17 +151,16 @@ async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
         """The slice, or else the handle of a source for a worker to cut."""
         if HANDLE.fullmatch(request.source) and workspace.store.sources.size(request.source) >= LARGE:
             return request.source
-        source = workspace.open(request.source, first, request.params)
+        source = workspace.open(request.source, first_mode, request.params)
         if len(source.content) >= LARGE:
             return source.handle
         return negotiated_slice(workspace, request, call.modes, offered, source)
 
     try:
-        if isinstance(made := await to_thread.run_sync(cut_if_small), str):
-            order = (made, request, call.modes, offered)
-            made = await call.service.workers.run(
-                call.caller.tenant.name, workspace, _cut_apart, *order, handle=made
-            )
+        result = await to_thread.run_sync(cut_if_small)
+        if isinstance(result, str):
+            job = partial(_cut_in_worker, handle=result, request=request, modes=call.modes, offered=offered)
+            result = await call.service.workers.run(call.caller.tenant.name, workspace, job, handle=result)
     except Denied:
         if "files" in call.caller.scopes:
             raise
@@ -154,20 +169,20 @@ async def cut(call: Call, request: SliceRequest, recall: str) -> Slice:
             "A path or URL needs the `files` scope, and a live system the `live` scope. "
             "Store the content with POST /v1/sources, and give its handle."
         ) from None
-    call.reply_headers["x-mcp-context-mode"] = made.mode
-    call.reply_headers["x-mcp-context-mode-version"] = workspace.modes.get(made.mode).version
-    return made
+    call.reply_headers["x-mcp-context-mode"] = result.mode
+    call.reply_headers["x-mcp-context-mode-version"] = workspace.modes.get(result.mode).version
+    return result
 
 
 def _capture(workspace: Workspace, content: Content, metadata: Metadata, keep: bool) -> str:
-    return workspace.capture(
-        content.read_bytes() if isinstance(content, Path) else content, metadata, keep=keep
-    ).handle
+    if isinstance(content, Path):
+        content = content.read_bytes()
+    return workspace.capture(content, metadata, keep=keep).handle
 
 
-def _cut_apart(
+def _cut_in_worker(
     workspace: Workspace, handle: str, request: SliceRequest, modes: str, offered: list[str]
 ) -> Slice:
-    made = negotiated_slice(workspace, request, modes, offered, workspace.open(handle))
-    made.data = msgspec.Raw(msgspec.json.encode(made.data))  # so that the service need not unpickle it
-    return made
+    result = negotiated_slice(workspace, request, modes, offered, workspace.open(handle))
+    result.data = msgspec.Raw(msgspec.json.encode(result.data))  # so that the service need not unpickle it
+    return result

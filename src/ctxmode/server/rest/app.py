@@ -11,25 +11,47 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxmode.errors import Unavailable
-from ctxmode.server.core import Service
 from ctxmode.server.operations import OPERATIONS
+from ctxmode.server.operations.operation import Operation
 from ctxmode.server.rest import login, openapi
 from ctxmode.server.rest.endpoints import Endpoint
 from ctxmode.server.rest.gate import OAUTH_METADATA, Gate, call_of
-from ctxmode.server.rest.late_mcp import LateMcp
+from ctxmode.server.rest.mcp import LazyMcp, McpLoader
+from ctxmode.server.service import Service
+
+_EXPOSED_HEADERS = [
+    "x-mcp-context-mode",
+    "x-mcp-context-mode-version",
+    "x-mcp-context-id",
+    "www-authenticate",
+]
 
 
-def build_app(service: Service, pages: Mapping[str, ASGIApp] = {}) -> ASGIApp:
+def build_app(
+    service: Service, pages: Mapping[str, ASGIApp] = {}, *, load_mcp: McpLoader | None = None
+) -> ASGIApp:
     """Each of `pages` is mounted at its path. `call_of(request.scope)` tells it who is asking."""
-    mcp = LateMcp(service)
-    public = [*_public_routes(service), *(login.route(service, path) for path in pages)]
-    mounts = [Mount(path, _for_readers(app)) for path, app in pages.items()]
-    routes = [*_rest_routes(), Route("/mcp", mcp), Route("/metrics", _metrics), *public, *mounts]
-    gate = Gate(Router(routes, lifespan=mcp.lifespan), service, [route.path for route in public], list(pages))
-    if origins := service.settings.origins:
-        exposed = ["x-mcp-context-mode", "x-mcp-context-mode-version", "x-mcp-context-id", "www-authenticate"]
-        return CORSMiddleware(gate, origins, ["*"], ["*"], expose_headers=exposed)
-    return gate
+    public = _public_routes(service)
+    public += [login.route(service, path) for path in pages]
+    routes = [*_rest_routes(), Route("/metrics", _metrics), *public]
+    routes += [Mount(path, _for_readers(page)) for path, page in pages.items()]
+    lifespan = None
+    if load_mcp:
+        mcp = LazyMcp(service, load_mcp)
+        routes.append(Route("/mcp", mcp))
+        lifespan = mcp.lifespan
+
+    router = Router(routes, lifespan=lifespan)
+    gate = Gate(router, service, public=[route.path for route in public], pages=list(pages))
+    if not service.settings.origins:
+        return gate
+    return CORSMiddleware(
+        gate,
+        allow_origins=service.settings.origins,
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=_EXPOSED_HEADERS,
+    )
 
 
 def _for_readers(page: ASGIApp) -> ASGIApp:
@@ -41,10 +63,15 @@ def _for_readers(page: ASGIApp) -> ASGIApp:
 
 
 def _rest_routes() -> list[BaseRoute]:
+    by_path: dict[str, list[Operation]] = {}
+    for operation in OPERATIONS:
+        by_path.setdefault(operation.path, []).append(operation)
+    routes: list[BaseRoute] = []
     # Routes are tried in order, and an envelope's are the busiest.
-    paths = sorted(dict.fromkeys(one.path for one in OPERATIONS), key=lambda path: "/contexts/" not in path)
-    by_path = {path: [one for one in OPERATIONS if one.path == path] for path in paths}
-    return [Route(path, Endpoint(own), methods=[one.method for one in own]) for path, own in by_path.items()]
+    for path in sorted(by_path, key=lambda path: "/contexts/" not in path):
+        methods = [operation.method for operation in by_path[path]]
+        routes.append(Route(path, Endpoint(by_path[path]), methods=methods))
+    return routes
 
 
 async def _metrics(request: Request) -> Response:
@@ -68,10 +95,12 @@ def _public_routes(service: Service) -> list[Route]:
         return JSONResponse(document())
 
     routes = [Route("/healthz", health), Route("/readyz", readiness), Route("/openapi.json", schema)]
-    if oauth := service.settings.oauth:
+    oauth = service.settings.oauth
+    if oauth:
 
         async def metadata(request: Request) -> Response:
-            resource = str(request.url.replace(path=request.url.path.removeprefix(OAUTH_METADATA), query=""))
+            path = request.url.path.removeprefix(OAUTH_METADATA)
+            resource = str(request.url.replace(path=path, query=""))
             scopes = [oauth.scope_prefix + scope for scope in ("read", "write")]
             return JSONResponse(
                 {"resource": resource, "authorization_servers": [oauth.issuer], "scopes_supported": scopes}

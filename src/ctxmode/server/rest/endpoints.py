@@ -11,13 +11,13 @@ from urllib.parse import parse_qsl
 from starlette.types import Receive, Scope, Send
 
 from ctxmode.errors import BadInput, TooLarge
-from ctxmode.server.operations.operation import Content, Operation, decoded
-from ctxmode.server.problems import Wrapped
+from ctxmode.server.operations.operation import Content, Operation, decode_json
+from ctxmode.server.problems import UnsupportedMedia
 from ctxmode.server.rest.gate import call_of
 from ctxmode.server.rest.replies import reply
 from ctxmode.server.workers import LARGE
 
-_TYPES = ("types", "type")
+_TYPE_PARAMETERS = ("types", "type")
 
 
 class Endpoint:
@@ -27,29 +27,34 @@ class Endpoint:
         self._by_method = {operation.method: operation for operation in operations}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        operation, call = self._by_method.get(scope["method"]) or self._by_method["GET"], call_of(scope)
+        operation = self._by_method.get(scope["method"]) or self._by_method["GET"]  # which answers HEAD too
         scope["ctxmode.operation"] = operation.name
+        call = call_of(scope)
         call.caller.require(operation.scope)
         given = scope["path_params"]
         if scope["query_string"]:
             given = _query(scope["query_string"]) | given
+
         if operation.body is Content:
             arguments = operation.checked_arguments(given)
             with _Spool() as spool:
-                await _read(scope, receive, int(call.service.settings.max_upload_mb * 2**20), spool.write)
+                await _read_body(scope, receive, limit=call.service.max_upload, keep=spool.write)
                 result = await operation.run(call, body=spool.content(), **arguments)
         else:
             pieces: list[bytes] = []
             if operation.method in ("POST", "PUT"):
-                await _read(scope, receive, call.service.max_body, pieces.append)
-            if operation.body is None and any(pieces):
-                # Arguments sent as JSON must not be passed over: `revoke`, or whose conversation to fork.
-                given = decoded(b"".join(pieces), dict[str, Any]) | given
-            arguments = operation.checked_arguments(given)
-            if operation.body is not None:
-                arguments["body"] = decoded(b"".join(pieces), operation.body)
-            result = await operation.run(call, **arguments)
+                await _read_body(scope, receive, limit=call.service.max_body, keep=pieces.append)
+            result = await operation.run(call, **_arguments(operation, given, b"".join(pieces)))
         await reply(send, operation.status, result, call.reply_headers)
+
+
+def _arguments(operation: Operation, in_url: dict[str, Any], body: bytes) -> dict[str, Any]:
+    if operation.body is not None:
+        return operation.checked_arguments(in_url) | {"body": decode_json(body, operation.body)}
+    if body:
+        # Arguments sent as JSON must not be passed over: `revoke`, or whose conversation to fork.
+        return operation.checked_arguments(decode_json(body, dict[str, Any]) | in_url)
+    return operation.checked_arguments(in_url)
 
 
 def _query(query: bytes) -> dict[str, Any]:
@@ -57,28 +62,47 @@ def _query(query: bytes) -> dict[str, Any]:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise BadInput("The URL's query is not in UTF-8. Encode it so.") from None
-    given: dict[str, Any] = {name: value for name, value in pairs if name not in _TYPES}
-    types = [one for name, value in pairs if name in _TYPES for one in re.split(", *", value) if one]
-    return given | {"types": types} if types else given
+    given: dict[str, Any] = {}
+    types = []
+    for name, value in pairs:
+        if name in _TYPE_PARAMETERS:
+            types += [type for type in re.split(", *", value) if type]
+        else:
+            given[name] = value
+    if types:
+        given["types"] = types
+    return given
 
 
-async def _read(scope: Scope, receive: Receive, limit: int, keep: Callable[[bytes], object]) -> None:
+async def _read_body(scope: Scope, receive: Receive, *, limit: int, keep: Callable[[bytes], object]) -> None:
     headers = dict(scope["headers"])
     if headers.get(b"content-encoding", b"").lower() not in (b"", b"identity"):
-        raise Wrapped("The body must not have a Content-Encoding. A .gz file can be uploaded as it is.")
+        raise UnsupportedMedia(
+            "The body must not have a Content-Encoding. A .gz file can be uploaded as it is."
+        )
     if headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
-        raise Wrapped("Send the content itself as the body (curl --data-binary @FILE), and not a form.")
-    size, stated = 0, int(headers.get(b"content-length", 0))
-    while stated <= limit:
+        raise UnsupportedMedia(
+            "Send the content itself as the body (curl --data-binary @FILE), and not a form."
+        )
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise _too_large(limit)
+
+    size = 0
+    while True:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise BadInput("The connection closed before the body ended, so nothing was stored.")
-        if (size := size + len(piece := message.get("body", b""))) > limit:
-            break
+        piece = message.get("body", b"")
+        size += len(piece)
+        if size > limit:
+            raise _too_large(limit)
         keep(piece)
         if not message.get("more_body"):
             return
-    raise TooLarge(f"The body is larger than the limit of {limit / 2**20:g} MB. Split it.")
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The body is larger than the limit of {limit / 2**20:g} MB. Split it.")
 
 
 class _Spool(ExitStack):

@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from ctxmode.server.core import Service
 from ctxmode.server.problems import Unauthenticated
 from ctxmode.server.rest.gate import COOKIE
+from ctxmode.server.service import Service
 
 _FORM = """<!doctype html><html lang="en"><title>ctxmode</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
@@ -23,13 +23,15 @@ def route(service: Service, page: str) -> Route:
 
     async def log_in(request: Request) -> Response:
         form = await anext(request.stream()) if request.method == "POST" else b""
-        if not (token := parse_qs(form.decode("latin-1")).get("token", [""])[0].strip()):
+        fields = parse_qs(form.decode("latin-1"))
+        token = fields.get("token", [""])[0].strip()
+        if not token:
             return HTMLResponse(_FORM.format(""))
         try:
             await service.callers.identify(f"Bearer {token}")
         except Unauthenticated:
-            return HTMLResponse(_FORM.format("That token is wrong, or has expired. "), 401)
-        response = RedirectResponse(f"{page}/", 303)
+            return HTMLResponse(_FORM.format("That token is wrong, or has expired. "), status_code=401)
+        response = RedirectResponse(f"{page}/", status_code=303)
         is_secure = request.url.is_secure
         response.set_cookie(COOKIE, token, path=page, httponly=True, samesite="strict", secure=is_secure)
         return response

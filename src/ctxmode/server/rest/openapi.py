@@ -26,18 +26,11 @@ _HEADERS = {
 
 
 def document() -> dict[str, Any]:
-    shapes = [
-        Problem,
-        *(shape for one in OPERATIONS for shape in (one.body, one.reply) if shape not in (None, Content)),
-    ]
-    schemas, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
-    content = {
-        shape: {"application/json": {"schema": one}} for shape, one in zip(shapes, schemas, strict=True)
-    }
-    content[Content] = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    components, content = _schemas()
     paths: dict[str, dict[str, Any]] = {}
     for operation in OPERATIONS:
-        paths.setdefault(operation.path, {})[operation.method.lower()] = _described(operation, content)
+        methods = paths.setdefault(operation.path, {})
+        methods[operation.method.lower()] = _describe(operation, content)
     return {
         "openapi": "3.1.0",
         "info": {"title": "ctxmode", "version": __version__},
@@ -54,32 +47,58 @@ def document() -> dict[str, Any]:
     }
 
 
-def _described(operation: Operation, content: dict[Any, Any]) -> dict[str, Any]:
+def _schemas() -> tuple[dict[str, Any], dict[Any, Any]]:
+    """The named schemas, and for each type of body or reply its OpenAPI `content`."""
+    types: list[Any] = [Problem]
+    for operation in OPERATIONS:
+        types += [type for type in (operation.body, operation.reply) if type not in (None, Content)]
+    schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    content = {}
+    for type, schema in zip(types, schemas, strict=True):
+        content[type] = {"application/json": {"schema": schema}}
+    content[Content] = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    return components, content
+
+
+def _describe(operation: Operation, content: dict[Any, Any]) -> dict[str, Any]:
+    success: dict[str, Any] = {"description": HTTPStatus(operation.status).phrase}
+    if operation.reply is not None:
+        success["content"] = content[operation.reply]
+    responses = {str(operation.status): success}
+    for status in _ERRORS:
+        responses[str(status)] = {"$ref": f"#/components/responses/{status}"}
+
+    description: dict[str, Any] = {
+        "operationId": operation.name,
+        "description": f"{operation.description} Scope: `{operation.scope}`.",
+        "parameters": _parameters(operation),
+        "responses": responses,
+    }
+    if operation.body is not None:
+        description["requestBody"] = {
+            "required": _is_required(operation.body),
+            "content": content[operation.body],
+        }
+    return description
+
+
+def _parameters(operation: Operation) -> list[dict[str, Any]]:
     parameters: list[dict[str, Any]] = []
     for field in msgspec.structs.fields(operation.arguments):
         place = "path" if f"{{{field.name}}}" in operation.path else "query"
         schema = msgspec.json.schema(field.type)
         schema = schema.get("anyOf", [schema])[0]  # a URL has no null
         parameters.append({"name": field.name, "in": place, "required": place == "path", "schema": schema})
-    for name, meaning in (_HEADERS.get(operation.name, {}) | _TENANT).items():
+    headers = _HEADERS.get(operation.name, {}) | _TENANT
+    for name, meaning in headers.items():
         parameters.append(
             {"name": name, "in": "header", "description": meaning, "schema": {"type": "string"}}
         )
-    success: dict[str, Any] = {"description": HTTPStatus(operation.status).phrase}
-    if operation.reply is not None:
-        success["content"] = content[operation.reply]
-    described = {
-        "operationId": operation.name,
-        "description": f"{operation.description} Scope: `{operation.scope}`.",
-        "parameters": parameters,
-        "responses": {str(operation.status): success}
-        | {str(status): {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
-    }
-    if operation.body is not None:
-        # A body that is left out is taken as empty.
-        fields = (
-            msgspec.structs.fields(operation.body) if hasattr(operation.body, "__struct_fields__") else ()
-        )
-        is_required = any(field.required for field in fields)
-        described["requestBody"] = {"required": is_required, "content": content[operation.body]}
-    return described
+    return parameters
+
+
+def _is_required(body: Any) -> bool:
+    """A body that is left out is taken as empty, which will do unless a field is required."""
+    if not hasattr(body, "__struct_fields__"):
+        return False
+    return any(field.required for field in msgspec.structs.fields(body))

@@ -19,11 +19,14 @@ _ADVICE = {
 
 async def reply(send: Send, status: int, body: object, headers: Mapping[str, str] = {}) -> None:
     """`body` is JSON as bytes, a value to send as JSON, or None for no content."""
-    content = body if isinstance(body, bytes) else b"" if body is None else _encode(body)
-    sent = [] if body is None else [_JSON, (b"content-length", b"%d" % len(content))]
+    content = b""
+    raw_headers = []
+    if body is not None:
+        content = body if isinstance(body, bytes) else _encode(body)
+        raw_headers = [_JSON, (b"content-length", b"%d" % len(content))]
     if headers:
-        sent += [(name.encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": status, "headers": sent})
+        raw_headers += [(name.encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": status, "headers": raw_headers})
     await send({"type": "http.response.body", "body": content})
 
 

@@ -10,7 +10,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ctxmode.errors import Denied, Unavailable
-from ctxmode.server.oauth import Issuer
+from ctxmode.server.auth.oauth import Issuer
 from ctxmode.server.settings import OAuthSettings
 
 KEYS = {id: ec.generate_private_key(ec.SECP256R1()) for id in ("old", "new")}

@@ -9,8 +9,8 @@ from anyio import to_thread
 
 from ctxmode.errors import BadInput, CtxmodeError
 from ctxmode.readers import read
+from ctxmode.server.auth.callers import Callers
 from ctxmode.server.batching import QUICK_THREADS
-from ctxmode.server.callers import Callers
 from ctxmode.server.monitoring import Monitor, log
 from ctxmode.server.problems import problem_of
 from ctxmode.server.settings import ServiceSettings
@@ -27,14 +27,18 @@ _READY_SECONDS = 2
 
 
 class Service:
+    """What all requests share: the modes on offer, tenants, callers, workers and metrics."""
+
     def __init__(self, root: Workspace, settings: ServiceSettings) -> None:
-        self.root, self.settings = root, settings
-        self.modes = _offered(root, settings)
-        self.tenants = Tenants(root)
+        self.root = root
+        self.settings = settings
+        self.modes = _modes_on_offer(root, settings)
+        self.tenants = Tenants(root, trace_days=settings.trace_days)
         self.callers = Callers(root, settings, self.tenants)
         self.workers = Workers(root)
-        self.monitor = Monitor(settings.access_log)
+        self.monitor = Monitor(log_all=settings.access_log)
         self.max_body = int(settings.max_body_mb * 2**20)
+        self.max_upload = int(settings.max_upload_mb * 2**20)
         self._tasks: set[asyncio.Task[None]] = set()
 
     def warm_up(self) -> None:
@@ -42,7 +46,8 @@ class Service:
         self.tenants.get("")
         sample = "Warming up. 预热。\n"
         count_tokens(sample)
-        self.root.modes.get("digest").ranking.score(read(Source(sample.encode())).units, sample)
+        units = read(Source(sample.encode())).units
+        self.root.modes.get("digest").ranking.score(units, sample)
         self.root.index.hot.segments.state()
 
     async def is_ready(self) -> bool:
@@ -69,16 +74,19 @@ class Service:
     async def sweep(self) -> None:
         for tenant in self.tenants.opened():
             await _logged(to_thread.run_sync(tenant.workspace.store.records.sweep))
-        await _logged(self._collect())
+        await _logged(self._apply_retention())
 
-    async def _collect(self) -> None:
+    async def _apply_retention(self) -> None:
         """Apply retention, also to the tenants that nobody uses any more."""
         store = self.root.store
         # Whichever process makes this record has the day's turn.
         turn = Write("service", "gc", b"", expect=0, expires=time.time() + _GC_SECONDS)
-        if (await to_thread.run_sync(store.records.put, turn))[0]:
-            for name in ["", *await to_thread.run_sync(store.tenants)]:
-                await _logged(self.workers.run_upkeep(name, self.root, Workspace.gc))
+        (has_turn,) = await to_thread.run_sync(store.records.put, turn)
+        if not has_turn:
+            return
+        tenant_names = await to_thread.run_sync(store.tenants)
+        for name in ["", *tenant_names]:
+            await _logged(self.workers.run_upkeep(name, self.root, Workspace.gc))
 
     def close(self) -> None:
         for task in self._tasks:
@@ -95,7 +103,7 @@ async def _logged(work: Awaitable[object]) -> None:
         log.warning("Background work failed: %s", problem_of(error).error)
 
 
-def _offered(root: Workspace, settings: ServiceSettings) -> dict[str, dict[str, Any]]:
+def _modes_on_offer(root: Workspace, settings: ServiceSettings) -> dict[str, dict[str, Any]]:
     """Each mode's description by name. Any that the settings mention must load."""
     for name in root.settings.section("modes", dict[str, Any]):
         if name not in root.modes.names():

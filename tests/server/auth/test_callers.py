@@ -6,7 +6,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from ctxmode.server.callers import Allowance
+from ctxmode.server.auth.callers import Allowance
 from ctxmode.server.problems import TooMany
 from tests.server.running import NODE_MODULES, Running, listening, new_context, upload
 from tests.servers import eventually, free_port, program

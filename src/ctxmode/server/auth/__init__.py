@@ -1,0 +1,1 @@
+"""Who is calling: the service's own tokens, OAuth access tokens, and what each caller may do."""
