@@ -68,6 +68,13 @@ def test_plain_questions(helpdesk, question, best):
         ("travel state=REJECTED operator=李四", []),
         ("travel state=withdrawn", []),
         ("n=3", ["r1"]),
+        ("state=rejected AND operator=张三", ["r1"]),
+        ("state=rejected AND operator=李四", []),
+        ("travel AND state=approved and operator=李四", ["r2"]),
+        ("state=rejected OR operator=李四", ["r1", "r2"]),
+        ("state=rejected OR state=approved AND n=3", ["r1"]),
+        ("报销 操作人=张三", ["r1"]),
+        ("报销，狀態＝approved 且 审批人=“李四”", ["r2"]),
         ('"travel expenses"', ["r1"]),
         ('"expenses travel"', []),
         ("“买家承担”", ["fee"]),
@@ -84,6 +91,8 @@ def test_phrases_and_filters(helpdesk, question, found):
 def test_where_takes_any_of_a_list_and_never_guesses(helpdesk):
     assert sorted(ids(helpdesk.search("travel", where={"state": ["approved", "rejected"]}))) == ["r1", "r2"]
     assert helpdesk.search("travel", where={"unknown": "x"}) == []
+    assert helpdesk.search("travel", where={"state": []}) == []
+    assert ids(helpdesk.search("travel", where={"操作人": "李四"})) == ["r2"]
 
 
 @given(st.text() | st.text("\"*()-+^:= '\\%\0\ud800ANDORstate运"))

@@ -11,42 +11,50 @@ from pathlib import Path
 
 from ctxmode.text.terms import word_terms
 
-_SYNONYM, _TRANSLATION = 0.55, 0.9
-_LONGEST = 4  # characters in a Chinese word
+_SYNONYM_WEIGHT = 0.55
+_TRANSLATION_WEIGHT = 0.9
+_LONGEST_CHINESE_WORD = 4  # characters
+_SHARED_START = 2  # letters that the forms of an English word have in common
 
 
 def other_words(word: str) -> dict[str, float]:
     """What else means a word, each with how much a match counts."""
-    term = word_terms(word)[0] if word.isascii() else None
-    return {
-        other: _SYNONYM if other.isascii() == word.isascii() else _TRANSLATION
-        for known, entry in _entries().get(_key(word), ())
-        if term is None or word_terms(known)[0] == term
-        for other in entry
-        if other != known
-    }
+    others = {}
+    for known, entry in _entries().get(_key(word), ()):
+        if word.isascii() and word_terms(known)[0] != word_terms(word)[0]:
+            continue
+        for other in entry:
+            if other != known:
+                is_same_language = other.isascii() == word.isascii()
+                others[other] = _SYNONYM_WEIGHT if is_same_language else _TRANSLATION_WEIGHT
+    return others
 
 
 def chinese_words(text: str) -> Iterator[str]:
     """The known words of a Chinese text, the longest at each place."""
-    at = 0
-    while at < len(text):
-        pieces = (text[at : at + size] for size in range(_LONGEST, 0, -1))
-        if word := next(filter(_entries().__contains__, pieces), ""):
-            yield word
-        at += len(word) or 1
+    entries = _entries()
+    start = 0
+    while start < len(text):
+        for size in range(_LONGEST_CHINESE_WORD, 0, -1):
+            word = text[start : start + size]
+            if word in entries:
+                yield word
+                break
+        start += size
 
 
 def _key(word: str) -> str:
-    """The forms of an English word start alike, so few words need stemming."""
-    return word[:2].lower() if word.isascii() else word
+    """English words are filed by how they start, so that a look-up stems only a few."""
+    return word[:_SHARED_START].lower() if word.isascii() else word
 
 
 @cache
 def _entries() -> dict[str, list[tuple[str, list[str]]]]:
-    found = defaultdict(list)
+    """Under each key, the words that have it, each with its whole entry."""
+    entries = defaultdict(list)
     text = Path(__file__).with_suffix(".txt").read_text("utf-8")
-    for entry in map(str.split, text.replace(";", "\n").split("\n")):
+    for line in text.replace(";", "\n").split("\n"):
+        entry = line.split()
         for word in entry:
-            found[_key(word)].append((word, entry))
-    return dict(found)
+            entries[_key(word)].append((word, entry))
+    return dict(entries)

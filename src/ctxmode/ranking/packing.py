@@ -1,6 +1,7 @@
 """The one packer. `choose` takes the best units that should fit, and `fit` makes sure that their text does.
 
-`pack` uses both to quote a source in its own order, with each gap marked.
+`pack` uses both to quote a source in its own order, with each gap marked. `fill` is the loop inside
+`choose`, for callers that know their costs already or shorten a candidate to fit.
 """
 
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -14,6 +15,8 @@ Position = tuple[int, int]
 """A line and a column, both counted from 1."""
 Edges = Callable[[int], tuple[object, object]]
 """Where the unit with this index starts, and where the next one would."""
+Add = Callable[[int, int], int | None]
+"""Adds the candidate with this index if it fits so many tokens, and returns its cost; or else None."""
 Render = Callable[[set[int]], tuple[str, list[str]]]
 """Writes the units with these indices. Returns the text, and what it leaves out."""
 
@@ -64,6 +67,23 @@ def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     return list(order[: (values > 0).sum()].tolist())
 
 
+def fill(order: Iterable[int], budget: int, add: Add) -> list[int]:
+    """Offer each candidate what is left of the budget, until it is full. Returns those that were added."""
+    added = []
+    misses = 0
+    for candidate in order:
+        cost = add(candidate, budget)
+        if cost is None:
+            misses += 1
+            if misses >= _MOST_MISSES:
+                break
+        else:
+            added.append(candidate)
+            budget -= cost
+            misses = 0
+    return added
+
+
 def choose(
     units: Sequence[Unit],
     order: Iterable[int],
@@ -80,32 +100,36 @@ def choose(
     """
     edges = set(ends)
     chosen: dict[int, None] = {}
-    misses = 0
-    for candidate in order:
+
+    def add(candidate: int, room: int) -> int | None:
         wanted = _with_parents(units, candidate, chosen)
-        left = budget
+        spent = 0
         new_edges: set[object] = set()
         for index in wanted:
-            own_edges = edges_of(index)
-            shared = sum(edge in edges or edge in new_edges for edge in own_edges)
-            left -= gap_tokens * (1 - shared)
-            new_edges.update(own_edges)
-            cost = count_within(_labelled(units[index]) + "\n", left)
+            unit_edges = edges_of(index)
+            shared = sum(edge in edges or edge in new_edges for edge in unit_edges)
+            spent += gap_tokens * (1 - shared)
+            new_edges.update(unit_edges)
+            cost = count_within(_labelled(units[index]) + "\n", room - spent)
             if cost is None:
-                misses += 1
-                break
-            left -= cost
-        else:
-            chosen.update(dict.fromkeys(wanted))
-            edges |= new_edges
-            budget = left
-            misses = 0
-        if misses >= _MOST_MISSES:
-            break
+                return None
+            spent += cost
+        chosen.update(dict.fromkeys(wanted))
+        edges.update(new_edges)
+        return spent
+
+    fill(order, budget, add)
     return list(chosen)
 
 
-def fit(chosen: list[int], budget: int, render: Render, titles: Container[int] = ()) -> Slice:
+def fit(
+    chosen: list[int],
+    budget: int,
+    render: Render,
+    titles: Container[int] = (),
+    *,
+    count: Callable[[str], int] = count_tokens,
+) -> Slice:
     """Drop the last of `chosen`, in place, until their text fits: `choose` only estimates their cost.
 
     Args:
@@ -113,13 +137,14 @@ def fit(chosen: list[int], budget: int, render: Render, titles: Container[int] =
         budget: The most tokens that the text may have.
         render: Writes the text of some of them.
         titles: Units that are worth nothing once all that stood under them is dropped.
+        count: Counts a text's tokens.
 
     Raises:
         TooLarge: The text does not fit even with none of them.
     """
     while True:
         text, omitted = render(set(chosen))
-        tokens = count_tokens(text)
+        tokens = count(text)
         if tokens <= budget:
             return Slice(text, tokens, omitted=omitted)
         if not chosen:

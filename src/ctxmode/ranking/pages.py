@@ -11,10 +11,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.ranking.postings import FIELD_BITS, Matches, Postings
+from ctxmode.ranking.postings import FIELD_BITS, FIELD_MASK, Matches, Postings
 
 _PAGE_BYTES = 7168
-_FIELD_MASK = (1 << FIELD_BITS) - 1
+_HEADER_BYTES = 8
+_KEY_BYTES = 8
+_END_BYTES = 4
+_POSTING_BYTES = 4
+_COUNT_BITS = 8
 
 
 def paginate(postings: Postings) -> Iterator[tuple[int, bytes]]:
@@ -26,61 +30,71 @@ def paginate(postings: Postings) -> Iterator[tuple[int, bytes]]:
     starts = ends - sizes
     steps = np.diff(units, prepend=np.uint32(0))
     steps[starts] = units[starts]
-    coded = (steps << np.uint32(8) | counts).astype("<u4", copy=False)
+    coded = (steps << np.uint32(_COUNT_BITS) | counts).astype("<u4", copy=False)
     terms = keys >> np.uint64(FIELD_BITS)
+
     # A page ends before the list that crosses a boundary, and after it too when that list is long.
-    crosses = np.diff((4 * ends + 12 * np.arange(len(keys))) // _PAGE_BYTES, prepend=-1) > 0
-    crosses[1:] |= sizes[:-1] * 4 > _PAGE_BYTES
-    edges = [*np.unique(terms.searchsorted(terms[crosses])).tolist(), len(keys)]
-    for (low, high), term, start in zip(
-        pairwise(edges), terms[edges[:-1]].tolist(), starts[edges[:-1]].tolist(), strict=True
-    ):
-        own_ends = (ends[low:high] - start).astype("<u4")
-        parts = (keys[low:high], own_ends, coded[start : start + int(own_ends[-1])])
-        yield term, (high - low).to_bytes(8, "little") + b"".join(part.data for part in parts)
+    bytes_so_far = _POSTING_BYTES * ends + (_KEY_BYTES + _END_BYTES) * np.arange(len(keys))
+    opens_page = np.diff(bytes_so_far // _PAGE_BYTES, prepend=-1) > 0
+    opens_page[1:] |= sizes[:-1] * _POSTING_BYTES > _PAGE_BYTES
+    first_lists = np.unique(terms.searchsorted(terms[opens_page])).tolist()
 
-
-def _undo_steps(
-    coded: NDArray[np.uint32], sizes: NDArray[np.intp], bases: NDArray[np.intp] | int
-) -> NDArray[np.intp]:
-    units = (coded >> 8).cumsum(dtype=np.intp)
-    starts = sizes.cumsum() - sizes
-    units += (bases + (coded[starts] >> 8) - units[starts]).repeat(sizes)
-    return units
+    bounds = pairwise([*first_lists, len(keys)])
+    first_terms = terms[first_lists].tolist()
+    first_postings = starts[first_lists].tolist()
+    for (low, high), term, start in zip(bounds, first_terms, first_postings, strict=True):
+        page_ends = (ends[low:high] - start).astype("<u4")
+        page_postings = coded[start : start + int(page_ends[-1])]
+        header = (high - low).to_bytes(_HEADER_BYTES, "little")
+        yield term, b"".join([header, keys[low:high].data, page_ends.data, page_postings.data])
 
 
 def whole(pages: Sequence[bytes]) -> Postings:
     """Everything in consecutive pages."""
-    key_parts, end_parts, coded_parts, list_counts = [], [], [], []
-    for page in pages:
-        lists = int.from_bytes(page[:8], "little")
-        key_parts.append(page[8 : 8 + 8 * lists])
-        end_parts.append(page[8 + 8 * lists : 8 + 12 * lists])
-        coded_parts.append(page[8 + 12 * lists :])
-        list_counts.append(lists)
-    ends = np.frombuffer(b"".join(end_parts), "<u4").astype(np.intp)
+    sections = [_sections(page) for page in pages]
+    keys = np.frombuffer(b"".join(keys for keys, _, _ in sections), "<u8")
+    ends = np.frombuffer(b"".join(ends for _, ends, _ in sections), "<u4").astype(np.intp)
+    coded = np.frombuffer(b"".join(coded for _, _, coded in sections), "<u4")
     sizes = np.diff(ends, prepend=0)
-    firsts = np.cumsum([0, *list_counts], dtype=np.intp)[:-1]
-    sizes[firsts] = ends[firsts]
-    coded = np.frombuffer(b"".join(coded_parts), "<u4")
-    units = _undo_steps(coded, sizes, 0).astype(np.uint32)
-    return Postings(np.frombuffer(b"".join(key_parts), "<u8"), sizes, units, coded.astype(np.uint8))
+    list_counts = [len(keys) for keys, _, _ in sections]
+    first_lists = np.cumsum([0, *list_counts], dtype=np.intp)[:-1]
+    sizes[first_lists] = ends[first_lists]  # each page counts its ends from 0
+    units = _decode_units(coded, sizes, bases=0).astype(np.uint32)
+    return Postings(keys, sizes, units, coded.astype(np.uint8))
 
 
 def find(wanted: Sequence[tuple[int, int, bytes, int]]) -> Matches:
     """Read terms out of pages. Each item is a term's index, the term, its page, and its units' offset."""
-    found: list[int] = []
+    lists = []
     parts = []
-    for number, term, page, base in wanted:
-        view = memoryview(page)
-        lists = int.from_bytes(page[:8], "little")
-        keys, ends = view[8 : 8 + 8 * lists].cast("Q"), view[8 + 8 * lists :].cast("I")
-        at = bisect_left(keys, term << FIELD_BITS)
-        while at < lists and keys[at] >> FIELD_BITS == term:
-            start, end = ends[at - 1] if at else 0, ends[at]
-            found += number, keys[at] & _FIELD_MASK, end - start, base
-            parts.append(ends[lists + start : lists + end])
-            at += 1
-    numbers, fields, sizes, bases = np.array(found, np.intp).reshape(-1, 4).T
+    for term_number, term, page, base in wanted:
+        keys, ends, postings = _sections(page)
+        index = bisect_left(keys, term << FIELD_BITS)
+        while index < len(keys) and keys[index] >> FIELD_BITS == term:
+            start = ends[index - 1] if index else 0
+            lists.append((term_number, keys[index] & FIELD_MASK, ends[index] - start, base))
+            parts.append(postings[start : ends[index]])
+            index += 1
+    term_numbers, fields, sizes, bases = np.array(lists, np.intp).reshape(-1, 4).T
     coded = np.frombuffer(b"".join(parts), "<u4")
-    return Matches(numbers, fields, sizes, _undo_steps(coded, sizes, bases), coded.astype(np.uint8))
+    return Matches(term_numbers, fields, sizes, _decode_units(coded, sizes, bases), coded.astype(np.uint8))
+
+
+def _sections(page: bytes) -> tuple[memoryview, memoryview, memoryview]:
+    """A page's keys, ends and postings, without a copy."""
+    list_count = int.from_bytes(page[:_HEADER_BYTES], "little")
+    keys_end = _HEADER_BYTES + _KEY_BYTES * list_count
+    view = memoryview(page)
+    numbers = view[keys_end:].cast("I")
+    return view[_HEADER_BYTES:keys_end].cast("Q"), numbers[:list_count], numbers[list_count:]
+
+
+def _decode_units(
+    coded: NDArray[np.uint32], sizes: NDArray[np.intp], bases: NDArray[np.intp] | int
+) -> NDArray[np.intp]:
+    """Add up each list's steps, from its base."""
+    units = (coded >> _COUNT_BITS).cumsum(dtype=np.intp)
+    starts = sizes.cumsum() - sizes
+    first_units = bases + (coded[starts] >> _COUNT_BITS)
+    units += (first_units - units[starts]).repeat(sizes)
+    return units

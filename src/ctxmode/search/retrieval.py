@@ -1,80 +1,111 @@
 """Packs relevant hits into one cited slice."""
 
+from itertools import groupby
+
 from msgspec.structs import replace
 
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.packing import best_first, choose, too_small
+from ctxmode.ranking.packing import best_first, choose, fill, fit, too_small
 from ctxmode.search.settings import SearchSettings
 from ctxmode.text.ranges import split
 from ctxmode.text.terms import has_chinese
 from ctxmode.text.tokens import count_tokens, count_within
-from ctxmode.types import Hit, Slice, Unit
+from ctxmode.types import Hit, Slice, Unit, format_range
 
 NOTHING = "Nothing relevant was found."
 NOTHING_IN_CHINESE = "没有找到相关内容。"
-_PIECE = 240  # characters
 
+# In characters.
+_LONGEST_TITLE = 200
+_LONGEST_ID = 120
+_LONGEST_PIECE = 240
+# In tokens.
+_SEPARATOR_TOKENS = 2
+_GAP_TOKENS = 10
+_SMALLEST_EXCERPT = 20
+_SMALLEST_SHARE = 120
 
-def citation(hit: Hit) -> str:
-    """`《使用手册》第三章 · docs/manual.md · lines 12-30 · HANDLE`."""
-    document, _, section = hit.title[:200].partition(" > ")
-    title = f"《{document}》{section}" if has_chinese(hit.title) else hit.title[:200]
-    parts = (title, hit.id[-120:] if hit.id != hit.handle else "", f"lines {hit.lines}", hit.handle)
-    return " ".join(" · ".join(filter(None, parts)).split())
+_UNMATCHED = 1e-9  # the score of a piece that only fills what room is left
 
 
 def retrieved(hits: list[Hit], question: str, budget: int, settings: SearchSettings) -> Slice:
+    """The hits that are relevant, as a model's context."""
     relevant = [hit for hit in hits if hit.relevance >= settings.threshold]
     return replace(pack_hits(relevant, question, budget, settings, best_at_ends=True), mode="retrieve")
 
 
 def pack_hits(hits: list[Hit], question: str, budget: int, ranking: Bm25, *, best_at_ends: bool) -> Slice:
-    """Quote the hits, best first, while they fit. One that is too long gives the part that matches."""
+    """Quote the hits, best first, while they fit. One that is too long gives the part that matches.
+
+    With `best_at_ends`, the best take what room they need, and stand where models heed them most.
+    Without it, they stay in order and share the budget, so that every hit is seen.
+    """
     if not hits:
-        text = NOTHING_IN_CHINESE if has_chinese(question) else NOTHING
-        if (tokens := count_within(text, budget)) is None:
-            raise too_small(budget, text)
-        return Slice(text, tokens, data={"hits": []})
-    shown: list[Hit] = []
-    blocks: list[str] = []
-    left = budget
-    for hit in hits:
-        head = f"[{len(shown) + 1}] {citation(hit)}\n"
-        room = left - count_tokens(head) - 2
-        # A listing shares its budget, so that every hit is seen.
-        share = room if best_at_ends else min(room, max(left // (len(hits) - hits.index(hit)), 120))
-        if body := _excerpt(hit, question, share, ranking):
-            shown.append(hit)
-            blocks.append(head + body)
-            left -= count_tokens(blocks[-1]) + 2
-    while blocks:
-        # Models heed the start and the end of their context most.
-        text = "\n\n".join(blocks[::2] + blocks[1::2][::-1] if best_at_ends else blocks)
-        if (tokens := count_within(text, budget)) is not None:
-            omitted = [f"{hit.handle} {hit.lines}" for hit in hits if hit not in shown]
-            return Slice(text, tokens, shown[0].handle, data={"hits": hits}, omitted=omitted, hits=shown)
-        del blocks[-1], shown[-1]
-    raise too_small(budget, f"[1] {citation(hits[0])}\n{hits[0].text[:_PIECE]}\n[…]")
+        nothing = NOTHING_IN_CHINESE if has_chinese(question) else NOTHING
+        return replace(fit([], budget, lambda _: (nothing, [])), data={"hits": []})
+    blocks: dict[int, str] = {}
+
+    def add(index: int, room: int) -> int | None:
+        head = f"[{len(blocks) + 1}] {citation(hits[index])}\n"
+        share = room - count_tokens(head) - _SEPARATOR_TOKENS
+        if not best_at_ends:
+            share = min(share, max(room // (len(hits) - index), _SMALLEST_SHARE))
+        body = _excerpt(hits[index], question, share, ranking)
+        if not body:
+            return None
+        blocks[index] = head + body
+        return count_tokens(blocks[index]) + _SEPARATOR_TOKENS
+
+    def render(shown: set[int]) -> tuple[str, list[str]]:
+        texts = [blocks[index] for index in sorted(shown)]
+        if best_at_ends:
+            texts = [*texts[::2], *reversed(texts[1::2])]
+        omitted = [f"{hit.handle} {hit.lines}" for index, hit in enumerate(hits) if index not in shown]
+        return "\n\n".join(texts), omitted
+
+    chosen = fill(range(len(hits)), budget, add)
+    cut = fit(chosen, budget, render)
+    if not chosen:
+        raise too_small(budget, f"[1] {citation(hits[0])}\n{hits[0].text[:_LONGEST_PIECE]}\n[…]")
+    shown = [hits[index] for index in chosen]
+    return replace(cut, handle=shown[0].handle, data={"hits": hits}, hits=shown)
+
+
+def citation(hit: Hit) -> str:
+    """`《使用手册》第三章 · docs/manual.md · lines 12-30 · HANDLE`."""
+    title = hit.title[:_LONGEST_TITLE]
+    if has_chinese(hit.title):
+        document, _, section = title.partition(" > ")
+        title = f"《{document}》{section}"
+    name = "" if hit.id == hit.handle else hit.id[-_LONGEST_ID:]
+    parts = filter(None, (title, name, f"lines {hit.lines}", hit.handle))
+    return " ".join(" · ".join(parts).split())
 
 
 def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:
+    """The hit's text, or its best pieces with each gap marked. Empty if none fits."""
     if count_within(hit.text, budget) is not None:
         return hit.text or hit.title
-    if budget < 20:
+    if budget < _SMALLEST_EXCERPT:
         return ""
+    pieces = list(split(_as_unit(hit), min(_LONGEST_PIECE, budget)))
+    order = best_first(ranking.score(pieces, question) + _UNMATCHED)
+    chosen = set(choose(pieces, order, budget - _GAP_TOKENS, gap_tokens=_GAP_TOKENS))
+    if not chosen:
+        return ""
+    lines = []
+    for is_shown, indices in groupby(range(len(pieces)), key=chosen.__contains__):
+        run = [pieces[index] for index in indices]
+        if is_shown:
+            texts = [piece.text if piece.end_column else piece.text + "\n" for piece in run[:-1]]
+            lines.append("".join(texts) + run[-1].text)
+        else:
+            lines.append(f"[… {format_range(run[0].first, run[0].column, run[-1].last, run[-1].end_column)}]")
+    return "\n".join(lines).rstrip("\n")
+
+
+def _as_unit(hit: Hit) -> Unit:
     start, _, end = hit.lines.partition("-")
-    (first, _, column), (last, _, end_column) = start.partition(":"), end.partition(":")
-    whole = Unit(hit.text, int(first), int(last), int(column or 0), int(end_column or 0))
-    pieces = list(split(whole, min(_PIECE, budget)))
-    order = best_first(ranking.score(pieces, question) + 1e-9)
-    chosen = set(choose(pieces, order, budget - 10, gap_tokens=10))
-    parts, gap = [], None
-    for number, piece in enumerate(pieces):
-        if number not in chosen:
-            gap = replace(gap, last=piece.last, end_column=piece.end_column) if gap else piece
-            continue
-        parts.append((f"[… {gap.lines}]\n" if gap else "") + piece.text)
-        ends_run = number + 1 not in chosen
-        parts.append("\n" if ends_run or not piece.end_column else "")
-        gap = None
-    return ("".join(parts) + (f"[… {gap.lines}]" if gap else "")).rstrip("\n") if chosen else ""
+    first, _, column = start.partition(":")
+    last, _, end_column = end.partition(":")
+    return Unit(hit.text, int(first), int(last), column=int(column or 0), end_column=int(end_column or 0))

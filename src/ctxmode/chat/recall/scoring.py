@@ -7,33 +7,85 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ctxmode.chat.formats.messages import Message
-from ctxmode.chat.recall import dates
-from ctxmode.chat.recall.questions import Question, query_of, read_question
+from ctxmode.chat.recall.questions import Inquiry, read_question
 from ctxmode.chat.slices import ends_of
 from ctxmode.errors import Unavailable, warn
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.fusion import fuse
-from ctxmode.ranking.growing import Growing
-from ctxmode.ranking.scoring import Scores, rank
+from ctxmode.ranking.dates import match_days
+from ctxmode.ranking.growing_index import GrowingIndex
+from ctxmode.ranking.intents import Intent
+from ctxmode.ranking.question import Question
+from ctxmode.ranking.scoring import Ranked, Scores, rank
+from ctxmode.ranking.weights import Weights, closeness, fuse, scaled
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder, Vectors
 
 _RANKING = Bm25(k1=0.9, b=0.4)
+_WEIGHTS = Weights(
+    adds={
+        "match": 1.0,
+        # An answer seldom repeats its question's words, so each message gains from those around it.
+        "previous_match": 0.3,
+        "previous_asks_match": 0.3,
+        "second_previous_match": 0.3,
+        "next_match": 0.3,
+        "second_next_match": 0.2,
+        "match_that_day": 0.25,
+        "on_named_date": 0.8,
+    },
+    boosts={
+        "on_named_date": 0.5,
+        "by_other_speaker": -0.55,
+        "tells_when": 0.7,
+        # Events, names and news are what people ask about later.
+        "has_time": 0.2,
+        "is_specific": 0.2,
+        "opens_day": 0.1,
+        "brevity": 1.0,
+    },
+)
+_PREVIOUS_TURN_WEIGHT = 0.7
+_MEANING_SHARE = 0.45
+_CLOSE_IN_MEANING = 0.5
+_SELF_SUFFICIENT = 0.5  # the share of a question that one message must match for it to be no follow-up
+_LENGTH_EXPONENT = 0.6  # a long question need not be matched whole
+_LONGEST_DAY = 60  # messages; beyond that, being of the same day says nothing
+_TURN = 2  # messages
+# A short message leaves room for others.
+_USUAL_TOKENS = 32
+_FEWEST_TOKENS = 16
+_MOST_TOKENS = 200
+_BREVITY_EXPONENT = 0.3
+
+_VECTORS_A_BLOCK = 512
+_DATE_LENGTH = len("2024-03-09")
 _TIME = re.compile(r"\b(?:to(?:night|morrow)|ago|recently|\d{4}|(?:year|month|week|weekend)s?|last night)\b")
 _CHINESE_TIME = re.compile(r"[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]")
-_SPECIFIC = re.compile(r"[A-Z](?<=[a-z] .)[a-z]|[0-9][0-9]|[\"“《]")
-_DAY, _SPEAKER, _ASKS, _HAS_TIME, _PRIOR = range(5)
-_MEANING = 0.45
+_NAME_NUMBER_OR_TITLE = re.compile(r"[A-Z](?<=[a-z] .)[a-z]|[0-9][0-9]|[\"“《]")
+
+
+class Traits(NamedTuple):
+    """What is known of each message whatever the question."""
+
+    day: Scores
+    speaker: Scores
+    asks: Scores
+    has_time: Scores
+    is_specific: Scores
+    opens_day: Scores
+    brevity: Scores
 
 
 class Memory(NamedTuple):
     """What recall knows of the messages before the present turn. Immutable, so that branches share it."""
 
-    words: Growing = Growing()
-    traits: Scores = np.empty((5, 0))
+    words: GrowingIndex = GrowingIndex()
+    traits: Scores = np.empty((len(Traits._fields), 0))
+    """A row for each of `Traits`, and a column for each message."""
     speakers: tuple[str, ...] = ("",)
     vectors: tuple["Vectors", ...] = ()
+    """In blocks, so that a new message copies few of them."""
     messages: list[Message] = []  # noqa: RUF012
 
     def of(self, messages: list[Message], embedder: "Embedder | None") -> "Memory":
@@ -41,122 +93,196 @@ class Memory(NamedTuple):
         known = min(len(self.messages), len(messages))
         while known and self.messages[known - 1] is not messages[known - 1]:
             known -= 1
-        index = self.words.within(known)
+        words = self.words.truncated(known)
         speakers = tuple(dict.fromkeys([*self.speakers, *(message.name for message in messages[known:])]))
-        numbers = {name: number for number, name in enumerate(speakers)}
-        traits = [_traits(messages, at, numbers) for at in range(known, len(messages))]
+        speaker_numbers = {name: number for number, name in enumerate(speakers)}
+        rows = [_traits_of(messages, index, speaker_numbers) for index in range(known, len(messages))]
+        new_traits = np.array(rows).reshape(-1, len(Traits._fields)).T
         return Memory(
-            index.extended([message.text for message in messages[index.size :]]),
-            np.concatenate([self.traits[:, :known], np.array(traits).reshape(-1, 5).T], axis=1),
-            speakers,
-            self._vectors(messages, known, embedder) if embedder else (),
-            messages,
+            words=words.extended([message.text for message in messages[words.size :]]),
+            traits=np.concatenate([self.traits[:, :known], new_traits], axis=1),
+            speakers=speakers,
+            vectors=self._vectors_of(messages, known, embedder) if embedder else (),
+            messages=messages,
         )
 
-    def _vectors(self, messages: list[Message], known: int, embedder: "Embedder") -> tuple["Vectors", ...]:
-        blocks = list(self.vectors)
-        while (extra := sum(map(len, blocks)) - known) > 0:
-            last = blocks.pop()
-            blocks += [last[:-extra]] if extra < len(last) else []
-        if (new := _embedded(embedder, [m.text for m in messages[sum(map(len, blocks)) :]])) is not None:
-            blocks.append(np.concatenate([blocks.pop(), new]) if blocks and len(blocks[-1]) < 512 else new)
-        return tuple(blocks)
-
-
-def _embedded(embedder: "Embedder", texts: list[str], *, is_query: bool = False) -> "Vectors | None":
-    try:
-        return embedder.embed(texts, is_query=is_query) if texts else None
-    except Unavailable as error:
-        warn(f"recalling by words alone. {error}")
-        return None
-
-
-def _traits(messages: list[Message], at: int, speakers: dict[str, int]) -> list[float]:
-    message = messages[at]
-    text = ends_of(message.text)
-    is_chinese_time = not text.isascii() and _CHINESE_TIME.search(text)
-    has_time = bool("day" in text or _TIME.search(text.lower()) or is_chinese_time)
-    opens_day = at < 2 or messages[at - 2].at[:10] != message.at[:10]
-    # Events, names and news are what people ask about later; and a short message leaves room for others.
-    prior = (1 + 0.2 * has_time) * (1 + 0.2 * bool(_SPECIFIC.search(text))) * (1 + 0.1 * opens_day)
-    prior *= (32 / min(max(message.tokens, 16), 200)) ** 0.3
-    day = date.fromisoformat(message.at[:10]).toordinal()
-    return [day, speakers[message.name], "?" in text or "？" in text, has_time, prior]
+    def _vectors_of(self, messages: list[Message], known: int, embedder: "Embedder") -> tuple["Vectors", ...]:
+        blocks = []
+        kept = 0
+        for block in self.vectors:
+            if kept < known:
+                blocks.append(block[: known - kept])
+                kept += len(blocks[-1])
+        new = _embed(embedder, [message.text for message in messages[kept:]])
+        if new is None:
+            return tuple(blocks)
+        if blocks and len(blocks[-1]) < _VECTORS_A_BLOCK:
+            new = np.concatenate([blocks.pop(), new])
+        return (*blocks, new)
 
 
 class Found(NamedTuple):
-    question: Question
+    """How each old message bears on one question."""
+
+    inquiry: Inquiry
+    has_subject: bool
+    """Whether it, or the turn that it leans on, names a speaker or a date."""
     scores: Scores
     relevance: Scores
     """Each message's own match by words, on a scale that is the same for every question."""
     meaning: Scores
-    dated: Scores
+    on_named_date: Scores
     asks: Scores
     """Whether each message has a question in it."""
 
-    def reason(self, at: int) -> str:
-        if self.relevance[at]:
-            return "shares words with the " + ("last turns" if self.question.leans else "question")
-        if self.dated[at]:
+    def reason(self, index: int) -> str:
+        """Why this message scores, in words for `explain`."""
+        if self.relevance[index]:
+            return "shares words with the " + ("last turns" if self.inquiry.leans else "question")
+        if self.on_named_date[index]:
             return "is from the date asked about"
-        return "is close in meaning" if self.meaning[at] > 0.5 else "stands near a match"
+        if self.meaning[index] > _CLOSE_IN_MEANING:
+            return "is close in meaning"
+        return "stands near a match"
 
 
 def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | None") -> Found:
-    """`context` is the previous turn, which a follow-up leans on."""
-    question = read_question(asking.text, memory.speakers[1:])
-    corpus, traits = memory.words.corpus(), memory.traits
-    own, rarity = rank(_RANKING, query_of(question.words), corpus)
-    if question.size > 1 and own.max() > 0.5 * rarity.sum():
-        question = question._replace(leans=False)  # it says enough to be found by
-    relevance = own / (rarity.sum() ** 0.6 or 1)
-    scores = _scaled(own)
-    if question.leans and context:
-        before = read_question(context, memory.speakers[1:])
-        question = question._replace(speakers=before.speakers, periods=before.periods)
-        wider, rarity = rank(_RANKING, query_of(before.words), corpus)
-        wider[-2:] = 0  # the previous turn matches itself best
-        relevance = np.maximum(relevance, wider / (rarity.sum() ** 0.6 or 1))
-        scores = _scaled(scores + 0.7 * _scaled(wider))
-    meaning = dated = np.zeros(len(scores))
-    if embedder and sum(map(len, memory.vectors)) == len(scores):
-        asked = f"{context} {question.text}" if question.leans else _without(question.text, question.speakers)
-        if (vector := _embedded(embedder, [asked], is_query=True)) is not None:
-            similarities = np.concatenate([block @ vector[0] for block in memory.vectors])
-            meaning, scores = fuse(scores, similarities, 1), _scaled(fuse(scores, similarities, _MEANING))
-    scores = _spread(scores, traits)
-    if question.periods:
-        dated = dates.matches(question.periods, traits[_DAY], date.fromisoformat(asking.at[:10]).toordinal())
-        scores = (scores + 0.8 * dated) * (1 + 0.5 * dated)
-    if len(question.speakers) == 1:
-        scores *= np.where(traits[_SPEAKER] == memory.speakers.index(question.speakers[0]), 1, 0.45)
-    if question.asks_when:
-        scores *= 1 + 0.7 * traits[_HAS_TIME]
-    return Found(question, scores * traits[_PRIOR], relevance, meaning, dated, traits[_ASKS])
+    """Score the memory's messages. `context` is the previous turn, which a follow-up leans on."""
+    speakers = memory.speakers[1:]
+    inquiry = read_question(asking.text, speakers)
+    corpus = memory.words.corpus()
+    ranked = rank(_RANKING, inquiry.query, corpus)
+    if inquiry.size > 1 and ranked.scores.max() > _SELF_SUFFICIENT * ranked.rarity.sum():
+        inquiry = inquiry._replace(leans=False)
+    relevance = _relevance(ranked)
+    match = scaled(ranked.scores)
+
+    subject = inquiry.question  # what names the speakers and the dates
+    if inquiry.leans and context:
+        previous = read_question(context, speakers)
+        subject = previous.question
+        ranked = rank(_RANKING, previous.query, corpus)
+        ranked.scores[-_TURN:] = 0  # the previous turn matches itself best
+        relevance = np.maximum(relevance, _relevance(ranked))
+        match = scaled(match + _PREVIOUS_TURN_WEIGHT * scaled(ranked.scores))
+
+    meaning = np.zeros(len(match))
+    similarities = _similarities(memory, inquiry, context, embedder) if embedder else None
+    if similarities is not None:
+        meaning = closeness(similarities)
+        match = scaled(fuse(match, similarities, _MEANING_SHARE))
+
+    traits = Traits(*memory.traits)
+    features = _match_features(match, traits) | _subject_features(subject, memory, traits, asking)
+    if inquiry.question.wants(Intent.WHEN):
+        features["tells_when"] = traits.has_time
+    scores = _WEIGHTS.score(
+        **features,
+        has_time=traits.has_time,
+        is_specific=traits.is_specific,
+        opens_day=traits.opens_day,
+        brevity=traits.brevity,
+    )
+    return Found(
+        inquiry=inquiry,
+        has_subject=bool(subject.speakers or subject.periods),
+        scores=scores,
+        relevance=relevance,
+        meaning=meaning,
+        on_named_date=features.get("on_named_date", np.zeros(len(match))),
+        asks=traits.asks,
+    )
 
 
-def _without(text: str, names: list[str]) -> str:
-    for name in names:
+def day_of(message: Message) -> str:
+    """Its date, as `2024-03-09`."""
+    return message.at[:_DATE_LENGTH]
+
+
+def _traits_of(messages: list[Message], index: int, speaker_numbers: dict[str, int]) -> list[float]:
+    """One message's `Traits`, in their order."""
+    message = messages[index]
+    text = ends_of(message.text)
+    day = date.fromisoformat(day_of(message)).toordinal()
+    asks = "?" in text or "？" in text
+    is_specific = bool(_NAME_NUMBER_OR_TITLE.search(text))
+    opens_day = index < _TURN or day_of(messages[index - _TURN]) != day_of(message)
+    tokens = min(max(message.tokens, _FEWEST_TOKENS), _MOST_TOKENS)
+    brevity = (_USUAL_TOKENS / tokens) ** _BREVITY_EXPONENT - 1
+    return [day, speaker_numbers[message.name], asks, _has_time(text), is_specific, opens_day, brevity]
+
+
+def _has_time(text: str) -> bool:
+    if "day" in text or _TIME.search(text.lower()):
+        return True
+    return not text.isascii() and bool(_CHINESE_TIME.search(text))
+
+
+def _relevance(ranked: Ranked) -> Scores:
+    return ranked.scores / float(ranked.rarity.sum() ** _LENGTH_EXPONENT or 1)
+
+
+def _match_features(match: Scores, traits: Traits) -> dict[str, Scores]:
+    """Each message's match, its neighbours', and its day's."""
+    day_starts = np.flatnonzero(np.diff(traits.day, prepend=0) != 0)
+    day_sizes = np.diff(day_starts, append=len(match))
+    is_short_day = day_sizes <= _LONGEST_DAY
+    best_of_day = np.maximum.reduceat(match, day_starts) * is_short_day
+    total_of_day = scaled(np.add.reduceat(match**2, day_starts) * is_short_day)
+    return {
+        "match": match,
+        "previous_match": _shifted(match, 1),
+        "previous_asks_match": _shifted(match * traits.asks, 1),
+        "second_previous_match": _shifted(match, 2),
+        "next_match": _shifted(match, -1),
+        "second_next_match": _shifted(match, -2),
+        "match_that_day": (best_of_day + total_of_day).repeat(day_sizes),
+    }
+
+
+def _shifted(values: Scores, steps: int) -> Scores:
+    """Each value so many places later, or earlier if negative."""
+    shifted = np.zeros(len(values))
+    if steps > 0:
+        shifted[steps:] = values[:-steps]
+    else:
+        shifted[:steps] = values[-steps:]
+    return shifted
+
+
+def _subject_features(
+    subject: Question, memory: Memory, traits: Traits, asking: Message
+) -> dict[str, Scores]:
+    """How each message fits the dates and the speaker that a question names."""
+    features = {}
+    if subject.periods:
+        today = date.fromisoformat(day_of(asking)).toordinal()
+        features["on_named_date"] = match_days(subject.periods, traits.day, today)
+    if len(subject.speakers) == 1:
+        features["by_other_speaker"] = traits.speaker != memory.speakers.index(subject.speakers[0])
+    return features
+
+
+def _similarities(memory: Memory, inquiry: Inquiry, context: str, embedder: "Embedder") -> Scores | None:
+    """Each message's closeness in meaning. None while the model cannot be reached."""
+    if sum(map(len, memory.vectors)) != len(memory.messages):
+        return None
+    text = inquiry.question.text
+    if inquiry.leans:
+        text = f"{context} {text}"
+    for name in inquiry.question.speakers:
         text = re.sub(rf"{re.escape(name)}(?:['’]s)?", "", text)
-    return text
+    vectors = _embed(embedder, [text], is_query=True)
+    if vectors is None:
+        return None
+    return np.concatenate([block @ vectors[0] for block in memory.vectors], dtype=np.float64)
 
 
-def _scaled(scores: Scores) -> Scores:
-    return scores / float(scores.max() or 1)
-
-
-def _spread(scores: Scores, traits: Scores) -> Scores:
-    """An answer seldom repeats its question's words, so each message gains from those around it."""
-    spread = scores.copy()
-    spread[1:] += scores[:-1] * (0.3 + 0.3 * traits[_ASKS, :-1])
-    spread[:-1] += 0.3 * scores[1:]
-    spread[2:] += 0.3 * scores[:-2]
-    spread[:-2] += 0.2 * scores[2:]
-    # A sitting is one day's talk, or a stretch of a very long one.
-    is_first = np.diff(traits[_DAY], prepend=0) != 0
-    starts = np.flatnonzero(is_first)
-    sizes = np.diff(starts, append=len(scores))
-    best = np.maximum.reduceat(scores, starts) * (sizes <= 60)
-    total = _scaled(np.add.reduceat(scores**2, starts) * (sizes <= 60))
-    spread += (0.25 * (best + total)).repeat(sizes)
-    return spread
+def _embed(embedder: "Embedder", texts: list[str], *, is_query: bool = False) -> "Vectors | None":
+    if not texts:
+        return None
+    try:
+        return embedder.embed(texts, is_query=is_query)
+    except Unavailable as error:
+        warn(f"recalling by words alone. {error}")
+        return None

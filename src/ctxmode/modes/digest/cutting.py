@@ -11,8 +11,8 @@ from ctxmode.modes.digest.pointing import part_of
 from ctxmode.modes.digest.units import plan_units
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import understand
 from ctxmode.ranking.packing import best_first, choose, header, pack
+from ctxmode.ranking.question import parse
 from ctxmode.readers import read
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
@@ -27,34 +27,36 @@ Ranges = tuple[tuple[int, int], ...]
 
 
 def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
-    asked = understand(request.question) if request.question and request.question.strip() else None
+    question = parse(request.question) if request.question and request.question.strip() else None
     budget, pointer = request.budget, request.params.pointer
     if pointer:
         reading = part_of(source, pointer, budget - count_tokens(_head(source, request)) - _GAPS_TOKENS)
     else:
         reading = source.derive(read)
     if reading.format == "log" or not reading.units:
-        plan = plan_lines(source, request, ranking, asked)
+        plan = plan_lines(source, request, ranking, question)
     else:
-        plan = plan_units(reading, ranking, asked, has_failed=bool(source.metadata.exit_code))
-    if asked and asked.extreme and plan.units and reading.format not in _WRITTEN:
-        lift_extremes(plan, ranking, asked)
-    head = _head(source, request, NO_MATCH if asked and not plan.is_answer else "", plan.summary)
+        plan = plan_units(reading, ranking, question, has_failed=bool(source.metadata.exit_code))
+    if question and question.extreme and plan.units and reading.format not in _WRITTEN:
+        lift_extremes(plan, ranking, question)
+    head = _head(source, request, NO_MATCH if question and not plan.is_answer else "", plan.summary)
     room = budget - count_tokens(head) - _GAPS_TOKENS
-    open_oversize(plan, ranking, asked if plan.is_answer else None, room, has_markup=reading.format == "html")
+    open_oversize(
+        plan, ranking, question if plan.is_answer else None, room, has_markup=reading.format == "html"
+    )
     order = best_first(plan.scores)
     first = _stderr_first(plan.units, order, source.metadata.stderr, room)
     if reading.format == "listing":
         # Quote what was asked for, or else the top folder. The rest of the budget goes to bare names.
-        is_direct = bool(plan.is_answer and asked and not asked.is_rambling)
+        is_direct = bool(plan.is_answer and question and not question.is_rambling)
         top = best_first([unit.weight for unit in reading.units])[:1]
         quoted = choose(plan.units, first + (order if is_direct else top), room * 2 // 3)
         lines = {line for at in quoted for line in range(plan.units[at].first, plan.units[at].last + 1)}
         spent = pack(source, plan.units, quoted, budget, head).tokens
-        if names := outline(source, lines, ranking, asked, budget - spent - _GAPS_TOKENS // 2):
+        if names := outline(source, lines, ranking, question, budget - spent - _GAPS_TOKENS // 2):
             head, first, order = head + names, quoted, order if is_direct else []
     packed = pack(source, plan.units, first + order, budget, head)
-    matched = plan.is_answer if asked else None
+    matched = plan.is_answer if question else None
     packed.data |= {"format": reading.format, "exit_code": source.metadata.exit_code, "matched": matched}
     return packed
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ctxmode.modes.digest.answers import answer_scores
 from ctxmode.modes.digest.plan import Plan
-from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked
+from ctxmode.ranking.question import Question
 from ctxmode.types import Unit
 
 _TIMES = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "毫秒": 1e-3, "min": 60.0, "分钟": 60.0}
@@ -26,11 +26,11 @@ _FEWEST = 3  # numbers of a kind
 _KINDS = 3
 
 
-def lift_extremes(plan: Plan, ranking: Bm25, asked: Asked) -> None:
+def lift_extremes(plan: Plan, ranking: Bm25, question: Question) -> None:
     """Of the units that match, and of all: the question's other words may name every row, or none."""
-    _, alone = answer_scores(ranking, plan.units, asked, reach=0)
-    matching = _extremes(plan.units, np.flatnonzero(alone > 0.6 * alone.max()).tolist(), asked.extreme)
-    overall = _extremes(plan.units, range(len(plan.units)), asked.extreme)
+    _, alone = answer_scores(ranking, plan.units, question, reach=0)
+    matching = _extremes(plan.units, np.flatnonzero(alone > 0.6 * alone.max()).tolist(), question.extreme)
+    overall = _extremes(plan.units, range(len(plan.units)), question.extreme)
     if overall:
         plan.scores = plan.scores * (1 if plan.is_answer else 0.3) / (plan.scores.max() or 1)
         plan.is_answer = True

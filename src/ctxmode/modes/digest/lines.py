@@ -6,15 +6,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from ctxmode.errors import CtxmodeError
+from ctxmode.modes.digest.answers import answer_scores
+from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.modes.digest.plan import Plan
+from ctxmode.modes.digest.salience import Marks, has_failure, salience
 from ctxmode.modes.mode import Request
-from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked
-from ctxmode.ranking.neighbours import backward, onward
+from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first
-from ctxmode.ranking.salience import Marks, has_failure, salience
-from ctxmode.ranking.scoring import Scores
+from ctxmode.ranking.question import Question
+from ctxmode.ranking.scoring import Concept, Scores
 from ctxmode.readers.cues import Cue
 from ctxmode.readers.output import Output, read_output, rows_of
 from ctxmode.readers.patterns import occurrence, shapes
@@ -26,13 +27,13 @@ _LISTED = 12  # up to so many matches of one pattern may all be the answer; more
 _EXAMPLES = 3
 
 
-def plan_lines(source: Source, request: Request[Any], ranking: Bm25, asked: Asked | None) -> Plan:
+def plan_lines(source: Source, request: Request[Any], ranking: Bm25, question: Question | None) -> Plan:
     output = source.derive(read_output)
     is_new = _new_since_last_pass(source, output, request)
     scores = salience(output, is_new)
-    if asked and output.rows:
+    if question and output.rows:
         has_failed = bool(source.metadata.exit_code) or source.metadata.is_error or has_failure(output)
-        answers = _answers(output, scores, ranking, asked, has_failed)
+        answers = _answers(output, scores, ranking, question, has_failed)
         if answers.any():
             return Plan(_with_counts(output, answers, request.budget), answers, True)
     summary = f"{output.patterns.max() + 1} patterns" if output.is_journal else ""
@@ -56,39 +57,41 @@ def _new_since_last_pass(source: Source, output: Output, request: Request[Any]) 
     return np.array([shape not in before for shape in output.distinct_shapes], bool)[output.shapes]
 
 
-def _answers(output: Output, salient: Scores, ranking: Bm25, asked: Asked, has_failed: bool) -> Scores:
+def _answers(output: Output, salient: Scores, ranking: Bm25, question: Question, has_failed: bool) -> Scores:
     salient = salient / max(salient.max(), 1e-9)
-    if not (asked.is_about_failure and has_failed):
-        matches = _matches(output, ranking, asked) * (1 + 0.1 * salient)
-    elif output.is_journal and asked.topic:
-        matches = _matches(output, ranking, asked) * (0.85 + 0.3 * salient)
+    if not (question.wants(Intent.FAILURE) and has_failed):
+        matches = _matches(output, ranking, question) * (1 + 0.1 * salient)
+    elif output.is_journal and question.topic:
+        matches = _matches(output, ranking, question) * (0.85 + 0.3 * salient)
         matches = matches if matches.any() else salient
-    elif asked.topic:
-        matches = _matches(output, ranking, asked._replace(concepts=asked.topic)) * (0.7 + 0.6 * salient)
+    elif question.topic:
+        matches = _matches(output, ranking, question, question.topic) * (0.7 + 0.6 * salient)
         matches = np.maximum(matches, 0.8 * salient)
     else:
         matches = salient
-    if matches.any() and asked.is_rambling:
+    if matches.any() and question.is_rambling:
         matches = np.maximum(matches, salient * (1.2 if has_failed else 0.8))
     elif matches.any() and not output.is_journal:
         # What stands out is worth a few lines beside any answer.
         notable = best_first(salient)[:_EXAMPLES]
         matches[notable] = np.maximum(matches[notable], _FLOOR + 0.1)
-    if asked.end is not None:
+    if question.end is not None:
         matches = matches if matches.any() else 0.8 * salient
         matches[[0, -1]] = np.maximum(matches[[0, -1]], 0.5)  # a span of time needs both ends
-        matches[asked.end] = max(matches[asked.end], 0.9)
-    if asked.is_about_totals:
+        matches[question.end] = max(matches[question.end], 0.9)
+    if question.is_about_totals:
         matches[np.flatnonzero(output.are(Cue.TOTALS))[-2:]] = 1.5
     return matches
 
 
-def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
+def _matches(
+    output: Output, ranking: Bm25, question: Question, concepts: list[Concept] | None = None
+) -> Scores:
     """The matching rows, from 0 to 1, without their repeats and with the rows around them."""
     reach = 0.3 if output.is_journal else 0.45
-    step = asked.end or 1
+    step = question.end or 1
     repeats = occurrence(output.patterns[::step])[::step]
-    together, alone = answer_scores(ranking, output.rows, asked, reach, repeats)
+    together, alone = answer_scores(ranking, output.rows, question, reach, repeats, concepts)
     if not alone.any():
         return alone
     found = np.array(best_first(together * (alone > 0)))
@@ -96,7 +99,7 @@ def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     # Rows repeat one another when they share a pattern and match as well.
     groups = output.patterns[found] * 100 + (alone[found] / alone.max() * 8).round().astype(np.intp)
     groups = np.unique(groups, return_inverse=True)[1]
-    if asked.end is not None:
+    if question.end is not None:
         # Within each group, the rows nearer that end take the better places.
         found = found[np.lexsort((step * found, groups))[groups.argsort(kind="stable").argsort()]]
     before = occurrence(groups)
@@ -104,7 +107,7 @@ def _matches(output: Output, ranking: Bm25, asked: Asked) -> Scores:
     peaks = np.zeros(len(alone))
     peaks[found] = ranked / ranked[0] * np.where(before, 0.6 * 0.97**before, 1) * ~is_spare
     # The good match nearest that end leads, whatever its pattern, and though a repeat has no salience.
-    leading = [] if asked.end is None else [np.sort(found[ranked >= 0.8 * ranked[0]])[asked.end]]
+    leading = [] if question.end is None else [np.sort(found[ranked >= 0.8 * ranked[0]])[question.end]]
     peaks[leading] = 1
     scores = _with_neighbours(output, peaks)
     scores[found[is_spare]] = 0

@@ -5,12 +5,12 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from ctxmode.modes.digest.answers import answer_scores
+from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.modes.digest.plan import Plan
-from ctxmode.ranking.answers import answer_scores
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked
-from ctxmode.ranking.neighbours import backward, onward
 from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import numbered, occurrence, shapes
 from ctxmode.readers.reading import Reading
@@ -30,25 +30,25 @@ _SET = re.compile(
 _IN_ORDER = ("git-log", "jsonl", "table")  # of time: git's newest first, the others' last
 
 
-def plan_units(reading: Reading, ranking: Bm25, asked: Asked | None, *, has_failed: bool) -> Plan:
+def plan_units(reading: Reading, ranking: Bm25, question: Question | None, *, has_failed: bool) -> Plan:
     units = list(reading.units)
     weights = np.array([unit.weight for unit in units])
     if has_failed and reading.format == "jsonl":
         # As in `go test -json`, the cause stands in the records before the one that reports a failure.
         reports = [_REPORTS_FAILURE.search(unit.text) is not None for unit in units]
         weights = np.maximum(weights, backward(weights * reports, 0.9))
-    if not asked:
+    if not question:
         return Plan(units, weights, False, reading.summary)
-    scores, alone = answer_scores(ranking, units, asked, reach=0.3)
+    scores, alone = answer_scores(ranking, units, question, reach=0.3)
     if alone.any():
         scores *= 1 + 0.05 * weights / max(weights.max(), 1e-9)
         scores = _without_repeats(units, _with_context(reading, scores / scores.max()))
-        if asked.is_rambling:
+        if question.is_rambling:
             scores = np.maximum(scores, _by_rank(weights))
         elif reading.format == "code":
             scores = _with_constants(units, scores)
-    if asked.end is not None and reading.format in _IN_ORDER:
-        _lift_end(reading, scores, -1 - asked.end if reading.format == "git-log" else asked.end)
+    if question.end is not None and reading.format in _IN_ORDER:
+        _lift_end(reading, scores, -1 - question.end if reading.format == "git-log" else question.end)
     return Plan(units, scores, True) if scores.any() else Plan(units, weights, False, reading.summary)
 
 

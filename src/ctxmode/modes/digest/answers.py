@@ -8,12 +8,12 @@ from operator import contains
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.concepts import Asked, Concept
-from ctxmode.ranking.neighbours import backward, onward
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.postings import values_of
-from ctxmode.ranking.scoring import MemoryIndex, Scores, rarity_of
+from ctxmode.ranking.question import Question
+from ctxmode.ranking.scoring import Concept, MemoryIndex, Scores, rarity_of
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.substrings import holders
 from ctxmode.text.terms import fold
@@ -32,24 +32,30 @@ _REREAD = 100
 
 
 def answer_scores(
-    ranking: Bm25, units: Sequence[Unit], asked: Asked, reach: float, repeats: Numbers | None = None
+    ranking: Bm25,
+    units: Sequence[Unit],
+    question: Question,
+    reach: float,
+    repeats: Numbers | None = None,
+    concepts: list[Concept] | None = None,
 ) -> tuple[Scores, Scores]:
     """Each unit's score among its neighbours, and by itself.
 
     A neighbour's match counts `reach` times as much as a unit's own, so the words of a question need not
     stand on one line. `repeats` is how many units like each one came before it.
+    `concepts` narrows the question.
     """
+    concepts = concepts or question.concepts
     together, alone = np.zeros(len(units)), np.zeros(len(units))
     texts = [_searched(unit) if unit.title or unit.fields else unit.text for unit in units]
-    likely = _likeliest(texts, asked.concepts, repeats)
+    likely = _likeliest(texts, concepts, repeats)
     if not len(likely):
         return together, alone
-    index = MemoryIndex([units[number] for number in likely.tolist()])
-    index.corpus = index.corpus._replace(size=len(units))  # those passed over still make a match rare
+    index = MemoryIndex([units[number] for number in likely.tolist()], out_of=len(units))
     lowered = [texts[number].lower() for number in likely.tolist()]
     parents = np.array([unit.parent for unit in units], np.intp)
-    power = 4 if asked.is_rambling else 1  # there, one rare word outweighs any number of common ones
-    for concept in asked.concepts:
+    power = 4 if question.is_rambling else 1  # there, one rare word outweighs any number of common ones
+    for concept in concepts:
         if (found := _concept_scores(concept, index, ranking, lowered)).any():
             own = np.zeros(len(units))
             own[likely] = found
@@ -57,10 +63,10 @@ def answer_scores(
             near = np.maximum(onward(own, reach), backward(own, reach)) if reach else own
             together += np.maximum(near, own[parents] * (parents >= 0) * _FROM_PARENT) ** power
     together **= 1 / power
-    for number in best_first(alone)[:_REREAD] if asked.phrases else ():
+    for number in best_first(alone)[:_REREAD] if question.word_pairs else ():
         text = " ".join(units[number].text[:5000].lower().split())
-        held = sum(phrase in text for phrase in asked.phrases)
-        together[number] *= 1 + _PHRASE_BONUS * held / len(asked.phrases)
+        held = sum(phrase in text for phrase in question.word_pairs)
+        together[number] *= 1 + _PHRASE_BONUS * held / len(question.word_pairs)
     return together, alone
 
 

@@ -7,7 +7,7 @@ then runs on into the lines around them. The numbers were set on real CI logs, a
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxmode.ranking.neighbours import backward, onward
+from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.cues import Cue, counts_failures
 from ctxmode.readers.output import Output, latest
