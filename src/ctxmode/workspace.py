@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
-from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable
+from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable, warn
 from ctxmode.modes.excerpt import excerpt
 from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry
@@ -25,11 +25,13 @@ from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
 from ctxmode.text.times import SECONDS_A_DAY
-from ctxmode.text.tokens import count_within
+from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Capture, Hit, Metadata, Slice
 
 if TYPE_CHECKING:
+    from ctxmode.search.project import ProjectSearch
     from ctxmode.search.searcher import Searcher
+    from ctxmode.search.tree import WorkingTree
     from ctxmode.store.backup import End
 
 Ref = str | os.PathLike[str]
@@ -70,6 +72,8 @@ class Workspace:
         self.access = OWNER
         self.recall = 'more: slice("HANDLE", lines="A-B")'
         self._searchers: list[Searcher] = []  # made on first use, and shared with every `acting_for`
+        self._trees: list[WorkingTree] = []  # likewise
+        self._searches_project = False
         self._lock = threading.Lock()
 
     def acting_for(self, access: Access = OWNER, recall: str = "") -> Self:
@@ -82,6 +86,15 @@ class Workspace:
         other = copy.copy(self)
         other.access = access
         other.recall = recall or self.recall
+        return other
+
+    def with_project(self) -> Self:
+        """The same workspace, whose searches also cover the project's files as they are now.
+
+        Added files that have changed are read again too. `retrieve` and `export` never see the project.
+        """
+        other = copy.copy(self)
+        other._searches_project = True
         return other
 
     def capture(
@@ -171,7 +184,7 @@ class Workspace:
         opened = self.open(source, mode, params, encoding=encoding)
         if lines is not None:
             cut = excerpt(opened, _range_text(lines), budget, self.recall)
-            return _finished(cut, opened, "full", budget)
+            return _finished(cut, opened.handle, "full", budget)
         chosen = chosen or self.modes.choose(opened, params)
         if not chosen.reads(opened):
             name = opened.name or opened.handle
@@ -188,7 +201,7 @@ class Workspace:
             versions=self.store.sources.versions,
             as_data=self.modes.as_data,
         )
-        return _finished(chosen.cut(opened, request), opened, chosen.name, budget)
+        return _finished(chosen.cut(opened, request), opened.handle, chosen.name, budget)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked.
@@ -263,6 +276,8 @@ class Workspace:
         """Delete sources, and their text wherever it is stored: the index, journals, free pages, logs."""
         if handles:
             traces.forget(self, handles)
+            if self._has_tree():
+                self.tree.erase(self.store.sources.origins(handles))
         count = self.store.sources.delete(handles)
         if count:
             self.library.cache.clear()
@@ -303,17 +318,10 @@ class Workspace:
         Raises:
             BadInput: The limit is out of range, or the query is too long.
         """
-        _check_question(query)
-        if not 1 <= limit <= MAX_HITS:
-            raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
-        return self.index.search(
-            query,
-            limit=limit,
-            where=where or {},
-            archived=all,
-            may_show=self.access.may_show,
-            explain=explain,
-        )
+        hits, note = self._search(query, limit=limit, where=where, all=all, explain=explain)
+        if note:
+            warn(note)
+        return hits
 
     def retrieve(
         self,
@@ -334,7 +342,9 @@ class Workspace:
         from ctxmode.search.retrieval import retrieved
 
         budget = self._budget(budget)
-        hits = self.search(question, _RETRIEVED_HITS, where, all=all)
+        hits = self._asker(question, limit=_RETRIEVED_HITS, where=where, all=all)(
+            self.index, self.access.may_show
+        )
         return retrieved(hits, question, budget, self.index.settings)
 
     def list_hits(
@@ -350,8 +360,20 @@ class Workspace:
         from ctxmode.search.retrieval import pack_hits
 
         budget = self._budget(budget)
-        hits = self.search(query, limit, where, all=all)
-        return pack_hits(hits, query, budget, self.index.settings, best_at_ends=False)
+        hits, note = self._search(query, limit=limit, where=where, all=all)
+        ending = f"\n[{note}]" if note else ""
+        cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings, best_at_ends=False)
+        return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
+
+    def catch_up(self, seconds: float | None = None) -> None:
+        """Index now all that a search would, so that it need not wait.
+
+        Args:
+            seconds: The longest to wait for the project's files, after `with_project`.
+        """
+        if self._searches_project:
+            self._project_search().catch_up(seconds)
+        self.index.catch_up()
 
     def gc(self) -> Collected:
         """Apply retention and archiving now, and give back the space of all that was deleted."""
@@ -372,6 +394,8 @@ class Workspace:
         """Delete all that this workspace or tenant holds, apart from its keys and the service's tokens."""
         self.library.take_inbox()
         traces.forget_all(self)
+        if self._has_tree():
+            self.tree.clear()
         self.store.sources.clear()
         for records in (self.store.records, self.store.envelopes):
             for space in set(records.spaces()) - _KEPT_BY_CLEAR:
@@ -406,6 +430,8 @@ class Workspace:
 
     def close(self) -> None:
         """Let go of the store. A `with` block does this as it ends."""
+        for tree in self._trees:
+            tree.close()
         self.library.cache.clear()
         self.store.close()
 
@@ -425,11 +451,64 @@ class Workspace:
                 self._searchers.append(Searcher(self.settings, self.store, self.library))
         return self._searchers[0]
 
+    @property
+    def tree(self) -> "WorkingTree":
+        """The index of the project's own files."""
+        with self._lock:
+            if not self._trees:
+                from ctxmode.search.tree import WorkingTree
+
+                self._trees.append(WorkingTree(self.settings, self.modes))
+        return self._trees[0]
+
     def context(self, params: Mapping[str, Any] | None = None) -> Context:
         """What a connector needs to fetch on this caller's behalf."""
         folder = Path.cwd() if self.access.is_owner else self.settings.project
         return Context(
             settings=self.settings, access=self.access, store=self.store, folder=folder, params=params or {}
+        )
+
+    def _search(self, query: str, *, limit: int, **options: Any) -> tuple[list[Hit], str]:
+        """The hits, and why they may be incomplete."""
+        ask = self._asker(query, limit=limit, **options)
+        if not self._searches_project:
+            return ask(self.index, self.access.may_show), ""
+        project = self._project_search()
+        project.catch_up()
+        hits = project.hits(
+            in_workspace=lambda may_show: ask(self.index, may_show),
+            in_tree=lambda may_show: ask(self.tree.searcher, may_show, catch_up=False),
+        )
+        return hits[:limit], project.note
+
+    def _asker(
+        self, query: str, *, limit: int, where: Mapping[str, object] | None, all: bool, explain: bool = False
+    ) -> Callable[..., list[Hit]]:
+        """Check a search's arguments. Returns a function that puts it to an index."""
+        _check_question(query)
+        if not 1 <= limit <= MAX_HITS:
+            raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
+
+        def ask(index: "Searcher", may_show: Callable[[Metadata], bool], catch_up: bool = True) -> list[Hit]:
+            options: dict[str, Any] = {
+                "limit": limit,
+                "where": where or {},
+                "archived": all,
+                "explain": explain,
+            }
+            return index.search(query, may_show=may_show, catch_up=catch_up, **options)
+
+        return ask
+
+    def _project_search(self) -> "ProjectSearch":
+        from ctxmode.search.project import ProjectSearch
+
+        adder = adding.Adder(library=self.library, context=self.acting_for(OWNER).context())
+        return ProjectSearch(self.tree, adder, self.access.may_show)
+
+    def _has_tree(self) -> bool:
+        return bool(self.library.inbox_folder) and os.path.isdir(
+            places.tree_folder(str(self.settings.project))
         )
 
     def _store_of(self, tenant: str) -> AbstractContextManager[Store]:
@@ -460,9 +539,9 @@ def _range_text(lines: str | tuple[int, int]) -> str:
     return str(lines)
 
 
-def _finished(cut: Slice, source: Source, mode: str, budget: int) -> Slice:
+def _finished(cut: Slice, handle: str, mode: str, budget: int) -> Slice:
     """A mode's slice with its handle and mode filled in. No mode's own count is trusted."""
     tokens = count_within(cut.text, budget)
     if tokens is None:
         raise TooLarge(f"The {mode} mode cannot fit a slice in {budget} tokens. Raise the budget.")
-    return replace(cut, text=valid(cut.text), tokens=tokens, handle=source.handle, mode=mode)
+    return replace(cut, text=valid(cut.text), tokens=tokens, handle=handle, mode=mode)

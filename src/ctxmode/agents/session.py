@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _HOST_NOTICES = ("<task-notification>", "<system-reminder>")
 _CAUSE_BYTES = 100_000  # at the end of an output, in which its cause is looked for
 
+_INDEXING_SECONDS = 5  # that a hook waits for the project's files
+
 
 class AgentSession:
     """One conversation of one coding agent in one project. A small result never loads the store.
@@ -160,7 +162,7 @@ class AgentSession:
 
         with self.open_workspace() as workspace:
             history.catch_up(workspace)
-            workspace.index.catch_up()
+            workspace.with_project().catch_up(_INDEXING_SECONDS)
 
     def _add_edit(self, path: str, note: str) -> None:
         relative = os.path.join(self.cwd, path).removeprefix(self.project + os.sep)

@@ -62,11 +62,8 @@ def fetch(ref: str, context: Context) -> Capture | str:
         raise BadInput(f"Cannot read {ref}: {error.strerror}.") from None
 
 
-def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) -> Iterator[Path]:
-    """The files under a folder that git would not ignore, without links, secrets or what is denied.
-
-    Folders that cannot be read are noted in `skipped`.
-    """
+def not_ignored(folder: Path, skipped: dict[str, str] | None = None) -> Iterator[Path]:
+    """A folder, and all under it that git would not ignore. Folders that cannot be read go in `skipped`."""
     import rignore
 
     def is_left_out(path: Path) -> bool:
@@ -77,8 +74,14 @@ def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) ->
 
     # Only when it requires git does the walker stop, as git does, at a repository's top for rules.
     is_in_git = any(os.path.exists(above / ".git") for above in (folder, *folder.parents))
-    found = rignore.walk(folder, ignore_hidden=False, require_git=is_in_git, should_exclude_entry=is_left_out)
-    for path in found:
+    yield from rignore.walk(
+        folder, ignore_hidden=False, require_git=is_in_git, should_exclude_entry=is_left_out
+    )
+
+
+def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) -> Iterator[Path]:
+    """The files of `not_ignored`, without links, secrets or what is denied."""
+    for path in not_ignored(folder, skipped):
         try:
             status = path.lstat()
         except OSError:  # it has just been deleted

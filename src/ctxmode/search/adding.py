@@ -1,6 +1,7 @@
 """Adds documents for good: files, folders, URLs and texts."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,6 +100,17 @@ class Adder:
         else:
             self._add_file(path)
 
+    def refresh(self) -> None:
+        """Read again the added files that have changed. One that is gone, or archived, stays as it is."""
+        stamps = self.context.store.sources.listing.kept_stamps("file:")
+        changed = [origin for origin, stamp in stamps.items() if stamp and _has_changed(origin, stamp)]
+        if changed:
+            self._update([Path(origin.removeprefix("file:")) for origin in changed], {}, skip_errors=True)
+
+    def was_named(self, origin: str) -> bool:
+        """Whether a file was added by its own name, and not only with its folder."""
+        return self.context.store.records.get(_NAMED_FILES, _named_key(origin)) is not None
+
     def _add_fetched(self, ref: str) -> None:
         sources = self.context.store.sources
         fetched = self.library.modes.fetch(ref, self.context)
@@ -177,7 +189,21 @@ class Adder:
             return not isinstance(error, FileNotFoundError | NotADirectoryError)
         if self.context.access.denies(path) or not os.access(path.parent, os.R_OK):
             return True
-        return self.context.store.records.get(_NAMED_FILES, _named_key(origin)) is not None
+        return self.was_named(origin)
+
+
+def _has_changed(origin: str, stamp: str) -> bool:
+    path = origin.removeprefix("file:")
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    # A link put in its place would have some other file added in the owner's name.
+    return (
+        files.stamp_of(status) != stamp
+        and stat.S_ISREG(status.st_mode)
+        and Path(path).resolve() == Path(path)
+    )
 
 
 def _named_key(origin: str) -> str:

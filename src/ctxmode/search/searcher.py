@@ -38,15 +38,16 @@ class Searcher:
         archived: bool,
         may_show: Callable[[Metadata], bool],
         explain: bool,
+        catch_up: bool = True,
     ) -> list[Hit]:
-        """See `Workspace.search`."""
+        """See `Workspace.search`. Without `catch_up`, it searches what is indexed already."""
         asked = Asked(text, limit, where, self._ranking(where), self.settings, may_show, explain)
         try:
-            hits = self._search(asked, archived)
+            hits = self._search(asked, archived, catch_up)
         except DamagedIndex:
             for index in self._indexes(archived):
                 index.reset()
-            hits = self._search(asked, archived)
+            hits = self._search(asked, archived, catch_up)
         self._library.touch([hit.handle for hit in hits])
         return hits
 
@@ -70,10 +71,13 @@ class Searcher:
             except DamagedIndex:
                 index.reset()
 
-    def _search(self, asked: Asked, archived: bool) -> list[Hit]:
+    def _search(self, asked: Asked, archived: bool, catch_up: bool) -> list[Hit]:
         indexes = self._indexes(archived)
         try:
-            self.catch_up(archived=archived)
+            if catch_up:
+                self.catch_up(archived=archived)
+            elif self.hot.is_foreign():
+                return []
         except Unavailable:
             if not self._store.is_read_only or any(index.is_foreign() for index in indexes):
                 raise

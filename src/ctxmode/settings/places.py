@@ -41,10 +41,14 @@ def project_root(start: str | None = None) -> str:
     home = os.path.realpath(os.path.expanduser("~"))
     # A repository of dotfiles does not make the whole home folder one project.
     while folder != home and folder != os.path.dirname(folder):
-        if any(os.path.exists(os.path.join(folder, mark)) for mark in (PROJECT_FILE, ".git")):
+        if is_project(folder):
             return folder
         folder = os.path.dirname(folder)
     return start
+
+
+def is_project(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in (PROJECT_FILE, ".git"))
 
 
 def checked_name(name: str, what: str) -> str:
@@ -88,9 +92,18 @@ def workspace_folder(project: str) -> str:
     context = current_context()
     if context:
         return os.path.join(data_folder(), "contexts", context)
+    return os.path.join(data_folder(), "projects", _folder_name(project))
+
+
+def tree_folder(project: str) -> str:
+    """Where the index of a project's own files is. Every named context shares it."""
+    return os.path.join(data_folder(), "trees", _folder_name(project))
+
+
+def _folder_name(project: str) -> str:
     name = os.path.basename(project)[:_LONGEST_PROJECT_NAME]
     path = os.fsencode(project)
-    return os.path.join(data_folder(), "projects", f"{name}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}")
+    return f"{name}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}"
 
 
 def make_private_folder(folder: str) -> None:

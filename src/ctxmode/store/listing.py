@@ -74,6 +74,10 @@ class Listing:
         rows = self._database.execute(f"SELECT about FROM {_JOINED} WHERE key = ?", (key,))
         return decode_metadata(rows[0][0]) if rows else None
 
+    def is_kept(self, key: str) -> bool:
+        """Whether what is listed under a key was added for good."""
+        return bool(self._database.execute(f"SELECT 1 FROM {_JOINED} WHERE key = ? AND keep = 1", (key,)))
+
     def unstamp(self, handles: Sequence[str]) -> None:
         """Make their origins count as changed."""
         rows = [(handle,) for handle in handles]

@@ -162,6 +162,11 @@ class Sources:
         sql = "SELECT handle FROM sources WHERE origin >= ? AND origin <= ?"
         return first_column(self.database.execute(sql, (origin, last)))
 
+    def origins(self, handles: Sequence[str]) -> list[str]:
+        """Where these sources came from."""
+        sql = "SELECT DISTINCT origin FROM sources WHERE handle IN (*)"
+        return first_column(select_in(self.database, sql, handles))
+
     def _read(self, handles: Sequence[str]) -> dict[str, Source]:
         sql = """SELECT handle, about, digest, data, shelf FROM sources
             JOIN blobs ON digest = coalesce(shown, original) WHERE handle IN (*)"""

@@ -33,6 +33,7 @@ def test_add_search_remove_export_import(cli, project, tmp_path):
     assert [hit["id"] for hit in json.loads(cli("search", "运费", "--json").out)] == ["faq.txt"]
     cli("export", tmp_path / "backup")
     assert cli("remove", "faq.txt").out == "1 removed\n"
+    (project / "faq.txt").unlink()  # or it is found as one of the project's files
     assert cli("search", "运费").out == "没有找到相关内容。\n"
     cli("import", tmp_path / "backup")
     assert "买家承担" in cli("search", "运费谁承担", "--retrieve").out

@@ -76,7 +76,7 @@ def main(args: Namespace) -> int:
 
 def _for_model(workspace: Workspace) -> Workspace:
     granted = Access.for_model(workspace.settings)
-    return workspace.acting_for(hosts.restricted(granted, workspace.settings.project))
+    return workspace.with_project().acting_for(hosts.restricted(granted, workspace.settings.project))
 
 
 def _read(file: str) -> str:

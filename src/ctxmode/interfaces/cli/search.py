@@ -1,4 +1,4 @@
-"""Search added documents and captured output, in Chinese, English or code.
+"""Search the project's files, added documents and captured output, in Chinese, English or code.
 
 examples:
   ctxmode search 运费谁承担
@@ -28,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--retrieve", action="store_true", help="only what is relevant, packed for a prompt")
     parser.add_argument("--all", action="store_true", help="search the archive too")
+    parser.add_argument("--wait", action="store_true", help="finish indexing a large project first")
     common.add_budget(parser)
     common.add_json(parser)
 
@@ -37,7 +38,9 @@ def main(args: Namespace) -> None:
     where: dict[str, list[str]] = {}
     for field, value in args.where:
         where.setdefault(field, []).append(value)
-    with common.workspace() as workspace:
+    with common.workspace().with_project() as workspace:
+        if args.wait:
+            workspace.catch_up()
         if args.json and not args.retrieve:
             common.print_json(workspace.search(query, limit=args.limit, where=where, all=args.all))
             return
@@ -45,8 +48,8 @@ def main(args: Namespace) -> None:
             cut = workspace.retrieve(query, budget=args.budget, where=where, all=args.all)
         else:
             cut = workspace.list_hits(query, limit=args.limit, where=where, budget=args.budget, all=args.all)
+        if args.json:
+            common.print_json(cut)
+        else:
+            print(cut.text, flush=True)  # closing waits for the files that are being indexed
         ledger.read_back(workspace, query, cut.text)
-    if args.json:
-        common.print_json(cut)
-    else:
-        print(cut.text)

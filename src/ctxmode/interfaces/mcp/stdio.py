@@ -66,7 +66,7 @@ class _LocalTools:
     """The tools, with a model's access. The host's own read rules can change between two calls."""
 
     def __init__(self, workspace: Workspace, modes: str) -> None:
-        self._owners_workspace = workspace
+        self._owners_workspace = workspace.with_project()
         self._granted = Access.for_model(workspace.settings)
         self._modes = modes
         self._codemode = Codemode(workspace=self._workspace())
