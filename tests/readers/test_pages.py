@@ -83,10 +83,10 @@ def test_chinese_chapters_are_headings_and_are_cited(workspace, project):
 
 
 @pytest.mark.parametrize("page", [PAGE, PAGE.replace(">\n", ">")], ids=["lines", "minified"])
-def test_html_loses_its_markup_and_furniture(page):
+def test_html_loses_its_markup_and_boilerplate(page):
     reading = read(page)
     text = "\n".join(unit.text for unit in reading.units)
-    for furniture in (
+    for boilerplate in (
         "color",
         "script",
         "Logo",
@@ -98,7 +98,7 @@ def test_html_loses_its_markup_and_furniture(page):
         "Copyright",
         "<",
     ):
-        assert furniture not in text
+        assert boilerplate not in text
     assert holding(reading, "The seller pays & packs.").title == "Help > Returns > Postage"
     assert holding(reading, "a = 1\n  b = 2") and "Shop help" in reading.summary
     assert reading.units[holding(reading, "Moon | 900").parent].text.strip() == "Zone | Fee"
@@ -128,6 +128,22 @@ def test_only_the_main_element_is_read_when_there_is_one():
             "<tr><td colspan=2>其他<td>8</table>",
             ["华东 | 上海 | 包邮", "华东 | 杭州 | 包邮", "其他 | | 8"],
         ),
+        ("<p><span style='text-decoration: line-through'>9<b>0</b></span>80", ["~~90~~80"]),
+        (
+            "<del><p>old<p>terms</p></del><p class='x line-through'>a</p>b",
+            ["~~old~~", "~~terms~~", "~~a~~", "b"],
+        ),
+        (
+            "<style>/* { */ .price .old, li.done{color:red;text-decoration:line-through}"
+            "a:hover{text-decoration:line-through}</style>"
+            "<p class=price><i class=old>90</i> <a>80</a><p class=old>new<ul><li class=done>a<li>b</ul>",
+            ["~~90~~ 80", "new", "- ~~a~~", "- b"],
+        ),
+        (
+            "<p>See <a href='/Terms?a=1&amp;b'> terms </a><a href=#top>up</a>",
+            ["See [terms](/Terms?a=1&b) up"],
+        ),
+        ("<p>A <a href=/a><img></a><a href=https://a.test>https://a.test</a>", ["A https://a.test"]),
         ("<aside class=warning>Back up</aside><div role=tabpanel hidden>pip</div>", ["Back up", "pip"]),
         ("<a title='a>b'>1 < 2</a><script>'<!--'</script><!-->, <svg/>so", ["1 < 2, so"]),
     ],
@@ -135,6 +151,20 @@ def test_only_the_main_element_is_read_when_there_is_one():
 def test_html_reads_as_a_browser_shows_it(html, blocks):
     units = read("<html><p>An opening that is most of the page.</p>" + html, "a.html").units
     assert [unit.text.strip() for unit in units[1:]] == blocks
+
+
+def test_among_many_links_only_those_that_need_their_address_show_it():
+    page = "".join(f"<p>About <a href='/wiki/Topic_{number}'>topic {number}</a>." for number in range(200))
+    page += "<p><a href=/apply>点击这里</a>, <a href=mailto:a@a.test>write</a>, <a href=a.pdf>terms</a>"
+    *topics, last = read(page, "a.html").units
+    assert not any("wiki" in unit.text for unit in topics)
+    assert last.text == "[点击这里](/apply), [write](mailto:a@a.test), [terms](a.pdf)"
+
+
+def test_every_piece_of_a_long_struck_paragraph_is_marked():
+    units = read("<html><p><del>" + "Refunds take 30 days. " * 90).units
+    assert len(units) > 2
+    assert all(unit.text.startswith("~~") and unit.text.strip().endswith("~~") for unit in units)
 
 
 def test_a_long_html_paragraph_is_cut_without_loss():

@@ -112,7 +112,7 @@ def counted(count: int, noun: str) -> str:
 
 def listed(items: list[str], room: int) -> str:
     """As many items as fit in `room` characters, and how many more there are."""
-    shown = []
+    shown: list[str] = []
     for item in items:
         room -= len(item) + len(_SEPARATOR)
         if room < 0:

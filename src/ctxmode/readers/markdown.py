@@ -38,16 +38,16 @@ def inline(spans: Iterable[Span]) -> str:
 
 
 def _formatted(spans: Iterable[Span]) -> str:
-    groups = [
-        (format, "".join(text for text, _ in alike)) for format, alike in groupby(spans, lambda s: s[1])
-    ]
+    groups = []
+    for format, alike in groupby(spans, key=lambda span: span[1]):
+        groups.append((format, "".join(text for text, _ in alike)))
     parts = []
     for index, (format, text) in enumerate(groups):
         if format.script:
             following = groups[index + 1][1] if index + 1 < len(groups) else ""
             text = as_script(text, format.script, following)
         if format.is_struck:
-            text = _wrapped(text, "~~", "~~")
+            text = as_struck(text)
         parts.append(text)
     return "".join(parts)
 
@@ -63,6 +63,10 @@ def as_script(text: str, mark: str, following: str = "") -> str:
     if is_simple and not runs_on:
         return _wrapped(text, mark, "")
     return _wrapped(text, f"{mark}(", ")")
+
+
+def as_struck(text: str) -> str:
+    return _wrapped(text, "~~", "~~")
 
 
 def as_link(text: str, address: str) -> str:

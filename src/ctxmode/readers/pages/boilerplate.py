@@ -1,90 +1,113 @@
 """Which elements of a web page are boilerplate: navigation, banners, footers and what is hidden."""
 
 import re
-from functools import lru_cache
 
 from msgspec import Struct
 
-_ATTRIBUTE = re.compile(r"""([^\s/=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
-_TAGS = ("nav", "footer", "dialog", "menu", "button")
-_ROLES = ("navigation", "banner", "contentinfo", "complementary", "search", "dialog")
-_NAME = re.compile(
-    r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|footer|breadcrumbs?|cookies?|consent|ads?|advert\w*|"
-    r"social|toc|headerlink|editsection|skip|popup|sr-only)(?:$|[\s_-])"
+BOILERPLATE = "boilerplate"
+_CONTENT = "content"
+_MAIN = "main"
+_ANCHOR = "anchor"  # a link within the page
+
+_BOILERPLATE_TAGS = ("nav", "footer", "dialog", "menu", "button")
+_BOILERPLATE_ARIA_ROLES = ("navigation", "banner", "contentinfo", "complementary", "search", "dialog")
+_BOILERPLATE_NAME = re.compile(
+    r"""
+    (?:^|[\s_-])
+    (?: nav | navbar | navigation | menu | sidebar | footer | breadcrumbs? | cookies? | consent | ads?
+      | advert\w* | social | toc | headerlink | editsection | skip | popup | sr-only
+    )
+    (?:$|[\s_-])
+    """,
+    re.VERBOSE,
 )
 _CONTENT_NAME = re.compile(r"footnote|(?:^|\s)(?:note|warning|admonition|callout)(?:\s|$)")
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_CONTENTS_SHARE = 0.9  # of a list's text in anchors, above which it is a table of contents
+_LEAST_MAIN_SHARE = 0.1  # of the page's text
+_MOST_BOILERPLATE_SHARE = 0.5
 
 
 class Element(Struct, gc=False):
+    """A block, or another element that has a role."""
+
     tag: str
     parent: "Element | None"
     role: str = ""
-    """`boilerplate`, `content`, `main`, `anchor` for a link within the page, or nothing."""
     items: int = 0
     """The number of a list's latest item."""
     size: int = 0
     """Characters of text inside it."""
-    linked: int = 0
+    anchored: int = 0
+    """How many of those are in links within the page."""
     is_main: bool = False
     holds_main: bool = False
     is_dropped: bool = False
 
 
-@lru_cache(maxsize=1024)
-def described(tag: str, attributes: str) -> tuple[str, int, int, int]:
-    """What a start tag tells: its role, a list's first number, and the columns and rows that a cell spans."""
-    given = {name: a or b or c for name, a, b, c in _ATTRIBUTE.findall(attributes.lower())}
-    if tag not in ("ol", "td", "th"):
-        return _role(tag, given), 1, 1, 1
-    numbers = (given.get(name, "")[:6] for name in ("start", "colspan", "rowspan"))
-    start, columns, rows = (int(number) if number.isdecimal() else 1 for number in numbers)
-    return _role(tag, given), start, columns or 1, rows or 1
-
-
-def _role(tag: str, given: dict[str, str]) -> str:
-    role = given.get("role")
-    if tag == "main" or role == "main":
-        return "main"
+def role_of(tag: str, attributes: dict[str, str]) -> str:
+    """`boilerplate`, `content`, `main`, `anchor` or nothing."""
+    aria_role = attributes.get("role")
+    if tag == "main" or aria_role == "main":
+        return _MAIN
+    is_a_click_away = aria_role == "tabpanel" or attributes.get("hidden") == "until-found"
+    if is_a_click_away or aria_role == "note":
+        return _CONTENT
+    if _is_hidden(attributes):
+        return BOILERPLATE
+    names = attributes.get("class", "")
     # A heading's or section's id is made from its words, and says nothing of its role.
-    names = given.get("class", "") + " " + (given.get("id", "") if tag in ("div", "ul") else "")
-    is_hidden = (
-        "hidden" in given or given.get("aria-hidden") == "true" or _HIDDEN.search(given.get("style", ""))
-    )
-    if role in ("note", "tabpanel") or given.get("hidden") == "until-found":  # a click away
-        return "content"
-    if not is_hidden and _CONTENT_NAME.search(names):
-        return "content"
-    if (
-        is_hidden
-        or tag in _TAGS
-        or role in _ROLES
-        or (_NAME.search(names) and "section" not in names.split())
-    ):
-        return "boilerplate"
-    return "anchor" if tag == "a" and given.get("href", "").startswith("#") else ""
+    if tag in ("div", "ul"):
+        names += " " + attributes.get("id", "")
+    if _CONTENT_NAME.search(names):
+        return _CONTENT
+    if tag in _BOILERPLATE_TAGS or aria_role in _BOILERPLATE_ARIA_ROLES:
+        return BOILERPLATE
+    if _BOILERPLATE_NAME.search(names) and "section" not in names.split():
+        return BOILERPLATE
+    if tag == "a" and attributes.get("href", "").startswith("#"):
+        return _ANCHOR
+    return ""
+
+
+def _is_hidden(attributes: dict[str, str]) -> bool:
+    if "hidden" in attributes or attributes.get("aria-hidden") == "true":
+        return True
+    return "style" in attributes and bool(_HIDDEN_STYLE.search(attributes["style"]))
 
 
 def drop_boilerplate(elements: list[Element]) -> None:
-    """A wrapper named `has-sidebar` is no boilerplate: it holds the content, or most of the text."""
-    for element in reversed(elements):
-        element.linked = element.size if element.role == "anchor" else element.linked
-        element.is_main = element.role == "main"
-        element.holds_main |= element.is_main
-        if element.tag in ("ul", "ol") and element.linked > 0.9 * element.size:
-            element.role = "boilerplate"  # a table of contents
-        if parent := element.parent:
-            if element.role == "anchor" and element.size == 1 and parent.tag[:1] == "h":
-                element.role = "boilerplate"  # a heading's `#` or `¶`
-            parent.linked += element.linked
-            parent.size += element.size
-            parent.holds_main |= element.holds_main
+    """Set `is_dropped` on a page's elements, which are given in order from the root."""
+    _sum_up(elements)
     total = elements[0].size
-    has_main = any(element.is_main and element.size * 10 > total for element in elements)
+    has_main = any(element.is_main and element.size > _LEAST_MAIN_SHARE * total for element in elements)
     for element in elements[1:]:
         assert element.parent
         element.is_main |= element.parent.is_main
-        is_content = element.holds_main or (element.size * 2 > total and element.tag != "nav")
         is_outside = has_main and not (element.is_main or element.holds_main or element.tag == "h1")
-        is_boilerplate = element.role == "boilerplate" and not is_content
+        is_boilerplate = element.role == BOILERPLATE and not _holds_content(element, total)
         element.is_dropped = element.parent.is_dropped or is_outside or is_boilerplate
+
+
+def _holds_content(element: Element, total: int) -> bool:
+    """A wrapper named `has-sidebar` is no boilerplate."""
+    return element.holds_main or (element.size > _MOST_BOILERPLATE_SHARE * total and element.tag != "nav")
+
+
+def _sum_up(elements: list[Element]) -> None:
+    """Add each element's counts to its parent's, and find the roles that only those counts tell."""
+    for element in reversed(elements):
+        parent = element.parent
+        if element.role == _MAIN:
+            element.is_main = True
+            element.holds_main = True
+        elif element.role == _ANCHOR:
+            element.anchored = element.size
+            if element.size == 1 and parent and parent.tag.startswith("h"):
+                element.role = BOILERPLATE  # a heading's `#` or `¶`
+        if element.tag in ("ul", "ol") and element.anchored > _CONTENTS_SHARE * element.size:
+            element.role = BOILERPLATE
+        if parent:
+            parent.anchored += element.anchored
+            parent.size += element.size
+            parent.holds_main |= element.holds_main

@@ -3,10 +3,19 @@
 import re
 from collections import defaultdict
 from html import unescape
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctxmode.readers.pages.boilerplate import Element, described
+from ctxmode.readers.markdown import LONGEST_REPEAT, as_struck
+from ctxmode.readers.pages.boilerplate import BOILERPLATE, Element
+from ctxmode.readers.pages.styles import StrikeRules
+from ctxmode.readers.pages.tags import StartTag, parse_tag
+
+CODE = "pre"
+HEADER_ROW = "tr"
+DATA_ROW = "td"
+_ROWS = (HEADER_ROW, DATA_ROW)
 
 
 def _tags(names: str) -> frozenset[str]:
@@ -14,20 +23,29 @@ def _tags(names: str) -> frozenset[str]:
 
 
 # In batches, as `re` remembers every repeat until its atomic group ends.
-_ATTRIBUTES = r"""(?>(?>(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?){1,999})*)"""
+_ATTRIBUTES = r"""(?>(?> (?: [^>=]++ | =\s*+ (?:"[^"]*+"|'[^']*+')? ){1,999} )*)"""
 _MARKUP = re.compile(
-    rf"<(?:(script|style|textarea|title)(?=[\s>]){_ATTRIBUTES}(?<!/)>(.*?)(?:</\1\b[^>]*>|\Z)"
-    rf"|(/?)([a-z][^\s/>]*+)({_ATTRIBUTES})>?|!--(?:-?>|.*?(?:--!?>|\Z))|[!?/][^>]*+>?)|\Z",
-    re.I | re.S | re.A,
+    rf"""
+    < (?:
+        (?P<raw_tag> script|style|textarea|title ) (?=[\s>]) {_ATTRIBUTES} (?<!/)>
+        (?P<raw_text> .*? ) (?: </(?P=raw_tag)\b[^>]*> | \Z )
+      | (?P<slash> /? ) (?P<tag> [a-z][^\s/>]*+ ) (?P<attributes> {_ATTRIBUTES} ) >?
+      | !-- (?: -?> | .*? (?:--!?>|\Z) )  # a comment
+      | [!?/] [^>]*+ >?                   # a declaration
+    )
+    | \Z
+    """,
+    re.IGNORECASE | re.DOTALL | re.ASCII | re.VERBOSE,
 )
+_SELF_CLOSING = ('"/', "'/", " /", "/")
 _VOID = _tags("area base br col embed hr img input link meta param source track wbr")
 _UNSEEN = _tags("noscript template svg iframe select canvas annotation rp")
-_HEADINGS = _tags("h1 h2 h3 h4 h5 h6")
-_BLOCKS = _HEADINGS | _tags(
+HEADINGS = _tags("h1 h2 h3 h4 h5 h6")
+_BLOCKS = HEADINGS | _tags(
     "address article aside blockquote body caption details div dl dt dd fieldset figcaption figure footer "
     "form header hr li main nav ol p pre section summary table tr ul"
 )
-_ENDS = {
+_IMPLIED_ENDS = {
     "li": (_tags("li"), _tags("ul ol menu")),
     **dict.fromkeys(("dt", "dd"), (_tags("dt dd"), _tags("dl"))),
     **dict.fromkeys(("td", "th"), (_tags("td th"), _tags("tr table"))),
@@ -35,13 +53,15 @@ _ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), (_tags("thead tbody"), _tags("table"))),
 }
 """End tags may be left out: what each start tag closes, and inside what."""
-_MARKS = {"sup": "^(", "sub": "_(", "del": "~~", "s": "~~", "strike": "~~", "rt": "(", "br": "\n"}
-"""Without them, 10³ would read as 103, and an old price as part of the new."""
-_END_MARKS = {"sup": ")", "sub": ")", "del": "~~", "s": "~~", "strike": "~~", "rt": ")"}
-_DEEPEST = 50  # open elements looked through for one that a start tag closes
+_OPENING_MARKS = {"sup": "^(", "sub": "_(", "rt": "("}
+"""Without them, 10³ would read as 103."""
+_CLOSING_MARK = ")"
+_BAR = " | "
+
+_DEEPEST = 50  # open elements that are looked through
 _WIDEST = 30  # columns in which spans are followed
+_REPEATED_RUNS = 9  # of a cell that spans rows
 _LONGEST_LEAD = 3000  # characters, however many empty cells or line breaks there are
-_ROWS = ("tr", "td")
 
 
 class Run(Struct, gc=False):
@@ -53,9 +73,28 @@ class Run(Struct, gc=False):
     element: Element
     block: int
     kind: str
-    """A heading's tag, `pre`, `tr` for a header row, `td` for another, an item's marker, or nothing."""
+    """A heading's tag, CODE, HEADER_ROW, DATA_ROW, a list item's marker, or nothing."""
+    is_struck: bool = False
     lead: str = ""
     """What stands for the tags before it: a line break, a bar between cells."""
+    tail: str = ""
+    """What stands for the tags after it."""
+
+
+class _OpenElement(Struct, gc=False):
+    """An element that has not ended yet."""
+
+    tag: StartTag
+    element: Element
+    """Itself if it is a block or has a role, else the nearest such element around it."""
+    is_struck: bool
+
+
+class _Span(NamedTuple):
+    """A cell that reaches into further rows or columns."""
+
+    rows_left: int
+    texts: list[str]
 
 
 def spaced(text: str) -> str:
@@ -64,128 +103,199 @@ def spaced(text: str) -> str:
 
 
 class Page:
+    """A page's title, text, elements and links, read in one pass."""
+
     def __init__(self, html: str) -> None:
-        self.title, self.runs = "", list[Run]()
+        self.title = ""
+        self.runs: list[Run] = []
         self.elements = [Element("", None)]
-        self._stack = [("", self.elements[0])]
-        self._open = defaultdict[str, int](int)
-        self._block, self._kind, self._lead, self._unseen = 0, "", "", 0
-        self._column, self._cell = 0, list[str]()
-        self._spans: dict[int, tuple[int, list[str]]] = {}
-        """For each column, how many more rows a cell spans, and its text."""
+        self.links: list[tuple[Run, str]] = []
+        """Each link's last words, and its address."""
+        self._stack = [_OpenElement(StartTag(""), self.elements[0], is_struck=False)]
+        self._open_counts = defaultdict[str, int](int)
+        self._unseen = 0
+        self._block = 0
+        self._kind = ""
+        self._lead = ""
+        self._last_words: Run | None = None
+        self._table = _Table()
+        self._strike_rules = StrikeRules()
+        self._read(html)
+
+    def _read(self, html: str) -> None:
         done = 0
-        for found in _MARKUP.finditer(html):
-            start, end = found.span()
+        for match in _MARKUP.finditer(html):
+            start, end = match.span()
             if start > done and not self._unseen:
-                self._text(html[done:start], done, start)
+                self._add_text(html[done:start], done, start)
             done = end
-            raw_tag, raw_text, closes, tag, attributes = found.groups()
-            if closes:
+            raw_tag, raw_text, slash, tag, attributes = match.groups()
+            if slash:
                 self._end(tag.lower())
             elif tag:
                 self._start(tag.lower(), attributes)
-            elif raw_tag and raw_tag.lower() == "title" and not self._unseen:
-                self.title += unescape(raw_text)
+            elif raw_tag and not self._unseen:
+                self._add_raw_text(raw_tag.lower(), raw_text)
 
-    def _text(self, text: str, start: int, end: int) -> None:
-        element, kind = self._stack[-1][1], "pre" if self._open["pre"] else self._kind
+    def _add_raw_text(self, tag: str, text: str) -> None:
+        if tag == "title":
+            self.title += unescape(text)
+        elif tag == "style":
+            self._strike_rules.add_sheet(text)
+
+    def _add_text(self, text: str, start: int, end: int) -> None:
+        is_code = self._open_counts["pre"]
+        kind = CODE if is_code else self._kind
+        around = self._stack[-1]
         if text.isspace():
             if self.runs and self.runs[-1].block == self._block:
-                self.runs.append(Run(text if kind == "pre" else " ", start, end, element, self._block, kind))
+                self.runs.append(Run(text if is_code else " ", start, end, around.element, self._block, kind))
             return
-        text = unescape(text) if kind == "pre" else spaced(unescape(text))
-        element.size += len(text)
-        self.runs.append(Run(text, start, end, element, self._block, kind, self._lead))
+        text = unescape(text) if is_code else spaced(unescape(text))
+        around.element.size += len(text)
+        self._last_words = Run(
+            text, start, end, around.element, self._block, kind, around.is_struck, self._lead
+        )
+        self.runs.append(self._last_words)
         self._lead = ""
-        if self._spans:
-            self._cell.append(text)
+        if self._table.spans:
+            self._table.cell.append(as_struck(text) if around.is_struck else text)
 
-    def _start(self, tag: str, attributes: str) -> None:
-        role, first_item, columns, rows = described(tag, attributes)
+    def _start(self, name: str, attributes: str) -> None:
+        tag = parse_tag(name, attributes)
         self._lead = self._lead[:_LONGEST_LEAD]
-        if tag in _ENDS:
-            self._close_unended(*_ENDS[tag])
-        if tag in _BLOCKS:
-            if self._open["p"]:
+        if name in _IMPLIED_ENDS:
+            self._close_unended(*_IMPLIED_ENDS[name])
+        if name in _BLOCKS:
+            if self._open_counts["p"]:
                 self._end("p")
-            self._break(tag)
-        elif tag in _MARKS:
-            self._lead += " " if tag == "br" and self._kind in _ROWS else _MARKS[tag]
-        elif tag in ("td", "th"):
-            self._start_cell(columns, rows)
-            self._kind = "td" if tag == "td" else self._kind
-        if tag in _VOID or attributes[-2:] in ('"/', "'/", " /", "/"):
-            return
-        element = self._stack[-1][1]
-        if tag in _HEADINGS or tag == "tr":
-            self._kind = tag
-        elif tag == "li" and self._kind not in _ROWS:
+            self._break(name)
+        elif name == "a":
+            self._last_words = None
+        elif name in ("td", "th"):
+            self._lead += self._table.start_cell(tag)
+            if name == "td":
+                self._kind = DATA_ROW
+        elif name == "br":
+            self._lead += " " if self._kind in _ROWS else "\n"
+        elif name in _OPENING_MARKS:
+            self._lead += _OPENING_MARKS[name]
+        if name not in _VOID and attributes[-2:] not in _SELF_CLOSING:
+            self._open(tag)
+
+    def _open(self, tag: StartTag) -> None:
+        name = tag.name
+        role = tag.role
+        around = self._stack[-1]
+        element = around.element
+        if name in HEADINGS or name == "tr":
+            self._kind = name
+        elif name == "li" and self._kind not in _ROWS:
             element.items += 1
             self._kind = f"{element.items}. " if element.tag == "ol" else "- "
-        elif tag in ("header", "aside") and not (role or self._open["main"] or self._open["article"]):
-            role = "boilerplate"
-        elif tag == "button" and self._kind in _HEADINGS:
+        elif name in ("header", "aside"):
+            if not (role or self._open_counts["main"] or self._open_counts["article"]):
+                role = BOILERPLATE
+        elif name == "button" and self._kind in HEADINGS:
             role = ""
-        if role or tag in _BLOCKS:
-            self.elements.append(element := Element(tag, element, role, first_item - 1))
-        self._stack.append((tag, element))
-        self._open[tag] += 1
-        self._unseen += tag in _UNSEEN
+        if role or name in _BLOCKS:
+            element = Element(name, element, role, tag.first_item - 1)
+            self.elements.append(element)
 
-    def _end(self, tag: str) -> None:
-        if not self._open[tag] and tag != "p":  # browsers ignore any other stray end tag
+        is_struck = around.is_struck or tag.is_struck
+        if self._strike_rules.selectors and not is_struck:
+            is_struck = self._strike_rules.match(tag, (outer.tag for outer in self._stack[-_DEEPEST:]))
+        self._stack.append(_OpenElement(tag, element, is_struck))
+        self._open_counts[name] += 1
+        if name in _UNSEEN:
+            self._unseen += 1
+
+    def _end(self, name: str) -> None:
+        if not self._open_counts[name] and name != "p":  # browsers ignore any other stray end tag
             return
-        while self._open[tag] and self._close() != tag:
-            pass
-        if tag in _BLOCKS:
-            self._break(tag)
-            if tag in (self._kind, "tr", "table") or (tag in ("li", "ul", "ol") and self._kind not in _ROWS):
+        while self._open_counts[name]:
+            tag = self._stack.pop().tag
+            self._open_counts[tag.name] -= 1
+            if tag.name in _UNSEEN:
+                self._unseen -= 1
+            if tag.address and self._last_words:
+                self.links.append((self._last_words, tag.address))
+                self._last_words = None
+            if tag.name == name:
+                break
+        if name in _BLOCKS:
+            self._break(name)
+            ends_item = name in ("li", "ul", "ol") and self._kind not in _ROWS
+            if ends_item or name in (self._kind, "tr", "table"):
                 self._kind = ""
-        elif tag in _MARKS:
-            if self._lead.endswith(_MARKS[tag]):  # it was empty
-                self._lead = self._lead.removesuffix(_MARKS[tag])
-            elif self.runs and not self._unseen:
-                self.runs[-1].text += _END_MARKS.get(tag, "")
+        elif name in _OPENING_MARKS:
+            self._close_mark(_OPENING_MARKS[name])
 
-    def _break(self, tag: str) -> None:
-        """A row stays one block, whatever its cells hold."""
-        if tag in ("tr", "table"):
-            if self._column and (spanned := self._spanned()) and self.runs:
-                self.runs[-1].text += spanned if self.runs[-1].block == self._block else ""
-            self._column, self._spans = 0, self._spans if tag == "tr" else {}
-        elif self._kind in _ROWS and tag not in _HEADINGS:
+    def _close_mark(self, opening: str) -> None:
+        is_empty = self._lead.endswith(opening)
+        if is_empty:
+            self._lead = self._lead.removesuffix(opening)
+        elif self.runs and not self._unseen:
+            self.runs[-1].tail += _CLOSING_MARK
+
+    def _break(self, name: str) -> None:
+        """Start a new block. A row stays one block, whatever its cells hold."""
+        if name in ("tr", "table"):
+            last_cells = self._table.end_row()
+            if self.runs and self.runs[-1].block == self._block:
+                self.runs[-1].tail += last_cells
+            if name == "table":
+                self._table.spans.clear()
+        elif self._kind in _ROWS and name not in HEADINGS:
             self._lead += " "
             return
-        self._block, self._lead = self._block + 1, ""
-
-    def _start_cell(self, columns: int, rows: int) -> None:
-        self._lead, self._cell = self._lead + self._spanned() + " | ", []
-        for column in range(self._column, min(self._column + columns, _WIDEST)) if columns * rows > 1 else ():
-            self._spans[column] = (rows - 1, self._cell) if column == self._column else (rows, [])
-        self._column += 1
-        if rows == 1:
-            self._spans.pop(self._column - 1, None)
-
-    def _spanned(self) -> str:
-        """The next cells that others span into. They are repeated, so that a row makes sense alone."""
-        cells = ""
-        while self._column in self._spans:
-            left, text = self._spans.pop(self._column)
-            if left > 1:
-                self._spans[self._column] = left - 1, text
-            cells += " | " + "".join(text[:9])[:80]
-            self._column += 1
-        return cells
+        self._block += 1
+        self._lead = ""
 
     def _close_unended(self, closed: frozenset[str], scope: frozenset[str]) -> None:
-        for tag, _ in reversed(self._stack[-_DEEPEST:]):
-            if tag in scope:
+        for outer in reversed(self._stack[-_DEEPEST:]):
+            if outer.tag.name in scope:
                 return
-            if tag in closed:
-                return self._end(tag)
+            if outer.tag.name in closed:
+                self._end(outer.tag.name)
+                return
 
-    def _close(self) -> str:
-        tag = self._stack.pop()[0]
-        self._open[tag] -= 1
-        self._unseen -= tag in _UNSEEN
-        return tag
+
+class _Table:
+    """Repeats the cells that span rows, so that each row makes sense alone."""
+
+    def __init__(self) -> None:
+        self.spans: dict[int, _Span] = {}
+        """By column."""
+        self.cell: list[str] = []
+        """The present cell's texts, which matter only while there are spans."""
+        self._column = 0
+
+    def start_cell(self, tag: StartTag) -> str:
+        """Returns the text that stands before the cell's own."""
+        lead = self._spanned_cells() + _BAR if self.spans else _BAR
+        self.cell = []
+        column = self._column
+        if tag.rows > 1 and column < _WIDEST:
+            self.spans[column] = _Span(tag.rows - 1, self.cell)
+        if tag.columns > 1:
+            for further in range(column + 1, min(column + tag.columns, _WIDEST)):
+                self.spans[further] = _Span(tag.rows, [])
+        self._column += 1
+        return lead
+
+    def end_row(self) -> str:
+        """Returns the text that stands after the row's last cell."""
+        cells = self._spanned_cells() if self._column else ""
+        self._column = 0
+        return cells
+
+    def _spanned_cells(self) -> str:
+        cells = ""
+        while self._column in self.spans:
+            span = self.spans.pop(self._column)
+            if span.rows_left > 1:
+                self.spans[self._column] = _Span(span.rows_left - 1, span.texts)
+            cells += _BAR + "".join(span.texts[:_REPEATED_RUNS])[:LONGEST_REPEAT]
+            self._column += 1
+        return cells
