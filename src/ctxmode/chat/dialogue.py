@@ -27,6 +27,7 @@ _TOPIC_MESSAGES = 6  # a new topic is judged against so many
 _READ_BACKS_A_BUDGET = 4  # by default one has a quarter of the budget,
 _SMALLEST_READ_BACK = 100  # within these bounds
 _LARGEST_READ_BACK = 2000
+_LARGEST_RETIRED_READ_BACK = 25_000  # an agent wants a file back whole, and each page costs a request
 
 
 def random_session() -> str:
@@ -137,11 +138,13 @@ class Dialogue:
 
         Args:
             arguments: The call's arguments, as a dict or as JSON; or just a handle.
-            budget: The most tokens to return. By default a quarter of the window, from 100 to 2,000.
+            budget: The most tokens to return. By default a quarter of the window, from 100 to 2,000;
+                in the `agent` mode, to 25,000.
         """
         if not budget:
             share = self.options.max_context_len // _READ_BACKS_A_BUDGET
-            budget = min(max(share, _SMALLEST_READ_BACK), _LARGEST_READ_BACK)
+            most = _LARGEST_RETIRED_READ_BACK if self.options.mode == "agent" else _LARGEST_READ_BACK
+            budget = min(max(share, _SMALLEST_READ_BACK), most)
         with self.state.lock:
             return read_back.read_back(self.state.current(), arguments, budget)
 

@@ -8,6 +8,9 @@ from functools import lru_cache
 from typing import Any, Literal, Self, overload
 
 from ctxmode.chat import ingest, usage
+from ctxmode.chat.agent.archive import CONVERSATION, Archive
+from ctxmode.chat.agent.cache import terms_of
+from ctxmode.chat.agent.view import Viewer
 from ctxmode.chat.builder import signatures
 from ctxmode.chat.builder.draft import Draft, Order, Tools, fit, window_of
 from ctxmode.chat.builder.knowledge import Knowledge
@@ -39,7 +42,7 @@ class ContextManager(Dialogue):
     Args:
         max_turns: The most recent user turns to send. By default, as many as fit.
         max_context_len: Tokens for the messages, the tools and the reply.
-        mode: What happens once the conversation no longer fits; one of `MODES`.
+        mode: What happens once the conversation no longer fits; one of `MODES`. `agent` cuts sooner.
         workspace: Where to store it: a workspace, or its folder or URL. By default it lives in this object.
         user: Whose it is.
         session: Which of that user's it is. By default "default", or a random id if there is no user.
@@ -100,6 +103,9 @@ class ContextManager(Dialogue):
         super().__init__(options, settings, workspace=workspace, user=user, session=session)
         self.is_replay = False
         """A replay sends nothing, so it shows a window without an attachment where a build would refuse."""
+        self.archive: Archive | None = CONVERSATION
+        """Where the `agent` mode retires to. With None, it only trims."""
+        self._viewer = Viewer.remembering(self._slicer.count)
         self._count_prompt = lru_cache(_REMEMBERED_PROMPTS)(self._slicer.count)
         self._embedder = embedder(settings)
         self._planner = Planner(options, self._embedder)
@@ -114,9 +120,22 @@ class ContextManager(Dialogue):
 
     @mode.setter
     def mode(self, mode: str) -> None:
+        self.switch(mode, self.options.max_context_len)
+
+    def switch(self, mode: str, max_context_len: int) -> None:
+        """Build later windows in this mode and budget.
+
+        Args:
+            mode: One of `MODES`.
+            max_context_len: As the option of this name.
+
+        Raises:
+            BadInput: The budget is not a whole number above 0.
+            UnknownMode: There is no such mode.
+        """
         with self.state.lock:
-            if mode != self.mode:
-                self.options = replace(self.options, mode=mode)
+            if (mode, max_context_len) != (self.mode, self.options.max_context_len):
+                self.options = replace(self.options, mode=mode, max_context_len=max_context_len)
                 self._planner = Planner(self.options, self._embedder)
                 self._draft = None
 
@@ -211,6 +230,10 @@ class ContextManager(Dialogue):
                     may_recall=recall,
                     attachments=[] if self.is_replay else history.attachments(),
                 )
+                if self._planner.policy.retires:
+                    view = self._viewer.view(history, terms_of(format, cache_control), self.archive)
+                    history = view.history
+                    order = order._replace(gaps=view.gaps, requests_since_edge=view.requests_since_edge)
                 draft = fit(self._planner, history, order)
                 events = _events_of(draft, history)
                 if not events or self.state.attempt(events):
@@ -329,6 +352,7 @@ class ContextManager(Dialogue):
             self._planner.prepare_for_branching(history, self.options.max_context_len)
             branch = copy.copy(self)
             branch._planner = copy.copy(self._planner)
+            branch._viewer = self._viewer.for_branch()
             branch._summary_thread = None
             branch._open(session, history.branch(length))
         return branch

@@ -1,8 +1,12 @@
 """The tool with which a model reads back what its window shows only as a slice."""
 
-import msgspec
+from collections.abc import Iterator
 
-from ctxmode.chat.formats.messages import Json, Part
+import msgspec
+from msgspec.structs import replace
+
+from ctxmode.chat.agent.tools import read_call, split_reminders
+from ctxmode.chat.formats.messages import Json, Message, Part
 from ctxmode.chat.log.history import History
 from ctxmode.chat.slices import handle_of, source_of
 from ctxmode.errors import CtxmodeError
@@ -10,8 +14,8 @@ from ctxmode.modes.excerpt import excerpt
 
 NAME = "read_back"
 _DESCRIPTION = (
-    "Read more of an earlier tool result or message that was shortened. Such a text starts with its handle, "
-    "as [ctx:…], and marks each gap with its lines, as [… 12-80]."
+    "Read an earlier tool result, argument or message that was shortened or retired. Such a text gives its "
+    "handle, as ctx:…, and may mark each gap with its lines, as [… 12-80]. Never write such a mark yourself."
 )
 _FIELDS = {
     "handle": "The handle, such as ctx:abcdefghijk",
@@ -67,9 +71,21 @@ def _parse(arguments: str | Json) -> _Arguments:
 
 
 def _find(history: History, handle: str) -> Part | None:
-    """A handle stands for one part, or for a recalled message's whole text."""
     for message in reversed(history.messages):
-        for part in (*message.parts, Part("text", message.text)):
+        for part in _readable(message):
             if handle_of(part.text) == handle:
                 return part
     return None
+
+
+def _readable(message: Message) -> Iterator[Part]:
+    """What a handle may stand for: a part, a call's argument, a tool's own output, or the whole message."""
+    for part in message.parts:
+        yield part
+        if part.kind == "call":
+            yield from (Part("text", text) for _, text in read_call(part).texts)
+        elif part.kind == "result":
+            output, reminders = split_reminders(part.text)
+            if reminders:
+                yield replace(part, text=output)
+    yield Part("text", message.text)

@@ -157,7 +157,10 @@ def compare(
     check_count("budget", budget, least=1)
     histories = [_history(messages) for messages in transcripts]
     rows = []
-    for mode in MODES:
+    has_tools = any(history.has_tools for history in histories)
+    for mode, policy in MODES.items():
+        if policy.retires and not has_tools:
+            continue
         options |= {"mode": mode, "max_context_len": room(mode, budget)}
         requests: list[Explanation] = []
         for history in histories:

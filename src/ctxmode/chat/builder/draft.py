@@ -1,10 +1,11 @@
 """Fits one window into its budget, and writes it in a provider's format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from ctxmode.chat.agent.view import RETIRED
 from ctxmode.chat.builder import layout, signatures
 from ctxmode.chat.builder.knowledge import Knowledge, knowledge_text
 from ctxmode.chat.builder.planner import Plan, Planner
@@ -65,6 +66,10 @@ class Order(NamedTuple):
     may_recall: bool
     attachments: list[int]
     """The positions of the messages whose images and files must be sent."""
+    gaps: Sequence[LeftOut] = ()
+    """What the `agent` mode has already left out of the history."""
+    requests_since_edge: int = 0
+    """How far back that mode wants a cache breakpoint."""
 
 
 class Draft(NamedTuple):
@@ -183,7 +188,7 @@ def _draft(
             attachments=order.attachments,
             may_retell=may_retell,
         )
-    gaps = _evictions(history, plan, order.attachments) + recent.cuts
+    gaps = [*order.gaps, *_evictions(history, plan, order.attachments), *recent.cuts]
     if unshown_tokens:
         gaps.append(LeftOut("knowledge sliced to fit", unshown_tokens))
     for_question = _joined(knowledge, plan.quotes)
@@ -288,6 +293,7 @@ def window_of(draft: Draft, previous: Draft | None, planner: Planner, history: H
             order.cache_control or {"type": "ephemeral"},
             taken=len(breakpoints_in(order.tools.given)),
             is_last_repeated=draft.is_last_repeated,
+            requests_since_edge=order.requests_since_edge,
         )
     cached_tokens, cache_break = _cached(draft, previous)
     explanation = Explanation(
@@ -329,6 +335,10 @@ def _cached(draft: Draft, previous: Draft | None) -> tuple[int, str]:
     return tokens, _cache_break(draft, previous)
 
 
+def _retired(draft: Draft) -> int:
+    return sum(gap.tokens for gap in draft.gaps if gap.reason == RETIRED)
+
+
 def _cache_break(draft: Draft, previous: Draft) -> str:
     if draft.order.system != previous.order.system:
         return "the system prompt changed"
@@ -338,6 +348,8 @@ def _cache_break(draft: Draft, previous: Draft) -> str:
         return "the summary or the pinned facts changed"
     if draft.plan.shrunk != previous.plan.shrunk:
         return "old tool results shrank"
+    if _retired(draft) > _retired(previous):
+        return "old results and edits were retired"
     if previous.layers["recalled"] or previous.layers["knowledge"]:
         return "the previous question's material is gone"
     return "the history changed"

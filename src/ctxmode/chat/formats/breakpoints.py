@@ -10,6 +10,7 @@ BREAKPOINT_KEYS = (_ANTHROPIC_KEY, _OPENAI_KEY)
 
 _MOST_BREAKPOINTS = 4  # in a request, the app's own included
 _MOST_PLACED = 3
+_LOOK_BACK_BLOCKS = 20
 _SYSTEM_ROLES = ("system", "developer")  # these keep their own
 _OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output")
 _MARKABLE_BLOCKS = (
@@ -44,7 +45,13 @@ def without_breakpoints(raw: Json) -> Json:
 
 
 def place_breakpoints(
-    request: Json, format: str, marker: Json, *, taken: int, is_last_repeated: bool
+    request: Json,
+    format: str,
+    marker: Json,
+    *,
+    taken: int,
+    is_last_repeated: bool,
+    requests_since_edge: int = 0,
 ) -> None:
     """Mark where the next request will repeat this one, where this repeats the last, and the system's end.
 
@@ -56,6 +63,7 @@ def place_breakpoints(
         marker: A breakpoint's value.
         taken: How many the app has put on its tools.
         is_last_repeated: Whether the next request will repeat the last message as it is.
+        requests_since_edge: Which earlier request's end to mark too, as the history will change after it.
     """
     messages = request.get("messages") or request.get("input", [])
     system_messages = [message for message in messages if message.get("role") in _SYSTEM_ROLES]
@@ -66,16 +74,31 @@ def place_breakpoints(
     if format == "anthropic":
         # A system message takes none: one with `clear_at` would be refused.
         turns = [message for message in messages if message["role"] != "system"]
-        every_other_backwards = turns[latest::-2]
-        places = [(message, "content") for message in every_other_backwards[: _MOST_PLACED - 1]]
+        ends = [(message, "content") for message in turns[::-2]]
+        places = [(message, "content") for message in turns[latest::-2][: _MOST_PLACED - 1]]
         if not on_system:
             places.append((request, "system"))
     else:
-        places = _ends_of_inputs(messages)[latest::-1][:_MOST_PLACED]
+        ends = _ends_of_inputs(messages)[::-1]
+        places = ends[-latest - 1 :][:_MOST_PLACED]
+    if 1 < requests_since_edge < len(ends):
+        # With few breakpoints free, the edge comes before the last request's end while that is in reach.
+        is_in_reach = _blocks_since(ends[1][0], messages) < _LOOK_BACK_BLOCKS
+        places.insert(1 if is_in_reach else 2, ends[requests_since_edge])
 
     places = [(holder, key) for holder, key in places if holder.get(key)]
     for place in places[: max(free, 0)]:
         _mark(place, marker, "input_text" if format == "responses" else "text")
+
+
+def _blocks_since(earlier: Json, messages: list[Json]) -> int:
+    blocks = 0
+    for message in reversed(messages):
+        if message is earlier:
+            break
+        content = message.get("content")
+        blocks += len(content) if isinstance(content, list) else 1
+    return blocks
 
 
 def _ends_of_inputs(messages: list[Json]) -> list[Place]:

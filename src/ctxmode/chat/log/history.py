@@ -134,6 +134,27 @@ class History:
             other.last_mark = ""
         return other
 
+    def emptied(self) -> "History":
+        """A history that measures as this one does, and has no messages."""
+        return History(self.slicer, self._budget)
+
+    def replace_from(self, position: int, messages: list[Message]) -> None:
+        """Put messages that have been measured in the place of those from this position on."""
+        if position < len(self.messages):
+            self._drop_messages(position)
+        for message in messages:
+            self._append(message)
+
+    def showing(self, edited: "History") -> "History":
+        """This history with another's edits of its messages, to build a window from. Change neither."""
+        view = copy.copy(self)
+        view.messages = edited.messages
+        view.totals = edited.totals
+        view._shrunk_totals = edited._shrunk_totals
+        view._shrinkable = edited._shrinkable
+        view._shrunk = edited._shrunk
+        return view
+
     def as_events(self) -> list[events.Event]:
         """Events that add up to this history, to start a stored branch with."""
         said = [events.Said(m.raw, m.format, at=m.at, seen=m.seen) for m in self.messages]

@@ -26,6 +26,8 @@ class Policy(NamedTuple):
     is_eager: bool = False
     """Whether every turn recalls all that matches, not only one that asks about the past."""
     marks_cache: bool = True
+    retires: bool = False
+    """Whether it also cuts for cost, while all still fits; see `chat.agent`."""
 
     def summary_tokens(self, room: int) -> int:
         """How much of this room the summary gets."""
@@ -74,6 +76,7 @@ MODES = {
     "retrieval": Policy(watermark=0.3, recalls=True, is_eager=True),
     "cache": Policy(step=0.68),
     "hybrid": Policy(watermark=0.5, summary=0.125, recalls=True),
+    "agent": Policy(step=0.68, retires=True),
 }
 
 

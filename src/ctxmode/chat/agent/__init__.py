@@ -1,0 +1,1 @@
+"""The `agent` mode: it trims tool results as they enter, and retires old ones when that pays."""
