@@ -3,6 +3,7 @@ import os
 import random
 
 import pytest
+import zstandard
 
 from ctxmode.agents import transcripts
 from ctxmode.agents.transcripts import Call, Usage
@@ -90,6 +91,17 @@ def test_a_codex_mcp_tool_is_named_with_its_server(tmp_path):
     )
     [transcript] = read(write(tmp_path / "a.jsonl", [call]))
     assert transcript.requests[0].calls == [Call("mcp__shop__orders", {"input": "{"})]
+
+
+def test_a_compressed_rollout_is_read_once(tmp_path):
+    plain = write(tmp_path / "a.jsonl", codex_session())
+    compressed = tmp_path / "a.jsonl.zst"
+    compressed.write_bytes(zstandard.compress(plain.read_bytes()))
+    [expected] = read(tmp_path)
+    plain.unlink()
+    assert counted(read(tmp_path)) == expected.requests
+    compressed.write_bytes(b"not compressed")
+    assert read(tmp_path)[0].skipped == 1
 
 
 def test_pi(tmp_path):

@@ -8,7 +8,7 @@ from ctxmode.agents import commands
 from ctxmode.agents.bill.blocks import Block, Part
 from ctxmode.agents.bill.steps import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Step
 
-AUDITED_SHARE = 0.25  # of the standing prompt. A transcript does not say what is in it
+AUDITED_SHARE = 0.2  # of the standing prompt. A transcript does not say what is in it
 
 _TOKENS_AN_O200K = 1.2  # slicing's settings are in o200k tokens, and a provider counts more
 _TOOL_TOKENS = 150  # the tool that reads back joins the standing prompt
@@ -119,8 +119,7 @@ class _Window:
         return saved + self._enter(step)
 
     def _retire(self, step: Step) -> float:
-        is_cold = step.has_expired and step.missed > 0
-        age = _COLD_RETIREMENT_AGE if is_cold else _RETIREMENT_AGE
+        age = _COLD_RETIREMENT_AGE if step.has_expired else _RETIREMENT_AGE
         while self._young and self._requests - self._young[0].number >= age:
             self._old.append(self._young.popleft())
             self._old_gain += self._old[-1].gain
@@ -128,9 +127,10 @@ class _Window:
             return 0
         read_rate = step.rates.cache_read
         rewritten = self._entered - self._old[0].start - self._old_gain
-        rewrite_cost = 0 if is_cold else rewritten * (step.fresh_rate - read_rate)
-        if rewrite_cost > self._old_gain * read_rate * _REPAID_WITHIN:
+        repayment = self._old_gain * read_rate * _REPAID_WITHIN
+        if not step.has_expired and rewritten * (step.fresh_rate - read_rate) > repayment:
             return 0
+        rewrite_cost = rewritten * (step.fresh_rate - step.history_rate)  # none, if the cache missed anyway
         # The host may have dropped some of it already.
         remaining = max(step.carried - step.standing - self._absent, 0)
         gain = min(self._old_gain, remaining) * _NET_OF_READING_BACK

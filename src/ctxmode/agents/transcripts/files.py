@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ctxmode.agents.transcripts import claude_code, codex, pi
 from ctxmode.agents.transcripts.model import Transcript
-from ctxmode.agents.transcripts.rows import Rows
+from ctxmode.agents.transcripts.rows import COMPRESSED_SUFFIX, Rows
 from ctxmode.errors import NotFound, Unreadable
 
 _READERS: dict[str, ModuleType] = {reader.HOST: reader for reader in (claude_code, codex, pi)}
@@ -28,7 +28,7 @@ def find(paths: Iterable[str | Path] = (), *, hosts: Iterable[str] = HOSTS, sinc
     """The transcript files under some paths or, with none, wherever the hosts keep theirs.
 
     Args:
-        paths: Files, and folders to search for `*.jsonl`.
+        paths: Files, and folders to search for `*.jsonl` and `*.jsonl.zst`.
         hosts: Whose folders to search when there are no paths.
         since: Leave out files last written before this time, in seconds since the epoch.
 
@@ -44,7 +44,7 @@ def find(paths: Iterable[str | Path] = (), *, hosts: Iterable[str] = HOSTS, sinc
             roots += _READERS[host].folders()
     files = set()
     for root in roots:
-        for file in [root] if root.is_file() else root.rglob("*.jsonl"):
+        for file in [root] if root.is_file() else _search(root):
             with suppress(OSError):  # the host may delete an old one at any time
                 if file.is_file() and file.stat().st_mtime >= since:
                     files.add(file.resolve())
@@ -66,6 +66,13 @@ def read(files: Iterable[Path]) -> Iterator[Transcript]:
                 if request.id:
                     seen.add(request.id)
             yield transcript
+
+
+def _search(folder: Path) -> set[Path]:
+    """While a rollout is being compressed or resumed it exists in both forms, and the plain one is whole."""
+    plain = set(folder.rglob("*.jsonl"))
+    compressed = folder.rglob(f"*.jsonl{COMPRESSED_SUFFIX}")
+    return plain | {file for file in compressed if file.with_suffix("") not in plain}
 
 
 def _read_file(file: Path) -> list[Transcript]:

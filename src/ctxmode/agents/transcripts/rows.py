@@ -1,9 +1,10 @@
 """The rows of a JSON Lines file, and the blocks of text that every host's rows hold."""
 
+import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 import msgspec
 
@@ -11,6 +12,8 @@ from ctxmode.text.decoding import decode
 
 Row = TypeVar("Row")
 
+COMPRESSED_SUFFIX = ".zst"  # Codex compresses its old rollouts
+_DAMAGED_ROW = b"{"  # stands for all that follows damage in a compressed file
 _BUFFER_BYTES = 1 << 20
 _SNIFFED_BYTES = 4
 
@@ -49,7 +52,7 @@ class Rows(Generic[Row]):
         if not text.strip():
             return
         try:
-            yield msgspec.convert(json.loads(text), self._row_type)
+            yield msgspec.convert(json.loads(text), self._row_type, strict=False)
         except (ValueError, RecursionError):
             self.damaged += 1
 
@@ -58,8 +61,20 @@ def _lines(path: Path) -> Iterator[bytes]:
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         is_wide = b"\0" in file.read(_SNIFFED_BYTES)  # UTF-16, as PowerShell's `>` writes
         file.seek(0)
-        if is_wide:
+        if path.suffix == COMPRESSED_SUFFIX:
+            yield from _decompressed_lines(file)
+        elif is_wide:
             text, _ = decode(file.read())
             yield from text.encode().splitlines()
         else:
             yield from file
+
+
+def _decompressed_lines(file: BinaryIO) -> Iterator[bytes]:
+    import zstandard
+
+    stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    try:
+        yield from io.BufferedReader(stream)
+    except zstandard.ZstdError:
+        yield _DAMAGED_ROW

@@ -1,19 +1,16 @@
-"""The answers that are one call of the workspace: what it holds, what a search finds, what was saved."""
+"""The answers that are one call of the workspace: what it holds, and what a search finds."""
 
 import re
-from datetime import date, timedelta
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ctxmode.agents import ledger
 from ctxmode.chat import MODES
 from ctxmode.server.inspector.viewer import Viewer
 from ctxmode.text.terms import analyse, analyse_question
 
 _SOURCES = 200
 _HIT_CHARACTERS = 4000
-_GROUPS: tuple[ledger.Grouping, ...] = ("day", "tool", "command")
 
 
 class Metadata(Struct):
@@ -73,13 +70,3 @@ def _matched(text: str, asked: set[int]) -> list[str]:
             if term in asked
         }
     )
-
-
-class Savings(Struct):
-    days: Annotated[int, Meta(ge=1, le=3660)] = 30
-
-    def answer(self, viewer: Viewer) -> object:
-        days = [str(date.today() - timedelta(back)) for back in reversed(range(self.days))]
-        entries = ledger.entries(viewer.workspace, days[0])
-        by = {group: ledger.totals(entries, group) for group in _GROUPS}
-        return {"days": days, "total": ledger.totals(entries)[0], "by": by}

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 
 from ctxmode.errors import BadInput, NotFound, TooLarge
-from ctxmode.server.inspector import conversations, envelopes, lines, listings, slices
+from ctxmode.server.inspector import conversations, envelopes, lines, listings, savings, slices
 from ctxmode.server.inspector.viewer import Viewer
 
 _STATIC = Path(__file__).with_name("static")
@@ -39,7 +39,7 @@ _QUESTIONS: dict[str, type[Question]] = {
     "about": listings.Metadata,
     "sources": listings.Sources,
     "search": listings.Search,
-    "savings": listings.Savings,
+    "savings": savings.Savings,
     "slice": slices.Cut,
     "lines": lines.Lines,
     "conversations": conversations.Conversations,
