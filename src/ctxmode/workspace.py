@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -14,6 +14,7 @@ from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable, warn
 from ctxmode.modes.excerpt import excerpt
+from ctxmode.modes.grep import grep as grep_lines
 from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
 Ref = str | os.PathLike[str]
 MAX_QUESTION = 100_000  # characters
 MAX_HITS = 10_000
+MAX_TERMS = 100
+MAX_TERM = 300  # characters
 _RETRIEVED_HITS = 12
 _KEPT_BY_CLEAR = frozenset({"keys", "tokens"})
 
@@ -151,7 +154,9 @@ class Workspace:
         mode: str = "auto",
         budget: int | None = None,
         *,
+        terms: Sequence[str] | None = None,
         lines: str | tuple[int, int] | None = None,
+        grep: str | None = None,
         params: Mapping[str, Any] | None = None,
         named: str = "",
         is_hint: bool = False,
@@ -165,7 +170,9 @@ class Workspace:
             question: What to rank for. Without one, the mode shows what stands out.
             mode: A mode's name. `auto` is the mode that recognises the source, or else `digest`.
             budget: The most tokens that the text may have. By default, the `budget` setting.
-            lines: A range such as "120-180", or a JSON Pointer, to quote instead.
+            terms: Guesses at the answer's words: names, synonyms, translations. Wrong ones cost little.
+            lines: Ranges such as "120-180" or "124-130,166-172", or a JSON Pointer, to quote instead.
+            grep: A regular expression, whose matching lines are quoted instead. `lines` narrows the search.
             params: The mode's parameters, when a name of one is also an argument here.
             named: What a `Source` was opened by, as a link can also name a part of it.
             is_hint: Whether the question is only a guess at what the caller wants, as a hook's is.
@@ -178,10 +185,16 @@ class Workspace:
             Denied: The caller may not read it.
         """
         _check_question(question)
+        _check_question(grep)
+        terms = _checked_terms(terms)
         budget = self._budget(budget)
         params = {**(params or {}), **mode_params}
         chosen = None if mode == "auto" else self.modes.get(mode)
         opened = self.open(source, mode, params, encoding=encoding)
+        if grep:
+            within = None if lines is None else _range_text(lines)
+            cut = grep_lines(opened, grep, lines=within, budget=budget, recall=self.recall)
+            return _finished(cut, opened.handle, "full", budget)
         if lines is not None:
             cut = excerpt(opened, _range_text(lines), budget, self.recall)
             return _finished(cut, opened.handle, "full", budget)
@@ -191,6 +204,7 @@ class Workspace:
             raise Unreadable(f"The {chosen.name} mode cannot read {name}. Try digest.")
         request = Request(
             question=question or None,
+            terms=terms,
             is_hint=is_hint,
             budget=budget,
             params=chosen.parse(params),
@@ -303,6 +317,7 @@ class Workspace:
         limit: int = 5,
         where: Mapping[str, object] | None = None,
         *,
+        terms: Sequence[str] | None = None,
         all: bool = False,
         explain: bool = False,
     ) -> list[Hit]:
@@ -312,13 +327,14 @@ class Workspace:
             query: Words, in Chinese or English. It may hold "phrases" and `field:value` filters.
             limit: The most hits to return.
             where: Fields and the value that each must have. A list matches any of its values.
+            terms: As for `slice`.
             all: Whether to search the archive too.
             explain: Whether to fill in each hit's `parts`.
 
         Raises:
             BadInput: The limit is out of range, or the query is too long.
         """
-        hits, note = self._search(query, limit=limit, where=where, all=all, explain=explain)
+        hits, note = self._search(query, limit=limit, where=where, terms=terms, all=all, explain=explain)
         if note:
             warn(note)
         return hits
@@ -329,6 +345,7 @@ class Workspace:
         budget: int | None = None,
         where: Mapping[str, object] | None = None,
         *,
+        terms: Sequence[str] | None = None,
         all: bool = False,
     ) -> Slice:
         """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none.
@@ -337,12 +354,13 @@ class Workspace:
             question: As the user asked it.
             budget: As for `slice`.
             where: As for `search`.
+            terms: As for `slice`.
             all: As for `search`.
         """
         from ctxmode.search.retrieval import retrieved
 
         budget = self._budget(budget)
-        hits = self._asker(question, limit=_RETRIEVED_HITS, where=where, all=all)(
+        hits = self._asker(question, limit=_RETRIEVED_HITS, where=where, terms=terms, all=all)(
             self.index, self.access.may_show
         )
         return retrieved(hits, question, budget, self.index.settings)
@@ -354,13 +372,14 @@ class Workspace:
         where: Mapping[str, object] | None = None,
         budget: int | None = None,
         *,
+        terms: Sequence[str] | None = None,
         all: bool = False,
     ) -> Slice:
         """What `search` finds, as text inside a budget."""
         from ctxmode.search.retrieval import pack_hits
 
         budget = self._budget(budget)
-        hits, note = self._search(query, limit=limit, where=where, all=all)
+        hits, note = self._search(query, limit=limit, where=where, terms=terms, all=all)
         ending = f"\n[{note}]" if note else ""
         cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings, best_at_ends=False)
         return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
@@ -482,10 +501,18 @@ class Workspace:
         return hits[:limit], project.note
 
     def _asker(
-        self, query: str, *, limit: int, where: Mapping[str, object] | None, all: bool, explain: bool = False
+        self,
+        query: str,
+        *,
+        limit: int,
+        where: Mapping[str, object] | None,
+        terms: Sequence[str] | None,
+        all: bool,
+        explain: bool = False,
     ) -> Callable[..., list[Hit]]:
         """Check a search's arguments. Returns a function that puts it to an index."""
         _check_question(query)
+        guesses = _checked_terms(terms)
         if not 1 <= limit <= MAX_HITS:
             raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
 
@@ -493,6 +520,7 @@ class Workspace:
             options: dict[str, Any] = {
                 "limit": limit,
                 "where": where or {},
+                "terms": guesses,
                 "archived": all,
                 "explain": explain,
             }
@@ -531,6 +559,17 @@ class Workspace:
 def _check_question(question: str | None) -> None:
     if question and len(question) > MAX_QUESTION:
         raise TooLarge(f"The question has {len(question)} characters, and the limit is {MAX_QUESTION}.")
+
+
+def _checked_terms(terms: Sequence[str] | None) -> tuple[str, ...]:
+    if isinstance(terms, str):
+        terms = [terms]
+    if not isinstance(terms, Collection | None) or not all(isinstance(term, str) for term in terms or ()):
+        raise BadInput(f'`terms` is a list of strings, such as ["chmod", "0o600"], not {terms!r:.80}.')
+    distinct = dict.fromkeys(term.strip() for term in terms or () if term.strip())
+    if len(distinct) > MAX_TERMS or any(len(term) > MAX_TERM for term in distinct):
+        raise TooLarge(f"`terms` takes up to {MAX_TERMS} strings, of up to {MAX_TERM} characters each.")
+    return tuple(distinct)
 
 
 def _range_text(lines: str | tuple[int, int]) -> str:

@@ -24,7 +24,7 @@ _BRIEFS = {
     "grep": "grep({pattern, path?, glob?}): {path, line, text}[]",
     "bash": "bash({command}): {output, exit_code}",
     "fetch": "fetch({url}): string",
-    "slice": "slice({source, question}): {text}",
+    "slice": "slice({source, question, terms}): {text}",
     "search": "search({query, kind?}): hit[]",
     "symbols": "symbols({path?, name?}): definitions",
     "references": "references({name}): call sites",

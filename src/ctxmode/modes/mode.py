@@ -38,8 +38,10 @@ class Request(Generic[P]):
     """The most tokens that the slice's text may have."""
     params: P
     """The mode's own parameters, already checked."""
+    terms: tuple[str, ...] = ()
+    """The caller's guesses at words that the answer holds."""
     is_hint: bool = False
-    """Whether the question is only a guess at what the caller wants, so that nothing may be left out for it."""
+    """Whether the question is only a guess at what the caller wants, so nothing is left out for it."""
     recall: str = "HANDLE"
     """The call that returns a range through the caller's interface, with HANDLE for the handle."""
     ref: str = ""
@@ -51,6 +53,11 @@ class Request(Generic[P]):
     """What was stored from an origin, newest first."""
     as_data: Callable[[Source], Any] = lambda source: None
     """A binary source as a JSON value, from the mode that recognised it; None if it has none."""
+
+    @property
+    def query(self) -> str:
+        """The question and the terms as one text, for a mode that ranks by words alone."""
+        return " ".join(filter(None, (self.question, *self.terms)))
 
 
 class Mode(ABC, Generic[P]):

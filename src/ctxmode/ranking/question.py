@@ -1,7 +1,7 @@
 """The one question parser. Each part of a `Question` is worked out when a caller first reads it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
@@ -62,6 +62,8 @@ class Question:
     filters: list[Filter] = field(default_factory=list)
     speakers: list[str] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)
+    terms: tuple[str, ...] = ()
+    """The caller's guesses at words that the answer holds."""
 
     @cached_property
     def folded(self) -> str:
@@ -76,6 +78,12 @@ class Question:
     def query(self) -> Query:
         """The terms of its own words."""
         return analyse_question(self.words)
+
+    @cached_property
+    def guessed(self) -> Query:
+        """What the caller's guesses add to `query`."""
+        guesses = telling_terms(" ".join(self.terms))
+        return Query([term for term in guesses.terms if term not in self.query.terms], {})
 
     @cached_property
     def inflected(self) -> str:
@@ -154,11 +162,18 @@ class Question:
         return _concepts(" ".join(as_written), rest)
 
 
-def parse(text: str, *, filter_of: FilterOf | None = None, speakers: Iterable[str] | None = None) -> Question:
+def parse(
+    text: str,
+    *,
+    terms: Sequence[str] = (),
+    filter_of: FilterOf | None = None,
+    speakers: Iterable[str] | None = None,
+) -> Question:
     """Read a question.
 
     Args:
         text: As the user or the model wrote it. No text is a syntax error.
+        terms: Guesses at the answer's words. Without other words, they are the question.
         filter_of: For a corpus with fields: what `name=value` asks of it.
         speakers: For a conversation: who takes part. Their names, dates and small talk are then not
             matched as words.
@@ -167,8 +182,10 @@ def parse(text: str, *, filter_of: FilterOf | None = None, speakers: Iterable[st
     filters: list[Filter] = []
     if filter_of:
         words, filters = take_filters(words, filter_of)
+    if terms and not words.strip():
+        words = " ".join(terms)
     if speakers is None:
-        return Question(text, words, filters)
+        return Question(text, words, filters, terms=tuple(terms))
     words, periods = take_periods(words if words.isascii() else fold(words))
     words, named = _take_names(words, speakers)
     return Question(text, without_small_talk(words), filters, speakers=named, periods=periods)

@@ -26,6 +26,7 @@ from ctxmode.types import Hit, Metadata
 
 _RERANKED = 5
 _MOST_PHRASE_TERMS = 20
+_GUESS_WEIGHT = 0.6  # of a word of the question
 _SMALLEST_PART = 1e-4  # of a score, that is explained
 
 Rarity = dict[int, float]
@@ -42,12 +43,15 @@ class Asked(NamedTuple):
     settings: SearchSettings
     may_show: Callable[[Metadata], bool]
     explain: bool
+    terms: tuple[str, ...] = ()
 
 
 def search(index: Index, vectors: Vectors | None, request: Asked) -> list[Hit]:
     """The index's best hits, best first."""
     with index.current() as view:
-        question = parse(request.text, filter_of=partial(filter_in_question, view, request.where))
+        question = parse(
+            request.text, terms=request.terms, filter_of=partial(filter_in_question, view, request.where)
+        )
         filters = filters_of(view, request.where) + question.filters
         word_scores, rarity = _score_words(view, question, request.ranking, has_filters=bool(filters))
         scores = word_scores
@@ -84,6 +88,8 @@ def _score_words(
     if not question.query.terms:
         return np.full(len(view.ids), float(has_filters)), {}
     scores, rarity = rank(ranking, question.query, view.corpus)
+    if question.guessed.terms:
+        scores += _GUESS_WEIGHT * rank(ranking, question.guessed, view.corpus).scores
     return scores, dict(zip(question.query.terms, rarity.tolist(), strict=True))
 
 
@@ -148,6 +154,8 @@ def _explain(view: View, question: Question, ranking: Bm25, hits: dict[int, Hit]
 
     if not question.query.terms:
         rest_name = "(filters)"
+    elif question.guessed.terms:
+        rest_name = "(terms)"
     elif words_share == 1:
         rest_name = "(single characters)"
     else:

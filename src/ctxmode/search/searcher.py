@@ -38,10 +38,11 @@ class Searcher:
         archived: bool,
         may_show: Callable[[Metadata], bool],
         explain: bool,
+        terms: tuple[str, ...] = (),
         catch_up: bool = True,
     ) -> list[Hit]:
         """See `Workspace.search`. Without `catch_up`, it searches what is indexed already."""
-        asked = Asked(text, limit, where, self._ranking(where), self.settings, may_show, explain)
+        asked = Asked(text, limit, where, self._ranking(where), self.settings, may_show, explain, terms)
         try:
             hits = self._search(asked, archived, catch_up)
         except DamagedIndex:

@@ -18,6 +18,7 @@ from ctxmode.workspace import Workspace
 
 AUTO = "auto"
 Budget = Annotated[int, Meta(ge=1, le=10_000_000)]
+Terms = list[str] | str | None
 _MAX_PREFERENCES = 32
 _WEIGHT = re.compile(r"[01](\.\d*)?")
 
@@ -31,6 +32,8 @@ class SliceRequest(Struct, forbid_unknown_fields=True):
     params: dict[str, Any] | None = None
     lines: str | int | None = None
     budget: Budget | None = None
+    terms: Terms = None
+    grep: str | None = None
 
 
 class _Preference(NamedTuple):
@@ -106,8 +109,9 @@ def negotiated_slice(
     """Cut with the first acceptable mode that reads the source. Pass `source` if it is already open."""
     names = acceptable(preferences_of(request, header), workspace.modes, offered)
     source = source or workspace.open(request.source, names[0], request.params)
-    if request.lines not in (None, ""):
-        return workspace.slice(source, budget=request.budget, lines=str(request.lines))
+    lines = None if request.lines in (None, "") else str(request.lines)
+    if lines or request.grep:
+        return workspace.slice(source, budget=request.budget, lines=lines, grep=request.grep)
 
     modes: list[Mode[Any]] = []
     for name in names:
@@ -138,7 +142,15 @@ def _cut(
     workspace: Workspace, source: Source, request: SliceRequest, mode: Mode[Any], params: dict[str, Any]
 ) -> Slice:
     """Some modes learn only while cutting that they cannot read a source, which outranks its parameters."""
-    cut = partial(workspace.slice, source, request.question, mode.name, request.budget, named=request.source)
+    cut = partial(
+        workspace.slice,
+        source,
+        request.question,
+        mode.name,
+        request.budget,
+        terms=request.terms,
+        named=request.source,
+    )
     try:
         return cut(params=params)
     except BadInput:

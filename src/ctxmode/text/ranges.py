@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ctxmode.errors import BadInput
-from ctxmode.types import Unit
+from ctxmode.errors import BadInput, TooLarge
+from ctxmode.types import Unit, format_range
 
 _RANGE = re.compile(
     r"""
@@ -15,6 +15,7 @@ _RANGE = re.compile(
     """,
     re.VERBOSE,
 )
+_MOST_RANGES = 1000
 _LINE_ENDS = ("\n",)
 _SENTENCE_ENDS = ("。", "！", "？", ". ", "? ", "! ", "; ", "；")
 _WORD_ENDS = (" ", "，", ",")
@@ -26,9 +27,53 @@ def unit_of(lines: list[str], wanted: str) -> Unit:
     Raises:
         BadInput: The range is malformed, or starts past the end.
     """
+    return _with_text(_parse(lines, wanted), lines)
+
+
+def units_of(lines: list[str], wanted: str) -> list[Unit]:
+    """The texts of ranges with commas between them, in the source's order. Those that touch are joined.
+
+    Raises:
+        BadInput: A range is malformed, or starts past the end.
+        TooLarge: There are too many.
+    """
+    parts = [part for part in wanted.replace("，", ",").split(",") if part.strip()] or [wanted]
+    if len(parts) > _MOST_RANGES:
+        raise TooLarge(f"There are {len(parts)} ranges, and the limit is {_MOST_RANGES}.")
+    joined: list[Unit] = []
+    for unit in sorted((_parse(lines, part) for part in parts), key=_start):
+        if not joined or _start(unit) > _after(joined[-1]):
+            joined.append(unit)
+        elif _after(unit) > _after(joined[-1]):
+            joined[-1] = replace(joined[-1], last=unit.last, end_column=unit.end_column)
+    return [_with_text(unit, lines) for unit in joined]
+
+
+def gap_between(before: Unit, after: Unit) -> str:
+    """The range of what lies between two units."""
+    if after.column > 1:
+        return format_range(*_after(before), after.first, after.column - 1)
+    return format_range(*_after(before), after.first - 1, 0)
+
+
+def _start(unit: Unit) -> tuple[int, int]:
+    return unit.first, max(unit.column, 1)
+
+
+def _after(unit: Unit) -> tuple[int, int]:
+    if unit.end_column:
+        return unit.last, unit.end_column + 1
+    return unit.last + 1, 1
+
+
+def _parse(lines: list[str], wanted: str) -> Unit:
+    """A range's place, without its text."""
     match = _RANGE.fullmatch(wanted)
     if not match:
-        raise BadInput(f"{wanted!r} is not a range. Write 120-180, 120, 120- or LINE:COLUMN-LINE:COLUMN.")
+        raise BadInput(
+            f"{wanted!r:.80} is not a range. Write 120-180, 120, 120- or LINE:COLUMN-LINE:COLUMN, "
+            "with commas between several."
+        )
     first = int(match["first"])
     column = int(match["column"] or 0)
     end_column = int(match["end_column"] or 0)
@@ -40,12 +85,16 @@ def unit_of(lines: list[str], wanted: str) -> Unit:
     if last > len(lines) or end_column >= len(lines[last - 1]):
         last = min(last, len(lines))
         end_column = 0
-    chosen = lines[first - 1 : last]
-    if end_column:
-        chosen[-1] = chosen[-1][:end_column]
-    if column:
-        chosen[0] = chosen[0][column - 1 :]
-    return Unit("\n".join(chosen), first=first, last=last, column=column, end_column=end_column)
+    return Unit("", first=first, last=last, column=column, end_column=end_column)
+
+
+def _with_text(unit: Unit, lines: list[str]) -> Unit:
+    chosen = lines[unit.first - 1 : unit.last]
+    if unit.end_column:
+        chosen[-1] = chosen[-1][: unit.end_column]
+    if unit.column:
+        chosen[0] = chosen[0][unit.column - 1 :]
+    return replace(unit, text="\n".join(chosen))
 
 
 def break_before(text: str, start: int, limit: int) -> int:

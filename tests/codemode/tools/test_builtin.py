@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxmode import Codemode
-from ctxmode.codemode.tools import patterns
 from ctxmode.connectors.access import Access
 from tests.codemode.running import ROOT, error, serving, value
 
@@ -65,7 +64,7 @@ def test_grep_agrees_with_a_search_of_each_line(make, project):
 
 
 def test_a_catastrophic_pattern_is_stopped(make, project, monkeypatch):
-    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.2)
+    monkeypatch.setattr("ctxmode.text.expressions.MATCH_SECONDS", 0.2)
     write(project, {"a.txt": "a" * 60 + "!"})
     codemode = make()
     assert "grep's time limit" in error(codemode, "tools.grep({pattern: '^(a|aa)+$'})")

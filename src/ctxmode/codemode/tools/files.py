@@ -1,9 +1,7 @@
 """`read`, `find` and `grep`. They see a file as `slice` would, decoded and masked, but store nothing."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +14,8 @@ from ctxmode.connectors.context import MAX_SOURCE_BYTES
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from ctxmode.models.images import data_url, mime_type_of
 from ctxmode.text.decoding import decode, visible
-from ctxmode.text.ranges import unit_of
+from ctxmode.text.expressions import Expression
+from ctxmode.text.ranges import units_of
 from ctxmode.text.source import Source
 from ctxmode.types import Capture, Metadata
 from ctxmode.workspace import Workspace
@@ -24,7 +23,6 @@ from ctxmode.workspace import Workspace
 _MOST_RESULTS = 100_000
 _LONGEST_LINE = 1000
 _BEFORE_MATCH = 200  # characters shown of a longer line before its match
-_LOOKS_PAST_LINE = re.compile(r"\(\?<?[=!]|\\[AZz]")  # a lookaround, or an anchor to the whole text
 _Predicate = Callable[[str], object]
 _Count = Annotated[int, Meta(ge=0)]
 
@@ -53,7 +51,7 @@ class Files:
         if source.is_binary or not (lines or offset or limit):
             return text_or_image(source)
         if lines:
-            return unit_of(source.lines, lines).text
+            return "\n".join(unit.text for unit in units_of(source.lines, lines))
         rest = source.lines[max(offset - 1, 0) :]
         return "\n".join(rest[: limit or None])
 
@@ -76,30 +74,22 @@ class Files:
         *,
         caller: Caller,
     ) -> list[Line]:
-        """Find the lines of files that match a regular expression."""
-        expression = patterns.compile_expression(pattern, ignore_case=ignoreCase, literal=literal)
-        # Searching a whole text for candidate lines is quick, but wrong for a pattern that sees past a line.
-        finder = expression
-        if not literal and _LOOKS_PAST_LINE.search(pattern):
-            finder = patterns.compile_expression("^")
-        find_candidate = partial(finder.search, timeout=patterns.MATCH_SECONDS)
+        """Find the lines that match a regular expression, in files or in a stored output's handle."""
+        expression = Expression(pattern, ignore_case=ignoreCase, literal=literal)
+        texts: Iterable[tuple[str, str]]
+        if path.startswith("ctx:"):
+            texts = [(path, text_or_image(self._workspace.open(path)))]
+        else:
+            texts = self.texts(path, glob, caller, wants_text=expression.may_match)
 
         found: list[Line] = []
-        try:
-            for name, text in self.texts(path, glob, caller, wants_text=find_candidate):
-                for number, line in _candidate_lines(text, find_candidate):
-                    caller.check()
-                    match = expression.search(line, timeout=patterns.MATCH_SECONDS)
-                    if not match:
-                        continue
-                    found.append(Line(name, number, _around(line, match.start())))
-                    if len(found) == limit:
-                        return found
-                    check_count(found)
-        except (TimeoutError, MemoryError):
-            raise TooLarge(
-                f"The pattern ran past grep's time limit of {patterns.MATCH_SECONDS} s. Avoid nested repeats."
-            ) from None
+        for name, text in texts:
+            for match in expression.lines_of(text):
+                caller.check()
+                found.append(Line(name, match.number, _around(match.text, match.start)))
+                if len(found) == limit:
+                    return found
+                check_count(found)
         return found
 
     def texts(
@@ -192,22 +182,3 @@ def _around(line: str, position: int) -> str:
         return line
     start = max(position - _BEFORE_MATCH, 0)
     return line[start : start + _LONGEST_LINE]
-
-
-def _candidate_lines(text: str, search: Callable[[str, int], Any]) -> Iterator[tuple[int, str]]:
-    """Each line in which a match starts, with its number."""
-    position = 0  # always the start of a line
-    number = 1
-    while position < len(text):
-        match = search(text, position)
-        if not match:
-            return
-        start = max(text.rfind("\n", position, match.start()) + 1, position)
-        end = text.find("\n", start)
-        if end < 0:
-            end = len(text)
-        number += text.count("\n", position, start)
-        if start < len(text):
-            yield number, text[start:end]
-        position = end + 1
-        number += 1

@@ -1,15 +1,7 @@
-"""A script's globs and regular expressions, compiled so that none can run away."""
+"""A script's globs, compiled so that none can run away."""
 
-import re
-from math import prod
-from typing import Any
-
-from ctxmode.errors import BadInput, TooLarge
-
-MATCH_SECONDS = 3
-_MOST_REPEATS = 1_000_000
-_GROUP_REPEAT = re.compile(r"\)[?+]?\{(?P<count>\d{1,12})")
-_OTHER_REPEAT = re.compile(r"[^)]\{(?P<count>\d{1,12})")
+from ctxmode.errors import BadInput
+from ctxmode.text.expressions import MATCH_SECONDS
 
 
 class Glob:
@@ -35,29 +27,3 @@ class Glob:
         """Whether it takes a file that has all these names."""
         is_matched = any(self._expression.match(name, timeout=MATCH_SECONDS) for name in names)
         return is_matched != self._is_negated
-
-
-def compile_expression(pattern: str, *, ignore_case: bool = False, literal: bool = False) -> Any:
-    """A pattern of the `regex` package, whose searches take a time limit."""
-    import regex
-
-    if literal:
-        pattern = regex.escape(pattern)
-    else:
-        _check_repeats(pattern)
-    flags = regex.MULTILINE
-    if ignore_case:
-        flags |= regex.IGNORECASE
-    try:
-        return regex.compile(pattern, flags)
-    except (regex.error, RecursionError) as error:
-        message = f"{pattern!r:.80} is not a regular expression: {error}. Or set literal: true."
-        raise BadInput(message) from None
-
-
-def _check_repeats(pattern: str) -> None:
-    """Compiling unrolls counted repeats, and has no time limit."""
-    of_groups = prod(int(count) or 1 for count in _GROUP_REPEAT.findall(pattern))
-    largest_other = max(map(int, _OTHER_REPEAT.findall(pattern)), default=1)
-    if of_groups * largest_other > _MOST_REPEATS:
-        raise TooLarge(f"The pattern's counted repeats multiply to more than {_MOST_REPEATS:,}. Use * or +.")

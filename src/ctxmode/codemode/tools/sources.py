@@ -40,15 +40,20 @@ class Sources:
         budget: int | None = None,
         text: str | None = None,
         data: bool = False,
+        terms: list[str] | None = None,
+        grep: str | None = None,
     ) -> Cut:
         """Cut what answers a question, within a token budget, from a large `source` or `text`.
 
-        A source is a path, URL, git range or handle. `data` adds the slice as data.
+        A source is a path, URL, git range or handle. `terms` are words that the answer may hold.
+        `data` adds the slice as data.
         """
         if bool(source) == (text is not None):
             raise BadInput("slice takes either `source` or `text`.")
         subject = source if text is None else text.encode()
-        cut = self._workspace.slice(subject, question, mode=mode, budget=budget, lines=lines, params=params)
+        cut = self._workspace.slice(
+            subject, question, mode=mode, budget=budget, terms=terms, lines=lines, grep=grep, params=params
+        )
         return Cut(cut.text, cut.handle, cut.data if data else None)
 
     def search(
@@ -57,12 +62,13 @@ class Sources:
         kind: Literal["code", "docs", "outputs", "memory"] | None = None,
         limit: int = 5,
         where: dict[str, Any] | None = None,
+        terms: list[str] | None = None,
     ) -> list[Hit]:
         """Search added documents and code, earlier outputs and memory, best first."""
         filters = dict(where or {})
         if kind:
             filters["kind"] = kind
-        return self._workspace.search(query, limit, filters)
+        return self._workspace.search(query, limit, filters, terms=terms)
 
     def remember(
         self, text: str, type: Literal["fact", "decision"] = "fact", pin: bool = False, supersedes: str = ""

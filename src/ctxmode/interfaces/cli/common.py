@@ -24,6 +24,17 @@ def add_budget(parser: ArgumentParser) -> None:
     parser.add_argument("--budget", type=int, metavar="N", help="the most tokens to print (default: 1000)")
 
 
+def add_terms(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-t",
+        "--term",
+        action="append",
+        dest="terms",
+        metavar="WORD",
+        help="a guess at the answer's words; repeat it",
+    )
+
+
 def add_encoding(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--encoding", default="", metavar="CODEC", help="such as big5, when the guess is wrong"

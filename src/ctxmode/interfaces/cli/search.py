@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "query", nargs="+", metavar="QUERY", help='words, "quoted phrases" and FIELD=VALUE filters'
     )
+    common.add_terms(parser)
     parser.add_argument("-n", "--limit", type=int, default=5, metavar="N", help="the most hits (default: 5)")
     parser.add_argument(
         "--where",
@@ -42,10 +43,12 @@ def main(args: Namespace) -> None:
         if args.wait:
             workspace.catch_up()
         if args.json and not args.retrieve:
-            common.print_json(workspace.search(query, limit=args.limit, where=where, all=args.all))
+            common.print_json(
+                workspace.search(query, limit=args.limit, where=where, terms=args.terms, all=args.all)
+            )
             return
         if args.retrieve:
-            cut = workspace.retrieve(query, budget=args.budget, where=where, all=args.all)
+            cut = workspace.retrieve(query, budget=args.budget, where=where, terms=args.terms, all=args.all)
         else:
             cut = workspace.list_hits(query, limit=args.limit, where=where, budget=args.budget, all=args.all)
         if args.json:

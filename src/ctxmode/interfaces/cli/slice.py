@@ -3,7 +3,9 @@
 examples:
   ctxmode slice build.log
   ctxmode slice orders.json -q "which order was refunded?" --budget 500
-  ctxmode slice HANDLE --lines 120-180
+  ctxmode slice cli.py -q "who can read the key file?" -t chmod -t 0o600
+  ctxmode slice HANDLE --lines 124-130,166-172
+  ctxmode slice HANDLE --grep 'FAIL|panic'
   kubectl logs api | ctxmode slice - -q timeout
 """
 
@@ -18,6 +20,7 @@ from ctxmode.interfaces.cli import common
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a path, handle, URL, or - for standard input")
     parser.add_argument("-q", "--question", help="rank for this question")
+    common.add_terms(parser)
     parser.add_argument("--mode", default="auto", metavar="M", help="see `ctxmode modes` (default: auto)")
     parser.add_argument(
         "-p",
@@ -29,8 +32,9 @@ def configure(parser: ArgumentParser) -> None:
         help="a parameter of the mode",
     )
     parser.add_argument(
-        "--lines", metavar="A-B", help="print this range (LINE:COLUMN cuts a line) or JSON Pointer"
+        "--lines", metavar="A-B", help="print these ranges, A-B,C-D (LINE:COLUMN cuts a line) or JSON Pointer"
     )
+    parser.add_argument("--grep", metavar="REGEX", help="print the lines that match, and count them")
     common.add_encoding(parser)
     common.add_budget(parser)
     common.add_json(parser)
@@ -46,7 +50,9 @@ def main(args: Namespace) -> None:
             args.question,
             mode=args.mode,
             budget=args.budget,
+            terms=args.terms,
             lines=args.lines,
+            grep=args.grep,
             encoding=args.encoding,
             params=dict(args.param),
         )

@@ -8,7 +8,7 @@ from mcp.server import ServerRequestContext
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 from ctxmode.errors import BadInput
-from ctxmode.server.negotiation import SliceRequest
+from ctxmode.server.negotiation import SliceRequest, Terms
 from ctxmode.types import Slice
 from ctxmode.workspace import Workspace
 
@@ -20,6 +20,7 @@ MODE_KEY = "dev.ctxmode/context-mode"
 """Names our extension, and in `_meta` the modes that a client wants or the one that was used."""
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
 _NUMBER = {"type": "integer"}
 _OBJECT = {"type": "object"}
 
@@ -38,17 +39,21 @@ class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
     limit: int = 5
     where: dict[str, Any] | None = None
     budget: int | None = None
+    terms: Terms = None
 
     def run(self, workspace: Workspace) -> Slice:
-        return workspace.list_hits(self.query, limit=self.limit, where=self.where, budget=self.budget)
+        return workspace.list_hits(
+            self.query, limit=self.limit, where=self.where, budget=self.budget, terms=self.terms
+        )
 
 
 SLICE = Tool(
     name="slice",
     description=(
-        "Read only what matters of a large file, log, URL, git range or ctx: handle, within `budget` tokens "
-        "(default 1000). `question` ranks for it; without one you get failures or an outline. Gaps are "
-        'marked [… A-B]; lines="A-B" reads one. Modes, chosen automatically, with params: '
+        "Read only what matters of a large file, log, URL, git range or ctx: handle, in `budget` tokens "
+        "(default 1000): failures, an outline, or what answers `question`. With a question, always give "
+        "`terms`: 5-10 guesses at the answer's exact words, in the source's language. "
+        'lines="A-B,C-D" reads gaps; `grep` is a regex. Modes (automatic) and params: '
         "digest (pointer), full, selection (node), workflow-step (step, depth), file-diff (before), "
         "debug-context."
     ),
@@ -57,6 +62,8 @@ SLICE = Tool(
         "properties": {
             "source": _TEXT,
             "question": _TEXT,
+            "terms": _TEXTS,
+            "grep": _TEXT,
             "mode": _TEXT,
             "params": _OBJECT,
             "lines": _TEXT,
@@ -70,11 +77,17 @@ SEARCH = Tool(
     name="search",
     description=(
         'Search added documents and earlier outputs, in Chinese, English or code. Takes "exact phrases" and '
-        "field=value filters, such as kind=code|docs|outputs|memory or path=src."
+        "field=value filters, such as kind=code|docs|outputs|memory or path=src. Give `terms` as for slice."
     ),
     input_schema={
         "type": "object",
-        "properties": {"query": _TEXT, "limit": _NUMBER, "where": _OBJECT, "budget": _NUMBER},
+        "properties": {
+            "query": _TEXT,
+            "terms": _TEXTS,
+            "limit": _NUMBER,
+            "where": _OBJECT,
+            "budget": _NUMBER,
+        },
         "required": ["query"],
     },
     annotations=_READ_ONLY,

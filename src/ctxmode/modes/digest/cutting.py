@@ -5,7 +5,7 @@ from typing import Any
 
 from ctxmode.modes.digest.extremes import lift_extremes
 from ctxmode.modes.digest.folders import outline
-from ctxmode.modes.digest.lines import plan_lines
+from ctxmode.modes.digest.log_answers import plan_log
 from ctxmode.modes.digest.oversize import open_oversize
 from ctxmode.modes.digest.pointing import part_of
 from ctxmode.modes.digest.units import plan_units
@@ -27,14 +27,14 @@ Ranges = tuple[tuple[int, int], ...]
 
 
 def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
-    question = parse(request.question) if request.question and request.question.strip() else None
+    question = parse(request.query) if request.query.strip() else None
     budget, pointer = request.budget, request.params.pointer
     if pointer:
         reading = part_of(source, pointer, budget - count_tokens(_head(source, request)) - _GAPS_TOKENS)
     else:
         reading = source.derive(read)
     if reading.format == "log" or not reading.units:
-        plan = plan_lines(source, request, ranking, question)
+        plan = plan_log(source, request, ranking, question)
     else:
         plan = plan_units(reading, ranking, question, has_failed=bool(source.metadata.exit_code))
     if question and question.extreme and plan.units and reading.format not in _WRITTEN:

@@ -10,7 +10,14 @@ from msgspec import Meta, Struct
 
 from ctxmode.errors import BadInput, Denied
 from ctxmode.search.adding import Text
-from ctxmode.server.negotiation import Budget, SliceRequest, acceptable, negotiated_slice, preferences_of
+from ctxmode.server.negotiation import (
+    Budget,
+    SliceRequest,
+    Terms,
+    acceptable,
+    negotiated_slice,
+    preferences_of,
+)
 from ctxmode.server.operations.operation import Call, Content, operation
 from ctxmode.server.workers import LARGE
 from ctxmode.sources.ingest import HANDLE
@@ -71,11 +78,14 @@ class SearchRequest(Struct, forbid_unknown_fields=True):
     where: dict[str, Any] | None = None
     budget: Budget | None = None
     all: bool = False
+    terms: Terms = None
 
     def run(self, workspace: Workspace) -> Found:
         if self.budget is None:
-            return Found(workspace.search(self.query, self.limit, self.where, all=self.all))
-        listed = workspace.list_hits(self.query, self.limit, self.where, self.budget, all=self.all)
+            return Found(workspace.search(self.query, self.limit, self.where, terms=self.terms, all=self.all))
+        listed = workspace.list_hits(
+            self.query, self.limit, self.where, self.budget, terms=self.terms, all=self.all
+        )
         return Found(listed.data["hits"], listed.text)
 
 
