@@ -5,7 +5,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import openpyxl
+import pptx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from ctxmode.errors import MissingExtra, TooLarge, Unreadable
 from ctxmode.readers.documents import extract
@@ -68,6 +72,7 @@ def test_bookmarks_name_the_sections_of_a_pdf(workspace, project):
 
 def test_a_scan_says_that_it_was_not_read(workspace):
     assert "No text on 2 of 2 pages" in workspace.slice(pdf([[], []])).text
+    assert "## Page 10\n\n[No text on this page." in extract(pdf([["a"]] * 9 + [[]]))[0]
 
 
 def word(body, **parts):
@@ -257,3 +262,55 @@ def test_slides_are_read_in_their_order_with_tables_and_notes():
         "## Slide 1: 退货\n\n七天\n\nNotes: Smile\n\n## Slide 2 (hidden)\n\n| x | x |\n|-|-|\n",
         "pptx",
     )
+
+
+def test_word_scripts_are_marked_and_hidden_text_is_left_out():
+    document = docx.Document()
+    document.styles.add_style("Draft", WD_STYLE_TYPE.CHARACTER).font.hidden = True
+    paragraph = document.add_paragraph("10")
+    paragraph.add_run("3").font.superscript = True
+    paragraph.add_run(" litres of H")
+    paragraph.add_run("2").font.subscript = True
+    paragraph.add_run("O by the 1")
+    paragraph.add_run("st").font.superscript = True
+    paragraph.add_run(" or never").font.hidden = True
+    paragraph.add_run(" or later", "Draft")
+    paragraph.add_run(" of May", "Draft").font.hidden = False
+    assert extract(saved(document))[0] == "10^3 litres of H_(2)O by the 1st of May\n"
+
+
+def test_a_deck_keeps_its_formatting_merged_cells_chart_and_notes():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text = "退货"
+    paragraph = slide.placeholders[1].text_frame.paragraphs[0]
+    for text, settings in [("30", {"strike": "sngStrike"}), ("60 m", {}), ("2", {"baseline": "30000"})]:
+        run = paragraph.add_run()
+        run.text = text
+        run.font._element.attrib.update(settings)
+    link = paragraph.add_run()
+    link.text = " terms"
+    link.hyperlink.address = "https://a.test"
+
+    place = (0, 0, 100, 100)
+    draft = slide.shapes.add_textbox(*place)
+    draft.text = "Draft"
+    draft._element.nvSpPr.cNvPr.set("hidden", "1")
+    table = slide.shapes.add_table(2, 2, *place).table
+    for cell, text in zip(table.iter_cells(), ["华东", "上海", "", "杭州"], strict=True):
+        cell.text = text
+    table.cell(0, 0).merge(table.cell(1, 0))
+    sales = CategoryChartData()
+    sales.categories = ["Q1", "Q2"]
+    sales.add_series("Sales", [5, 7.5])
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, *place, sales)
+    slide.notes_slide.notes_text_frame.text = "Smile"
+
+    assert extract(saved(deck))[0].split("\n\n") == [
+        "## Slide 1: 退货",
+        "~~30~~60 m^2 [terms](https://a.test)",
+        "| 华东 | 上海 |\n|-|-|\n| 华东 | 杭州 |",
+        "Chart",
+        "| Series | Q1 | Q2 |\n|-|-|-|\n| Sales | 5 | 7.5 |",
+        "Notes: Smile\n",
+    ]
