@@ -122,6 +122,7 @@ def test_a_carriage_return_in_data_erases_nothing(line):
     "line",
     [
         "Receiving:  5% (1/20)\rReceiving: 50% (10/20)\rdone",
+        "Compiling a\x1b[2K\rdone\r\x1b[K",
         "Compiling a\r\x1b[KCompiling b\r\x1b[2Kdone",
         " 10%|█   | 1/10 [1it/s]\r 20%|██  | 2/10 [2it/s]\r    \rdone\r\r",
     ],

@@ -16,7 +16,6 @@ _ESCAPE = r"""(?x) \x1b (?:
     | [()] [0-9A-B]                      # a character set
     | [=>78cM]
 )"""
-_ERASE_LINE = r"\r\x1b\[[02]?K|\x1b\[2K\r"
 
 
 def decode(content: bytes, encoding: str = "") -> tuple[str, str]:
@@ -74,19 +73,10 @@ def visible(text: str, kind: str = "outputs") -> str:
     if "\r" not in text:
         return _without_escapes(text)
 
-    from ctxmode.text.progress import without_progress
+    from ctxmode.text import progress
 
-    lines = [without_progress(_unerased(line)) if "\r" in line else line for line in text.split("\n")]
-    return _without_escapes("\n".join(lines))
+    return progress.drop(_without_escapes(progress.mark_erasures(text)))
 
 
 def _without_escapes(text: str) -> str:
     return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
-
-
-def _unerased(line: str) -> str:
-    """The last thing written on a line that the program may have erased."""
-    if "\x1b" not in line:
-        return line
-    written = map(_without_escapes, reversed(re.split(_ERASE_LINE, line)))
-    return next(filter(str.strip, written), "")

@@ -2,8 +2,11 @@
 
 import re
 from functools import lru_cache
+from itertools import groupby
 
 _KEPT_RETURN = "␍"
+_ERASE_LINE = re.compile(r"\r(?:\x1b\[[02]?K|(?<=\x1b\[2K\r))")  # the code may come first
+_ERASED = "\r\x1b\r"  # no escape code, so it outlasts their removal
 _METER = re.compile(
     r"""
       \d\ ?%                                         # 45%
@@ -26,21 +29,41 @@ _LONGEST_METER = 1000  # bytes
 _CACHED_PARTS = 2048
 
 
-def without_progress(line: str) -> str:
-    """Drop each meter that is drawn again with the same words. Other returns are shown as `␍`."""
+def mark_erasures(text: str) -> str:
+    """Note where the program erased its line. Call this before escape codes are removed."""
+    return _ERASE_LINE.sub(_ERASED, text) if "\x1b" in text else text
+
+
+def drop(text: str) -> str:
+    """Drop what was erased, and each meter that is drawn again. Other returns are shown as `␍`."""
+    return "\n".join([_last_written(line) if "\r" in line else line for line in text.split("\n")])
+
+
+def _last_written(line: str) -> str:
+    for written in reversed(line.split(_ERASED)):
+        if written.strip():
+            return _without_meters(written) if "\r" in written else written
+    return ""
+
+
+def _without_meters(line: str) -> str:
     parts = list(filter(str.strip, line.split("\r")))
-    if len(parts) <= 1:
-        return "".join(parts)
-    # A meter's drawings differ in little but their digits, so most need not be examined again.
+    if len(parts) == 1:
+        return parts[0]
+    # A meter's drawings differ in little but their digits, so each run of them is examined once.
     zeroed = "\r".join(parts).encode("utf-8", "replace").translate(_DIGITS_TO_ZERO).split(b"\r")
-    examined = [_examine(part[:_LONGEST_METER]) for part in zeroed]
+    runs = [(_examine(form[:_LONGEST_METER]), len(list(alike))) for form, alike in groupby(zeroed)]
+    all_words = [None, *(words for (words, _), _ in runs), None]
     kept = []
-    words_before = None
-    for part, (words, is_meter), (words_after, _) in zip(parts, examined, examined[1:], strict=False):
-        if not (is_meter and (words in (words_before, words_after))):
-            kept.append(part)
-        words_before = words
-    return _KEPT_RETURN.join([*kept, parts[-1]])
+    end = 0
+    for number, ((words, is_meter), count) in enumerate(runs, 1):
+        end += count
+        is_redrawn = count > 1 or words in (all_words[number - 1], all_words[number + 1])
+        if not (is_meter and is_redrawn):
+            kept += parts[end - count : end]
+        elif end == len(parts):
+            kept.append(parts[-1])
+    return _KEPT_RETURN.join(kept)
 
 
 @lru_cache(_CACHED_PARTS)
