@@ -3,13 +3,13 @@
 import json
 import os
 import re
+import sys
 import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import platformdirs
 import tomlkit
 
 from ctxmode.agents.install import jsonc
@@ -32,7 +32,10 @@ class _HostFiles(NamedTuple):
     """The environment variable that moves `folder`."""
 
 
-_APPS = platformdirs.user_config_dir(roaming=True)
+_APPS = {
+    "win32": os.environ.get("APPDATA") or "~/AppData/Roaming",
+    "darwin": "~/Library/Application Support",
+}.get(sys.platform, os.environ.get("XDG_CONFIG_HOME") or "~/.config")
 _HOSTS = {
     "claude": _HostFiles("~", ".claude.json", ".mcp.json", "CLAUDE_CONFIG_DIR"),
     "claude-desktop": _HostFiles(_APPS, "Claude/claude_desktop_config.json"),
