@@ -161,9 +161,8 @@ class Installation:
             if document.file.exists() and not os.access(document.file, os.W_OK):
                 raise Denied(f"{document.file} is read-only, so nothing was changed. Make it writable.")
         if not self._is_uninstalling:
-            for document in documents:
-                paths = (document.file, *document.file.parents)
-                self.receipt.made += [str(path) for path in paths if not path.exists()]
+            for file in (self.receipt.file.parent, *(document.file for document in documents)):
+                self.receipt.made += [str(path) for path in (file, *file.parents) if not path.exists()]
             self.receipt.save()
         for document in documents:
             document.save()

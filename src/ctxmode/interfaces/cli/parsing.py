@@ -31,6 +31,7 @@ COMMANDS = {
     "memory": ("memory", "keep, list and forget facts across sessions"),
     "bill": ("bill", "show where a coding agent's money goes, and what would save most"),
     "stats": ("stats", "show the tokens saved"),
+    "audit": ("audit", "shrink what an agent sends before you say a word"),
     "context": ("context", "switch between named workspaces"),
     "trust": ("setup:Trust", "approve this project's ctxmode.toml"),
     "proxy": ("proxy", "keep an app's conversations inside a budget"),
