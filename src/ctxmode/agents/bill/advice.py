@@ -11,7 +11,8 @@ from ctxmode.agents.bill.steps import Step
 from ctxmode.agents.slicing import AgentSettings
 from ctxmode.settings.files import Settings
 
-_PROXIED_HOSTS = ("claude-code", "codex")
+_AUDITED_HOSTS = ("claude-code", "codex")
+_HISTORY_HOSTS = [host for host in ("claude-code", "codex", "pi") if host in hosts.NAMES]
 
 
 class Advice(Struct):
@@ -47,14 +48,14 @@ def remedies(settings: Settings) -> list[Remedy]:
             name="standing_prompt",
             title="Shrink the standing prompt",
             caveat=f"If {replays.AUDITED_SHARE:.0%} of it goes. The audit measures yours.",
-            commands={host: f"ctxmode audit {host}" for host in _PROXIED_HOSTS},
+            commands={host: f"ctxmode audit {host}" for host in _AUDITED_HOSTS},
             replay=replays.smaller_standing_prompt,
         ),
         Remedy(
             name="history",
             title="Retire old results from the history",
             caveat="Needs an API key. Its effect on task success is unmeasured.",
-            commands={host: f"ctxmode install {host} --history" for host in _PROXIED_HOSTS},
+            commands={host: f"ctxmode install {host} --history" for host in _HISTORY_HOSTS},
             replay=replays.agent_mode,
         ),
         Remedy(

@@ -14,19 +14,19 @@ def render(bill: Bill) -> str:
     if not bill.requests:
         nothing = "No requests were found. Name transcripts of Claude Code, Codex or Pi: ctxmode bill PATH"
         return "\n".join([nothing, *notes(bill)])
-    days = bill.by["day"]
     sections = [
         _summary(bill),
         _table("Where it went", part_lines(bill), bill),
         _table("By project", _folded(bill.by["project"]), bill),
         _table("By model", _folded(bill.by["model"]), bill),
-        _table(f"By day, the last {_DAYS}" if len(days) > _DAYS else "By day", days[-_DAYS:], bill),
+        _table("Latest days", bill.by["day"][-_DAYS:], bill),
         _table("Costliest files", bill.by["file"], bill),
         _table("Costliest commands", bill.by["command"], bill),
         "\n".join(notes(bill)),
-        f"ctxmode in this workspace: {bill.saved.conclusion()}" if bill.saved else "",
-        _advice(bill),
     ]
+    if bill.saved:
+        sections.append(f"ctxmode in this workspace: {bill.saved.conclusion()}")
+    sections.append(_advice(bill))
     return "\n\n".join(filter(None, sections))
 
 

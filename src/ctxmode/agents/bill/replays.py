@@ -19,7 +19,7 @@ _RETIREMENT_AGE = 15  # requests
 _COLD_RETIREMENT_AGE = 3  # when the cache has expired anyway
 _REPAID_WITHIN = 7  # requests
 _STUB_TOKENS = 70  # what stays of a retired block
-_NET_OF_READING_BACK = 0.8  # the share of a retirement that the agent does not undo
+_NET_OF_READING_BACK = 0.7  # of a retirement; fitted to the mode itself, which keeps what is still in use
 
 
 def smaller_standing_prompt(steps: list[Step]) -> float:

@@ -82,7 +82,9 @@ def summarise(transcripts: Iterable[Transcript], workspace: Workspace, *, since:
         workspace: Whose settings say what would be sliced, and whose ledger says what was.
         since: Count only the requests from this day on.
     """
-    start = datetime.combine(since, time.min).timestamp() if since and since > _EPOCH else 0
+    start = 0.0
+    if since and since > _EPOCH:
+        start = datetime.combine(since, time.min).timestamp()
     tally = _Tally(remedies(workspace.settings), start)
     for transcript in transcripts:
         tally.add(transcript)
@@ -164,9 +166,7 @@ class _Tally:
     def _add_block(self, block: Block, usd: float, project: str) -> None:
         self._bill.parts[block.part] += usd
         for file in block.files:
-            # Relative to its project, so that a file is one row in all of a repository's checkouts.
-            name = _posix(file).removeprefix(f"{project}/" if project else "").removeprefix("./")
-            self._tables["file"][name] += usd / len(block.files)
+            self._tables["file"][_relative(file, project)] += usd / len(block.files)
         if block.command and not block.files:
             self._tables["command"][block.command] += usd
 
@@ -192,7 +192,9 @@ def _unreported_output(step: Step) -> float:
     written = sum(map(estimate_tokens, request.reply))
     for call in request.calls:
         written += estimate_tokens(str(call.input))
-    return written - request.usage.output if written > _UNDERCOUNT * request.usage.output else 0
+    if written <= _UNDERCOUNT * request.usage.output:
+        return 0
+    return written - request.usage.output
 
 
 def _day(at: float) -> str:
@@ -201,6 +203,12 @@ def _day(at: float) -> str:
 
 def _posix(path: str) -> str:
     return path.replace("\\", "/")
+
+
+def _relative(file: str, project: str) -> str:
+    """A file's name from its project, so that it is one row in all of a repository's checkouts."""
+    name = _posix(file).removeprefix("./")
+    return name.removeprefix(f"{project}/") if project else name
 
 
 def _shown(name: str) -> str:

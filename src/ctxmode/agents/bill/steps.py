@@ -24,9 +24,9 @@ class Step(Struct):
     is_charged: bool
     """One that is not, such as a copy, still shapes the history."""
     is_listed: bool
-    pause: float
-    """Seconds since the last request."""
     cache_seconds: int
+    pause: float = 0
+    """Seconds since the last request."""
     standing: float = 0
     carried: float = 0
     """Tokens that the last request sent too. 0 where a history starts."""
@@ -111,7 +111,6 @@ def _step(request: Request, entering: list[Block], last: Step | None, *, is_char
         rates=rates if rates and is_charged else _FREE,
         is_charged=is_charged,
         is_listed=rates is not None,
-        pause=request.at - last.request.at if last and last.request.at else 0,
         cache_seconds=_cache_seconds(usage, last),
     )
     context = usage.context
@@ -120,6 +119,8 @@ def _step(request: Request, entering: list[Block], last: Step | None, *, is_char
         step.standing = max(context - estimate, 0)
     else:
         step.standing = min(last.standing, context)
+        if last.request.at:
+            step.pause = request.at - last.request.at
         if not request.follows_compaction and context >= last.usage.context * _RESTART_SHARE:
             _carry_over(step, last, estimate)
     step.blocks = _scaled(entering, estimate, context - max(step.carried, step.standing))
