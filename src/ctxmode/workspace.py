@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -18,6 +18,7 @@ from ctxmode.modes.grep import grep as grep_lines
 from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
+from ctxmode.search.request import SearchRequest
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.sources import traces
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
 
 Ref = str | os.PathLike[str]
 MAX_QUESTION = 100_000  # characters
-MAX_HITS = 10_000
 MAX_TERMS = 100
 MAX_TERM = 300  # characters
 _RETRIEVED_HITS = 12
@@ -334,7 +334,10 @@ class Workspace:
         Raises:
             BadInput: The limit is out of range, or the query is too long.
         """
-        hits, note = self._search(query, limit=limit, where=where, terms=terms, all=all, explain=explain)
+        request = self._search_request(
+            query, limit=limit, where=where, terms=terms, archived=all, explain=explain
+        )
+        hits, note = self._search(request)
         if note:
             warn(note)
         return hits
@@ -360,9 +363,10 @@ class Workspace:
         from ctxmode.search.retrieval import retrieved
 
         budget = self._budget(budget)
-        hits = self._asker(question, limit=_RETRIEVED_HITS, where=where, terms=terms, all=all)(
-            self.index, self.access.may_show
+        request = self._search_request(
+            question, limit=_RETRIEVED_HITS, where=where, terms=terms, archived=all, as_code=False
         )
+        hits = self.index.search(request)
         return retrieved(hits, question, budget, self.index.settings)
 
     def list_hits(
@@ -379,7 +383,8 @@ class Workspace:
         from ctxmode.search.retrieval import pack_hits
 
         budget = self._budget(budget)
-        hits, note = self._search(query, limit=limit, where=where, terms=terms, all=all)
+        request = self._search_request(query, limit=limit, where=where, terms=terms, archived=all)
+        hits, note = self._search(request)
         ending = f"\n[{note}]" if note else ""
         cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings, best_at_ends=False)
         return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
@@ -487,52 +492,28 @@ class Workspace:
             settings=self.settings, access=self.access, store=self.store, folder=folder, params=params or {}
         )
 
-    def _search(self, query: str, *, limit: int, **options: Any) -> tuple[list[Hit], str]:
+    def _search_request(
+        self, query: str, *, where: Mapping[str, object] | None, terms: Sequence[str] | None, **options: Any
+    ) -> SearchRequest:
+        _check_question(query)
+        may_show = self.access.may_show
+        return SearchRequest(
+            text=query, where=where or {}, terms=_checked_terms(terms), may_show=may_show, **options
+        )
+
+    def _search(self, request: SearchRequest) -> tuple[list[Hit], str]:
         """The hits, and why they may be incomplete."""
-        ask = self._asker(query, limit=limit, **options)
         if not self._searches_project:
-            return ask(self.index, self.access.may_show), ""
+            return self.index.search(request), ""
         project = self._project_search()
         project.catch_up()
-        hits = project.hits(
-            in_workspace=lambda may_show: ask(self.index, may_show),
-            in_tree=lambda may_show: ask(self.tree.searcher, may_show, catch_up=False),
-        )
-        return hits[:limit], project.note
-
-    def _asker(
-        self,
-        query: str,
-        *,
-        limit: int,
-        where: Mapping[str, object] | None,
-        terms: Sequence[str] | None,
-        all: bool,
-        explain: bool = False,
-    ) -> Callable[..., list[Hit]]:
-        """Check a search's arguments. Returns a function that puts it to an index."""
-        _check_question(query)
-        guesses = _checked_terms(terms)
-        if not 1 <= limit <= MAX_HITS:
-            raise BadInput(f"A search's limit is from 1 to {MAX_HITS}, not {limit}.")
-
-        def ask(index: "Searcher", may_show: Callable[[Metadata], bool], catch_up: bool = True) -> list[Hit]:
-            options: dict[str, Any] = {
-                "limit": limit,
-                "where": where or {},
-                "terms": guesses,
-                "archived": all,
-                "explain": explain,
-            }
-            return index.search(query, may_show=may_show, catch_up=catch_up, **options)
-
-        return ask
+        return project.hits(request), project.note
 
     def _project_search(self) -> "ProjectSearch":
         from ctxmode.search.project import ProjectSearch
 
         adder = adding.Adder(library=self.library, context=self.acting_for(OWNER).context())
-        return ProjectSearch(self.tree, adder, self.access.may_show)
+        return ProjectSearch(self.tree, self.index, adder)
 
     def _has_tree(self) -> bool:
         return bool(self.library.inbox_folder) and os.path.isdir(

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ctxmode.ranking.pages import paginate
 from ctxmode.ranking.postings import MAX_UNITS, filter_term, invert, values_of
 from ctxmode.ranking.scoring import field_number
+from ctxmode.search.code_marks import marks_of
 from ctxmode.search.merging import merge, next_merge
 from ctxmode.search.passages import LONGEST, passages
 from ctxmode.search.view import Segment, View, load_segments
@@ -22,7 +23,7 @@ from ctxmode.store.segments import IndexState, Segments
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Metadata, Unit
 
-ANALYSIS = "2"  # an index that was made another way is rebuilt
+ANALYSIS = "3"  # an index that was made another way is rebuilt
 FACETS = {"kind": ("code", "docs", "outputs", "memory"), "mode": (), "path": ()}
 _FETCH_BYTES = 4 << 20  # of sources, for one commit
 _SEGMENT_BYTES = 4_500_000  # of text, for one new segment
@@ -45,6 +46,7 @@ class _Pending(NamedTuple):
     unit: Unit
     is_whole: bool
     metadata: Metadata
+    is_first: bool = True
 
 
 def facets(metadata: Metadata) -> dict[str, FieldValue]:
@@ -216,7 +218,10 @@ class Index:
             units = [_whole(source)]
         whole_text = _whole(source).text if is_short else None
         # The source itself is let go here, as it can be large.
-        return (_Pending(entry, unit, unit.text == whole_text, metadata) for unit in passages(units))
+        return (
+            _Pending(entry, unit, unit.text == whole_text, metadata, is_first=not number)
+            for number, unit in enumerate(passages(units))
+        )
 
     def _write_segment(self, state: IndexState, batch: list[_Pending]) -> None:
         units = []
@@ -224,7 +229,8 @@ class Index:
         for pending in batch:
             unit = _as_indexed(pending.unit, pending.metadata)
             units.append(unit)
-            filters.append(_filter_terms(facets(pending.metadata) | (unit.fields or {})))
+            marks = marks_of(pending.metadata, pending.unit, is_first=pending.is_first)
+            filters.append(marks + _filter_terms(facets(pending.metadata) | (unit.fields or {})))
         postings, lengths = invert(units, lambda name: field_number(state.fields, name), filters)
         ids = np.arange(state.next_unit, state.next_unit + len(batch), dtype=np.int64)
         stored = ((pending.entry, pending.unit, pending.is_whole) for pending in batch)

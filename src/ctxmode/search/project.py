@@ -1,5 +1,6 @@
 """Searches a project's files together with what its workspace keeps, and shows nothing that is stale."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from heapq import merge
@@ -10,12 +11,11 @@ from msgspec.structs import replace
 from ctxmode.connectors import files
 from ctxmode.errors import Unavailable
 from ctxmode.search.adding import Adder
+from ctxmode.search.request import SearchRequest
+from ctxmode.search.searcher import Searcher
 from ctxmode.search.tree import MOST_FILES, WorkingTree
 from ctxmode.settings import places
 from ctxmode.types import Hit, Metadata
-
-Search = Callable[[Callable[[Metadata], bool]], list[Hit]]
-"""Asks one index the question, given which sources it may show."""
 
 WAIT_SECONDS = 1.2
 STILL_INDEXING = "Still indexing the project, so some files were not searched. Ask again."
@@ -25,13 +25,13 @@ _OUTPUT_SHARE = 0.6  # of its relevance that an earlier output keeps beside file
 
 
 class ProjectSearch:
-    """One search. `adder` acts as the owner, and `may_show` is the caller's."""
+    """One search. `adder` acts as the workspace's owner."""
 
-    def __init__(self, tree: WorkingTree, adder: Adder, may_show: Callable[[Metadata], bool]) -> None:
+    def __init__(self, tree: WorkingTree, searcher: Searcher, adder: Adder) -> None:
         self._tree = tree
         self._adder = adder
         self._sources = adder.context.store.sources
-        self._may_show = may_show
+        self._searcher = searcher
         self.note = ""
         """Why the answer may be incomplete."""
 
@@ -48,26 +48,27 @@ class ProjectSearch:
                 raise
             self.note = _NOT_WRITABLE
 
-    def hits(self, *, in_workspace: Search, in_tree: Search) -> list[Hit]:
+    def hits(self, request: SearchRequest) -> list[Hit]:
         """The hits of both, best first."""
-        kept = in_workspace(self._may_show_kept)
-        current = []
-        if self._tree.is_project:
-            try:
-                current = in_tree(self._may_show_current)
-            except Unavailable:
-                if self.note != _NOT_WRITABLE:  # then it may never have been made
-                    raise
+        kept = self._searcher.search(_narrowed(request, self._is_fresh))
+        return _merged(self._tree_hits(request), kept)[: request.limit]
+
+    def _tree_hits(self, request: SearchRequest) -> list[Hit]:
+        if not self._tree.is_project:
+            return []
+        request = _narrowed(request, lambda metadata: self._tree.is_current(metadata.origin))
+        try:
+            hits = self._tree.searcher.search(request, catch_up=False)
+        except Unavailable:
+            if self.note == _NOT_WRITABLE:  # then it may never have been made
+                return []
+            raise
         # The workspace has its own copy of a file that was added, read as its owner chose.
-        current = [hit for hit in current if not self._is_added(files.origin_of(self._tree.root / hit.name))]
-        return _merged([replace(hit, handle=hit.name) for hit in current], kept)
+        hits = [hit for hit in hits if not self._is_added(files.origin_of(self._tree.root / hit.name))]
+        return [replace(hit, handle=hit.name) for hit in hits]
 
-    def _may_show_current(self, metadata: Metadata) -> bool:
-        return self._may_show(metadata) and self._tree.is_current(metadata.origin)
-
-    def _may_show_kept(self, metadata: Metadata) -> bool:
-        if not self._may_show(metadata):
-            return False
+    def _is_fresh(self, metadata: Metadata) -> bool:
+        """Whether one of the workspace's sources is still the one to show of its origin."""
         origin = metadata.origin
         if not origin.startswith("file:"):
             return True
@@ -84,6 +85,12 @@ class ProjectSearch:
 
     def _is_added(self, origin: str) -> bool:
         return self._sources.listing.is_kept(origin)
+
+
+def _narrowed(request: SearchRequest, accepts: Callable[[Metadata], bool]) -> SearchRequest:
+    return dataclasses.replace(
+        request, may_show=lambda metadata: request.may_show(metadata) and accepts(metadata)
+    )
 
 
 def _merged(current: list[Hit], kept: list[Hit]) -> list[Hit]:

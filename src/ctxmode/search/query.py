@@ -1,9 +1,7 @@
 """Answers a question from one index: parse, score, filter, read the best passages, and rerank them."""
 
 import re
-from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +10,14 @@ from ctxmode.ranking.filters import Filter
 from ctxmode.ranking.question import Question, parse
 from ctxmode.ranking.scoring import Scores, rank
 from ctxmode.ranking.weights import MEANING_SHARE, fuse
+from ctxmode.search.code_ranking import project_files
 from ctxmode.search.fields import filter_in_question, filters_of, passes, terms_of
 from ctxmode.search.hits import Accepts, collect
 from ctxmode.search.index import Index
 from ctxmode.search.passages import LONGEST
 from ctxmode.search.proximity import proximity
 from ctxmode.search.relevance import relevance_scale
+from ctxmode.search.request import SearchRequest
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.search.view import View
@@ -33,50 +33,46 @@ Rarity = dict[int, float]
 """Each of a question's terms, in order, with its idf."""
 
 
-class Asked(NamedTuple):
-    """One search, as its caller gave it."""
-
-    text: str
-    limit: int
-    where: Mapping[str, object]
-    ranking: Bm25
-    settings: SearchSettings
-    may_show: Callable[[Metadata], bool]
-    explain: bool
-    terms: tuple[str, ...] = ()
-
-
-def search(index: Index, vectors: Vectors | None, request: Asked) -> list[Hit]:
+def search(
+    index: Index, request: SearchRequest, *, vectors: Vectors | None, ranking: Bm25, settings: SearchSettings
+) -> list[Hit]:
     """The index's best hits, best first."""
     with index.current() as view:
         question = parse(
             request.text, terms=request.terms, filter_of=partial(filter_in_question, view, request.where)
         )
         filters = filters_of(view, request.where) + question.filters
-        word_scores, rarity = _score_words(view, question, request.ranking, has_filters=bool(filters))
-        scores = word_scores
+        word_scores, rarity = _score_words(view, question, ranking, has_filters=bool(filters))
+        files = project_files(view) if request.as_code else None
+        scores = files.score(view, question, word_scores) if files else word_scores
         similarities = None
         if vectors and question.words.strip():
             similarities = vectors.similarities(view, question.words)
         if similarities is not None:
-            scores = fuse(word_scores, similarities)
+            scores = fuse(scores, similarities)
         for alternatives in filters:
             scores = scores * view.having(*terms_of(alternatives))
+        if files:
+            scores = files.spread(scores)
 
         accepts = partial(_is_allowed, request, filters)
         hits = _best_hits(index, view, question, scores, limit=max(request.limit, _RERANKED), accepts=accepts)
+        if files:
+            files.favour_central(view, list(hits.values()))
         if request.explain and hits:
             words_share = 1 if similarities is None else (1 - MEANING_SHARE) / (word_scores.max() or 1)
-            _explain(view, question, request.ranking, hits, words_share)
+            _explain(view, question, ranking, hits, words_share, as_code=bool(files))
 
     scale = relevance_scale(rarity, view.corpus.size)
     for position, hit in hits.items():
         hit.relevance = float(word_scores[position] / scale)
         if similarities is not None:
-            by_meaning = similarities[position] / request.settings.min_similarity * request.settings.threshold
+            by_meaning = similarities[position] / settings.min_similarity * settings.threshold
             hit.relevance = max(hit.relevance, float(by_meaning))
     ranked = list(hits.values())
-    if similarities is None:  # fused scores are on another scale than the bonus
+    if files:
+        ranked.sort(key=lambda hit: -hit.score)
+    elif similarities is None:  # fused scores are on another scale than the bonus
         _rerank(ranked, question, rarity, explain=request.explain)
     return ranked[: request.limit]
 
@@ -93,7 +89,7 @@ def _score_words(
     return scores, dict(zip(question.query.terms, rarity.tolist(), strict=True))
 
 
-def _is_allowed(request: Asked, filters: list[Filter], hit: Hit, metadata: Metadata) -> bool:
+def _is_allowed(request: SearchRequest, filters: list[Filter], hit: Hit, metadata: Metadata) -> bool:
     if not request.may_show(metadata):
         return False
     # A database's row may have changed since it was indexed.
@@ -142,7 +138,9 @@ def _rerank(hits: list[Hit], question: Question, rarity: Rarity, *, explain: boo
     hits.sort(key=lambda hit: -hit.score)
 
 
-def _explain(view: View, question: Question, ranking: Bm25, hits: dict[int, Hit], words_share: float) -> None:
+def _explain(
+    view: View, question: Question, ranking: Bm25, hits: dict[int, Hit], words_share: float, *, as_code: bool
+) -> None:
     """Score each term alone. `words_share` is what a fused score keeps of a score by words."""
     words = spellings(question.words)
     for term in question.query.terms:
@@ -156,11 +154,13 @@ def _explain(view: View, question: Question, ranking: Bm25, hits: dict[int, Hit]
         rest_name = "(filters)"
     elif question.guessed.terms:
         rest_name = "(terms)"
+    elif as_code:
+        rest_name = "(as code)"
     elif words_share == 1:
         rest_name = "(single characters)"
     else:
         rest_name = "(meaning)"
     for hit in hits.values():
         rest = hit.score - sum(hit.parts.values())
-        if rest > _SMALLEST_PART:
+        if abs(rest) > _SMALLEST_PART:
             hit.parts[rest_name] = rest

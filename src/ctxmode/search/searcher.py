@@ -1,20 +1,21 @@
 """A workspace's search: its hot index, the archive's, and their vectors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.postings import values_of
 from ctxmode.search.index import Index
-from ctxmode.search.query import Asked, search
+from ctxmode.search.query import search
+from ctxmode.search.request import SearchRequest
 from ctxmode.search.settings import SearchSettings
 from ctxmode.search.vectors import Vectors
 from ctxmode.settings.files import Settings
 from ctxmode.sources.library import Library
 from ctxmode.store.opening import Store
 from ctxmode.store.segments import DamagedIndex
-from ctxmode.types import Hit, Metadata, as_field
+from ctxmode.types import Hit, as_field
 
 
 class Searcher:
@@ -29,26 +30,14 @@ class Searcher:
         model = embedder(settings)
         self._vectors = {index: Vectors(index, model) for index in (self.hot, self.cold)} if model else {}
 
-    def search(
-        self,
-        text: str,
-        *,
-        limit: int,
-        where: Mapping[str, object],
-        archived: bool,
-        may_show: Callable[[Metadata], bool],
-        explain: bool,
-        terms: tuple[str, ...] = (),
-        catch_up: bool = True,
-    ) -> list[Hit]:
-        """See `Workspace.search`. Without `catch_up`, it searches what is indexed already."""
-        asked = Asked(text, limit, where, self._ranking(where), self.settings, may_show, explain, terms)
+    def search(self, request: SearchRequest, *, catch_up: bool = True) -> list[Hit]:
+        """The best hits. Without `catch_up`, of what is indexed already."""
         try:
-            hits = self._search(asked, archived, catch_up)
+            hits = self._search(request, catch_up)
         except DamagedIndex:
-            for index in self._indexes(archived):
+            for index in self._indexes(request.archived):
                 index.reset()
-            hits = self._search(asked, archived, catch_up)
+            hits = self._search(request, catch_up)
         self._library.touch([hit.handle for hit in hits])
         return hits
 
@@ -72,23 +61,25 @@ class Searcher:
             except DamagedIndex:
                 index.reset()
 
-    def _search(self, asked: Asked, archived: bool, catch_up: bool) -> list[Hit]:
-        indexes = self._indexes(archived)
+    def _search(self, request: SearchRequest, catch_up: bool) -> list[Hit]:
+        indexes = self._indexes(request.archived)
         try:
             if catch_up:
-                self.catch_up(archived=archived)
+                self.catch_up(archived=request.archived)
             elif self.hot.is_foreign():
                 return []
         except Unavailable:
             if not self._store.is_read_only or any(index.is_foreign() for index in indexes):
                 raise
             warn("the workspace cannot be written from here, so its newest outputs were not searched.")
+        ranking = self._ranking(request.where)
         hits = []
         for index in indexes:
-            hits += search(index, self._vectors.get(index), asked)
+            vectors = self._vectors.get(index)
+            hits += search(index, request, vectors=vectors, ranking=ranking, settings=self.settings)
         if len(indexes) > 1:  # each has its own statistics, so only relevance compares across them
             hits.sort(key=lambda hit: -hit.relevance)
-        return hits[: asked.limit]
+        return hits[: request.limit]
 
     def _ranking(self, where: Mapping[str, object]) -> Bm25:
         """A search within one mode's sources is ranked as that mode ranks."""

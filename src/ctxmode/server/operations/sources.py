@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from ctxmode.errors import BadInput, Denied
 from ctxmode.search.adding import Text
+from ctxmode.search.request import MAX_HITS
 from ctxmode.server.negotiation import (
     Budget,
     SliceRequest,
@@ -22,7 +23,7 @@ from ctxmode.server.operations.operation import Call, Content, operation
 from ctxmode.server.workers import LARGE
 from ctxmode.sources.ingest import HANDLE
 from ctxmode.types import Hit, Metadata, Slice
-from ctxmode.workspace import MAX_HITS, Workspace
+from ctxmode.workspace import Workspace
 
 RECALL = 'more: POST /v1/slices {"source": "HANDLE", "lines": "A-B"}'
 _PACKED = (b"\x1f\x8b", b"PK", b"%PDF")  # gzip, zip and PDF: small, but long to read
