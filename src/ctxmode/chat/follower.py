@@ -17,6 +17,7 @@ from ctxmode.chat.dialogue import random_session
 from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.log.journal import TIPS, key_of
 from ctxmode.chat.manager import ContextManager
+from ctxmode.chat.timeline import Timeline
 from ctxmode.store.records import Write
 from ctxmode.workspace import Workspace
 
@@ -85,7 +86,13 @@ class Follower:
 
     @contextmanager
     def following(
-        self, messages: list[Json], format: str, user: str, name: str = "", size: int = 0
+        self,
+        messages: list[Json],
+        format: str,
+        user: str,
+        name: str = "",
+        size: int = 0,
+        timeline: Timeline | None = None,
     ) -> Iterator[ContextManager]:
         """The conversation with exactly these messages, held still.
 
@@ -95,6 +102,7 @@ class Follower:
             user: Whose conversations to look among.
             name: The app's own name for this one, if it has one.
             size: The history's bytes as JSON.
+            timeline: Remembers when requests came, for a conversation that is not stored.
 
         Raises:
             BadInput: A message cannot be read.
@@ -110,12 +118,17 @@ class Follower:
                 shared = 0
             now = ingest.timestamp(None)
             new = [ingest.message_event(raw, format, now) for raw in messages[shared:]]
+            if timeline and new:
+                new = timeline.restored(new, [tips.at(length) for length in range(shared, len(messages) + 1)])
             chat = found.fork(_branch_name(name), length=shared) if is_branch else found
             with chat.state.lock:
                 chat.add_checked(new)
                 self._leave_tips(chat, {tips.at(len(messages)), tips.at(0)})
                 self._hold(chat, len(messages), size)
                 yield chat
+                history = chat.state.current()
+                if timeline and history.messages:
+                    timeline.note(tips.at(len(messages)), at=history.messages[-1].at, mark=history.last_mark)
 
     def conversations(self, user: str) -> list[ContextManager]:
         """Those of this user that are in memory."""

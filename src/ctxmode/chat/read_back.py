@@ -13,7 +13,7 @@ from ctxmode.errors import CtxmodeError
 from ctxmode.modes.excerpt import excerpt
 
 NAME = "read_back"
-_DESCRIPTION = (
+DESCRIPTION = (
     "Read an earlier tool result, argument or message that was shortened or retired. Such a text gives its "
     "handle, as ctx:…, and may mark each gap with its lines, as [… 12-80]. Never write such a mark yourself."
 )
@@ -36,7 +36,7 @@ def definition(format: str) -> Json:
     """The tool, as a request in this format lists it."""
     properties = {name: {"type": "string", "description": text} for name, text in _FIELDS.items()}
     schema = {"type": "object", "properties": properties, "required": ["handle"]}
-    tool = {"name": NAME, "description": _DESCRIPTION}
+    tool = {"name": NAME, "description": DESCRIPTION}
     if format == "anthropic":
         return tool | {"input_schema": schema}
     if format == "responses":

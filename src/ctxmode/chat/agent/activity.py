@@ -91,6 +91,7 @@ class Activity:
             holder = self._holders.pop(name, None)
             if holder:
                 holder.names.discard(name)
+                holder.lines.discard(name)  # a line may be one name
 
     def add(self, body: Body, shown: str) -> None:
         """A body enters, and takes over the lines and names that it repeats."""

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.log.journal import reclaim
+from ctxmode.chat.proxy.agents import NO_BUDGET
 from ctxmode.chat.proxy.calls import MAX_BODY, MAX_BODY_MB, format_at
 from ctxmode.chat.proxy.replies import ReplyReader
 from ctxmode.chat.proxy.upstream import Headers, Upstream, forwarded
@@ -33,16 +34,19 @@ class Proxy:
         upstream: The provider's URL, with or without /v1.
         follower: Holds the conversations and their options.
         is_local: Whether it listens on loopback, where it answers only to local names.
+        agent_budget: The budget of requests in the `agent` mode. By default they have none.
 
     Raises:
         BadInput: `upstream` is not an HTTP URL.
     """
 
-    def __init__(self, upstream: str, follower: Follower, *, is_local: bool = True) -> None:
+    def __init__(
+        self, upstream: str, follower: Follower, *, is_local: bool = True, agent_budget: int | None = None
+    ) -> None:
         self._upstream = Upstream(upstream)
         self._follower = follower
         self._is_local = is_local
-        self._fitter = Fitter(follower)
+        self._fitter = Fitter(follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

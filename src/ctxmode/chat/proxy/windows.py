@@ -2,10 +2,13 @@
 
 import hmac
 import secrets
+import threading
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote
 
 import msgspec
+from cachetools import LRUCache
 from msgspec.structs import asdict
 from starlette.requests import Request
 
@@ -16,18 +19,20 @@ from ctxmode.chat.log.events import Calibrated, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import checked_name
 from ctxmode.chat.manager import ContextManager
+from ctxmode.chat.proxy.agents import NO_BUDGET, Project, host_session, recall_for
 from ctxmode.chat.proxy.calls import Call, read_call
 from ctxmode.chat.proxy.replies import ReplyReader
 from ctxmode.chat.proxy.upstream import Headers
 from ctxmode.chat.usage import first_guess, read_usage
 from ctxmode.chat.window.explanation import Window
-from ctxmode.chat.window.modes import check_mode
+from ctxmode.chat.window.modes import MODES, check_mode
 from ctxmode.errors import BadInput, CtxmodeError, TooLarge, warn
 from ctxmode.text.tokens import count_tokens
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _KEY_PARAMETERS = ("key", "api-key")
 _USER_DIGITS = 24
+_REMEMBERED_HOSTS = 10_000
 
 
 class Fitted(NamedTuple):
@@ -57,7 +62,10 @@ class Fitted(NamedTuple):
 
     def record_overflow(self, error: str) -> bool:
         """Whether the error says that this request was too long, and its mode may cut the next."""
-        return self.window.explanation.mode != "full" and self.chat.record_overflow(error, self.window)
+        explanation = self.window.explanation
+        # A host that is given no budget compacts its own history when it sees this error.
+        may_cut = explanation.mode != "full" and explanation.budget != NO_BUDGET
+        return may_cut and self.chat.record_overflow(error, self.window)
 
     def record(self, reply: ReplyReader) -> None:
         """Learn from a reply that has ended."""
@@ -73,8 +81,13 @@ class Fitted(NamedTuple):
 class Fitter:
     """The proxy's synchronous half, which runs in threads."""
 
-    def __init__(self, follower: Follower) -> None:
+    def __init__(self, follower: Follower, *, is_local: bool, agent_budget: int) -> None:
         self._follower = follower
+        self._is_local = is_local
+        self._agent_budget = agent_budget
+        self._project = Project(follower.options.lifetime)
+        self._keys_of_hosts = LRUCache[str, str](_REMEMBERED_HOSTS)  # whose usage each counts toward
+        self._lock = threading.Lock()
         self._salt = follower.workspace.store.key("proxy") if follower.workspace else secrets.token_bytes(32)
         count_tokens("")  # load the tokenizer before the first request
 
@@ -99,7 +112,10 @@ class Fitter:
     def usage(self, request: Request) -> bytes:
         """The body of `GET /ctxmode/usage`."""
         user = self._user(request)
-        used = {chat.session: chat.usage for chat in self._follower.conversations(user)}
+        with self._lock:
+            users = [user, *(host for host, key in self._keys_of_hosts.items() if key == user)]
+        chats = chain.from_iterable(map(self._follower.conversations, users))
+        used = {chat.session: chat.usage for chat in chats}
         sessions = {session: asdict(usage) for session, usage in used.items()}
         total = asdict(sum(used.values(), Usage()))
         return msgspec.json.encode({"user": user, "total": total, "sessions": sessions})
@@ -110,25 +126,56 @@ class Fitter:
         check_mode(mode)
         name = _session_name(request)
         user = self._user(request)
+        budget = follower.options.max_context_len
+        archive = None
+        timeline = None
+        if MODES[mode].retires:
+            budget = self._agent_budget
+            session, conversation = host_session(request.headers)
+            name = name or conversation
+            user = self._agent_user(request, session)
+            if self._is_local:  # an agent on another machine could not read this one's workspace
+                archive = self._project.archive(recall_for(call))
+            if not follower.workspace:
+                timeline = self._project.timeline
         try:
-            with follower.following(call.history, call.format, user, name=name, size=call.size) as chat:
-                chat.mode = mode
+            with follower.following(
+                call.history, call.format, user, name=name, size=call.size, timeline=timeline
+            ) as chat:
+                chat.switch(mode, budget)
+                chat.archive = archive
                 return Fitted(call, chat, _build(call, chat))
         except TooLarge:
             raise
         except BadInput as error:
             tokens = part_tokens(Part("other", raw=call.fields), count_tokens)
-            if tokens <= follower.options.max_context_len:
+            if tokens <= budget:
                 return None  # a message that we cannot read is the provider's to judge
             raise TooLarge(f"the request is over the budget, and cannot be shortened. {error}") from None
 
     def _user(self, request: Request) -> str:
-        """Stands for the key, which cannot be worked out from it."""
-        given = [request.headers.get(name, "") for name in _KEY_HEADERS]
-        given += [request.query_params.get(name, "") for name in _KEY_PARAMETERS]
-        keys = sorted({key.removeprefix("Bearer ") for key in given if key})
-        digest = hmac.digest(self._salt, "\n".join(keys).encode(), "sha256")
-        return f"key-{digest.hex()[:_USER_DIGITS]}"
+        return _user_name("key", _keys(request), self._salt)
+
+    def _agent_user(self, request: Request, session: str) -> str:
+        """A host's session outlasts its token, and both outlast this process."""
+        salt = self._salt if self._follower.workspace else self._project.salt
+        user = _user_name("host", session, salt) if session else _user_name("key", _keys(request), salt)
+        with self._lock:
+            if user != self._user(request):
+                self._keys_of_hosts[user] = self._user(request)
+        return user
+
+
+def _keys(request: Request) -> str:
+    given = [request.headers.get(name, "") for name in _KEY_HEADERS]
+    given += [request.query_params.get(name, "") for name in _KEY_PARAMETERS]
+    return "\n".join(sorted({key.removeprefix("Bearer ") for key in given if key}))
+
+
+def _user_name(kind: str, secret: str, salt: bytes) -> str:
+    """Stands for the secret, which cannot be worked out from it."""
+    digest = hmac.digest(salt, secret.encode(), "sha256")
+    return f"{kind}-{digest.hex()[:_USER_DIGITS]}"
 
 
 def _session_name(request: Request) -> str:

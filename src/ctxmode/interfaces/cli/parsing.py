@@ -35,6 +35,7 @@ COMMANDS = {
     "context": ("context", "switch between named workspaces"),
     "trust": ("setup:Trust", "approve this project's ctxmode.toml"),
     "proxy": ("proxy", "keep an app's conversations inside a budget"),
+    "window": ("window", "retire a coding agent's history, for a host's plug-in"),
     "compare": ("compare", "replay a chat under every window mode"),
     "serve": ("serve", "serve REST, MCP and gRPC"),
     "token": ("token", "create, list and revoke the service's tokens"),

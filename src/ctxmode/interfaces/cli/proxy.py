@@ -5,12 +5,14 @@ It speaks OpenAI Chat, OpenAI Responses and Anthropic Messages, and passes all e
 examples:
   ctxmode proxy --upstream https://api.openai.com/v1 --budget 8000
   ctxmode proxy --upstream https://api.anthropic.com --mode cache --workspace ./chats --keep-days 7
+  ctxmode proxy --upstream https://api.anthropic.com --mode agent
 """
 
 from argparse import ArgumentParser, Namespace
 
 from ctxmode.errors import BadInput
 
+_BUDGET = 16_000
 _HIGHEST_PORT = 65535
 _MEGABYTE = 1 << 20
 _BACKLOG = 2048
@@ -20,7 +22,7 @@ _SHUTDOWN_SECONDS = 10
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--upstream", required=True, metavar="URL", help="the provider, with or without /v1")
-    add("--budget", type=int, default=16_000, metavar="N", help="tokens a request (default: %(default)s)")
+    add("--budget", type=int, metavar="N", help=f"tokens a request (default: {_BUDGET}; in agent mode, any)")
     add("--mode", default="hybrid", help="unless X-Ctxmode-Window names another (default: %(default)s)")
     add("--port", type=int, default=8788, metavar="N", help="0 takes a free one (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
@@ -47,13 +49,14 @@ def main(args: Namespace) -> None:
     from ctxmode.chat.proxy import Proxy
     from ctxmode.workspace import Workspace
 
-    if not 0 <= args.port <= _HIGHEST_PORT or args.memory < 1 or args.budget < 1:
+    budget = _BUDGET if args.budget is None else args.budget
+    if not 0 <= args.port <= _HIGHEST_PORT or args.memory < 1 or budget < 1:
         raise BadInput(f"--port is from 0 to {_HIGHEST_PORT}, and --budget and --memory are above 0.")
     workspace = Workspace(args.workspace) if args.workspace else None
     follower = Follower(
         workspace,
         memory=args.memory * _MEGABYTE,
-        max_context_len=args.budget,
+        max_context_len=budget,
         mode=args.mode,
         keep_days=args.keep_days,
     )
@@ -62,7 +65,8 @@ def main(args: Namespace) -> None:
         # Accepted connections inherit this; without it each small reply waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]
-        proxy = Proxy(args.upstream, follower, is_local=ipaddress.ip_address(host).is_loopback)
+        is_local = ipaddress.ip_address(host).is_loopback
+        proxy = Proxy(args.upstream, follower, is_local=is_local, agent_budget=args.budget)
         kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
         address = f"[{host}]" if ":" in host else host
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)

@@ -4,12 +4,13 @@ import asyncio
 from dataclasses import replace
 from typing import Any, cast
 
-from agents import RunConfig, SessionABC, TResponseInputItem
+from agents import FunctionTool, RunConfig, SessionABC, TResponseInputItem
 from agents.run import CallModelData, ModelInputData
 
-from ctxmode.chat import ContextManager
+from ctxmode.chat import ContextManager, read_back
 from ctxmode.chat.formats.messages import Json, leaves
 from ctxmode.chat.ingest import as_json
+from ctxmode.errors import BadInput
 
 _TOOL_FIELDS = ("name", "description", "params_json_schema", "defer_loading")
 _CONTENT_KEYS = ("role", "content", "text", "call_id", "output")
@@ -60,6 +61,20 @@ class ContextSession(SessionABC):
         """
         return RunConfig(session_input_callback=self._begin, call_model_input_filter=self._fit, **settings)
 
+    def read_back_tool(self) -> FunctionTool:
+        """The tool that reads what a window has shortened. In the `agent` mode, every agent must have it."""
+
+        async def invoke(context: object, arguments: str) -> str:
+            return await asyncio.to_thread(self.chat.read_back, arguments)
+
+        return FunctionTool(
+            name=read_back.NAME,
+            description=read_back.DESCRIPTION,
+            params_json_schema=read_back.definition("responses")["parameters"],
+            on_invoke_tool=invoke,
+            strict_json_schema=False,
+        )
+
     def _items(self, limit: int | None) -> list[Json]:
         if limit is None:
             return self.chat.build_context(format="responses", recall=False)
@@ -79,6 +94,11 @@ class ContextSession(SessionABC):
         return ModelInputData(cast(list[TResponseInputItem], items), data.model_data.instructions)
 
     def _window(self, data: CallModelData[Any]) -> list[Json]:
+        if self.chat.mode == "agent" and all(tool.name != read_back.NAME for tool in data.agent.tools):
+            raise BadInput(
+                f"In the agent mode, {data.agent.name!r} could not read what is retired. "
+                "Add session.read_back_tool() to its tools."
+            )
         system = data.model_data.instructions
         model = getattr(data.agent.model, "model", data.agent.model)
         chat = self._holding(as_json(data.model_data.input))
@@ -97,6 +117,7 @@ class ContextSession(SessionABC):
         unsaved = self._new[len(saved) :]
         if list(map(_gist, given)) != list(map(_gist, self._shown + saved + unsaved)):
             apart = ContextManager(**vars(replace(self.chat.options, summarizer=False)))
+            apart.archive = None  # the session's tool could not read it
             apart.add_messages(given, "responses")
             return apart
         self.chat.add_messages(unsaved, "responses")

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.tools import ToolRuntime
 from langchain_core.messages import (
     AIMessage,
     AnyMessage,
@@ -15,10 +16,12 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 from langchain_core.messages.tool import default_tool_parser
+from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 
-from ctxmode.chat import ContextManager, Window
+from ctxmode.chat import ContextManager, Window, read_back
+from ctxmode.chat.agent.archive import CONVERSATION
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.formats.breakpoints import without_breakpoints
 from ctxmode.chat.formats.messages import Json, as_text
@@ -49,7 +52,7 @@ class _Fitted(NamedTuple):
 
 
 class ContextMiddleware(AgentMiddleware[Any, Any]):
-    """For `create_agent(middleware=[…])`.
+    """For `create_agent(middleware=[…])`. In the `agent` mode it brings the `read_back` tool.
 
     Args:
         options: ContextManager's. The user and the session are the run's `user_id` and `thread_id`.
@@ -61,13 +64,15 @@ class ContextMiddleware(AgentMiddleware[Any, Any]):
     def __init__(self, **options: Any) -> None:
         super().__init__()
         self._follower = Follower(**options)
+        self.tools = [self._read_back_tool()] if self._follower.options.mode == "agent" else []
 
     def fit(self, messages: Sequence[AnyMessage], tools: Sequence[Any] = ()) -> list[AnyMessage]:
         """The window of these messages, for a LangGraph node of your own.
 
         Args:
             messages: The whole history.
-            tools: The model's tools, to leave room for.
+            tools: The model's tools, to leave room for. The `agent` mode retires nothing unless they
+                include this object's `tools`.
 
         Raises:
             TooLarge: No window fits the budget.
@@ -102,18 +107,36 @@ class ContextMiddleware(AgentMiddleware[Any, Any]):
     def _fit(
         self, messages: Sequence[AnyMessage], tools: Sequence[Any], *, system: str = "", model: str = ""
     ) -> _Fitted:
-        history = as_json([_plain(message, place) for place, message in enumerate(messages)])
+        history = _history(messages)
         schemas = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in tools]
+        may_read_back = any(
+            schema.get("function", schema).get("name") == read_back.NAME for schema in schemas
+        )
+        with self._following(history) as chat:
+            chat.archive = CONVERSATION if may_read_back else None
+            window = chat.build(system, tools=schemas, model=self._follower.options.model or model)
+        shown = window.messages[1:] if system else window.messages  # LangChain sends the prompt itself
+        return _Fitted([_restored(message, history, messages) for message in shown], chat, window)
+
+    def _following(self, history: list[Json]) -> AbstractContextManager[ContextManager]:
         run: Json = {}
         with suppress(RuntimeError):  # outside a graph
             run = get_config().get("configurable", {})
         user = str(run.get("user_id") or "langchain")
         thread = str(run.get("thread_id") or "")
-        size = len(as_text(history))
-        with self._follower.following(history, "openai", user, name=thread, size=size) as chat:
-            window = chat.build(system, tools=schemas, model=self._follower.options.model or model)
-        shown = window.messages[1:] if system else window.messages  # LangChain sends the prompt itself
-        return _Fitted([_restored(message, history, messages) for message in shown], chat, window)
+        return self._follower.following(history, "openai", user, name=thread, size=len(as_text(history)))
+
+    def _read_back_tool(self) -> BaseTool:
+        def read(handle: str, runtime: ToolRuntime, lines: str = "", question: str = "") -> str:
+            with self._following(_history(runtime.state["messages"])) as chat:
+                return chat.read_back({"handle": handle, "lines": lines, "question": question})
+
+        return StructuredTool.from_function(read, name=read_back.NAME, description=read_back.DESCRIPTION)
+
+
+def _history(messages: Sequence[AnyMessage]) -> list[Json]:
+    history: list[Json] = as_json([_plain(message, place) for place, message in enumerate(messages)])
+    return history
 
 
 def _plain(message: AnyMessage, place: int) -> Json:
