@@ -213,3 +213,10 @@ def test_yaml_words_and_codes_stay_as_written():
 def test_an_odd_cell_or_opening_loses_no_rows(saved):
     text = "id,name,size\n" + "".join(f"{n},n{n},{n * 2}\n" for n in range(30))
     assert read(saved(text), "a.csv").summary == read(text, "a.csv").summary
+
+
+def test_a_row_of_groups_above_the_header_is_a_title():
+    rows = "".join(f"{number},Ann,{number}.5\n" for number in range(8))
+    reading = read("Details,,Values\nid,name,total\n" + rows, "a.csv")
+    assert reading.summary == "CSV, 8 rows of id (0 to 7), name (Ann), total (0.5 to 7.5)"
+    assert "8 rows of id (0 to 7), column 2" in read("id,,total\n" + rows, "a.csv").summary

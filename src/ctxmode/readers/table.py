@@ -40,6 +40,7 @@ _SAMPLED_LINES = 400
 _SAMPLED_ROWS = 60
 _MOST_TITLE_ROWS = 10
 _TOP_ROWS = _MOST_TITLE_ROWS + 2  # with the header and the first record
+_ROWS_WITH_GROUPS = 3  # the groups, the header and a record
 _LEAST_FILLED = 0.6  # of a header's cells
 _LEAST_FIT = 0.5
 
@@ -146,11 +147,21 @@ def _layout(lines: list[str], separator: str) -> _Layout | None:
     fullest = max(map(_filled_cells, rows[:_TOP_ROWS]))
     needed = max(2, _LEAST_FILLED * min(width, fullest))
     for index, header in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
-        if len(header.cells) >= width and _filled_cells(header) >= needed:
-            body = rows[index:]
+        body = rows[index:]
+        if len(header.cells) >= width and _filled_cells(header) >= needed and not _starts_with_groups(body):
             fit = sum(len(row.cells) in (width, len(header.cells)) for row in body) / len(body)
             return _Layout(separator, width, header, fit) if fit > _LEAST_FIT else None
     return None
+
+
+def _starts_with_groups(rows: list[_Row]) -> bool:
+    """Whether the first row names groups of columns: it has gaps, and names and then numbers follow."""
+    if len(rows) < _ROWS_WITH_GROUPS:
+        return False
+    groups, header, record = rows[:_ROWS_WITH_GROUPS]
+    has_gap = "" in groups.cells[1:-1]
+    are_names = all(cell and _COLUMN_NAME.fullmatch(cell) for cell in header.cells)
+    return has_gap and are_names and any(map(_is_value, record.cells))
 
 
 def _filled_cells(row: _Row) -> int:
