@@ -1,6 +1,7 @@
 """Which elements of a web page are boilerplate: navigation, banners, footers and what is hidden."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -23,6 +24,7 @@ _BOILERPLATE_NAME = re.compile(
 )
 _CONTENT_NAME = re.compile(r"footnote|(?:^|\s)(?:note|warning|admonition|callout)(?:\s|$)")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_CACHED_NAMES = 1024
 _CONTENTS_SHARE = 0.9  # of a list's text in anchors, above which it is a table of contents
 _LEAST_MAIN_SHARE = 0.1  # of the page's text
 _MOST_BOILERPLATE_SHARE = 0.5
@@ -59,14 +61,22 @@ def role_of(tag: str, attributes: dict[str, str]) -> str:
     # A heading's or section's id is made from its words, and says nothing of its role.
     if tag in ("div", "ul"):
         names += " " + attributes.get("id", "")
-    if _CONTENT_NAME.search(names):
-        return _CONTENT
+    named_role = _role_by_name(names) if names else ""
+    if named_role:
+        return named_role
     if tag in _BOILERPLATE_TAGS or aria_role in _BOILERPLATE_ARIA_ROLES:
-        return BOILERPLATE
-    if _BOILERPLATE_NAME.search(names) and "section" not in names.split():
         return BOILERPLATE
     if tag == "a" and attributes.get("href", "").startswith("#"):
         return _ANCHOR
+    return ""
+
+
+@lru_cache(_CACHED_NAMES)
+def _role_by_name(names: str) -> str:
+    if _CONTENT_NAME.search(names):
+        return _CONTENT
+    if _BOILERPLATE_NAME.search(names) and "section" not in names.split():
+        return BOILERPLATE
     return ""
 
 

@@ -62,7 +62,7 @@ def _add_addresses(page: Page) -> None:
     for run, address in links:
         is_the_point = address.startswith(_CONTACTS) or address.endswith(_DOWNLOADS)
         if do_all_fit or is_the_point or _POINTING_WORDS.fullmatch(run.text):
-            run.text = as_link(run.text, address)
+            run.text = as_link(run.text, unescape(address).strip())
 
 
 def _may_show(run: Run, address: str) -> bool:

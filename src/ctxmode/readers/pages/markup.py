@@ -163,7 +163,8 @@ class Page:
 
     def _start(self, name: str, attributes: str) -> None:
         tag = parse_tag(name, attributes)
-        self._lead = self._lead[:_LONGEST_LEAD]
+        if self._lead:
+            self._lead = self._lead[:_LONGEST_LEAD]
         if name in _IMPLIED_ENDS:
             self._close_unended(*_IMPLIED_ENDS[name])
         if name in _BLOCKS:

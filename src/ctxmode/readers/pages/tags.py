@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from html import unescape
 
 from msgspec import Struct
 
@@ -10,10 +9,13 @@ from ctxmode.readers.pages.boilerplate import role_of
 
 _ATTRIBUTE = re.compile(
     r"""
-    ([^\s/=]+)  # its name
-    (?: \s*=\s* (?: "([^"]*)" | '([^']*)' | (\S*) ) )?
+    ([^\s/=]++)  # its name
+    (?: \s*+=\s*+ (?: "([^"]*+)" | '([^']*+)' | (\S*+) ) )?
     """,
     re.VERBOSE,
+)
+_READ_ATTRIBUTES = frozenset(
+    {"class", "id", "style", "role", "hidden", "aria-hidden", "href", "start", "colspan", "rowspan"}
 )
 _CACHED_TAGS = 1024
 _MOST_DIGITS = 6
@@ -31,7 +33,7 @@ class StartTag(Struct, gc=False):
     id: str = ""
     is_struck: bool = False
     address: str = ""
-    """Where a link leads."""
+    """Where a link leads, with its entities."""
     first_item: int = 1
     """A numbered list's first number."""
     columns: int = 1
@@ -46,13 +48,14 @@ def parse_tag(name: str, attribute_text: str) -> StartTag:
     address = ""
     for key, double_quoted, single_quoted, bare in _ATTRIBUTE.findall(attribute_text):
         key = key.lower()
-        value = double_quoted or single_quoted or bare
-        attributes[key] = value.lower()
-        if key == "href" and name == "a":
-            address = unescape(value).strip()
-    tag = StartTag(name, role_of(name, attributes), attributes.get("class", ""), attributes.get("id", ""))
-    tag.address = address
-    tag.is_struck = name in _STRUCK_TAGS
+        if key in _READ_ATTRIBUTES:
+            value = double_quoted or single_quoted or bare
+            attributes[key] = value.lower()
+            if key == "href" and name == "a":
+                address = value
+    role = role_of(name, attributes)
+    classes = attributes.get("class", "")
+    tag = StartTag(name, role, classes, attributes.get("id", ""), name in _STRUCK_TAGS, address)
     if "line-through" in attribute_text:
         has_class = not _STRUCK_CLASSES.isdisjoint(tag.classes.split())
         tag.is_struck |= has_class or bool(LINE_THROUGH.search(attributes.get("style", "")))
