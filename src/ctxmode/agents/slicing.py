@@ -67,9 +67,7 @@ class Slicer:
             budget = int(budget * _PREVIEW_SHARE)
         source = self.capture(result)
         question = f"{result.description}\n{journal.last_request()}".strip()
-        cut = self._workspace.slice(source, question, mode="digest", budget=budget)
-        if cut.data.get("matched") is False:  # nobody asked, so do not report that nothing matches
-            cut = self._workspace.slice(source, mode="digest", budget=budget)
+        cut = self._workspace.slice(source, question, mode="digest", budget=budget, is_hint=True)
         text = with_handle(self._workspace, source, cut, budget).text
         self.credit(result, text)
         return text

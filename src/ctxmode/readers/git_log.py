@@ -16,7 +16,7 @@ _HEADER = re.compile(r"[|\\/ ]{0,40}(Author|Commit|(?:Author|Commit|)Date|Merge|
 _ONELINE = re.compile(
     r"""
     [*|\\/_<> -]*  # the graph, alone or before a hash and its subject
-    (?: $ | (?=\d*[a-f]|\d{7}\ ) (?P<hash> [0-9a-f]{7,12} | [0-9a-f]{40} | [0-9a-f]{64} ) \ \S )
+    (?: $ | (?P<hash> [0-9a-f]{7,12} | [0-9a-f]{40} | [0-9a-f]{64} ) \ \S )
     """,
     re.VERBOSE,
 )

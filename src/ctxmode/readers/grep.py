@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from ctxmode.readers.chunks import Chunker, counted
+from ctxmode.readers.findings.finding import MATCH, NOTE, Finding
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
 from ctxmode.text.source import Source
@@ -27,25 +28,33 @@ _MOST_OTHER_LINES = 0.05
 _MOST_DIAGNOSTICS = 0.2
 _FEWEST_WITH_EXTENSION = 0.7
 _CONTEXT_WEIGHT = 0.01
+_REPEATS_WAIT = 20  # turns, for a match that differs from an earlier one only in numbers and spaces
 _COUNTED_FROM = 3  # matches in one file
 
 
 def read_grep(source: Source, with_fields: bool) -> Reading | None:
-    """One match from each file weighs more than a second from any. None unless the text is grep's."""
+    """Files take turns, with their distinct matches first. None unless the text is grep's."""
     if not _is_grep_output(source):
         return None
-    matched_files = list(map(_file_of, source.lines))
-    counts = Counter(filter(None, matched_files))
+    files = source.derive(_files_of_lines)
+    counts = Counter(filter(None, files))
     chunks = Chunker(source)
     seen = Counter[str]()
+    distinct = Counter[str]()
+    heard: set[str] = set()
     path = ""
-    for number, matched_file in enumerate(matched_files, 1):
+    for number, (matched_file, shape) in enumerate(zip(files, _shapes(source), strict=False), 1):
         label = ""
         weight = _CONTEXT_WEIGHT
         if matched_file:
             path = matched_file
             seen[path] += 1
-            weight = 1 / (seen[path] + 1 / (1 + counts[path]))
+            code = shape.partition(":")[2]
+            is_distinct = seen[path] == 1 or code not in heard
+            heard.add(code)
+            distinct[path] += is_distinct
+            turn = distinct[path] if is_distinct else _REPEATS_WAIT + seen[path]
+            weight = 1 / (turn + 1 / (1 + counts[path]))
             if seen[path] == 1 and counts[path] >= _COUNTED_FROM:
                 label = f"{counted(counts[path], 'match')} in this file"
         if with_fields:
@@ -55,6 +64,27 @@ def read_grep(source: Source, with_fields: bool) -> Reading | None:
             chunks.take_lines(number, weight, label=label)
     summary = f"{counted(counts.total(), 'match')} in {counted(len(counts), 'file')}"
     return Reading("grep", chunks.units, summary)
+
+
+def matched_files(source: Source) -> list[Finding]:
+    """A finding for each file of grep's output, with its count."""
+    files = source.derive(_files_of_lines)
+    findings: dict[str, Finding] = {}
+    for number, file in enumerate(files, 1):
+        if file and file not in findings:
+            findings[file] = Finding(MATCH, file, number, severity=NOTE)
+    for file, count in Counter(filter(None, files)).items():
+        findings[file].count = count
+    return list(findings.values())
+
+
+def _files_of_lines(source: Source) -> list[str]:
+    return list(map(_file_of, source.lines))
+
+
+def _shapes(source: Source) -> list[str]:
+    """Each line without its digits and spaces."""
+    return source.text.encode("utf-8", "replace").translate(None, b"0123456789 \t").decode().split("\n")
 
 
 def _is_grep_output(source: Source) -> bool:

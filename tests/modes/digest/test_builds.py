@@ -59,8 +59,8 @@ def test_many_failures_keep_a_reason_for_each_name_shown(workspace):
     ]
     text = workspace.slice(("".join(reports) + "=== 100 failed in 2.0s ===\n").encode(), budget=400).text
     shown = [name for name in names if f"test_{name} _" in text]
-    assert len(shown) > 3 and "100 failed" in text
-    assert sum(f"KeyError: '{name}'" not in text for name in shown) <= 1
+    assert shown and "100 failed" in text and " of 100 named" in text
+    assert all(f"KeyError: '{name}'" in text for name in shown)
 
 
 def test_a_passing_run_shows_its_totals_and_no_test_named_after_errors(workspace):

@@ -1,5 +1,9 @@
 """The mode for ordinary text of any format."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from ctxmode.modes.full import whole
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.packing import header, pack
@@ -11,6 +15,8 @@ from ctxmode.types import Slice
 class DigestParams(Section, frozen=True):
     pointer: str = ""
     """A JSON Pointer, such as `/orders/12`: only that part of a JSON source."""
+    findings: Annotated[int, Meta(ge=0)] = 0
+    """Only list the output's findings, from the one with this number on. The first is 1."""
 
 
 class Digest(Mode[DigestParams]):
@@ -26,8 +32,12 @@ class Digest(Mode[DigestParams]):
         if source.is_binary:
             head = header(source, "HANDLE", f"binary, {len(source.content)} bytes")
             return pack(source, [], [], request.budget, head)
-        if not request.params.pointer and (everything := whole(source, request.budget)):
+        params = request.params
+        everything = None if params.pointer or params.findings else whole(source, request.budget)
+        if everything:
             return everything
-        from ctxmode.modes.digest.cutting import cut  # NumPy and the readers load only past this point
+        from ctxmode.modes.digest import findings  # NumPy and the readers load only past this point
 
-        return cut(source, request, self.ranking)
+        if params.findings:
+            return findings.page(source, request, params.findings)
+        return findings.digest(source, request, self.ranking)

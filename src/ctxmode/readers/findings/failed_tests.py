@@ -1,0 +1,213 @@
+"""Failed tests. A runner names one up to three times, so its mentions are joined, and the fullest is kept."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import pairwise
+
+from ctxmode.readers.findings import mentions as forms
+from ctxmode.readers.findings.causes import STATED, UNEXPLAINED, Explanation, is_error, place_in
+from ctxmode.readers.findings.finding import TEST, Finding
+from ctxmode.readers.findings.mentions import Mention, find_mentions, mentions_by_count
+from ctxmode.readers.findings.scanning import Form, Lines, indent_of
+
+_MOST_SEARCHED = 200_000_000  # characters, over all the tests whose report is looked for by name
+_MOST_ECHOES = 4
+_SUITE_WITHIN = 100_000  # characters above its first failed test, in which a suite's name is looked for
+_WORD = Form(r"[^\W_]+")
+_FILE_OR_PACKAGE = Form(r"(?: \S+\.[a-z]{1,4} | [\w.-]+\.[a-z]+/\S+ ) (?:\ +[(\[].*)? $", ".")
+_NAME_THEN_SCOPE = Form(
+    r"(?P<name>\w+(?:\[.*\])?) \ ? \( (?P<scope>[\w.$]+?) (?:\.(?P=name))? \) (?P<case>\ .*)? $", "("
+)
+_SCOPE_THEN_NAME = Form(
+    r"""
+      (?P<path> .+ ) \ [>›»] \ (?P<title> .+ )
+    | (?P<scope> [^\s\[(]+ ) (?: :: | \# | \.(?=[A-Za-z_]\w{4}) )
+      (?P<name> \w+ (?: [\[(/].* | \ with\ data.* )? ) $
+    """
+)
+
+
+class _Test:
+    """One test's mentions. The first has its fullest name."""
+
+    def __init__(self, mention: Mention) -> None:
+        self.mentions = [mention]
+        self.scope, self.name = split_name(mention.name)
+
+
+def failed_tests(lines: Lines, totals: dict[int, int]) -> list[Finding]:
+    """The tests that an output says have failed. `totals` has the count on each of its summary lines."""
+    counted = max(totals.values(), default=0)
+    mentions = find_mentions(lines, has_totals=counted > 0) or mentions_by_count(lines, counted)
+    if not mentions:
+        return []
+    stops = sorted({*(mention.line for mention in mentions), *totals, len(lines) + 1})
+    suites = _suites(lines, mentions)
+    files = [
+        mention for mention in mentions if _FILE_OR_PACKAGE.match(mention.name) and not _has_scope(mention)
+    ]
+    containers = suites | {mention.line for mention in files}
+    tests = _join([mention for mention in mentions if mention.line not in containers])
+    may_search = len(tests) * len(lines.text) <= _MOST_SEARCHED
+    findings = [_finding(lines, test, stops, may_search=may_search) for test in tests]
+
+    _put_under_files(lines, findings, files)
+    for test in _join([mention for mention in files if mention.line not in suites]):
+        finding = _finding(lines, test, stops, may_search=False)
+        if finding.evidence and is_error(lines[finding.evidence[0]].removeprefix("E ")):
+            findings.append(finding)  # the file itself could not be run
+    return sorted(findings, key=lambda finding: finding.line)
+
+
+def split_name(title: str) -> tuple[str, str]:
+    """A test's full name, as its scope and its own name."""
+    match = _NAME_THEN_SCOPE.match(title)
+    if match:
+        return match["scope"], match["name"] + (match["case"] or "")
+    match = _SCOPE_THEN_NAME.match(title)
+    if match:
+        return match["path"] or match["scope"], match["title"] or match["name"]
+    return "", title
+
+
+def _has_scope(mention: Mention) -> bool:
+    return "::" in mention.name
+
+
+def _suites(lines: Lines, mentions: list[Mention]) -> set[int]:
+    """The lines that say a suite has failed, which it did only because a test nested in it did."""
+    suites = set()
+    for series in _by_series(mentions):
+        for above, below in pairwise(series):
+            depth = indent_of(lines[above.line])
+            depth_below = indent_of(lines[below.line])
+            if depth < depth_below:
+                between = (lines[number] for number in range(above.line + 1, below.line))
+                if all(indent_of(line) > depth for line in between if line):
+                    suites.add(above.line)
+            elif depth > depth_below and _was_opened(lines, below, above.line):
+                suites.add(below.line)
+    return suites
+
+
+def _was_opened(lines: Lines, suite: Mention, inner: int) -> bool:
+    """Whether the nearest line above `inner` at a suite's own depth names that suite."""
+    depth = indent_of(lines[suite.line])
+    for number in range(inner - 1, max(inner - _SUITE_WITHIN, 0), -1):
+        line = lines[number]
+        if line and indent_of(line) == depth and line.endswith(suite.name):
+            return True
+        if indent_of(line) <= depth and line.lstrip().startswith(("▶", "# Subtest")):
+            return False
+    return False
+
+
+def _by_series(mentions: list[Mention]) -> list[list[Mention]]:
+    series = defaultdict(list)
+    for mention in mentions:
+        series[mention.series].append(mention)
+    return list(series.values())
+
+
+def _join(mentions: list[Mention]) -> list[_Test]:
+    """Two mentions are of one test when one name ends the other, as `test_a` ends `cart.py::test_a`."""
+
+    def fullest_first(series: list[Mention]) -> tuple[bool, float]:
+        return _is_echo(series[0]), -sum(len(mention.name) for mention in series) / len(series)
+
+    tests: list[_Test] = []
+    by_ending: dict[tuple[str, ...], list[_Test]] = defaultdict(list)
+    for series in sorted(_by_series(mentions), key=fullest_first):
+        turns: dict[tuple[str, ...], int] = defaultdict(int)
+        added: dict[str, _Test] = {}
+        for mention in series:
+            words = _words(mention.name)
+            known = by_ending.get(words)
+            if known:  # tests of one name are listed in the same order each time
+                known[turns[words] % len(known)].mentions.append(mention)
+                turns[words] += 1
+            elif mention.name in added and mention.series != (forms.BANNER, ""):
+                added[mention.name].mentions.append(mention)
+            elif not _is_echo(mention):
+                added[mention.name] = _Test(mention)
+                tests.append(added[mention.name])
+        for test in added.values():
+            words = _words(test.mentions[0].name)
+            for start in range(len(words)):
+                by_ending[words[start:]].append(test)
+    return tests
+
+
+def _is_echo(mention: Mention) -> bool:
+    return mention.series in ((forms.ECHO, "-"), (forms.ECHO, "t"))
+
+
+def _words(title: str) -> tuple[str, ...]:
+    """An identifier stays whole, so that `test_add` is not taken for the end of `test_bulk_test_add`."""
+    scope, name = split_name(title)
+    spelt = f"{scope} {name}".replace("_", "0")
+    return tuple(_WORD.regex.findall(spelt))
+
+
+def _finding(lines: Lines, test: _Test, stops: list[int], *, may_search: bool) -> Finding:
+    """A test under the mention that explains it best, the later of two that are as good."""
+    mentions = sorted(test.mentions, key=lambda mention: mention.line)
+    reports = [(mention, _report_under(lines, mention, stops)) for mention in mentions]
+    if may_search and all(report.strength < STATED for _, report in reports):
+        echoes = _lines_naming(lines, test)
+        found = [(echo, _report_under(lines, echo, stops)) for echo in echoes]
+        reports += [(echo, report) for echo, report in found if report.strength == STATED]
+    best, report = max(reversed(reports), key=lambda pair: pair[1].strength)
+    if report.strength == UNEXPLAINED:
+        best, report = max(reports[: len(mentions)], key=lambda pair: len(pair[0].message))
+
+    cause = report.cause or best.message
+    place = report.place or place_in(lines[best.line])
+    finding = Finding(TEST, test.name, best.line, scope=test.scope, place=place, cause=cause)
+    finding.evidence = [*range(best.line + 1, best.last + 1), *report.evidence]
+    finding.context = report.context
+    finding.blocks = [range(mention.line, report.stop) for mention, report in reports]
+    if best not in mentions:  # its verdict follows its report
+        finding.context = [mentions[0].line, *report.context]
+    return finding
+
+
+def _report_under(lines: Lines, mention: Mention, stops: list[int]) -> Explanation:
+    first = mention.last + 1
+    stop = stops[min(bisect_right(stops, mention.last), len(stops) - 1)]
+    below = lines[lines.nearest(mention.last, 1)]
+    is_in_a_list = mention.series == (forms.VERDICT_LAST, "") or lines[mention.line].lstrip().startswith(
+        ("--- ", "[", "FAILED ")
+    )
+    is_deeper = indent_of(below) > indent_of(lines[mention.line])
+    if is_in_a_list and not is_deeper and not is_error(below):
+        stop = first  # what follows is the next test's output
+    report = Explanation(lines, first, max(stop, first))
+    if " panicked at " in lines[mention.line] and report.evidence:
+        report.strength = STATED
+    return report
+
+
+def _lines_naming(lines: Lines, test: _Test) -> list[Mention]:
+    """Other lines that end with a test's name: where it started to run, or a title with no verdict."""
+    mentioned = {mention.line for mention in test.mentions}
+    echoes = []
+    for number in lines.holding(test.name + "\n"):
+        before = lines[number].removesuffix(test.name)
+        is_whole_name = not before[-1:].isalnum() and not before.endswith(("_", "/"))
+        if number not in mentioned and is_whole_name:
+            echoes.append(Mention(None, test.name, number))
+    first = min(mentioned)
+    return sorted(echoes, key=lambda echo: -abs(echo.line - first))[-_MOST_ECHOES:]
+
+
+def _put_under_files(lines: Lines, findings: list[Finding], files: list[Mention]) -> None:
+    """A test that is indented below a failed file's name is in that file."""
+    starts = [file.line for file in files]
+    for finding in findings:
+        position = bisect_right(starts, finding.line)
+        if position and indent_of(lines[finding.line]) > indent_of(lines[starts[position - 1]]):
+            file = files[position - 1]
+            if "\t" not in lines[file.line]:  # Go names a package after its tests
+                finding.heading = file.line
+                finding.scope = " › ".join(filter(None, [file.name, finding.scope]))

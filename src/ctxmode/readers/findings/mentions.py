@@ -1,0 +1,194 @@
+"""The lines that say that a test failed: a verdict or a sign beside a name, a numbered title, a banner."""
+
+from collections import defaultdict
+
+from ctxmode.readers.findings.causes import STATED, Explanation, is_error, without_numbers
+from ctxmode.readers.findings.scanning import Form, Lines, indent_of
+
+_MOST_TITLE_LINES = 6
+_MOST_LINES_TO_SEARCH = 3000
+_CAUSE_WITHIN = 5  # lines
+_TAGS = r"\s* (?: \[ [^\]]{1,12} \] \ + ){0,2}?"  # [gw1] [ 42%], [ERROR]
+
+VERDICT_FIRST = Form(
+    rf"""
+    {_TAGS}
+    (?: (?:---\ )? FAIL(?:ED)?:? | \[\ *FAIL(?:ED)?\ *\] | \(fail\) | Failed (?=\ \S+\ \[[<\d].*s\]$)
+      | ERROR:? (?= \ \S+::\w | \ \w+\ \([\w.]+\) | \ \S+\.py(?:$|\ -\ ) )  # before a test's id, not a log
+    )
+    \s+ (?:\[\ *[\d.]+s\]\ +)? (?! \( | \d+\ test | to\ ) (?P<name> \S.* )
+    """,
+    *("FAIL", "ERROR", "ail"),
+)
+VERDICT_LAST = Form(
+    rf"""
+    {_TAGS} (?! >\ Task | : | Tests\ run | [A-Za-z\ ]+\ FAILED )  # a step of a build is no test
+    (?: test\ | -\ | \d+/\d+\ +Test\ +\#\d+:\ )?
+    (?P<name> \S.*? )
+    (?: \ +(?:--\ )?Time\ elapsed.* )?
+    (?: \ (?: \.\.\.+ | --- | <<< | \*\*\* ) \ ? \**
+        (?: FAIL | FAILED | FAILURE | Failed | ERROR | Timeout | Exception ) !? (?:\ \*\*\*)?
+      | \ FAILED | \ \[FAIL(?:ED)?\] | \ \(FAILED\ -\ \d+\) | (?<=[\w\]]) \ ERROR (?=\ +\[) )
+    (?: \ +[\[(] [^\])]* [\])] | \ +[\d.]+\ sec )? $              # progress, or a time
+    """,
+    *("FAIL", "ERROR", "***"),
+)
+SIGN = Form(
+    r"""
+    \s* (?: [✗✘✕✖×●❌⨯] | \[-\] ) \s+ (?: \[fail\]:\  | \d+\ (?=\[) )?
+    (?! Console $ | \d+\ \w+ (?:$|\ \(|\ fail) )  # not a section, nor a count
+    (?P<name> .*[^:] ) $
+    """,
+    *"✗✘✕✖×●❌⨯",
+    "[-] ",
+)
+TAP = Form(r"\s* not\ ok\b \ * \d* \ * (?:-\ )? (?! .*\#\ (?i:todo|skip) ) (?P<name> .* )", "not ok")
+QUOTED = Form(r"\#\s+ Failed\ test\ '(?P<name>.*)'", "ail")
+NUMBERED = Form(r"\s* (?P<number>\d{1,4}) \) (?:\ (?P<name>.*))? $", ") ", ")\n")
+BANNER = Form(r"_+\ (?:ERROR\ (?:at\ \w+\ of|collecting)\ )? (?P<name> [^_\s].* | _\w.* ) \ _+ $", "_ ")
+ECHO = Form(
+    r"(?:----\ |thread\ ') (?P<name>\S+) (?:\ stdout\ ----|'\ (?:\(\d+\)\ )?panicked)",
+    " stdout --",
+    " panicked",
+)
+"""These name a test whether or not it failed."""
+
+_TRAILER = Form(
+    r"""
+    (?: \ \#\ time=.* | \ [(\[] <?\ ?[\d.]+\ ?(?:[mµn]?s|seconds) [)\]] | \ [\d.]+m?s | \t.*  # a time
+      | \ \[\S+:\d+\]:? | \ ─+ | :                                                           # a place
+    ) $
+    """
+)
+_SECTION = Form(r"=+\ (?P<title>.+?)\ =+ $", "= ")
+_NOT_FAILURES = Form(r"(?i) pending | skipped | risky | incomplete | warning | deprecat")
+_VERDICTS = ("Error:", "Failure:")
+_VERDICT_ABOVE = Form(r"(?:Error|Failure): $", "rror", "ail")
+
+
+class Mention:
+    """A line that names a failed test.
+
+    Args:
+        series: What it shares with the other lines of its list. One list names each test once.
+        name: As it is written there.
+        line: Its number.
+    """
+
+    def __init__(self, series: object, name: str, line: int) -> None:
+        self.series = series
+        self.line = line
+        self.last = line
+        """The last line of a title that takes several."""
+        self.message = ""
+        """What follows the name on its line."""
+        if "::" in name or ".py - " in name:
+            name, self.message = _split_message(name)
+        self.name = _TRAILER.regex.sub("", name).strip().removesuffix(":")
+
+
+def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
+    """Every mention, in order. Signs and numbered lists mean failed tests only where tests are counted."""
+    forms = [VERDICT_FIRST, VERDICT_LAST, TAP, QUOTED, ECHO]
+    if has_totals or "✓" in lines.text or "✔" in lines.text:
+        forms.append(SIGN)
+    mentions: dict[int, Mention] = {}
+    for form in forms:
+        if form is ECHO and not mentions:
+            continue
+        for number, match in lines.matching(form):
+            series = (form, lines[number].lstrip()[:1]) if form in (SIGN, ECHO) else (form, "")
+            mentions.setdefault(number, Mention(series, match["name"] or match[0].strip(), number))
+    for mention in _banners(lines) + (_numbered(lines) + _under_verdicts(lines) if has_totals else []):
+        mentions.setdefault(mention.line, mention)
+    return [mentions[number] for number in sorted(mentions) if mentions[number].name]
+
+
+def mentions_by_count(lines: Lines, count: int) -> list[Mention]:
+    """For an unknown form: as many lines as the tool counts, which start alike and stand above a cause."""
+    if count < 2 or len(lines) > _MOST_LINES_TO_SEARCH:
+        return []
+    alike = defaultdict(list)
+    for number in range(1, len(lines) + 1):
+        line = lines[number]
+        words = line.split(None, 1)
+        if len(words) == 2 and not is_error(line) and words[0] not in ("at", "File"):
+            alike[indent_of(line), without_numbers(words[0])].append((number, words[1]))
+    for start, members in alike.items():
+        if not len(members) == count == len({without_numbers(name) for _, name in members}):
+            continue
+        reports = [Explanation(lines, number + 1, number + _CAUSE_WITHIN) for number, _ in members]
+        if all(report.strength == STATED for report in reports):
+            return [Mention((None, start), name, number) for number, name in members]
+    return []
+
+
+def _split_message(text: str) -> tuple[str, str]:
+    """`path::test[a - b] - message`, as its name and its message."""
+    name, _, message = text.partition(" - ")
+    if name.count("[") > name.count("]"):
+        name, closer, message = text.partition("] - ")
+        name += closer[:1]
+    return name, message
+
+
+def _banners(lines: Lines) -> list[Mention]:
+    """Titles between underscores, apart from those in a section on tests that did not fail."""
+    banners = dict(lines.matching(BANNER))
+    if not banners:
+        return []
+    sections = dict(lines.matching(_SECTION))
+    mentions = []
+    is_about_failures = True
+    for number in sorted(banners | sections):
+        if number in sections:
+            is_about_failures = sections[number]["title"] in ("FAILURES", "ERRORS")
+        elif is_about_failures and not banners[number]["name"].startswith(("summary", "coverage")):
+            mentions.append(Mention((BANNER, ""), banners[number]["name"], number))
+    return mentions
+
+
+def _numbered(lines: Lines) -> list[Mention]:
+    """Titles that count up from 1. Each list is a series."""
+    mentions = []
+    start = 0
+    expected = 0
+    for number, match in lines.matching(NUMBERED):
+        if int(match["number"]) == 1:
+            start = number
+            introduction = lines[lines.nearest(number, -1)].strip()
+            is_other_list = introduction.endswith((":", ")", "status")) and _NOT_FAILURES.search(introduction)
+            expected = 0 if is_other_list else 1
+        if int(match["number"]) != expected:
+            continue
+        expected += 1
+        name, last = _whole_title(lines, number, match["name"] or "")
+        if not name.startswith("Skipped:"):
+            mentions.append(Mention((NUMBERED, start), name, number))
+            mentions[-1].last = last
+    return mentions
+
+
+def _under_verdicts(lines: Lines) -> list[Mention]:
+    """Names that stand below a line with only a verdict."""
+    mentions = []
+    for number, _ in lines.matching(_VERDICT_ABOVE):
+        if lines[number + 1].endswith(":"):
+            mentions.append(Mention((_VERDICT_ABOVE, ""), lines[number + 1], number))
+            mentions[-1].last = number + 1
+    return mentions
+
+
+def _whole_title(lines: Lines, number: int, name: str) -> tuple[str, int]:
+    """A title can go on below, a level to a line, to a colon. Returns it with its last line."""
+    if name in _VERDICTS:
+        return lines[number + 1].strip(), number + 1
+    parts = [name]
+    for below in range(number + 1, number + _MOST_TITLE_LINES):
+        line = lines[below]
+        if indent_of(line) <= indent_of(lines[below - 1]) or is_error(line) or NUMBERED.match(line):
+            break
+        parts.append(line.strip())
+        if line.endswith(":"):
+            return " › ".join(filter(None, parts)), below
+    return name, number
