@@ -22,6 +22,7 @@ from ctxmode.search.request import SearchRequest
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.sources import traces
+from ctxmode.sources.folders import Folder
 from ctxmode.sources.library import Choices, Library
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
@@ -212,6 +213,7 @@ class Workspace:
             ref=source if isinstance(source, str) else named,
             settings=self.settings,
             open=self.open,
+            folder=lambda listing: Folder(listing, self.context(), self.library.ingest),
             versions=self.store.sources.versions,
             as_data=self.modes.as_data,
         )

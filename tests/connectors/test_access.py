@@ -36,7 +36,7 @@ def test_a_model_reads_only_the_project_and_its_roots(project, tmp_path):
     ):
         with pytest.raises(Denied):
             model.slice(ref)
-    assert model.slice(".").text.split() == [".env.example", "a.txt", "ctxmode.toml"]
+    assert model.slice(".", mode="digest").text.split() == [".env.example", "a.txt", "ctxmode.toml"]
     assert as_model(roots=[str(tmp_path)]).slice("out.txt").text == "outside"
 
 

@@ -5,4 +5,4 @@ def test_rules_above_a_repository_do_not_hide_its_files(workspace, project):
     (project / "docs").mkdir()
     for name in ("guide.md", "built.md"):
         (project / "docs" / name).write_text("walrus")
-    assert workspace.slice(project / "docs").text.split() == ["guide.md"]
+    assert workspace.slice(project / "docs", mode="digest").text.split() == ["guide.md"]

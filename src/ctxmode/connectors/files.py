@@ -94,7 +94,7 @@ def walk(folder: Path, access: Access, skipped: dict[str, str] | None = None) ->
 
 def _file(path: Path, status: os.stat_result, context: Context) -> Capture:
     kind = _KINDS.get(path.suffix.lower(), "docs")
-    metadata = Metadata(name=_name(path, context), origin=origin_of(path), kind=kind)
+    metadata = Metadata(name=name_of(path, context), origin=origin_of(path), kind=kind)
     holds_secrets = is_secret(path) or (status.st_nlink > 1 and context.access.is_linked_to_secret(path))
     return Capture(path.read_bytes(), metadata, searchable=not holds_secrets, stamp=stamp_of(status))
 
@@ -110,11 +110,11 @@ def _stream(path: Path, ref: str) -> Capture:
 def _listing(folder: Path, context: Context) -> Capture:
     paths = walk(folder, context.access)
     names = sorted(_printable(path.relative_to(folder).as_posix()) for path in paths)
-    metadata = Metadata(name=f"{_name(folder, context)}/", origin=f"folder:{_printable(folder.as_posix())}")
+    metadata = Metadata(name=f"{name_of(folder, context)}/", origin=f"folder:{_printable(folder.as_posix())}")
     return Capture("".join(f"{name}\n" for name in names).encode(), metadata, searchable=False)
 
 
-def _name(path: Path, context: Context) -> str:
+def name_of(path: Path, context: Context) -> str:
     """A path from the project's folder, or the whole path of what is outside it."""
     project = context.settings.project.as_posix()
     name = path.as_posix()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar, cast
 
 import msgspec
 
@@ -13,6 +13,7 @@ from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Denied
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Section, Settings
+from ctxmode.sources.folders import Folder
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
@@ -25,8 +26,8 @@ class NoParams(Section, frozen=True):
     """The parameters of a mode that takes none."""
 
 
-def _refuse_to_open(ref: str) -> Source:
-    raise Denied(f"{ref} cannot be opened here: this source is cut apart from any workspace.")
+def _refuse_to_open(_: object) -> NoReturn:
+    raise Denied("Nothing else can be opened here: this source is cut apart from any workspace.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,8 @@ class Request(Generic[P]):
     settings: Settings = field(default_factory=Settings)
     open: Callable[[str], Source] = _refuse_to_open
     """Reads another path, URL, handle or live system, after the access check."""
+    folder: Callable[[Source], Folder] = _refuse_to_open
+    """The files of a folder, after the access check."""
     versions: Callable[[str], list[Version]] = lambda origin: []
     """What was stored from an origin, newest first."""
     as_data: Callable[[Source], Any] = lambda source: None

@@ -76,12 +76,10 @@ def stem_of(path: str) -> str:
     return file.parent.name if stem in _NAMED_BY_FOLDER and file.parent.name else stem
 
 
-def role_of(metadata: Metadata) -> Role:
-    if metadata.kind != "code":
-        return Role.OTHER
-    if _TEST_PATH.search(metadata.name):
+def role_of_code(path: str) -> Role:
+    if _TEST_PATH.search(path):
         return Role.TEST
-    return Role.EXAMPLE if _EXAMPLE_PATH.search(metadata.name) else Role.SOURCE
+    return Role.EXAMPLE if _EXAMPLE_PATH.search(path) else Role.SOURCE
 
 
 def word_starts(text: str) -> list[str]:
@@ -94,7 +92,7 @@ def _file_marks(metadata: Metadata) -> list[int]:
     terms = analyse_question(_spaced(stem)).terms
 
     return [
-        mark("role", role_of(metadata)),
+        mark("role", role_of_code(metadata.name) if metadata.kind == "code" else Role.OTHER),
         mark("name length", len(terms)),
         *(mark("name", term) for term in terms),
         *(mark("name start", start) for start in word_starts(stem)),

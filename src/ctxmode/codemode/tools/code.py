@@ -1,7 +1,6 @@
 """`symbols`, `references` and `match`: code by its syntax rather than its text."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +9,14 @@ from msgspec import Struct
 from ctxmode.codemode.tools.files import Files, check_count
 from ctxmode.codemode.tools.tool import MB, Caller
 from ctxmode.errors import BadInput, TooLarge, Unreadable
-from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of, symbols
+from ctxmode.readers.codebase import Codebase
+from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of
+from ctxmode.readers.uses import CodeFile, plain_name
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_CALL = re.compile(
-    r"(?:^|_)(?:call|invocation)(?:_expression)?$"
-    r"|^(?:new_expression|object_creation_expression|command_name|jsx_(?:opening|self_closing)_element)$"
-)
-_QUALIFIED = re.compile(
-    r"attribute|member|access|selector|field_expression|scoped|qualified|generic|template|navigation|non_null"
-)
 _VARIABLE = re.compile(r"\$(?P<many>\$\$)?(?P<name>[A-Z][A-Z0-9_]*)")
-_NAME_KIND = re.compile("identifier|name|constant|word")
 _LITERAL_WORD = re.compile(r"(?<![\w$])\w+")
 _ONE_CALL = re.compile(r"[\w$.:>-]+\(.*\)", re.DOTALL)
 _DIALECTS = {"c": ("c", "cpp"), "typescript": ("typescript", "tsx")}
@@ -78,24 +71,15 @@ class Code:
 
         With `name`, find that definition, and give its source as `text`.
         """
+        codebase, names = self._codebase(path, glob, caller, holding=plain_name(name))
+        if name:
+            return [
+                _definition(file, symbol, file.body(symbol)) for file, symbol in codebase.definitions(name)
+            ]
         found: list[Definition] = []
-        wanted = _dotted(name)
-        for file, text, language in self._sources(path, glob, caller, holding=wanted.rpartition(".")[2]):
-            lines = text.split("\n")
-            for symbol in symbols(text, language):
-                if name and not _dotted(symbol.path).endswith(wanted):
-                    continue
-                definition = Definition(
-                    path=file,
-                    name=symbol.path,
-                    kind=symbol.kind,
-                    line=symbol.line,
-                    last=symbol.last,
-                    signature=symbol.signature,
-                )
-                if name:
-                    definition.text = "\n".join(lines[symbol.first - 1 : symbol.last])
-                found.append(definition)
+        for file in map(codebase.file, names):
+            caller.check()
+            found += [_definition(file, symbol) for symbol in file.symbols]
             check_count(found)
         return found
 
@@ -106,28 +90,25 @@ class Code:
 
         `mentions` adds imports and other uses. Comments and strings never count.
         """
-        word = _dotted(name).rpartition(".")[2]
+        word = plain_name(name)
         if not word:
             raise BadInput("references needs a `name`.")
+        codebase, _ = self._codebase(path, glob, caller, holding=word)
+        # A plain name means anything of that name, even what another package defines.
+        meant = codebase.definitions(name) if word != name else []
         found: list[Reference] = []
-        for file, text, language in self._sources(path, glob, caller, holding=word):
-            lines = text.split("\n")
-            defined = symbols(text, language)
-            for node in _name_nodes(text, language, word):
-                caller.check()
-                line = node.range().start.line + 1
-                enclosing = _enclosing(defined, line)
-                is_call = _is_called(node)
-                if is_call or (mentions and not _defines(enclosing, word, line)):
-                    reference = Reference(
-                        path=file,
-                        line=line,
-                        text=lines[line - 1].strip()[:_LONGEST_TEXT],
-                        caller=enclosing.path if enclosing else "",
-                        call=is_call,
-                    )
-                    found.append(reference)
-            check_count(found)
+        for file, use, targets, _ in codebase.uses_of(word):
+            caller.check()
+            if (use.is_call or mentions) and (not meant or any(target in meant for target in targets)):
+                reference = Reference(
+                    path=file.name,
+                    line=use.line,
+                    text=file.lines[use.line - 1].strip()[:_LONGEST_TEXT],
+                    caller=use.within.path if use.within else "",
+                    call=use.is_call,
+                )
+                found.append(reference)
+                check_count(found)
         return found
 
     def match(
@@ -174,6 +155,11 @@ class Code:
         kind = language or "source"
         raise BadInput(f"There is no {kind} code in {path}. Check `path`, `glob` and `language`.")
 
+    def _codebase(self, path: str, glob: str, caller: Caller, *, holding: str) -> tuple[Codebase, list[str]]:
+        texts = {file: text for file, text, _ in self._sources(path, glob, caller, holding=holding)}
+        contents = {file: text.encode("utf-8", "replace") for file, text in texts.items()}
+        return Codebase(contents, texts.__getitem__), list(texts)
+
     def _sources(
         self, path: str, glob: str, caller: Caller, *, holding: str = ""
     ) -> Iterator[tuple[str, str, str]]:
@@ -196,48 +182,22 @@ class Code:
                 caller.notes.add(f"{file} was not searched: it {too_large}")
 
 
-def _dotted(name: str) -> str:
-    return "." + name.replace("::", ".")
+def _definition(file: CodeFile, symbol: Symbol, text: str = "") -> Definition:
+    return Definition(
+        path=file.name,
+        name=symbol.path,
+        kind=symbol.kind,
+        line=symbol.line,
+        last=symbol.last,
+        signature=symbol.signature,
+        text=text,
+    )
 
 
 def _parse(text: str, language: str) -> "SgNode":
     from ast_grep_py import SgRoot
 
     return SgRoot(text, language).root()
-
-
-def _name_nodes(text: str, language: str, word: str) -> "list[SgNode]":
-    escaped = "".join(f"\\x{{{ord(character):x}}}" for character in word)  # in Rust's syntax
-    nodes = _parse(text, language).find_all(pattern="$NODE", regex=f"^{escaped}$")
-    return [node for node in nodes if node.is_leaf() and _NAME_KIND.search(node.kind())]
-
-
-def _enclosing(defined: list[Symbol], line: int) -> Symbol | None:
-    index = bisect_right(defined, line, key=lambda symbol: symbol.first) - 1
-    while index >= 0 and defined[index].last < line:
-        index = defined[index].parent
-    return defined[index] if index >= 0 else None
-
-
-def _defines(symbol: Symbol | None, word: str, line: int) -> bool:
-    if symbol is None or re.split(r"\W", symbol.name)[-1] != word:
-        return False
-    return symbol.line <= line <= symbol.head_last
-
-
-def _is_called(node: "SgNode") -> bool:
-    """Whether the name ends the thing that a call calls: `f()`, `a.f()`, `a::f<T>()`, `new F()`."""
-    for parent in node.ancestors():
-        following = node.next()
-        after = following.text()[:1] if following else ""
-        if parent.kind() == "token_tree":  # a Rust macro's arguments are not parsed
-            return after == "("
-        if _CALL.search(parent.kind()):
-            return after not in (".", "-", ":", "&")
-        if not _QUALIFIED.search(parent.kind()) or after not in ("", "<", "!"):
-            return False
-        node = parent
-    return False
 
 
 def _matches(root: "SgNode", pattern: str, language: str) -> "list[SgNode]":
