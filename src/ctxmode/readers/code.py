@@ -130,7 +130,7 @@ class _Cutter:
 
     def _cut_member(self, index: int, symbol: Symbol, *, parent: int, depth: int) -> None:
         title = symbol.path
-        self._take(symbol.first - 1, _COMMENT_WEIGHT, title=title, parent=parent)
+        self._take(symbol.line - 1, _COMMENT_WEIGHT, title=title, parent=parent)
         signature = self._take(
             symbol.head_last,
             self._outline_weight(symbol, depth),

@@ -26,6 +26,7 @@ _DECLARATIONS = (
     rf"{_TYPE}(?:<[^;=()]*>)?[ *&]+NAME\s*[=;,)]",  # Cart cart
     rf"[(,] ?NAME \*?{_TYPE}",  # func (cart *Cart)
     rf"{_TYPE}\([^\n]*\) as NAME\b",  # with Cart() as cart
+    r"NAME\s*=\s*(?P<type>[\[{\"'`])",  # a literal, whose type is the language's own
 )
 _MOST_ANCESTORS = 12
 _MOST_FILES_FOR_A_CALLEE = 30
@@ -149,6 +150,8 @@ class Codebase:
         if in_file:
             return in_file, False
         free = [each for each in free if not _is_local(each)]
+        if use.name in file.imported_paths:
+            return _at_path(file.imported_paths[use.name], free)
         statements = [words for words in file.imports if use.name in words or "*" in words]
         imported = [each for each in free if any(_module(each.file.name) in words for words in statements)]
         if imported:
@@ -220,6 +223,14 @@ class Codebase:
         """Whether an import may be of these files. One that names no module at all is relative."""
         words = statement - {"import", "from", "as", "type", "use", "const", "require", "*"}
         return not words or not words.isdisjoint(self._modules)
+
+
+def _at_path(path: str, candidates: list[Definition]) -> tuple[list[Definition], bool]:
+    """Those in the module at a path. If it only passes the name on, those in its folder, or else all."""
+    exact = [each for each in candidates if posixpath.splitext(each.file.name)[0] in (path, f"{path}/index")]
+    below = [each for each in candidates if each.file.name.startswith(f"{path}/")]
+    found = exact or below or candidates
+    return found, not exact and _are_several(found)
 
 
 def _dotted(name: str) -> str:

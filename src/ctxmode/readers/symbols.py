@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 4 << 20
 """Longer code has no symbols: its syntax tree would take seconds and gigabytes."""
 _LONGEST_SIGNATURE = 240
+_LONGEST_HEAD = 2000
+_LONGEST_NAME = 100
+_LONGEST_OWNER = 200
+# Past either of these, code is minified.
 _LAST_COLUMN = 5000
+_LONGEST_MEAN_LINE = 300
 
 _EXTENSIONS = {
     "python": "py pyi pyw", "javascript": "js jsx mjs cjs", "typescript": "ts mts cts", "tsx": "tsx",
@@ -22,7 +27,7 @@ _EXTENSIONS = {
     "ruby": "rb", "php": "php", "kotlin": "kt kts", "swift": "swift", "scala": "scala", "lua": "lua",
     "bash": "sh bash",
 }  # fmt: skip
-_LANGUAGES = {extension: language for language, own in _EXTENSIONS.items() for extension in own.split()}
+_LANGUAGES = {extension: language for language, names in _EXTENSIONS.items() for extension in names.split()}
 _JS = (
     "function_declaration generator_function_declaration class_declaration method_definition "
     "variable_declarator assignment_expression pair call_expression"
@@ -79,10 +84,15 @@ _WRAPPERS = re.compile(
 )
 _HOLDERS = ("class", "struct", "interface", "type", "module")
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
+_GO_RECEIVER_TYPE = re.compile(r"(\w+)(?:\[.*\])?\s*\)$")
+_TRAILING_COMMENTS = re.compile(r"(\n\s*#.*)+$")
 _TEST_CALL = re.compile(r"(?:describe|it|test|suite)(?:\.\w+)?$")
 
 
 class Symbol(Struct, gc=False):
+    """A definition."""
+
     name: str
     kind: str
     """function, method, class, interface, struct, enum, impl, module, type, macro, property or variable."""
@@ -100,6 +110,14 @@ class Symbol(Struct, gc=False):
     """Its name after those of its parents: `Cart.total`."""
 
 
+class _Named(NamedTuple):
+    """What a node defines."""
+
+    name: str
+    kind: str
+    body: "SgNode | None"
+
+
 def language_of(name: str) -> str:
     """The language of a file's name or URL, or "" when there is no grammar for it."""
     _, dot, extension = re.split("[?#]", name)[0].rpartition(".")
@@ -107,41 +125,43 @@ def language_of(name: str) -> str:
 
 
 def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbol]:
-    """Definitions in source order, each after its parent. Local variables and minified code have none."""
-    is_minified = len(text) > 5000 + 300 * text.count("\n")
+    """Definitions in source order, each after its parent. Local variables and minified code have none.
+
+    `with_declared` adds functions that have no body.
+    """
+    is_minified = len(text) > _LAST_COLUMN + _LONGEST_MEAN_LINE * text.count("\n")
     if language not in _NODES or len(text) > MAX_CHARACTERS or is_minified:
         return []
     from ast_grep_py import SgRoot
 
-    found: list[Symbol] = []
-    around: list[tuple[int, int]] = []  # the open symbols: where each ends, and its index
     root = SgRoot(valid(text), language).root()
     declared = _DECLARED.get(language, "").split() if with_declared else []
+    found: list[Symbol] = []
+    open_symbols: list[tuple[int, int]] = []  # where each ends, and its index
     for node in root.find_all(any=[{"kind": kind} for kind in _NODES[language].split() + declared]):
-        name, kind, body = _identify(node)
-        if not name:
+        named = _identify(node)
+        if not named:
             continue
         span = node.range()
         if span.start.column > _LAST_COLUMN:  # minified, and every range would count the line's characters
             return []
-        while around and around[-1][0] <= span.start.index:
-            around.pop()
-        index, parent = (around[-1][1], found[around[-1][1]]) if around else (-1, None)
+        while open_symbols and open_symbols[-1][0] <= span.start.index:
+            open_symbols.pop()
+        parent_index = open_symbols[-1][1] if open_symbols else -1
+        parent = found[parent_index] if open_symbols else None
         if declared and node.kind() in declared:
-            if not _declares_function(node, name) or (parent and parent.kind not in _HOLDERS):
+            if not _declares_function(node, named.name) or (parent and parent.kind not in _HOLDERS):
                 continue
-            kind = "function"
+            named = named._replace(kind="function")
         is_local = parent is not None and parent.kind in ("function", "method", "variable")
-        if kind == "variable" and is_local:
+        if named.kind == "variable" and is_local:
             continue
-        owner = parent.path if parent else ""
-        if receiver := language == "go" and node.field("receiver"):
-            owner = "".join(re.findall(r"(\w+)(?:\[.*\])?\s*\)$", receiver.text()))
-        if kind == "function" and owner and not is_local and not (parent and parent.kind == "module"):
-            kind = "method"
-        path = f"{owner[-200:]}.{name}" if owner else name
-        found.append(Symbol(name, kind, *_extent(node, body, text), index, path))
-        around.append((span.end.index, len(found) - 1))
+        owner = _owner(node, parent, language)
+        is_member = bool(owner) and not is_local and not (parent and parent.kind == "module")
+        kind = "method" if named.kind == "function" and is_member else named.kind
+        path = f"{owner[-_LONGEST_OWNER:]}.{named.name}" if owner else named.name
+        found.append(Symbol(named.name, kind, *_extent(node, named.body, text), parent_index, path))
+        open_symbols.append((span.end.index, len(found) - 1))
     return found
 
 
@@ -150,56 +170,74 @@ def enclosing(found: Sequence[Symbol]) -> dict[int, Symbol]:
     return {line: symbol for symbol in found for line in range(symbol.first, symbol.last + 1)}
 
 
-def _identify(node: "SgNode") -> "tuple[str, str, SgNode | None]":
-    """A node's name, kind and body. The name is empty when it defines nothing."""
-    syntax, body = node.kind(), node.field("body")
-    kind = "function" if syntax == "init_declaration" else _KINDS.get(syntax.partition("_")[0], "variable")
+def _owner(node: "SgNode", parent: Symbol | None, language: str) -> str:
+    receiver = node.field("receiver") if language == "go" else None
+    if receiver:
+        return "".join(_GO_RECEIVER_TYPE.findall(receiver.text()))
+    return parent.path if parent else ""
+
+
+def _identify(node: "SgNode") -> _Named | None:
+    syntax = node.kind()
     if syntax == "call_expression":
-        callee, arguments = node.field("function"), node.field("arguments")
-        is_plain = callee and (callee.field("object") or callee).kind() == "identifier"
-        is_test = _TEST_CALL.match(callee.text()) if callee and is_plain else None
-        given = arguments.named_children() if is_test and arguments else []
-        if len(given) < 2 or given[1].kind() not in _FUNCTION_VALUES:
-            return "", "", None
-        kind = "module" if is_test and is_test[0].startswith(("describe", "suite")) else "function"
-        return given[0].text().strip("\"'`")[:100], kind, given[1].field("body")
-    if syntax.endswith("_specifier") and body is None:
-        return "", "", None
+        return _identify_test(node)
+    body = node.field("body")
+    if syntax.endswith("_specifier") and not (body and node.field("name")):
+        return None
+    kind = "function" if syntax == "init_declaration" else _KINDS.get(syntax.partition("_")[0], "variable")
     if kind == "variable":
         value = node.field("value") or node.field("right")
         if value and value.kind() in _FUNCTION_VALUES:
-            kind, body = "function", value.field("body")
+            kind = "function"
+            body = value.field("body")
         elif syntax in ("pair", "assignment_expression"):
-            return "", "", None
-    places = ("name", "declarator", "left", "key", "property", "type")
-    named = next(filter(None, map(node.field, places)), None)
-    while named and named.kind().endswith("_declarator"):
-        named = named.field("declarator") or next(iter(named.named_children()), None)
-    if named is None:  # Kotlin's grammar has no fields
+            return None
+    name = next(filter(None, map(node.field, _NAME_FIELDS)), None)
+    while name and name.kind().endswith("_declarator"):
+        name = name.field("declarator") or next(iter(name.named_children()), None)
+    if name is None:  # Kotlin's grammar has no fields
         children = node.named_children()
-        named = next((child for child in children if child.kind().endswith("_identifier")), None)
+        name = next((child for child in children if child.kind().endswith("_identifier")), None)
         body = next((child for child in children if child.kind().endswith("_body")), None)
-    if named is None or (syntax.endswith("_specifier") and not node.field("name")):
-        return "", "", None
-    return " ".join(named.text()[:100].split()), kind, body
+    words = name.text()[:_LONGEST_NAME].split() if name else []
+    return _Named(" ".join(words), kind, body) if words else None
+
+
+def _identify_test(call: "SgNode") -> _Named | None:
+    """A JavaScript test or suite, such as `it("adds", () => …)`."""
+    callee = call.field("function")
+    if not callee or (callee.field("object") or callee).kind() != "identifier":
+        return None
+    if not _TEST_CALL.match(callee.text()):
+        return None
+    arguments = call.field("arguments")
+    given = arguments.named_children() if arguments else []
+    if len(given) < 2 or given[1].kind() not in _FUNCTION_VALUES:
+        return None
+    title = given[0].text().strip("\"'`")[:_LONGEST_NAME]
+    kind = "module" if callee.text().startswith(("describe", "suite")) else "function"
+    return _Named(title, kind, given[1].field("body")) if title else None
 
 
 def _declares_function(node: "SgNode", name: str) -> bool:
     """Not a pointer to one, nor a macro: `API(int) f(x) __nonnull((1))`."""
-    return not (name.isupper() or node.text()[0] == "(" or "((" in node.text()[: len(name) + 3])
+    text = node.text()
+    return not (name.isupper() or text.startswith("(") or "((" in text[: len(f"{name} ((")])
 
 
 def _extent(node: "SgNode", body: "SgNode | None", text: str) -> tuple[int, int, int, int, str]:
     """Its first and last lines, those of its signature, and the signature."""
-    outer, named = _outermost(node).range(), (node.field("name") or node).range()
-    start = max(text.rfind("\n", outer.start.index, named.start.index) + 1, outer.start.index)
+    outer = _outermost(node).range()
+    name_start = (node.field("name") or node).range().start.index
+    start = max(text.rfind("\n", outer.start.index, name_start) + 1, outer.start.index)
     stop = body.range().start.index if body else node.range().end.index
-    head = text[start : min(stop, start + 2000)]
-    head = re.sub(r"(\n\s*#.*)+$", "", head.rstrip()) if body else head.partition("\n")[0]
-    line = outer.start.line + 1 + text.count("\n", outer.start.index, start)
-    last = max(outer.end.line + (outer.end.column > 0), line)
+    head = text[start : min(stop, start + _LONGEST_HEAD)]
+    head = _TRAILING_COMMENTS.sub("", head.rstrip()) if body else head.partition("\n")[0]
+    first = outer.start.line + 1
+    line = first + text.count("\n", outer.start.index, start)
+    last = outer.end.line + 1 if outer.end.column else outer.end.line
     signature = " ".join(head.split())[:_LONGEST_SIGNATURE].rstrip(" {:")
-    return outer.start.line + 1, last, line, line + head.count("\n"), signature
+    return first, max(last, line), line, line + head.count("\n"), signature
 
 
 def _outermost(node: "SgNode") -> "SgNode":

@@ -1,5 +1,6 @@
 """One file of code: what it defines and imports, and where it uses a name."""
 
+import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Collection
@@ -38,6 +39,7 @@ _IMPORT = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_RELATIVE_PATH = re.compile(r"""['"](?P<path>\.[^'"]*?)(?:\.[cm]?[jt]sx?)?['"]""")
 _OTHER_RECEIVER = "()"
 
 
@@ -72,6 +74,17 @@ class CodeFile:
     def imports(self) -> list[set[str]]:
         """The words of each statement that brings in other code."""
         return [set(re.findall(r"[\w*]+", statement)) for statement in _IMPORT.findall(self.text)]
+
+    @cached_property
+    def imported_paths(self) -> dict[str, str]:
+        """For each word of a JavaScript import by a relative path: that path, without an extension."""
+        paths = {}
+        for statement in _IMPORT.findall(self.text):
+            relative = _RELATIVE_PATH.search(statement)
+            if relative:
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), relative["path"]))
+                paths |= dict.fromkeys(re.findall(r"[\w$]+", statement[: relative.start()]), path)
+        return paths
 
     def body(self, symbol: Symbol) -> str:
         """A definition's lines, exactly."""

@@ -1,0 +1,122 @@
+import pytest
+from hypothesis import given, settings, strategies
+
+from ctxmode.connectors.access import Access
+from ctxmode.errors import Denied, NotFound, TooLarge
+from ctxmode.text.tokens import count_tokens
+
+TOTAL = "    @cached\n    def total(self):\n        return  round_up(sum(self.items))  # 合计"
+SHOP = {
+    "shop/money.py": "def round_up(amount):\n    return amount\n",
+    "shop/cart.py": f"from shop.money import round_up\n\n\nclass Cart:\n{TOTAL}\n\n\nclass Gift(Cart):\n"
+    "    def wrap(self):\n        return self.total()\n",
+    "shop/bill.py": "class Bill:\n    def total(self):\n        return 0\n",
+    "shop/pay.py": "from shop.bill import Bill\nfrom shop.cart import Cart\n\n\n"
+    "def checkout(cart: Cart):\n    return cart.total()\n\n\n"
+    "def invoice():\n    bill = Bill()\n    return bill.total()  # not Cart.total()\n\n\n"
+    "def anything(thing):\n    return thing.total()\n",
+    "docs/guide.md": "# Guide\n",
+}
+LANGUAGES = {
+    "ts": "export class A {\n  run() { return 1 }\n}\nclass B {\n  run() { return 2 }\n}\n"
+    "function go(a: A, b: B) {\n  a.run()\n  b.run()\n}\n",
+    "go": "package p\nfunc (a *A) run() {}\nfunc (b *B) run() {}\ntype A struct{}\ntype B struct{}\n\n"
+    "func do(a *A, b *B) {\n\ta.run()\n\tb.run()\n}\n",
+    "java": "class A {\n  void run() {}\n}\nclass B {\n  void run() {}\n\n"
+    "  void go(A a) {\n    a.run();\n    run();\n  }\n}\n",
+    "rs": "struct A;\nstruct B;\nimpl A { fn run(&self) {} }\nimpl B { fn run(&self) {} }\n\n\n"
+    "fn go(a: &A, b: &B) {\n    a.run();\n    b.run();\n}\n",
+    "rb": "class A\n  def run(x); end\nend\nclass B\n  def run(x); end\n  def go\n    a = A.new\n"
+    "    a.run(1)\n    run(2)\n  end\nend\n",
+    "cpp": "struct A { void run() {} };\nstruct B { void run() {} };\n\n\n\n\n"
+    "void go(A* a, B& b) {\n  a->run();\n  b.run();\n}\n",
+}
+
+
+def write(project, files):
+    for name, text in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text, encoding="utf-8")
+
+
+@pytest.fixture
+def shop(workspace, project):
+    write(project, SHOP)
+    return workspace
+
+
+def callers(cut):
+    return [(each["name"], each["guess"]) for each in cut.data["definitions"][0]["callers"]]
+
+
+def test_a_symbol_comes_exactly_with_its_callers_and_callees(shop):
+    cut = shop.slice(".", mode="symbol", name="Cart.total")
+    assert f"shop/cart.py:5-7 method Cart.total\n{TOTAL}\n" in cut.text
+    assert callers(cut) == [("Gift.wrap", False), ("checkout", False), ("anything", True)]
+    assert "?shop/pay.py:15 anything" in cut.text
+    assert "round_up shop/money.py:1" in cut.text
+
+
+@pytest.mark.parametrize("suffix", LANGUAGES)
+def test_a_receiver_tells_methods_of_one_name_apart(workspace, project, suffix):
+    write(project, {f"a.{suffix}": LANGUAGES[suffix]})
+    for name, line in (("A.run", 8), ("B.run", 9)):
+        (found,) = workspace.slice(".", name=name).data["definitions"]
+        assert [(each["line"], each["guess"]) for each in found["callers"]] == [(line, False)]
+
+
+def test_an_import_tells_functions_of_one_name_apart(workspace, project):
+    serve = "export function serve() {}\n"
+    use = "import { serve as start } from '.'\nfunction main() { start() }\n"
+    write(project, {"bun/index.ts": serve, "deno/index.ts": serve, "bun/main.ts": use})
+    assert callers(workspace.slice(".", name="bun/index.ts:serve")) == [("main", False)]
+    assert callers(workspace.slice(".", name="deno/index.ts:serve")) == []
+
+
+def test_two_names_give_the_calls_between_them(shop):
+    for params in ({"name": "round_up, checkout"}, {"name": ["checkout"], "to": "round_up"}):
+        assert shop.slice(".", **params).data["path"] == ["checkout", "Cart.total", "round_up"]
+    assert "none found" in shop.slice(".", name="invoice", to="round_up").text
+
+
+def test_an_unknown_name_gets_the_nearest(shop):
+    with pytest.raises(NotFound, match=r"round_up \(shop/money.py:1\)"):
+        shop.slice(".", name="roundUp")
+    assert "No definition of chekout" in shop.slice(".", name="chekout, invoice").text
+
+
+def test_a_body_is_masked_and_a_folders_handle_grants_no_file(shop, project):
+    write(project, {"db.py": 'def connect():\n    return open("postgres://app:hunter22@db/shop")\n'})
+    cut = shop.slice(".", name="connect")
+    assert "hunter22" not in cut.text + str(cut.data)
+    with pytest.raises(Denied):
+        shop.acting_for(Access()).slice(cut.handle, name="connect")
+
+
+def test_a_map_leads_with_what_is_used_and_leans_to_the_question(workspace, project):
+    files = {
+        f"app/part{n}/leaf{n}.py": f"from core import Engine\n\ndef helper_{n}():\n    Engine(helper_{n + 1})\n"
+        for n in range(40)
+    }
+    write(
+        project,
+        files
+        | {"app/core.py": "class Engine:\n    pass\n", "app/keys.py": "def resolve_api_key():\n    pass\n"},
+    )
+    cut = workspace.slice("app", budget=120)
+    assert cut.mode == "map" and cut.data["files"]["app/core.py"] == ["Engine"]
+    assert cut.data["matched"] is None
+    assert "helper_39" in workspace.slice("app", "what does helper_39 do?", budget=90).text
+    assert "helper_17" not in workspace.slice("app", "what does helper_39 do?", budget=90).text
+    assert all(f"app/part{n}/" in workspace.slice("app", budget=1200).text for n in range(40))
+
+
+@settings(max_examples=25)
+@given(budget=strategies.integers(20, 300), name=strategies.sampled_from(["", "total", "Cart, checkout"]))
+def test_any_budget_is_kept(shop, budget, name):
+    try:
+        cut = shop.slice(".", budget=budget, **({"name": name} if name else {}))
+    except TooLarge as error:
+        assert budget < 60 and "at least" in str(error)
+    else:
+        assert count_tokens(cut.text) <= budget
