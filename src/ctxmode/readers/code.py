@@ -8,6 +8,7 @@ from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
 from ctxmode.readers.symbols import Symbol, language_of, symbols
 from ctxmode.text.source import Source
+from ctxmode.types import Unit
 
 _FILE = -1  # stands for the whole file where a symbol's index is wanted
 _WHOLE_BODY = 3000  # characters
@@ -70,6 +71,11 @@ def read_code(source: Source) -> Reading | None:
     kinds = Counter(symbol.kind for symbol in definitions if symbol.kind not in ("variable", "property"))
     counts = [counted(count, kind) for kind, count in kinds.most_common(_KINDS_COUNTED)]
     return Reading("code", chunks.units, ", ".join(counts))
+
+
+def is_signature(unit: Unit) -> bool:
+    """Whether a unit of code is a definition's first lines."""
+    return unit.weight > _OUTLINE_WEIGHT
 
 
 def _without_number(line: str) -> str:

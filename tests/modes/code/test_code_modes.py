@@ -120,3 +120,10 @@ def test_any_budget_is_kept(shop, budget, name):
         assert budget < 60 and "at least" in str(error)
     else:
         assert count_tokens(cut.text) <= budget
+
+
+def test_an_outline_names_every_definition_before_any_decorator(workspace, project):
+    command = '@option(\n    "--out",\n)\ndef run_{0}(out):\n    return {0}\n\n\n'
+    write(project, {"cli.py": "".join(map(command.format, range(100)))})
+    text = workspace.slice("cli.py").text
+    assert all(f"run_{n}:{7 * n + 4}" in text for n in range(100)) and "option" not in text

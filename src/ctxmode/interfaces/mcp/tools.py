@@ -55,7 +55,8 @@ SLICE = Tool(
         "`terms`: 5-10 guesses at the answer's exact words, in the source's language. "
         'lines="A-B,C-D" reads gaps; `grep` is a regex. Modes (automatic) and params: '
         "digest (pointer), full, selection (node), workflow-step (step, depth), file-diff (before), "
-        "debug-context."
+        'debug-context. Before reading a whole code file: source "." maps the project; add '
+        'params {"name":"Cart.total"} for exact text, callers and callees.'
     ),
     input_schema={
         "type": "object",
@@ -76,7 +77,7 @@ SLICE = Tool(
 SEARCH = Tool(
     name="search",
     description=(
-        'Search added documents and earlier outputs, in Chinese, English or code. Takes "exact phrases" and '
+        'Find project code, documents and earlier outputs, in any words. Takes "exact phrases" and '
         "field=value filters, such as kind=code|docs|outputs|memory or path=src. Give `terms` as for slice."
     ),
     input_schema={

@@ -36,8 +36,13 @@ class Digest(Mode[DigestParams]):
         everything = None if params.pointer or params.findings else whole(source, request.budget)
         if everything:
             return everything
-        from ctxmode.modes.digest import findings  # NumPy and the readers load only past this point
+        from ctxmode.modes.digest import findings, outline  # NumPy and the readers load only past this point
 
         if params.findings:
             return findings.page(source, request, params.findings)
+        is_asked = params.pointer or request.terms or (request.question and not request.is_hint)
+        if source.metadata.kind == "code" and not is_asked:
+            names = outline.names_only(source, request)
+            if names:
+                return names
         return findings.digest(source, request, self.ranking)

@@ -1,6 +1,7 @@
 """The outline of a file of code whose signatures do not all fit: each definition by its name and line."""
 
 from itertools import groupby
+from typing import Any
 
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.packing import best_first, choose, fit, header
@@ -13,7 +14,7 @@ from ctxmode.types import Slice, Unit
 _GAP = "\n[… 1000-1000]\n"
 
 
-def names_only(source: Source, request: Request[object]) -> Slice | None:
+def names_only(source: Source, request: Request[Any]) -> Slice | None:
     """None unless the source is code with more signatures than the budget holds."""
     reading = source.derive(read)
     if reading.format != "code":
@@ -35,7 +36,9 @@ def names_only(source: Source, request: Request[object]) -> Slice | None:
     def render(shown: set[int]) -> tuple[str, list[str]]:
         count = "all" if len(shown) == len(names) else f"{len(shown)} of"
         lines = [head, f"[{count} {len(names)} definitions, as name:line]"]
-        for owner, indices in groupby(sorted(shown), lambda index: definitions[index].title.rpartition(".")[0]):
+        for owner, indices in groupby(
+            sorted(shown), lambda index: definitions[index].title.rpartition(".")[0]
+        ):
             row = "".join(names[index].text for index in indices)
             lines.append(f"[in {owner}:{row}]" if owner else f"[{row.lstrip()}]")
         everything = f"1-{len(source.lines)}"
