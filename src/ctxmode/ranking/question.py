@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 
 from ctxmode.ranking.dates import Period, take_periods
 from ctxmode.ranking.filters import Filter, FilterOf, take_filters
@@ -104,10 +104,9 @@ class Question:
         return re.fullmatch(_QUOTE, self.words.strip()) is not None
 
     @cached_property
-    def word_pairs(self) -> list[str]:
-        """Each two words that stand together in it."""
-        words = re.findall(_WORD, self.folded)[:_MOST_CONCEPTS]
-        return [f"{left} {right}" for left, right in pairwise(words)]
+    def telling_words(self) -> list[str]:
+        """Its words as written, apart from Chinese and those that only make it a question."""
+        return _telling_words(self.words, fold(self.words))
 
     @cached_property
     def concepts(self) -> list[Concept]:
@@ -208,12 +207,16 @@ def _take_names(text: str, names: Iterable[str]) -> tuple[str, list[str]]:
     return text, found
 
 
-def _concepts(text: str, folded: str) -> list[Concept]:
-    """Words keep their case, which splits identifiers. Chinese is one concept, then its known words."""
+def _telling_words(text: str, folded: str) -> list[str]:
     joined_verbs = [verb + particle for verb, particle in re.findall(_PHRASAL_VERB, folded)]
     words = dict.fromkeys([*re.findall(_WORD, text), *filter(other_words, joined_verbs)])
     telling = (word for word in words if word.lower() not in _NOT_CONCEPTS and telling_terms(word).terms)
-    concepts = [other_words(word) | {word: 1.0} for word in islice(telling, _MOST_CONCEPTS)]
+    return list(islice(telling, _MOST_CONCEPTS))
+
+
+def _concepts(text: str, folded: str) -> list[Concept]:
+    """Words keep their case, which splits identifiers. Chinese is one concept, then its known words."""
+    concepts = [other_words(word) | {word: 1.0} for word in _telling_words(text, folded)]
     chinese = " ".join(re.findall(_CJK_RUN, folded))
     if chinese and telling_terms(chinese).terms:
         known_words = dict.fromkeys(chinese_words(chinese))

@@ -32,7 +32,7 @@ def read(source: Source, with_fields: bool = False) -> Reading:
 
 def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
     # Every capture imports this package, and few need a reader.
-    from ctxmode.readers import code, documents, git_log, grep, nested, paths, signs, symbols, table
+    from ctxmode.readers import code, documents, git_log, grep, nested, paths, signs, symbols, table, xml
     from ctxmode.readers.pages import prose
 
     extension = signs.extension(source)
@@ -52,7 +52,8 @@ def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
         if reading:
             return reading
     reading = (
-        git_log.read_git_log(source, with_fields)
+        xml.read_xml(source)
+        or git_log.read_git_log(source, with_fields)
         or code.read_code(source)
         or table.read_table(source, with_fields)
         or grep.read_grep(source, with_fields)

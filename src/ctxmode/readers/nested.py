@@ -5,6 +5,7 @@ import re
 from ctxmode.errors import BadInput
 from ctxmode.readers.chunks import Chunker
 from ctxmode.readers.json import parse_json
+from ctxmode.readers.notebook import read_notebook
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import extension, is_log_like, sample
 from ctxmode.readers.tree import Document, TreeWalker
@@ -24,6 +25,9 @@ def read_nested(source: Source, with_fields: bool) -> Reading | None:
     document = parse_nested(source)
     if document is None:
         return None
+    notebook = read_notebook(source, document)
+    if notebook:
+        return notebook
     chunker = Chunker(source)
     chunker.take(document.root.start, _PREAMBLE_WEIGHT)
     summary = TreeWalker(document, chunker, with_fields).walk()

@@ -14,12 +14,12 @@ def holders(texts: list[str], needles: Collection[str]) -> dict[str, Numbers]:
     for start in range(0, len(texts), BATCH):
         batch = [text.encode("utf-8", "replace") for text in texts[start : start + BATCH]]
         ends = (np.fromiter(map(len, batch), np.intp, len(batch)) + 1).cumsum()
-        for needle, places in _places(b"\n".join(batch).lower(), needles):
+        for needle, places in places_of(b"\n".join(batch).lower(), needles):
             found[needle].append(start + ends.searchsorted(places, "right"))
     return {needle: np.concatenate(parts) for needle, parts in found.items()}
 
 
-def _places(text: bytes, needles: Collection[str]) -> Iterator[tuple[str, Numbers]]:
+def places_of(text: bytes, needles: Collection[str]) -> Iterator[tuple[str, Numbers]]:
     """Places whose first three bytes could start any needle are found at once, and only those are read."""
     encoded = {needle: needle.encode("utf-8", "replace") for needle in needles if needle}
     codes = np.frombuffer(text + b"\xff\xff", np.uint8)  # no text has this byte, so a comparison ends there

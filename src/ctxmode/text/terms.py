@@ -89,7 +89,8 @@ def hashed(text: str) -> int:
     return int.from_bytes(digest) >> spare_bits | _WORD_BIT
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
+    """What the inflections of a word share."""
     word = word.casefold()
     if not word.isascii():
         word = _ACCENT.sub("", unicodedata.normalize("NFD", word))
@@ -104,9 +105,9 @@ def word_terms(word: str) -> tuple[int, ...]:
     if word.isdigit() or len(word) > _LONGEST_SPLIT:
         return (hashed(word.casefold()),)
     if word.isalpha() and (word[1:].islower() or word.isupper()):
-        return (hashed(_stem(word)),)
+        return (hashed(stem(word)),)
     forms = [word, *_PIECE.findall(word), *_PART.findall(word)]
-    return tuple(map(hashed, dict.fromkeys(map(_stem, forms))))
+    return tuple(map(hashed, dict.fromkeys(map(stem, forms))))
 
 
 def _words_in(text: str) -> list[str]:

@@ -1,96 +1,240 @@
-"""Read the source, plan what to quote, put standard error first, and pack."""
+"""Read the source, rank its parts for the question or for none, put standard error first, and pack."""
 
 from bisect import bisect_right
+from itertools import chain, zip_longest
 from typing import Any
 
-from ctxmode.modes.digest.extremes import lift_extremes
-from ctxmode.modes.digest.folders import outline
-from ctxmode.modes.digest.log_answers import plan_log
+import numpy as np
+
+from ctxmode.modes.digest import folders
+from ctxmode.modes.digest.answering import quoting
+from ctxmode.modes.digest.answering.finding import Found, find, unit_scores
+from ctxmode.modes.digest.answering.outline import outline
+from ctxmode.modes.digest.answering.rows import MARKUP
+from ctxmode.modes.digest.lines import plan_lines, with_counts
 from ctxmode.modes.digest.oversize import open_oversize
+from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.digest.pointing import part_of
+from ctxmode.modes.digest.salience import has_failure
 from ctxmode.modes.digest.units import plan_units
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first, choose, header, pack
-from ctxmode.ranking.question import parse
+from ctxmode.ranking.question import Question, parse
 from ctxmode.readers import read
+from ctxmode.readers.chunks import counted
+from ctxmode.readers.output import read_output
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
 from ctxmode.types import Slice, Unit
 
 NO_MATCH = "nothing matches the question"
+WEAK_MATCH = "weak match: ask again with other terms"
 _NAMED_RANGES = 3
 _GAPS_TOKENS = 24  # the marks before and after a unit
-_WRITTEN = ("code", "markdown", "html", "prose", "git-log")  # their numbers are not measurements
+_STDERR_UNITS = 50  # of its best, and again of its last
+_FLOOR = 0.25  # of the best match in a listing
+
+# Shares of the budget.
+_HEADER_SHARE = 2 / 3
+_SUMMARY_SHARE = 1 / 3
+_OUTLINE_SHARE = 0.15
+_QUOTED_LISTING_SHARE = 2 / 3
+_ALL_STDERR_SHARE = 1 / 3
+_BEST_STDERR_SHARE = 1 / 5
 
 Ranges = tuple[tuple[int, int], ...]
 
 
 def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
-    question = parse(request.query) if request.query.strip() else None
-    budget, pointer = request.budget, request.params.pointer
-    if pointer:
-        reading = part_of(source, pointer, budget - count_tokens(_head(source, request)) - _GAPS_TOKENS)
-    else:
-        reading = source.derive(read)
-    if reading.format == "log" or not reading.units:
-        plan = plan_log(source, request, ranking, question)
-    else:
-        plan = plan_units(reading, ranking, question, has_failed=bool(source.metadata.exit_code))
-    if question and question.extreme and plan.units and reading.format not in _WRITTEN:
-        lift_extremes(plan, ranking, question)
-    head = _head(source, request, NO_MATCH if question and not plan.is_answer else "", plan.summary)
-    room = budget - count_tokens(head) - _GAPS_TOKENS
-    open_oversize(
-        plan, ranking, question if plan.is_answer else None, room, has_markup=reading.format == "html"
-    )
-    order = best_first(plan.scores)
-    first = _stderr_first(plan.units, order, source.metadata.stderr, room)
-    if reading.format == "listing":
-        # Quote what was asked for, or else the top folder. The rest of the budget goes to bare names.
-        is_direct = bool(plan.is_answer and question and not question.is_rambling)
-        top = best_first([unit.weight for unit in reading.units])[:1]
-        quoted = choose(plan.units, first + (order if is_direct else top), room * 2 // 3)
-        lines = {line for at in quoted for line in range(plan.units[at].first, plan.units[at].last + 1)}
-        spent = pack(source, plan.units, quoted, budget, head).tokens
-        if names := outline(source, lines, ranking, question, budget - spent - _GAPS_TOKENS // 2):
-            head, first, order = head + names, quoted, order if is_direct else []
-    packed = pack(source, plan.units, first + order, budget, head)
-    matched = plan.is_answer if question else None
-    packed.data |= {"format": reading.format, "exit_code": source.metadata.exit_code, "matched": matched}
-    return packed
+    """The digest of a source that does not fit its budget."""
+    return Digester(source, request, ranking).cut()
 
 
-def _head(source: Source, request: Request[Any], warning: str = "", summary: str = "") -> str:
-    """The fullest header that leaves the source a fair part of the budget."""
-    count, stderr = len(source.lines), _stderr_note(source.metadata.stderr)
-    if (length := fitting_length(summary, request.budget // 3)) < len(summary):
-        summary = summary[:length].rpartition(" ")[0] + "…"
-    notes = f"{count} line{'s' * (count != 1)}", stderr, warning
-    for head in (header(source, request.recall, *notes, summary), header(source, request.recall, *notes)):
-        if count_within(head, request.budget * 2 // 3) is not None:
-            return head
-    return header(source, "HANDLE", stderr, warning)
+class Digester:
+    """Makes one digest."""
+
+    def __init__(self, source: Source, request: Request[Any], ranking: Bm25) -> None:
+        self._source = source
+        self._request = request
+        self._ranking = ranking
+        self._question = None
+        if request.query.strip():
+            self._question = parse(request.question or "", terms=request.terms)
+        if request.params.pointer:
+            self._reading = part_of(source, request.params.pointer, self._room(self._head()))
+        else:
+            self._reading = source.derive(read)
+        self._format = self._reading.format if self._reading.units else "log"
+        self._output = source.derive(read_output) if self._format == "log" else None
+        if self._output:
+            self._unasked = plan_lines(source, request)
+        else:
+            self._unasked = plan_units(self._reading, has_failed=bool(source.metadata.exit_code))
+
+    def cut(self) -> Slice:
+        question = self._question
+        if self._format == "listing":
+            return self._cut_listing()
+        if not question:
+            return self._cut_unasked(matched=None)
+        if self._asks_only_what_failed(question):
+            return self._cut_unasked(matched=True)
+        found = self.find(question)
+        return self._cut_answer(found, question) if found else self._cut_unasked(matched=False)
+
+    def find(self, question: Question) -> Found | None:
+        """The rows that may answer the question."""
+        stderr = _on_stderr(self._unasked.units, self._source.metadata.stderr)
+        best_stderr = sorted(stderr, key=lambda index: -self._unasked.scores[index])
+        return find(
+            self._unasked,
+            question,
+            format=self._format,
+            output=self._output,
+            ranking=self._ranking,
+            budget=self._request.budget,
+            wanted=best_stderr[:_STDERR_UNITS] + stderr[-_STDERR_UNITS:],
+        )
+
+    def _asks_only_what_failed(self, question: Question) -> bool:
+        if not self._output or not question.wants(Intent.FAILURE) or question.topic or question.terms:
+            return False
+        if question.end is not None or question.is_about_totals:
+            return False
+        metadata = self._source.metadata
+        return bool(metadata.exit_code) or metadata.is_error or has_failure(self._output)
+
+    def _cut_unasked(self, *, matched: bool | None) -> Slice:
+        plan = self._unasked
+        head = self._head(NO_MATCH if matched is False else "", plan.summary)
+        open_oversize(plan, None, self._room(head), has_markup=self._format in MARKUP)
+        return self._pack(plan.units, best_first(plan.scores), head, matched=matched)
+
+    def _cut_answer(self, found: Found, question: Question) -> Slice:
+        unasked = self._unasked
+        candidates = found.candidates
+        is_weak = not found.leads and not question.is_rambling and candidates.is_weak
+        head = self._head(WEAK_MATCH if is_weak else "")
+        if is_weak:
+            head += outline(
+                unasked.units, unasked.scores.tolist(), int(self._request.budget * _OUTLINE_SHARE)
+            )
+        room = self._room(head)
+
+        rows = candidates.rows.units
+        owners = candidates.rows.owners
+        order = quoting.order_of(found, unasked.units, room)
+        labels = self._labels(owners, order)
+        if question.is_rambling:  # much of it is beside the point, so what stands out takes turns with it
+            standing_out = best_first(unasked.scores[owners])
+            turns = chain.from_iterable(zip_longest(standing_out, order))
+            order = list(dict.fromkeys(index for index in turns if index is not None))
+        elif self._format == "code":
+            order = quoting.with_constants(rows, order, unasked.units)
+            labels += [""] * (len(rows) - len(labels))
+        order = quoting.labelled(rows, labels, order, room)
+
+        scores = np.zeros(len(rows))
+        scores[order] = np.arange(len(order), 0, -1)
+        plan = Plan(rows, scores, is_answer=True)
+        open_oversize(plan, question, room, has_markup=self._format in MARKUP)
+        return self._pack(plan.units, best_first(plan.scores), head, matched=not is_weak)
+
+    def _labels(self, owners: list[int], order: list[int]) -> list[str]:
+        """The label of each row's unit. In a log, the best row of a pattern has its count."""
+        units = self._unasked.units
+        if self._output:
+            scores = np.zeros(len(units))
+            scores[np.array(owners)[order]] = np.arange(len(order), 0, -1)
+            units = with_counts(self._output, scores, self._request.budget)
+        return [units[owner].label for owner in owners]
+
+    def _cut_listing(self) -> Slice:
+        """Quote what was asked for, or else the top folder. The rest of the budget goes to bare names."""
+        question = self._question
+        plan = self._unasked
+        matched = None
+        is_direct = False
+        if question:
+            scores = unit_scores(plan.units, question)
+            matched = bool(scores.any())
+            is_direct = matched and not question.is_rambling
+            if is_direct:
+                plan = Plan(plan.units, scores * (scores >= _FLOOR * scores.max()), is_answer=True)
+        head = self._head(NO_MATCH if matched is False else "", plan.summary)
+        room = self._room(head)
+        open_oversize(plan, question if is_direct else None, room, has_markup=False)
+
+        order = best_first(plan.scores)
+        first = _stderr_first(plan.units, order, self._source.metadata.stderr, room)
+        quoted = choose(
+            plan.units, first + (order if is_direct else order[:1]), int(room * _QUOTED_LISTING_SHARE)
+        )
+        lines: set[int] = set()
+        for index in quoted:
+            lines.update(range(plan.units[index].first, plan.units[index].last + 1))
+        budget = self._request.budget
+        left = budget - pack(self._source, plan.units, quoted, budget, head).tokens - _GAPS_TOKENS // 2
+        names = folders.outline(self._source, lines, question, left)
+        if names:
+            order = quoted + order if is_direct else quoted
+        return self._pack(plan.units, order, head + names, matched=matched)
+
+    def _pack(self, units: list[Unit], order: list[int], head: str, *, matched: bool | None) -> Slice:
+        metadata = self._source.metadata
+        first = _stderr_first(units, order, metadata.stderr, self._room(head))
+        packed = pack(self._source, units, first + order, self._request.budget, head)
+        packed.data |= {"format": self._reading.format, "exit_code": metadata.exit_code, "matched": matched}
+        return packed
+
+    def _room(self, head: str) -> int:
+        return self._request.budget - count_tokens(head) - _GAPS_TOKENS
+
+    def _head(self, warning: str = "", summary: str = "") -> str:
+        """The fullest header that leaves the source a fair part of the budget."""
+        source = self._source
+        request = self._request
+        length = fitting_length(summary, int(request.budget * _SUMMARY_SHARE))
+        if length < len(summary):
+            summary = summary[:length].rpartition(" ")[0] + "…"
+        stderr = _stderr_note(source.metadata.stderr)
+        notes = (counted(len(source.lines), "line").replace(",", ""), stderr, warning)
+        for head in (header(source, request.recall, *notes, summary), header(source, request.recall, *notes)):
+            if count_within(head, int(request.budget * _HEADER_SHARE)) is not None:
+                return head
+        return header(source, "HANDLE", stderr, warning.partition(":")[0])
 
 
 def _stderr_note(ranges: Ranges) -> str:
+    if not ranges:
+        return ""
     if len(ranges) > _NAMED_RANGES:
         return f"{sum(last - first + 1 for first, last in ranges)} on stderr"
-    return "stderr " + ", ".join(f"{first}-{last}" for first, last in ranges) if ranges else ""
+    return "stderr " + ", ".join(f"{first}-{last}" for first, last in ranges)
+
+
+def _on_stderr(units: list[Unit], ranges: Ranges) -> list[int]:
+    if not ranges:
+        return []
+    starts = [first for first, _ in ranges]
+    found = []
+    for index, unit in enumerate(units):
+        started = bisect_right(starts, unit.last)
+        if started and ranges[started - 1][1] >= unit.first:
+            found.append(index)
+    return found
 
 
 def _stderr_first(units: list[Unit], order: list[int], ranges: Ranges, room: int) -> list[int]:
     """All of standard error if a third of the room holds it; or else a fifth for its best and last lines."""
-    if not ranges:
+    on_stderr = _on_stderr(units, ranges)
+    if not on_stderr:
         return []
-    starts = [first for first, _ in ranges]
-    own = {
-        number: None
-        for number, unit in enumerate(units)
-        if (at := bisect_right(starts, unit.last)) and ranges[at - 1][1] >= unit.first
-    }
-    wanted = [*(number for number in order if number in own), *reversed(own)]
-    everything = choose(units, wanted, room // 3)
-    if own.keys() <= set(everything):
+    members = set(on_stderr)
+    wanted = [index for index in order if index in members] + on_stderr[::-1]
+    everything = choose(units, wanted, int(room * _ALL_STDERR_SHARE))
+    if members.issubset(everything):
         return everything
-    return wanted[:1] + choose(units, wanted, room // 5)
+    return wanted[:1] + choose(units, wanted, int(room * _BEST_STDERR_SHARE))

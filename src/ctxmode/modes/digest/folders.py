@@ -5,8 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ctxmode.modes.digest.answers import answer_scores
-from ctxmode.ranking.bm25 import Bm25
+from ctxmode.modes.digest.answering.finding import unit_scores
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
@@ -22,7 +21,7 @@ _PLENTY = 30  # names of one folder, after which other folders have their turn
 _SECONDARY, _NOT_CODE = 0.15, 0.3
 
 
-def outline(source: Source, quoted: set[int], ranking: Bm25, question: Question | None, room: int) -> str:
+def outline(source: Source, quoted: set[int], question: Question | None, room: int) -> str:
     """Lines of at most `room` tokens, with the likeliest names that are not on the `quoted` lines."""
     listing = source.derive(entries_of)
     names, folders, root = listing.names, listing.folders, listing.root
@@ -33,7 +32,7 @@ def outline(source: Source, quoted: set[int], ranking: Bm25, question: Question 
     sizes = sizes - Counter(folders[number] for number in np.flatnonzero(is_quoted))
     scores = weights * ~is_quoted
     if question:
-        _, matches = answer_scores(ranking, source.derive(_as_units), question, reach=0)
+        matches = unit_scores(source.derive(_as_units), question)
         best = best_first(matches * scores**0.25)[:_MATCHES]
         scores[best] = scores.max() + matches[best]
     order = best_first(scores)[:room]

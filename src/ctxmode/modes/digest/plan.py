@@ -8,10 +8,12 @@ from ctxmode.types import Unit
 
 @dataclass
 class Plan:
+    """A source's units, with what each is worth."""
+
     units: list[Unit]
     scores: Scores
     """The highest are quoted first, and 0 never."""
-    is_answer: bool
-    """Whether the scores are for a question, which needs a question that something matches."""
+    is_answer: bool = False
+    """Whether the scores are for a question."""
     summary: str = ""
     """For the header."""

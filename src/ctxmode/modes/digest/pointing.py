@@ -11,22 +11,27 @@ from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
 
+_FEWEST_INSIDE = 3  # of fewer units, most of the text may lie outside the value
+
 
 def part_of(source: Source, pointer: str, room: int) -> Reading:
     """The value as one unit if it fits `room` tokens, or else the source's units that lie in it."""
-    part, reading = locate(source, pointer), source.derive(read)
-    if count_within(f"[{part.label}]\n{part.text}", room) is None:
-        inside = [
-            number
-            for number, unit in enumerate(reading.units)
-            if _end(unit) >= (part.first, part.column) and (unit.first, unit.column) <= _end(part)
-        ]
-        if len(inside) > 2:
-            places = {number: place for place, number in enumerate(inside)}
-            units = [reading.units[number] for number in inside]
-            units = [replace(unit, parent=places.get(unit.parent, -1)) for unit in units]
-            return Reading(reading.format, units, f"{pointer} is {part.lines}")
-    return Reading(reading.format, [part])
+    part = locate(source, pointer)
+    reading = source.derive(read)
+    whole = Reading(reading.format, [part])
+    if count_within(f"[{part.label}]\n{part.text}", room) is not None:
+        return whole
+    inside = [index for index, unit in enumerate(reading.units) if _overlap(unit, part)]
+    if len(inside) < _FEWEST_INSIDE:
+        return whole
+    new_indices = {index: place for place, index in enumerate(inside)}
+    units = [reading.units[index] for index in inside]
+    units = [replace(unit, parent=new_indices.get(unit.parent, -1)) for unit in units]
+    return Reading(reading.format, units, f"{pointer} is {part.lines}")
+
+
+def _overlap(unit: Unit, other: Unit) -> bool:
+    return _end(unit) >= (other.first, other.column) and _end(other) >= (unit.first, unit.column)
 
 
 def _end(unit: Unit) -> tuple[int, int]:

@@ -1,0 +1,56 @@
+"""What a source has to ask about, for when a question finds little."""
+
+import re
+from collections import Counter
+
+from ctxmode.ranking.packing import best_first
+from ctxmode.text.tokens import count_tokens
+from ctxmode.types import Unit
+
+_SAMPLED = 300  # units
+_LONGEST_NAME = 40
+_FEWEST_TITLES = 3
+_LEAST_TOKENS = 20
+_WORD = re.compile(r"(?<![\w/.-])[A-Za-z][A-Za-z_-]{3,30}(?![\w/])|[\u3400-\u9fff]{2,8}")
+
+
+def outline(units: list[Unit], weights: list[float], budget: int) -> str:
+    """One line within the budget: the main headings, symbols or records, or else the words that recur."""
+    if budget < _LEAST_TOKENS:
+        return ""
+    lines_by_name: dict[str, int] = {}
+    for index in best_first(weights)[:_SAMPLED]:
+        name = _name_of(units[index])
+        if name:
+            lines_by_name.setdefault(name, units[index].first)
+    if len(lines_by_name) < _FEWEST_TITLES:
+        words = _recurring_words([units[index] for index in best_first(weights)[:_SAMPLED]])
+        return f"\n[its words: {', '.join(_fitting(words, budget))}]" if words else ""
+    entries = {f"{line} {name}": line for name, line in lines_by_name.items()}
+    shown = sorted(_fitting(list(entries), budget), key=entries.__getitem__)
+    if len(shown) < len(entries):
+        shown.append("…")
+    return f"\n[outline, by line: {', '.join(shown)}]"
+
+
+def _name_of(unit: Unit) -> str:
+    name = " ".join(unit.title.rpartition(" > ")[2].split())
+    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
+
+
+def _recurring_words(units: list[Unit]) -> list[str]:
+    counts: Counter[str] = Counter()
+    for unit in units:
+        counts.update(dict.fromkeys(_WORD.findall(unit.text[:1000]), 1))
+    return [word for word, _ in counts.most_common(_SAMPLED)]
+
+
+def _fitting(entries: list[str], budget: int) -> list[str]:
+    budget -= _LEAST_TOKENS // 2  # for the words around them
+    shown = []
+    for entry in entries:
+        budget -= count_tokens(f", {entry}")
+        if budget < 0:
+            break
+        shown.append(entry)
+    return shown

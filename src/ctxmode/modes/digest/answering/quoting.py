@@ -1,0 +1,126 @@
+"""Which rows to show of those that may answer, in which order, and under which labels."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from ctxmode.modes.digest.answering.finding import Found
+from ctxmode.modes.digest.answering.rows import Rows
+from ctxmode.ranking.packing import best_first, choose
+from ctxmode.ranking.scoring import Scores
+from ctxmode.readers.patterns import occurrence
+from ctxmode.text.tokens import count_within
+from ctxmode.types import Unit
+
+_FLOOR = 0.001  # of the best row's chance
+_GAP_CHARACTERS = 60  # what showing any row costs, beside its text
+_COST_POWER = 0.5
+_LISTED = 12  # up to so many rows that repeat each other may all be the answer
+_EXAMPLES = 3
+_FIRST_ROWS = 6  # come before the rest of the best one's unit
+_WHOLE_SHARE = 0.6  # of the room, up to which that unit is shown whole
+_SURE = 0.6  # the chance from which it is
+_CONSTANTS = 3
+_CONSTANT = re.compile(r"\b_*[A-Z][A-Z\d_]{3,}\b")
+_SETS_CONSTANT = re.compile(
+    rf"""
+    ^ (?: \#define\  | \ {{0,4}} (?:\w+\ ){{0,5}} (?= \w+ (?: :[^=\n]{{1,40}} )? \ ?=[^=] ) )
+    (?P<name> {_CONSTANT.pattern} )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def order_of(found: Found, units: list[Unit], room: int) -> list[int]:
+    """The rows worth showing, the most needed first."""
+    candidates = found.candidates
+    rows = candidates.rows
+    owners = np.array(rows.owners)
+    leading = [row for lead in found.leads for row in np.flatnonzero(owners == lead).tolist()]
+    if not len(candidates.matches.hits.clues):
+        return leading
+    chances = candidates.chances
+    sizes = np.array([len(row.text) for row in rows.units])
+    worth = chances * (chances >= _FLOOR * chances.max()) / (sizes + _GAP_CHARACTERS) ** _COST_POWER
+    ranked = np.array(best_first(worth))
+    groups = candidates.groups
+    is_spare = (np.bincount(groups)[groups[ranked]] > _LISTED) & (occurrence(groups[ranked]) >= _EXAMPLES)
+    best = int(chances.argmax())
+    order: list[int] = [best, *ranked[~is_spare].tolist()]
+    whole = _whole_unit(rows, units, chances, room)
+    return list(dict.fromkeys([*leading[:1], best, *leading, *order[:_FIRST_ROWS], *whole, *order]))
+
+
+def _whole_unit(rows: Rows, units: list[Unit], chances: Scores, room: int) -> list[int]:
+    """The rows of the best function, paragraph or record, if it is the likely answer and is short."""
+    owner = rows.owners[chances.argmax()]
+    own = np.flatnonzero(np.array(rows.owners) == owner)
+    if chances[own].sum() < _SURE or count_within(units[owner].text, int(room * _WHOLE_SHARE)) is None:
+        return []
+    indices: list[int] = own.tolist()
+    return indices
+
+
+def with_constants(rows: list[Unit], order: list[int], units: list[Unit]) -> list[int]:
+    """Code names its limits and sets them elsewhere. The lines that set them join the rows and the order."""
+    used = set(_CONSTANT.findall("\n".join(rows[index].text for index in order[:_FIRST_ROWS])))
+    if not used:
+        return order
+    by_line = {row.first: index for index, row in enumerate(rows)}
+    added = []
+    for line in islice(_setting(units, used), _CONSTANTS):
+        if line.first not in by_line:
+            by_line[line.first] = len(rows)
+            rows.append(line)
+        added.append(by_line[line.first])
+    return list(dict.fromkeys([*order[:_FIRST_ROWS], *added, *order]))
+
+
+def _setting(units: list[Unit], names: set[str]) -> Iterator[Unit]:
+    for unit in units:
+        if unit.column or unit.end_column or not any(name in unit.text for name in names):
+            continue
+        for number, line in enumerate(unit.text.split("\n"), unit.first):
+            constant = _SETS_CONSTANT.match(line)
+            if constant and constant["name"] in names:
+                yield Unit(line, number, number)
+
+
+def labelled(rows: list[Unit], labels: list[str], order: list[int], room: int) -> list[int]:
+    """Put each unit's label above the first of its rows that will be shown. Returns the order that is left.
+
+    Args:
+        rows: They are changed in place.
+        labels: For each row, the label of its unit.
+        order: The rows worth showing, the most needed first.
+        room: The tokens that there are for them.
+    """
+    if not any(labels):
+        return order
+    # Which rows fit depends on the labels' cost, so the best row of each label bears it for now.
+    estimates = list(rows)
+    bearers = {labels[index]: index for index in reversed(order)}
+    for label, index in bearers.items():
+        estimates[index] = replace(rows[index], label=label)
+    chosen = choose(estimates, order, room)
+
+    for label, alike in groupby(sorted(chosen), key=labels.__getitem__):
+        first, *others = alike
+        if not label:
+            continue
+        rows[first].label = label
+        while rows[first].parent in others:
+            rows[first].parent = rows[rows[first].parent].parent
+        for index in others:
+            if rows[index].parent not in others and not _leads_to(rows, first, index):
+                rows[index].parent = first
+    return chosen
+
+
+def _leads_to(rows: list[Unit], start: int, target: int) -> bool:
+    while start >= 0 and start != target:
+        start = rows[start].parent
+    return start == target

@@ -1,0 +1,253 @@
+"""Units as rows: the lines or sentences that an answer is made of, and how they nest."""
+
+import re
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ctxmode.modes.digest.answering.focus import section_of
+from ctxmode.text import ranges
+from ctxmode.types import Unit
+
+DATA = ("json", "jsonl", "yaml", "xml")
+PROSE = ("markdown", "prose")
+MARKUP = ("html", "notebook")
+"""Formats whose units' text was read out of markup, so that a part of one has no range of its own."""
+
+# In characters:
+_LONGEST_ROW = 320
+_WHOLE_RECORD = 160
+_LONGEST_HEAD = 600  # of a commit
+
+_NAME = re.compile(
+    r"""
+    [\s-]* (?: ["']? (?P<key> name | title | id | key | sha | number | full_name | login | 名称 ) ["']? \s* [:=] \s* \S
+             | < (?P<tag> artifactId | name | id | title | key ) > [^<] )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_WEAK_NAMES = ("id", "sha", "number")
+_HAS_WORD = re.compile(r"\w")
+# Lines that are not indented less than what they stand over, by how far out they count.
+_OUTDENTED = re.compile(
+    r"(?P<file>diff\ --git\ ) | (?P<hunk>@@\ -\d) | (?P<table>\[\[?[\w.\"-]+\]\]?$)", re.VERBOSE
+)
+_OUTDENTS = {"file": -3, "hunk": -2, "table": -1}
+_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：", "；", "|", "```")
+_CONTINUES_SENTENCE = re.compile(r"\s*(?:[^\W\d]|`[^`]|``[^`]|[(\"“])")
+_STARTS_SENTENCE = re.compile(r"\s*(?:[-*+] +|\d+\. )?\S*[^\W\d]\S*(?: \S+){4}")
+
+
+@dataclass
+class Rows:
+    """Rows in the source's order. Each list has an item for each row."""
+
+    units: list[Unit] = field(default_factory=list)
+    """The rows themselves. A row's `parent` is the row that it is never shown without."""
+    owners: list[int] = field(default_factory=list)
+    """The index of the source's unit that it is part of."""
+    offsets: list[int] = field(default_factory=list)
+    """About how many characters of the source come before it."""
+    sections: list[int] = field(default_factory=list)
+    """The first row of its function, section, commit or record."""
+    openers: list[int] = field(default_factory=list)
+    """The row that it is indented under, or -1."""
+    ends: list[int] = field(default_factory=list)
+    """The row after all that are indented under it."""
+    names: list[int] = field(default_factory=list)
+    """For a row that opens a record, the row that names it. Otherwise -1."""
+
+
+def rows_of(units: list[Unit], chosen: list[int], offsets: list[int], format: str) -> Rows:
+    """Cut the chosen units into rows. `offsets` has the offset of each chosen one."""
+    builder = _Builder(format)
+    for index, offset in zip(chosen, offsets, strict=True):
+        builder.add(index, units[index], offset)
+    return builder.finish()
+
+
+class _Builder:
+    """Follows the indentation and the sections of units that come in order."""
+
+    def __init__(self, format: str) -> None:
+        self._format = format
+        self._rows = Rows()
+        self._open: list[tuple[int, int]] = []  # indents, with their rows
+        self._anchors: dict[int, int] = {}  # for a unit, the row that stands for it
+        self._previous = -1
+        self._section = ""
+        self._section_start = 0
+        self._is_diff = False
+
+    def add(self, index: int, unit: Unit, offset: int) -> None:
+        rows = self._rows
+        start = len(rows.units)
+        section = section_of(unit)
+        is_new_section = section != self._section or (not section and self._format != "log")
+        if is_new_section or index != self._previous + 1:
+            self._close(indent=min(_OUTDENTS.values()))
+        if is_new_section or not section:
+            self._section_start = start
+        self._previous = index
+        self._section = section
+
+        parts = self._split(unit)
+        parent = self._anchors.get(unit.parent, -1)
+        anchor = start + self._anchor_of(unit, parts)
+        self._anchors[index] = anchor if parts else parent
+        for row in parts:
+            number = len(rows.units)
+            row.title = unit.title
+            row.label = ""
+            row.parent = anchor if number < anchor else parent
+            rows.units.append(row)
+            rows.owners.append(index)
+            rows.offsets.append(offset)
+            rows.sections.append(self._section_start)
+            self._nest(number, row)
+            offset += len(row.text) + 1
+
+    def finish(self) -> Rows:
+        self._close(indent=min(_OUTDENTS.values()))
+        if self._format in (*DATA, "log"):
+            self._put_under_names()
+        return self._rows
+
+    def _split(self, unit: Unit) -> list[Unit]:
+        size = len(unit.text)
+        is_whole = (
+            self._format in MARKUP
+            or ("\n" not in unit.text and size <= _LONGEST_ROW)
+            or (self._format in DATA and size <= _WHOLE_RECORD)
+            or (self._format == "git-log" and unit.parent < 0 and size <= _LONGEST_HEAD)
+        )
+        if is_whole:
+            return [replace(unit)] if unit.text.strip() else []
+        lines = ranges.rows(unit, _LONGEST_ROW)
+        return _sentences(lines) if self._format in PROSE else lines
+
+    def _anchor_of(self, unit: Unit, parts: list[Unit]) -> int:
+        """Decorators may stand above the line that names a definition."""
+        if self._format != "code" or not unit.text.lstrip().startswith("@"):
+            return 0
+        name = unit.title.rpartition(".")[2]
+        for number, row in enumerate(parts):
+            if (
+                f" {name}" in row.text
+                and not row.text.lstrip().startswith(("@", '"', "'"))
+                and "=" not in row.text.partition(name)[0]
+            ):
+                return number
+        return 0
+
+    def _nest(self, number: int, row: Unit) -> None:
+        rows = self._rows
+        indent = self._indent_of(row)
+        self._close(indent)
+        opener = self._open[-1][1] if self._open else -1
+        rows.openers.append(opener)
+        rows.ends.append(number + 1)
+        rows.names.append(-1)
+        self._open.append((indent, number))
+        name = _NAME.match(row.text)
+        if not name:
+            return
+        if row.text.lstrip().startswith("- "):
+            opener = number  # an item of a YAML list starts on the line of its first key
+        if opener >= 0 and self._is_better_name(name, rows.names[opener]):
+            rows.names[opener] = number
+
+    def _is_better_name(self, name: re.Match[str], known: int) -> bool:
+        if known < 0:
+            return True
+        other = _NAME.match(self._rows.units[known].text)
+        return bool(other) and _is_weak(other) and not _is_weak(name)
+
+    def _indent_of(self, row: Unit) -> int:
+        text = row.text
+        if row.column > 1 and self._open:  # it carries on a long line
+            first_indent, first = self._open[-1]
+            return first_indent + (self._rows.units[first].column <= 1)
+        outdented = _OUTDENTED.match(text)
+        if outdented and outdented.lastgroup:
+            self._is_diff |= outdented.lastgroup != "table"
+            return _OUTDENTS[outdented.lastgroup]
+        if self._is_diff and text[0] in "+-":
+            text = " " + text[1:]
+        content = text.lstrip()
+        # A YAML list may stand level with its key.
+        return len(text) - len(content) + (self._format == "yaml" and content.startswith("- "))
+
+    def _close(self, indent: int) -> None:
+        while self._open and self._open[-1][0] >= indent:
+            self._rows.ends[self._open.pop()[1]] = len(self._rows.ends)
+
+    def _put_under_names(self) -> None:
+        """A field is shown under its own key, and under the name of each record that it is in."""
+        rows = self._rows
+        metadata_names = {}  # where Kubernetes keeps a document's name
+        for number, name in enumerate(rows.names):
+            if name >= 0 and rows.units[number].text == "metadata:":
+                metadata_names[rows.sections[number]] = name
+        records: list[int] = []  # for each row, the name of the nearest record around it
+        for number, opener in enumerate(rows.openers):
+            outer = records[opener] if opener >= 0 else metadata_names.get(rows.sections[number], -1)
+            records.append(rows.names[number] if rows.names[number] >= 0 else outer)
+            row = rows.units[number]
+            if row.parent >= 0:
+                continue
+            if opener >= 0 and rows.names[opener] == number:
+                row.parent = self._key_or(opener, rows.units[opener].parent)
+            elif opener >= 0 and rows.names[opener] < 0 and self._format != "log":
+                row.parent = self._key_or(opener, outer)
+                if row.parent == opener and rows.openers[opener] >= 0 and rows.names[opener] < 0:
+                    rows.units[opener].parent = outer
+            else:
+                row.parent = outer
+        _break_cycles(rows.units)
+
+    def _key_or(self, opener: int, otherwise: int) -> int:
+        """The opener, unless it is only a bracket."""
+        return opener if _HAS_WORD.search(self._rows.units[opener].text) else otherwise
+
+
+def _is_weak(name: re.Match[str] | None) -> bool:
+    return name is not None and (name["key"] or name["tag"]).lower() in _WEAK_NAMES
+
+
+def _break_cycles(rows: list[Unit]) -> None:
+    """A name can come after its record's other lines, so that parents could lead in a circle."""
+    for number, row in enumerate(rows):
+        if row.parent < number:
+            continue
+        seen = {number}
+        while row.parent >= 0 and row.parent not in seen:
+            seen.add(row.parent)
+            row = rows[row.parent]
+        row.parent = -1
+
+
+def _sentences(lines: list[Unit]) -> list[Unit]:
+    """Join wrapped lines, so that a row ends where a sentence does."""
+    rows: list[Unit] = []
+    for line in lines:
+        last = rows[-1] if rows else None
+        if last and _continues(last, line):
+            rows[-1] = replace(
+                last, text=f"{last.text}\n{line.text}", last=line.last, end_column=line.end_column
+            )
+        else:
+            rows.append(line)
+    return rows
+
+
+def _continues(row: Unit, line: Unit) -> bool:
+    return (
+        line.first == row.last + 1
+        and not row.end_column
+        and len(row.text) + len(line.text) <= _LONGEST_ROW
+        and not row.text.rstrip().endswith(
+            (*_SENTENCE_ENDS, ",", ";", "{", "]") if "  " in row.text[:2] else _SENTENCE_ENDS
+        )
+        and bool(_STARTS_SENTENCE.match(row.text) and _CONTINUES_SENTENCE.match(line.text))
+    )

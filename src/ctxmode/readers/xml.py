@@ -1,0 +1,152 @@
+"""XML: small elements whole, each under the path and names of those around it.
+
+Tags are only matched with each other. No entity is expanded, and nothing is fetched.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, listed, shortened
+from ctxmode.readers.reading import Reading
+from ctxmode.text.source import Source
+
+_NOT_A_TAG = r"<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:\]\]>|\Z)"
+_ATTRIBUTES = r"""(?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*+"""
+_TAG = re.compile(
+    rf"{_NOT_A_TAG} | < (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) {_ATTRIBUTES} >", re.VERBOSE | re.DOTALL
+)
+_START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|[^\W\d])")
+_NAME_ATTRIBUTE = re.compile(r"""\s(?:\w+:)?(?:name|id|key|title|Include)=(["'])(?P<value>[^"'<]+)\1""")
+_NAME_ELEMENT = re.compile(r"(?:\w+:)?(?:artifactId|name|id|title|key)")
+_LINE_END = re.compile(r"[ \t]*\n")
+_MOST_AFTER_ROOT = 0.1  # of the text
+_LONGEST_RUN = 300  # characters of small elements in one unit
+_DEEPEST = 24
+_NAMING_CHILDREN = 4  # a name stands among the first
+_LEVEL_WEIGHT = 0.8
+_REPEAT_POWER = 0.7
+_NAME_SIZE = 50
+_PATH_STEPS = 4
+_SUMMARY_SIZE = 200
+
+
+class _Element(NamedTuple):
+    """Offsets in the text."""
+
+    tag: str
+    start: int
+    content_start: int
+    content_end: int
+    end: int
+
+
+def read_xml(source: Source) -> Reading | None:
+    """None unless nearly all the text is one element."""
+    text = source.text
+    if not _START.match(text):
+        return None
+    root = next(_children(text, 0, len(text)), None)
+    if not root or len(text[root.end :].strip()) > _MOST_AFTER_ROOT * len(text):
+        return None
+    children = list(_children(text, root.content_start, root.content_end))
+    if not children:
+        return None
+    chunker = Chunker(source)
+    _Walker(text, chunker).open(root, children, path=[], weight=1.0)
+    chunker.take(len(text), _LEVEL_WEIGHT**_DEEPEST)
+    counts = Counter(child.tag for child in children)
+    tags = [f"{tag} ×{count:,}" if count > 1 else tag for tag, count in counts.items()]
+    return Reading("xml", chunker.units, f"XML, {root.tag} of {listed(tags, _SUMMARY_SIZE)}")
+
+
+class _Walker:
+    """Goes down into the elements that are too large to be a unit."""
+
+    def __init__(self, text: str, chunker: Chunker) -> None:
+        self._text = text
+        self._chunker = chunker
+
+    def open(self, element: _Element, children: list[_Element], *, path: list[str], weight: float) -> None:
+        """Cut an element's children, and what stands before each."""
+        seen: Counter[str] = Counter()
+        run_end = 0  # of the small children that wait to be cut together
+        for child in children:
+            seen[child.tag] += 1
+            is_leaf = self._text.find("<", child.content_start, child.content_end) < 0
+            is_small_leaf = is_leaf and child.end - child.start <= _LONGEST_RUN
+            if run_end and not (is_small_leaf and child.end - self._chunker.position <= _LONGEST_RUN):
+                self._take(run_end, path, weight / seen[child.tag] ** _REPEAT_POWER)
+                run_end = 0
+            if is_small_leaf:
+                run_end = child.end
+            else:
+                self._visit(child, path, weight * _LEVEL_WEIGHT / seen[child.tag] ** _REPEAT_POWER)
+        if run_end:
+            self._take(element.end, path, weight / len(children) ** _REPEAT_POWER)
+
+    def _visit(self, element: _Element, path: list[str], weight: float) -> None:
+        children = []
+        if element.end - element.start > CHUNK_SIZE and len(path) < _DEEPEST:
+            children = list(_children(self._text, element.content_start, element.content_end))
+        if children:
+            name = self._name_of(element, children)
+            step = f"{element.tag}[{name}]" if name else element.tag
+            self.open(element, children, path=[*path, step], weight=weight)
+        else:
+            self._take(element.end, path, weight)
+
+    def _name_of(self, element: _Element, children: list[_Element]) -> str:
+        attribute = _NAME_ATTRIBUTE.search(self._text, element.start, element.content_start)
+        if attribute:
+            return shortened(attribute["value"], _NAME_SIZE)
+        for child in children[:_NAMING_CHILDREN]:
+            if _NAME_ELEMENT.fullmatch(child.tag):
+                return shortened(self._text[child.content_start : child.content_end], _NAME_SIZE)
+        return ""
+
+    def _take(self, end: int, path: list[str], weight: float) -> None:
+        line_end = _LINE_END.match(self._text, end)
+        # A long path keeps its named steps and its last.
+        steps = path
+        if len(path) > _PATH_STEPS:
+            steps = [step for step in path[:-1] if step.endswith("]")][-_PATH_STEPS:] + path[-1:]
+        label = ("/" if steps is path else "/…/").join(steps)
+        self._chunker.take(line_end.end() if line_end else end, weight, title="/".join(path), label=label)
+
+
+def _children(text: str, start: int, end: int) -> Iterator[_Element]:
+    """The elements directly inside a range, up to the first that is never closed."""
+    while True:
+        opening = _TAG.search(text, start, end)
+        if not opening:
+            return
+        start = opening.end()
+        if not opening["name"] or opening["slash"]:
+            continue
+        closing = (start, start) if opening[0].endswith("/>") else _closing(text, opening["name"], start, end)
+        if not closing:
+            return
+        yield _Element(opening["name"], opening.start(), start, *closing)
+        start = closing[1]
+
+
+def _closing(text: str, name: str, start: int, end: int) -> tuple[int, int] | None:
+    """Where the closing tag stands."""
+    # Nearly always it is the first one, and what lies between need not be read.
+    closing = f"</{name}>"
+    first = text.find(f"</{name}", start, end)
+    if first < 0:
+        return None
+    is_plain = text.find(f"<{name}", start, first) < 0 and text.find("<!", start, first) < 0
+    if is_plain and text.startswith(closing, first):
+        return first, first + len(closing)
+    depth = 1
+    for tag in _TAG.finditer(text, start, end):
+        if tag["name"] != name or tag[0].endswith("/>"):
+            continue
+        depth += -1 if tag["slash"] else 1
+        if not depth:
+            return tag.span()
+    return None
