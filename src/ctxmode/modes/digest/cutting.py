@@ -118,8 +118,7 @@ class Digester:
         is_weak = not found.leads and not question.is_rambling and candidates.is_weak
         head = self._head(WEAK_MATCH if is_weak else "")
         if is_weak:
-            head += outline(
-                unasked.units, unasked.scores.tolist(), int(self._request.budget * _OUTLINE_SHARE)
+            head += outline(unasked, self._format, int(self._request.budget * _OUTLINE_SHARE)
             )
         room = self._room(head)
 

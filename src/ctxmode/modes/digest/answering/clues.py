@@ -16,7 +16,18 @@ _MOST_OF_A_KIND = 60
 _MOST_PARTS = 6
 _PIECE_WEIGHT = 0.35  # of `retry` and `limit`, when `retryLimit` is asked for
 _PAIR_WEIGHT = 0.6  # of two Chinese characters, which may belong to different words
+_VAGUE_WEIGHT = 0.3
 _SHORTEST_PIECE = 3
+# How people ask. Code and output seldom have these, which would make them look telling.
+_VAGUE_WORDS = (
+    "something someone somebody anyone anybody everything nothing thing things ever actually really still "
+    "already just only also even rather instead other another own same such very too again here way "
+    "use used uses using get gets getting go goes going come comes make makes take takes give gives need "
+    "needs want wants say says let lets put mean means know see look try tried kind sort like "
+    "may might must being doing done while after before during without within between across over under "
+    "up out off down back each every all both either no not but because whether they them he she t ll"
+)
+_VAGUE = frozenset(_VAGUE_WORDS.split())
 
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WORD = re.compile(r"[A-Za-z\d_]+(?:[.-][A-Za-z\d_]+)*")
@@ -80,7 +91,8 @@ def _words(question: Question) -> Iterator[Clue]:
     for word in question.telling_words:
         # A sentence's first word has a capital anyway.
         is_name = bool(_LIKE_A_NAME.search(word[1:] if [word] == first_word else word))
-        yield Clue(fold(word), other_words(word) | _spellings(word), Kind.WORD, is_name=is_name)
+        weight = _VAGUE_WEIGHT if word.lower() in _VAGUE and not is_name else 1
+        yield Clue(fold(word), other_words(word) | _spellings(word), Kind.WORD, weight, is_name)
         pieces += _pieces(word)
     for piece in pieces:
         yield Clue(piece, {piece: 1.0}, Kind.WORD, _PIECE_WEIGHT)
@@ -108,7 +120,7 @@ def _chinese(question: Question) -> Iterator[Clue]:
 def _phrases(question: Question) -> Iterator[Clue]:
     for quote in question.quotes:
         yield Clue(fold(quote), {fold(quote): 1.0}, Kind.PHRASE)
-    telling = set(question.telling_words)
+    telling = set(question.telling_words) - _VAGUE
     for left, right in pairwise(_WORD.findall(question.words)):
         phrase = f"{left} {right}".lower()
         if left in telling and right in telling:

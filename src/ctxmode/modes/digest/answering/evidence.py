@@ -1,4 +1,4 @@
-"""How much it says that a stretch of text holds a clue: the rarer the clue and the shorter the stretch, the more."""
+"""What it says that a stretch of text holds a clue: more for a rarer clue, and for a shorter stretch."""
 
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ from ctxmode.readers.patterns import Numbers
 
 LINE = 80
 """Characters. A shorter stretch says no more than one of this size."""
-_CLOSE = 0.7  # the quality from which a hit is the word itself
+# The qualities that part a word that stands alone, one inside a name, and a synonym or a fragment.
+_GRADES = np.array([0.95, 0.7])
+_REPEAT = 0.5  # what a clue's further hits in one text count for, as they make it little commoner
 
 
 class Rarity(NamedTuple):
@@ -19,18 +21,18 @@ class Rarity(NamedTuple):
 
     spacing: Scores
     """The mean number of characters from one of its closest hits to the next."""
-    loose_factor: Scores
-    """What its looser hits keep of their quality, as synonyms may be common where a word is rare."""
+    factors: Scores
+    """For each grade, what its hits keep of their quality, as synonyms may be common where a word is rare."""
     best_quality: Scores
     """0 for a clue that is nowhere."""
 
     def of(self, clues: Numbers) -> "Rarity":
         """The same for only these clues."""
-        return Rarity(self.spacing[clues], self.loose_factor[clues], self.best_quality[clues])
+        return Rarity(self.spacing[clues], self.factors[clues], self.best_quality[clues])
 
     def qualities(self, hits: Hits) -> Scores:
         """The hits' qualities, with the loose ones marked down."""
-        return hits.qualities * np.where(hits.qualities >= _CLOSE, 1, self.loose_factor[hits.clues])
+        return hits.qualities * self.factors[hits.clues, _grades(hits)]
 
     def table(self, hits: Hits, text_count: int) -> Scores:
         """The best quality of each clue in each text: a row for a clue, and a column for a text."""
@@ -52,15 +54,18 @@ def rarity_of(hits: Hits, clue_count: int, size: int) -> Rarity:
     """Measure the clues' hits in a source of `size` characters."""
     best_quality = np.zeros(clue_count)
     np.maximum.at(best_quality, hits.clues, hits.qualities)
-    # A text that says a word once tends to say it again, which makes the word no commoner.
     is_repeat = (np.diff(hits.texts, prepend=-1) == 0) & (np.diff(hits.clues, prepend=-1) == 0)
-    counts = np.where(is_repeat, 0.5, 1)
-    every = np.bincount(hits.clues, counts, clue_count)
-    close = np.bincount(hits.clues, counts * (hits.qualities >= _CLOSE), clue_count)
-    size = max(size, LINE)
-    spacing = size / np.where(close, close, every).clip(min=1)
-    loose_factor = surprise(size / every.clip(min=1), LINE) / surprise(spacing, LINE)
-    return Rarity(spacing, loose_factor, best_quality)
+    counts = np.zeros((clue_count, len(_GRADES) + 1))
+    np.add.at(counts, (hits.clues, _grades(hits)), np.where(is_repeat, _REPEAT, 1))
+    # A hit is as rare as those of its grade or better.
+    spacings = max(size, LINE) / counts.cumsum(axis=1).clip(min=1)
+    spacing = spacings[np.arange(clue_count), (counts > 0).argmax(axis=1)]
+    factors = surprise(spacings, LINE) / surprise(spacing, LINE)[:, None]
+    return Rarity(spacing, factors.clip(max=1), best_quality)
+
+
+def _grades(hits: Hits) -> Numbers:
+    return np.digitize(hits.qualities, _GRADES)
 
 
 class Matches(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from ctxmode.modes.digest.answering.clues import Clue, Kind
 from ctxmode.modes.digest.answering.evidence import LINE, Rarity, surprise
 from ctxmode.modes.digest.answering.matching import find_hits
-from ctxmode.modes.digest.answering.rows import DATA, Rows
+from ctxmode.modes.digest.answering.rows import Rows
 from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
@@ -22,11 +22,24 @@ Features = dict[str, Scores]
 _DEEPEST = 6  # levels of indentation that are looked up
 _NEXT_ROW = 0.7  # what a row passes on to its neighbour
 _SCALE_POWER = 0.5
-_KEY = re.compile(r"""[\s\[+-]*(?:["'<]?[\w./@$-]+["']?\s*[:=>]|(?:\w+ ){1,4}\w+ = )""")
+_KEY = re.compile(
+    r"""
+    [\s\[+-]* (?: ["'<]? [\w./@$-]+ ["']? \s* [:=>]  # of a mapping, an element or an assignment
+               | (?:\w+\ ){1,4} \w+ \ =\  )         # of a declaration
+    """,
+    re.VERBOSE,
+)
 _NUMBER = re.compile(r"(?<![\w.])\d")
+_LITERAL = re.compile(r"""["']|(?<![\w.])\d""")
 _HAS_WORD = re.compile(r"\w")
-_DEFINITION = re.compile(r"\s*(?:(?:pub|async|export|public|static) )*(?:def|class|func|fn|function|const) ")
-_ASIDE = re.compile(r"\s*(?:(?:import|from|use|#include) |[-*] \[.*\]\(#|\"\w*url\": )")
+_REFERENCE = re.compile(
+    r"""
+    \s* (?: (?: import | from | use | \#include ) \   # an import
+          | [-*]\ \[ .* \]\(\#                      # an entry in a table of contents
+          | "\w*url":\  )                           # an API's link
+    """,
+    re.VERBOSE,
+)
 _COMMENT = re.compile(r"\s*(?://|/?\*[ *]|# )")
 
 
@@ -54,10 +67,10 @@ class RowFeatures:
         self._sizes = np.fromiter(map(len, self._texts), np.intp, len(self._texts))
         self._offsets = np.array(rows.offsets)
         self._kinds = {kind: np.array([clue.kind is kind for clue in clues], bool) for kind in Kind}
+        self._is_name = np.array([clue.is_name for clue in clues], bool)
         self._rarity = rarity
-        self._is_data = format in DATA
         self.evidence = self._gather(clues, ranking)
-        self.shapes = numbered(shapes([text.replace("\n", " ") for text in self._texts]))
+        self.groups = self._group()
         self._own = self._own_features(question, format)
 
     def of(self, clue_weights: Scores) -> Features:
@@ -80,7 +93,7 @@ class RowFeatures:
         peaks = (match * context) ** 2
         follows = np.roll(onward(peaks, carry), 1) * is_adjacent
         precedes = np.roll(backward(peaks, np.roll(carry, -1)) * is_adjacent, -1)
-        groups = self.groups(clue_weights)
+        groups = self.groups
         ranked = np.argsort(-(match + context), kind="stable")
         repeats = np.empty(len(ranked))
         repeats[ranked] = occurrence(groups[ranked])
@@ -90,6 +103,7 @@ class RowFeatures:
             "words_in_record": words @ in_record,
             "words_in_scope": words @ in_scope,
             "words_nearby": words @ nearby,
+            "names_in_scope": (words * self._is_name) @ in_scope,
             "phrases_in_row": phrases @ evidence.in_row,
             "phrases_in_scope": phrases @ in_scope,
             "guesses_in_row": guesses @ evidence.in_row,
@@ -102,19 +116,19 @@ class RowFeatures:
             "match": np.sqrt(match),
             "context": context,
             "asked_field": np.sqrt(key_match) * context**2,
-            "asked_data_field": np.sqrt(key_match) * context**2 * self._is_data,
             "follows_match": follows,
             "precedes_match": precedes,
+            "inside_match": np.append(peaks, 0)[self._rows.openers],
             "repeats": np.log1p(repeats),
             "crowd": np.log(np.bincount(groups)[groups]),
         }
 
-    def groups(self, clue_weights: Scores) -> Numbers:
+    def _group(self) -> Numbers:
         """A number for each row. Rows share one when they differ only in numbers and match alike."""
-        marks = np.sqrt(np.arange(2, len(clue_weights) + 2)) * clue_weights  # so that other sums differ
-        held = marks @ ((self.evidence.in_row > 0) + np.pi * (self.evidence.in_heading > 0))
-        _, alike = np.unique(held.round(6), return_inverse=True)
-        return np.unique(alike * len(self.shapes) + self.shapes, return_inverse=True)[1]
+        held = np.concatenate([self.evidence.in_row, self.evidence.in_heading]) > 0
+        signatures = numbered([column.tobytes() for column in np.packbits(held.T, axis=1)])
+        row_shapes = numbered(shapes([text.replace("\n", " ") for text in self._texts]))
+        return np.unique(signatures * len(row_shapes) + row_shapes, return_inverse=True)[1]
 
     def _gather(self, clues: list[Clue], ranking: Bm25) -> Evidence:
         rows = self._rows
@@ -202,8 +216,8 @@ class RowFeatures:
         return {
             "length": np.log(self._sizes / LINE),
             "has_no_word": 1 - where(_HAS_WORD, anywhere=True),
+            "has_literal": where(_LITERAL, anywhere=True) if is_code else nothing,
             "asked_number": where(_NUMBER, anywhere=True) if wants_number else nothing,
-            "is_definition": where(_DEFINITION) if is_code else nothing,
             "is_comment": where(_COMMENT) if is_code else nothing,
-            "is_reference": where(_ASIDE),
+            "is_reference": where(_REFERENCE),
         }

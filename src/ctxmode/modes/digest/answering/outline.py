@@ -3,29 +3,35 @@
 import re
 from collections import Counter
 
+from ctxmode.modes.digest.answering.rows import DATA
+from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
+from ctxmode.readers.chunks import shortened
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Unit
 
 _SAMPLED = 300  # units
-_LONGEST_NAME = 40
+_LONGEST_NAME = 40  # characters
+_LONGEST_READ = 1000
 _FEWEST_TITLES = 3
 _LEAST_TOKENS = 20
 _WORD = re.compile(r"(?<![\w/.-])[A-Za-z][A-Za-z_-]{3,30}(?![\w/])|[\u3400-\u9fff]{2,8}")
 
 
-def outline(units: list[Unit], weights: list[float], budget: int) -> str:
-    """One line within the budget: the main headings, symbols or records, or else the words that recur."""
+def outline(plan: Plan, format: str, budget: int) -> str:
+    """One line within the budget: the schema, the main headings or symbols, or else the words that recur."""
     if budget < _LEAST_TOKENS:
         return ""
+    if format in (*DATA, "table"):
+        return f"\n[outline: {', '.join(_fitting(plan.summary.split(', '), budget))}]"
+    units = [plan.units[index] for index in best_first(plan.scores)[:_SAMPLED]]
     lines_by_name: dict[str, int] = {}
-    for index in best_first(weights)[:_SAMPLED]:
-        name = _name_of(units[index])
-        if name:
-            lines_by_name.setdefault(name, units[index].first)
+    for unit in units:
+        if unit.title:
+            lines_by_name.setdefault(shortened(unit.title.rpartition(" > ")[2], _LONGEST_NAME), unit.first)
     if len(lines_by_name) < _FEWEST_TITLES:
-        words = _recurring_words([units[index] for index in best_first(weights)[:_SAMPLED]])
-        return f"\n[its words: {', '.join(_fitting(words, budget))}]" if words else ""
+        words = _recurring_words(units)
+        return f"\n[outline, by word: {', '.join(_fitting(words, budget))}]" if words else ""
     entries = {f"{line} {name}": line for name, line in lines_by_name.items()}
     shown = sorted(_fitting(list(entries), budget), key=entries.__getitem__)
     if len(shown) < len(entries):
@@ -33,15 +39,10 @@ def outline(units: list[Unit], weights: list[float], budget: int) -> str:
     return f"\n[outline, by line: {', '.join(shown)}]"
 
 
-def _name_of(unit: Unit) -> str:
-    name = " ".join(unit.title.rpartition(" > ")[2].split())
-    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
-
-
 def _recurring_words(units: list[Unit]) -> list[str]:
     counts: Counter[str] = Counter()
     for unit in units:
-        counts.update(dict.fromkeys(_WORD.findall(unit.text[:1000]), 1))
+        counts.update(dict.fromkeys(_WORD.findall(unit.text[:_LONGEST_READ]), 1))
     return [word for word, _ in counts.most_common(_SAMPLED)]
 
 

@@ -18,6 +18,8 @@ from ctxmode.types import Unit
 _FLOOR = 0.001  # of the best row's chance
 _GAP_CHARACTERS = 60  # what showing any row costs, beside its text
 _COST_POWER = 0.5
+_LONGEST_BRIDGE = 80  # characters
+_BRIDGE_LINES = 4
 _LISTED = 12  # up to so many rows that repeat each other may all be the answer
 _EXAMPLES = 3
 _FIRST_ROWS = 6  # come before the rest of the best one's unit
@@ -51,7 +53,21 @@ def order_of(found: Found, units: list[Unit], room: int) -> list[int]:
     best = int(chances.argmax())
     order: list[int] = [best, *ranked[~is_spare].tolist()]
     whole = _whole_unit(rows, units, chances, room)
-    return list(dict.fromkeys([*leading[:1], best, *leading, *order[:_FIRST_ROWS], *whole, *order]))
+    return _with_bridges(rows.units, [*leading[:1], best, *leading, *order[:_FIRST_ROWS], *whole, *order])
+
+
+def _with_bridges(rows: list[Unit], order: list[int]) -> list[int]:
+    """A short row between two that are shown costs about as much as the mark of its gap."""
+    taken: dict[int, None] = {}
+    for index in order:
+        taken[index] = None
+        for step in (-1, 1):
+            between = index + step
+            beyond = between + step
+            is_close = beyond in taken and abs(rows[beyond].first - rows[index].first) <= _BRIDGE_LINES
+            if is_close and len(rows[between].text.strip()) <= _LONGEST_BRIDGE:
+                taken[between] = None
+    return list(taken)
 
 
 def _whole_unit(rows: Rows, units: list[Unit], chances: Scores, room: int) -> list[int]:

@@ -50,7 +50,7 @@ class Candidates:
     @property
     def groups(self) -> Numbers:
         """A number for each row, which rows that repeat each other share."""
-        return self._measured.groups(self._clue_weights[self._found])
+        return self._measured.groups
 
     def features(self, emphasis: Scores | float = 1) -> Features:
         """Each row's features, with each clue's weight multiplied by its emphasis."""
@@ -70,13 +70,8 @@ class Candidates:
         best = np.argsort(-self.chances)[:_BEST_ROWS]
 
         evidence = self._measured.evidence
-        around = np.max(
-            [
-                table[:, best]
-                for table in (evidence.in_heading, evidence.in_section, evidence.above, evidence.below)
-            ],
-            axis=0,
-        )
+        tables = (evidence.in_heading, evidence.in_section, evidence.above, evidence.below)
+        around = np.max([table[:, best] for table in tables], axis=0)
         covered = (is_word[self._found] @ around).max()
         possible = is_word @ surprise(rarity.spacing, LINE)
         return {
@@ -84,7 +79,7 @@ class Candidates:
             "missing_name": missing[is_name].max(initial=0),
             "missing_words": _mean(missing[is_word]),
             "missing_guesses": _mean(missing[is_guess]),
-            "found_guesses": _mean(rarity.best_quality[is_guess]),
+            "has_guesses": is_guess.any(),
             "coverage": covered / possible if possible else 1,
             "certainty": self.chances[best].sum(),
         }

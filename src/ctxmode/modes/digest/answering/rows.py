@@ -27,15 +27,22 @@ _NAME = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WEAK_NAMES = ("id", "sha", "number")
+_MODIFIERS = re.compile(r"[\w\s<>\[\],.?*]*")  # what stands before a definition's name
 _HAS_WORD = re.compile(r"\w")
 # Lines that are not indented less than what they stand over, by how far out they count.
 _OUTDENTED = re.compile(
     r"(?P<file>diff\ --git\ ) | (?P<hunk>@@\ -\d) | (?P<table>\[\[?[\w.\"-]+\]\]?$)", re.VERBOSE
 )
 _OUTDENTS = {"file": -3, "hunk": -2, "table": -1}
-_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：", "；", "|", "```")
-_CONTINUES_SENTENCE = re.compile(r"\s*(?:[^\W\d]|`[^`]|``[^`]|[(\"“])")
-_STARTS_SENTENCE = re.compile(r"\s*(?:[-*+] +|\d+\. )?\S*[^\W\d]\S*(?: \S+){4}")
+_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：", "；", "|", "```", ";", "{", "]")
+_CONTINUES_SENTENCE = re.compile(r"""\s* (?: [^\W\d] | ``?[^`] | [("“] )""", re.VERBOSE)
+_STARTS_SENTENCE = re.compile(
+    r"""
+    \s* (?: [-*+]\ + | \d+\.\  )?  # it may be an item of a list
+    [^\s/\#] \S* (?:\ \S+){4}      # five words, and no comment or heading
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -132,11 +139,8 @@ class _Builder:
             return 0
         name = unit.title.rpartition(".")[2]
         for number, row in enumerate(parts):
-            if (
-                f" {name}" in row.text
-                and not row.text.lstrip().startswith(("@", '"', "'"))
-                and "=" not in row.text.partition(name)[0]
-            ):
+            before, found, _ = row.text.partition(name or " ")
+            if found and _MODIFIERS.fullmatch(before):
                 return number
         return 0
 
@@ -161,7 +165,7 @@ class _Builder:
         if known < 0:
             return True
         other = _NAME.match(self._rows.units[known].text)
-        return bool(other) and _is_weak(other) and not _is_weak(name)
+        return other is not None and _is_weak(other) and not _is_weak(name)
 
     def _indent_of(self, row: Unit) -> int:
         text = row.text
@@ -194,25 +198,23 @@ class _Builder:
             outer = records[opener] if opener >= 0 else metadata_names.get(rows.sections[number], -1)
             records.append(rows.names[number] if rows.names[number] >= 0 else outer)
             row = rows.units[number]
-            if row.parent >= 0:
-                continue
-            if opener >= 0 and rows.names[opener] == number:
-                row.parent = self._key_or(opener, rows.units[opener].parent)
-            elif opener >= 0 and rows.names[opener] < 0 and self._format != "log":
-                row.parent = self._key_or(opener, outer)
-                if row.parent == opener and rows.openers[opener] >= 0 and rows.names[opener] < 0:
-                    rows.units[opener].parent = outer
-            else:
+            if row.parent < 0:
                 row.parent = outer
+        for number, opener in enumerate(rows.openers):
+            # Of the keys above a field, only the nearest is shown. A record's own comes with its name.
+            is_field = rows.ends[number] == number + 1 and self._format in DATA
+            if opener < 0 or not _HAS_WORD.search(rows.units[opener].text):
+                continue
+            if rows.names[opener] == number or (is_field and rows.names[opener] < 0):
+                rows.units[number].parent = opener
+        for opener, name in enumerate(rows.names):
+            if name > opener and rows.units[name].parent == name:
+                rows.units[name].parent = rows.units[opener].parent
         _break_cycles(rows.units)
 
-    def _key_or(self, opener: int, otherwise: int) -> int:
-        """The opener, unless it is only a bracket."""
-        return opener if _HAS_WORD.search(self._rows.units[opener].text) else otherwise
 
-
-def _is_weak(name: re.Match[str] | None) -> bool:
-    return name is not None and (name["key"] or name["tag"]).lower() in _WEAK_NAMES
+def _is_weak(name: re.Match[str]) -> bool:
+    return (name["key"] or name["tag"]).lower() in _WEAK_NAMES
 
 
 def _break_cycles(rows: list[Unit]) -> None:
@@ -242,12 +244,8 @@ def _sentences(lines: list[Unit]) -> list[Unit]:
 
 
 def _continues(row: Unit, line: Unit) -> bool:
-    return (
-        line.first == row.last + 1
-        and not row.end_column
-        and len(row.text) + len(line.text) <= _LONGEST_ROW
-        and not row.text.rstrip().endswith(
-            (*_SENTENCE_ENDS, ",", ";", "{", "]") if "  " in row.text[:2] else _SENTENCE_ENDS
-        )
-        and bool(_STARTS_SENTENCE.match(row.text) and _CONTINUES_SENTENCE.match(line.text))
-    )
+    if line.first != row.last + 1 or row.end_column or len(row.text) + len(line.text) > _LONGEST_ROW:
+        return False
+    if row.text.rstrip().endswith(_SENTENCE_ENDS):
+        return False
+    return bool(_STARTS_SENTENCE.match(row.text) and _CONTINUES_SENTENCE.match(line.text))
