@@ -17,7 +17,7 @@ from questions import cases_of, means, measure, question_parser
 import ctxmode
 from ctxmode.modes.digest import DigestParams
 from ctxmode.modes.digest.answering import weights
-from ctxmode.modes.digest.cutting import Digester
+from ctxmode.modes.digest.digester import Digester
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.question import parse

@@ -38,11 +38,15 @@ class Intent(Enum):
         | 最[慢久长大高多贵耗]
     """
     LEAST = r"\b(?:fast|quick|short|small|low|cheap)est\b | 最[快短小低少] | 最便宜"
-    DURATION = r"\b(?: slow | fast | quick | long | time | took | latenc | duration ) | [慢快久] | 耗时 | 时间 | 延迟"
+    DURATION = r"""
+        \b(?: slow | fast | quick | long | time | took | latenc | duration )
+        | [慢快久] | 耗时 | 时间 | 延迟
+    """
     SIZE = r"\b(?: larg | big | small | heav | size | bytes | memory ) | 最[大小] | 大小 | 内存"
     NUMBER = r"""
         \bhow\ (?: many | much | long | large | big | fast | slow | often | old )\b
-        | \b(?: when | versions? | ports? | size | limit | length | status | code | number | dates? | max\w* )\b
+        | \b(?: when | versions? | ports? | size | limit | length | status | code | number | dates?
+            | max\w* )\b
         | 多[少久大长] | 几 | 版本 | 端口 | 什么时候 | 哪[天年]
     """
     WHEN = r"""

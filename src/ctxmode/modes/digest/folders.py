@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ctxmode.modes.digest.answering.finding import unit_scores
+from ctxmode.modes.digest.answering.evidence import unit_scores
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores

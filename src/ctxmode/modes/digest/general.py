@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ctxmode.modes.digest.cutting import cut
+from ctxmode.modes.digest.digester import cut
 from ctxmode.modes.digest.quotes import Quotes, take_apart
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
@@ -23,7 +23,7 @@ _HINT_SHARE_OF_FAILURE = 1 / 4
 
 
 def general_digest(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
-    """The digest of a source, or of what its findings leave, chosen by `cutting`."""
+    """The digest of a source, or of what its findings leave, chosen by `digester`."""
     digest = _with_hint(source, request, ranking)
     if digest.data["format"] != "log" or len(source.text) > LONGEST_OUTPUT:
         return digest

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from ctxmode.modes.digest.answering.finding import unit_scores
+from ctxmode.modes.digest.answering.evidence import unit_scores
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctxmode.modes.digest.answering.clues import Clue
+from ctxmode.modes.digest.answering.clues import Clue, clues_of
 from ctxmode.modes.digest.answering.matching import Hits, find_hits
+from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import Numbers
+from ctxmode.types import Unit
 
 LINE = 80
 """Characters. A shorter stretch says no more than one of this size."""
@@ -88,8 +90,15 @@ class Matches(NamedTuple):
         return np.bincount(pairs // max(len(self.clues), 1), best, len(self.sizes)).astype(np.float64)
 
 
-def match(texts: list[str], clues: list[Clue]) -> Matches:
-    """Look for the clues in every text."""
+def match(units: list[Unit], question: Question) -> Matches:
+    """Look for a question's clues in every unit and its title."""
+    clues = clues_of(question)
+    texts = [f"{unit.title}\n{unit.text}" if unit.title else unit.text for unit in units]
     sizes = np.fromiter(map(len, texts), np.intp, len(texts)) + 1
     hits = find_hits(texts, clues)
     return Matches(clues, hits, rarity_of(hits, len(clues), int(sizes.sum())), sizes)
+
+
+def unit_scores(units: list[Unit], question: Question) -> Scores:
+    """How well each unit matches by itself."""
+    return match(units, question).scores()

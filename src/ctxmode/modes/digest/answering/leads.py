@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ctxmode.modes.digest.answering.extremes import extremes
 from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.cues import Cue
@@ -30,6 +29,8 @@ def leads(
     if output and question.is_about_totals:
         found += np.flatnonzero(output.are(Cue.TOTALS))[::-1][:_TOTALS].tolist()
     if question.extreme and format not in _WRITTEN:
+        from ctxmode.modes.digest.answering.extremes import extremes  # its patterns are slow to compile
+
         found += extremes(units, question, is_match=scores > _FAIR_MATCH * scores.max())
     if question.end is not None and format in _IN_ORDER_OF_TIME:
         found += _at_end(units, scores, question.end, format)

@@ -82,7 +82,7 @@ def _root_and_word(spelling: str) -> tuple[str, str]:
     word = plain.rpartition(" ")[2]
     if not (word.isascii() and word.isalpha()):
         return plain, ""
-    root = commonprefix([word, stem(word)])
+    root = commonprefix([word, stem(word)])  # noqa: RUF071
     if len(root) > _SHORTEST_STEM:
         root = root.removesuffix("i").removesuffix("e")
     if len(root) < _SHORTEST_STEM:

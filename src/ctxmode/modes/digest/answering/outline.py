@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from ctxmode.modes.digest.answering.rows import DATA
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
 from ctxmode.readers.chunks import shortened
+from ctxmode.readers.reading import DATA
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Unit
 

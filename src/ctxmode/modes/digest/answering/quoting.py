@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, zip_longest
 
 import numpy as np
 from msgspec.structs import replace
 
-from ctxmode.modes.digest.answering.finding import Found
 from ctxmode.modes.digest.answering.rows import Rows
+from ctxmode.modes.digest.answering.search import Found
+from ctxmode.modes.digest.lines import with_counts
+from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first, choose
 from ctxmode.ranking.scoring import Scores
+from ctxmode.readers.output import Output
 from ctxmode.readers.patterns import occurrence
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
@@ -36,7 +39,41 @@ _SETS_CONSTANT = re.compile(
 )
 
 
-def order_of(found: Found, units: list[Unit], room: int) -> list[int]:
+def plan_answer(found: Found, unasked: Plan, output: Output | None, room: int) -> Plan:
+    """The rows to quote in `room` tokens.
+
+    Args:
+        found: What the source has for the question.
+        unasked: The source's units, with their scores for no question.
+        output: For a log, what each of its units is.
+        room: The tokens that there are for rows.
+    """
+    candidates = found.candidates
+    rows = candidates.rows.units
+    owners = np.array(candidates.rows.owners)
+    order = _order_of(found, unasked.units, room)
+    units = unasked.units
+    if output:  # the best row of a pattern bears its count
+        units = with_counts(output, _as_scores(owners[order].tolist(), len(units)), room)
+    labels = [units[owner].label for owner in owners]
+
+    if candidates.question.is_rambling:  # much of it is beside the point, so what stands out takes turns
+        turns = chain.from_iterable(zip_longest(best_first(unasked.scores[owners]), order))
+        order = list(dict.fromkeys(index for index in turns if index is not None))
+    elif candidates.format == "code":
+        order = _with_constants(rows, order, units)
+        labels += [""] * (len(rows) - len(labels))
+    order = _labelled(rows, labels, order, room)
+    return Plan(rows, _as_scores(order, len(rows)), is_answer=True)
+
+
+def _as_scores(order: list[int], count: int) -> Scores:
+    scores = np.zeros(count)
+    scores[order[::-1]] = np.arange(1, len(order) + 1)
+    return scores
+
+
+def _order_of(found: Found, units: list[Unit], room: int) -> list[int]:
     """The rows worth showing, the most needed first."""
     candidates = found.candidates
     rows = candidates.rows
@@ -80,7 +117,7 @@ def _whole_unit(rows: Rows, units: list[Unit], chances: Scores, room: int) -> li
     return indices
 
 
-def with_constants(rows: list[Unit], order: list[int], units: list[Unit]) -> list[int]:
+def _with_constants(rows: list[Unit], order: list[int], units: list[Unit]) -> list[int]:
     """Code names its limits and sets them elsewhere. The lines that set them join the rows and the order."""
     used = set(_CONSTANT.findall("\n".join(rows[index].text for index in order[:_FIRST_ROWS])))
     if not used:
@@ -105,7 +142,7 @@ def _setting(units: list[Unit], names: set[str]) -> Iterator[Unit]:
                 yield Unit(line, number, number)
 
 
-def labelled(rows: list[Unit], labels: list[str], order: list[int], room: int) -> list[int]:
+def _labelled(rows: list[Unit], labels: list[str], order: list[int], room: int) -> list[int]:
     """Put each unit's label above the first of its rows that will be shown. Returns the order that is left.
 
     Args:

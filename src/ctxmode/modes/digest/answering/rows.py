@@ -6,13 +6,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ctxmode.modes.digest.answering.focus import section_of
+from ctxmode.readers.reading import DATA, MARKUP, PROSE
 from ctxmode.text import ranges
 from ctxmode.types import Unit
-
-DATA = ("json", "jsonl", "yaml", "xml")
-PROSE = ("markdown", "prose")
-MARKUP = ("html", "notebook")
-"""Formats whose units' text was read out of markup, so that a part of one has no range of its own."""
 
 # In characters:
 _LONGEST_ROW = 320
@@ -21,8 +17,11 @@ _LONGEST_HEAD = 600  # of a commit
 
 _NAME = re.compile(
     r"""
-    [\s-]* (?: ["']? (?P<key> name | title | id | key | sha | number | full_name | login | 名称 ) ["']? \s* [:=] \s* \S
-             | < (?P<tag> artifactId | name | id | title | key ) > [^<] )
+    [\s-]* (?:
+        ["']? (?P<key> name | title | id | key | sha | number | full_name | login | 名称 ) ["']?
+        \s* [:=] \s* \S
+      | < (?P<tag> artifactId | name | id | title | key ) > [^<]
+    )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -118,6 +117,8 @@ class _Builder:
         self._close(indent=min(_OUTDENTS.values()))
         if self._format in (*DATA, "log"):
             self._put_under_names()
+            self._put_under_keys()
+            _break_cycles(self._rows.units)
         return self._rows
 
     def _split(self, unit: Unit) -> list[Unit]:
@@ -187,30 +188,31 @@ class _Builder:
             self._rows.ends[self._open.pop()[1]] = len(self._rows.ends)
 
     def _put_under_names(self) -> None:
-        """A field is shown under its own key, and under the name of each record that it is in."""
+        """Show each row under the name of every record that it is in."""
         rows = self._rows
-        metadata_names = {}  # where Kubernetes keeps a document's name
+        document_names = {}
         for number, name in enumerate(rows.names):
-            if name >= 0 and rows.units[number].text == "metadata:":
-                metadata_names[rows.sections[number]] = name
-        records: list[int] = []  # for each row, the name of the nearest record around it
+            if name >= 0 and rows.units[number].text == "metadata:":  # where Kubernetes keeps it
+                document_names[rows.sections[number]] = name
+        inner_names: list[int] = []  # for each row, the name that stands over the rows inside it
         for number, opener in enumerate(rows.openers):
-            outer = records[opener] if opener >= 0 else metadata_names.get(rows.sections[number], -1)
-            records.append(rows.names[number] if rows.names[number] >= 0 else outer)
+            name = inner_names[opener] if opener >= 0 else document_names.get(rows.sections[number], -1)
+            inner_names.append(rows.names[number] if rows.names[number] >= 0 else name)
             row = rows.units[number]
-            if row.parent < 0:
-                row.parent = outer
+            if name == number and opener >= 0:
+                row.parent = rows.units[opener].parent
+            elif row.parent < 0:
+                row.parent = name
+
+    def _put_under_keys(self) -> None:
+        """Of the keys above a field, show only the nearest. A record's own key comes with its name."""
+        rows = self._rows
         for number, opener in enumerate(rows.openers):
-            # Of the keys above a field, only the nearest is shown. A record's own comes with its name.
-            is_field = rows.ends[number] == number + 1 and self._format in DATA
             if opener < 0 or not _HAS_WORD.search(rows.units[opener].text):
                 continue
+            is_field = self._format in DATA and rows.ends[number] == number + 1
             if rows.names[opener] == number or (is_field and rows.names[opener] < 0):
                 rows.units[number].parent = opener
-        for opener, name in enumerate(rows.names):
-            if name > opener and rows.units[name].parent == name:
-                rows.units[name].parent = rows.units[opener].parent
-        _break_cycles(rows.units)
 
 
 def _is_weak(name: re.Match[str]) -> bool:

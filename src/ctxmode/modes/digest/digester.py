@@ -1,17 +1,11 @@
 """Read the source, rank its parts for the question or for none, put standard error first, and pack."""
 
 from bisect import bisect_right
-from itertools import chain, zip_longest
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from ctxmode.modes.digest import folders
-from ctxmode.modes.digest.answering import quoting
-from ctxmode.modes.digest.answering.finding import Found, find, unit_scores
-from ctxmode.modes.digest.answering.outline import outline
-from ctxmode.modes.digest.answering.rows import MARKUP
-from ctxmode.modes.digest.lines import plan_lines, with_counts
+from ctxmode.modes.digest.answering.evidence import unit_scores
+from ctxmode.modes.digest.lines import plan_lines
 from ctxmode.modes.digest.oversize import open_oversize
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.digest.pointing import part_of
@@ -25,9 +19,13 @@ from ctxmode.ranking.question import Question, parse
 from ctxmode.readers import read
 from ctxmode.readers.chunks import counted
 from ctxmode.readers.output import read_output
+from ctxmode.readers.reading import MARKUP
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
 from ctxmode.types import Slice, Unit
+
+if TYPE_CHECKING:
+    from ctxmode.modes.digest.answering.search import Found
 
 NO_MATCH = "nothing matches the question"
 WEAK_MATCH = "weak match: ask again with other terms"
@@ -84,8 +82,10 @@ class Digester:
         found = self.find(question)
         return self._cut_answer(found, question) if found else self._cut_unasked(matched=False)
 
-    def find(self, question: Question) -> Found | None:
+    def find(self, question: Question) -> "Found | None":
         """The rows that may answer the question."""
+        from ctxmode.modes.digest.answering.search import find  # a hook seldom asks one
+
         stderr = _on_stderr(self._unasked.units, self._source.metadata.stderr)
         best_stderr = sorted(stderr, key=lambda index: -self._unasked.scores[index])
         return find(
@@ -112,43 +112,18 @@ class Digester:
         open_oversize(plan, None, self._room(head), has_markup=self._format in MARKUP)
         return self._pack(plan.units, best_first(plan.scores), head, matched=matched)
 
-    def _cut_answer(self, found: Found, question: Question) -> Slice:
-        unasked = self._unasked
-        candidates = found.candidates
-        is_weak = not found.leads and not question.is_rambling and candidates.is_weak
+    def _cut_answer(self, found: "Found", question: Question) -> Slice:
+        from ctxmode.modes.digest.answering.outline import outline
+        from ctxmode.modes.digest.answering.quoting import plan_answer
+
+        is_weak = not found.leads and not question.is_rambling and found.candidates.is_weak
         head = self._head(WEAK_MATCH if is_weak else "")
         if is_weak:
-            head += outline(unasked, self._format, int(self._request.budget * _OUTLINE_SHARE)
-            )
+            head += outline(self._unasked, self._format, int(self._request.budget * _OUTLINE_SHARE))
         room = self._room(head)
-
-        rows = candidates.rows.units
-        owners = candidates.rows.owners
-        order = quoting.order_of(found, unasked.units, room)
-        labels = self._labels(owners, order)
-        if question.is_rambling:  # much of it is beside the point, so what stands out takes turns with it
-            standing_out = best_first(unasked.scores[owners])
-            turns = chain.from_iterable(zip_longest(standing_out, order))
-            order = list(dict.fromkeys(index for index in turns if index is not None))
-        elif self._format == "code":
-            order = quoting.with_constants(rows, order, unasked.units)
-            labels += [""] * (len(rows) - len(labels))
-        order = quoting.labelled(rows, labels, order, room)
-
-        scores = np.zeros(len(rows))
-        scores[order] = np.arange(len(order), 0, -1)
-        plan = Plan(rows, scores, is_answer=True)
+        plan = plan_answer(found, self._unasked, self._output, room)
         open_oversize(plan, question, room, has_markup=self._format in MARKUP)
         return self._pack(plan.units, best_first(plan.scores), head, matched=not is_weak)
-
-    def _labels(self, owners: list[int], order: list[int]) -> list[str]:
-        """The label of each row's unit. In a log, the best row of a pattern has its count."""
-        units = self._unasked.units
-        if self._output:
-            scores = np.zeros(len(units))
-            scores[np.array(owners)[order]] = np.arange(len(order), 0, -1)
-            units = with_counts(self._output, scores, self._request.budget)
-        return [units[owner].label for owner in owners]
 
     def _cut_listing(self) -> Slice:
         """Quote what was asked for, or else the top folder. The rest of the budget goes to bare names."""

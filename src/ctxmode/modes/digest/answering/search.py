@@ -5,21 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctxmode.modes.digest.answering.clues import clues_of
-from ctxmode.modes.digest.answering.evidence import Matches, match
+from ctxmode.modes.digest.answering.candidates import Candidates
+from ctxmode.modes.digest.answering.evidence import match
 from ctxmode.modes.digest.answering.focus import focus
 from ctxmode.modes.digest.answering.leads import has_leads, leads
-from ctxmode.modes.digest.answering.ranking import Candidates
 from ctxmode.modes.digest.answering.rows import rows_of
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question
-from ctxmode.ranking.scoring import Scores
 from ctxmode.ranking.weights import scaled
 from ctxmode.readers.output import Output
-from ctxmode.types import Unit
 
 # The characters that are read closely.
 _LEAST_FOCUS = 20_000
@@ -33,11 +30,6 @@ class Found(NamedTuple):
     candidates: Candidates
     leads: list[int]
     """The indices of units that are asked for by their place or numbers."""
-
-
-def unit_scores(units: list[Unit], question: Question) -> Scores:
-    """How well each unit matches by itself."""
-    return _match(units, question).scores()
 
 
 def find(
@@ -64,7 +56,7 @@ def find(
     units = unasked.units
     if not units:
         return None
-    matches = _match(units, question)
+    matches = match(units, question)
     leading = []
     if has_leads(question):
         leading = leads(units, matches.scores(), question, format=format, output=output)
@@ -85,8 +77,3 @@ def find(
         rows=rows, question=question, matches=matches, format=format, ranking=ranking, salience=salience
     )
     return Found(candidates, leading)
-
-
-def _match(units: list[Unit], question: Question) -> Matches:
-    texts = [f"{unit.title}\n{unit.text}" if unit.title else unit.text for unit in units]
-    return match(texts, clues_of(question))
