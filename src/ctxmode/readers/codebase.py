@@ -1,4 +1,4 @@
-"""Which definition a name means, across many files, as far as imports and receivers tell without a compiler."""
+"""Which definition a name means, across many files, as far as imports and receivers tell."""
 
 import posixpath
 import re

@@ -95,7 +95,7 @@ def test_a_body_is_masked_and_a_folders_handle_grants_no_file(shop, project):
 
 def test_a_map_leads_with_what_is_used_and_leans_to_the_question(workspace, project):
     files = {
-        f"app/part{n}/leaf{n}.py": f"from core import Engine\n\ndef helper_{n}():\n    Engine(helper_{n + 1})\n"
+        f"app/part{n}/leaf{n}.py": f"from core import Engine\ndef helper_{n}(): Engine(helper_{n + 1})\n"
         for n in range(40)
     }
     write(
