@@ -26,6 +26,7 @@ _MEMORY = 80
 _MEMORY_ALONE = 400
 _COMMAND = 30
 _CAUSE = 60
+_NAMES = 60
 _FILE = 40
 _CHANGE = 25
 _NOTE = 20
@@ -198,6 +199,8 @@ def _describe_run(run: Event) -> str:
     line = f"`{_clip(run['text'], _COMMAND)}` {status_of(run)}".rstrip()
     if "cause" in run and _is_failure(run):
         line += f": {_clip(run['cause'], _CAUSE)}"
+    if "failing" in run and _is_failure(run):
+        line += f" ({_clip(run['failing'], _NAMES)})"
     if "handle" in run:
         line += f" {run['handle']}"
     return line

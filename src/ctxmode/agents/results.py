@@ -11,6 +11,10 @@ CLAUDE_CODE_READS = 30_000
 _CLAUDE_CODE_FAILURE = 10_000  # characters sent
 _CLAUDE_CODE_PREVIEW = 2_000
 _LONGEST_ARGUMENTS = 500
+_VERDICT_BYTES = 2000
+_VERDICT_LINES = 4
+_CAUSE_BYTES = 300_000  # at the end of an output, in which its cause is looked for
+_LONGEST_CAUSE = 200  # characters of each line
 
 
 class ToolResult:
@@ -44,6 +48,32 @@ class ToolResult:
         self.failed = failed or bool(code)
         self.description = description
         self.as_sent = as_sent
+
+    def fails_behind_a_pipe(self) -> bool:
+        """`pytest | tail` exits 0 whatever the tests do, so its last lines decide."""
+        end = self.output[-_VERDICT_BYTES:].decode("utf-8", "replace")
+        if "|" not in self.name or not any(sign in end.lower() for sign in ("fail", "err", "exception")):
+            return False  # as most do, without loading a parser
+        from ctxmode.agents.commands import hides_exit_code
+
+        if not hides_exit_code(self.name):
+            return False
+        from ctxmode.readers.findings.summary import reports_failure
+
+        return reports_failure("\n".join(end.rstrip().split("\n")[-_VERDICT_LINES:]))
+
+    def describe_failure(self) -> dict[str, str]:
+        """For the journal: its `cause`, and the names of what is `failing`.
+
+        The cause is whole lines, by which it is found again when its output is deleted.
+        """
+        from ctxmode.masking.secrets import mask_secrets
+        from ctxmode.readers.findings.summary import summarise
+        from ctxmode.text.decoding import visible
+
+        text = visible(self.output[-_CAUSE_BYTES:].decode("utf-8", "replace"))
+        lines, names = summarise(text)
+        return {"cause": " | ".join(mask_secrets(line)[:_LONGEST_CAUSE] for line in lines), "failing": names}
 
 
 def mcp_result(

@@ -2,7 +2,6 @@
 
 import os
 
-from ctxmode.agents.failures import cause_of, fails_behind_a_pipe
 from ctxmode.agents.journal import Journal
 from ctxmode.agents.results import SMALL_BYTES, ToolResult, handle_in_header
 from ctxmode.settings import places
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 
 # Hosts deliver their own notices, such as a background command's end, as prompts.
 _HOST_NOTICES = ("<task-notification>", "<system-reminder>")
-_CAUSE_BYTES = 100_000  # at the end of an output, in which its cause is looked for
 
 _INDEXING_SECONDS = 5  # that a hook waits for the project's files
 
@@ -130,7 +128,7 @@ class AgentSession:
                 exit_code=result.code,
                 output=result.output,
             )
-        if result.code == 0 and fails_behind_a_pipe(result.name, result.output):
+        if result.code == 0 and result.fails_behind_a_pipe():
             result.code = None
             result.failed = True
         self.record_result(result, sliced or "")
@@ -142,8 +140,7 @@ class AgentSession:
             return
         details: dict[str, object] = {"code": result.code, "handle": handle_in_header(sliced)}
         if result.failed:
-            shown = sliced or result.output[-_CAUSE_BYTES:].decode("utf-8", "replace")
-            details.update(failed=True, cause=cause_of(shown))
+            details.update(result.describe_failure(), failed=True)
         self.journal.add("command", result.name, **details)
 
     def end_turn(self, answer: str = "") -> None:

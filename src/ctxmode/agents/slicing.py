@@ -16,6 +16,7 @@ from ctxmode.types import Metadata, Slice
 from ctxmode.workspace import Workspace
 
 DEFAULT_BUDGET = 1200
+_SHELL_COMMAND = "ctxmode slice"
 _LEAST_BUDGET = 200
 _PREVIEW_SHARE = 3 / 4  # of the budget: where the host would send only a preview, every token more is a cost
 _LONGEST_HEADER = 1000  # bytes
@@ -67,8 +68,12 @@ class Slicer:
             budget = int(budget * _PREVIEW_SHARE)
         source = self.capture(result)
         question = f"{result.description}\n{journal.last_request()}".strip()
-        cut = self._workspace.slice(source, question, mode="digest", budget=budget, is_hint=True)
-        text = with_handle(self._workspace, source, cut, budget).text
+        workspace = self._workspace
+        if result.is_shell and _SHELL_COMMAND not in workspace.recall:
+            # Whoever ran a command has a shell, and a subagent may have no other tool.
+            workspace = workspace.acting_for(workspace.access, f"{workspace.recall} or `{_SHELL_COMMAND}`")
+        cut = workspace.slice(source, question, mode="digest", budget=budget, is_hint=True)
+        text = with_handle(workspace, source, cut, budget).text
         self.credit(result, text)
         return text
 

@@ -16,7 +16,7 @@ from ctxmode.ranking.question import parse
 from ctxmode.readers import read
 from ctxmode.readers.findings import read_findings, read_report
 from ctxmode.readers.findings.causes import without_numbers
-from ctxmode.readers.findings.finding import DIAGNOSTIC, ERROR, MATCH, Finding, Findings
+from ctxmode.readers.findings.finding import CHANGE, DIAGNOSTIC, ERROR, MATCH, ROW, Finding, Findings
 from ctxmode.readers.grep import matched_files
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
@@ -29,7 +29,9 @@ _FEWEST_IN_JOB = 3  # failures: fewer are quoted anyway
 _JOB_CAUSE_TOKENS = 500  # kept for a CI job's own lines
 _MOST_QUOTED = 40  # findings
 _MOST_AS_DATA = 1000
-_SPARE_TOKENS = 16  # for line breaks and the last gap
+_ROUTINE_TOKENS = 250  # for the rest of an output that its findings account for
+_PLACE_TOKENS = 15  # for the line that says where an example is
+_SPARE_TOKENS = 24  # for line breaks and the last gap
 
 # Shares of the budget.
 _EXAMPLES_SHARE = 0.35
@@ -167,17 +169,25 @@ class _Digest:
     def cut(self, notes: list[str]) -> Slice:
         request = self._request
         quoted = self._quoted_whole()
-        examples_tokens = min(self._cost(quoted or self._examples), int(request.budget * _EXAMPLES_SHARE))
-        if quoted:
-            examples_tokens = self._cost(quoted)
+        wanted = self._cost(quoted or self._examples)
+        reserved = wanted if quoted else min(wanted, int(request.budget * _EXAMPLES_SHARE))
         head = header(self._source, request.recall, f"{len(self._source.lines)} lines")
-        room = request.budget - count_tokens("\n".join([head, *notes])) - examples_tokens - _SPARE_TOKENS
-        call = call_for_rest(request.recall, self._source.handle)
-        notes = [self._roll.write(room, call, start=len(quoted), stop=self._named(quoted)), *notes]
+        roll = self._roll.write(
+            request.budget - count_tokens("\n".join([head, *notes])) - reserved - _SPARE_TOKENS,
+            call_for_rest(request.recall, self._source.handle),
+            spare=wanted - reserved + _PLACE_TOKENS * len(self._examples),
+            start=len(quoted),
+            stop=self._named(),
+        )
+        if 0 < len(quoted) < len(self._roll.order):
+            roll = roll.replace("]", f"; the worst {len(quoted)} quoted below]", 1)
+        notes = [roll, *notes]
 
         left = request.budget - count_tokens("\n".join(notes))
+        if not self._has_topic and self._is_complete():
+            left = min(left, reserved + _ROUTINE_TOKENS)
         if quoted or not self._is_asked:
-            left -= examples_tokens
+            left -= reserved
         general = self._general(max(left, LEAST_BUDGET))
         units: list[Unit] = []
         if general:
@@ -202,7 +212,12 @@ class _Digest:
             return []
         return self._worst
 
-    def _named(self, quoted: list[Finding]) -> int | None:
+    def _is_complete(self) -> bool:
+        """Whether little else can matter: the tool's own totals agree, or nothing failed."""
+        is_counted = bool(self._findings.totals) and not self._findings.missed
+        return is_counted or self._worst[0].kind in (CHANGE, ROW)
+
+    def _named(self) -> int | None:
         """Where tests fail, the warnings along the way are only counted."""
         kinds = {group.example.kind for group in self._roll.worst}
         has_asides = DIAGNOSTIC not in kinds and self._roll.groups[-1].example.kind == DIAGNOSTIC

@@ -26,7 +26,7 @@ _NOUNS = {TEST: "failing test", CHANGE: "planned change", ROW: "unusual row", TH
 _LISTED_LESSER = 12  # a larger group that is not of the worst severity gets one example
 _COMPARED_GROUPS = 60
 _LONGEST_NAME = 160  # characters, as are the next three
-_LONGEST_QUOTED_CAUSE = 110
+_LONGEST_QUOTED_CAUSE = 120
 _LONGEST_CAUSE = 300
 _LONGEST_LABEL = 50
 _EXPLAINED_GROUPS = 8  # in the barest style
@@ -67,12 +67,13 @@ class Roll:
         self.groups = _most_distinct_first(_grouped(findings.items))
         self.worst = [group for group in self.groups if group.rank == self.groups[0].rank]
         self.order: list[tuple[Group, Finding]] = []
-        deferred = []
+        deferred: list[tuple[Group, Finding]] = []
         for rank in range(len(SEVERITIES)):
             groups = [group for group in self.groups if group.rank == rank]
             self.order += [(group, group.example) for group in groups]
             for group, finding in _after_examples(groups):
                 is_lesser = rank > self.groups[0].rank and len(group.members) > _LISTED_LESSER
+                is_lesser = is_lesser and finding.kind != CHANGE
                 (deferred if is_lesser else self.order).append((group, finding))
         self.wanted = len(self.order)
         """How many are worth naming unasked."""
@@ -92,12 +93,13 @@ class Roll:
             text += f"; the tool counts {self.findings.missed:,} more, which were not recognised"
         return text
 
-    def write(self, room: int, call: str, *, start: int = 0, stop: int | None = None) -> str:
+    def write(self, room: int, call: str, *, start: int = 0, stop: int | None = None, spare: int = 0) -> str:
         """Lines of at most `room` tokens, or else only the summary.
 
         Args:
             room: The tokens that it may have.
             call: What lists the rest, from `call_for_rest`.
+            spare: The part of that room which it takes only for names, and not for their paths.
             start: How many are named elsewhere: on earlier pages, or by quoting them.
             stop: How many to name at most, with those. By default, all that are wanted.
         """
@@ -116,7 +118,7 @@ class Roll:
         if self.findings.is_job:  # its causes are quoted, and its room is small
             tries = [(_Style(is_bare=True, causes=0), start)]
         for style, least in tries:
-            if count_within(text(least, style), room) is not None:
+            if count_within(text(least, style), room if style.is_bare else room - spare) is not None:
                 ends = range(least + 1, stop + 1)
                 more = bisect_left(ends, True, key=lambda end: count_within(text(end, style), room) is None)
                 return text(least + more, style)
@@ -126,7 +128,9 @@ class Roll:
         members = defaultdict(list)
         for group, finding in self.order[named.start : named.stop]:
             members[group].append(finding)
-        rows = [self.summary() + (f"; under {style.root}" if style.root else "")]
+        rows = [self.summary()]
+        if style.root:
+            rows[0] += f"; under {style.root}"
         groups = [group for group in self.groups if group in members]
         for position, group in enumerate(groups):
             is_explained = style.causes is None or position < style.causes
@@ -198,8 +202,8 @@ def _words(group: Group) -> set[str]:
 
 def _after_examples(groups: list[Group]) -> list[tuple[Group, Finding]]:
     """Small groups first, as a whole list is of more use than part of one; and a file's repeats last."""
-    firsts = []
-    repeats = []
+    firsts: list[tuple[Group, Finding]] = []
+    repeats: list[tuple[Group, Finding]] = []
     for group in sorted(groups, key=lambda group: len(group.members)):
         names = {group.example.name}
         for finding in group.members[1:]:
@@ -232,10 +236,17 @@ def _row(group: Group, named: list[Finding], style: _Style, *, is_explained: boo
     if not first.cause or not is_explained:
         return " ".join(filter(None, [*start, _names(named, style)]))
     longest = _LONGEST_QUOTED_CAUSE if first.evidence and first.kind == TEST else _LONGEST_CAUSE
-    row = " ".join(filter(None, [*start, f"{_names([first], style)}: {shortened(first.cause, longest)}"]))
+    row = " ".join(filter(None, [*start, f"{_names([first], style)}: {_both_ends(first.cause, longest)}"]))
     if first.kind == TEST and first.place and not first.evidence and not style.is_bare:
         row += f" at {first.place.removeprefix(style.root)}"
     return f"{row}; alike: {_names(named[1:], style)}" if named[1:] else row
+
+
+def _both_ends(cause: str, size: int) -> str:
+    """A cause starts with its kind, and often ends with the values that differ."""
+    if len(cause) <= size:
+        return cause
+    return f"{cause[: size // 2]}…{cause[-size // 2 :]}"
 
 
 def _names(findings: list[Finding], style: _Style) -> str:

@@ -77,7 +77,9 @@ def read_failures(lines: Lines, *, has_failed: bool) -> Findings:
     certain, doubtful = diagnostics(lines)
 
     in_reports = {number for test in tests for block in test.blocks for number in block}
+    names = {test.name for test in tests}
     certain = [item for item in certain if item.line not in in_reports]
+    certain = [item for item in certain if item.name.rpartition(".")[2] not in names]  # `CartTest.adds:12`
     doubtful = [item for item in doubtful if item.line not in in_reports]
     if tests:
         _pair_with_causes(lines, tests, sorted(doubtful, key=lambda item: item.line))
@@ -99,7 +101,8 @@ def _is_job(text: str) -> bool:
 def _is_journal(text: str) -> bool:
     """Whether it is a running program's log: its lines have a time, to the very end."""
     last_lines = text[-_SAMPLE:].rstrip().rsplit("\n", _JOURNAL_LINES)[1:]
-    return all(map(_TIMED.match, last_lines)) and not test_totals(Lines("\n".join(last_lines)))
+    is_timed = len(last_lines) == _JOURNAL_LINES and all(map(_TIMED.match, last_lines))
+    return is_timed and not test_totals(Lines("\n".join(last_lines)))
 
 
 def _once_each(found: list[Finding]) -> list[Finding]:
@@ -117,7 +120,7 @@ def _pair_with_causes(lines: Lines, tests: list[Finding], messages: list[Finding
     if len(tests) != len(messages) or any(test.evidence for test in tests):
         return
     first = messages[0].line
-    while lines[first - 1].startswith(("E ", " ")):
+    while first > 1 and lines[first - 1][:2] in ("", "E ", "  "):
         first -= 1
     for test, message in zip(tests, messages, strict=True):
         report = Explanation(lines, first, message.line + 1)

@@ -24,7 +24,7 @@ _END = Form(
     r"""
     # Another test starts, or has passed.
       [✓✔√▶]\  | ok\ +\S | (?:---\ )? (?:PASS|SKIP) \b | ===\ [A-Z] | \[\ +(?:OK|RUN|PASSED)\ +\]
-    | .* (?: \.\.\.\ ok | \ PASSED\b.* ) $ | \#\ Subtest: | \d+\.\.\d+ $
+    | .* (?: \.\.\.\ ok | \ PASSED\b.* ) $ | \#\ Subtest: | \d+\.\.\d+ $ | \(pass\) | Start\ +\d+:
     # Another section starts.
     | ={3,}\ .*\ ={3,} $ | -{3,}\ \w.*\ -{3,} $ | \[[-=]{5,}\] | ⎯{3} | ●\  | std(?:out|err)\ \|
     | (?: failures | Failed\ examples | Results\ ? | Pending ) : $
@@ -43,7 +43,7 @@ _NOISE = Form(
     # A diff's legend, a record's bookkeeping, and stock advice.
     | [-+]\ (?i:expected|received|actual) (?: $ | \ +[-+] ) | (?:---|\+\+\+)\ \w+ $
     | (?:duration_ms|failureType|type|code|name|operator|generatedMessage|severity|diff):\ [^\ ]
-    | \w+: (?:\ [|>]-?)? $
+    | (?: \w+ | Error\ Message | Stack\ Trace ) : (?:\ [|>]-?)? $
     | Use\ -v | Omitting\ \d | Full\ diff | note:\ (?:run\ with|Some\ details)
     """
 )
@@ -57,13 +57,18 @@ _POSITION = Form(
     ":",
     "line ",
 )
-_FRAME = Form(r"at\ \S | \d+:\ +\S+$ | from\ \S+:\d | created\ by\ | [\w./*()-]+ \( (?:\{?0x.*|\.\.\.)? \) $")
+_FRAME = Form(
+    r"""
+      at\ \S | \d+:\ +\S+ $ | from\ \S+:\d | created\ by[ ]
+    | [\w/-]+ \. [\w./*()-]+ \( (?: \{?0x.* | \.\.\. )? \) $  # a function of Go's, with its arguments
+    """
+)
 _MESSAGE_AFTER_POSITION = Form(r"(?::\d+)? :\ + (?! in\ | \w+(?:Error|Exception)$ ) (?=\S)")
 _ERROR = Form(
     r"""
     # An exception, by its name or by its package.
       (?:Caused\ by:\ |Uncaught\ )? [\w.$:\\/]* (?:Error|Exception|Failure|Exit|Interrupt|Timeout)
-      (?:\ \[\w+\])? (?: : | $ )
+      (?:\ \[\w+\])? (?: \ ?: | $ )
     | (?:[a-z_]\w*\.)+ [A-Z]\w+ :\ \S
     # A labelled message.
     | (?i: panic | fatal(?:\ error)? | error(?:\[\w+\])? | message ) :\ +[^|>\s]
@@ -136,7 +141,7 @@ class Explanation:
 
     def _read(self, number: int, text: str) -> None:
         is_marked = text.startswith("E  ") or text == "E"  # as pytest marks the lines of an exception
-        text = text[1:].lstrip() if is_marked else text.removeprefix("# ").lstrip()
+        text = text[1:].lstrip() if is_marked else text.removeprefix("# ").lstrip("│ ")
         self._texts[number] = text
         self._is_innermost_last |= text.startswith("Traceback (")
         if not text or (_NOISE.match(text) and not text.endswith("Error:")):
@@ -179,7 +184,8 @@ class Explanation:
 
     def _evidence(self) -> list[int]:
         if self._marked:
-            return self._distinct(_last_run(self._marked, self._texts), _MOST_VALUES)
+            marked = _last_run(self._marked, self._texts)
+            return self._distinct(marked + [line for line in self._values if line > marked[-1]], _MOST_VALUES)
         errors = self._errors[-1:] if self._is_innermost_last else self._distinct(self._errors, _MOST_ERRORS)
         openers = errors[:1] or sorted(self._plain[:1] + self._values[:1])[:1]
         if not openers:
@@ -221,7 +227,7 @@ def explain(text: str) -> Explanation:
 
 def is_error(line: str) -> bool:
     """Whether a line states an exception or an error."""
-    return bool(_ERROR.match(line.strip()))
+    return bool(_ERROR.match(line.removeprefix("E ").strip()))
 
 
 def place_in(line: str) -> str:

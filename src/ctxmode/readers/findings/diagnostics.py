@@ -42,6 +42,9 @@ _ANNOTATION = Form(
     """,
     ",line=",
 )
+_MESSAGE_FIRST = Form(
+    rf"\s* (?P<severity>{_SEVERITY}) \ •\ (?P<message>.*) \ •\ {_FILE} {_POSITION} \ •\ (?P<rule>\w+)", "•"
+)
 _ARROW = Form(rf"\s* (?: -->\ | [╭┌,][─-]\ ?\[? | Location:\ ) {_FILE} {_POSITION} \]? $")
 _FILE_HEADING = Form(rf"(?:In\ |FILE:\ )? {_FILE} (?: :? | \ line\ (?P<line>\d+): ) $")
 _HAS_COLUMN = Form(r": (?<=\d:) (?<!:\d\d:) \d+ :? \ ")  # `12:5 `, and not the end of a time
@@ -77,7 +80,7 @@ _RULE_IN_NOTE = Form(
 _WARNING_CLASS = Form(r"(?P<rule>\w+Warning):\ ", "Warning: ")
 _MILD_RULE = Form(r"(?P<warning>W\d{3,4}) $ | [CRI]\d{4} $")
 _FRAME_TEXT = Form(r"in\ | \+0x | \w+(?:Error|Exception|Failed|Exit) $ | required\ from | [(\[{] \S* $")
-_EXCERPT = Form(r"\s* (?: [>❯]?\ *\d*\ *[|│·] | \d+\ | [\^~] | [╰`]-*─* | =\ | \.\.\. ) | help: | note:")
+_EXCERPT = Form(r"\s* (?: [>❯]?\ *\d*\ *[|│·] | \d+\ | [\^~] | [╰`]-*─* | =\ | \.\.\. | help: | note: )")
 _LABEL = Form(r"\s+ (?:symbol|reason|required|found)\ *: | [\s|│·]* (?:-+\ +)? \^+\ \w")
 
 
@@ -109,7 +112,7 @@ def diagnostics(lines: Lines) -> tuple[list[Finding], list[Finding]]:
 def _diagnostic(number: int, file: str, line: str, text: str) -> Finding:
     """Split a message into severity, rule and cause. The severity stays empty if nothing tells it."""
     finding = Finding(DIAGNOSTIC, file, number, severity="", place=f"{file}:{line}")
-    text = _take_severity(finding, text.strip())
+    text = _take_severity(finding, text.strip()).removeprefix("[Correctable] ")
     rule = _LEADING_RULE.match(text)
     if rule:
         finding.rule = rule["bracketed"] or rule["bare"]
@@ -162,11 +165,12 @@ def _take_trailing_rule(finding: Finding) -> None:
 
 def _inline(lines: Lines, number: int) -> Finding | None:
     line = lines[number]
-    match = _INLINE.match(line)
+    match = _INLINE.match(line) or _MESSAGE_FIRST.match(line)
     if not match or _FRAME_TEXT.match(match["message"] or "in "):
         return None
     finding = _diagnostic(number, match["file"], match["line"], match["message"])
     finding.severity = finding.severity or severity_of(match["severity"] or "", "")
+    finding.rule = match.groupdict().get("rule") or finding.rule
     if not any(map(str.islower, finding.cause)) and finding.severity:
         _take_message_below(lines, finding)
     if finding.severity:
@@ -261,6 +265,8 @@ def _read_block(lines: Lines, finding: Finding, next_start: int) -> None:
             finding.rule = note["rule"] or note["anchor"]
         if _LABEL.match(line):
             labels.append(number)
+        elif line.lstrip(" =").startswith("help:"):
+            finding.context.insert(min(len(finding.context), 1), number)
         elif _is_worth_showing(line, finding) and number not in finding.evidence:
             finding.context.append(number)
     finding.evidence += labels[:_MOST_LABELS]

@@ -1,6 +1,6 @@
 """Failed tests. A runner names one up to three times, so its mentions are joined, and the fullest is kept."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from itertools import pairwise
 
@@ -10,9 +10,11 @@ from ctxmode.readers.findings.finding import TEST, Finding
 from ctxmode.readers.findings.mentions import Mention, find_mentions, mentions_by_count
 from ctxmode.readers.findings.scanning import Form, Lines, indent_of
 
-_MOST_SEARCHED = 200_000_000  # characters, over all the tests whose report is looked for by name
+_MOST_SEARCHED_LINES = 50_000
+_MOST_CANDIDATES = 1000  # lines that end with the same word as a name
 _MOST_ECHOES = 4
-_SUITE_WITHIN = 100_000  # characters above its first failed test, in which a suite's name is looked for
+_SUITE_WITHIN = 2000  # lines above a failed test, in which its suite's name is looked for
+_TREE_MARKS = ("▶", "# Subtest", "ok ", "not ok ", "✔", "✖")
 _WORD = Form(r"[^\W_]+")
 _FILE_OR_PACKAGE = Form(r"(?: \S+\.[a-z]{1,4} | [\w.-]+\.[a-z]+/\S+ ) (?:\ +[(\[].*)? $", ".")
 _NAME_THEN_SCOPE = Form(
@@ -32,6 +34,7 @@ class _Test:
 
     def __init__(self, mention: Mention) -> None:
         self.mentions = [mention]
+        self.echoes: list[Mention] = []
         self.scope, self.name = split_name(mention.name)
 
 
@@ -48,13 +51,16 @@ def failed_tests(lines: Lines, totals: dict[int, int]) -> list[Finding]:
     ]
     containers = suites | {mention.line for mention in files}
     tests = _join([mention for mention in mentions if mention.line not in containers])
-    may_search = len(tests) * len(lines.text) <= _MOST_SEARCHED
-    findings = [_finding(lines, test, stops, may_search=may_search) for test in tests]
+    findings = [_finding(lines, test, stops) for test in tests]
+    if not all(_is_explained(lines, finding) for finding in findings):
+        _find_echoes(lines, tests)
+        stops = sorted({*stops, *(echo.line for test in tests for echo in test.echoes)})
+        findings = [_finding(lines, test, stops) for test in tests]
 
     _put_under_files(lines, findings, files)
     for test in _join([mention for mention in files if mention.line not in suites]):
-        finding = _finding(lines, test, stops, may_search=False)
-        if finding.evidence and is_error(lines[finding.evidence[0]].removeprefix("E ")):
+        finding = _finding(lines, test, stops)
+        if _is_explained(lines, finding):
             findings.append(finding)  # the file itself could not be run
     return sorted(findings, key=lambda finding: finding.line)
 
@@ -68,6 +74,10 @@ def split_name(title: str) -> tuple[str, str]:
     if match:
         return match["path"] or match["scope"], match["title"] or match["name"]
     return "", title
+
+
+def _is_explained(lines: Lines, finding: Finding) -> bool:
+    return any(is_error(lines[number]) for number in finding.evidence)
 
 
 def _has_scope(mention: Mention) -> bool:
@@ -97,7 +107,7 @@ def _was_opened(lines: Lines, suite: Mention, inner: int) -> bool:
         line = lines[number]
         if line and indent_of(line) == depth and line.endswith(suite.name):
             return True
-        if indent_of(line) <= depth and line.lstrip().startswith(("▶", "# Subtest")):
+        if indent_of(line) <= depth and line.lstrip().startswith(_TREE_MARKS):
             return False
     return False
 
@@ -105,7 +115,7 @@ def _was_opened(lines: Lines, suite: Mention, inner: int) -> bool:
 def _by_series(mentions: list[Mention]) -> list[list[Mention]]:
     series = defaultdict(list)
     for mention in mentions:
-        series[mention.series].append(mention)
+        series[mention.form, mention.series].append(mention)
     return list(series.values())
 
 
@@ -126,7 +136,7 @@ def _join(mentions: list[Mention]) -> list[_Test]:
             if known:  # tests of one name are listed in the same order each time
                 known[turns[words] % len(known)].mentions.append(mention)
                 turns[words] += 1
-            elif mention.name in added and mention.series != (forms.BANNER, ""):
+            elif mention.name in added and mention.form is not forms.BANNER:
                 added[mention.name].mentions.append(mention)
             elif not _is_echo(mention):
                 added[mention.name] = _Test(mention)
@@ -139,7 +149,7 @@ def _join(mentions: list[Mention]) -> list[_Test]:
 
 
 def _is_echo(mention: Mention) -> bool:
-    return mention.series in ((forms.ECHO, "-"), (forms.ECHO, "t"))
+    return mention.form is forms.ECHO
 
 
 def _words(title: str) -> tuple[str, ...]:
@@ -149,25 +159,27 @@ def _words(title: str) -> tuple[str, ...]:
     return tuple(_WORD.regex.findall(spelt))
 
 
-def _finding(lines: Lines, test: _Test, stops: list[int], *, may_search: bool) -> Finding:
+def _finding(lines: Lines, test: _Test, stops: list[int]) -> Finding:
     """A test under the mention that explains it best, the later of two that are as good."""
     mentions = sorted(test.mentions, key=lambda mention: mention.line)
     reports = [(mention, _report_under(lines, mention, stops)) for mention in mentions]
-    if may_search and all(report.strength < STATED for _, report in reports):
-        echoes = _lines_naming(lines, test)
-        found = [(echo, _report_under(lines, echo, stops)) for echo in echoes]
-        reports += [(echo, report) for echo, report in found if report.strength == STATED]
+    for echo in test.echoes:
+        report = _report_under(lines, echo, stops)
+        if report.evidence and any(mention.line == report.stop for mention in mentions):
+            report.strength = STATED  # all that it printed between its start and its verdict
+        if report.strength == STATED:
+            reports.append((echo, report))
     best, report = max(reversed(reports), key=lambda pair: pair[1].strength)
     if report.strength == UNEXPLAINED:
-        best, report = max(reports[: len(mentions)], key=lambda pair: len(pair[0].message))
+        best, report = max(reports, key=lambda pair: len(pair[0].message))
 
     cause = report.cause or best.message
     place = report.place or place_in(lines[best.line])
     finding = Finding(TEST, test.name, best.line, scope=test.scope, place=place, cause=cause)
     finding.evidence = [*range(best.line + 1, best.last + 1), *report.evidence]
     finding.context = report.context
-    finding.blocks = [range(mention.line, report.stop) for mention, report in reports]
-    if best not in mentions:  # its verdict follows its report
+    finding.blocks = [range(mention.line, max(report.stop, mention.last + 1)) for mention, report in reports]
+    if best.line < mentions[0].line:  # its verdict follows its report
         finding.context = [mentions[0].line, *report.context]
     return finding
 
@@ -175,30 +187,55 @@ def _finding(lines: Lines, test: _Test, stops: list[int], *, may_search: bool) -
 def _report_under(lines: Lines, mention: Mention, stops: list[int]) -> Explanation:
     first = mention.last + 1
     stop = stops[min(bisect_right(stops, mention.last), len(stops) - 1)]
+    line = lines[mention.line]
     below = lines[lines.nearest(mention.last, 1)]
-    is_in_a_list = mention.series == (forms.VERDICT_LAST, "") or lines[mention.line].lstrip().startswith(
-        ("--- ", "[", "FAILED ")
-    )
-    is_deeper = indent_of(below) > indent_of(lines[mention.line])
-    if is_in_a_list and not is_deeper and not is_error(below):
+    if line.startswith("(fail)"):  # this verdict follows a report that nothing opens
+        return _report_above(lines, mention.line, stops)
+    ends_its_test = line.lstrip().startswith(("--- ", "[", "FAILED ")) and mention.form is forms.VERDICT_FIRST
+    is_verdict = ends_its_test or (mention.form is forms.VERDICT_LAST and "***" not in line)
+    if is_verdict and indent_of(below) <= indent_of(line) and not is_error(below):
         stop = first  # what follows is the next test's output
     report = Explanation(lines, first, max(stop, first))
-    if " panicked at " in lines[mention.line] and report.evidence:
+    if " panicked at " in line and report.evidence:
         report.strength = STATED
     return report
 
 
-def _lines_naming(lines: Lines, test: _Test) -> list[Mention]:
-    """Other lines that end with a test's name: where it started to run, or a title with no verdict."""
-    mentioned = {mention.line for mention in test.mentions}
-    echoes = []
-    for number in lines.holding(test.name + "\n"):
-        before = lines[number].removesuffix(test.name)
-        is_whole_name = not before[-1:].isalnum() and not before.endswith(("_", "/"))
-        if number not in mentioned and is_whole_name:
-            echoes.append(Mention(None, test.name, number))
-    first = min(mentioned)
-    return sorted(echoes, key=lambda echo: -abs(echo.line - first))[-_MOST_ECHOES:]
+def _report_above(lines: Lines, verdict: int, stops: list[int]) -> Explanation:
+    position = bisect_left(stops, verdict)
+    report = Explanation(lines, stops[position - 1] + 1 if position else 1, verdict)
+    while report.stop < verdict:
+        report = Explanation(lines, report.stop + 1, verdict)
+    return report
+
+
+def _find_echoes(lines: Lines, tests: list[_Test]) -> None:
+    """Look for other lines that end with a test's name: where it started to run, or a title with no verdict.
+
+    A verdict's line may go on after the name. Then a line that is the start of it tells where the name ends.
+    """
+    if not tests or len(lines) > _MOST_SEARCHED_LINES:
+        return
+    by_last_word = defaultdict(list)
+    for number in range(1, len(lines) + 1):
+        by_last_word[lines[number].rpartition(" ")[2]].append(number)
+    for test in tests:
+        mentioned = {mention.line for mention in test.mentions}
+        whole = test.mentions[0].name
+        title = whole
+        while title == whole or " " in split_name(title)[1]:
+            candidates = by_last_word.get(title.rpartition(" ")[2], [])[:_MOST_CANDIDATES]
+            candidates = [number for number in candidates if number not in mentioned]
+            if title == whole:
+                numbers = [number for number in candidates if f" {lines[number]}".endswith(f" {title}")]
+            else:
+                numbers = [number for number in candidates if lines[number].strip() == title]
+            if numbers:
+                numbers.sort(key=lambda number: -abs(number - min(mentioned)))
+                test.echoes = [Mention(forms.ECHO, title, number) for number in numbers[-_MOST_ECHOES:]]
+                test.scope, test.name = split_name(title)
+                break
+            title = title.rpartition(" ")[0]
 
 
 def _put_under_files(lines: Lines, findings: list[Finding], files: list[Mention]) -> None:

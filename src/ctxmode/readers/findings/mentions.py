@@ -13,7 +13,7 @@ _TAGS = r"\s* (?: \[ [^\]]{1,12} \] \ + ){0,2}?"  # [gw1] [ 42%], [ERROR]
 VERDICT_FIRST = Form(
     rf"""
     {_TAGS}
-    (?: (?:---\ )? FAIL(?:ED)?:? | \[\ *FAIL(?:ED)?\ *\] | \(fail\) | Failed (?=\ \S+\ \[[<\d].*s\]$)
+    (?: (?:---\ )? FAIL(?:ED)?:? | \[\ *FAIL(?:ED)?\ *\] | \(fail\) | Failed (?=\ .+\ \[[<\d].*s\]$)
       | ERROR:? (?= \ \S+::\w | \ \w+\ \([\w.]+\) | \ \S+\.py(?:$|\ -\ ) )  # before a test's id, not a log
     )
     \s+ (?:\[\ *[\d.]+s\]\ +)? (?! \( | \d+\ test | to\ ) (?P<name> \S.* )
@@ -24,10 +24,10 @@ VERDICT_LAST = Form(
     rf"""
     {_TAGS} (?! >\ Task | : | Tests\ run | [A-Za-z\ ]+\ FAILED )  # a step of a build is no test
     (?: test\ | -\ | \d+/\d+\ +Test\ +\#\d+:\ )?
-    (?P<name> \S.*? )
+    (?P<name> \S.*? ) (?<=\S) (?: \ + (?=\ [^\ ]) )?
     (?: \ +(?:--\ )?Time\ elapsed.* )?
     (?: \ (?: \.\.\.+ | --- | <<< | \*\*\* ) \ ? \**
-        (?: FAIL | FAILED | FAILURE | Failed | ERROR | Timeout | Exception ) !? (?:\ \*\*\*)?
+        (?: FAIL | FAILED | FAILURE | Failed | ERROR | Timeout | Exception:\ \w+ ) !? (?:\ \*\*\*)?
       | \ FAILED | \ \[FAIL(?:ED)?\] | \ \(FAILED\ -\ \d+\) | (?<=[\w\]]) \ ERROR (?=\ +\[) )
     (?: \ +[\[(] [^\])]* [\])] | \ +[\d.]+\ sec )? $              # progress, or a time
     """,
@@ -43,13 +43,15 @@ SIGN = Form(
     "[-] ",
 )
 TAP = Form(r"\s* not\ ok\b \ * \d* \ * (?:-\ )? (?! .*\#\ (?i:todo|skip) ) (?P<name> .* )", "not ok")
-QUOTED = Form(r"\#\s+ Failed\ test\ '(?P<name>.*)'", "ail")
+QUOTED = Form(r"(?: \#\s+Failed\ test | Test\ Case (?=.*'\ failed) ) \ '(?P<name>.*)'", "ail")
 NUMBERED = Form(r"\s* (?P<number>\d{1,4}) \) (?:\ (?P<name>.*))? $", ") ", ")\n")
 BANNER = Form(r"_+\ (?:ERROR\ (?:at\ \w+\ of|collecting)\ )? (?P<name> [^_\s].* | _\w.* ) \ _+ $", "_ ")
 ECHO = Form(
-    r"(?:----\ |thread\ ') (?P<name>\S+) (?:\ stdout\ ----|'\ (?:\(\d+\)\ )?panicked)",
-    " stdout --",
-    " panicked",
+    r"""
+    (?: ----\  | thread\ ' | Test\ Case\ ' ) (?P<name>.+?)
+    (?: \ stdout\ ---- | '\ (?:\(\d+\)\ )?panicked | '\ started )
+    """,
+    *(" stdout --", " panicked", "' started"),
 )
 """These name a test whether or not it failed."""
 
@@ -70,12 +72,14 @@ class Mention:
     """A line that names a failed test.
 
     Args:
-        series: What it shares with the other lines of its list. One list names each test once.
+        form: How it is written.
         name: As it is written there.
         line: Its number.
+        series: Which list of that form it is in. One list names each test once.
     """
 
-    def __init__(self, series: object, name: str, line: int) -> None:
+    def __init__(self, form: Form, name: str, line: int, series: object = "") -> None:
+        self.form = form
         self.series = series
         self.line = line
         self.last = line
@@ -97,8 +101,8 @@ def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
         if form is ECHO and not mentions:
             continue
         for number, match in lines.matching(form):
-            series = (form, lines[number].lstrip()[:1]) if form in (SIGN, ECHO) else (form, "")
-            mentions.setdefault(number, Mention(series, match["name"] or match[0].strip(), number))
+            series = lines[number].lstrip()[:1] if form in (SIGN, ECHO) else ""
+            mentions.setdefault(number, Mention(form, match["name"] or match[0].strip(), number, series))
     for mention in _banners(lines) + (_numbered(lines) + _under_verdicts(lines) if has_totals else []):
         mentions.setdefault(mention.line, mention)
     return [mentions[number] for number in sorted(mentions) if mentions[number].name]
@@ -114,12 +118,12 @@ def mentions_by_count(lines: Lines, count: int) -> list[Mention]:
         words = line.split(None, 1)
         if len(words) == 2 and not is_error(line) and words[0] not in ("at", "File"):
             alike[indent_of(line), without_numbers(words[0])].append((number, words[1]))
-    for start, members in alike.items():
+    for members in alike.values():
         if not len(members) == count == len({without_numbers(name) for _, name in members}):
             continue
         reports = [Explanation(lines, number + 1, number + _CAUSE_WITHIN) for number, _ in members]
         if all(report.strength == STATED for report in reports):
-            return [Mention((None, start), name, number) for number, name in members]
+            return [Mention(SIGN, name, number) for number, name in members]
     return []
 
 
@@ -144,7 +148,7 @@ def _banners(lines: Lines) -> list[Mention]:
         if number in sections:
             is_about_failures = sections[number]["title"] in ("FAILURES", "ERRORS")
         elif is_about_failures and not banners[number]["name"].startswith(("summary", "coverage")):
-            mentions.append(Mention((BANNER, ""), banners[number]["name"], number))
+            mentions.append(Mention(BANNER, banners[number]["name"], number))
     return mentions
 
 
@@ -164,7 +168,7 @@ def _numbered(lines: Lines) -> list[Mention]:
         expected += 1
         name, last = _whole_title(lines, number, match["name"] or "")
         if not name.startswith("Skipped:"):
-            mentions.append(Mention((NUMBERED, start), name, number))
+            mentions.append(Mention(NUMBERED, name, number, start))
             mentions[-1].last = last
     return mentions
 
@@ -174,7 +178,7 @@ def _under_verdicts(lines: Lines) -> list[Mention]:
     mentions = []
     for number, _ in lines.matching(_VERDICT_ABOVE):
         if lines[number + 1].endswith(":"):
-            mentions.append(Mention((_VERDICT_ABOVE, ""), lines[number + 1], number))
+            mentions.append(Mention(_VERDICT_ABOVE, lines[number + 1], number))
             mentions[-1].last = number + 1
     return mentions
 
@@ -187,6 +191,8 @@ def _whole_title(lines: Lines, number: int, name: str) -> tuple[str, int]:
     for below in range(number + 1, number + _MOST_TITLE_LINES):
         line = lines[below]
         if indent_of(line) <= indent_of(lines[below - 1]) or is_error(line) or NUMBERED.match(line):
+            break
+        if line.strip() == "Message:":
             break
         parts.append(line.strip())
         if line.endswith(":"):

@@ -70,6 +70,7 @@ _FAILED = ("failed", "fail", "failure", "error", "errored", "broken", "timedout"
 _NUMBERED_SEVERITIES = {0: NOTE, 1: WARNING, 2: ERROR}
 
 _START = Form(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" ) | (?<=[.F]) \{" """)
+_FILE_NAME = Form(r"\S+ \. [a-z]{1,4} $", ".")
 _ABOUT_TESTS = Form(r"""(?i) <test | " \w* (?:tests?|suites?|specs?|examples?) (?:results)? " \s* :""")
 _ABOUT_RULES = Form(
     r"""(?i) <checkstyle | " (?:rule\w*|check\w*|col\w*|startLine|character|message-?id) " \s* :"""
@@ -165,15 +166,14 @@ def _walk(value: Any, *, file: str, has_tests: bool) -> Iterator[Finding]:
         return
     record = _normalised(value)
     name = _string(record, ("name",))
-    is_file_name = "/" in name and "." in name and " " not in name
-    file = _string(record, _FILE[:-1]) or (name if is_file_name else file)
+    file = _string(record, _FILE[:-1]) or (name if _FILE_NAME.match(name) else file)
     if "warnings" in record:
         file = _string(record, _FILE) or file
     diagnostic = _diagnostic(record, file)
     if diagnostic:
         yield diagnostic
         return
-    inner = []
+    inner: list[Finding] = []
     for key, child in record.items():
         is_its_failure = has_tests and key in _FAILURE[:3]
         if isinstance(child, list | dict) and not is_its_failure:
