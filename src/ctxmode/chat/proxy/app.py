@@ -35,18 +35,28 @@ class Proxy:
         follower: Holds the conversations and their options.
         is_local: Whether it listens on loopback, where it answers only to local names.
         agent_budget: The budget of requests in the `agent` mode. By default they have none.
+        fitter: Makes the windows. By default, one for the options above.
+        advice: What a client is told to do when the provider does not answer.
 
     Raises:
         BadInput: `upstream` is not an HTTP URL.
     """
 
     def __init__(
-        self, upstream: str, follower: Follower, *, is_local: bool = True, agent_budget: int | None = None
+        self,
+        upstream: str,
+        follower: Follower,
+        *,
+        is_local: bool = True,
+        agent_budget: int | None = None,
+        fitter: Fitter | None = None,
+        advice: str = "Check --upstream.",
     ) -> None:
         self._upstream = Upstream(upstream)
         self._follower = follower
         self._is_local = is_local
-        self._fitter = Fitter(follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET)
+        self._advice = advice
+        self._fitter = fitter or Fitter(follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -63,7 +73,7 @@ class Proxy:
             status = 400 if isinstance(error, BadInput) else 503
             response = _error_reply(format, status, str(error), code="ctxmode_error")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            problem = f"no reply from {self._upstream.name} ({type(error).__name__}). Check --upstream."
+            problem = f"no reply from {self._upstream.name} ({type(error).__name__}). {self._advice}"
             response = _error_reply(format, 502, problem, code="upstream_unreachable")
         except ClientDisconnect:
             return

@@ -120,6 +120,10 @@ class Fitter:
         total = asdict(sum(used.values(), Usage()))
         return msgspec.json.encode({"user": user, "total": total, "sessions": sessions})
 
+    def project_of(self, session: str) -> Project | None:
+        """The project that a host's session works in. With None, its requests pass through."""
+        return self._project
+
     def _fit(self, request: Request, call: Call) -> Fitted | None:
         follower = self._follower
         mode = request.headers.get("x-ctxmode-window", "").strip().lower() or follower.options.mode
@@ -132,12 +136,15 @@ class Fitter:
         if MODES[mode].retires:
             budget = self._agent_budget
             session, conversation = host_session(request.headers)
+            project = self.project_of(session)
+            if not project:
+                return None
             name = name or conversation
-            user = self._agent_user(request, session)
+            user = self._agent_user(request, session, project)
             if self._is_local:  # an agent on another machine could not read this one's workspace
-                archive = self._project.archive(recall_for(call))
+                archive = project.archive(recall_for(call))
             if not follower.workspace:
-                timeline = self._project.timeline
+                timeline = project.timeline
         try:
             with follower.following(
                 call.history, call.format, user, name=name, size=call.size, timeline=timeline
@@ -156,9 +163,9 @@ class Fitter:
     def _user(self, request: Request) -> str:
         return _user_name("key", _keys(request), self._salt)
 
-    def _agent_user(self, request: Request, session: str) -> str:
+    def _agent_user(self, request: Request, session: str, project: Project) -> str:
         """A host's session outlasts its token, and both outlast this process."""
-        salt = self._salt if self._follower.workspace else self._project.salt
+        salt = self._salt if self._follower.workspace else project.salt
         user = _user_name("host", session, salt) if session else _user_name("key", _keys(request), salt)
         with self._lock:
             if user != self._user(request):

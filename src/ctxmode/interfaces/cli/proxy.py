@@ -15,8 +15,6 @@ from ctxmode.errors import BadInput
 _BUDGET = 16_000
 _HIGHEST_PORT = 65535
 _MEGABYTE = 1 << 20
-_BACKLOG = 2048
-_SHUTDOWN_SECONDS = 10
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,15 +36,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    import gc
     import ipaddress
-    import socket
     import sys
-
-    import uvicorn
 
     from ctxmode.chat.follower import Follower
     from ctxmode.chat.proxy import Proxy
+    from ctxmode.chat.proxy.serving import listen, serve
     from ctxmode.workspace import Workspace
 
     budget = _BUDGET if args.budget is None else args.budget
@@ -60,25 +55,11 @@ def main(args: Namespace) -> None:
         mode=args.mode,
         keep_days=args.keep_days,
     )
-    family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
-    with socket.create_server((args.host, args.port), family=family, backlog=_BACKLOG) as listener:
-        # Accepted connections inherit this; without it each small reply waits 40 ms for an acknowledgement.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listen(args.host, args.port) as listener:
         host, port = listener.getsockname()[:2]
         is_local = ipaddress.ip_address(host).is_loopback
         proxy = Proxy(args.upstream, follower, is_local=is_local, agent_budget=args.budget)
         kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
         address = f"[{host}]" if ":" in host else host
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
-        gc.freeze()  # or every full collection walks all that was imported
-        config = uvicorn.Config(
-            proxy,
-            http="h11",  # httptools drops the body of a request that offers `Upgrade: h2c`, as Java's does
-            ws="none",
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-            log_level="warning",
-            access_log=False,
-            server_header=False,
-            date_header=False,
-        )
-        uvicorn.Server(config).run([listener])
+        serve(proxy, listener)
