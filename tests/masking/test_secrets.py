@@ -1,4 +1,6 @@
 import json
+import random
+import string
 
 import pytest
 from hypothesis import given
@@ -69,6 +71,50 @@ from ctxmode.masking.secrets import mask_secrets
         ('{"密码": "', "Abc123456", '"}'),
         ("<b>Password</b>: <code>", "Hunter22", "</code>"),
         ("password：", "Abc123456", "。"),
+        ("DB_PASSWORD_PROD=", "correcthorse", "\n"),
+        ("DB_PASSWORD_BILLING=", "Zq8vLm2pXw", "\n"),
+        ("API_KEY_2=", "Zq8vLm2pXwK7", "\n"),
+        ("DB_PASSWORD=", "SuperSecret", "\n"),
+        ("DB_PASSWORD=", "Zq8v<Lm2pXw", "\n"),
+        ("GITHUB_TOKEN: ", "Zq8vLm2pXw", "\n"),
+        ("spring.datasource.password=", "Summer.Time2024", "\n"),
+        ("password: ", "Zq8v(Lm2pXw", ""),
+        ("password: ", "correct horse battery", "  # prod"),
+        ("password: |\n  ", "Zq8vLm2pXw", "\nport: 1"),
+        ("config/db.yml:12:  password: ", "correcthorse", ""),
+        ("Server=db;User Id=sa;Password=", "correcthorse", ";Database=x"),
+        ("SECRET_KEY = b'", "Zq8vLm2pXw", "'"),
+        ("define('DB_PASSWORD', '", "correcthorse", "');"),
+        ('user.setPassword("', "Zq8vLm2pXw", '");'),
+        ("${DB_PASSWORD:-", "Zq8vLm2pXw", "}"),
+        ("DSN=app:", "Zq8v@Lm2/pXw", "@tcp(db:3306)/shop"),
+        ('<add key="MailPassword" value="', "correcthorse", '"/>'),
+        ("<password><![CDATA[", "a<b>c&d", "]]></password>"),
+        ('"{:password=>\\"', "c13d2abbb626", '\\"}"'),
+        ('{"out": "db:\\n  password: ', "correcthorse", '\\n  port: 1"}'),
+        ("把密码改为", "Zq8vLm2pXw", "。"),
+        # Tables.
+        ("user,password\nann,", "correcthorse", "\nbob,\n"),
+        ('\ufeffuser,password,note\r\n\r\n"a\nb","', 'a,b""c', '",x\r\n'),
+        ("账号表\n用户;登录密码\n张三;", "123456", "\n"),
+        ("user\tPasswd\trole\nann\t", "Zq8vLm2pXw", "\tadmin\n"),
+        ("     1\tuser,password\n     2\tann,", "correcthorse", "\n"),
+        ("@@ -0,0 +1,2 @@\n+password,user\n+", "correcthorse", ",ann\n"),
+        ("| Staff | |\n|---|---|\n| user | password |\n| ann | ", "correct\\|horse", " |\n\nMore text"),
+        (" id | password | role\n----+----+----\n  1 | ", "Zq8v|Lm2pXw", " | admin\n(1 row)\n"),
+        ("USER  NOTE  PASSWORD\nann         ", "Zq8vLm2pXw", "\n"),
+        ("| host | db1 |\n| password | ", "Zq8vLm2pXw", " |\n| port | 543210 |"),
+        ('{"out": "user,password\\nann,', "Zq8vLm2pXw", '\\n"}'),
+        ("INSERT INTO t (a, `password`) VALUES (now(), NULL), ('x,y', '", "it''s me", "');"),
+        # Secret files.
+        (
+            "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+MAILER=",
+            "abc",
+            "\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n+A=b\n",
+        ),
+        ("--- a/.pgpass\n+++ /dev/null\n@@ -1 +0,0 @@\n-", "db:5432:shop:ann:abc", "\n"),
+        ("--- a/.env\n+++ b/.env\n@@ -5 +5 @@ MAILER=", "abc", "\n # a remark\n"),
+        ('./api/.env.bak:3:MAILER="', "abc", '"\nsrc/a.py:3:MAILER="abc"'),
     ],
 )
 def test_secrets_are_masked(before, secret, after):
@@ -105,6 +151,22 @@ def test_secrets_are_masked(before, secret, after):
         "| 密码 | varchar(100) |\n密钥是RSA2048位\nscheme://user:passwd@proxy",
         "mysql -u root -P3306 -p shop",
         "--- PASS: TestLogin123456 (0.00s)",
+        "docker://nginx:1.25@sha256:abcdef0123456789",
+        "  password: String!\n    password=hashed_pw\nexistingSecret: postgres-creds-v2",
+        "require_password: always\n修改密码：2024-01-05\npassword_min_length: 123456",
+        'password = request.form["password"]\npassword = sys.argv[1]\n    password = user_input2',
+        "password: Mapped[str] = mapped_column(String(128))\npub password: Option<String>,",
+        "password: {{ .Values.pw }}\npassword: ${{secrets.PW}}\nPASSWORD=$(cat /run/secret)",
+        "const cookie = `access_token=${credential}`",
+        "    password: The password to use.\nusage: app --password PASSWORD",
+        'fields = ("username", "password1", "password2")\n["user", "password", "email2"]',
+        "\tPassword  string\n\tAddr2     string\n",
+        'user, password = line.split(":")\nfirst, second1 = pair',
+        "   309\t        pass\n   310\t\n   311\t    @abstractmethod\n",
+        "| name | type |\n|--|--|\n| password | string |\n| port2 | int32 |",
+        "suite,pass,fail\nunit,123456,0\n",
+        "--- a/.env.example\n+++ b/.env.example\n@@ -1 +1 @@\n+PORT=8080\n",
+        "self.key: int = 3\n.env:3:1: warning: a space",
         "session_id=0a1b0a1b0a1b0a1b0a1b0a1b cache_key=0a1b0a1b0a1b0a1b0a1b0a1b",
     ],
 )
@@ -128,6 +190,25 @@ def test_a_secret_is_found_wherever_it_stands_in_a_long_text():
         assert mask_secrets("字" * before + "password=hunter22").endswith("字password=[masked]")
 
 
+@pytest.mark.parametrize(
+    "syntax",
+    ["DB_PASSWORD={}\n", "  password: {}\n", "password = {}\n", "a=1 password={} b=2", "a\tpwd\n1\t{}\n"],
+)
+def test_random_passwords_are_hardly_ever_shown(syntax):
+    rng = random.Random(0)
+    characters = string.ascii_letters + string.digits + string.punctuation
+    passwords = ["".join(rng.choices(characters, k=14)) for _ in range(1000)]
+    shown = [password for password in passwords if password[5:10] in mask_secrets(syntax.format(password))]
+    assert len(shown) / len(passwords) < 0.01
+
+
+@pytest.mark.parametrize("start", ["a password=a1;", "insert into a(password) values (", "a,password\n1,"])
+@pytest.mark.parametrize("filler", ["x", " ", "(", "password="])
+def test_long_runs_keep_their_lines(start, filler):
+    text = start + filler * 5000
+    assert mask_secrets(text).count("\n") == text.count("\n")
+
+
 PIECES = [
     "password",
     "token",
@@ -143,6 +224,10 @@ PIECES = [
     "密码",
     "a://b:",
     "@",
+    ",",
+    "|",
+    "\t",
+    "a,password\n",
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxmode.connectors.secret_files import SECRET_FILES, SECRET_FOLDERS, is_secret
 from ctxmode.errors import Denied
+from ctxmode.masking.secret_files import SECRET_FILES, SECRET_FOLDERS, is_secret
 from ctxmode.settings import places
 from ctxmode.settings.files import Section, Settings
 from ctxmode.types import Metadata

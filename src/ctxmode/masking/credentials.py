@@ -22,36 +22,65 @@ TOKENS = {
 }
 """Matched in this case at the start of a word, and hidden whole."""
 
-_ARGUMENT = r"""["']?((?![$%<{*\[-]|pass(?:word)?\b)[!#-&(-\[\]-_a-~]{4,})"""
-_WITH_DIGIT = r"(?=\S{0,200}\d)" + _ARGUMENT
-_COMMAND = r"(?:[^\n|;]{0,300}? )??"
-_CHINESE = (
-    r"""(?:\\?["']|\*\*)?(?: ?[:：=|是为為]){1,2} ?(?:\\?["']|`)?"""
-    r"(?=[!-~]{0,60}\d)(?![$%<{*\[]|(?:sha|aes|rsa|base|oauth|varchar)[(-]?\d|\d+bit)"
-    r"([!#-&(-\[\]-_a-z~]{6,})(?<![,;)])"
+_NOT_PLACEHOLDER = (
+    r"""(?!(?:\$\w+|\$?[{(][\w .{}-]*[})]|<[\w -]+>|\[\w+\]|%s|%\w+%|\*+|&lt;[\w-]+&gt;"""
+    r"""|pass(?:word|wd)?|pwd|token)(?:[\s@"'\\]|$))"""
 )
+# A word of a command line: up to its closing quote, or else up to a space.
+_ARGUMENT = (
+    rf"""["']?{_NOT_PLACEHOLDER}("""
+    r"""(?<=')(?:''|'"'"'|[^'\n"]|"(?![,:}\]\n])){4,200}(?=')"""
+    r"""|(?<=")(?![,:}\]\s])(?:\\.|[^"\\\n]){4,200}(?=")"""
+    r"""|(?<!["'])(?!-)[!#-&(-\[\]-_a-~]{4,})"""
+)
+_OTHER_ARGUMENTS = r"(?:[^\n|;]{0,300}? )??"
+_URL_PASSWORD = (
+    r"""[^\s/:"'\\]{0,100}:"""  # the user
+    rf"{_NOT_PLACEHOLDER}(?!\$?\{{[\w.]+\}}|\d+[?,#;]\w+=|\d+[,;][\w.]+@)"  # a port, and what follows it
+    r"""((?:[^\s/"'\\]{3,200}|(?!\d*/)[^\s"'\\@]{3,60})(?=@(?!sha\d+:)[\w\[$<{]))"""
+)
+_URL_TOKEN = r"((?=[a-z]*\d)[a-z0-9]{32,})@"
+_QUERY_KEY = r"((?=[a-z%_-]*\d)[\w%+/-]{20,}=*)"
+_AUTHORIZATION = (
+    r"""\\?["']?[:=] ?\\?["']?"""
+    r"(?:(?:basic|token|apikey|bot) ((?![a-z]{1,12}\b)[\w+/.-]{8,}=*)"
+    r"|((?=[a-z]*\d)[a-z0-9]{20,}+[\w+/.-]*=*))"  # with no scheme
+)
+_PRIVATE_KEY = (
+    r"[a-z0-9 ]{0,20}private key(?: block)?-----"
+    r"((?=(?s:.){0,300}?[a-z0-9+/]{40})"  # code that only names the header has no base64 after it
+    r"(?:(?>(?:[^-]|-(?!----)){40,20000})(?=-----end )"
+    r"|(?:(?:\s|\\[rn])+[a-z0-9+/=]{40,}+)+))"  # cut off before its end
+)
+_SESSION_COOKIE = r"""[^\n]{0,200}?sess(?:ion)?_?(?:id)?=((?=[\w.%-]{0,200}\d)[\w.%+/-]{20,}=*)"""
 CONTEXTS = {
-    "://": r"""(?:[^\s/:"'\\]{0,100}:(?![$%<{*\[]|&lt;|(?:pass(?:word|wd)?|pwd|token)@|\d+[?,#;])"""
-    r"""([^\s/"'\\]{3,200})|((?=[a-z]*\d)[a-z0-9]{32,}))@""",
+    "://": rf"(?=[^\s@]{{0,300}}+@)(?:{_URL_PASSWORD}|{_URL_TOKEN})",
+    **dict.fromkeys(("?key=", "&key=", "?sig=", "&sig=", ";sig="), _QUERY_KEY),
     "bearer ": r"((?=[\w.~+/|-]{0,200}\d)[\w.~+/|-]{16,}=*)",
-    "authorization": r"""\\?["']?[:=] ?\\?["']?(?:(?:basic|token|apikey|bot) """
-    r"((?![a-z]{1,12}\b)[\w+/.-]{8,}=*)|((?=[a-z]*\d)[a-z0-9]{20,}+[\w+/.-]*=*))",
-    "-----begin ": r"[a-z0-9 ]{0,20}private key(?: block)?-----((?=(?s:.){0,300}?[a-z0-9+/]{40})"
-    r"(?:(?>(?:[^-]|-(?!----)){40,20000})(?=-----end )|(?:(?:\s|\\[rn])+[a-z0-9+/=]{40,}+)+))",
+    "authorization": _AUTHORIZATION,
+    **dict.fromkeys(("cookie:", "cookie=", 'cookie"', "cookie'", "cookie\\"), _SESSION_COOKIE),
+    "-----begin ": _PRIVATE_KEY,
     "hooks.slack.com/": r"(?:services|workflows|triggers)/([\w/]{40,})",
     "/bot/v2/hook/": r"([\w-]{30,})",  # Feishu
     "/api/webhooks/": r"\d+/([\w-]{60,})",  # Discord
-    "curl ": _COMMAND + r"""(?-i:-u ?|--user[ =])["']?[^\s:"']{1,100}:""" + _ARGUMENT,
+    "curl ": _OTHER_ARGUMENTS
+    + r"""(?-i:-u ?|--user[ =])(?:'[^\s:"']{1,100}:"""
+    + _NOT_PLACEHOLDER
+    + r"""([^'"\n]{4,200})|"?[^\s:"']{1,100}:"""
+    + _ARGUMENT
+    + ")",
     "mysql": r"(?:dump|admin|sh)? (?:-[^\n|;]{0,200}? )??(?-i:-p)(?!ort\b)" + _ARGUMENT,
     "sshpass -p": " ?" + _ARGUMENT,
-    "redis-cli ": _COMMAND + "-a " + _ARGUMENT,
-    "docker login ": _COMMAND + "-p " + _ARGUMENT,
+    "redis-cli ": _OTHER_ARGUMENTS + "-a " + _ARGUMENT,
+    "docker login ": _OTHER_ARGUMENTS + "-p " + _ARGUMENT,
     "identified ": r"(?:with \w+ )?by (?=')" + _ARGUMENT,
-    " password '": r"(?<=(?-i:PASSWORD) ')" + _ARGUMENT,
-    "machine ": r"\S+\s+login \S+\s+password " + _ARGUMENT,  # .netrc
-    **dict.fromkeys(
-        ("--password ", "--token ", "--api-key ", "--client-secret ", "requirepass "), _WITH_DIGIT
-    ),
-    **dict.fromkeys(("密码", "密碼", "密钥", "密鑰", "秘钥", "口令", "令牌"), _CHINESE),
+    "machine ": r"\S{1,200}\s+login \S{1,200}\s+password " + _ARGUMENT,  # .netrc
 }
 """Matched in any case, and only the group is hidden."""
+
+ADDRESSES = ("@tcp(", "@unix(")
+"""In Go's `user:password@tcp(host)`, the literal comes after the secret."""
+BEFORE_ADDRESS = (
+    r"""(?:^|[\s="'`(])[\w.-]+:"""  # the user
+    rf"""{_NOT_PLACEHOLDER}(?!%v$)([^\s"]{{3,}})(?<!\\)$"""
+)
