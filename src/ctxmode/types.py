@@ -5,6 +5,8 @@ from typing import Any
 from msgspec import Struct, json
 
 FieldValue = str | list[str]
+READING_RULES = 3
+"""The version of decoding and masking. Under a new one, the same bytes are read again as a new source."""
 
 
 class Unit(Struct, gc=False):

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxmode.connectors.access import NEVER_WALKED, Access, is_secret
 from ctxmode.connectors.context import MAX_SOURCE_BYTES, Context, check_size
 from ctxmode.errors import BadInput, Denied, NotFound
-from ctxmode.types import Capture, Metadata
+from ctxmode.types import READING_RULES, Capture, Metadata
 
 _CODE_SUFFIXES = (
     ".bash .c .cc .cjs .cpp .cs .css .cxx .dart .ex .exs .go .h .hh .hpp .hs .java .js .jsx .kt .lua .m .mjs "
@@ -27,12 +27,12 @@ def origin_of(path: Path) -> str:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """A text that changes whenever the file does."""
+    """A text that changes whenever the file does, or the way that it is read."""
     modified = status.st_mtime_ns
     # Where a file system counts whole seconds, a file just written can change again unnoticed.
     if modified % _NANOSECONDS == 0 and abs(time.time() - status.st_mtime) < _SETTLING_SECONDS:
         modified = time.time_ns()
-    return f"{modified}:{status.st_ctime_ns}:{status.st_size}"
+    return f"{modified}:{status.st_ctime_ns}:{status.st_size}:{READING_RULES}"
 
 
 def fetch(ref: str, context: Context) -> Capture | str:

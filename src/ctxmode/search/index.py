@@ -1,7 +1,7 @@
 """Keeps the index level with the list of searchable sources. It can always be rebuilt from them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ctxmode.ranking.pages import paginate
 from ctxmode.ranking.postings import MAX_UNITS, filter_term, invert, values_of
 from ctxmode.ranking.scoring import field_number
 from ctxmode.search.code_marks import marks_of
+from ctxmode.search.large import LARGE_CAPTURE_BYTES
 from ctxmode.search.merging import merge, next_merge
 from ctxmode.search.passages import LONGEST, passages
 from ctxmode.search.view import Segment, View, load_segments
@@ -118,6 +119,20 @@ class Index:
         while self._merge_some(thorough=thorough):
             pass
 
+    def index_deferred(self, is_wanted: Callable[[Source], bool]) -> None:
+        """Index the large captures that are wanted now, or have been added for good since."""
+        for entry, (handle, metadata) in self._listing.at_entries(self.segments.state().deferred).items():
+            source = self._library.get([handle]).get(handle)
+            if source is None or not (self._listing.is_kept(metadata.origin) or is_wanted(source)):
+                continue
+            with self.segments.database.writing():
+                state = self.segments.state()
+                if entry in state.deferred:  # or another process has just done it
+                    state.deferred = list(self._listing.at_entries(state.deferred).keys() - {entry})
+                    self._write_units(state, self._units(entry, source))
+            while self._merge_some(thorough=False):
+                pass
+
     def purge(self) -> None:
         """Leave no trace of what is no longer listed, its terms included, without indexing anything."""
         self._drop_unlisted()
@@ -172,25 +187,32 @@ class Index:
                 return True  # the next round empties it
             if not self._is_behind(state):
                 return False
-            batch: list[_Pending] = []
-            size = 0
-            for pending in self._next_units(state):
-                batch.append(pending)
-                size += len(pending.unit.text.encode("utf-8", "replace"))
-                if len(batch) == MAX_UNITS or size > _SEGMENT_BYTES:
-                    self._write_segment(state, batch)
-                    batch = []
-                    size = 0
-            if batch:
-                self._write_segment(state, batch)
-            self._commit(state)
+            self._write_units(state, self._next_units(state))
         return True
+
+    def _write_units(self, state: IndexState, units: Iterator[_Pending]) -> None:
+        batch: list[_Pending] = []
+        size = 0
+        for pending in units:
+            batch.append(pending)
+            size += len(pending.unit.text.encode("utf-8", "replace"))
+            if len(batch) == MAX_UNITS or size > _SEGMENT_BYTES:
+                self._write_segment(state, batch)
+                batch = []
+                size = 0
+        if batch:
+            self._write_segment(state, batch)
+        self._commit(state)
 
     def _next_units(self, state: IndexState) -> Iterator[_Pending]:
         """The units of the next few listed sources. `state.entry` follows along."""
         handles = {}
         total = 0
-        for entry, handle, size in self._listing.after(state.entry, self._cold, MAX_UNITS):
+        for entry, handle, size, is_kept in self._listing.after(state.entry, self._cold, MAX_UNITS):
+            state.entry = entry
+            if size > LARGE_CAPTURE_BYTES and not is_kept:
+                state.deferred.append(entry)
+                continue
             handles[entry] = handle
             total += size
             if total > _FETCH_BYTES:
@@ -200,7 +222,6 @@ class Index:
         if unread:
             self._listing.unstamp(unread)  # rows of a database that is away; its next sync brings them in
         for entry, handle in handles.items():
-            state.entry = entry
             if handle in sources:
                 yield from self._units(entry, sources.pop(handle))
 

@@ -1,12 +1,14 @@
 """A workspace's search: its hot index, the archive's, and their vectors."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from ctxmode.errors import Unavailable, warn
 from ctxmode.models.embeddings import embedder
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.postings import values_of
 from ctxmode.search.index import Index
+from ctxmode.search.large import may_be_for
 from ctxmode.search.query import search
 from ctxmode.search.request import SearchRequest
 from ctxmode.search.settings import SearchSettings
@@ -66,6 +68,8 @@ class Searcher:
         try:
             if catch_up:
                 self.catch_up(archived=request.archived)
+                for index in indexes:
+                    index.index_deferred(partial(may_be_for, request))
             elif self.hot.is_foreign():
                 return []
         except Unavailable:

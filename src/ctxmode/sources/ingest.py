@@ -20,11 +20,10 @@ from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import BINARY, decode, visible
 from ctxmode.text.source import Source
-from ctxmode.types import Capture, FieldValue, Metadata
+from ctxmode.types import READING_RULES, Capture, FieldValue, Metadata
 
 _HANDLE_LETTERS = 11
 HANDLE = re.compile(rf"ctx:[a-z2-7]{{{_HANDLE_LETTERS}}}")
-_RULES = 3  # of decoding and masking: under new ones, capturing the same bytes again makes a new source
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 
@@ -49,7 +48,7 @@ class Ingest:
         """A capture's handle and digest. The same bytes from the same origin get the same handle."""
         check_size(len(capture.content), capture.metadata.name)
         digest = digest_of(capture.content)
-        identity = msgspec.msgpack.encode((digest, capture.metadata, self._masking, _RULES))
+        identity = msgspec.msgpack.encode((digest, capture.metadata, self._masking, READING_RULES))
         letters = b32encode(hashlib.sha256(identity).digest()).decode().lower()
         return f"ctx:{letters[:_HANDLE_LETTERS]}", digest
 

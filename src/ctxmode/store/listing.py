@@ -101,9 +101,10 @@ class Listing:
             OR EXISTS (SELECT 1 FROM dropped WHERE cold = ?)"""
         return bool(self._database.execute(sql, (int(cold), entry, int(cold)))[0][0])
 
-    def after(self, entry: int, cold: bool, limit: int) -> list[tuple[int, str, int]]:
-        """The next searchable sources: each one's entry, handle and size."""
-        sql = f"SELECT entry, handle, size FROM {_JOINED} WHERE cold = ? AND entry > ? ORDER BY entry LIMIT ?"
+    def after(self, entry: int, cold: bool, limit: int) -> list[tuple[int, str, int, int]]:
+        """The next searchable sources: each one's entry, handle and size, and whether it is kept."""
+        sql = f"""SELECT entry, handle, size, keep FROM {_JOINED}
+            WHERE cold = ? AND entry > ? ORDER BY entry LIMIT ?"""
         return self._database.execute(sql, (int(cold), entry, limit))
 
     def at_entries(self, entries: Sequence[int]) -> dict[int, tuple[str, Metadata]]:

@@ -37,6 +37,8 @@ class IndexState(msgspec.Struct):
     """The units before this one have vectors."""
     mark: str = ""
     """What the list gave it at its last change. See `Listing.next_mark`."""
+    deferred: list[int] = msgspec.field(default_factory=list)
+    """The entries of large captures that it has passed over."""
 
 
 class Head(NamedTuple):
