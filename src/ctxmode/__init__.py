@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ctxmode.types import Hit, Slice, Unit
     from ctxmode.workspace import Workspace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Bm25",
     "Codemode",
