@@ -80,9 +80,6 @@ SYNTAXES = {
     "aligned": lambda value: f"USER  {'PASSWORD':26}ROLE\nann   {value:26}admin\n",
     "patch": lambda value: f"--- a/.env\n+++ b/.env\n@@ -1 +1,2 @@\n A=1\n+MAILER={value}\n",
     "grep": lambda value: f"./api/.env.local:3:MAILER={value}\n",
-}
-# Keep these out of sight while changing the rules, or write new ones afterwards.
-HELD_OUT = {
     "env_variant": lambda value: f"REDIS_PASSWORD_STAGING={value}\r\n",
     "compose": lambda value: f"    environment:\n      - MYSQL_ROOT_PASSWORD={value}\n",
     "env_in_json": lambda value: json.dumps({"Env": ["TZ=UTC", f"SMTP_PASS={value}"]}),
@@ -100,6 +97,29 @@ HELD_OUT = {
     "tsv": lambda value: delimited(value, "\t", "Passwd"),
     "semicolons": lambda value: "员工账号\n" + delimited(value, ";", "登录密码"),
     "mysql_table": lambda value: f"+---+---+\n| user | pwd |\n+---+---+\n| ann | {value} |\n+---+---+\n",
+}
+# Keep these out of sight while changing the rules, or write new ones afterwards.
+HELD_OUT = {
+    "env_numbered": lambda value: f"    12\tLDAP_BIND_PASSWORD_2={value}\n",
+    "systemd": lambda value: f"[Service]\nEnvironment={json.dumps('GF_ADMIN_PASSWORD=' + value)}\n",
+    "docker_run": lambda value: f"docker run -e POSTGRES_PASSWORD={shlex.quote(value)} -d postgres",
+    "yaml_list": lambda value: f"users:\n- passwd: {value}\n  name: ann\n",
+    "yaml_in_patch": lambda value: f"@@ -1 +1,2 @@\n ldap:\n+  bind_password: {value}\n",
+    "json_indented": lambda value: json.dumps({"smtp": {"smtpPassword": value, "port": 25}}, indent=2),
+    "json_pair": lambda value: json.dumps([{"name": "JWT_SECRET", "value": value}]),
+    "hcl": lambda value: f"  master_password   = {json.dumps(value)}\n",
+    "my_cnf": lambda value: f"[client]\r\nuser=root\r\npassword={value}\r\n",
+    "java": lambda value: f"private static final String KEYSTORE_PASSWORD = {json.dumps(value)};",
+    "python_dict": lambda value: repr({"USER": "ann", "PASSWORD": value}),
+    "spring_xml": lambda value: f'<property name="password" value={quoteattr(value)}/>',
+    "odbc": lambda value: f"Driver=x;Server=db;UID=sa;PWD={value};",
+    "form": lambda value: f"grant_type=x&client_secret={quote(value, safe='')}&scope=read",
+    "sql_update": lambda value: f"UPDATE users SET password = {sql(value)} WHERE id = 1;",
+    "log": lambda value: f"2026-01-05 10:00:01 WARN login failed, user: ann, password: {value}\n",
+    "chinese_prose": lambda value: f"管理员口令为 {value} ，登录后请修改。",
+    "csv_titled": lambda value: "Accounts,,\r\n,,\r\n" + delimited(value, ",", "User Password"),
+    "markdown_bold": lambda value: f"Logins\n\n| **Password** | Host |\n|:--|:--|\n| {piped(value)} | db |\n",
+    "patch_removed": lambda value: f"--- a/prod.env\n+++ b/prod.env\n@@ -1 +0,0 @@\n-export SALT={value}\n",
 }
 
 

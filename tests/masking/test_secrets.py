@@ -93,6 +93,8 @@ from ctxmode.masking.secrets import mask_secrets
         ('"{:password=>\\"', "c13d2abbb626", '\\"}"'),
         ('{"out": "db:\\n  password: ', "correcthorse", '\\n  port: 1"}'),
         ("把密码改为", "Zq8vLm2pXw", "。"),
+        ('{"Env": ["SMTP_PASS=', 'Zq8v\\"Lm2pXw', '"]}'),
+        ('<add key="MailPassword" value=\'', 'Zq8v"Lm2pXw', "'/>"),
         # Tables.
         ("user,password\nann,", "correcthorse", "\nbob,\n"),
         ('\ufeffuser,password,note\r\n\r\n"a\nb","', 'a,b""c', '",x\r\n'),
@@ -106,6 +108,7 @@ from ctxmode.masking.secrets import mask_secrets
         ("| host | db1 |\n| password | ", "Zq8vLm2pXw", " |\n| port | 543210 |"),
         ('{"out": "user,password\\nann,', "Zq8vLm2pXw", '\\n"}'),
         ("INSERT INTO t (a, `password`) VALUES (now(), NULL), ('x,y', '", "it''s me", "');"),
+        ('{"out": "user\\tpassword\\nann\\t', "Zq8vLm2pXw", '\\n"}'),
         # Secret files.
         (
             "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+MAILER=",
@@ -164,6 +167,7 @@ def test_secrets_are_masked(before, secret, after):
         'user, password = line.split(":")\nfirst, second1 = pair',
         "   309\t        pass\n   310\t\n   311\t    @abstractmethod\n",
         "| name | type |\n|--|--|\n| password | string |\n| port2 | int32 |",
+        json.dumps({"out": "   309\t        pass\n   310\t\n   311\t    @abstractmethod\n"}),
         "suite,pass,fail\nunit,123456,0\n",
         "--- a/.env.example\n+++ b/.env.example\n@@ -1 +1 @@\n+PORT=8080\n",
         "self.key: int = 3\n.env:3:1: warning: a space",

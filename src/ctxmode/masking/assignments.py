@@ -86,6 +86,8 @@ class _Assignment:
             self.lead = ""
         elif self.enclosing_quote:
             self.lead = self.lead.rpartition("\\n")[2]
+        if sign[0].startswith(self.enclosing_quote):  # the string held only the name
+            self.enclosing_quote = ""
         self.setting = _compiled(_SETTING_LEAD).fullmatch(self.lead)
 
     def secret(self) -> Span | None:
@@ -97,7 +99,8 @@ class _Assignment:
         quote = _compiled(_OPENING_QUOTE).match(self.text, self.start)
         if quote and self._closes_a_string(quote):
             return None
-        if quote and (span := self._string(quote)):
+        span = self._string(quote) if quote else None
+        if span:
             return span if self._is_secret_string(self.text[span[0] : span[1]]) else None
         block = self.setting and _compiled(_BLOCK).match(self.text, self.start)
         if block:
@@ -153,9 +156,7 @@ class _Assignment:
         for pattern in _string_patterns(quote[1], is_in_json=is_in_json):
             inside = _compiled(pattern).match(self.text, quote.end())
             # `'a'b` is no string, but a bare value that begins with a quote.
-            if inside and (
-                is_surely_string or not _compiled(r"[A-Za-z\d]").match(self.text, inside.end() + 1)
-            ):
+            if inside and (is_surely_string or not _compiled(r".[^\W_]").match(self.text, inside.end())):
                 return inside.span()
         return None
 
@@ -170,7 +171,7 @@ class _Assignment:
         return may_be_secret(value, self.secrecy)
 
     def _bare(self) -> Span | None:
-        if self.sign["closer"] in ('"', "'", '\\"', '"]', "']"):  # JSON or code, where only a number is data
+        if re.search("[\"']", self.sign[0]):  # JSON or code, where only a number is data
             number = _compiled(r"\d{4,}(?=\s*[,}]|\r?$|\r?\n)").match(self.text, self.start)
             return number.span() if number and self.secrecy >= Secrecy.KEY else None
         if self.lead.endswith("${") and self.text.startswith("-", self.start):  # ${NAME:-default}
@@ -188,7 +189,10 @@ class _Assignment:
         """What follows the sign, up to the end of its line or of the string that it stands in."""
         pattern = f"{characters}*"
         if self.enclosing_quote:
-            pattern = rf'(?:\\[^nrtu"\r\n]|\\u(?!00[01])|(?![\\{self.enclosing_quote}]){characters})*+'
+            is_in_inner_string = self.is_line_cut or self.lead.count('\\"') % 2
+            ending_escapes = 'nrt"' if is_in_inner_string else "nrt"
+            escape = rf"\\(?![{ending_escapes}]|u00[01])."  # control characters end it too
+            pattern = rf"(?:{escape}|(?![\\{self.enclosing_quote}]){characters})*+"
         rest = _compiled(pattern).match(self.text, self.start, self.start + limit)
         return re.split(r"</[a-z]+>(?:\W|$)", rest[0], maxsplit=1)[0] if rest else ""
 

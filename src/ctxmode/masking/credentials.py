@@ -82,5 +82,5 @@ ADDRESSES = ("@tcp(", "@unix(")
 """In Go's `user:password@tcp(host)`, the literal comes after the secret."""
 BEFORE_ADDRESS = (
     r"""(?:^|[\s="'`(])[\w.-]+:"""  # the user
-    rf"""{_NOT_PLACEHOLDER}(?!%v$)([^\s"]{{3,}})(?<!\\)$"""
+    rf"""{_NOT_PLACEHOLDER}(?!%v$|")((?:[^\s"]|"(?![,:}}\]])){{3,}})(?<!\\)$"""
 )

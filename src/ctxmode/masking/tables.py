@@ -14,7 +14,7 @@ _LONGEST_CELL_JUDGED = 300
 _LONGEST_INSERT_HEAD = 600
 _SPACES = "  "
 _DELIMITERS = ("|", "│", "\t", ",", ";", "，", _SPACES)
-_ESCAPES = {"\\\\": "\1\1", "\\n": " \n", "\\t": " \t", "\\r": "  "}
+_ESCAPES = {"\\\\": "\1\1", "\\n": " \n", "\\t": "\t ", "\\r": "  "}
 _ESCAPED_LINE = re.compile(r'(?:[^"\\\n]++|\\[^n\n])*+')
 _RULE = r"(?=.*(?:--|──|==|:-))[-+|:= \t─-╿]+\r?$"
 _MARGIN = re.compile(r" *\d+[\t→]|[+-](?![-+])")  # of a numbered listing, or a patch
