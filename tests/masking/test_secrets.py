@@ -168,6 +168,7 @@ def test_secrets_are_masked(before, secret, after):
         "   309\t        pass\n   310\t\n   311\t    @abstractmethod\n",
         "| name | type |\n|--|--|\n| password | string |\n| port2 | int32 |",
         json.dumps({"out": "   309\t        pass\n   310\t\n   311\t    @abstractmethod\n"}),
+        "MUST_CHANGE_PASSWORD = 1820\n:param passwd: **DEPRECATED** Alias\nredis://[[user]:[password]]@host",
         "suite,pass,fail\nunit,123456,0\n",
         "--- a/.env.example\n+++ b/.env.example\n@@ -1 +1 @@\n+PORT=8080\n",
         "self.key: int = 3\n.env:3:1: warning: a space",

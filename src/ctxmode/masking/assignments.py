@@ -223,6 +223,10 @@ class _Assignment:
             return self._is_secret_after_space(value, rest)
         if value.isdigit() and self.name.lower().endswith("token"):  # a count
             return False
+        if (
+            self.name.isupper() and self.sign[0] == " = " and re.fullmatch(r"\d{4,5}", value)
+        ):  # an error's code
+            return False
         if is_mixed(value) or is_environment:
             return True
 

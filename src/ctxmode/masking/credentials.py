@@ -23,7 +23,7 @@ TOKENS = {
 """Matched in this case at the start of a word, and hidden whole."""
 
 _NOT_PLACEHOLDER = (
-    r"""(?!(?:\$\w+|\$?[{(][\w .{}-]*[})]|<[\w -]+>|\[\w+\]|%s|%\w+%|\*+|&lt;[\w-]+&gt;"""
+    r"""(?!(?:\$\w+|\$?[{(][\w .{}-]*[})]|<[\w -]+>|\[\w+\]+|%s|%\w+%|\*+|&lt;[\w-]+&gt;"""
     r"""|pass(?:word|wd)?|pwd|token)(?:[\s@"'\\]|$))"""
 )
 # A word of a command line: up to its closing quote, or else up to a space.

@@ -48,7 +48,8 @@ _STANDS_IN = {
     "(": r"\([A-Za-z _-]+\)",
     "@": r"@[A-Z_]+@",
     "_": r"__\w+__",
-    **dict.fromkeys("*&!", r".[a-z_-]+"),  # YAML's aliases, anchors and tags
+    "*": r"\*[a-z_-]+|\*\*[A-Za-z]+\*\*",  # YAML's aliases, and bold words
+    **dict.fromkeys("&!", r".[a-z_-]+"),  # YAML's anchors and tags
     **dict.fromkeys("~./", r"(?:~|\.\.?|/[a-z]{2,})/[\w./-]+"),  # paths
 }
 """Variables and blanks to fill in, by their first character."""
