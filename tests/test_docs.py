@@ -10,9 +10,10 @@ import tomllib
 import pytest
 
 from ctxmode.interfaces.cli.parsing import all_commands, build_parser
+from tests.api_page import api_page
 from tests.conftest import ROOT
 
-PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -49,13 +50,21 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="argparse lays its help out differently from 3.13")
 def test_the_command_reference_is_current(monkeypatch):
-    """Set UPDATE_DOCS=1 to write it."""
     monkeypatch.setenv("COLUMNS", "100")
     commands = build_parser(all_commands())._subparsers._group_actions[0].choices
     text = "# Command reference\n\nEach section is that command's `--help`.\n" + "".join(
         f"\n## {name}\n\n```text\n{parser.format_help()}```\n" for name, parser in commands.items()
     )
-    file = ROOT / "docs" / "cli.md"
+    check_generated("cli.md", text)
+
+
+def test_the_python_reference_is_current():
+    check_generated("api.md", api_page())
+
+
+def check_generated(name, text):
+    """Set UPDATE_DOCS=1 to write the page."""
+    file = ROOT / "docs" / name
     if os.environ.get("UPDATE_DOCS"):
         file.write_text(text, encoding="utf-8")
     assert file.read_text(encoding="utf-8") == text
