@@ -1,6 +1,6 @@
 """Run real tools on generated projects with planted faults, and write their outputs with labels.
 
-usage: make.py {tuning,held-out} FILE.jsonl.gz [--seed N] [--only WORD]
+usage: make.py {tuning,held-out,other-flags} FILE.jsonl.gz [--seed N] [--only WORD]
 Tools are taken from PATH, and Node's packages from NODE_PATH. One that is missing is reported and skipped.
 """
 
@@ -128,6 +128,23 @@ HELD_OUT = [
     ("stylelint", sources.CSS, _STYLELINT, ["", "-f compact"], "|".join(_STYLE_RULES)),
     ("shellcheck", sources.SHELL, "shellcheck src/*.sh", ["", "-f gcc"], r"SC\d{4}"),
 ]  # fmt: skip
+OTHER_FLAGS = [
+    ("pytest", suites.PYTEST, "pytest", ["-vv --color=yes -s", "-q -rN", "-n 2 --durations 20"], ""),
+    ("mocha", suites.MOCHA, "mocha -R", ["list", "xunit", "json-stream"], ""),
+    ("node", suites.NODE, "node --test --test-reporter", ["dot"], ""),
+    ("vitest", suites.JEST, "vitest run --globals --no-isolate --reporter", ["dot", "junit", "tap-flat"], ""),
+    ("phpunit", suites.PHPUNIT, "phpunit tests", ["--testdox", "--teamcity"], ""),
+    ("cargo", sources.RUST, _CARGO, ["clippy", "check --message-format json"], r"\b(E\d{4})[\]\"]"),
+    ("go", sources.GO, _GO, ["vet ./..."], ""),
+    ("ruff", sources.PYTHON, "ruff check --isolated --select F,ANN --output-format",
+        ["pylint", "gitlab", "json-lines", "azure"], r"\b(?:F|ANN)\d{3}\b"),
+    ("pylint", sources.PYTHON, "pylint app -f", ["json", "msvs", "colorized"], r"\b[CWER]\d{4}\b"),
+    ("mypy", sources.PYTHON, "COLUMNS=70 mypy app", ["-O json", "--pretty --strict"], r"\[([a-z-]+)\]$"),
+    ("g++", sources.C, "gcc -fsyntax-only -Wall -Wextra src/*.c", ["-Werror"], r"\[-Werror=([a-z-]+)"),
+    ("stylelint", sources.CSS, _STYLELINT, ["-f unix", "-f json", "-f tap"], "|".join(_STYLE_RULES)),
+    ("shellcheck", sources.SHELL, "shellcheck src/*.sh -f", ["json", "checkstyle"], r"(?<=SC)\d{4}"),
+]  # fmt: skip
+PARTS_OF_CORPUS = {"tuning": TUNING, "held-out": HELD_OUT, "other-flags": OTHER_FLAGS}
 
 
 def write(folder, template, module, text):
@@ -244,13 +261,13 @@ def runs(tools, seed, only):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["tuning", "held-out"])
+    parser.add_argument("part", choices=PARTS_OF_CORPUS)
     parser.add_argument("file")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="tools whose name holds this")
     args = parser.parse_args()
     with gzip.open(args.file, "wt", encoding="utf-8") as file:
-        for row in runs(TUNING if args.part == "tuning" else HELD_OUT, args.seed, args.only):
+        for row in runs(PARTS_OF_CORPUS[args.part], args.seed, args.only):
             print(json.dumps(row), file=file, flush=True)
 
 

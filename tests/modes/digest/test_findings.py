@@ -137,11 +137,8 @@ def test_an_item_of_a_loop_keeps_its_title(workspace):
 
 
 def test_a_report_gives_the_same_findings_as_a_run(workspace):
-    cases = "".join(
-        f'<testcase classname="shop" name="{name}">{"<failure>OSError: no pool</failure>" * (number % 9 == 0)}'
-        "</testcase>"
-        for number, name in enumerate(NAMES)
-    )
+    failures = dict.fromkeys(NAMES[::9], "<failure>OSError: no pool</failure>")
+    cases = "".join(f'<testcase name="{name}">{failures.get(name, "")}</testcase>' for name in NAMES)
     source = workspace.capture(f"<testsuite>{cases}</testsuite>", Metadata("report.xml", "file:/report.xml"))
     text = workspace.slice(source, "which tests failed?", "digest").text
     assert named(text) == set(NAMES[::9]) and "OSError: no pool" in text
@@ -195,3 +192,9 @@ def test_a_hint_adds_to_what_is_shown_unasked(workspace):
 def test_a_listing_accounts_for_folders_with_no_name_shown(workspace):
     paths = [f"src/middleware/{name}/index.ts" for name in NAMES] + [f"src/app/{name}.ts" for name in NAMES]
     assert "not listed: middleware/ 144" in workspace.slice("\n".join(paths).encode(), budget=500).text
+
+
+def test_standard_error_survives_a_long_roll(workspace):
+    output = "the disk is slow\nthe clock is wrong\n" + pytest_run(NAMES)
+    source = workspace.capture(output, Metadata("check", exit_code=1, stderr=((1, 2),)))
+    assert "the disk is slow\nthe clock is wrong" in workspace.slice(source, budget=400).text

@@ -293,6 +293,9 @@ broke: sorts rows
    PoolError: pool is empty
 11 checks, 9 passed, 2 failed
 """,
+    "teamcity": """##teamcity[testStarted name='adds up']
+##teamcity[testFailed name='adds up' message='expected 10, got 7' details='']
+##teamcity[testFailed name='sorts rows' message='OSError: pool is empty' details='a.php:9|n']""",
     "junit": """<?xml version="1.0"?><testsuite name="cart" errors="1" failures="1"><testcase name="is fine"/>
 <testcase classname="Cart" name="adds up"><failure message="expected 10 but was 7"/></testcase>
 <testcase classname="Cart" name="sorts rows"><error>OSError: pool is empty</error></testcase></testsuite>""",
@@ -313,7 +316,7 @@ broke: sorts rows
 @pytest.mark.parametrize("prefix", ["", "2026-03-01T10:00:00.1234567Z "], ids=["plain", "in CI"])
 def test_each_failed_test_is_found_once_with_its_own_cause(tool, prefix):
     text = RUNS[tool]
-    if tool not in ("junit", "json"):
+    if tool not in ("teamcity", "junit", "json"):
         text = "".join(prefix + line for line in text.splitlines(keepends=True))
     findings = read_findings(text, has_failed=True)
     adds, sorts = sorted(findings.items, key=lambda item: "sorts" in item.name.lower())
@@ -332,6 +335,12 @@ DIAGNOSTICS = {
     "maven": ("[ERROR] a.c:[3,7] no totl here", "error", ""),
     "kotlin": ("w: file://a.c:3:7 no totl here", "warning", ""),
     "go": ("a.c:3:7: no totl here", "error", ""),
+    "go vet": ("vet: a.c:3:7: no totl here", "error", ""),
+    "azure": (
+        "##vso[task.logissue type=error;sourcepath=a.c;linenumber=3;code=F1;]no totl here",
+        "error",
+        "F1",
+    ),
     "golangci-lint": ("a.c:3:7: no totl here (typecheck)\n\ttotl()\n\t^", "error", "typecheck"),
     "rubocop": ("a.c:3:7: C: [Correctable] Style/Names: no totl here\ntotl\n^^^^", "note", "Style/Names"),
     "pylint": ("a.c:3:7: W0612: no totl here (unused-name)", "warning", "W0612 unused-name"),

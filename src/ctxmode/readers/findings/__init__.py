@@ -12,7 +12,7 @@ from ctxmode.readers.findings.totals import diagnostic_totals, test_totals
 
 LONGEST_OUTPUT = 16_000_000
 """The characters beyond which an output is not read for findings."""
-_END = 250_000  # characters: all that is read of a CI job, and of a long text that reports nothing there
+_END = 120_000  # characters: all that is read of a CI job, and of a long text that reports nothing there
 _SAMPLE = 30_000  # characters
 _JOURNAL_LINES = 20
 _SHOWN_TOTALS = 2

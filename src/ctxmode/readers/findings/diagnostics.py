@@ -31,7 +31,8 @@ _HAS_POSITION = Form(r"\.[A-Za-z]\w{0,9}+ (?: :\ ?[\[(]?(?:line\ )? | \( ) \d")
 
 _INLINE = Form(
     rf"""
-    \s* (?: (?:\#\#)? \[? (?P<severity> {_SEVERITY} | [ew](?=:) ) \]? :? \s* (?<=[\s\]]) )? (?:\[\w+\]\ )?
+    \s* (?: (?:\#\#)? \[? (?P<severity> {_SEVERITY} | [ew](?=:) ) \]? :? \s* (?<=[\s\]]) )?
+    (?: \[\w+\][ ] | vet:[ ] )?
     {_FILE} {_POSITION} \ ?[:,]? (?: \s+ (?:-\ )? (?P<message>.*) )? $
     """
 )
@@ -262,7 +263,7 @@ def _read_block(lines: Lines, finding: Finding, next_start: int) -> None:
         last = number
         note = _RULE_IN_NOTE.search(line)
         if note and not finding.rule:
-            finding.rule = note["rule"] or note["anchor"]
+            finding.rule = note["rule"] or f"clippy::{note['anchor']}"
         if _LABEL.match(line):
             labels.append(number)
         elif line.lstrip(" =").startswith("help:"):

@@ -60,8 +60,8 @@ def failed_tests(lines: Lines, totals: dict[int, int]) -> list[Finding]:
     _put_under_files(lines, findings, files)
     for test in _join([mention for mention in files if mention.line not in suites]):
         finding = _finding(lines, test, stops)
-        if _is_explained(lines, finding):
-            findings.append(finding)  # the file itself could not be run
+        if _is_explained(lines, finding) or (test.mentions[0].form is forms.TAP and not tests):
+            findings.append(finding)  # the file itself is what failed
     return sorted(findings, key=lambda finding: finding.line)
 
 

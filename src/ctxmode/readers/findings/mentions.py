@@ -8,6 +8,7 @@ from ctxmode.readers.findings.scanning import Form, Lines, indent_of
 _MOST_TITLE_LINES = 6
 _MOST_LINES_TO_SEARCH = 3000
 _CAUSE_WITHIN = 5  # lines
+_SIGNS_OF_TESTS = ("✓", "✔", "ailed tests:")
 _TAGS = r"\s* (?: \[ [^\]]{1,12} \] \ + ){0,2}?"  # [gw1] [ 42%], [ERROR]
 
 VERDICT_FIRST = Form(
@@ -94,7 +95,7 @@ class Mention:
 def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
     """Every mention, in order. Signs and numbered lists mean failed tests only where tests are counted."""
     forms = [VERDICT_FIRST, VERDICT_LAST, TAP, QUOTED, ECHO]
-    if has_totals or "✓" in lines.text or "✔" in lines.text:
+    if has_totals or any(sign in lines.text for sign in _SIGNS_OF_TESTS):
         forms.append(SIGN)
     mentions: dict[int, Mention] = {}
     for form in forms:

@@ -27,51 +27,34 @@ _NAME = ("title", "description", "name", "nodeid", "testname", "test", "fullname
 _SCOPE = ("classname", "ancestortitles", "suite")
 _STATUS = ("status", "outcome", "state", "result")
 _FAILURE = (
-    "failure",
-    "error",
-    "err",
-    "failuremessages",
-    "failures",
-    "errors",
-    "exception",
-    "longrepr",
+    *("failure", "error", "err", "failuremessages", "failures", "errors", "exception", "longrepr"),
     "call",
 )
 _FAILURE_TEXT = ("class", "message", "longrepr", "failure", _TEXT, "stack", "stacktrace", "backtrace")
-_FILE = ("file", "filename", "filepath", "path", "uri", "source")
+_FILE = ("file", "filename", "filepath", "sourcepath", "path", "uri", "source")
 _LINE = ("line", "startline", "row", "linenumber", "linestart", "lineno", "beginline")
-_COLUMN = ("column", "col", "startcolumn", "columnstart", "character")
+_COLUMN = ("column", "col", "startcolumn", "columnnumber", "columnstart", "character")
 _RULE = (
-    "ruleid",
-    "rule",
-    "code",
-    "checkid",
-    "checkname",
-    "messageid",
-    "testid",
-    "copname",
-    "fromlinter",
+    *("ruleid", "rule", "code", "checkid", "checkname", "messageid", "testid", "copname", "fromlinter"),
     "category",
 )
 _MESSAGE = ("message", "text", "issuetext", "description", "msg")
 _SEVERITY = ("severity", "level", "issueseverity", "type")
 _PLACE = (
-    "location",
-    "locations",
-    "physicallocation",
-    "artifactlocation",
-    "region",
-    "range",
-    "start",
-    "spans",
-    "pos",
+    *("location", "locations", "physicallocation", "artifactlocation", "region", "range", "start"),
+    *("spans", "positions", "begin", "pos"),
 )
+_SIGNS_OF_A_RUN = ("duration", "time", "fulltitle", _TEXT)
 _FAILED = ("failed", "fail", "failure", "error", "errored", "broken", "timedout")
 _NUMBERED_SEVERITIES = {0: NOTE, 1: WARNING, 2: ERROR}
 
-_START = Form(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" ) | (?<=[.F]) \{" """)
+_START = Form(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" | \[" ) | (?<=[.F]) \{" """)
+_SERVICE_MESSAGE = Form(r"(?m) ^ \#\# \w+ \[ (?P<verb>[\w.]+) \ (?P<attributes> .*? [;'] ) \] (?P<text>.*)")
+_ATTRIBUTE = Form(r"\b (\w+) = (?: ' ( (?:\|.|[^'|])* ) ' | ([^;]*) )")
 _FILE_NAME = Form(r"\S+ \. [a-z]{1,4} $", ".")
-_ABOUT_TESTS = Form(r"""(?i) <test | " \w* (?:tests?|suites?|specs?|examples?) (?:results)? " \s* :""")
+_ABOUT_TESTS = Form(
+    r'(?i) <test | " (?: \w* (?:test|suite|spec|example) s? (?:results)? | fullTitle ) " \s* :'
+)
 _ABOUT_RULES = Form(
     r"""(?i) <checkstyle | " (?:rule\w*|check\w*|col\w*|startLine|character|message-?id) " \s* :"""
 )
@@ -80,6 +63,8 @@ _ABOUT_RULES = Form(
 def read_report(text: str) -> list[Finding]:
     """The findings of a report, or none if the text is not one."""
     sample = text[:_SAMPLE] + text[-_SAMPLE:]
+    if "##teamcity[" in sample or "##vso[" in sample:
+        return list(_walk(_service_messages(text), file="", has_tests=True))
     if '":' not in sample and "<testsuite" not in sample and "<checkstyle" not in sample:
         return []
     is_about_tests = bool(_ABOUT_TESTS.search(sample))
@@ -115,18 +100,33 @@ def _parse(text: str) -> Any:
             value, end = json.JSONDecoder().raw_decode(text, start.start())
         except ValueError:
             continue
-        is_one_of_many = text.startswith("\n{", end) and "\n" not in text[start.start() : end]
+        is_one_of_many = text[end : end + 1] == "\n" and "\n" not in text[start.start() : end]
         return list(_json_lines(text)) if is_one_of_many else value
     return None
 
 
 def _json_lines(text: str) -> Iterator[Any]:
     for line in text.split("\n"):
-        if line.startswith("{"):
+        if line.startswith(("{", "[")):
             try:
                 yield json.loads(line)
             except ValueError:
                 continue
+
+
+def _service_messages(text: str) -> list[Record]:
+    """Lines for a CI system, such as `##teamcity[testFailed name='adds']`, as records."""
+    records = []
+    for match in _SERVICE_MESSAGE.regex.finditer(text):
+        record = {"message": match["text"]}
+        for key, quoted, bare in _ATTRIBUTE.regex.findall(match["attributes"]):
+            record[key] = (quoted or bare).replace("|n", "\n").replace("|'", "'")
+        if match["verb"] == "testFailed":
+            values = [f"{key}: {record[key]}" for key in ("expected", "actual") if key in record]
+            record["failure"] = "\n".join([record["message"], *values, record.get("details", "")])
+            record["status"] = "failed"
+        records.append(record)
+    return records
 
 
 def _parse_xml(text: str) -> Record:
@@ -241,10 +241,9 @@ def _has_failed(record: Record) -> bool:
     status = _string(record, _STATUS).lower()
     if status in _FAILED:
         return True
+    has_run = status in ("", "run", "completed") and any(key in record for key in _SIGNS_OF_A_RUN)
     failures = (record.get(key) for key in _FAILURE[:3])
-    return status in ("", "run", "completed") and any(
-        isinstance(item, list | dict) and item for item in failures
-    )
+    return has_run and any(isinstance(item, list | dict | str) and item for item in failures)
 
 
 def _test(record: Record, file: str) -> Finding:
