@@ -1,6 +1,7 @@
 import pytest
 
 from ctxmode.errors import BadInput, TooLarge, Unreadable
+from ctxmode.server.negotiation import SliceRequest, negotiated_slice
 
 LOG = "".join(f"{'FAIL' if number % 10 == 0 else 'ok'} case {number}\n" for number in range(1, 2001)).encode()
 
@@ -42,3 +43,10 @@ def test_bad_patterns_and_sources_are_refused(workspace, monkeypatch):
         workspace.slice(b"a" * 60 + b"!\n", grep="(a|aa)+$")
     with pytest.raises(Unreadable, match="binary"):
         workspace.slice(bytes(range(256)) * 4, grep="a")
+
+
+def test_every_service_takes_terms_and_grep(workspace):
+    handle = workspace.capture(LOG + b"walrus seen\n").handle
+    assert "200 of 2001" in negotiated_slice(workspace, SliceRequest(handle, grep="FAIL"), "").text
+    request = SliceRequest(handle, "which animal?", terms=["walrus"], budget=100)
+    assert "walrus seen" in negotiated_slice(workspace, request, "").text

@@ -1,6 +1,7 @@
 """Reads a text, and checks what every reader promises."""
 
 from ctxmode import readers
+from ctxmode.readers.reading import MARKUP
 from ctxmode.text.ranges import unit_of
 from ctxmode.text.source import Source
 from ctxmode.types import Metadata
@@ -15,7 +16,7 @@ def read(text, name=""):
     reading = readers.read(source, with_fields=True)
     if reading.format in ("log", "output"):
         return reading
-    reached, tiles = (1, 1), reading.format != "html"
+    reached, tiles = (1, 1), reading.format not in MARKUP
     for index, unit in enumerate(reading.units):
         start = (unit.first, max(unit.column, 1))
         assert start == reached if tiles else start >= reached

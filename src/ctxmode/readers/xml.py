@@ -8,14 +8,18 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, listed, shortened
+from ctxmode.readers.chunks import Chunker, listed, shortened
 from ctxmode.readers.reading import Reading
+from ctxmode.readers.records import WHOLE_RECORD
 from ctxmode.text.source import Source
 
-_NOT_A_TAG = r"<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:\]\]>|\Z)"
-_ATTRIBUTES = r"""(?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*+"""
 _TAG = re.compile(
-    rf"{_NOT_A_TAG} | < (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) {_ATTRIBUTES} >", re.VERBOSE | re.DOTALL
+    r"""
+    < (?: (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) (?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*+ >
+        | !-- .*? (?: --> | \Z )             # these two only look as if they held tags
+        | !\[CDATA\[ .*? (?: \]\]> | \Z ) )
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 _START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|[^\W\d])")
 _NAME_ATTRIBUTE = re.compile(r"""\s(?:\w+:)?(?:name|id|key|title|Include)=(["'])(?P<value>[^"'<]+)\1""")
@@ -88,7 +92,7 @@ class _Walker:
 
     def _visit(self, element: _Element, path: list[str], weight: float) -> None:
         children = []
-        if element.end - element.start > CHUNK_SIZE and len(path) < _DEEPEST:
+        if element.end - element.start > WHOLE_RECORD and len(path) < _DEEPEST:
             children = list(_children(self._text, element.content_start, element.content_end))
         if children:
             name = self._name_of(element, children)
@@ -109,11 +113,12 @@ class _Walker:
     def _take(self, end: int, path: list[str], weight: float) -> None:
         line_end = _LINE_END.match(self._text, end)
         # A long path keeps its named steps and its last.
-        steps = path
+        label = "/".join(path)
         if len(path) > _PATH_STEPS:
-            steps = [step for step in path[:-1] if step.endswith("]")][-_PATH_STEPS:] + path[-1:]
-        label = ("/" if steps is path else "/…/").join(steps)
-        self._chunker.take(line_end.end() if line_end else end, weight, title="/".join(path), label=label)
+            named = [step for step in path[:-1] if step.endswith("]")]
+            label = "/…/".join([*named[-_PATH_STEPS:], path[-1]])
+        end = line_end.end() if line_end else end
+        self._chunker.take(end, weight, title="/".join(path), label=label, longest=WHOLE_RECORD)
 
 
 def _children(text: str, start: int, end: int) -> Iterator[_Element]:
@@ -133,20 +138,22 @@ def _children(text: str, start: int, end: int) -> Iterator[_Element]:
 
 
 def _closing(text: str, name: str, start: int, end: int) -> tuple[int, int] | None:
-    """Where the closing tag stands."""
-    # Nearly always it is the first one, and what lies between need not be read.
-    closing = f"</{name}>"
-    first = text.find(f"</{name}", start, end)
-    if first < 0:
-        return None
-    is_plain = text.find(f"<{name}", start, first) < 0 and text.find("<!", start, first) < 0
-    if is_plain and text.startswith(closing, first):
-        return first, first + len(closing)
+    """Where the closing tag stands. Only comments and tags of the same name are read on the way."""
     depth = 1
-    for tag in _TAG.finditer(text, start, end):
-        if tag["name"] != name or tag[0].endswith("/>"):
-            continue
-        depth += -1 if tag["slash"] else 1
-        if not depth:
-            return tag.span()
+    found = text.find(name, start, end)
+    while found >= 0:
+        mark = text.find("<!", start, found)
+        if mark >= 0:
+            comment = _TAG.match(text, mark, end)
+            start = comment.end() if comment else mark + 1
+        else:
+            start = found + 1
+            bracket = found - len("</") if text[found - 1] == "/" else found - 1
+            tag = _TAG.match(text, bracket, end)
+            if tag and tag["name"] == name and not tag[0].endswith("/>"):
+                depth += -1 if tag["slash"] else 1
+                if not depth:
+                    return tag.span()
+        if start > found:
+            found = text.find(name, start, end)
     return None

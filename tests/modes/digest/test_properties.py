@@ -39,6 +39,10 @@ named_texts = st.one_of(
     lines.map(lambda own: ("a.md", "# A\n" + "\n\n## ".join(own))),
     lines.map(lambda own: ("a.json", json.dumps([{"text": one} for one in own], ensure_ascii=False))),
     lines.map(lambda own: ("a.json", json.dumps({"rows": own}, indent=1))),
+    lines.map(
+        lambda own: ("a.xml", "<r>" + "".join(f"<e>\n <name>{one}</name>\n</e>" for one in own) + "</r>")
+    ),
+    lines.map(lambda own: ("a.yaml", "".join(f"- name: {one!r}\n  at:\n    id: port\n" for one in own))),
     lines.map(lambda own: ("a.py", "".join(f"def f():\n    a = {one!r}\n    b = 1\n\n" for one in own))),
 )
 questions = st.sampled_from(

@@ -24,7 +24,7 @@ _NEXT_ROW = 0.7  # what a row passes on to its neighbour
 _SCALE_POWER = 0.5
 _KEY = re.compile(
     r"""
-    [\s\[+-]* (?: ["'<]? [\w./@$-]+ ["']? \s* [:=>]  # of a mapping, an element or an assignment
+    [\s\[{+-]* (?: ["'<]? [\w./@$-]+ ["']? \s* [:=>]  # of a mapping, an element or an assignment
                | (?:\w+\ ){1,4} \w+ \ =\  )         # of a declaration
     """,
     re.VERBOSE,

@@ -16,6 +16,8 @@ _SURROUNDED = 40  # matches that come with their neighbours
 # In characters, on each side:
 _SECTION_REACH = 3000
 _NEIGHBOUR_REACH = 350
+_LINE_EFFORT = 20  # a line costs as much to read as so many more characters
+_MENTION_WEIGHT = 0.03  # only breaks ties
 _REPEAT_POWER = 0.15
 _COMPARED = 5000
 _RECORD = re.compile(r"(?:/[^/ ]*)*?/\d+(?=[/ ]|$)")  # a pointer, up to its first index
@@ -42,7 +44,8 @@ def focus(
     sizes = matches.sizes
     if sizes.sum() <= size:
         return list(range(len(units)))
-    scores = matches.scores()
+    mentions = np.bincount(matches.hits.texts, minlength=len(units))
+    scores = matches.scores() * (1 + _MENTION_WEIGHT * np.log1p(mentions))
     ranked = _without_repeats(scores, patterns)
     taken = set(wanted)
     leaders = {*ranked[:_LEADERS], *_best_for_each_clue(matches, scores)}
@@ -50,7 +53,7 @@ def focus(
         around = [index]
         if index in leaders or rank < _SURROUNDED:
             around += _around(units, index, with_section=index in leaders and size > 0)
-        size -= sum(len(units[other].text) for other in around if other not in taken)
+        size -= sum(_effort(units[other]) for other in around if other not in taken)
         taken.update(around)
         if size <= 0 and rank >= len(leaders):
             break
@@ -60,6 +63,10 @@ def focus(
             taken.add(parent)
             parent = units[parent].parent
     return sorted(taken)
+
+
+def _effort(unit: Unit) -> int:
+    return len(unit.text) + _LINE_EFFORT * (unit.last - unit.first + 1)
 
 
 def _without_repeats(scores: Scores, patterns: Numbers | None) -> list[int]:

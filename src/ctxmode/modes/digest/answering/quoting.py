@@ -18,7 +18,7 @@ from ctxmode.readers.patterns import occurrence
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
 
-_FLOOR = 0.001  # of the best row's chance
+_FLOOR = 0.003  # of the best row's chance
 _GAP_CHARACTERS = 60  # what showing any row costs, beside its text
 _COST_POWER = 0.5
 _LONGEST_BRIDGE = 80  # characters

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from ctxmode.types import Unit
 # In characters:
 _LONGEST_ROW = 320
 _WHOLE_RECORD = 160
+_SHORTEST_MEMBER = 16
 _LONGEST_HEAD = 600  # of a commit
 
 _NAME = re.compile(
@@ -27,6 +29,7 @@ _NAME = re.compile(
 )
 _WEAK_NAMES = ("id", "sha", "number")
 _MODIFIERS = re.compile(r"[\w\s<>\[\],.?*]*")  # what stands before a definition's name
+_MEMBER_END = re.compile(r""" , (?= \ ? \{? "[^"\\]{1,80}" : ) | > (?= < [^/] ) """, re.VERBOSE)
 _HAS_WORD = re.compile(r"\w")
 # Lines that are not indented less than what they stand over, by how far out they count.
 _OUTDENTED = re.compile(
@@ -122,17 +125,25 @@ class _Builder:
         return self._rows
 
     def _split(self, unit: Unit) -> list[Unit]:
-        size = len(unit.text)
-        is_whole = (
-            self._format in MARKUP
-            or ("\n" not in unit.text and size <= _LONGEST_ROW)
-            or (self._format in DATA and size <= _WHOLE_RECORD)
-            or (self._format == "git-log" and unit.parent < 0 and size <= _LONGEST_HEAD)
-        )
-        if is_whole:
-            return [replace(unit)] if unit.text.strip() else []
+        if not unit.text.strip():
+            return []
+        if self._is_one_row(unit):
+            return [replace(unit)]
+        if self._format in DATA and "\n" not in unit.text:
+            return _members(unit)
         lines = ranges.rows(unit, _LONGEST_ROW)
         return _sentences(lines) if self._format in PROSE else lines
+
+    def _is_one_row(self, unit: Unit) -> bool:
+        size = len(unit.text)
+        if self._format in MARKUP:
+            return True
+        if self._format == "git-log" and unit.parent < 0:
+            return size <= _LONGEST_HEAD
+        is_short_line = "\n" not in unit.text and size <= _LONGEST_ROW
+        if self._format in DATA:
+            return size <= _WHOLE_RECORD or (is_short_line and unit.text.lstrip().startswith("{"))
+        return is_short_line
 
     def _anchor_of(self, unit: Unit, parts: list[Unit]) -> int:
         """Decorators may stand above the line that names a definition."""
@@ -229,6 +240,23 @@ def _break_cycles(rows: list[Unit]) -> None:
             seen.add(row.parent)
             row = rows[row.parent]
         row.parent = -1
+
+
+def _members(unit: Unit) -> list[Unit]:
+    """Cut a line of JSON or XML about where a formatter would."""
+    ends = [0]
+    for member in _MEMBER_END.finditer(unit.text):
+        if member.end() - ends[-1] >= _SHORTEST_MEMBER:
+            ends.append(member.end())
+    before = max(unit.column, 1) - 1
+    rows: list[Unit] = []
+    for start, end in pairwise([*ends, len(unit.text)]):
+        end_column = before + end if end < len(unit.text) else unit.end_column
+        member_row = replace(
+            unit, text=unit.text[start:end], column=before + start + 1, end_column=end_column
+        )
+        rows += ranges.split(member_row, _LONGEST_ROW)
+    return rows
 
 
 def _sentences(lines: list[Unit]) -> list[Unit]:

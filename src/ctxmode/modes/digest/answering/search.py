@@ -19,7 +19,7 @@ from ctxmode.ranking.weights import scaled
 from ctxmode.readers.output import Output
 
 # The characters that are read closely.
-_LEAST_FOCUS = 20_000
+_LEAST_FOCUS = 14_000
 _FOCUS_PER_TOKEN = 12
 _STANDING_OUT = 60  # units, for a question that is about a failure or is only a hint
 
