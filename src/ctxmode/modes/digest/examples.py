@@ -159,6 +159,8 @@ class RollDigest:
         self._add(quotes, shown, with_context=True)
         add_units([unit for unit in units if owners.get(unit.first, (None, 0))[0] in shown])
         self._add(quotes, self._variants())
+        if not self._is_complete():
+            add_units(units)
         return quotes
 
     def _add(self, quotes: Quotes, findings: list[Finding], *, with_context: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from ctxmode.readers.findings import read_failures
 from ctxmode.readers.findings.causes import is_error
+from ctxmode.readers.findings.failed_tests import failed_tests
 from ctxmode.readers.findings.finding import ERROR, TEST, Finding
 from ctxmode.readers.findings.scanning import Form, Lines
 from ctxmode.readers.findings.totals import diagnostic_totals, test_totals
@@ -17,7 +18,9 @@ def summarise(text: str) -> tuple[list[str], str]:
     """The lines of a failed command's output that best say why, and the names of what failed."""
     raw = text.rstrip().split("\n")
     lines = Lines(text, raw)
-    failures = [item for item in read_failures(lines, has_failed=True).items if item.severity == ERROR]
+    failures = failed_tests(lines, test_totals(lines))
+    if not any(test.evidence for test in failures):  # or else diagnostics are not worth a hook's time
+        failures = [item for item in read_failures(lines, has_failed=True).items if item.severity == ERROR]
     explained = [item for item in failures if item.evidence or item.kind != TEST]
     numbers = _lines_of(explained[0]) if explained else [_last_words(lines)]
     return [raw[number - 1].strip() for number in numbers], _names(failures)
