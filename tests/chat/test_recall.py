@@ -17,7 +17,7 @@ def last_message(messages, question, **options):
 def test_an_old_answer_comes_back_word_for_word_and_dated(mode):
     old = dated([user("退货要付钱吗？"), assistant("退货运费是十二元，由买家承担。")], 5)
     shown = last_message([*old, *filler(80, chinese=True)], "刚才那个退货运费是多少", mode=mode)
-    assert "2024-03-05\nuser: 退货要付钱吗？\nassistant: 退货运费是十二元，由买家承担。" in shown
+    assert "2024-03-05\n用户: 退货要付钱吗？\n助手: 退货运费是十二元，由买家承担。" in shown
     assert shown.endswith("</material>\n\n刚才那个退货运费是多少")
 
 

@@ -18,6 +18,7 @@ from ctxmode.chat.log.state import State
 from ctxmode.chat.options import Options, check_count, rounding_up
 from ctxmode.chat.recall.questions import starts_topic
 from ctxmode.chat.slices import Slicer
+from ctxmode.chat.usage import read_usage
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.settings.files import Settings
 from ctxmode.text.tokens import count_tokens
@@ -50,6 +51,10 @@ class Dialogue:
         self.options = options
         self.workspace = workspace
         self.user = "" if user is None else checked_name("user", user)
+        if options.across_sessions and not (workspace and self.user):
+            raise BadInput(
+                "`across_sessions` reads a user's stored chats. Give `workspace` and `user`."
+            )
         count = rounding_up(options.counter) if options.counter else count_tokens
         self._slicer = Slicer(count, settings, workspace.modes if workspace else None)
         if session is None and self.user:  # strangers must never meet in one nameless conversation
@@ -71,36 +76,41 @@ class Dialogue:
 
     @property
     def usage(self) -> events.Usage:
-        """The sum of all that `record_usage` was given."""
+        """The sum of the usage of the replies that were added whole, and of what was recorded."""
         with self.state.lock:
             return self.state.current().usage
 
     def add_message(
         self, role: Any, content: Any = None, name: str | None = None, at: ingest.When = None
     ) -> None:
-        """Add one message.
+        """Add one message, or a model's whole reply with its usage.
 
         Args:
-            role: Its role; or the whole message, as any provider's dict or SDK object.
+            role: Its role. Or, as any provider's dict or SDK object: a message, a completion, a finished
+                stream, or a list of a stream's events.
             content: Text or a list of blocks, when `role` is a role.
             name: Who said it.
             at: When: a datetime, ISO 8601 text or seconds since 1970. By default, now.
 
         Raises:
-            BadInput: The message or its time cannot be read.
+            BadInput: The message or its time cannot be read, or the reply failed or did not finish.
         """
+        if content is not None and not isinstance(role, str):
+            raise BadInput("Give a role and its content, or a whole message without `content`.")
         message = {"role": role, "content": content} if isinstance(role, str) else role
-        if name:
-            message = ingest.as_json(message)
-            if isinstance(message, dict):
-                message["name"] = name
-        self.add_checked(ingest.message_events([message], at=at))
+        ingested = ingest.read_messages([message], at=at)
+        for said in ingested.messages:
+            if name and "role" in said.message:
+                said.message["name"] = ingest.as_json(name)
+        self.add_checked(ingested.messages)
+        for completion in ingested.completions:
+            self._count_reply(completion)
 
     def add_messages(self, messages: Iterable[Any], format: str | None = None) -> None:
         """Add all of these messages together, or none of them.
 
         Args:
-            messages: Any provider's dicts or SDK objects. A dict may have its time under `at`.
+            messages: Each as `add_message` takes it whole. A dict may have its time under `at`.
             format: Needed only to overrule what their shape says.
 
         Raises:
@@ -108,7 +118,10 @@ class Dialogue:
         """
         if format:
             check_format(format)
-        self.add_checked(ingest.message_events(messages, format))
+        ingested = ingest.read_messages(messages, format)
+        self.add_checked(ingested.messages)
+        for completion in ingested.completions:
+            self._count_reply(completion, is_latest=len(ingested.completions) == 1)
 
     def add_checked(self, messages: Sequence[events.Said]) -> None:
         """Add messages that `ingest` has checked. Apps call `add_messages`."""
@@ -232,6 +245,12 @@ class Dialogue:
         self.state.delete()
         if self.workspace:
             reclaim(self.workspace)
+
+    def _count_reply(self, completion: Json, *, is_latest: bool = True) -> None:
+        """Add a whole reply's usage. Only the latest can be the answer to the last window."""
+        used = read_usage(completion.get("usage") or {})
+        if used.input or used.output:
+            self.state.change(lambda history: [used])
 
     def _open(self, session: str | None, start: History | None = None) -> None:
         options = self.options

@@ -1,10 +1,12 @@
 """Checks what an app hands over, and makes it ours."""
 
+import inspect
 import json
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+from ctxmode.chat.completions import Completion, is_stream_event, read_completion, read_stream
 from ctxmode.chat.formats.breakpoints import without_breakpoints
 from ctxmode.chat.formats.costs import measured
 from ctxmode.chat.formats.messages import Counter, Json, Message, as_text
@@ -15,6 +17,21 @@ from ctxmode.text.decoding import valid
 
 When = datetime | date | str | float | None
 _DEEPEST = 100
+_FINAL_REPLY_GETTERS = ("get_final_completion", "get_final_response", "get_final_message")  # of SDKs' streams
+# An unknown item passes through, but these are a message's blocks or a framework's messages.
+_NOT_ITEMS = (
+    *("text", "input_text", "output_text", "image", "image_url", "thinking", "tool_use", "tool_result"),
+    *("function", "ai", "AIMessageChunk", "human", "system", "tool", "chat"),
+)
+_FIELDS_OF_AN_EMPTY_REPLY = frozenset(("role", "name", "id", "type", "status", "phase", "audio"))
+
+
+class Ingested(NamedTuple):
+    """What an app's messages and replies come to."""
+
+    messages: list[Said]
+    completions: list[Json]
+    """The whole replies among them, which may report their usage."""
 
 
 def as_json(value: object) -> Any:
@@ -26,20 +43,30 @@ def as_json(value: object) -> Any:
         raise BadInput(f"A message must be JSON data or an SDK's object: {error}.") from None
 
 
-def message_events(messages: Iterable[Any], format: str | None = None, at: When = None) -> list[Said]:
-    """The events that add these messages. One with no `at` of its own gets this one, or the present time."""
+def read_messages(messages: Iterable[Any], format: str | None = None, at: When = None) -> Ingested:
+    """Read messages, whole replies and streams. One with no `at` of its own gets this one, or the present.
+
+    Raises:
+        BadInput: One of them cannot be read.
+    """
+    if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
+        raise BadInput("add_messages takes a list. For one message or reply, call add_message.")
     default_time = timestamp(at)
-    events = []
-    for raw in as_json(list(messages)):
-        if not isinstance(raw, dict):
-            raise BadInput(f"A message is a dict with `role` and `content`, not {type(raw).__name__}.")
-        given_time = raw.pop("at", None)
+    given = as_json([_drained(message) for message in messages])
+    if given and isinstance(given[0], dict) and is_stream_event(given[0]):
+        given = [given]
+    ingested = Ingested([], [])
+    for raw in given:
+        given_time = raw.pop("at", None) if isinstance(raw, dict) else None
         time = timestamp(given_time) if given_time else default_time
-        events.append(message_event(raw, format or format_of(raw), time))
-        is_empty = raw.get("content") is None and "output_config" not in raw
-        if is_empty and raw.get("role") in ("user", "system"):
-            raise BadInput(f"The message {as_text(raw)[:QUOTED_CHARACTERS]} has no content.")
-    return events
+        completion = _completion_in(raw)
+        if completion:
+            ingested.completions.append(completion.body)
+            for message in completion.messages:
+                ingested.messages.append(_checked_event(message, completion.format, time))
+        else:
+            ingested.messages.append(_checked_event(raw, format or format_of(raw), time))
+    return ingested
 
 
 def message_event(raw: Json, format: str, at: str) -> Said:
@@ -83,6 +110,48 @@ def system_messages(prompt: str | list[Json] | None, format: str, count: Counter
             return [measured(read(raw, format), count) for raw in given]
     raw = {"role": "system", "content": given}
     return [measured(read(raw, format_of(raw)), count)]
+
+
+def _drained(message: Any) -> Any:
+    """An SDK's stream as its final reply, or as a list of its events. Anything else as it is."""
+    if isinstance(message, str | bytes | Mapping) or hasattr(message, "model_dump"):
+        return message
+    getters = [getattr(message, name) for name in _FINAL_REPLY_GETTERS if hasattr(message, name)]
+    if hasattr(message, "__aiter__") or any(map(inspect.iscoroutinefunction, getters)):
+        raise BadInput("An async stream cannot be read here. Add a list of its events, or its final reply.")
+    if getters:
+        return getters[0]()
+    return list(message) if isinstance(message, Iterable) else message
+
+
+def _completion_in(raw: object) -> Completion | None:
+    if isinstance(raw, list):
+        return read_stream(raw)
+    if not isinstance(raw, dict):
+        raise BadInput(f"A message is a dict with `role` and `content`, not {type(raw).__name__}.")
+    return read_stream([raw]) if is_stream_event(raw) else read_completion(raw)
+
+
+def _checked_event(raw: Json, format: str, at: str) -> Said:
+    """The event that adds an app's message. What would be kept, and then never sent, is refused."""
+    event = message_event(raw, format, at)
+    problem = ""
+    if "role" not in raw:
+        is_reference = raw.keys() <= {"id", "type"}
+        if raw.get("type") in _NOT_ITEMS or not (raw.get("type") or is_reference):
+            problem = "has no `role`, and is no reply of OpenAI's or Anthropic's APIs"
+    elif raw.get("content") is None and not _may_lack_content(raw, format):
+        problem = "has no content"
+    if problem:
+        raise BadInput(f"The message {as_text(raw)[:QUOTED_CHARACTERS]} {problem}.")
+    return event
+
+
+def _may_lack_content(raw: Json, format: str) -> bool:
+    if raw["role"] in ("user", "system", "developer"):
+        return "output_config" in raw or raw.get("type") not in (None, "message")
+    has_unread_field = any(value and key not in _FIELDS_OF_AN_EMPTY_REPLY for key, value in raw.items())
+    return bool(read(raw, format).parts) or not has_unread_field
 
 
 def _dump_object(value: Any) -> object:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, NamedTuple, Self, overload
 
 from ctxmode.chat import ingest, usage
 from ctxmode.chat.agent.archive import CONVERSATION, Archive
@@ -23,6 +23,7 @@ from ctxmode.chat.log.events import Calibrated, Event, Shown, ThinkingRefused, U
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import Location, open_workspace
 from ctxmode.chat.options import Options, Summarize, check_count
+from ctxmode.chat.recall.sessions import OtherSessions
 from ctxmode.chat.summary.background import begin_summary
 from ctxmode.chat.window.explanation import Explanation, Window
 from ctxmode.errors import BadInput, NotFound
@@ -34,6 +35,14 @@ from ctxmode.settings.files import Settings
 Prompt = str | list[Json] | None
 
 _REMEMBERED_PROMPTS = 8  # prompts and tools seldom change, so their counts are kept
+
+
+class _Counted(NamedTuple):
+    """The last usage that was recorded. An app may both add a reply and report its usage."""
+
+    window: Window
+    usage: Usage
+    came_with_reply: bool
 
 
 class ContextManager(Dialogue):
@@ -55,9 +64,10 @@ class ContextManager(Dialogue):
         semantic: Whether to recall by meaning too. By default, as the [search] table says.
         summary_timeout: Seconds after which a summary is given up.
         keep_days: How long after its first message a stored conversation expires. By default, never.
+        across_sessions: Whether recall also reaches this user's other conversations in the workspace.
 
     Raises:
-        BadInput: An option has the wrong type or is out of range.
+        BadInput: An option has the wrong type or is out of range, or `across_sessions` lacks a user.
         UnknownMode: There is no such mode.
     """
 
@@ -78,6 +88,7 @@ class ContextManager(Dialogue):
         semantic: bool | None = None,
         summary_timeout: float = 120,
         keep_days: float | None = None,
+        across_sessions: bool = False,
     ) -> None:
         if workspace is not None:
             workspace = open_workspace(workspace)
@@ -99,6 +110,7 @@ class ContextManager(Dialogue):
             semantic=semantic,
             summary_timeout=summary_timeout,
             keep_days=keep_days,
+            across_sessions=across_sessions,
         )
         super().__init__(options, settings, workspace=workspace, user=user, session=session)
         self.is_replay = False
@@ -108,10 +120,11 @@ class ContextManager(Dialogue):
         self._viewer = Viewer.remembering(self._slicer.count)
         self._count_prompt = lru_cache(_REMEMBERED_PROMPTS)(self._slicer.count)
         self._embedder = embedder(settings)
-        self._planner = Planner(options, self._embedder)
+        self._planner = self._new_planner()
         self._draft: Draft | None = None
         self._window: Window | None = None
         self._summary_thread: threading.Thread | None = None
+        self._counted: _Counted | None = None
 
     @property
     def mode(self) -> str:
@@ -136,7 +149,7 @@ class ContextManager(Dialogue):
         with self.state.lock:
             if (mode, max_context_len) != (self.mode, self.options.max_context_len):
                 self.options = replace(self.options, mode=mode, max_context_len=max_context_len)
-                self._planner = Planner(self.options, self._embedder)
+                self._planner = self._new_planner()
                 self._draft = None
 
     @overload
@@ -258,6 +271,8 @@ class ContextManager(Dialogue):
     def record_usage(self, reported: Any, window: Window | None = None) -> Usage:
         """Add a reply's usage to the conversation's, and correct the margin from it.
 
+        A reply that was added whole is counted already, and is not counted again.
+
         Args:
             reported: Any provider's `usage`, a reply that has one, or a number of input tokens.
             window: The window that was answered. By default, the last.
@@ -266,7 +281,15 @@ class ContextManager(Dialogue):
             BadInput: It has no input tokens.
             NotFound: Nothing has been built yet.
         """
-        sent = window or self._last_window()
+        return self._record_usage(reported, window or self._last_window(), came_with_reply=False)
+
+    def _count_reply(self, completion: Json, *, is_latest: bool = True) -> None:
+        if is_latest and self._window and usage.read_usage(completion.get("usage") or {}).input:
+            self._record_usage(completion, self._window, came_with_reply=True)
+        else:
+            super()._count_reply(completion)
+
+    def _record_usage(self, reported: Any, sent: Window, *, came_with_reply: bool) -> Usage:
         reply = ingest.as_json(reported)
         if isinstance(reply, int):
             reply = {"input_tokens": reply}
@@ -291,7 +314,15 @@ class ContextManager(Dialogue):
             )
             return [used, calibration]
 
-        self.state.change(decide)
+        with self.state.lock:
+            last = self._counted
+            if last and last.window is sent and last.came_with_reply != came_with_reply:
+                is_repeated = last.usage.input == used.input
+            else:
+                is_repeated = False
+            self._counted = None if is_repeated else _Counted(sent, used, came_with_reply)
+            if not is_repeated:
+                self.state.change(decide)
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:
@@ -355,7 +386,15 @@ class ContextManager(Dialogue):
             branch._viewer = self._viewer.for_branch()
             branch._summary_thread = None
             branch._open(session, history.branch(length))
+            if self.options.across_sessions:
+                branch._planner = branch._new_planner()
         return branch
+
+    def _new_planner(self) -> Planner:
+        others = None
+        if self.workspace and self.options.across_sessions:
+            others = OtherSessions(self.workspace, self.user, self.session, self._embedder)
+        return Planner(self.options, self._embedder, others)
 
     def _summarise_if_due(self, history: History, draft: Draft) -> None:
         due = self._planner.summary_due(history, draft.plan, draft.room)

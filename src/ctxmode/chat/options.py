@@ -28,6 +28,7 @@ class Options:
     semantic: bool | None
     summary_timeout: float
     keep_days: float | None
+    across_sessions: bool
 
     def __post_init__(self) -> None:
         check_mode(self.mode)
@@ -39,6 +40,8 @@ class Options:
         _check_function("counter", self.counter)
         _check_duration("summary_timeout", self.summary_timeout)
         _check_duration("keep_days", self.keep_days)
+        if not isinstance(self.across_sessions, bool):
+            raise BadInput(f"`across_sessions` is True or False, not {self.across_sessions!r}.")
 
     @property
     def window(self) -> str:

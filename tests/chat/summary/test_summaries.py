@@ -35,7 +35,7 @@ def summarised(chat):
 def test_without_a_model_whole_sentences_are_kept(mode):
     chat = long_chat(mode=mode)
     head = chat.build_context()[0]["content"].partition("\n</material>")[0]
-    lines = [line.partition(": ")[2] for line in head.splitlines()[1:]]
+    lines = [line.partition(": ")[2] for line in head.splitlines()[1:] if line != "…"]
     assert set(FACTS) <= set(lines)
     assert all(line in text_of(chat.messages) and line[-1] in "。." for line in lines)
 

@@ -10,6 +10,7 @@ from bisect import bisect_left, bisect_right
 from msgspec.structs import replace
 
 from ctxmode.chat.formats.costs import measured
+from ctxmode.chat.formats.frames import CHINESE, ENGLISH, language_of
 from ctxmode.chat.formats.media import TILES, ImagePricing
 from ctxmode.chat.formats.messages import Message, Part
 from ctxmode.chat.formats.pairing import is_server_result
@@ -22,6 +23,7 @@ _RESULTS_A_BUDGET = 16  # an old tool result shrinks to so small a part of the b
 _SMALLEST_RESULT = 80  # within these bounds
 _LARGEST_RESULT = 250
 _WORTH_SHRINKING = 1.25  # times its shrunk size
+_CHINESE_SHARE = 1 / 3  # of the user's turns. In any language, many are only a code or "OK"
 _OVERSIZED_PARTS_A_BUDGET = 4  # any other old part shrinks only if it is over the whole budget
 
 
@@ -53,6 +55,7 @@ class History:
         self.server_calls: set[str] = set()
         """The ids of the calls that the provider ran itself."""
         self._programs: dict[str, str] = {}  # of the calls that running code made, by the call's id
+        self._chinese_turns: list[int] = []
         self._shrunk_totals = [0]
         self._shrinkable: list[int] = []
         self._shrunk: dict[int, Message] = {}
@@ -169,6 +172,11 @@ class History:
             *self.summaries,
             *self.calibrations.values(),
         ]
+
+    @property
+    def language(self) -> str:
+        """The language that the user writes in, as far as our frames tell them apart."""
+        return CHINESE if len(self._chinese_turns) > _CHINESE_SHARE * len(self.turns) else ENGLISH
 
     # Finding places in it
 
@@ -308,6 +316,8 @@ class History:
             self.has_tools = True
         if role == "user":
             self.turns.append(position)
+            if language_of(message.text) == CHINESE:
+                self._chinese_turns.append(position)
         if role == "user" or self._starts_reply(message):
             self.steps.append(position)
 
@@ -350,7 +360,8 @@ class History:
         del self.messages[length:]
         del self.totals[length + 1 :]
         del self._shrunk_totals[length + 1 :]
-        for positions in (self.turns, self.steps, self.standing, self.compactions, self._shrinkable):
+        kinds = (self.turns, self.steps, self.standing, self.compactions)
+        for positions in (*kinds, self._chinese_turns, self._shrinkable):
             del positions[bisect_left(positions, length) :]
         self._shrunk = {at: message for at, message in self._shrunk.items() if at < length}
         self.lead = min(self.lead, length)

@@ -40,7 +40,7 @@ class Conversation(msgspec.Struct, frozen=True):
     """New each time the conversation starts afresh, so that a deleted one is never continued."""
 
 
-_decode_head = msgspec.json.Decoder(Conversation).decode
+decode_head = msgspec.json.Decoder(Conversation).decode
 _decode_events = msgspec.json.Decoder(list[Event]).decode
 
 
@@ -79,7 +79,7 @@ class Journal:
     def read(self) -> tuple[bool, list[Event]]:
         """Whether what was read before is gone, and the events that are new."""
         record = self._records.get(HEADS, self._key)
-        head = _decode_head(record.value) if record else None
+        head = decode_head(record.value) if record else None
         version = record.version if record else 0
         is_gone = self._head is not None and (head is None or head.epoch != self._head.epoch)
         known = 0 if is_gone else self._version
@@ -165,7 +165,7 @@ def conversations(workspace: Location, user: str | None = None) -> list[Conversa
     """
     prefix = "" if user is None else key_of(str(user))
     records = open_workspace(workspace).store.records.scan(HEADS, prefix)
-    heads = [_decode_head(record.value) for record in records]
+    heads = [decode_head(record.value) for record in records]
     return sorted(heads, key=lambda head: -head.updated)
 
 

@@ -1,49 +1,31 @@
-"""Decides how much of the past a turn deserves, and quotes it word for word under its dates."""
+"""Quotes old messages word for word under their dates, each with its corrections."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ctxmode.chat.formats.frames import GAP, translated
 from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, Part, as_material
 from ctxmode.chat.log.history import History
+from ctxmode.chat.recall.corrections import Corrections, correction_text
+from ctxmode.chat.recall.need import Mask, Need
 from ctxmode.chat.recall.scoring import Found, day_of
+from ctxmode.chat.recall.sessions import Place
 from ctxmode.chat.slices import fitted, passages, source_of
 from ctxmode.chat.window.explanation import Recalled
 from ctxmode.ranking.packing import fill, fit
 
-Mask = NDArray[np.bool_]
-
-_RELEVANT = 0.35
-_STRIKING = 0.8
-_ALIKE = 0.85  # of the best relevance
-_FEWEST_ROUTINE = 3
-
-_FULL_TOKENS = 1800
-_FULL_SHARE_OF_ROOM = 1 / 8
-_EAGER_SHARE_OF_ROOM = 2 / 3
-_FULL_FLOOR = 0.08
-
 _DATE_TOKENS = 7
 _NAME_TOKENS = 3
 _LABEL_TOKENS = 4
+_GAP_TOKENS = 1
 _SHORTEST_QUOTE = 4  # tokens
 _FEWEST_QUOTES = 3  # a message is cut to leave room for so many
 _NEVER_CUT_TOKENS = 100
 _SCORE_DIGITS = 3
-
-
-class Need(NamedTuple):
-    """How much to recall."""
-
-    tokens: int = 0
-    floor: float = 1.0
-    """The share of the best score below which a message is not worth quoting."""
-    is_urgent: bool = False
-    """Whether recent turns make way for it."""
-    among: Mask | None = None
-    """The only messages to quote."""
 
 
 class Quotes(NamedTuple):
@@ -52,108 +34,161 @@ class Quotes(NamedTuple):
     text: str = ""
     tokens: int = 0
     recalled: tuple[Recalled, ...] = ()
+    indices: frozenset[int] = frozenset()
+    """Of the messages that were chosen, among those that recall remembers."""
 
 
-_ASIDE = Need(tokens=240, floor=0.5)
-_GLANCE = Need(tokens=300, floor=0.25)
+class Quoter:
+    """Fits one set of quotes into a budget. A message goes in with all its corrections, or not at all.
 
+    Args:
+        history: The conversation that they are for.
+        corrections: Of the messages to quote from: the other conversations', and then this one's.
+        is_hidden: Which of those the window does not show already.
+        others: Where the other conversations' messages were said.
+    """
 
-def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool, has_tools: bool) -> Need:
-    """Recalled text is never cached, so ordinary talk gets little, and only when something matches."""
-    best = float((found.relevance * is_hidden).max())
-    is_matched = best >= _RELEVANT or (found.on_named_date * is_hidden).any() or found.meaning.any()
-    is_wanted = is_eager or found.inquiry.looks_back
-    if not (is_wanted or (found.inquiry.asks and is_matched)):
-        # With tools, it also costs the cache of every step in this turn.
-        threshold = _STRIKING if has_tools else _RELEVANT
-        return _ASIDE if best >= threshold else Need()
-    if not (is_wanted or found.has_subject):
-        latest = _routine(found, is_hidden, best)
-        if latest is not None:
-            return _GLANCE._replace(floor=0, among=latest)
-        if (found.relevance * ~is_hidden).max() >= best > 0:
-            return _GLANCE  # the window has as good a match already
-    share = _EAGER_SHARE_OF_ROOM if is_eager else _FULL_SHARE_OF_ROOM
-    return Need(tokens=max(_FULL_TOKENS, int(room * share)), floor=_FULL_FLOOR, is_urgent=True)
+    def __init__(
+        self,
+        history: History,
+        corrections: Corrections,
+        is_hidden: Mask,
+        *,
+        others: Sequence[Place] = (),
+    ) -> None:
+        self._history = history
+        self._messages = corrections.messages
+        self._corrections = corrections
+        self._is_hidden = is_hidden
+        self._others = others
+        self._found: Found | None = None
+        self._longest = _NEVER_CUT_TOKENS
+        self._texts: dict[int, str] = {}
+        self._brings: dict[int, list[int]] = {}
+        self._days: set[str] = set()
+        self._said = {""}
 
+    def best(self, found: Found, need: Need, tokens: int, *, owed: Sequence[int] = ()) -> Quotes:
+        """The corrections that are `owed` to the rest of the window, then the messages that score best."""
+        self._found = found
+        scores = found.scores * (self._is_hidden if need.among is None else self._is_hidden & need.among)
+        candidates = np.flatnonzero(scores > need.floor * scores.max())[::-1]  # of equals, the latest
+        order = candidates[np.argsort(-scores[candidates], kind="stable")][: tokens // _SHORTEST_QUOTE]
+        self._brings = {index: [index] for index in owed}
+        text, used, chosen = self.quote(chain(owed, order.tolist()), tokens, "earlier turns, oldest first")
+        recalled = []
+        for index in self._in_order(chosen):
+            is_match = index in chosen and index not in owed
+            reason = found.reason(index) if is_match else "may correct an earlier message"
+            place = self._place(index)
+            score = round(float(scores[index]), _SCORE_DIGITS)
+            recalled.append(Recalled(place.position, score, reason, session=place.session))
+        return Quotes(text, used, tuple(recalled), frozenset(chosen))
 
-def _routine(found: Found, is_hidden: Mask, best: float) -> Mask | None:
-    """When it matches many earlier questions alike and nothing else, the latest and its answer will do."""
-    alike = np.flatnonzero(found.relevance * is_hidden >= _ALIKE * best)
-    if len(alike) < _FEWEST_ROUTINE or not best or not found.asks[alike].all():
-        return None
-    latest = np.zeros(len(is_hidden), bool)
-    latest[alike[-1] : alike[-1] + 2] = True
-    return latest
+    def quote(self, order: Iterable[int], tokens: int, kind: str) -> tuple[str, int, list[int]]:
+        """The framed text of those that fit, each said once; its tokens; and which they were."""
+        self._longest = max(tokens // _FEWEST_QUOTES, _NEVER_CUT_TOKENS)
+        unsaid = (index for index in order if self._is_new(index))
+        chosen = fill(unsaid, tokens - FRAME_TOKENS, self._add)
+        if not chosen:
+            return "", 0, []
 
+        def render(shown: set[int]) -> tuple[str, list[str]]:
+            return as_material(kind, self._lines(shown), self._history.language), []
 
-def quote(history: History, found: Found, is_hidden: Mask, need: Need, tokens: int) -> Quotes:
-    """The best hidden messages that fit, each once. They are taken by the counts that they already have."""
-    scores = found.scores * (is_hidden if need.among is None else is_hidden & need.among)
-    candidates = np.flatnonzero(scores > need.floor * scores.max())[::-1]  # of equals, the latest
-    order = candidates[np.argsort(-scores[candidates], kind="stable")][: tokens // _SHORTEST_QUOTE].tolist()
-    longest = max(tokens // _FEWEST_QUOTES, _NEVER_CUT_TOKENS)
-    texts: dict[int, str] = {}
-    days: set[str] = set()
-    said = {""}
+        cut = fit(chosen, tokens, render, count=lambda text: self._history.count(text) if text else 0)
+        return cut.text, cut.tokens, chosen
 
-    def add(index: int, room: int) -> int | None:
-        message = history.messages[index]
-        date_tokens = 0 if day_of(message) in days else _DATE_TOKENS
-        room -= date_tokens
-        text = message.text
-        cost = _line_tokens(message)
-        if cost > longest and (texts or cost > room):
-            cost = min(room, longest)
-            text = _excerpt(history, found, index, cost - _LABEL_TOKENS)
+    def _is_new(self, index: int) -> bool:
+        return index in self._brings or self._messages[index].text not in self._said
+
+    def _add(self, index: int, room: int) -> int | None:
+        """Take a message and its corrections if they fit, and return their cost."""
+        message = self._messages[index]
+        is_owed = index in self._brings
+        text = correction_text(message) if is_owed else message.text
+        cost = self._cost(index, text)
+        if cost > self._longest and not is_owed and (self._texts or cost > room):
+            text = self._excerpt(index, min(room - _DATE_TOKENS, self._longest) - _LABEL_TOKENS)
+            cost = self._cost(index, text)
         if not text or cost > room:
             return None
-        texts[index] = text
-        days.add(day_of(message))
-        said.add(message.text)
-        return cost + date_tokens
 
-    unsaid = (index for index in order if history.messages[index].text not in said)
-    chosen = fill(unsaid, tokens - FRAME_TOKENS, add)
-    if not chosen:
-        return Quotes()
-    cut = fit(
-        chosen,
-        tokens,
-        partial(_render, history, texts),
-        count=lambda text: history.count(text) if text else 0,
-    )
-    recalled = [
-        Recalled(index, round(float(scores[index]), _SCORE_DIGITS), found.reason(index))
-        for index in sorted(chosen)
-    ]
-    return Quotes(cut.text, cut.tokens, tuple(recalled))
+        texts = {index: text}
+        brings = [later for later in self._corrections.after(index) if self._is_hidden[later]]
+        for later in brings:
+            if later not in self._texts:
+                texts[later] = correction_text(self._messages[later])
+                cost += self._cost(later, texts[later])
+        if cost > room:
+            return None
+        self._texts |= texts
+        self._brings[index] = [index, *brings] if is_owed else brings
+        self._days.update(day_of(self._messages[taken]) for taken in texts)
+        self._said.add(message.text)
+        return cost
+
+    def _cost(self, index: int, text: str) -> int:
+        """About what this text of a message adds to those that are taken."""
+        message = self._messages[index]
+        if self._texts.get(index) == text:
+            return 0
+        is_whole = text == message.text
+        tokens = _line_tokens(message) if is_whole else self._history.count(text) + _LABEL_TOKENS
+        neighbours = (index - 1 in self._texts) + (index + 1 in self._texts)
+        tokens += _GAP_TOKENS * (1 - neighbours)
+        return tokens if day_of(message) in self._days else tokens + _DATE_TOKENS
+
+    def _excerpt(self, index: int, tokens: int) -> str:
+        """The passages of a long message that match, or else its start."""
+        message = self._messages[index]
+        part = message.parts[0] if len(message.parts) == 1 else Part("text", message.text)
+        words = ""
+        if self._found and self._found.relevance[index]:
+            words = self._found.inquiry.question.inflected
+        cut = partial(passages, source_of(part), words, keep_ends=False, fill=not words)
+        return fitted(cut, tokens, self._history.count).text
+
+    def _place(self, index: int) -> Place:
+        if index < len(self._others):
+            return self._others[index]
+        return Place("", index - len(self._others))
+
+    def _in_order(self, chosen: Iterable[int]) -> list[int]:
+        """These and what they bring, oldest first. Each conversation keeps its own order."""
+        shown = set(chosen)
+        shown.update(*(self._brings[index] for index in shown))
+        latest: dict[str, float] = {}
+        times = {}
+        for index in sorted(shown):
+            session = self._place(index).session
+            time = self._messages[index].time
+            times[index] = latest[session] = max(time, latest.get(session, time))
+        return sorted(times, key=times.__getitem__)
+
+    def _lines(self, chosen: set[int]) -> str:
+        corrections = set(chain.from_iterable(self._brings[index] for index in chosen))
+        language = self._history.language
+        lines = []
+        day = ""
+        following = None  # the place that would leave no gap
+        for index in self._in_order(chosen):
+            message = self._messages[index]
+            place = self._place(index)
+            if lines and place != following:
+                lines.append(GAP)
+            following = Place(place.session, place.position + 1)
+            if day_of(message) != day:
+                day = day_of(message)
+                lines.append(day)
+            text = self._texts[index]
+            if index in corrections and text != message.text and correction_text(message) not in text:
+                text = f"{text} {GAP} {correction_text(message)}"  # it was cut for the question
+            lines.append(f"{message.name or translated(message.role, language)}: {text}")
+        return "\n".join(lines)
 
 
 def _line_tokens(message: Message) -> int:
     """A message's own overhead pays for its speaker's label, and a line end often joins a full stop."""
     tokens = message.tokens - 1
     return tokens - _NAME_TOKENS if message.name else tokens
-
-
-def _excerpt(history: History, found: Found, index: int, tokens: int) -> str:
-    """The passages of a long message that match, or else its start."""
-    message = history.messages[index]
-    part = message.parts[0] if len(message.parts) == 1 else Part("text", message.text)
-    words = found.inquiry.question.inflected
-    cut = partial(passages, source_of(part), words, keep_ends=False, fill=not found.relevance[index])
-    return fitted(cut, tokens, history.count).text
-
-
-def _render(history: History, texts: dict[int, str], shown: set[int]) -> tuple[str, list[str]]:
-    if not shown:
-        return "", []
-    lines = []
-    day = ""
-    for index in sorted(shown):
-        message = history.messages[index]
-        if day_of(message) != day:
-            day = day_of(message)
-            lines.append(day)
-        lines.append(f"{message.name or message.role}: {texts[index]}")
-    return as_material("earlier turns", "\n".join(lines)), []

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ctxmode.chat.formats.messages import Message
+from ctxmode.chat.formats.messages import Message, shared_length
+from ctxmode.chat.recall.corrections import Corrections
 from ctxmode.chat.recall.questions import Inquiry, read_question
 from ctxmode.chat.slices import ends_of
 from ctxmode.errors import Unavailable, warn
@@ -51,6 +52,7 @@ _CLOSE_IN_MEANING = 0.5
 _SELF_SUFFICIENT = 0.5  # the share of a question that one message must match for it to be no follow-up
 _LENGTH_EXPONENT = 0.6  # a long question need not be matched whole
 _LONGEST_DAY = 60  # messages; beyond that, being of the same day says nothing
+_SMALLEST_CORPUS = 40  # messages. Among fewer, no word would count as rare
 _TURN = 2  # messages
 # A short message leaves room for others.
 _USUAL_TOKENS = 32
@@ -87,12 +89,11 @@ class Memory(NamedTuple):
     vectors: tuple["Vectors", ...] = ()
     """In blocks, so that a new message copies few of them."""
     messages: list[Message] = []  # noqa: RUF012
+    corrections: Corrections = Corrections()
 
     def of(self, messages: list[Message], embedder: "Embedder | None") -> "Memory":
         """The memory of these messages, reusing as much of this one as still holds."""
-        known = min(len(self.messages), len(messages))
-        while known and self.messages[known - 1] is not messages[known - 1]:
-            known -= 1
+        known = shared_length(self.messages, messages)
         words = self.words.truncated(known)
         speakers = tuple(dict.fromkeys([*self.speakers, *(message.name for message in messages[known:])]))
         speaker_numbers = {name: number for number, name in enumerate(speakers)}
@@ -104,6 +105,7 @@ class Memory(NamedTuple):
             speakers=speakers,
             vectors=self._vectors_of(messages, known, embedder) if embedder else (),
             messages=messages,
+            corrections=self.corrections.of(messages),
         )
 
     def _vectors_of(self, messages: list[Message], known: int, embedder: "Embedder") -> tuple["Vectors", ...]:
@@ -151,6 +153,7 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     speakers = memory.speakers[1:]
     inquiry = read_question(asking.text, speakers)
     corpus = memory.words.corpus()
+    corpus = corpus._replace(size=max(corpus.size, _SMALLEST_CORPUS))
     ranked = rank(_RANKING, inquiry.query, corpus)
     if inquiry.size > 1 and ranked.scores.max() > _SELF_SUFFICIENT * ranked.rarity.sum():
         inquiry = inquiry._replace(leans=False)

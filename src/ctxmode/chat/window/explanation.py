@@ -27,6 +27,8 @@ class Recalled(Struct):
     message: int
     score: float
     reason: str
+    session: str = ""
+    """The user's other conversation that it is from, if it is not from this one."""
 
 
 class Explanation(Struct):
@@ -93,7 +95,9 @@ class Explanation(Struct):
         for gap in self.left_out:
             where = "" if gap.first is None else f" of messages {gap.first}-{gap.last}"
             lines.append(f"left out: {gap.tokens} tokens{where} ({gap.reason})")
-        lines += [f"recalled: message {quote.message} ({quote.reason})" for quote in self.recalled]
+        for quote in self.recalled:
+            where = f" of {quote.session}" if quote.session else ""
+            lines.append(f"recalled: message {quote.message}{where} ({quote.reason})")
         why = f" ({self.cache_break})" if self.cache_break else ""
         lines.append(f"cached: {self.cache_share:.0%}{why}")
         if self.price is not None:

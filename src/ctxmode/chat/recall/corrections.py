@@ -1,0 +1,202 @@
+"""Finds the later messages that may correct an earlier one, so that no window holds it without them.
+
+No rule can tell for sure what "scratch that" takes back. A correction that is brought along needlessly
+costs a line, and one that is missed misleads the model, so the links err on the side of too many.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from ctxmode.chat.formats.messages import Message, shared_length
+from ctxmode.chat.recall import cues
+from ctxmode.chat.recall.questions import SENTENCE, query_of
+from ctxmode.chat.slices import ends_of
+
+# How many of the user's messages later one may still correct, with no word in common.
+_CHANGE_REACH = 16
+_OBJECTION_REACH = 4
+_CLOSE = 2
+_SHARED_WORDS = 1 / 3  # of the shorter one's, for two messages to be about one thing
+_MOST_LINKS = 2  # of each kind, from one message
+_MOST_CORRECTIONS = 24  # of corrections of corrections, that are followed
+_MOST_SEARCHED = 200  # of the latest changes, for words in common
+_LONGEST_QUOTE = 300  # characters
+
+_ATTRIBUTE = re.compile(
+    r"""
+    \ my\ (?:new\ )?(\w+(?:\ \w+)?)\ (?:is|are)\b | \ i\ (?:now\ )?(live|work)\ (?:in|at|for|on)\b
+    | \ (call)\ me\b
+    | (地址|电话|手机|邮箱|预算|尺码|生日)\w{0,2}[是为:] | 我的新?(\w{1,6}?)是 | 我(?:现在)?(住|叫|姓)
+    """,
+    re.VERBOSE,
+)
+_VALUE = re.compile(
+    r"""
+    \d | \ (?: (?:mon|tues|wednes|thurs|fri|satur|sun)day | tomorrow )\b
+    | [一二两三四五六七八九十][元块天月号点位人个件] | [明后]天 | (?:周|星期)[一二三四五六日天]
+    """,
+    re.VERBOSE,
+)
+
+
+class _Update(NamedTuple):
+    """A user's message that may correct one from any time before it."""
+
+    position: int
+    time: float
+    attribute: str = ""
+    """What it gives a value to, as "address" in "my address is…"."""
+
+
+class _Reading:
+    """What one message's words show, each thing worked out when it is first needed."""
+
+    def __init__(self, message: Message) -> None:
+        self._message = message
+        self._text = ends_of(message.text)
+        self._lowered = cues.lowered(self._text)
+        self.is_change = message.role == "user" and bool(cues.CHANGE.search(self._lowered))
+        self.attribute = _attribute_in(self._lowered)
+
+    @cached_property
+    def is_objection(self) -> bool:
+        return bool(cues.OBJECTION.search(self._lowered))
+
+    @cached_property
+    def has_value(self) -> bool:
+        return bool(_VALUE.search(self._lowered))
+
+    @cached_property
+    def has_name(self) -> bool:
+        return bool(cues.NAME.search(self._text))
+
+    @cached_property
+    def is_lasting(self) -> bool:
+        kinds = (cues.RULE, cues.LIMIT, cues.IDENTITY)
+        return self._message.role == "user" and any(cue.search(self._lowered) for cue in kinds)
+
+    @cached_property
+    def terms(self) -> frozenset[int]:
+        text = correction_text(self._message) if self.is_change else self._text
+        return frozenset(query_of(text).terms)
+
+
+class Corrections:
+    """The links among some messages. Branches and threads may share it."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self._readings: list[_Reading | None] = []
+        self._turns: list[int] = []
+        self._changes: list[_Update] = []
+        self._statements: list[_Update] = []
+
+    def of(self, messages: list[Message]) -> "Corrections":
+        """Those of these messages, reusing as much of this as still holds."""
+        known = shared_length(self.messages, messages)
+        other = Corrections()
+        other.messages = messages
+        other._readings = self._readings[:known] + [None] * (len(messages) - known)
+        other._turns = self._turns[: bisect_left(self._turns, known)]
+        other._changes = self._changes[: bisect_left(self._changes, (known,))]
+        other._statements = self._statements[: bisect_left(self._statements, (known,))]
+        for position in range(known, len(messages)):
+            if messages[position].role == "user":
+                other._add_turn(position)
+        return other
+
+    def changes(self, first: int, end: int) -> list[int]:
+        """The messages in this range that say outright that something no longer holds."""
+        return [change.position for change in self._changes if first <= change.position < end]
+
+    def after(self, position: int) -> list[int]:
+        """The messages that must be shown with this one: its corrections, and theirs in turn."""
+        unread = self._likely(position) + self._possible(position)
+        found: set[int] = set()
+        while unread and len(found) < _MOST_CORRECTIONS:
+            correction = unread.pop()
+            if correction not in found and correction != position:
+                found.add(correction)
+                unread += self._likely(correction)
+        return sorted(found.union(unread) - {position})
+
+    def _add_turn(self, position: int) -> None:
+        self._turns.append(position)
+        reading = self._reading(position)
+        if reading.is_change:
+            self._changes.append(_Update(position, self.messages[position].time))
+        if reading.attribute:
+            self._statements.append(_Update(position, self.messages[position].time, reading.attribute))
+
+    def _reading(self, position: int) -> _Reading:
+        reading = self._readings[position] or _Reading(self.messages[position])
+        self._readings[position] = reading
+        return reading
+
+    def _likely(self, position: int) -> list[int]:
+        """A change that follows at once, and what is about the same thing however much later."""
+        reading = self._reading(position)
+        links = [turn for turn in self._next_turns(position, _CLOSE) if self._reading(turn).is_change]
+        if reading.attribute:
+            restated = [update for update in self._statements if update.attribute == reading.attribute]
+            links += self._later(restated, position)[-1:]
+        changes = self._later(self._changes[-_MOST_SEARCHED:], position)
+        related = [change for change in changes if _share_words(reading, self._reading(change))]
+        return links + related[-_MOST_LINKS:]
+
+    def _possible(self, position: int) -> list[int]:
+        """What may correct it with no word in common."""
+        reading = self._reading(position)
+        links = []
+        if reading.has_value or reading.has_name:
+            following = self._next_turns(position, _OBJECTION_REACH)
+            links = [turn for turn in following if _may_replace(self._reading(turn), reading)][-_MOST_LINKS:]
+        if self.messages[position].role == "user":
+            following = self._next_turns(position, _CHANGE_REACH)
+            links += [turn for turn in following if self._reading(turn).is_change][:_MOST_LINKS]
+        if self._changes and reading.is_lasting:
+            changes = self._later(self._changes, position)
+            links += changes[:1] + changes[-_MOST_LINKS:]
+        return links
+
+    def _next_turns(self, position: int, count: int) -> list[int]:
+        first = bisect_right(self._turns, position)
+        return self._turns[first : first + count]
+
+    def _later(self, updates: list[_Update], position: int) -> list[int]:
+        """Those said after this message, oldest first. Conversations may overlap, so time counts too."""
+        time = self.messages[position].time
+        later = [update for update in updates if update.position > position or update.time > time]
+        return [update.position for update in sorted(later, key=attrgetter("time"))]
+
+
+def correction_text(message: Message) -> str:
+    """What to quote of a correction: all of a short one, and of a long one the part that corrects."""
+    text = message.text
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    sentences = SENTENCE.findall(ends_of(text))
+    first = next((at for at, sentence in enumerate(sentences) if _corrects(sentence)), 0)
+    return "".join(sentences[first : first + 2]).strip()[:_LONGEST_QUOTE]
+
+
+def _corrects(sentence: str) -> bool:
+    lowered = cues.lowered(sentence.strip())
+    return bool(cues.CHANGE.search(lowered) or _attribute_in(lowered))
+
+
+def _attribute_in(lowered: str) -> str:
+    found = _ATTRIBUTE.search(lowered)
+    return "".join(found.groups("")) if found else ""
+
+
+def _share_words(earlier: _Reading, later: _Reading) -> bool:
+    shared = len(earlier.terms & later.terms)
+    return shared > 0 and shared >= _SHARED_WORDS * min(len(earlier.terms), len(later.terms))
+
+
+def _may_replace(later: _Reading, earlier: _Reading) -> bool:
+    return later.is_objection or (later.has_value and earlier.has_value)
