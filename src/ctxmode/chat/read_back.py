@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
+from ctxmode.chat.agent.folding import record_of
 from ctxmode.chat.agent.tools import read_call, split_reminders
 from ctxmode.chat.formats.messages import Json, Message, Part
 from ctxmode.chat.log.history import History
@@ -71,19 +72,23 @@ def _parse(arguments: str | Json) -> _Arguments:
 
 
 def _find(history: History, handle: str) -> Part | None:
+    results: dict[str, Part] = {}
     for message in reversed(history.messages):
-        for part in _readable(message):
+        results.update((part.id, part) for part in message.parts if part.kind == "result")
+        for part in _readable(message, results):
             if handle_of(part.text) == handle:
                 return part
     return None
 
 
-def _readable(message: Message) -> Iterator[Part]:
-    """What a handle may stand for: a part, a call's argument, a tool's own output, or the whole message."""
+def _readable(message: Message, results: dict[str, Part]) -> Iterator[Part]:
+    """What a handle may stand for: a part, an argument, a call with its result, an output, or the message."""
     for part in message.parts:
         yield part
         if part.kind == "call":
             yield from (Part("text", text) for _, text in read_call(part).texts)
+            if part.id in results:
+                yield Part("text", record_of(part, results[part.id]))
         elif part.kind == "result":
             output, reminders = split_reminders(part.text)
             if reminders:

@@ -176,7 +176,7 @@ class Slicer:
         cut = [self.cut_message(message, partial(limit, size), question) for message in messages]
         if any(message.raw.get("type") == "reasoning" and not message.parts for message in cut):
             # The provider refuses an item that it knows by id without the reasoning that led to it.
-            cut = [_without_id(message) for message in cut]
+            cut = [without_id(message) for message in cut]
         return [message for message in cut if message.parts or not message.is_edited]
 
     def retell(self, steps: list[Message], tokens: int, question: str) -> Message:
@@ -245,7 +245,8 @@ def _framed(part: Part, text: str) -> str:
     return text
 
 
-def _without_id(message: Message) -> Message:
+def without_id(message: Message) -> Message:
+    """A Responses item that can be sent without the reasoning that led to it."""
     if message.raw.get("type") not in _ITEMS_WITH_OPTIONAL_ID:
         return message
     return replace(message, raw={key: value for key, value in message.raw.items() if key != "id"})

@@ -4,15 +4,16 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ctxmode.chat.agent.tools import Call, Kind
+from ctxmode.chat.agent.names import key_names, names_in
+from ctxmode.chat.agent.tools import Call, Kind, file_name
 
 LONG_AGO = -1000
 """The request in which something happened that never did."""
 
+_SHARE_FOR_NAMES = 0.1  # of a retired body's tokens
 _SHORTEST_LINE = 12  # characters. A shorter one, such as a closing bracket, could be from anywhere
 _MARGIN = re.compile(r"^ *\d+[→\t:-]", re.MULTILINE)
-_WORD = re.compile(r"\w[\w-]{3,80}(?:\.[a-z]{1,4}\b)?", re.ASCII)
-_NOT_PROSE = re.compile(r"[a-z][A-Z]|\w[_.]\w|\d")
+_PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)  # in Codex's patches
 _FILE_NAME = re.compile(r"[\w-]+\.[a-z]+", re.ASCII)
 
 
@@ -74,7 +75,7 @@ class Activity:
     def note_call(self, call: Call) -> None:
         """A call uses the bodies that it copies from, and works on the files that it names."""
         for _, text in call.texts:
-            for copied in _names(text) | _lines(text):
+            for copied in names_in(text) | _lines(text):
                 if copied in self._holders:
                     self._holders[copied].used = self.request
         for name in _files(call):
@@ -84,7 +85,7 @@ class Activity:
 
     def note_staying(self, text: str) -> None:
         """Text that is never retired keeps its names in view."""
-        names = _names(text)
+        names = names_in(text)
         self._staying |= names
         self._mention(names)
         for name in names:
@@ -95,7 +96,7 @@ class Activity:
 
     def add(self, body: Body, shown: str) -> None:
         """A body enters, and takes over the lines and names that it repeats."""
-        names = _names(shown)
+        names = names_in(shown)
         if body.kind == "command":  # as a compiler names the file to mend
             self._mention(names)
         body.entered = self.request
@@ -104,8 +105,6 @@ class Activity:
         body.names = names - self._staying
         body.lines = _lines(shown)
         body.line_count = len(body.lines)
-        if body.base:
-            body.base.used = self.request
         for held in body.names | body.lines:
             holder = self._holders.get(held)
             if holder:
@@ -113,12 +112,15 @@ class Activity:
                 holder.lines.discard(held)
             self._holders[held] = body
 
-    def remove(self, body: Body) -> None:
-        """A body is retired."""
+    def remove(self, body: Body) -> list[str]:
+        """A body is retired. Returns the names that should stay in its place."""
+        staying = key_names(body.text, body.names, body.tokens * _SHARE_FOR_NAMES)
+        self._staying.update(staying)
         for held in body.names | body.lines:
             del self._holders[held]
         body.names.clear()
         body.lines.clear()
+        return staying
 
     def _mention(self, names: set[str]) -> None:
         for name in names & self.files.keys():
@@ -130,15 +132,10 @@ def _lines(text: str) -> set[str]:
     return {line for line in lines if len(line) >= _SHORTEST_LINE}
 
 
-def _names(text: str) -> set[str]:
-    """Words that one would copy, not guess."""
-    return set(filter(_NOT_PROSE.search, set(_WORD.findall(text))))
-
-
 def _files(call: Call) -> list[str]:
     """The names of the files that a call is about, without their folders."""
     if call.path:
-        return [call.path.replace("\\", "/").rpartition("/")[2]]
-    headers = re.findall(r"^\*\*\* \w+ File: (.+)", "\n".join(text for _, text in call.texts), re.MULTILINE)
+        return [file_name(call.path)]
+    headers = _PATCHED_FILE.findall("\n".join(text for _, text in call.texts))
     about = " ".join(headers) or call.command.partition("\n")[0]
-    return sorted(filter(_FILE_NAME.fullmatch, _names(about)))
+    return sorted(filter(_FILE_NAME.fullmatch, names_in(about)))

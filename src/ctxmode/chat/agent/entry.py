@@ -14,8 +14,6 @@ from ctxmode.chat.formats.messages import Counter, Message, Part
 _SMALLEST_BODY = 80  # tokens. Less would hardly pay for its handle
 _LARGEST_DIFFERENCE = 0.6  # of the whole
 _BASES_TRIED = 3
-# A provider's own tools have arguments of a fixed shape, with no place for a handle.
-_PLAIN_CALLS = ("", "function", "custom", "tool_use", "function_call", "custom_tool_call")
 
 
 class Entry:
@@ -51,7 +49,7 @@ class Entry:
         call = tools.read_call(part)
         self._calls[part.id] = call
         self._activity.note_call(call)
-        may_retire = part.type in _PLAIN_CALLS and not call.is_lasting
+        may_retire = part.type in tools.PLAIN_CALLS and not call.is_lasting
         bodies = []
         for key, text in call.texts:
             tokens = self._count(text) if may_retire and len(text) >= _SMALLEST_BODY else 0
@@ -91,8 +89,7 @@ class Entry:
         )
         body.base, changes = self._as_difference(body, earlier, int(len(text) * _LARGEST_DIFFERENCE))
         if body.base:
-            text = changes
-            shown = showing(part, text + notes, self._count)
+            shown = showing(part, changes + notes, self._count)
             body.tokens = shown.tokens
         earlier.append(body)
         self._activity.add(body, text)

@@ -1,5 +1,6 @@
 """What stands in a window where a retired text stood."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from ctxmode.chat.formats.messages import Counter, Part, as_text
 
 STUB_TOKENS = 25  # about
 _LONGEST_OPENING = 120  # characters
+_LISTED_NAMES = re.compile(r"lines retired · [^\]]{1,300} · had ([\w. -]+)\]")
 _WRITTEN_FROM_TEXT = ("content", "input")  # writers copy a block's other fields, on every build
 
 
@@ -25,10 +27,11 @@ def showing(part: Part, text: str, count: Counter) -> Part:
     return shown
 
 
-def without(body: Body, part: Part, recall: str, count: Counter) -> Part:
-    """The part that holds a body, with the call that reads it back in its place."""
+def without(body: Body, part: Part, *, recall: str, names: list[str], count: Counter) -> Part:
+    """The part that holds a body, with the call that reads it back, and some of its names, in its place."""
     lines = body.text.count("\n") + 1
-    stub = f"[{lines} lines retired · {recall}]"
+    listed = f" · had {' '.join(names)}" if names else ""
+    stub = f"[{lines} lines retired · {recall}{listed}]"
     if part.kind == "result":
         status = tools.exit_line(body.text) if body.call.tool in tools.SHELLS else ""
         return showing(part, f"{status}\n{stub}".lstrip() + body.notes, count)
@@ -39,6 +42,11 @@ def without(body: Body, part: Part, recall: str, count: Counter) -> Part:
         return showing(part, stub, count)
     arguments = _replaced(msgspec.json.decode(part.text), body.text, stub)
     return showing(part, as_text(arguments), count)
+
+
+def names_in_stubs(part: Part) -> list[str]:
+    """The names that `without` left in a part."""
+    return _LISTED_NAMES.findall(part.text) if part.is_cut else []
 
 
 def _replaced(value: Any, old: str, new: str) -> Any:

@@ -1,16 +1,19 @@
 """What a coding agent's calls and results mean, whichever host made them."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from ctxmode.chat.formats.messages import Part, leaves
+from ctxmode.chat.formats.messages import Part, as_text, leaves
 
 Kind = Literal["read", "search", "command", "other", "written", "replaced"]
 """What a long text is: four kinds of result, and the new and the old text of an edit."""
 
 SHELLS = ("bash", "shell", "powershell", "exec", "exec_command", "shell_command", "run_shell_command")
+PLAIN_CALLS = ("", "function", "custom", "tool_use", "function_call", "custom_tool_call")
+"""The other types are a provider's own tools, whose arguments have no place for a handle."""
 _READERS = ("read", "read_file", "view", "read_back", "slice")
 _SEARCHERS = ("grep", "glob", "find", "ls", "search", "grep_search", "list_directory")
 _EDITOR = re.compile(r"edit|write(?!_stdin)|patch|replace|create_file")
@@ -46,6 +49,14 @@ class Call(NamedTuple):
         return self.path or self.command or self.arguments
 
     @property
+    def gist(self) -> str:
+        """The argument that says most in a few words."""
+        if self.command:
+            return self.command
+        pattern = next((text for key, text in self.texts if key == "pattern"), "")
+        return pattern or file_name(self.path) or next((text for _, text in self.texts if text), "")
+
+    @property
     def is_edit(self) -> bool:
         """Whether it changes a file."""
         return bool(_EDITOR.search(self.tool))
@@ -63,6 +74,28 @@ class Call(NamedTuple):
         if self.tool in _SEARCHERS or _SEARCHES.match(self.command):
             return "search"
         return "command" if self.tool in SHELLS else "other"
+
+    def as_lines(self) -> str:
+        """Its arguments, with each text as it would be in a file."""
+        if not any(key and "\n" in text for key, text in self.texts):
+            return self.arguments
+        return "\n".join(_field_lines("", msgspec.json.decode(self.arguments)))
+
+
+def _field_lines(key: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _field_lines(name, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _field_lines(key, inner)
+    else:
+        yield f"{key}:\n{as_text(value)}"
+
+
+def file_name(path: str) -> str:
+    """A path's last part, on any system."""
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def read_call(part: Part) -> Call:

@@ -2,13 +2,22 @@
 
 import re
 from itertools import groupby
+from typing import NamedTuple
 
 _NUMBERED_EVERY = 10
 _NUMBER = re.compile(r" *(\d{1,9})[→\t]")
 _MATCH = re.compile(r"(?P<path>[^\s:]*[./][^\s:]*):\d+:")
-_LINE_AFTER_PATH = re.compile(r"[:-](?=\d+[:-])")
+_AFTER_PATH = re.compile(r"[:-](?=\d+[:-])")
+_SEARCH_NUMBER = re.compile(r"(\d{1,9})([:-])")
 _LEAST_SHARING_A_PATH = 2
 _LONGEST_PATH = 500
+
+
+class _Found(NamedTuple):
+    """A line of a search's output. Its path is "" if it has none."""
+
+    path: str
+    rest: str
 
 
 def without_number(line: str) -> str:
@@ -36,29 +45,49 @@ def with_fewer_numbers(text: str) -> str:
 
 
 def with_paths_once(text: str) -> str:
-    """In a search's matches, a path stands once above its lines, as ripgrep shows them."""
+    """In a search's matches, a path stands once above its lines, and only matches keep their numbers."""
     lines = text.split("\n")
     paths = {match["path"] for match in map(_MATCH.match, lines) if match}
-    if not paths:
-        return text
+    found = [_split(line, paths) for line in lines]
     shown: list[str] = []
     is_under_path = False
-    for path, group in groupby(lines, lambda line: _path_of(line, paths)):
+    for path, group in groupby(range(len(lines)), lambda index: found[index].path):
         run = list(group)
-        if is_under_path and run[0] not in ("", "--"):
+        if is_under_path and lines[run[0]] not in ("", "--"):
             shown.append("")
         is_under_path = bool(path) and len(run) >= _LEAST_SHARING_A_PATH
         if is_under_path:
-            shown.append(path)
-            shown += [line[len(path) + 1 :] for line in run]
+            shown += [path, *_with_bare_context([found[index].rest for index in run])]
         else:
-            shown += run
+            shown += _with_bare_context([lines[index] for index in run])
     return "\n".join(shown)
 
 
-def _path_of(line: str, paths: set[str]) -> str:
-    """The path that a match, or a line of its context, starts with; or ""."""
-    for margin in _LINE_AFTER_PATH.finditer(line, 0, _LONGEST_PATH):
-        if line[: margin.start()] in paths:
-            return line[: margin.start()]
-    return ""
+def _split(line: str, paths: set[str]) -> _Found:
+    """Claude Code gives a match's path from the project, and its context's from the root."""
+    for margin in _AFTER_PATH.finditer(line, 0, _LONGEST_PATH):
+        path = line[: margin.start()]
+        if " " in path:
+            break
+        while path and path not in paths and line.startswith("/"):
+            path = path.partition("/")[2]
+        if path in paths:
+            return _Found(path, line[margin.end() :])
+    return _Found("", line)
+
+
+def _with_bare_context(lines: list[str]) -> list[str]:
+    """A line of context loses its number when it follows the line before it."""
+    shown = []
+    previous = None
+    for line in lines:
+        margin = _SEARCH_NUMBER.match(line)
+        number = int(margin[1]) if margin else None
+        if margin and margin[2] == "-" and previous == int(margin[1]) - 1:
+            content = line[margin.end() :]
+            is_clear = content != "--" and not _SEARCH_NUMBER.match(content) and content
+            shown.append(content if is_clear else line)
+        else:
+            shown.append(line)
+        previous = number
+    return shown

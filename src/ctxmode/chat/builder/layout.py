@@ -77,7 +77,7 @@ def recent_messages(history: History, plan: Plan, format: str, attachments: list
             saved = messages[at].tokens - shown[at].tokens
             cuts.append(LeftOut("shrunk to a slice", saved, first=at, last=at))
 
-    recent = list(shown.values())
+    recent = [message for message in shown.values() if message.parts or not message.is_edited]
     if history.server_calls:
         recent = without_halves(recent, history.server_calls, history.count)
     if history.has_tools:
