@@ -57,10 +57,10 @@ def test_what_is_retired_is_read_with_the_hosts_own_tools_and_is_masked(provider
 
     with proxy(provider.url, "--mode", "agent") as url:
         by_shell = sent("Bash")
-        assert 'mcp__ctxmode__slice(source="ctx:' in sent("Bash", "mcp__ctxmode__slice")
+        assert 'mcp__ctxmode__slice(source=' in sent("Bash", "mcp__ctxmode__slice")
         assert "ctx:" not in sent()
     handle = HANDLE.search(by_shell)[0]
-    assert f"ctxmode slice {handle} --lines" in by_shell
+    assert "ctxmode slice HANDLE --lines" in by_shell
     read = cli("slice", handle, "--lines", "1-20").out
     assert "total_f0_7 = add(price_7, 49)" in read and SECRET not in read
 
@@ -86,6 +86,6 @@ def test_another_process_hands_requests_over_line_by_line(cli):
     done = cli("window", input="\n".join(map(json.dumps, lines)).encode())
     shortened, refused, untouched = map(json.loads, done.out.splitlines())
     text = text_of(shortened["request"]["messages"])
-    assert "fetch ctx:" in text and shortened["left_out"] > 50_000
-    assert "total_f0_7 " in cli("slice", HANDLE.search(text)[0], "--lines", "8").out
+    assert "fetch HANDLE" in text and shortened["left_out"] > 50_000
+    assert "total_f0_7 =" in cli("slice", HANDLE.search(text)[0], "--lines", "1-20").out
     assert "request" in refused["error"] and untouched["request"] == {"input": "Hi"}

@@ -41,14 +41,14 @@ def test_langchain(provider):  # noqa: F811
     state = agent.invoke({"messages": [*reads("openai", 30), user("What was in f0?")]})
     first = json.loads(provider.seen[0].body)
     assert [tool["function"]["name"] for tool in first["tools"]] == ["read_back"]
-    assert "total_f0_7 " not in text_of(first) and "total_f0_7 " in text_of(provider.last)
+    assert "total_f0_7 =" not in text_of(first) and "total_f0_7 =" in text_of(provider.last)
     assert state["messages"][2].content == FIRST_FILE and FIRST_FILE in state["messages"][-2].content
 
 
 def test_a_graphs_own_node_retires_only_if_its_model_can_read_back():
     middleware = ContextMiddleware(**OPTIONS)
     messages = convert_to_messages(reads("openai", 30))
-    assert "total_f0_7 " in middleware.fit(messages)[2].content
+    assert "total_f0_7 =" in middleware.fit(messages)[2].content
     assert HANDLE.search(middleware.fit(messages, middleware.tools)[2].content)
 
 
@@ -62,7 +62,7 @@ def test_the_agents_sdk(provider):  # noqa: F811
 
     asyncio.run(session.add_items(reads("responses", 30)))
     asyncio.run(run(session.read_back_tool()))
-    assert "total_f0_7 " not in text_of(json.loads(provider.seen[0].body))
-    assert "total_f0_7 " in text_of(provider.last)
+    assert "total_f0_7 =" not in text_of(json.loads(provider.seen[0].body))
+    assert "total_f0_7 =" in text_of(provider.last)
     with pytest.raises(BadInput, match="read_back_tool"):
         asyncio.run(run())
