@@ -2,7 +2,7 @@
 
 from ctxmode.connectors.context import Context
 from ctxmode.modes.mode import Mode, Request
-from ctxmode.modes.workflow_step.detection import is_bpmn, may_be_export
+from ctxmode.modes.workflow_step.detection import MODE_NAME, is_bpmn, may_be_export
 from ctxmode.modes.workflow_step.schema import StepData, StepParams
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Settings
@@ -14,7 +14,7 @@ from ctxmode.types import Capture, Slice, Unit
 class WorkflowStep(Mode[StepParams]):
     """One step of an approval, with the steps before it, its form and its attachments' text."""
 
-    name = "workflow-step"
+    name = MODE_NAME
     params = StepParams
     data = StepData
     ranking = Bm25(field_weights={"state": 5.0, "状态": 5.0, "operator": 2.0, "attachment_type": 1.5})

@@ -4,8 +4,10 @@ import re
 
 from ctxmode.text.source import Source
 
+MODE_NAME = "workflow-step"
 HEAD_SIZE = 4000
 """How far into a source its format must show."""
+TABLE_SUFFIXES = (".csv", ".tsv")
 # The last alternative is an ASCII letter written as an escape, which could hide any key.
 _EARLY_SIGN = re.compile(rb"""["']form["']|"attachments"|"current_step"|activityNodes|\\u00[67]""")
 _LISTS = (b'"steps"', b'"attachments"', b'"current_step"')

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.masking.personal import APART, MASKED, Masker
+from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES
 from ctxmode.modes.workflow_step.readers.exports import JSON_SUFFIXES, parse_or_empty, read_project_export
+from ctxmode.modes.workflow_step.tables import is_personal_table, read_project_header
 from ctxmode.readers.patch import NO_FILE, path_of
 from ctxmode.text.decoding import decode, visible
 
 _REASON = "an approval export: slice the file itself"
+_TABLE_REASON = "a table of personal data: slice the file itself"
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 _GIT_HEADER = rf"{_COLOUR}diff .*\n(?:{_COLOUR}[a-z]+ .*\n){{0,9}}"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
@@ -28,6 +31,7 @@ class _Section(NamedTuple):
     start: int
     end: int
     path: str
+    reason: str
 
 
 def without_exports(text: str, project: Path) -> str:
@@ -37,7 +41,7 @@ def without_exports(text: str, project: Path) -> str:
     position = 0
     for section in _export_sections(searched, project):
         parts.append(text[position : section.start])
-        parts.append(f"withheld: {section.path!r}, {_REASON}\n")
+        parts.append(f"withheld: {section.path!r}, {section.reason}\n")
         position = section.end
     return "".join(parts) + text[position:]
 
@@ -45,24 +49,29 @@ def without_exports(text: str, project: Path) -> str:
 def why_no_diff(content: bytes) -> str:
     """The reason to withhold the diff of a file with this content, or ""."""
     text, _ = decode(content)
+    if is_personal_table(text):
+        return _TABLE_REASON
     return "" if parse_or_empty(text) is None else _REASON
 
 
 def _export_sections(text: str, project: Path) -> Iterator[_Section]:
-    if not re.search(r"(?i)\.json", text):
+    if not re.search(r"(?i)\.(?:json|[ct]sv)", text):
         return
     headers = list(_FILE_HEADER.finditer(text))
     limits = [header.start() for header in headers[1:]] + [len(text)]
     for header, limit in zip(headers, limits, strict=False):
         path = _path_in(header[0])
-        if not path.lower().endswith(JSON_SUFFIXES):
+        if not path.lower().endswith((*JSON_SUFFIXES, *TABLE_SUFFIXES)):
             continue
         after = _AFTER_HUNKS.search(text, header.end(), limit)
         end = after.start() if after else limit
         hunks = text[header.end() : end]
         # A few lines from the middle of a form do not say what they are part of. The project's file does.
-        if _shows_export(hunks) or read_project_export(project / path, project) is not None:
-            yield _Section(header.start(), end, path)
+        if path.lower().endswith(TABLE_SUFFIXES):
+            if read_project_header(project / path, project, Masker(b"")):
+                yield _Section(header.start(), end, path, _TABLE_REASON)
+        elif _shows_export(hunks) or read_project_export(project / path, project) is not None:
+            yield _Section(header.start(), end, path, _REASON)
 
 
 def _path_in(header: str) -> str:

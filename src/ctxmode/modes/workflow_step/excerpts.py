@@ -1,4 +1,4 @@
-"""Parts of an export, as grep, jq or tail print them. They are ordinary text, with the export's masks.
+"""Parts of an export, as grep or jq print them, and copies in tables and logs. They get the export's masks.
 
 Every capture comes here, so what parses an export is imported only once there is a sign of one.
 """
@@ -10,7 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ctxmode.masking.signs import number_offsets
+from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES
 from ctxmode.settings.files import Settings
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 
@@ -24,8 +27,10 @@ _JSON_FRAGMENT = r"""(?x)
 """
 _FILE_BEFORE_LINE = r"""(?xm)
     ^ (?: [|\\/*\ ]* \+\+\+\ b/ )?                 # a diff's header, perhaps after a log's graph
-    ( [^\n:"]{1,300}? \.jsonl? ) (?: [:-] | $ )
+    ( [^\n:"]{1,300}? \.(?:jsonl?|[ct]sv) ) (?: [:-] | $ )
 """
+_JSON_SUFFIXES = (".json", ".jsonl")
+_COLUMN_WORDS = ("phone", "mobile", "passport", "身份证", "证件", "护照", "手机", "电话", "卡号", "账号")
 _SHELL_WORD_EDGE = r"""[\s'"<>|=:;()&]+"""
 _QUOTE = "['\"]"
 _NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
@@ -38,11 +43,27 @@ def redact_excerpt(source: Source, settings: Settings, store: Store) -> bytes:
 
         text = source.content.decode("utf-8", "replace")
         source = _with_content(source, without_exports(text, settings.project).encode())
-    if source.metadata.mode:
-        return source.content
-    if b'":' in source.content or ".json" in source.name:
+    if not source.metadata.mode and (b'":' in source.content or ".json" in source.name):
         source = _with_content(source, _redact_json(source, settings, store))
-    return source.content
+    if source.metadata.is_unmasked:
+        return source.content
+    return _redact_copy(source, settings, store)
+
+
+def _redact_copy(source: Source, settings: Settings, store: Store) -> bytes:
+    fields = settings.section("masking", MaskingSettings).fields
+    has_colours = b"\x1b" in source.content  # grep's can stand inside a number
+    content = source.text.encode("utf-8", "replace") if has_colours else source.content
+    offsets = number_offsets(content)
+    tables = list(_files_named(source, settings.project, TABLE_SUFFIXES))
+    head = source.text[:_HEAD_SIZE].lower()
+    may_have_header = any(word.lower() in head for word in (*_COLUMN_WORDS, *fields))
+    if not (offsets or tables or may_have_header):
+        return source.content
+    from ctxmode.modes.workflow_step.copies import redact_copy
+
+    masked = redact_copy(content, offsets, tables=tables, settings=settings, store=store)
+    return source.content if masked == content else masked
 
 
 def _with_content(source: Source, content: bytes) -> Source:
@@ -87,10 +108,7 @@ def _has_export_keys(text: str) -> bool:
 
 
 def _exports_named(source: Source, project: Path) -> list[Any]:
-    # Only what was run here names this project's files. An upload must not be able to ask about them.
-    if not source.metadata.origin.startswith("run:"):
-        return []
-    files = list(_files_named(source, project))
+    files = list(_files_named(source, project, _JSON_SUFFIXES))
     if not files:
         return []
     from ctxmode.modes.workflow_step.readers.exports import read_project_export
@@ -99,12 +117,18 @@ def _exports_named(source: Source, project: Path) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
-def _files_named(source: Source, project: Path) -> Iterator[Path]:
-    """By the command, or before its lines of JSON. Where it ran is not stored, so two places are tried."""
-    words = re.split(_SHELL_WORD_EDGE, source.name) + re.split(_QUOTE, source.name)
-    names = [word for word in words if word.endswith((".json", ".jsonl"))]
-    if ".json" in source.text and '":' in source.text:
-        names += re.findall(_FILE_BEFORE_LINE, source.text)
+def _files_named(source: Source, project: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """By the command, or before its lines. Where it ran is not stored, so two places are tried."""
+    # Only what was run here names this project's files. An upload must not be able to ask about them.
+    if not source.metadata.origin.startswith("run:"):
+        return
+    words = []
+    if any(suffix in source.name for suffix in suffixes):
+        words += re.split(_SHELL_WORD_EDGE, source.name) + re.split(_QUOTE, source.name)
+    may_quote_lines = suffixes == TABLE_SUFFIXES or '":' in source.text
+    if may_quote_lines and any(suffix in source.text for suffix in suffixes):
+        words += re.findall(_FILE_BEFORE_LINE, source.text)
+    names = [word for word in words if word.endswith(suffixes)]
     for name in list(dict.fromkeys(names))[:_MOST_FILES]:
         for path in {project / name, Path(name).absolute()}:
             if "*" not in path.name:
