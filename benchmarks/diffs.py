@@ -15,7 +15,7 @@ import jsonpatch
 from common import parser, report
 
 from ctxmode import Workspace
-from ctxmode.modes.file_diff.relocating import diff
+from ctxmode.modes.file_diff.changes import diff
 
 
 def cpu_ms(action):

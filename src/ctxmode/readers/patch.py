@@ -8,19 +8,30 @@ from msgspec import Struct
 
 from ctxmode.errors import Unreadable
 
-_HUNK = re.compile(r"@@ -(\d{1,12})(?:,(\d{1,12}))? \+(\d{1,12})(?:,(\d{1,12}))? @@ ?(.*)")
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_EXTENDED = re.compile(
-    r"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index"
-    r"|index) (.*)"
-)
-_BINARY = re.compile(r"Binary files .* and (.*) differ$")
-_BINARY_DATA = re.compile(r"(?:literal|delta) \d+$|[A-Za-z][!-~]{5,65}$|$")
-_EPOCH = re.compile(r"\t(?:1970-01-01|1969-12-31|\(nonexistent\)|\(revision 0\))")
 NO_FILE = "/dev/null"
+GIT_HEADER = "diff --git "
+
+_HUNK = re.compile(
+    r"@@ -(?P<old_start>\d{1,12})(?:,(?P<old_size>\d{1,12}))?"
+    r" \+(?P<new_start>\d{1,12})(?:,(?P<new_size>\d{1,12}))?"
+    r" @@ ?(?P<heading>.*)"
+)
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_EXTENDED_HEADER = re.compile(
+    r"(?P<key>(?:old|new|deleted file|new file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index)"
+    r" (?P<value>.*)"
+)
+_FILE_MODE_OPERATIONS = {"new file mode": "add", "deleted file mode": "remove"}
+_BINARY_NOTE = re.compile(r"Binary files .* and (?P<path>.*) differ$")
+_BINARY_DATA = re.compile(r"(?:literal|delta) \d+$|[A-Za-z][!-~]{5,65}$|$")  # a size, base 85, or a blank
+_NEVER_EXISTED = re.compile(r"\t(?:1970-01-01|1969-12-31|\(nonexistent\)|\(revision 0\))")
+_CHANGED_LINE = re.compile(r"\+(?!\+\+ )|-(?!-)")
+_COLOUR = r"\x1b\[[\d;]*m"
 
 
 class Hunk(Struct):
+    """Changed lines with their context."""
+
     first: int
     """The line of the patch that holds its `@@`, counted from 1."""
     last: int
@@ -32,11 +43,13 @@ class Hunk(Struct):
 
 
 class FilePatch(Struct):
+    """One file's part of a patch, which is its lines from `first` to `last`."""
+
     first: int
     last: int
-    path: str
-    old_path: str
-    hunks: list[Hunk]
+    path: str = ""
+    old_path: str = ""
+    hunks: list[Hunk] = []
     operation: str = "replace"
     """add, remove, replace, rename, copy or mode."""
     binary: bool = False
@@ -46,136 +59,225 @@ class FilePatch(Struct):
 
 
 class Patch(Struct):
+    """A patch's text, and the files that it changes."""
+
     lines: list[str]
     """Carriage returns are kept: the patch would not apply without them."""
     files: list[FilePatch]
 
     def body(self, hunk: Hunk) -> list[str]:
+        """A hunk's lines after its `@@`."""
         return self.lines[hunk.first : hunk.last]
 
     def withholding(self, reasons: Mapping[int, str]) -> str:
         """Its text with a note, which `git apply` skips, in place of each file with one of these indices."""
-        lines = self.lines[:]
+        lines = self.lines.copy()
         for index in sorted(reasons, reverse=True):
-            del lines[self.files[index].first - 1 : self.files[index].last]
+            file = self.files[index]
+            del lines[file.first - 1 : file.last]
         notes = [f"withheld: {reason}" for reason in reasons.values()]
         return "".join(line + "\n" for line in notes + lines)
 
 
+class _Corrupt(Exception):
+    """What is wrong at the line with this index."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(f"line {index + 1}: {cause}")
+
+
 def read_patch(text: str, name: str = "The patch") -> Patch:
-    """Raises Unreadable, with the line, when a hunk does not match its counts."""
+    """Parse a patch. Other text may stand between its files.
+
+    Raises:
+        Unreadable: A hunk does not match its counts, or it is a merge's combined diff.
+    """
     text = _as_written(text)
-    patch = Patch(text.removesuffix("\n").split("\n") if text else [], [])
-    lines, at = patch.lines, 0
+    lines = text.removesuffix("\n").split("\n") if text else []
     try:
-        while at < len(lines):
-            if file := _header(lines, at):
-                while file.last < len(lines) and lines[file.last].startswith("@@ "):
-                    file.hunks.append(_hunk(lines, file.last))
-                    file.last = file.hunks[-1].last
-                if file.operation == "replace" and not file.hunks and not file.binary and file.new_mode:
-                    file.operation = "mode"
-                patch.files.append(file)
-                at = file.last - 1
-            elif _HUNK.match(lines[at]):
-                raise ValueError(at, "a hunk stands without its file's header, or after a miscounted one")
-            elif lines[at].startswith(("diff --cc ", "diff --combined ")):
-                raise Unreadable(
-                    f"{name} is a merge's combined diff, which cannot be applied. Use the digest mode, "
-                    "or compare with one parent: git:REV^! for a commit, git: during a merge."
-                )
-            at += 1
-    except ValueError as error:
-        at, cause = error.args
-        raise Unreadable(
-            f"{name} is corrupt at line {at + 1}: {cause}. Make it again, or read it with the digest mode."
-        ) from None
-    return patch
+        return Patch(lines, _read_files(lines, name))
+    except _Corrupt as error:
+        advice = "Make it again, or read it with the digest mode."
+        raise Unreadable(f"{name} is corrupt at {error}. {advice}") from None
+
+
+def mark_of(line: str) -> str:
+    """The first character of a hunk's line. Editors strip the space of a blank one."""
+    return line[:1].strip("\r") or " "
+
+
+def path_of(written: str) -> str:
+    """A header's path, without its quotes, escapes and date."""
+    quoted = re.match(_QUOTED, written) if written.startswith('"') else None
+    if not quoted:
+        return written.partition("\t")[0] if "\t" in written else written.rstrip()
+    escaped = quoted[0][1:-1].encode("utf-8", "surrogateescape")
+    try:
+        return codecs.escape_decode(escaped)[0].decode("utf-8", "backslashreplace")
+    except ValueError:
+        return quoted[0]
 
 
 def _as_written(text: str) -> str:
     """Without colours, and without Windows line ends if the whole patch was saved with them."""
-    text = text if "\n" in text else text.replace("\r", "\n")
-    if "\x1b" in text and re.search(r"(?m)^\x1b\[[\d;]*m(?:diff |--- |@@ )", text):
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    if "\r" in text and re.search(r"(?m)^\+\+\+ .*\r$", text) and not re.search(r"(?m)^@@ .*[^\r\n]$", text):
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    if "\x1b" in text and re.search(rf"(?m)^{_COLOUR}(?:diff |--- |@@ )", text):
+        text = re.sub(_COLOUR, "", text)
+    has_windows_header = "\r" in text and re.search(r"(?m)^\+\+\+ .*\r$", text)
+    if has_windows_header and not re.search(r"(?m)^@@ .*[^\r\n]$", text):
         return text.replace("\r\n", "\n")
     return text
 
 
-def _header(lines: list[str], at: int) -> FilePatch | None:
-    line, file = lines[at], FilePatch(at + 1, at + 1, "", "", [])
-    is_git = line.startswith("diff --git ")
+def _read_files(lines: list[str], name: str) -> list[FilePatch]:
+    files = []
+    index = 0
+    while index < len(lines):
+        file = _read_header(lines, index)
+        if file:
+            _read_hunks(lines, file)
+            files.append(file)
+            index = file.last
+        elif _HUNK.match(lines[index]):
+            raise _Corrupt(index, "a hunk stands without its file's header, or after a miscounted one")
+        elif lines[index].startswith(("diff --cc ", "diff --combined ")):
+            raise Unreadable(
+                f"{name} is a merge's combined diff, which cannot be applied. Use the digest mode, "
+                "or compare with one parent: git:REV^! for a commit, git: during a merge."
+            )
+        else:
+            index += 1
+    return files
+
+
+def _line(lines: list[str], index: int) -> str:
+    return lines[index] if index < len(lines) else ""
+
+
+def _read_header(lines: list[str], index: int) -> FilePatch | None:
+    """The file whose header starts at this line, if one does."""
+    file = FilePatch(first=index + 1, last=index + 1)
+    is_git = lines[index].startswith(GIT_HEADER)
     if is_git:
-        file.old_path, file.path = _git_paths(line[11:].rstrip("\r"))
-        while (at := at + 1) < len(lines) and (found := _EXTENDED.match(lines[at].rstrip("\r"))):
-            _note(file, found[1], found[2])
-    elif line.startswith(("diff ", "=== ", "Index: ")):
-        at += 1 + "".join(lines[at + 1 : at + 2]).startswith("=====")
-    old, new, hunk = [*lines[at : at + 3], "", "", ""][:3]
-    if old.startswith("--- ") and new.startswith("+++ ") and (is_git or hunk.startswith("@@ ")):
-        if not hunk.startswith("@@ "):
-            raise ValueError(at + 2, "a file's header has no hunk after it")
-        at += 2
-        before, after = path_of(old[4:]), path_of(new[4:])
-        if before == NO_FILE or (_EPOCH.search(old) and hunk.startswith("@@ -0,0 ")):
-            file.operation = "add"
-        elif after == NO_FILE or (_EPOCH.search(new) and " +0,0 @@" in hunk):
-            file.operation = "remove"
-        if not file.path:
-            before, after = _unprefixed(before, after)
-            file.old_path = file.path = before if after == NO_FILE else after
-    elif binary := _BINARY.match(old.rstrip("\r")):
-        file.binary, at = True, at + 1
-        file.path = file.path or path_of(binary[1])
-    elif is_git and old.startswith("GIT binary patch"):
+        index = _read_git_header(lines, index, file)
+    elif lines[index].startswith(("diff ", "=== ", "Index: ")):
+        index += 1
+        if _line(lines, index).startswith("====="):
+            index += 1
+    line = _line(lines, index)
+    has_names = line.startswith("--- ") and _line(lines, index + 1).startswith("+++ ")
+    binary_note = _BINARY_NOTE.match(line.rstrip("\r"))
+    if has_names and _line(lines, index + 2).startswith("@@ "):
+        _read_names(file, old_line=line, new_line=lines[index + 1], hunk_line=lines[index + 2])
+        index += 2
+    elif has_names and is_git:
+        raise _Corrupt(index + 2, "a file's header has no hunk after it")
+    elif binary_note:
         file.binary = True
-        while (at := at + 1) < len(lines) and _BINARY_DATA.match(lines[at].rstrip("\r")):
-            pass
+        file.path = file.path or path_of(binary_note["path"])
+        index += 1
+    elif is_git and line.startswith("GIT binary patch"):
+        file.binary = True
+        index += 1
+        while index < len(lines) and _BINARY_DATA.match(lines[index].rstrip("\r")):
+            index += 1
     elif not is_git:
         return None
-    file.last = at
+    file.last = index
     return file
 
 
-def _note(file: FilePatch, key: str, value: str) -> None:
-    if key.endswith(("from", "to")):
-        file.operation = key.split()[0]
-        setattr(file, "old_path" if key.endswith("from") else "path", path_of(value))
-    elif key.endswith("mode"):
-        setattr(file, "new_mode" if key.startswith("new") else "old_mode", value)
-        file.operation = {"new file mode": "add", "deleted file mode": "remove"}.get(key, file.operation)
-    elif key == "index":
-        file.blobs = tuple(value.partition(" ")[0].split(".."))
+def _read_git_header(lines: list[str], index: int, file: FilePatch) -> int:
+    """Returns the index of the line after it."""
+    file.old_path, file.path = _git_paths(lines[index].removeprefix(GIT_HEADER).rstrip("\r"))
+    while True:
+        index += 1
+        extended = _EXTENDED_HEADER.match(_line(lines, index).rstrip("\r"))
+        if not extended:
+            return index
+        key, value = extended.groups()
+        if key.endswith(" from"):
+            file.operation = key.removesuffix(" from")
+            file.old_path = path_of(value)
+        elif key.endswith(" to"):
+            file.operation = key.removesuffix(" to")
+            file.path = path_of(value)
+        elif key in ("new mode", "new file mode"):
+            file.new_mode = value
+        elif key in ("old mode", "deleted file mode"):
+            file.old_mode = value
+        elif key == "index":
+            file.blobs = tuple(value.partition(" ")[0].split(".."))
+        file.operation = _FILE_MODE_OPERATIONS.get(key, file.operation)
 
 
-def _hunk(lines: list[str], at: int) -> Hunk:
-    if not (found := _HUNK.match(lines[at])):
-        raise ValueError(at, "the hunk's header is not `@@ -A,B +C,D @@`")
-    hunk = Hunk(at + 1, at + 1, int(found[1]), int(found[3]), found[5].strip())
-    old, new = int(found[2] or 1), int(found[4] or 1)
-    while old or new or (at + 1 < len(lines) and lines[at + 1].startswith("\\ ")):
-        at += 1
-        if at == len(lines):
-            raise ValueError(at, f"it ends inside the hunk that starts at line {hunk.first}")
-        mark = lines[at][:1].strip("\r") or " "  # editors strip the space of a blank line
-        old, new = old - (mark in " -"), new - (mark in " +")
-        if mark not in " +-\\" or old < 0 or new < 0:
-            raise ValueError(at, f"the hunk at line {hunk.first} does not have the lines that it counts")
-        hunk.added += mark == "+"
-        hunk.removed += mark == "-"
-    if at + 1 < len(lines) and re.match(r"\+(?!\+\+ )|-(?!-)", lines[at + 1]):
-        raise ValueError(at + 1, f"the hunk at line {hunk.first} has more lines than it counts")
-    hunk.last = at + 1
+def _read_names(file: FilePatch, *, old_line: str, new_line: str, hunk_line: str) -> None:
+    old = path_of(old_line.removeprefix("--- "))
+    new = path_of(new_line.removeprefix("+++ "))
+    if old == NO_FILE or (_NEVER_EXISTED.search(old_line) and hunk_line.startswith("@@ -0,0 ")):
+        file.operation = "add"
+    elif new == NO_FILE or (_NEVER_EXISTED.search(new_line) and " +0,0 @@" in hunk_line):
+        file.operation = "remove"
+    if not file.path:
+        old, new = _unprefixed(old, new)
+        file.path = old if new == NO_FILE else new
+        file.old_path = file.path
+
+
+def _read_hunks(lines: list[str], file: FilePatch) -> None:
+    while _line(lines, file.last).startswith("@@ "):
+        hunk = _read_hunk(lines, file.last)
+        file.hunks.append(hunk)
+        file.last = hunk.last
+    if file.operation == "replace" and file.new_mode and not file.hunks and not file.binary:
+        file.operation = "mode"
+
+
+def _read_hunk(lines: list[str], index: int) -> Hunk:
+    counts = _HUNK.match(lines[index])
+    if not counts:
+        raise _Corrupt(index, "the hunk's header is not `@@ -A,B +C,D @@`")
+    hunk = Hunk(
+        first=index + 1,
+        last=index + 1,
+        old_start=int(counts["old_start"]),
+        new_start=int(counts["new_start"]),
+        heading=counts["heading"].strip(),
+    )
+    old_left = int(counts["old_size"] or 1)
+    new_left = int(counts["new_size"] or 1)
+    index += 1
+    while old_left or new_left or _line(lines, index).startswith("\\ "):
+        if index == len(lines):
+            raise _Corrupt(index, f"it ends inside the hunk that starts at line {hunk.first}")
+        mark = mark_of(lines[index])
+        if mark == " ":
+            old_left -= 1
+            new_left -= 1
+        elif mark == "+":
+            new_left -= 1
+            hunk.added += 1
+        elif mark == "-":
+            old_left -= 1
+            hunk.removed += 1
+        if mark not in " +-\\" or old_left < 0 or new_left < 0:
+            raise _Corrupt(index, f"the hunk at line {hunk.first} does not have the lines that it counts")
+        index += 1
+    if _CHANGED_LINE.match(_line(lines, index)):
+        raise _Corrupt(index, f"the hunk at line {hunk.first} has more lines than it counts")
+    hunk.last = index
     return hunk
 
 
 def _git_paths(both: str) -> tuple[str, str]:
     """Unquoted names may hold spaces. They are equal then, unless later lines give a rename's names."""
-    if quoted := re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both):
+    quoted = re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both)
+    if quoted:
         return _unprefixed(path_of(quoted[1]), path_of(quoted[2]))
     for line in (both.rstrip(), both):
-        old, new = _unprefixed(line[: len(line) // 2], line[len(line) // 2 + 1 :])
+        middle = len(line) // 2
+        old, new = _unprefixed(line[:middle], line[middle + 1 :])
         if old == new:
             return old, new
     return "", ""
@@ -183,17 +285,9 @@ def _git_paths(both: str) -> tuple[str, str]:
 
 def _unprefixed(old: str, new: str) -> tuple[str, str]:
     """Without git's a/ and b/, or the two folders that diff compared."""
-    (_, _, before), (_, _, after) = old.partition("/"), new.partition("/")
-    if old != new and before and before == after:
-        return before, after
-    return (old, new) if old == new else (old.removeprefix("a/"), new.removeprefix("b/"))
-
-
-def path_of(written: str) -> str:
-    if not (quoted := written.startswith('"') and re.match(_QUOTED, written)):
-        return written.partition("\t")[0] if "\t" in written else written.rstrip()
-    escaped = quoted[0][1:-1].encode("utf-8", "surrogateescape")
-    try:
-        return codecs.escape_decode(escaped)[0].decode("utf-8", "backslashreplace")
-    except ValueError:
-        return quoted[0]
+    if old == new:
+        return old, new
+    inner = old.partition("/")[2]
+    if inner and inner == new.partition("/")[2]:
+        return inner, inner
+    return old.removeprefix("a/"), new.removeprefix("b/")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ctxmode import Workspace
 from ctxmode.errors import BadInput, TooLarge
-from ctxmode.modes.file_diff.relocating import diff
-from ctxmode.modes.file_diff.wording import Wording
+from ctxmode.modes.file_diff.changes import diff
+from ctxmode.modes.file_diff.render import Renderer
 from ctxmode.settings.files import Settings
 from tests.modes.file_diff.repository import commit, write
 
@@ -212,7 +212,7 @@ def test_a_property_is_known_however_it_is_spelt(workspace, key):
 
 
 def in_words(changes):
-    return [said.text for said in Wording(Settings()).say(changes)]
+    return [sentence.text for sentence in Renderer(Settings()).sentences(changes)]
 
 
 @pytest.mark.parametrize("key", ["id", "name"])

@@ -134,7 +134,7 @@ def test_a_masked_secret_is_neither_applied_nor_called_unchanged(workspace, proj
     write(
         project, {"none.py": "", "old.py": 'password = "hunter22x"\n', "new.py": 'password = "hunter23x"\n'}
     )
-    assert "masked secrets not compared" in workspace.slice("new.py", before="old.py").text
+    assert "secret changed at line 1 · no other changes" in workspace.slice("new.py", before="old.py").text
     assert workspace.slice("new.py", before="none.py").data["patch"] is None
 
 

@@ -12,9 +12,16 @@ from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
 _PATCH_START = re.compile(
-    rb"\s*(?:\x1b\[[\d;]*m)?(?:diff -|--- |Index: |=== \w+ file|Only in |(?:From|commit) [0-9a-f]{40}|# HG )"
-    rb'|\s*\[\s*\{\s*"(?:op|path|value|from)"'
+    rb"""
+      \s* (?:\x1b\[[\d;]*m)? (?:                       # perhaps in colour:
+          diff\ - | ---\  | Index:\  | ===\ \w+\ file | Only\ in\  | \#\ HG\   # a file's header
+        | (?:From|commit)\ [0-9a-f]{40}                # a commit's
+      )
+    | \s* \[ \s* \{ \s* "(?:op|path|value|from)"       # RFC 6902
+    """,
+    re.VERBOSE,
 )
+_HEAD_SIZE = 200
 
 
 class FileDiff(Mode[DiffParams]):
@@ -28,13 +35,13 @@ class FileDiff(Mode[DiffParams]):
     def recognises(self, source: Source) -> bool:
         if source.is_binary:
             return False
-        origin, name = source.metadata.origin, source.name.lower()
-        is_named = origin.startswith(("file:", "http")) and name.endswith((".patch", ".diff"))
+        origin = source.metadata.origin
+        is_named = origin.startswith(("file:", "http")) and source.name.lower().endswith((".patch", ".diff"))
         if origin.startswith("git:") or (is_named and re.search(rb"(?m)^(?:@@ |diff -)", source.content)):
             return True
-        if not _PATCH_START.match(source.content, 0, 200):
+        if not _PATCH_START.match(source.content, 0, _HEAD_SIZE):
             return False
-        from ctxmode.modes.file_diff.recognising import is_patch, operations_of
+        from ctxmode.modes.file_diff.parsing import is_patch, operations_of
 
         return source.derive(operations_of) is not None or is_patch(source)
 
@@ -45,7 +52,7 @@ class FileDiff(Mode[DiffParams]):
         return "before" not in params
 
     def cut(self, source: Source, request: Request[DiffParams]) -> Slice:
-        from ctxmode.modes.file_diff.cutting import cut
+        from ctxmode.modes.file_diff.slices import cut
 
         try:
             return cut(source, request, self.ranking)
@@ -54,6 +61,6 @@ class FileDiff(Mode[DiffParams]):
             raise TooLarge(f"{name} is nested too deeply to compare as data.") from None
 
     def units(self, source: Source) -> list[Unit]:
-        from ctxmode.modes.file_diff.searching import patch_units
+        from ctxmode.modes.file_diff.units import patch_units
 
         return patch_units(source)

@@ -1,25 +1,32 @@
 """What changed between two JSON values, as an RFC 6902 patch that knows old values and owners."""
 
-import json
 import marshal
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Hashable
-from operator import ne
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxmode.errors import TooLarge
-from ctxmode.modes.file_diff.alignment import align, rising
+from ctxmode.modes.file_diff.items import content_of, id_of, likeness, match_items, name_of, unmoved
 from ctxmode.readers.tree import escape
 
-_IDS = ("id", "do_objectID", "_id", "uuid", "guid", "ID", "Id")
-_NAMES = ("name", "title", "label", "key", "名称")
-_MOST_COMPARED = 2500  # pairs of unmatched items
+UNKNOWN: Any = object()
+"""The old value in a patch that comes without its document."""
+LIST_END = -1
+"""The key for a pointer's `-`."""
+
+_MOST_TRANSFERS = 1000
+_LONGEST_INDEX = 9  # digits
+_MARSHAL_VERSION = 2  # the last that writes equal values as equal bytes
+_UNPLACED = -1
+_Parents = dict[int, Any]
+"""The object or list that holds each object and list, by its `id()`."""
 
 
 class Change(Struct):
+    """One operation, with what a sentence about it needs."""
+
     op: str
     path: str
     value: Any = None
@@ -33,36 +40,85 @@ class Change(Struct):
     """Its path below the owner."""
     holders: tuple[Any, Any] = (None, None)
     """The object or list that holds it, before and after."""
-    left: str = ""
+    old_owner: str = ""
     """The owner that it had, if it moved to another list."""
 
     def operation(self) -> dict[str, Any]:
+        """As RFC 6902 writes it."""
         if self.op in ("move", "copy"):
             return {"op": self.op, "from": self.source, "path": self.path}
-        return {"op": self.op, "path": self.path} | ({} if self.op == "remove" else {"value": self.value})
-
-
-class _Label(NamedTuple):
-    kind: str
-    text: str
+        if self.op == "remove":
+            return {"op": self.op, "path": self.path}
+        return {"op": self.op, "path": self.path, "value": self.value}
 
 
 class _Place(NamedTuple):
+    """Where the comparison stands. `Change` explains the fields."""
+
     path: str = ""
     owner: str = ""
     owner_id: str = ""
     keys: tuple[str | int, ...] = ()
     holders: tuple[Any, Any] = (None, None)
 
-    def at(self, key: str | int) -> "_Place":
+    def child(self, key: str | int) -> "_Place":
         return self._replace(path=f"{self.path}/{escape(key)}", keys=(*self.keys, key))
 
-    def change(self, op: str, value: Any = None, old: Any = None, source: str = "") -> Change:
-        return Change(op, self.path, value, old, source, *self[1:])
+    def change(self, op: str, *, value: Any = None, old: Any = None, source: str = "") -> Change:
+        return Change(op=op, value=value, old=old, source=source, **self._asdict())
 
 
-def compare(before: Any, after: Any) -> list[Change]:
-    """The changes, in the order that they apply, with each list taken by itself."""
+def diff(before: Any, after: Any) -> list[Change]:
+    """The changes that turn one parsed document into the other, in the order that they apply.
+
+    An item that went to another list is one move.
+
+    Raises:
+        TooLarge: They are nested too deeply.
+    """
+    changes = _compare_documents(before, after)
+    if not _transfers(changes):
+        return changes
+    # The moves are made on a copy, and what then still differs is found as usual.
+    parents: _Parents = {}
+    working = _copy(before, parents)
+    moves = []
+    for removal, addition in _transfers(_compare_documents(working, after)):
+        move = _transfer(removal, addition, parents)
+        if move:
+            moves.append(move)
+    return moves + _compare_documents(working, after)
+
+
+def changes_of(operations: list[dict[str, Any]]) -> list[Change]:
+    """The changes that an RFC 6902 patch makes, as far as it tells them without its document."""
+    changes = []
+    for entry in operations:
+        if entry["op"] == "test":
+            continue
+        change = Change(entry["op"], entry["path"], value=entry.get("value"), old=UNKNOWN)
+        change.keys = tuple(_key(step) for step in entry["path"].split("/")[1:])
+        if change.op in ("move", "copy"):
+            change.source = entry["from"]
+        changes.append(change)
+    return changes
+
+
+def unescape(step: str) -> str:
+    """The key that one step of a JSON Pointer names."""
+    return step.replace("~1", "/").replace("~0", "~")
+
+
+def _key(step: str) -> str | int:
+    if step.isdecimal() and len(step) <= _LONGEST_INDEX:
+        return int(step)
+    return LIST_END if step == "-" else unescape(step)
+
+
+# Comparing, with each list taken by itself
+
+
+def _compare_documents(before: Any, after: Any) -> list[Change]:
     changes: list[Change] = []
     try:
         _compare(before, after, _Place(), changes)
@@ -71,150 +127,140 @@ def compare(before: Any, after: Any) -> list[Change]:
     return changes
 
 
-def name_of(value: Any) -> str:
-    named = value.get("metadata") if type(value) is dict else None
-    return _first(value, _NAMES) or _first(named, ("name",))
-
-
-def id_of(value: Any) -> str:
-    return _first(value, _IDS)
-
-
-def _first(value: Any, keys: tuple[str, ...]) -> str:
-    for key in keys if type(value) is dict else ():
-        if type(value.get(key)) in (str, int):
-            return str(value[key])
-    return ""
-
-
-def _same(old: Any, new: Any) -> bool:
+def _is_same(old: Any, new: Any) -> bool:
     """Quick, and may miss: Python holds True equal to 1, so equal values are compared again as bytes."""
+    if old != new:
+        return bool(old != old and new != new)  # both are NaN
     if type(old) in (dict, list):
-        return bool(old == new) and marshal.dumps(old, 2) == marshal.dumps(new, 2)
-    return (old == new and (type(old) is bool) == (type(new) is bool)) or (old != old and new != new)
+        return marshal.dumps(old, _MARSHAL_VERSION) == marshal.dumps(new, _MARSHAL_VERSION)
+    return (type(old) is bool) == (type(new) is bool)
 
 
 def _compare(old: Any, new: Any, place: _Place, changes: list[Change]) -> None:
     if type(old) is dict and type(new) is dict:
-        if owner := name_of(new) or id_of(new):
-            place = _Place(place.path, owner, id_of(new))
-        _objects(old, new, place._replace(holders=(old, new)), changes)
+        owner = name_of(new) or id_of(new)
+        if owner:
+            place = _Place(place.path, owner=owner, owner_id=id_of(new))
+        _compare_objects(old, new, place._replace(holders=(old, new)), changes)
     elif type(old) is list and type(new) is list:
-        _lists(old, new, place._replace(holders=(old, new)), changes)
-    elif not _same(old, new):
-        changes.append(place.change("replace", new, old))
+        _compare_lists(old, new, place._replace(holders=(old, new)), changes)
+    elif not _is_same(old, new):
+        changes.append(place.change("replace", value=new, old=old))
 
 
-def _objects(old: dict[str, Any], new: dict[str, Any], place: _Place, changes: list[Change]) -> None:
-    gone = {key: value for key, value in old.items() if key not in new}
-    added = [key for key in new if key not in old]
-    sources = {_content(value): key for key, value in gone.items()} if added else {}
+def _compare_objects(old: dict[str, Any], new: dict[str, Any], place: _Place, changes: list[Change]) -> None:
+    removed = {key: value for key, value in old.items() if key not in new}
+    removed_by_content = {}
+    if removed and new.keys() - old.keys():
+        removed_by_content = {content_of(value): key for key, value in removed.items()}
     for key, value in new.items():
         if key in old:
-            if not _same(old[key], value):
-                _compare(old[key], value, place.at(key), changes)
-        elif sources and (source := sources.pop(_content(value), None)) is not None:
-            changes.append(place.at(key).change("move", value, gone.pop(source), place.at(source).path))
-        else:
-            changes.append(place.at(key).change("add", value))
-    changes += [place.at(key).change("remove", old=value) for key, value in gone.items()]
-
-
-def _lists(old: list[Any], new: list[Any], place: _Place, changes: list[Change]) -> None:
-    origins = _match(old, new)
-    staying, kept = _staying(origins), set(origins.values())
-    changes += [
-        place.at(at).change("remove", old=old[at]) for at in reversed(range(len(old))) if at not in kept
-    ]
-    # The list as it stands, in sort keys: an item that is placed sorts right after the last one that stays.
-    standing, anchor = [(at, -1) for at in sorted(kept)], -1
-    for at, item in enumerate(new):
-        if at in staying:
-            anchor = origins[at]
+            if not _is_same(old[key], value):
+                _compare(old[key], value, place.child(key), changes)
             continue
-        op, source = "add", ""
-        if at in origins:
-            del standing[taken := bisect_left(standing, (origins[at], -1))]
-            op, source = "move", place.at(taken).path
-        standing.insert(target := bisect_left(standing, (anchor, at)), (anchor, at))
-        changes.append(place.at(target).change(op, item, source=source))
-    for at in sorted(origins):
-        if not _same(old[origins[at]], new[at]):
-            _compare(old[origins[at]], new[at], place.at(at), changes)
+        old_key = removed_by_content.pop(content_of(value), None) if removed_by_content else None
+        if old_key is None:
+            changes.append(place.child(key).change("add", value=value))
+        else:
+            source = place.child(old_key).path
+            changes.append(
+                place.child(key).change("move", value=value, old=removed.pop(old_key), source=source)
+            )
+    for key, value in removed.items():
+        changes.append(place.child(key).change("remove", old=value))
 
 
-def _match(old: list[Any], new: list[Any]) -> dict[int, int]:
-    """For each new item that has one, the position of the old item that it was."""
-    before, after = list(map(_identity, old)), list(map(_identity, new))
-    # An id or a name that several items share tells nothing.
-    shared = {own for side in (before, after) for own, count in Counter(side).items() if count > 1}
-    for side, items in ((before, old), (after, new)) if shared else ():
-        side[:] = [
-            _content(item) if own in shared and type(own) is _Label else own
-            for own, item in zip(side, items, strict=True)
-        ]
-    anchors = align(before, after)
-    origins = {at: origin for origin, at in anchors}
-    spare: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for origin in sorted(set(range(len(old))) - set(origins.values()), reverse=True):
-        spare[before[origin]].append(origin)
-    for at in range(len(new)):
-        if at not in origins and spare.get(after[at]):
-            origins[at] = spare[after[at]].pop()
-    taken, i, j = set(origins.values()), 0, 0
-    for origin, at in [*anchors, (len(old), len(new))]:
-        if i < origin and j < at:  # items without an id that stand in the same gap were edited
-            gone = [one for one in range(i, origin) if one not in taken and not _is_id(before[one])]
-            come = [one for one in range(j, at) if one not in origins and not _is_id(after[one])]
-            origins |= _edited(old, new, gone, come)
-        i, j = origin + 1, at + 1
-    is_flat = len(old) == len(new) and not any(type(item) in (dict, list) for item in old + new)
-    # In a tuple of numbers, one that equals its neighbour's old value has not moved.
-    if is_flat and sum(map(ne, before, after)) <= _cost(before, after, origins):
-        return {at: at for at in range(len(new))}
-    return origins
+def _compare_lists(old: list[Any], new: list[Any], place: _Place, changes: list[Change]) -> None:
+    origins = match_items(old, new)
+    kept = set(origins.values())
+    for index in reversed(range(len(old))):
+        if index not in kept:
+            changes.append(place.child(index).change("remove", old=old[index]))
+
+    # The list as it stands, in sort keys: an item that is placed sorts right after the last one that stays.
+    current = [(origin, _UNPLACED) for origin in sorted(kept)]
+    staying = unmoved(origins)
+    anchor = -1
+    for index, item in enumerate(new):
+        if index in staying:
+            anchor = origins[index]
+            continue
+        source = ""
+        if index in origins:
+            position = bisect_left(current, (origins[index], _UNPLACED))
+            del current[position]
+            source = place.child(position).path
+        target = bisect_left(current, (anchor, index))
+        current.insert(target, (anchor, index))
+        changes.append(place.child(target).change("move" if source else "add", value=item, source=source))
+
+    for index, origin in sorted(origins.items()):
+        if not _is_same(old[origin], new[index]):
+            _compare(old[origin], new[index], place.child(index), changes)
 
 
-def _cost(before: list[Hashable], after: list[Hashable], origins: dict[int, int]) -> int:
-    """The operations that a matching takes: removals, additions, moves and replacements."""
-    replaced = sum(before[origin] != after[at] for at, origin in origins.items())
-    return len(before) + len(after) - len(origins) - len(_staying(origins)) + replaced
+# Items that went to another list
 
 
-def _staying(origins: dict[int, int]) -> set[int]:
-    """The most items that need not move."""
-    return {at for _, at in rising((origins[at], at) for at in sorted(origins))}
+def _transfers(changes: list[Change]) -> list[tuple[Change, Change]]:
+    """The removals and additions that are of the same item."""
+    in_lists = [change for change in changes if type(change.holders[0]) is list]
+    removals = {id_of(change.old): change for change in in_lists if change.op == "remove"}
+    additions = {id_of(change.value): change for change in in_lists if change.op == "add"}
+    pairs = []
+    for item_id, addition in additions.items():
+        removal = removals.get(item_id)
+        if item_id and removal and _is_same_item(removal.old, addition.value):
+            pairs.append((removal, addition))
+    return pairs[:_MOST_TRANSFERS]
 
 
-def _edited(old: list[Any], new: list[Any], gone: list[int], come: list[int]) -> dict[int, int]:
-    if len(gone) == len(come) or len(gone) * len(come) > _MOST_COMPARED:
-        return dict(zip(come, gone, strict=False))
-    pairs = sorted((-likeness(old[a], new[b]), a, b) for a in gone for b in come)
-    origins: dict[int, int] = {}
-    for _, origin, at in pairs:
-        if at not in origins and origin not in origins.values():
-            origins[at] = origin
-    return origins
+def _is_same_item(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Two tables both have a row 7: an item is the same only if it mostly is."""
+    return name_of(old) == name_of(new) and likeness(old, new) > len(new) / 2
 
 
-def likeness(old: Any, new: Any) -> int:
-    """How many members are equal."""
-    if type(old) is dict and type(new) is dict:
-        return sum(key in old and old[key] == value for key, value in new.items())
-    return sum(a == b for a, b in zip(old, new, strict=False)) if type(old) is type(new) is list else 0
+def _copy(value: Any, parents: _Parents) -> Any:
+    copy: Any
+    if type(value) is dict:
+        copy = {key: _copy(member, parents) for key, member in value.items()}
+        members = copy.values()
+    elif type(value) is list:
+        copy = [_copy(member, parents) for member in value]
+        members = copy
+    else:
+        return value
+    for member in members:
+        if type(member) in (dict, list):
+            parents[id(member)] = copy
+    return copy
 
 
-def _identity(item: Any) -> Hashable:
-    if found := id_of(item):
-        return _Label("id", found)
-    return _Label("name", name) if (name := name_of(item)) else _content(item)
+def _transfer(removal: Change, addition: Change, parents: _Parents) -> Change | None:
+    """Move the item in the working copy, and return the move; None if RFC 6902 forbids it."""
+    item = removal.old
+    old_list = removal.holders[0]
+    target_list, final_list = addition.holders
+    source = _pointer(item, parents)
+    list_pointer, _, position = source.rpartition("/")
+    del old_list[int(position)]
+    earlier_ids = {id_of(other) for other in final_list[: int(addition.keys[-1])]}
+    earlier = [index for index, other in enumerate(target_list) if id_of(other) in earlier_ids]
+    target = earlier[-1] + 1 if earlier else 0
+    path = f"{_pointer(target_list, parents)}/{target}"
+    if path.startswith(source + "/"):  # into its next sibling, which RFC 6902 takes for itself
+        old_list.insert(int(position), item)
+        return None
+    target_list.insert(target, item)
+    parents[id(item)] = target_list
+    return replace(addition, op="move", path=path, source=source, old_owner=removal.owner or list_pointer)
 
 
-def _is_id(identity: Hashable) -> bool:
-    return type(identity) is _Label and identity.kind == "id"
-
-
-def _content(value: Any) -> Hashable:
-    if type(value) in (dict, list):
-        return (json.dumps(value, sort_keys=True),)
-    return ("bool", value) if type(value) is bool else value
+def _pointer(value: Any, parents: _Parents) -> str:
+    steps = []
+    while id(value) in parents:
+        parent = parents[id(value)]
+        members = parent.items() if type(parent) is dict else enumerate(parent)
+        steps.append(escape(next(key for key, member in members if member is value)))
+        value = parent
+    return "".join(f"/{step}" for step in reversed(steps))

@@ -6,6 +6,8 @@ from ctxmode.settings.files import Section
 
 
 class DiffParams(Section, frozen=True):
+    """What a caller may ask of the mode."""
+
     before: str = ""
     """The old version of the source: a path, URL, handle or `git:REV:PATH`."""
     path: str = ""
@@ -15,6 +17,8 @@ class DiffParams(Section, frozen=True):
 
 
 class HunkData(TypedDict):
+    """Where a hunk is, and how many lines it changes."""
+
     symbol: str
     old_start: int
     new_start: int
@@ -23,6 +27,8 @@ class HunkData(TypedDict):
 
 
 class FileData(TypedDict):
+    """What happened to one file."""
+
     path: str
     old_path: str
     operation: str
@@ -37,7 +43,11 @@ class FileData(TypedDict):
 
 
 class DiffData(TypedDict):
+    """All the changes, whatever the budget."""
+
     files: list[FileData]
     patch: str | None
+    patch_encoding: str
+    """The encoding to write `patch` in."""
     operations: list[dict[str, Any]] | None
     changes: list[str]

@@ -3,84 +3,117 @@
 import json
 from collections.abc import Iterator
 
-from ctxmode.modes.file_diff.alignment import align
-from ctxmode.readers.patch import FilePatch, Patch, path_of
+from ctxmode.modes.file_diff.alignment import Gap, align, gaps_between
+from ctxmode.readers.patch import GIT_HEADER, NO_FILE, FilePatch, Patch, path_of
 
 _CONTEXT = 3  # lines
-_Edit = tuple[int, int, int, int]
 
 
 def unified(old: str, new: str, path: str) -> str:
-    before, after = _lines(old), _lines(new)
-    edits: list[list[_Edit]] = []
-    i = j = 0
-    for a, b in [*align(before, after), (len(before), len(after))]:
-        if i < a or j < b:
-            if not edits or i - edits[-1][-1][1] > 2 * _CONTEXT:
-                edits.append([])
-            edits[-1].append((i, a, j, b))
-        i, j = a + 1, b + 1
-    if not edits:
+    """The patch from one text to the other, as git would write it."""
+    old_lines = _lines(old)
+    new_lines = _lines(new)
+    whole = Gap(range(len(old_lines)), range(len(new_lines)))
+    hunks: list[list[Gap]] = []
+    for edit in gaps_between(align(old_lines, new_lines), whole):
+        if not hunks or edit.old.start - hunks[-1][-1].old.stop > 2 * _CONTEXT:
+            hunks.append([])
+        hunks[-1].append(edit)
+    if not hunks:
         return ""
-    body = (line for group in edits for line in _hunk(before, after, group))
-    ended = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in body)
-    old_name, new_name = (name + "\t" * (" " in name) for name in _names(path))
-    return f"{file_header(path)}--- {old_name}\n+++ {new_name}\n{''.join(ended)}"
+    name_end = "\t\n" if " " in path else "\n"
+    parts = [file_header(path), f"--- {_name('a', path)}{name_end}", f"+++ {_name('b', path)}{name_end}"]
+    for edits in hunks:
+        for line in _hunk(old_lines, new_lines, edits):
+            parts.append(line)
+            if not line.endswith("\n"):
+                parts.append("\n\\ No newline at end of file\n")
+    return "".join(parts)
 
 
 def file_header(path: str) -> str:
-    return "diff --git {} {}\n".format(*_names(path))
+    """The first line of a file's patch."""
+    return f"{GIT_HEADER}{_name('a', path)} {_name('b', path)}\n"
 
 
 def for_git_apply(patch: Patch, files: list[FilePatch]) -> str:
+    """The part of a patch that changes these files."""
     lines: list[str] = []
     for file in files:
-        own = patch.lines[file.first - 1 : file.last]
-        if own[0].startswith("diff --git ") and _lacks_prefixes(own[0], file):
-            old, new = _names(file.old_path)[0], _names(file.path)[1]
-            heads = (file.hunks[0].first if file.hunks else file.last) - file.first
-            for at, line in enumerate(own[:heads]):
-                if line[:4] in ("--- ", "+++ ") and line[4:] != "/dev/null":
-                    own[at] = f"{line[:4]}{old if line[0] == '-' else new}\t"
-            own[0] = f"diff --git {old} {new}"
-        lines += own
+        file_lines = patch.lines[file.first - 1 : file.last]
+        if _lacks_prefixes(file_lines[0], file):
+            _add_prefixes(file_lines, file)
+        lines += file_lines
     return "\n".join([*lines, ""])
 
 
-def _lacks_prefixes(header: str, file: FilePatch) -> bool:
-    """With `diff.noprefix`, git writes what its own `apply` does not read."""
-    name = header.removeprefix("diff --git ")
-    return path_of(name) == file.old_path if name.startswith('"') else name.startswith(f"{file.old_path} ")
-
-
-def applied(patch: Patch, file: FilePatch, old: str) -> str:
-    lines, parts, done = old.split("\n"), [], 0
+def apply(patch: Patch, file: FilePatch, old: str) -> str:
+    """A file's new text."""
+    old_lines = old.split("\n")
+    new_lines = []
+    position = 0
     for hunk in file.hunks:
         body = [line or " " for line in patch.body(hunk) if not line.startswith("\\")]
-        taken = len(body) - hunk.added
-        start = hunk.old_start - bool(taken)
-        parts += lines[done:start] + [line[1:] for line in body if line[0] != "-"]
-        done = start + taken
-    return "\n".join(parts + lines[done:])
+        old_size = len(body) - hunk.added
+        start = hunk.old_start - 1 if old_size else hunk.old_start
+        new_lines += old_lines[position:start]
+        new_lines += [line[1:] for line in body if not line.startswith("-")]
+        position = start + old_size
+    return "\n".join(new_lines + old_lines[position:])
+
+
+def _lacks_prefixes(first_line: str, file: FilePatch) -> bool:
+    """With `diff.noprefix`, git writes what its own `apply` does not read."""
+    if not first_line.startswith(GIT_HEADER):
+        return False
+    names = first_line.removeprefix(GIT_HEADER)
+    if names.startswith('"'):
+        return path_of(names) == file.old_path
+    return names.startswith(f"{file.old_path} ")
+
+
+def _add_prefixes(lines: list[str], file: FilePatch) -> None:
+    old_name = _name("a", file.old_path)
+    new_name = _name("b", file.path)
+    header_end = file.hunks[0].first if file.hunks else file.last
+    for index, line in enumerate(lines[: header_end - file.first]):
+        for mark, name in (("--- ", old_name), ("+++ ", new_name)):
+            if line.startswith(mark) and line != mark + NO_FILE:
+                lines[index] = f"{mark}{name}\t"
+    lines[0] = f"{GIT_HEADER}{old_name} {new_name}"
 
 
 def _lines(text: str) -> list[str]:
-    *lines, last = text.split("\n")
-    return [line + "\n" for line in lines] + [last] * bool(last)
+    """With their ends. Only a line feed ends one, as in git."""
+    *ended, last = text.split("\n")
+    lines = [line + "\n" for line in ended]
+    if last:
+        lines.append(last)
+    return lines
 
 
-def _names(path: str) -> list[str]:
+def _name(side: str, path: str) -> str:
+    name = f"{side}/{path}"
     is_plain = path.isprintable() and '"' not in path and "\\" not in path
-    return [name if is_plain else json.dumps(name, ensure_ascii=False) for name in (f"a/{path}", f"b/{path}")]
+    return name if is_plain else json.dumps(name, ensure_ascii=False)
 
 
-def _hunk(before: list[str], after: list[str], edits: list[_Edit]) -> Iterator[str]:
-    lead, trail = min(edits[0][0], _CONTEXT), min(len(before) - edits[-1][1], _CONTEXT)
-    at, new_start = edits[0][0] - lead, edits[0][2] - lead
-    old_size, new_size = edits[-1][1] + trail - at, edits[-1][3] + trail - new_start
-    yield f"@@ -{at + bool(old_size)},{old_size} +{new_start + bool(new_size)},{new_size} @@\n"
-    for i, a, j, b in edits:
-        for mark, lines in ((" ", before[at:i]), ("-", before[i:a]), ("+", after[j:b])):
-            yield from (mark + line for line in lines)
-        at = a
-    yield from (" " + line for line in before[at : at + trail])
+def _hunk(old_lines: list[str], new_lines: list[str], edits: list[Gap]) -> Iterator[str]:
+    lead = min(edits[0].old.start, _CONTEXT)
+    trail = min(len(old_lines) - edits[-1].old.stop, _CONTEXT)
+    old = range(edits[0].old.start - lead, edits[-1].old.stop + trail)
+    new = range(edits[0].new.start - lead, edits[-1].new.stop + trail)
+    yield f"@@ -{_counts(old)} +{_counts(new)} @@\n"
+    position = old.start
+    for edit in edits:
+        yield from (" " + line for line in old_lines[position : edit.old.start])
+        yield from ("-" + old_lines[index] for index in edit.old)
+        yield from ("+" + new_lines[index] for index in edit.new)
+        position = edit.old.stop
+    yield from (" " + line for line in old_lines[position : old.stop])
+
+
+def _counts(lines: range) -> str:
+    """An empty side is placed by the line before it."""
+    first = lines.start + 1 if lines else lines.start
+    return f"{first},{len(lines)}"

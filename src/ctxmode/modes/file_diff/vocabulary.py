@@ -1,6 +1,7 @@
 """The built-in words for changes. Settings add to them."""
 
 import re
+from collections.abc import Iterator
 
 TEMPLATES = {
     "en": {
@@ -66,17 +67,21 @@ _PROPERTIES = (
     ("children layers", "children", "子元素", ""),
     ("name", "name", "名称", ""),
 )  # fmt: skip
-_BY_PATH = {
-    re.sub("(?<=[a-z])(?=[A-Z])", joint, path).lower() if joint else path: row
-    for paths, *row in _PROPERTIES
-    for path in paths.split()
-    for joint in ("", "_", "-")
-}
-"""Under each spelling: fontSize, font_size and font-size."""
+_WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
+
+
+def _spellings(paths: str) -> Iterator[str]:
+    """Each path as fontSize, font_size and font-size."""
+    for path in paths.split():
+        yield path
+        yield _WORD_START.sub("_", path).lower()
+        yield _WORD_START.sub("-", path).lower()
+
+
 PROPERTIES = {
-    "en": {path: english for path, (english, _, _) in _BY_PATH.items()},
-    "zh": {path: chinese for path, (_, chinese, _) in _BY_PATH.items()},
+    "en": {path: english for paths, english, _, _ in _PROPERTIES for path in _spellings(paths)},
+    "zh": {path: chinese for paths, _, chinese, _ in _PROPERTIES for path in _spellings(paths)},
 }
-UNITS = {path: unit for path, (_, _, unit) in _BY_PATH.items() if unit}
+UNITS = {path: unit for paths, _, _, unit in _PROPERTIES if unit for path in _spellings(paths)}
 WHOLE = {"en": "document", "zh": "文档"}
 CONTENT = {"en": "content", "zh": "内容"}
