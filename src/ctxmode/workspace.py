@@ -216,6 +216,7 @@ class Workspace:
             folder=lambda listing: Folder(listing, self.context(), self.library.ingest),
             versions=self.store.sources.versions,
             as_data=self.modes.as_data,
+            original=lambda stored: self.store.sources.original(stored.handle),
         )
         return _finished(chosen.cut(opened, request), opened.handle, chosen.name, budget)
 

@@ -56,6 +56,8 @@ class Request(Generic[P]):
     """What was stored from an origin, newest first."""
     as_data: Callable[[Source], Any] = lambda source: None
     """A binary source as a JSON value, from the mode that recognised it; None if it has none."""
+    original: Callable[[Source], bytes | None] = lambda source: None
+    """A stored source's bytes as captured. They are not masked, so they must never be quoted."""
 
     @property
     def query(self) -> str:
