@@ -18,8 +18,8 @@ _HUNK = re.compile(
 )
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _EXTENDED_HEADER = re.compile(
-    r"(?P<key>(?:old|new|deleted file|new file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index)"
-    r" (?P<value>.*)"
+    r"(?P<key>(?:old|new|deleted file|new file) mode|(?:rename|copy) (?:from|to)"
+    r"|(?:dis)?similarity index|index) (?P<value>.*)"
 )
 _FILE_MODE_OPERATIONS = {"new file mode": "add", "deleted file mode": "remove"}
 _BINARY_NOTE = re.compile(r"Binary files .* and (?P<path>.*) differ$")

@@ -158,7 +158,7 @@ class Layout:
 
 
 def _for_scoring(row: Unit) -> Unit:
-    """A piece of a hunk with its added, removed and unchanged lines apart, so that each has its own weight."""
+    """A piece of a hunk with its added, removed and unchanged lines apart, as each has its own weight."""
     if not row.first or row.parent < 0 or not row.weight:
         return row
     sides: dict[str, list[str]] = {"+": [], "-": [], " ": []}

@@ -94,7 +94,7 @@ class Renderer:
         return _SLOT.sub(lambda slot: slots[slot[1]], self._templates[template_name])
 
     def _subject(self, owner: str, keys: list[str | int], known: str) -> tuple[str, str]:
-        """Whose property it is, and its name: the words for the path's `known` end, after what leads there."""
+        """Whose property it is, and its name: the words for the path's `known` end, after its lead."""
         name_indices = [index for index, key in enumerate(keys) if isinstance(key, str)]
         known_keys = 1 if known in keys else len(known.split("."))
         start = name_indices[-known_keys] if name_indices else 0
@@ -142,7 +142,7 @@ def _dotted(keys: list[str | int]) -> str:
 def _render_values(old: Any, new: Any, unit: str) -> tuple[str, str]:
     """Two long strings are shown from where they part, and "1" beside 1 keeps its quotes."""
     if type(old) is str and type(new) is str:
-        skipped = len(commonprefix([old, new])) - _LEAD_BEFORE_DIFFERENCE
+        skipped = len(commonprefix([old, new])) - _LEAD_BEFORE_DIFFERENCE  # noqa: RUF071
         if skipped > 0 and max(len(old), len(new)) > _LONGEST_VALUE:
             old = "…" + old[skipped:]
             new = "…" + new[skipped:]

@@ -7,7 +7,7 @@ from typing import Any
 from ctxmode.connectors.access import is_secret
 from ctxmode.modes.file_diff.files import why_folded
 from ctxmode.modes.file_diff.parsing import operations_of, patch_of
-from ctxmode.readers.chunks import Tiles
+from ctxmode.readers.chunks import Chunker
 from ctxmode.readers.headings import symbol_of
 from ctxmode.readers.json import parse_json
 from ctxmode.readers.patch import FilePatch, Patch
@@ -33,12 +33,12 @@ def patch_units(source: Source) -> list[Unit]:
 
 
 def _operation_units(source: Source, operations: list[dict[str, Any]]) -> list[Unit]:
-    chunks = Tiles(source)
+    chunker = Chunker(source)
     document = parse_json(source)
     ends = edges_of(document.root, document.starts)[1:] if document else []
     for entry, end in zip(operations, ends, strict=False):
-        chunks.take(end, 1, entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
-    return chunks.units
+        chunker.take(end, 1, entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
+    return chunker.units
 
 
 def _hunk_units(patch: Patch, file: FilePatch) -> Iterator[Unit]:

@@ -23,7 +23,7 @@ _IDENTITY = re.compile(
 _CHECK_CHARACTERS = "10X98765432"  # of GB 11643, by the remainder of the weighted sum
 _LABELLED_CELL = re.compile(
     rf"""(?:^|[,;|\t]) [\ "]* \w{{0,8}} (?:{PERSONAL_NAME.pattern}) \w{{0,8}} [\ "]*   # a cell with a name
-    [,;|\t] [\ "']* \+?\d                                                           # and one with a number""",
+    [,;|\t] [\ "']* \+?\d  # and one with a number""",
     re.VERBOSE | re.IGNORECASE,
 )
 _HEADER_WORDS = (
