@@ -23,11 +23,11 @@ def test_the_patch_of_two_files_applies_in_any_encoding(workspace, project, enco
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
-def test_the_patch_of_a_range_applies_in_its_encoding(workspace, project, encoding):
+def test_the_patch_from_gits_output_applies_in_its_encoding(workspace, project, encoding):
     for text in (OLD, NEW):
         (project / "a.txt").write_bytes(text.encode(encoding))
         commit(project, {})
-    data = workspace.slice("HEAD~1..HEAD").data
+    data = workspace.slice(git(project, "diff", "HEAD~1")).data
     (project / "change").write_bytes(data["patch"].encode(data["patch_encoding"]))
     git(project, "apply", "-R", "change")
     assert (project / "a.txt").read_bytes() == OLD.encode(encoding)

@@ -179,7 +179,7 @@ def _colour(value: Any) -> str:
     if type(value) is not dict:
         return ""
     for *names, alpha_name in _CHANNELS:
-        channels = [*(value.get(name) for name in names), value.get(alpha_name, 1)]
+        channels: list[Any] = [*(value.get(name) for name in names), value.get(alpha_name, 1)]
         if all(type(channel) in (int, float) and 0 <= channel <= 1 for channel in channels):
             if channels[-1] == 1:
                 channels.pop()
