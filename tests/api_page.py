@@ -20,6 +20,7 @@ PUBLIC = {
         "Request",
         "Bm25",
     ],
+    "ctxmode.chat": ["KnowledgeBase", "Window", "Explanation", "Citation"],
     "ctxmode.ranking.packing": ["header", "best_first", "pack"],
     "ctxmode.connectors.access": ["Access"],
     "ctxmode.envelopes.client": None,

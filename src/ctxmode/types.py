@@ -119,6 +119,9 @@ class Slice(Struct):
     omitted: list[str] = []
     """What the text leaves out: ranges that `lines=` takes, or a mode's own ids."""
     hits: list[Hit] = []
+    """The relevant passages that a retrieval shows."""
+    weak: list[Hit] = []
+    """Those that it shows as only possibly relevant."""
 
     def __str__(self) -> str:
         return self.text

@@ -18,6 +18,7 @@ from ctxmode.modes.grep import grep as grep_lines
 from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
+from ctxmode.search.grading import grade
 from ctxmode.search.request import SearchRequest
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
@@ -356,6 +357,8 @@ class Workspace:
     ) -> Slice:
         """The relevant passages, cited, the best at the two ends. `.hits` is empty when there are none.
 
+        Passages that fall a little short follow, marked as possibly relevant, and are listed in `.weak`.
+
         Args:
             question: As the user asked it.
             budget: As for `slice`.
@@ -366,11 +369,23 @@ class Workspace:
         from ctxmode.search.retrieval import retrieved
 
         budget = self._budget(budget)
+        hits = self.candidates(question, where=where, terms=terms, all=all)
+        settings = self.index.settings
+        return retrieved(grade(hits, question, settings.threshold), budget, settings)
+
+    def candidates(
+        self,
+        question: str,
+        *,
+        where: Mapping[str, object] | None = None,
+        terms: Sequence[str] | None = None,
+        all: bool = False,
+    ) -> list[Hit]:
+        """The hits that `retrieve` chooses from, relevant or not, best first."""
         request = self._search_request(
             question, limit=_RETRIEVED_HITS, where=where, terms=terms, archived=all, as_code=False
         )
-        hits = self.index.search(request)
-        return retrieved(hits, question, budget, self.index.settings)
+        return self.index.search(request)
 
     def list_hits(
         self,
@@ -389,7 +404,7 @@ class Workspace:
         request = self._search_request(query, limit=limit, where=where, terms=terms, archived=all)
         hits, note = self._search(request)
         ending = f"\n[{note}]" if note else ""
-        cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings, best_at_ends=False)
+        cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings)
         return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
 
     def catch_up(self, seconds: float | None = None) -> None:

@@ -179,7 +179,8 @@ def test_knowledge_comes_from_a_workspace_only_when_relevant(workspace):
     )
     chat.add_messages([assistant("由买家。"), user("那海外的呢？")])
     assert "七天无理由" in chat.build_context("客服", workspace)[-1]["content"]
-    assert chat_of([user("Explain quantum tunnelling")]).build("", workspace).is_whole
+    unrelated = chat_of([user("Explain quantum tunnelling")]).build("", workspace)
+    assert (unrelated.explanation.knowledge, unrelated.citations) == ("nothing", [])
 
 
 def test_explain_accounts_for_a_build():

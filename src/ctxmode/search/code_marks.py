@@ -61,9 +61,10 @@ def marks_of(metadata: Metadata, unit: Unit, *, is_first: bool) -> list[int]:
     marks = [START] if is_first else []
     if not metadata.origin.startswith("file:"):
         return marks
-    if unit.title:
-        name = _TITLE_STEP.split(unit.title)[-1] if metadata.kind == "code" else unit.title.split(" > ")[-1]
-        marks.append(name_mark(name))
+    if unit.title and metadata.kind == "code":
+        marks.append(name_mark(_TITLE_STEP.split(unit.title)[-1]))
+    elif unit.title:
+        marks += map(name_mark, unit.title.split(" > "))
     if is_first:
         marks += _file_marks(metadata)
     return marks

@@ -1,5 +1,6 @@
 """A reader's units, regrouped to the size that makes a good search hit."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from ctxmode.text.decoding import valid
@@ -8,14 +9,30 @@ from ctxmode.types import FieldValue, Unit, as_field
 
 LONGEST = 3000  # characters
 _LONGEST_JOINED = 1500
+_LONGEST_HEADING = 400
+_NOT_WORDS = re.compile(r"[\W_]+")
 
 
 def passages(units: Iterable[Unit]) -> Iterator[Unit]:
     """Cut long units, and join short neighbours that have the same title and fields."""
+    heading = None
+    has_body = False
     for group in _groups(units):
         passage = _joined(group)
-        if passage.text.strip():
+        if _is_only_heading(passage):  # what stands under it has it as its title
+            heading = passage
+        elif passage.text.strip():
+            has_body = True
             yield passage
+    if heading and not has_body:
+        yield heading
+
+
+def _is_only_heading(passage: Unit) -> bool:
+    if not passage.title or len(passage.text) > _LONGEST_HEADING:
+        return False
+    words = _NOT_WORDS.sub("", passage.text)
+    return bool(words) and words == _NOT_WORDS.sub("", passage.title.rpartition(" > ")[2])
 
 
 def _groups(units: Iterable[Unit]) -> Iterator[list[Unit]]:

@@ -12,6 +12,7 @@ from ctxmode.ranking.scoring import Scores, rank
 from ctxmode.ranking.weights import MEANING_SHARE, fuse
 from ctxmode.search.code_ranking import project_files
 from ctxmode.search.fields import filter_in_question, filters_of, passes, terms_of
+from ctxmode.search.grading import joint_relevance
 from ctxmode.search.hits import Accepts, collect
 from ctxmode.search.index import Index
 from ctxmode.search.passages import LONGEST
@@ -68,7 +69,7 @@ def search(
         hit.relevance = float(word_scores[position] / scale)
         if similarities is not None:
             by_meaning = similarities[position] / settings.min_similarity * settings.threshold
-            hit.relevance = max(hit.relevance, float(by_meaning))
+            hit.relevance = joint_relevance(hit.relevance, float(by_meaning), settings.threshold)
     ranked = list(hits.values())
     if files:
         ranked.sort(key=lambda hit: -hit.score)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import best_first, choose, fill, fit, too_small
-from ctxmode.search.settings import SearchSettings
+from ctxmode.search.grading import Graded
 from ctxmode.text.ranges import split
 from ctxmode.text.terms import has_chinese
 from ctxmode.text.tokens import count_tokens, count_within
@@ -14,6 +14,8 @@ from ctxmode.types import Hit, Slice, Unit, format_range
 
 NOTHING = "Nothing relevant was found."
 NOTHING_IN_CHINESE = "没有找到相关内容。"
+_DOUBT = "(possibly relevant) "
+_DOUBT_IN_CHINESE = "（可能相关）"
 
 # In characters.
 _LONGEST_TITLE = 200
@@ -28,25 +30,32 @@ _SMALLEST_SHARE = 120
 _UNMATCHED = 1e-9  # the score of a piece that only fills what room is left
 
 
-def retrieved(hits: list[Hit], question: str, budget: int, settings: SearchSettings) -> Slice:
-    """The hits that are relevant, as a model's context."""
-    relevant = [hit for hit in hits if hit.relevance >= settings.threshold]
-    return replace(pack_hits(relevant, question, budget, settings, best_at_ends=True), mode="retrieve")
+def retrieved(graded: Graded, budget: int, ranking: Bm25) -> Slice:
+    """The relevant hits and then the weak ones, as a model's context."""
+    cut = pack_hits(graded.hits + graded.weak, graded.question, budget, ranking, weak_from=len(graded.hits))
+    hits = [hit for hit in cut.hits if hit in graded.hits]
+    data = {"hits": graded.hits, "weak": graded.weak, "matched": bool(hits)}
+    return replace(cut, mode="retrieve", data=data, hits=hits, weak=cut.hits[len(hits) :])
 
 
-def pack_hits(hits: list[Hit], question: str, budget: int, ranking: Bm25, *, best_at_ends: bool) -> Slice:
+def pack_hits(
+    hits: list[Hit], question: str, budget: int, ranking: Bm25, *, weak_from: int | None = None
+) -> Slice:
     """Quote the hits, best first, while they fit. One that is too long gives the part that matches.
 
-    With `best_at_ends`, the best take what room they need, and stand where models heed them most.
-    Without it, they stay in order and share the budget, so that every hit is seen.
+    A listing keeps their order, and they share the budget so that every one is seen. In a retrieval, which
+    gives the index `weak_from`, the best take what room they need and stand where models heed them most.
     """
+    best_at_ends = weak_from is not None
+    doubt = _DOUBT_IN_CHINESE if has_chinese(question) else _DOUBT
     if not hits:
         nothing = NOTHING_IN_CHINESE if has_chinese(question) else NOTHING
         return replace(fit([], budget, lambda _: (nothing, [])), data={"hits": []})
     blocks: dict[int, str] = {}
 
     def add(index: int, room: int) -> int | None:
-        head = f"[{len(blocks) + 1}] {citation(hits[index])}\n"
+        is_weak = weak_from is not None and index >= weak_from
+        head = f"[{len(blocks) + 1}] {doubt if is_weak else ''}{citation(hits[index])}\n"
         share = room - count_tokens(head) - _SEPARATOR_TOKENS
         if not best_at_ends:
             share = min(share, max(room // (len(hits) - index), _SMALLEST_SHARE))
@@ -72,14 +81,18 @@ def pack_hits(hits: list[Hit], question: str, budget: int, ranking: Bm25, *, bes
 
 
 def citation(hit: Hit) -> str:
-    """`《使用手册》第三章 · docs/manual.md · lines 12-30 · HANDLE`."""
+    """The document first: `manual.md · Returns > Fees · lines 12-30 · HANDLE`."""
     title = hit.title[:_LONGEST_TITLE]
-    if has_chinese(hit.title):
-        document, _, section = title.partition(" > ")
-        title = f"《{document}》{section}"
-    name = "" if hit.id == hit.handle else hit.id[-_LONGEST_ID:]
-    parts = filter(None, (title, name, f"lines {hit.lines}", hit.handle))
-    return " ".join(" · ".join(parts).split())
+    name = hit.id[-_LONGEST_ID:]
+    if hit.name:
+        parts = [name, title]
+    else:  # a text's title starts with its document's, while a file's may start with a chapter
+        if has_chinese(title):
+            document, _, section = title.partition(" > ")
+            title = f"《{document}》{section}"
+        parts = [title, "" if hit.id == hit.handle else name]
+    parts += [f"lines {hit.lines}", "" if hit.handle == hit.name else hit.handle]
+    return " ".join(" · ".join(filter(None, parts)).split())
 
 
 def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:

@@ -145,7 +145,7 @@ class Library:
             return texts
         file = files.origin_of(Path(name).expanduser().resolve())
         handles = []
-        for origin in (name, file, *rows.origins_named(name)):
+        for origin in (name, f"upload:{name}", file, *rows.origins_named(name)):
             handles += sources.handles(origin)
         return handles + sources.handles(f"{file}/", prefix=True)
 

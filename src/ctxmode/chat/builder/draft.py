@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ctxmode.chat.agent.view import RETIRED
 from ctxmode.chat.builder import layout, signatures
-from ctxmode.chat.builder.knowledge import Knowledge, knowledge_text
+from ctxmode.chat.builder.knowledge import Knowledge, Layer, knowledge_layer
 from ctxmode.chat.builder.planner import Plan, Planner
 from ctxmode.chat.formats import WRITERS
 from ctxmode.chat.formats.breakpoints import breakpoints_in, place_breakpoints
@@ -80,6 +80,7 @@ class Draft(NamedTuple):
     room: int
     """What the plan was given."""
     messages: list[Message]
+    knowledge: Layer
     mark: signatures.Mark | None
     """For the reply to keep, in a format whose replies are signed."""
     layers: dict[str, int]
@@ -173,8 +174,8 @@ def _draft(
     # Knowledge and conversation each have half the room, and whatever the other does not need.
     conversation_tokens = min(history.cost(history.floor, 0), room // 2)
     spare = room - conversation_tokens - 2 * MESSAGE_TOKENS
-    knowledge, unshown_tokens = knowledge_text(order.knowledge, history, spare, may_cut=may_cut)
-    plan, standing, room = _plan(planner, history, order, room - knowledge.tokens)
+    knowledge = knowledge_layer(order.knowledge, history, spare, may_cut=may_cut)
+    plan, standing, room = _plan(planner, history, order, room - knowledge.text.tokens)
 
     recent = layout.recent_messages(history, plan, order.format, order.attachments)
     recent_room = room - plan.summary.tokens - plan.quotes.tokens
@@ -189,9 +190,9 @@ def _draft(
             may_retell=may_retell,
         )
     gaps = [*order.gaps, *_evictions(history, plan, order.attachments), *recent.cuts]
-    if unshown_tokens:
-        gaps.append(LeftOut("knowledge sliced to fit", unshown_tokens))
-    for_question = _joined(knowledge, plan.quotes)
+    if knowledge.unshown_tokens:
+        gaps.append(LeftOut("knowledge sliced to fit", knowledge.unshown_tokens))
+    for_question = _joined(knowledge.text, plan.quotes)
     stable = _joined(pinned, plan.summary)
     messages = layout.with_material(history, recent, stable=stable, for_question=for_question)
 
@@ -219,7 +220,7 @@ def _draft(
         "summary": plan.summary.tokens,
         "session": 0,
         "recalled": plan.quotes.tokens,
-        "knowledge": knowledge.tokens,
+        "knowledge": knowledge.text.tokens,
     }
     tokens = layers["tools"] + tokens_of(messages) + _opening_tokens(order.format, messages)
     layers["session"] = tokens - sum(layers.values())
@@ -228,6 +229,7 @@ def _draft(
         plan=plan,
         room=room,
         messages=messages,
+        knowledge=knowledge,
         mark=mark,
         layers=layers,
         gaps=gaps,
@@ -310,6 +312,8 @@ def window_of(draft: Draft, previous: Draft | None, planner: Planner, history: H
         cached_tokens=cached_tokens,
         cache_share=cached_tokens / (draft.tokens or 1),
         cache_break=cache_break,
+        knowledge=draft.knowledge.found,
+        citations=list(draft.knowledge.citations),
         model=order.calibration.model,
     )
     is_whole = not (draft.gaps or draft.layers["pinned"] or draft.layers["knowledge"])

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from ctxmode.chat.builder.knowledge import Knowledge
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.log.journal import reclaim
 from ctxmode.chat.proxy.agents import NO_BUDGET
@@ -49,6 +50,7 @@ class Proxy:
         *,
         is_local: bool = True,
         agent_budget: int | None = None,
+        knowledge: Knowledge = None,
         fitter: Fitter | None = None,
         advice: str = "Check --upstream.",
     ) -> None:
@@ -56,7 +58,9 @@ class Proxy:
         self._follower = follower
         self._is_local = is_local
         self._advice = advice
-        self._fitter = fitter or Fitter(follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET)
+        self._fitter = fitter or Fitter(
+            follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET, knowledge=knowledge
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import zstandard
 
+from ctxmode.chat.builder.knowledge import Knowledge
 from ctxmode.chat.formats.breakpoints import BREAKPOINT_KEYS, breakpoints_in, without_breakpoints
 from ctxmode.chat.formats.messages import Json
 from ctxmode.chat.manager import ContextManager
@@ -42,7 +43,7 @@ class Call(NamedTuple):
     breakpoint: Json | None
     """The value of the app's last cache breakpoint."""
 
-    def build(self, chat: ContextManager) -> Window:
+    def build(self, chat: ContextManager, knowledge: Knowledge) -> Window:
         """The window for this request, from the conversation that holds its history."""
         fields = self.fields
         reply_limit = next((fields[key] for key in _REPLY_LIMITS if isinstance(fields.get(key), int)), 0)
@@ -50,6 +51,7 @@ class Call(NamedTuple):
         like_tools = [{key: fields[key]} for key in _LIKE_TOOLS if fields.get(key) is not None]
         return chat.build(
             self.system,
+            knowledge,
             format=self.format,
             tools=tools + like_tools,
             reply_tokens=min(max(reply_limit, 0), chat.options.max_context_len // 2),

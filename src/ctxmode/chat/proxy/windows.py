@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from msgspec.structs import asdict
 from starlette.requests import Request
 
+from ctxmode.chat.builder.knowledge import Knowledge
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.formats.costs import part_tokens
 from ctxmode.chat.formats.messages import Part
@@ -81,7 +82,10 @@ class Fitted(NamedTuple):
 class Fitter:
     """The proxy's synchronous half, which runs in threads."""
 
-    def __init__(self, follower: Follower, *, is_local: bool, agent_budget: int) -> None:
+    def __init__(
+        self, follower: Follower, *, is_local: bool, agent_budget: int, knowledge: Knowledge = None
+    ) -> None:
+        self._knowledge = knowledge
         self._follower = follower
         self._is_local = is_local
         self._agent_budget = agent_budget
@@ -151,7 +155,7 @@ class Fitter:
             ) as chat:
                 chat.switch(mode, budget)
                 chat.archive = archive
-                return Fitted(call, chat, _build(call, chat))
+                return Fitted(call, chat, _build(call, chat, self._knowledge))
         except TooLarge:
             raise
         except BadInput as error:
@@ -190,7 +194,7 @@ def _session_name(request: Request) -> str:
     return checked_name("session", sent.decode("utf-8", "replace")) if sent else ""
 
 
-def _build(call: Call, chat: ContextManager) -> Window:
+def _build(call: Call, chat: ContextManager, knowledge: Knowledge) -> Window:
     """Only another reply can correct a margin, so one that leaves no room for a request starts afresh."""
 
     def first_margins(history: History) -> list[Calibrated]:
@@ -198,8 +202,8 @@ def _build(call: Call, chat: ContextManager) -> Window:
         return [guess for guess in guesses if guess.margin < history.calibrations[guess.model].margin]
 
     try:
-        return call.build(chat)
+        return call.build(chat, knowledge)
     except TooLarge:
         if not chat.options.may_cut or not chat.state.change(first_margins):
             raise
-        return call.build(chat)
+        return call.build(chat, knowledge)

@@ -10,6 +10,7 @@ from ctxmode.models.prices import price
 CACHED_COST = 0.1  # of a token read from the cache, where an uncached one costs 1
 WRITTEN_COST = 1.25
 _SMALLEST_CACHED = 1024  # providers cache no shorter start
+_FOUND = {"relevant": "found", "weak": "only possibly relevant passages", "nothing": "nothing was found"}
 
 
 class LeftOut(Struct):
@@ -29,6 +30,18 @@ class Recalled(Struct):
     reason: str
     session: str = ""
     """The user's other conversation that it is from, if it is not from this one."""
+
+
+class Citation(Struct):
+    """A retrieved passage that a window shows under the number `[number]`."""
+
+    number: int
+    id: str
+    title: str
+    handle: str
+    lines: str
+    is_weak: bool
+    """Whether it is shown as only possibly relevant."""
 
 
 class Explanation(Struct):
@@ -57,6 +70,9 @@ class Explanation(Struct):
     model: str = ""
     price: float | None = None
     """US dollars for the input, at list prices; None without a listed model."""
+    knowledge: str = ""
+    """What retrieval found: `relevant`, only `weak` passages, or `nothing`. Empty if none was made."""
+    citations: list[Citation] = []
 
     @property
     def cost(self) -> float:
@@ -98,6 +114,9 @@ class Explanation(Struct):
         for quote in self.recalled:
             where = f" of {quote.session}" if quote.session else ""
             lines.append(f"recalled: message {quote.message}{where} ({quote.reason})")
+        if self.knowledge:
+            lines.append(f"knowledge: {_FOUND[self.knowledge]}")
+        lines += [f"cited: [{cited.number}] {cited.id} {cited.title}".rstrip() for cited in self.citations]
         why = f" ({self.cache_break})" if self.cache_break else ""
         lines.append(f"cached: {self.cache_share:.0%}{why}")
         if self.price is not None:
@@ -126,3 +145,8 @@ class Window(Struct):
     def tokens(self) -> int:
         """What is sent, as we count it."""
         return self.explanation.tokens
+
+    @property
+    def citations(self) -> list[Citation]:
+        """The retrieved passages that it shows."""
+        return self.explanation.citations

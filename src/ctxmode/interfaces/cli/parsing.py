@@ -20,6 +20,7 @@ COMMANDS = {
     "cat": ("storage:Cat", "print a source's stored bytes"),
     "add": ("storage:Add", "keep files, folders and URLs for search"),
     "search": ("search", "search what is kept"),
+    "eval": ("evaluate", "score your own questions against the workspace"),
     "remove": ("storage:Remove", "delete sources, every version of them"),
     "modes": ("slice:Modes", "list the modes"),
     "script": ("script", "run a codemode script"),

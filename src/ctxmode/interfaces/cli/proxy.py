@@ -9,8 +9,12 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from ctxmode.errors import BadInput
+
+if TYPE_CHECKING:
+    from ctxmode.chat import KnowledgeBase
 
 _BUDGET = 16_000
 _HIGHEST_PORT = 65535
@@ -25,6 +29,14 @@ def configure(parser: ArgumentParser) -> None:
     add("--port", type=int, default=8788, metavar="N", help="0 takes a free one (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--memory", type=int, default=256, metavar="MB", help="for histories (default: %(default)s)")
+    add(
+        "--knowledge",
+        nargs="?",
+        const="",
+        action="append",
+        metavar="LOCATION",
+        help="answer from the documents added to this workspace, or to the project's (may be repeated)",
+    )
     add("--workspace", metavar="LOCATION", help="store histories in this folder or postgresql:// URL")
     add(
         "--keep-days",
@@ -58,8 +70,26 @@ def main(args: Namespace) -> None:
     with listen(args.host, args.port) as listener:
         host, port = listener.getsockname()[:2]
         is_local = ipaddress.ip_address(host).is_loopback
-        proxy = Proxy(args.upstream, follower, is_local=is_local, agent_budget=args.budget)
+        proxy = Proxy(
+            args.upstream,
+            follower,
+            is_local=is_local,
+            agent_budget=args.budget,
+            knowledge=_knowledge(args.knowledge),
+        )
         kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
         address = f"[{host}]" if ":" in host else host
         print(f"ctxmode proxy: http://{address}:{port} (histories are {kept})", file=sys.stderr, flush=True)
         serve(proxy, listener)
+
+
+def _knowledge(locations: list[str] | None) -> "KnowledgeBase | None":
+    """Documents only: a workspace also holds its owner's outputs and memories."""
+    from ctxmode.chat import KnowledgeBase
+    from ctxmode.connectors.access import Access
+    from ctxmode.workspace import Workspace
+
+    if not locations:
+        return None
+    workspaces = [Workspace(location or None).acting_for(Access()) for location in locations]
+    return KnowledgeBase(*workspaces, where={"kind": "docs"})

@@ -104,11 +104,11 @@ async def add_source(
     kind: Literal["outputs", "docs", "code"] = "outputs",
     keep: bool = False,
 ) -> Stored:
-    """Store the request's body whole. `keep` exempts it from retention."""
+    """Store the body whole, in place of any upload of that name. `keep` exempts it from retention."""
     tenant = call.caller.tenant
     workspace = call.caller.workspace()
     workers = call.service.workers
-    metadata = Metadata(name, kind=kind)
+    metadata = Metadata(name=name, origin=f"upload:{name}" if name else "", kind=kind)
     if isinstance(body, bytes) and len(body) < LARGE and not body.startswith(_PACKED):
         return Stored(await to_thread.run_sync(_capture, workspace, body, metadata, keep))
     tenant.uploads += 1
