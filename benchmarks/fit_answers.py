@@ -27,7 +27,7 @@ BUDGET = 500
 STEPS = 12
 PENALTY = 2.0  # on the square of each weight
 DOUBT_PENALTY = 0.3
-DOUBTED_SHARE = 0.1  # of the questions that have an answer
+DOUBTED_SHARE = 0.06  # of the questions that have an answer
 DATA_WEIGHT = 0.5  # of a question in questions.jsonl, which is mostly about logs
 
 

@@ -404,7 +404,8 @@ class Workspace:
         request = self._search_request(query, limit=limit, where=where, terms=terms, archived=all)
         hits, note = self._search(request)
         ending = f"\n[{note}]" if note else ""
-        cut = pack_hits(hits, query, budget - count_tokens(ending), self.index.settings)
+        words = " ".join([query, *request.terms])
+        cut = pack_hits(hits, words, budget - count_tokens(ending), self.index.settings)
         return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
 
     def catch_up(self, seconds: float | None = None) -> None:

@@ -48,19 +48,14 @@ def cut(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     code = [name for name in folder.names if language_of(name) and folder.size(name) <= _LARGEST_FILE]
     # Roles are told from below the folder, as one may well ask for a map of the tests.
     own_code = [name for name in code if role_of_code(name.removeprefix(source.name)) == Role.SOURCE] or code
-    parsed = _within(folder, own_code, _MOST_PARSED_BYTES, ranking, request.question)
+    parsed = _within(folder, own_code, _MOST_PARSED_BYTES, ranking, request.query)
     entries = _entries([CodeFile(name, folder.text(name)) for name in parsed])
     scores = _centrality(folder, entries, _within(folder, code, _MOST_SCANNED_BYTES, ranking, None))
     files = [Unit(name, weight=0) for name in folder.names]
     file_scores = np.where(np.isin(folder.names, own_code), 2 * _BARE_FILE, _BARE_FILE)
     matched = None
-    if request.question:
-        matches = (
-            scaled(
-                ranking.score([*files, *map(_as_unit, entries)], " ".join([request.question, *request.terms]))
-            )
-            ** 2
-        )
+    if request.query:
+        matches = scaled(ranking.score([*files, *map(_as_unit, entries)], request.query)) ** 2
         matched = bool(matches.any())
         file_scores += _QUESTION_WEIGHT * matches[: len(files)]
         scores += _QUESTION_WEIGHT * matches[len(files) :]

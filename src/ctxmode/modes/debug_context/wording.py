@@ -38,7 +38,7 @@ def cut_stop(data: StopData, source: Source, request: Request[StopParams], ranki
             rows.add(f"{part}: unavailable ({why})", 8, name=part)
         else:
             write(rows, data)
-    rows.favour(ranking, request.question)
+    rows.favour(ranking, request.query)
     stop = f"stop {data['stop']} " if data["stop"] else ""
     notes = (
         f"{data['program'][:60]} {data['bits']}-bit".strip(),

@@ -38,9 +38,7 @@ def cut_step(source: Source, request: Request[StepParams], ranking: Bm25) -> Sli
     hidden = {key for node in history.nodes.values() for key in node.hidden}
     fields = [field for field in stored.fields if field.key not in hidden]
 
-    renderer = StepRenderer(
-        stored, history, question=request.question, ranking=ranking, budget=request.budget
-    )
+    renderer = StepRenderer(stored, history, question=request.query, ranking=ranking, budget=request.budget)
     steps_data: dict[str, Any] = {}
     deciding: set[str] = set()
     if process.steps:

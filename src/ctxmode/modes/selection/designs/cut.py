@@ -37,8 +37,8 @@ def cut_design(source: Source, request: Request[SelectionParams], ranking: Bm25)
     system = DesignSystem(request, source, embedded=lambda version: version.derive(design_of).tokens)
     selected = Selected(design.tool, design_system_version=system.version)
     node = str(request.params.node) or node_in(request.ref)
-    if not node and request.question:
-        node = _best_match(source, request.question, ranking, selected.notes)
+    if not node and request.query:
+        node = _best_match(source, request.query, ranking, selected.notes)
     node = node or _lone_node(design)
 
     with well_formed(source.name, f"a {design.tool.title()} design"):

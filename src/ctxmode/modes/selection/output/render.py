@@ -50,7 +50,7 @@ def render(
     longest = max(budget // _BUDGET_PER_CHARACTER, _LEAST_LONGEST_VALUE)
 
     # The pieces are in order of need. Lines are made only as drafts ask for them.
-    lines = lines_below(root, _matches(root.element, request.question, ranking))
+    lines = lines_below(root, _matches(root.element, request.query, ranking))
     pieces: list[Piece] = ["path", "properties", *islice(lines, _EARLY_LINES)]
     pieces += ["states", "tokens", "notes", "history"]
     essential = len(pieces)

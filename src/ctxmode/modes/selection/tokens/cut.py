@@ -40,8 +40,8 @@ def cut_tokens(source: Source, request: Request[SelectionParams], ranking: Bm25)
         return "\n".join(lines), omitted
 
     order: Iterable[int] = range(len(units))
-    if request.question:
-        order = best_first(ranking.score(units, request.question) + 1)  # those that do not match come last
+    if request.query:
+        order = best_first(ranking.score(units, request.query) + 1)  # those that do not match come last
     least, _ = render(set())
     chosen = choose(units, order, request.budget - count_tokens(least), gap_tokens=0)
     cut = fit(chosen, request.budget, render)
