@@ -92,7 +92,7 @@ def fit_doubt(examples):
     """Logistic regression, shifted so that a set share of the answerable questions is doubted."""
     doubts = []
     for example in examples:
-        vars(example.candidates).pop("chances", None)  # they depend on the weights
+        vars(example.candidates).pop("chances_by_part", None)  # they depend on the weights
         doubts.append(example.candidates.doubts())
     features = np.array([[doubt[name] for name in weights.DOUBT.adds] for doubt in doubts])
     is_absent = np.array([not example.case["answer"] for example in examples])

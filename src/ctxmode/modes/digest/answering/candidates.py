@@ -17,6 +17,7 @@ from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import Numbers
 
 _OTHER_PART = 0.2  # what a clue counts for in a part of the question that it does not belong to
+_CLOSE_KEY = 0.6  # of the evidence of the key that matches best
 _BEST_ROWS = 5
 
 
@@ -33,14 +34,31 @@ class Candidates:
     """How much each row stands out in a log, from 0 to 1."""
 
     @cached_property
-    def chances(self) -> Scores:
-        """They add up to 1, and each part of the question has an equal share."""
+    def chances_by_part(self) -> list[Scores]:
+        """For the whole question, and then for each of its parts if it has several. Each adds up to 1."""
         parts = np.array(parts_of(self.question, self.matches.clues), bool)
         chances = [_softmax(self.features())]
         for part in parts:
             is_others = parts.any(axis=0) & ~part
             chances.append(_softmax(self.features(np.where(is_others, _OTHER_PART, 1))))
-        return np.asarray(np.mean(chances, axis=0))
+        return chances
+
+    @property
+    def chances(self) -> Scores:
+        """They add up to 1, and each part of the question has an equal share."""
+        return np.asarray(np.mean(self.chances_by_part, axis=0))
+
+    def fields_beside(self, best: int) -> list[int]:
+        """For each word that a row lacks, the likeliest row of the same record whose key has it."""
+        evidence = self._measured.evidence
+        sections = np.array(self.rows.sections)
+        is_lacking = (evidence.in_row[:, best] == 0) & (self._clue_weights[self._found] >= 1)
+        keys = evidence.in_key[is_lacking] * (sections == sections[best])
+        keys = keys[keys.any(axis=1)]
+        rarest_first = np.argsort(-keys.max(axis=1), kind="stable")
+        is_closest = keys >= _CLOSE_KEY * keys.max(axis=1, keepdims=True)
+        fields = (is_closest * self.chances).argmax(axis=1)[rarest_first]
+        return list(dict.fromkeys(fields.tolist()))
 
     @property
     def is_weak(self) -> bool:

@@ -27,7 +27,7 @@ _VAGUE_WORDS = (
     "may might must being doing done while after before during without within between across over under "
     "up out off down back each every all both either no not but because whether they them he she t ll"
 )
-_VAGUE = frozenset(_VAGUE_WORDS.split())
+VAGUE = frozenset(_VAGUE_WORDS.split())
 
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WORD = re.compile(r"[A-Za-z\d_]+(?:[.-][A-Za-z\d_]+)*")
@@ -91,7 +91,7 @@ def _words(question: Question) -> Iterator[Clue]:
     for word in question.telling_words:
         # A sentence's first word has a capital anyway.
         is_name = bool(_LIKE_A_NAME.search(word[1:] if [word] == first_word else word))
-        weight = _VAGUE_WEIGHT if word.lower() in _VAGUE and not is_name else 1
+        weight = _VAGUE_WEIGHT if word.lower() in VAGUE and not is_name else 1
         yield Clue(fold(word), other_words(word) | _spellings(word), Kind.WORD, weight, is_name)
         pieces += _pieces(word)
     for piece in pieces:
@@ -120,7 +120,7 @@ def _chinese(question: Question) -> Iterator[Clue]:
 def _phrases(question: Question) -> Iterator[Clue]:
     for quote in question.quotes:
         yield Clue(fold(quote), {fold(quote): 1.0}, Kind.PHRASE)
-    telling = set(question.telling_words) - _VAGUE
+    telling = set(question.telling_words) - VAGUE
     for left, right in pairwise(_WORD.findall(question.words)):
         phrase = f"{left} {right}".lower()
         if left in telling and right in telling:

@@ -11,10 +11,12 @@ from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import Numbers, occurrence
 from ctxmode.types import Unit
 
+_BEST = 2
 _LEADERS = 8  # matches that come with their record or section
 _SURROUNDED = 40  # matches that come with their neighbours
 # In characters, on each side:
-_SECTION_REACH = 3000
+_BEST_SECTION_REACH = 6000
+_SECTION_REACH = 2500
 _NEIGHBOUR_REACH = 350
 _LINE_EFFORT = 20  # a line costs as much to read as so many more characters
 _MENTION_WEIGHT = 0.03  # only breaks ties
@@ -52,7 +54,12 @@ def focus(
     for rank, index in enumerate(dict.fromkeys([*ranked[:_LEADERS], *sorted(leaders), *ranked])):
         around = [index]
         if index in leaders or rank < _SURROUNDED:
-            around += _around(units, index, with_section=index in leaders and size > 0)
+            reach = _NEIGHBOUR_REACH
+            if rank < _BEST:
+                reach = _BEST_SECTION_REACH
+            elif index in leaders and size > 0:
+                reach = _SECTION_REACH
+            around += _around(units, index, reach)
         size -= sum(_effort(units[other]) for other in around if other not in taken)
         taken.update(around)
         if size <= 0 and rank >= len(leaders):
@@ -93,8 +100,8 @@ def _best_for_each_clue(matches: Matches, scores: Scores) -> list[int]:
     return indices
 
 
-def _around(units: list[Unit], index: int, *, with_section: bool) -> list[int]:
-    section = section_of(units[index]) if with_section else ""
+def _around(units: list[Unit], index: int, section_reach: int) -> list[int]:
+    section = section_of(units[index])
     found = []
     for step in (-1, 1):
         distance = 0
@@ -102,7 +109,7 @@ def _around(units: list[Unit], index: int, *, with_section: bool) -> list[int]:
         while 0 <= other < len(units):
             is_in_section = bool(section) and section_of(units[other]) == section
             distance += len(units[other].text) + 1
-            if distance > (_SECTION_REACH if is_in_section else _NEIGHBOUR_REACH):
+            if distance > (section_reach if is_in_section else _NEIGHBOUR_REACH):
                 break
             found.append(other)
             other += step

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 
+from ctxmode.modes.digest.answering.clues import VAGUE
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
+from ctxmode.ranking.question import parse
 from ctxmode.readers.chunks import shortened
 from ctxmode.readers.reading import DATA
 from ctxmode.text.tokens import count_tokens
@@ -43,7 +45,8 @@ def _recurring_words(units: list[Unit]) -> list[str]:
     counts: Counter[str] = Counter()
     for unit in units:
         counts.update(dict.fromkeys(_WORD.findall(unit.text[:_LONGEST_READ]), 1))
-    return [word for word, _ in counts.most_common(_SAMPLED)]
+    common = [word for word, _ in counts.most_common(_SAMPLED)]
+    return parse(" ".join(word for word in common if word.lower() not in VAGUE)).telling_words or common
 
 
 def _fitting(entries: list[str], budget: int) -> list[str]:

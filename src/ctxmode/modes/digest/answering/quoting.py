@@ -7,6 +7,7 @@ from itertools import chain, groupby, islice, zip_longest
 import numpy as np
 from msgspec.structs import replace
 
+from ctxmode.modes.digest.answering.candidates import Candidates
 from ctxmode.modes.digest.answering.rows import Rows
 from ctxmode.modes.digest.answering.search import Found
 from ctxmode.modes.digest.lines import with_counts
@@ -15,10 +16,11 @@ from ctxmode.ranking.packing import best_first, choose
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.output import Output
 from ctxmode.readers.patterns import occurrence
+from ctxmode.readers.reading import DATA
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
 
-_FLOOR = 0.003  # of the best row's chance
+_FLOOR = 0.001  # of the best row's chance
 _GAP_CHARACTERS = 60  # what showing any row costs, beside its text
 _COST_POWER = 0.5
 _LONGEST_BRIDGE = 80  # characters
@@ -28,6 +30,8 @@ _EXAMPLES = 3
 _FIRST_ROWS = 6  # come before the rest of the best one's unit
 _WHOLE_SHARE = 0.6  # of the room, up to which that unit is shown whole
 _SURE = 0.6  # the chance from which it is
+_FIELDS = 2
+_FIELD_ROWS = 3
 _CONSTANTS = 3
 _CONSTANT = re.compile(r"\b_*[A-Z][A-Z\d_]{3,}\b")
 _SETS_CONSTANT = re.compile(
@@ -87,10 +91,22 @@ def _order_of(found: Found, units: list[Unit], room: int) -> list[int]:
     ranked = np.array(best_first(worth))
     groups = candidates.groups
     is_spare = (np.bincount(groups)[groups[ranked]] > _LISTED) & (occurrence(groups[ranked]) >= _EXAMPLES)
-    best = int(chances.argmax())
-    order: list[int] = [best, *ranked[~is_spare].tolist()]
+    order: list[int] = ranked[~is_spare].tolist()
+    bests = list(dict.fromkeys(int(part.argmax()) for part in candidates.chances_by_part))
+    fields = [row for best in bests for row in _fields(candidates, best)]
     whole = _whole_unit(rows, units, chances, room)
-    return _with_bridges(rows.units, [*leading[:1], best, *leading, *order[:_FIRST_ROWS], *whole, *order])
+    first = [*leading[:1], *bests, *leading, *order[:_FIRST_ROWS], *fields, *whole]
+    return _with_bridges(rows.units, first + order)
+
+
+def _fields(candidates: Candidates, best: int) -> list[int]:
+    """One row may name a record and another hold the field that is asked for, or open it."""
+    if candidates.format not in DATA:
+        return []
+    rows = []
+    for field in candidates.fields_beside(best)[:_FIELDS]:
+        rows += range(field, min(candidates.rows.ends[field], field + _FIELD_ROWS))
+    return rows
 
 
 def _with_bridges(rows: list[Unit], order: list[int]) -> list[int]:

@@ -86,7 +86,7 @@ class _Builder:
         self._previous = -1
         self._section = ""
         self._section_start = 0
-        self._is_diff = False
+        self._is_diff = format == "git-log"
 
     def add(self, index: int, unit: Unit, offset: int) -> None:
         rows = self._rows
