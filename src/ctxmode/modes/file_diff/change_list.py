@@ -38,7 +38,7 @@ def cut_changes(
     head = header(source, "HANDLE", note, count)
 
     rows = [Unit(row_of(sentence)) for sentence in sentences]
-    matches = ranking.score([_for_scoring(sentence) for sentence in sentences], request.question)
+    matches = ranking.score([_for_scoring(sentence) for sentence in sentences], request.query)
     priors = [weight / WEIGHT_SCALE for weight in weights_of(sentences)]
     chosen = choose(rows, best_first(matches + priors), request.budget - count_tokens(head), gap_tokens=0)
 

@@ -181,7 +181,7 @@ def _cut_patch(
         header(source, request.recall, note, *_counts(patch, files, note)),
         budget=request.budget,
         ranking=ranking,
-        question=request.question,
+        question=request.query,
         address=partial(_range_in_new_file, patch, source) if request.params.before else _range_in_patch,
     )
     applicable = for_git_apply(patch, chosen)
