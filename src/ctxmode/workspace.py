@@ -371,7 +371,9 @@ class Workspace:
         budget = self._budget(budget)
         hits = self.candidates(question, where=where, terms=terms, all=all)
         settings = self.index.settings
-        return retrieved(grade(hits, question, settings.threshold), budget, settings)
+        graded = grade(hits, question, settings.threshold)
+        words = " ".join([question, *_checked_terms(terms)])  # they choose the part of a long hit too
+        return retrieved(graded._replace(question=words), budget, settings)
 
     def candidates(
         self,

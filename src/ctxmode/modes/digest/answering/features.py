@@ -89,7 +89,7 @@ class RowFeatures:
         match = scaled(weights @ evidence.in_row)
         context = scaled(weights @ in_scope)
         is_adjacent = np.diff(self._offsets, prepend=0) <= np.roll(self._sizes, 1) + LINE
-        carry = _NEXT_ROW * is_adjacent
+        carry = np.where(is_adjacent, _NEXT_ROW, 0.0)
         peaks = (match * context) ** 2
         follows = np.roll(onward(peaks, carry), 1) * is_adjacent
         precedes = np.roll(backward(peaks, np.roll(carry, -1)) * is_adjacent, -1)

@@ -103,7 +103,7 @@ def _fields(candidates: Candidates, best: int) -> list[int]:
     """One row may name a record and another hold the field that is asked for, or open it."""
     if candidates.format not in DATA:
         return []
-    rows = []
+    rows: list[int] = []
     for field in candidates.fields_beside(best)[:_FIELDS]:
         rows += range(field, min(candidates.rows.ends[field], field + _FIELD_ROWS))
     return rows
