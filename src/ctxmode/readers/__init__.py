@@ -1,10 +1,14 @@
 """Readers turn a source's text into units, each for one format. They do no I/O."""
 
+from __future__ import annotations
+
 import re
 from contextlib import suppress
 
-from ctxmode.readers.reading import Reading
-from ctxmode.text.source import Source
+TYPE_CHECKING = False  # a hook loads this package for its findings alone
+if TYPE_CHECKING:
+    from ctxmode.readers.reading import Reading
+    from ctxmode.text.source import Source
 
 _PROSE_EXTENSIONS = ("md", "markdown", "mdx", "rst", "adoc")
 _HTML_EXTENSIONS = ("html", "htm", "xhtml")

@@ -47,7 +47,7 @@ class Workers:
 def _is_far_behind(workspace: Workspace) -> bool:
     last_indexed = workspace.index.hot.segments.state().entry
     waiting = workspace.store.sources.listing.after(last_indexed, False, LARGE // _SOURCE_OVERHEAD)
-    return sum(size + _SOURCE_OVERHEAD for _, _, size in waiting) >= LARGE
+    return sum(size + _SOURCE_OVERHEAD for _, _, size, _ in waiting) >= LARGE
 
 
 def _catch_up(workspace: Workspace) -> None:

@@ -181,3 +181,10 @@ def test_a_crash_is_masked_and_the_log_holds_no_content_or_tokens(service):
     log = service.log.read_text()
     assert "RuntimeError" in log and "create_slice status=500" in log and "service=crasher" in log
     assert not any(secret in log + metrics for secret in ("confidential", token, service.owner_token))
+
+
+def test_an_upload_replaces_the_earlier_one_of_its_name(client):
+    for text in ("退货运费由买家承担。", "退货运费改由商家承担。"):
+        upload(client, text.encode(), name="returns.md", kind="docs", keep="true")
+    hits = client.post("/v1/search", json={"query": "退货运费谁承担"}).json()["hits"]
+    assert [hit["text"] for hit in hits] == ["退货运费改由商家承担。"]
