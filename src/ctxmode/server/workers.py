@@ -52,3 +52,4 @@ def _is_far_behind(workspace: Workspace) -> bool:
 
 def _catch_up(workspace: Workspace) -> None:
     workspace.index.catch_up()
+    workspace.index.hot.index_deferred(lambda _: True)  # here it holds up no other request
