@@ -25,6 +25,7 @@ from ctxmode.settings.files import Settings
 from ctxmode.sources import traces
 from ctxmode.sources.folders import Folder
 from ctxmode.sources.library import Choices, Library
+from ctxmode.sources.sent import Query, SentSlice
 from ctxmode.store.opening import Store
 from ctxmode.text.decoding import valid
 from ctxmode.text.source import Source
@@ -76,21 +77,30 @@ class Workspace:
         self.library = Library(self.settings, self.store, self.modes, inbox_folder)
         self.access = OWNER
         self.recall = 'more: slice("HANDLE", lines="A-B")'
+        self.caller = "python"
         self._searchers: list[Searcher] = []  # made on first use, and shared with every `acting_for`
         self._trees: list[WorkingTree] = []  # likewise
         self._searches_project = False
         self._lock = threading.Lock()
 
-    def acting_for(self, access: Access = OWNER, recall: str = "") -> Self:
+    def acting_for(self, access: Access = OWNER, recall: str = "", caller: str = "") -> Self:
         """The same workspace, for another caller.
 
         Args:
             access: What that caller may have opened.
             recall: The call with which it reads a range, with HANDLE for the handle.
+            caller: Its name in `sent`.
         """
         other = copy.copy(self)
         other.access = access
         other.recall = recall or self.recall
+        other.caller = caller or self.caller
+        return other
+
+    def unrecorded(self) -> Self:
+        """The same workspace, for slices that go to no one: `sent` leaves them out."""
+        other = copy.copy(self)
+        other.caller = ""
         return other
 
     def with_project(self) -> Self:
@@ -193,13 +203,26 @@ class Workspace:
         params = {**(params or {}), **mode_params}
         chosen = None if mode == "auto" else self.modes.get(mode)
         opened = self.open(source, mode, params, encoding=encoding)
+        arguments = {"terms": terms, "lines": lines, "grep": grep, "params": params, "is_hint": is_hint}
+        query = Query(question or "", budget, arguments)
+        also_opened: list[Source] = []
+
+        def open_also(ref: str) -> Source:
+            also_opened.append(self.open(ref))
+            return also_opened[-1]
+
+        def finished(cut: Slice, mode: str) -> Slice:
+            cut = _finished(cut, opened.handle, mode, budget)
+            self.library.sent.record(self.caller, cut, query, opened, *also_opened)
+            return cut
+
         if grep:
             within = None if lines is None else _range_text(lines)
             cut = grep_lines(opened, grep, lines=within, budget=budget, recall=self.recall)
-            return _finished(cut, opened.handle, "full", budget)
+            return finished(cut, "full")
         if lines is not None:
             cut = excerpt(opened, _range_text(lines), budget, self.recall)
-            return _finished(cut, opened.handle, "full", budget)
+            return finished(cut, "full")
         chosen = chosen or self.modes.choose(opened, params)
         if not chosen.reads(opened):
             name = opened.name or opened.handle
@@ -213,13 +236,22 @@ class Workspace:
             recall=self.recall,
             ref=source if isinstance(source, str) else named,
             settings=self.settings,
-            open=self.open,
+            open=open_also,
             folder=lambda listing: Folder(listing, self.context(), self.library.ingest),
             versions=self.store.sources.versions,
             as_data=self.modes.as_data,
             original=lambda stored: self.store.sources.original(stored.handle),
         )
-        return _finished(chosen.cut(opened, request), opened.handle, chosen.name, budget)
+        return finished(chosen.cut(opened, request), chosen.name)
+
+    def sent(self, limit: int | None = None) -> list[SentSlice]:
+        """The slices that went out, from any process, oldest first.
+
+        Args:
+            limit: How many of the latest to return. By default, all.
+        """
+        self.library.take_inbox()
+        return self.library.sent.latest(self.access, limit)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked.
@@ -294,6 +326,7 @@ class Workspace:
         """Delete sources, and their text wherever it is stored: the index, journals, free pages, logs."""
         if handles:
             traces.forget(self, handles)
+            self.library.sent.forget_files(handles)
             if self._has_tree():
                 self.tree.erase(self.store.sources.origins(handles))
         count = self.store.sources.delete(handles)
@@ -373,7 +406,9 @@ class Workspace:
         settings = self.index.settings
         graded = grade(hits, question, settings.threshold)
         words = " ".join([question, *_checked_terms(terms)])  # they choose the part of a long hit too
-        return retrieved(graded._replace(question=words), budget, settings)
+        cut = retrieved(graded._replace(question=words), budget, settings)
+        self.library.sent.record(self.caller, cut, Query(question, budget, {"where": where, "terms": terms}))
+        return cut
 
     def candidates(
         self,
@@ -408,7 +443,9 @@ class Workspace:
         ending = f"\n[{note}]" if note else ""
         words = " ".join([query, *request.terms])
         cut = pack_hits(hits, words, budget - count_tokens(ending), self.index.settings)
-        return _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
+        cut = _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
+        self.library.sent.record(self.caller, cut, Query(query, budget, {"where": where, "terms": terms}))
+        return cut
 
     def catch_up(self, seconds: float | None = None) -> None:
         """Index now all that a search would, so that it need not wait.

@@ -117,17 +117,20 @@ class _Output:
         from ctxmode.agents import commands, ledger, slicing
         from ctxmode.agents.results import as_claude_code_sends
         from ctxmode.sources.library import run_metadata
+        from ctxmode.sources.sent import Query
         from ctxmode.text.tokens import count_tokens
 
         command_line = shlex.join(self._command)
         metadata = run_metadata(os.getcwd(), command_line, self._code, self._stderr_ranges)
-        with hosts.open_shell_workspace() as workspace:
+        with hosts.open_shell_workspace().unrecorded() as workspace:
             source = workspace.capture(self._content, metadata)
             budget = workspace.settings.budget if budget is None else budget
             fits = slicing.fits(self._content, budget)
             if fits and not source.metadata.is_redacted:
+                workspace.library.sent.record_whole("run", source, budget)
                 return None
             cut = self._slice(workspace, source, question, budget, fits=fits)
+            workspace.library.sent.record("run", cut, Query(question or "", budget), source)
             # No host's hook tells what it would have sent, so assume the one that cuts hardest.
             start = self._content[:_COUNTED_BYTES].decode("utf-8", "replace")
             entry = ledger.Entry(
@@ -155,6 +158,7 @@ class _Output:
             cut = with_handle(workspace, source, cut, budget)
         if mark:
             cut.text = cut.text.removesuffix("\n") + mark
+            cut.tokens = count_tokens(cut.text)
         return cut
 
 

@@ -10,6 +10,7 @@ from ctxmode.agents.journal import Journal
 from ctxmode.agents.results import ToolResult, handle_in_header
 from ctxmode.settings.files import Section, Settings
 from ctxmode.sources.library import run_metadata
+from ctxmode.sources.sent import Query
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Metadata, Slice
@@ -51,7 +52,7 @@ class Slicer:
     """Slices results into a workspace. `cwd` is where commands ran; `host` and `model` go in the ledger."""
 
     def __init__(self, workspace: Workspace, *, cwd: str, host: str, model: str) -> None:
-        self._workspace = workspace
+        self._workspace = workspace.unrecorded()  # only the slice that is chosen goes out
         self._cwd = cwd
         self._host = host
         self._model = model
@@ -62,20 +63,22 @@ class Slicer:
         """Store a result and return its slice for the journal's last request. None if it should pass."""
         if self._is_wanted_whole(result):
             return None
-        budget = self._budget
-        is_previewed = not result.failed and count_within(result.as_sent or "", budget) is not None
-        if is_previewed:
-            budget = int(budget * _PREVIEW_SHARE)
         source = self.capture(result)
-        question = f"{result.description}\n{journal.last_request()}".strip()
+        query = self._query(result, journal)
         workspace = self._workspace
         if result.is_shell and _SHELL_COMMAND not in workspace.recall:
             # Whoever ran a command has a shell, and a subagent may have no other tool.
             workspace = workspace.acting_for(workspace.access, f"{workspace.recall} or `{_SHELL_COMMAND}`")
-        cut = workspace.slice(source, question, mode="digest", budget=budget, is_hint=True)
-        text = with_handle(workspace, source, cut, budget).text
-        self.credit(result, text)
-        return text
+        cut = workspace.slice(source, query.question, mode="digest", budget=query.budget, is_hint=True)
+        cut = with_handle(workspace, source, cut, query.budget)
+        self._credit(result, source, cut, query)
+        return cut.text
+
+    def adopt(self, result: ToolResult, journal: Journal, sliced: str) -> None:
+        """Store a result that was sliced in a sandbox, and note that slice as sent."""
+        source = self.capture(result)
+        cut = Slice(sliced, count_tokens(sliced), source.handle, "digest")
+        self._credit(result, source, cut, self._query(result, journal))
 
     def capture(self, result: ToolResult) -> Source:
         if result.is_shell:
@@ -84,17 +87,25 @@ class Slicer:
             metadata = Metadata(result.name, is_error=result.failed)
         return self._workspace.capture(result.output, metadata)
 
-    def credit(self, result: ToolResult, sliced: str) -> None:
-        """Enter in the ledger that a slice was sent in a result's place."""
+    def _query(self, result: ToolResult, journal: Journal) -> Query:
+        budget = self._budget
+        is_previewed = not result.failed and count_within(result.as_sent or "", budget) is not None
+        if is_previewed:
+            budget = int(budget * _PREVIEW_SHARE)
+        return Query(f"{result.description}\n{journal.last_request()}".strip(), budget)
+
+    def _credit(self, result: ToolResult, source: Source, cut: Slice, query: Query) -> None:
+        """Enter in the record and the ledger that a slice was sent in a result's place."""
+        self._workspace.library.sent.record(f"hook:{self._host}", cut, query, source)
         entry = ledger.Entry(
             tool="shell" if result.is_shell else "mcp",
             command=commands.label(result.name) if result.is_shell else result.name,
             host=self._host,
             model=self._model,
             would_send=count_tokens(result.as_sent or ""),
-            sent=count_tokens(sliced),
+            sent=cut.tokens,
         )
-        ledger.record(self._workspace, entry, handle_in_header(sliced))
+        ledger.record(self._workspace, entry, handle_in_header(cut.text))
 
     def _is_wanted_whole(self, result: ToolResult) -> bool:
         if any(part in result.name for part in self._settings.verbatim) or _is_read(result):

@@ -1,7 +1,8 @@
 """What a conversation holds, and every way to change it."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from ctxmode.chat.log.journal import Conversation, Journal, checked_name, reclai
 from ctxmode.chat.log.state import State
 from ctxmode.chat.options import Options, check_count, rounding_up
 from ctxmode.chat.recall.questions import starts_topic
+from ctxmode.chat.sent import Recorded, Recorder, SentWindow, recorded
 from ctxmode.chat.slices import Slicer
 from ctxmode.chat.usage import read_usage
 from ctxmode.errors import BadInput, NotFound
@@ -52,9 +54,7 @@ class Dialogue:
         self.workspace = workspace
         self.user = "" if user is None else checked_name("user", user)
         if options.across_sessions and not (workspace and self.user):
-            raise BadInput(
-                "`across_sessions` reads a user's stored chats. Give `workspace` and `user`."
-            )
+            raise BadInput("`across_sessions` reads a user's stored chats. Give `workspace` and `user`.")
         count = rounding_up(options.counter) if options.counter else count_tokens
         self._slicer = Slicer(count, settings, workspace.modes if workspace else None)
         if session is None and self.user:  # strangers must never meet in one nameless conversation
@@ -240,6 +240,23 @@ class Dialogue:
             }
             return {"user": self.user, "session": self.session, **copied(kept)}
 
+    def sent(self, limit: int | None = None) -> list[SentWindow]:
+        """The windows that were built, in any process, oldest first. Only a stored conversation has them.
+
+        Args:
+            limit: How many of the latest to return. By default, all.
+        """
+        check_count("limit", limit or 0, least=0)
+        return [record.window() for record in deque(self.recorded(), maxlen=limit)]
+
+    def recorded(self) -> Iterator[Recorded]:
+        """What `sent` is made from, for a reader that wants only some of many."""
+        if not (self.workspace and self._journal):
+            return iter(())
+        with self.state.lock:
+            self.state.current()
+            return recorded(self.workspace.store.records, self._journal.prefix)
+
     def delete(self) -> None:
         """Delete this conversation. `delete_user` deletes all of a user's."""
         self.state.delete()
@@ -255,7 +272,8 @@ class Dialogue:
     def _open(self, session: str | None, start: History | None = None) -> None:
         options = self.options
         self.session = random_session() if session is None else checked_name("session", session)
-        journal = None
+        self._journal: Journal | None = None
+        self._recorder: Recorder | None = None
         if self.workspace:
             conversation = Conversation(
                 user=self.user,
@@ -264,8 +282,10 @@ class Dialogue:
                 max_context_len=options.max_context_len,
                 max_turns=options.max_turns,
             )
-            journal = Journal(self.workspace.store.records, conversation, options.lifetime)
-        self.state = State(partial(History, self._slicer, options.max_context_len), journal, start)
+            self._journal = Journal(self.workspace.store.records, conversation, options.lifetime)
+            if self.workspace.library.sent.is_on and self.workspace.caller:
+                self._recorder = Recorder(self.workspace, self._journal)
+        self.state = State(partial(History, self._slicer, options.max_context_len), self._journal, start)
 
 
 def _starts_topic(history: History, said: events.Said) -> bool:

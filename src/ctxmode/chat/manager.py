@@ -253,6 +253,8 @@ class ContextManager(Dialogue):
                     break
             self._window = window_of(draft, self._draft, self._planner, history)
             self._draft = draft
+            if self._recorder:
+                self._window.number = self._recorder.add(self._window, history, format)
             if self.options.summarizer:
                 self._summarise_if_due(history, draft)
             return self._window
@@ -323,6 +325,8 @@ class ContextManager(Dialogue):
             self._counted = None if is_repeated else _Counted(sent, used, came_with_reply)
             if not is_repeated:
                 self.state.change(decide)
+            if self._recorder:
+                self._recorder.add_usage(sent.number, used)
         return used
 
     def record_overflow(self, error: object, window: Window | None = None) -> bool:

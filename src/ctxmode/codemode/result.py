@@ -180,7 +180,7 @@ def _digest_lines(source: Source, budget: int, workspace: Workspace) -> Iterator
     if len(source.content) > _LARGEST_DIGESTED:
         return
     try:
-        digest = workspace.slice(source, mode="digest", budget=budget)
+        digest = workspace.unrecorded().slice(source, mode="digest", budget=budget)
     except TooLarge:
         return
     for unit in digest.data.get("units", ()):

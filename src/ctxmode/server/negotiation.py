@@ -143,21 +143,21 @@ def _cut(
 ) -> Slice:
     """Some modes learn only while cutting that they cannot read a source, which outranks its parameters."""
     cut = partial(
-        workspace.slice,
-        source,
-        request.question,
-        mode.name,
-        request.budget,
+        Workspace.slice,
+        source=source,
+        question=request.question,
+        mode=mode.name,
+        budget=request.budget,
         terms=request.terms,
         named=request.source,
     )
     try:
-        return cut(params=params)
+        return cut(workspace, params=params)
     except BadInput:
         usable = {key: value for key, value in params.items() if _takes(mode, key, value)}
         if len(usable) < len(params):
             try:
-                cut(params=usable)
+                cut(workspace.unrecorded(), params=usable)
             except Unreadable:
                 raise
             except CtxmodeError:

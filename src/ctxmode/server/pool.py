@@ -120,4 +120,4 @@ def _workspace(tenant: str) -> Workspace:
 
 
 def _run(tenant: str, access: Access, recall: str, job: Callable[..., T], *arguments: Any) -> T:
-    return job(_workspace(tenant).acting_for(access, recall), *arguments)
+    return job(_workspace(tenant).acting_for(access, recall, "service"), *arguments)

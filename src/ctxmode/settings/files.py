@@ -16,7 +16,7 @@ _LIKE_A_MISSPELLING = 0.72
 _NAMES = (
     *("access", "agents", "archive", "browser", "budget", "codemode", "databases", "debuggers", "diff"),
     *("embeddings", "figma", "masking", "models", "modes", "retention", "ruoyi", "search", "servers"),
-    *("service", "store", "workflows", "workspace"),
+    *("sent", "service", "store", "workflows", "workspace"),
 )
 
 

@@ -17,6 +17,7 @@ from ctxmode.settings.files import Section, Settings
 from ctxmode.sources.cache import SourceCache
 from ctxmode.sources.ingest import HANDLE, Ingest
 from ctxmode.sources.modes import Modes
+from ctxmode.sources.sent import SentSlices
 from ctxmode.store import inbox
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
@@ -67,6 +68,7 @@ class Library:
         self.modes = modes
         self.ingest = Ingest(settings, store, modes)
         self.cache = SourceCache()
+        self.sent = SentSlices(settings, store, lifetime=self._retention.days * SECONDS_A_DAY)
         self._captured_here: set[str] = set()
         self._next_sweep = 0.0
         self._unswept_bytes = 0
@@ -181,7 +183,10 @@ class Library:
             return
         runs = inbox.waiting(self.inbox_folder)
         if runs:
-            self._store.sources.put_all(self._readable(runs))
+            printed: dict[str, Source] = {}
+            self._store.sources.put_all(self._readable(runs, printed))
+            for name, source in printed.items():
+                self.sent.record_whole("run", source, entry_id=name)
         for file, *_ in runs:
             with suppress(FileNotFoundError):
                 os.unlink(file)
@@ -190,11 +195,17 @@ class Library:
     def _store_all(self, captures: Iterable[Capture]) -> None:
         self._store.sources.put_all(map(self.prepare, captures))
 
-    def _readable(self, runs: Iterable[tuple[str, str, str, int, bytes]]) -> Iterator[Incoming]:
-        """One that no reader takes, such as half a PDF, has been shown already and must not jam the inbox."""
-        for _, folder, command, exit_code, output in runs:
+    def _readable(self, runs: Iterable[inbox.WaitingRun], printed: dict[str, Source]) -> Iterator[Incoming]:
+        """The runs as the store takes them. Those that `run` printed are noted in `printed`, by name.
+
+        One that no reader takes, such as half a PDF, has been shown already and must not jam the inbox.
+        """
+        for file, folder, command, exit_code, output in runs:
             with suppress(BadInput, MissingExtra):
-                yield self.prepare(Capture(output, run_metadata(folder, command, exit_code)))
+                incoming = self.prepare(Capture(output, run_metadata(folder, command, exit_code)))
+                if inbox.is_from_run(file):
+                    printed[Path(file).stem] = incoming.source
+                yield incoming
 
     def _is_sweep_due(self) -> bool:
         room = self._retention.max_mb * _MEGABYTE

@@ -26,8 +26,12 @@ class Database(Protocol):
     def reading(self) -> AbstractContextManager[object]:
         """This thread's statements see one snapshot. It may be nested, in `writing` too."""
 
-    def writing(self) -> AbstractContextManager[object]:
-        """This thread's statements commit together, while no other `writing` runs. It may be nested."""
+    def writing(self, *, durable: bool = True) -> AbstractContextManager[object]:
+        """This thread's statements commit together, while no other `writing` runs. It may be nested.
+
+        One that is not durable waits neither for the disk, nor long for another process's writing.
+        Every process sees it at once, but a power cut may undo it.
+        """
 
     def reclaim(self) -> None:
         """Give free space back, and with it every trace of deleted rows."""

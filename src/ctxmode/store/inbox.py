@@ -56,6 +56,11 @@ def waiting(workspace_folder: str) -> list[WaitingRun]:
     return runs
 
 
+def is_from_run(path: str) -> bool:
+    """Only `ctxmode run` has a command's words. A hook has its line."""
+    return path.endswith(_WORDS_SUFFIX)
+
+
 def _read(path: str) -> WaitingRun:
     with open(path, "rb") as file:
         cwd, command, rest = file.read().split(b"\0", 2)

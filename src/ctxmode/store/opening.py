@@ -12,6 +12,7 @@ from ctxmode.settings.places import checked_name
 from ctxmode.store.blobs import ARCHIVE, Blobs
 from ctxmode.store.database import Backend, Database
 from ctxmode.store.records import Records, SqlRecords, Write
+from ctxmode.store.sent import SentLog
 from ctxmode.store.sources import Sources
 from ctxmode.store.sqlite import SqliteBackend, SqliteDatabase
 
@@ -59,8 +60,9 @@ class Store:
 
         blobs = Blobs(self.part("sources"), lambda partition: self.part("blobs", partition))
         heavy_modes = [checked_name(mode, "mode") for mode in store_settings.heavy_modes]
-        self.sources = Sources(self.part("sources"), blobs, heavy_modes)
         self.records = SqlRecords(self.part("records"))
+        self.sent = SentLog(self.records)
+        self.sources = Sources(self.part("sources"), blobs, heavy_modes, on_delete=self.sent.forget)
         self.redis = _redis(store_settings, tenant)
         self.envelopes: Records = self.redis or self.records
         self.envelopes_are_local = self.folder is not None and not self.redis

@@ -74,7 +74,7 @@ class Pooled(ABC, Generic[C]):
         return rows
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[C]:
+    def _transaction(self, begin: str, commit: str = "COMMIT") -> Iterator[C]:
         if self._held.connection is not None:
             yield self._held.connection
             return
@@ -83,7 +83,7 @@ class Pooled(ABC, Generic[C]):
             self._held.connection = connection
             try:
                 yield connection
-                self._run(connection, "COMMIT")
+                self._run(connection, commit)
             finally:
                 self._held.connection = None
                 self._release(connection)

@@ -105,6 +105,17 @@ class SqlRecords:
         rows = self.database.execute(sql, (space, time.time(), max(prefix, after), prefix_end(prefix), limit))
         return [Record(*row) for row in rows]
 
+    def scan_back(self, space: str, *, before: str = "", limit: int = NO_LIMIT) -> list[Record]:
+        """The records whose keys sort before `before`, or else all, the last first."""
+        sql = f"{_SELECT} AND key < ? ORDER BY key DESC LIMIT ?"
+        rows = self.database.execute(sql, (space, time.time(), before or prefix_end(""), limit))
+        return [Record(*row) for row in rows]
+
+    def overwrite(self, *writes: Write) -> None:
+        """Store values whose versions are never compared. That is quicker than `put`."""
+        rows = [(write.space, write.key, write.value, 1, write.expires) for write in writes]
+        self.database.execute_many(_REPLACE, rows)
+
     def delete(self, space: str, key: str, *, prefix: bool = False) -> int:
         last = prefix_end(key) if prefix else key
         sql = "DELETE FROM records WHERE space = ? AND key >= ? AND key <= ? RETURNING 1"

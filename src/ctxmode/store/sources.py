@@ -1,7 +1,7 @@
 """Sources, stored whole under their handles, from capture until they are deleted or expire."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -49,7 +49,14 @@ class Version(NamedTuple):
 class Sources:
     """The table of sources. Each has its original bytes, and those that are shown where they differ."""
 
-    def __init__(self, database: Database, blobs: Blobs, heavy_modes: Collection[str]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        blobs: Blobs,
+        heavy_modes: Collection[str],
+        on_delete: Callable[[Sequence[str]], None],
+    ) -> None:
+        self._on_delete = on_delete  # is given the handles, whatever the reason that they go
         self.database = database
         self.blobs = blobs
         self.listing = Listing(database)
@@ -222,6 +229,7 @@ class Sources:
         """Delete sources, and the bytes that no other uses. Returns how many there were."""
         if not handles:
             return 0
+        self._on_delete(handles)
         with self.database.writing():
             self.listing.drop(handles)
             select_in(self.database, "DELETE FROM damaged WHERE handle IN (*)", handles)

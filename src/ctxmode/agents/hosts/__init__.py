@@ -61,4 +61,4 @@ def open_shell_workspace() -> "Workspace":
     from ctxmode.workspace import Workspace
 
     workspace = Workspace()
-    return workspace.acting_for(restricted(OWNER, workspace.settings.project), _SHELL_RECALL)
+    return workspace.acting_for(restricted(OWNER, workspace.settings.project), _SHELL_RECALL, "cli")

@@ -128,9 +128,7 @@ def _store_spooled(call: Call, session: AgentSession, sliced: str) -> None:
         code = int(spool.readline(_LONGEST_CODE_LINE))
         result = call.result(spool.read(), code)
     with session.open_workspace() as workspace:
-        slicer = session.slicer(workspace)
-        slicer.capture(result)
-        slicer.credit(result, sliced)
+        session.slicer(workspace).adopt(result, session.journal, sliced)
     os.unlink(call.spool_file)
 
 

@@ -20,6 +20,7 @@ Location: TypeAlias = Workspace | str | os.PathLike[str]
 HEADS = "chats"
 LOGS = "chat-events"
 TIPS = "chat-tips"
+SENT = "chat-sent"
 
 _LONGEST_NAME = 512
 _KEY_DIGITS = 32
@@ -41,7 +42,7 @@ class Conversation(msgspec.Struct, frozen=True):
 
 
 decode_head = msgspec.json.Decoder(Conversation).decode
-_decode_events = msgspec.json.Decoder(list[Event]).decode
+decode_events = msgspec.json.Decoder(list[Event]).decode
 
 
 def checked_name(what: str, value: object) -> str:
@@ -75,6 +76,25 @@ class Journal:
         self._key = key_of(conversation.user) + key_of(conversation.session)
         self._head: Conversation | None = None
         self._version = 0  # the head's, which is also the number of entries in the log
+
+    @property
+    def prefix(self) -> str:
+        """What the keys of its log, and of its recorded windows, start with; "" while it has no log."""
+        return self._key + self._head.epoch if self._head else ""
+
+    @property
+    def version(self) -> int:
+        """How many entries have been read or written."""
+        return self._version
+
+    @property
+    def expires(self) -> float | None:
+        return self._head.expires if self._head else None
+
+    def is_stored(self) -> bool:
+        """Whether the log that was last read is still there."""
+        record = self._records.get(HEADS, self._key)
+        return bool(self._head and record and decode_head(record.value).epoch == self._head.epoch)
 
     def read(self) -> tuple[bool, list[Event]]:
         """Whether what was read before is gone, and the events that are new."""
@@ -112,9 +132,10 @@ class Journal:
         return is_current
 
     def delete(self) -> None:
-        """Delete the head and the whole log."""
+        """Delete the head, the whole log and the recorded windows."""
         self._records.delete(HEADS, self._key)
         self._records.delete(LOGS, self._key, prefix=True)
+        self._records.delete(SENT, self._key, prefix=True)
 
     def _next_head(self, messages: int) -> Conversation:
         now = time.time()
@@ -131,7 +152,7 @@ class Journal:
 
     def _decode(self, value: bytes) -> list[Event]:
         try:
-            return _decode_events(value)
+            return decode_events(value)
         except msgspec.DecodeError as error:
             raise Unavailable(
                 f"The conversation {self._conversation.session!r} is damaged, or was written by a newer "
@@ -185,5 +206,6 @@ def delete_user(workspace: Location, user: str) -> int:
     deleted = records.delete(HEADS, prefix, prefix=True)
     records.delete(LOGS, prefix, prefix=True)
     records.delete(TIPS, prefix, prefix=True)
+    records.delete(SENT, prefix, prefix=True)
     reclaim(workspace)
     return deleted

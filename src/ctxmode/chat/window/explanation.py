@@ -134,6 +134,8 @@ class Window(Struct):
     """Whether it is the conversation as it was given, with nothing left out or brought in."""
     has_server_tools: bool = False
     """Whether its tools include one that the provider runs, whose results count in the reply's usage."""
+    number: int = 0
+    """Its place in `sent`, counted from 1; 0 if it was not recorded."""
 
     @property
     def messages(self) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ class Sources:
     """The workspace's tools. Their docstrings are what a model is told of them."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self._workspace = workspace.acting_for(workspace.access, caller="script")
 
     def fetch(self, url: str) -> str:
         """Download a web page or file as text, from a host that the user allows. It is kept for search."""

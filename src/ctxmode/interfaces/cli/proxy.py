@@ -59,7 +59,7 @@ def main(args: Namespace) -> None:
     budget = _BUDGET if args.budget is None else args.budget
     if not 0 <= args.port <= _HIGHEST_PORT or args.memory < 1 or budget < 1:
         raise BadInput(f"--port is from 0 to {_HIGHEST_PORT}, and --budget and --memory are above 0.")
-    workspace = Workspace(args.workspace) if args.workspace else None
+    workspace = Workspace(args.workspace).acting_for(caller="proxy") if args.workspace else None
     follower = Follower(
         workspace,
         memory=args.memory * _MEGABYTE,

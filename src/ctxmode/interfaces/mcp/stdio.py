@@ -79,7 +79,7 @@ class _LocalTools:
 
     def _workspace(self) -> Workspace:
         access = hosts.restricted(self._granted, self._owners_workspace.settings.project)
-        return self._owners_workspace.acting_for(access, RECALL)
+        return self._owners_workspace.acting_for(access, RECALL, "mcp")
 
     async def _slice(self, _: Context, request: SliceRequest, modes: str) -> Slice:
         return await to_thread.run_sync(negotiated_slice, self._workspace(), request, modes or self._modes)

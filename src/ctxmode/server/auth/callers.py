@@ -69,7 +69,7 @@ class Caller:
             raise LacksScope(scope)
 
     def workspace(self, recall: str = "") -> Workspace:
-        return self.tenant.workspace.acting_for(self.access, recall)
+        return self.tenant.workspace.acting_for(self.access, recall, "service")
 
 
 @dataclass(frozen=True, slots=True)

@@ -137,7 +137,9 @@ async def _with_chat(call: Call, use: Callable[[ContextManager], T], **options: 
         if cached:
             chat = cached.chat
         else:
-            chat = ContextManager(workspace=tenant.workspace.acting_for(Access()), **options)
+            chat = ContextManager(
+                workspace=tenant.workspace.acting_for(Access(), caller="service"), **options
+            )
         result = use(chat)
         weight = min(len(chat) + _OVERHEAD_MESSAGES, _MAX_WEIGHT)
         with _cache_lock:

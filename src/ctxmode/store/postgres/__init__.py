@@ -28,6 +28,8 @@ _TABLES = {
 }
 
 
+_BEGIN_WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_NOT_DURABLE = "SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = '500ms'"
 _STATEMENTS_KEPT = 512
 _LOCK_BYTES = 7  # of a digest: so many fit a signed 64-bit number
 _SCHEMA_DIGITS = 24
@@ -56,7 +58,9 @@ class PostgresDatabase(Pooled[Connection]):
         self._backend = backend
         self._part = part
         self._pool = pool_for(backend.url)
-        self._begin_writing = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_lock(f'{backend.schema} {part}')}"
+        lock = _lock(f"{backend.schema} {part}")
+        self._begin_writing = f"{_BEGIN_WRITING}; {lock}"
+        self._begin_quickly = f"{_BEGIN_WRITING}; {_NOT_DURABLE}; {lock}"
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.writing() as connection:
@@ -67,8 +71,8 @@ class PostgresDatabase(Pooled[Connection]):
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def writing(self) -> AbstractContextManager[Connection]:
-        return self._transaction(self._begin_writing)
+    def writing(self, *, durable: bool = True) -> AbstractContextManager[Connection]:
+        return self._transaction(self._begin_writing if durable else self._begin_quickly)
 
     def reclaim(self) -> None:
         self.execute(f"VACUUM (ANALYZE, SKIP_LOCKED) {_TABLES[self._part]}")

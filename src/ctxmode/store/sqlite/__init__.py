@@ -24,6 +24,10 @@ _CACHE_KILOBYTES = 8000
 _SOURCES_SPILL_PAGES = 3000
 _SMALL_PAGE_BYTES = 4096
 _LARGE_PAGE_BYTES = 16384
+_QUICK_MILLISECONDS = 500
+# A connection on which such a transaction fails is closed, so none is lent again with these settings.
+_BEGIN_QUICK = f"PRAGMA synchronous=NORMAL; PRAGMA busy_timeout={_QUICK_MILLISECONDS}; BEGIN IMMEDIATE"
+_COMMIT_QUICK = f"COMMIT; PRAGMA synchronous=FULL; PRAGMA busy_timeout={_PATIENCE_SECONDS * 1000}"
 _creating = threading.Lock()
 
 
@@ -51,10 +55,16 @@ class SqliteDatabase(Pooled[apsw.Connection]):
         return self._transaction("BEGIN")
 
     @contextmanager
-    def writing(self) -> Iterator[apsw.Connection]:
+    def writing(self, *, durable: bool = True) -> Iterator[apsw.Connection]:
+        statements = ("BEGIN IMMEDIATE", "COMMIT") if durable else (_BEGIN_QUICK, _COMMIT_QUICK)
         with self._writer:
-            with self._transaction("BEGIN IMMEDIATE") as connection:
-                yield connection
+            try:
+                with self._transaction(*statements) as connection:
+                    yield connection
+            except Unavailable:
+                if not durable:
+                    self.close()
+                raise
             # Readers that always overlap keep SQLite from ever starting its log afresh by itself.
             if self._held.connection is None and self._log_size() > self._log_limit:
                 with suppress(Unavailable):  # the write itself is safe
