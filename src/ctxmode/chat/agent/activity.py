@@ -72,12 +72,17 @@ class Activity:
         self.turn += 1
         self.turn_began = self.request
 
+    def copied_by(self, call: Call) -> set[Body]:
+        """The bodies that were the last to show a line or a name in this call's arguments."""
+        copied: set[str] = set()
+        for _, text in call.texts:
+            copied |= names_in(text) | _lines(text)
+        return {self._holders[held] for held in copied if held in self._holders}
+
     def note_call(self, call: Call) -> None:
         """A call uses the bodies that it copies from, and works on the files that it names."""
-        for _, text in call.texts:
-            for copied in names_in(text) | _lines(text):
-                if copied in self._holders:
-                    self._holders[copied].used = self.request
+        for body in self.copied_by(call):
+            body.used = self.request
         for name in _files(call):
             self.files[name].called = self.request
             if call.is_edit:
