@@ -19,7 +19,10 @@ from ctxmode import ContextManager
 
 SYSTEM = "You are a coding agent. Use the tools, change only what is asked, and end with one short sentence."
 FIELDS = {"read": ["path"], "edit": ["path", "old_string", "new_string"]}
-DESCRIPTIONS = {"read": "Read a file, with line numbers.", "edit": "Replace text that a file has exactly once."}
+DESCRIPTIONS = {
+    "read": "Read a file, with line numbers.",
+    "edit": "Replace text that a file has exactly once.",
+}
 URLS = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
 FUNCTIONS_A_MODULE = 40
 RULES_A_MODULE = 12
@@ -37,7 +40,9 @@ class Task:
         old = {name: dice.randrange(1000, 5000) for name in names}
         new = {name: dice.randrange(5000, 9999) for name in names}
         rules = [f"{name} has the limit {new[name]}." for name in names]
-        rules += [f"job_{n}.py has the limit {dice.randrange(9999)}." for n in range(modules * RULES_A_MODULE)]
+        rules += [
+            f"job_{n}.py has the limit {dice.randrange(9999)}." for n in range(modules * RULES_A_MODULE)
+        ]
         dice.shuffle(rules)
         policy = {"POLICY.md": "\n".join(rules)}
         self.files = policy | {name: module(name, old[name]) for name in names}
@@ -81,9 +86,14 @@ def next_reply(chat, client, args):
     tools = [definition(name, args.format) for name in FIELDS]
     if chat.mode == "agent":
         tools.append(chat.read_back_tool(args.format))
-    request = chat.build(SYSTEM, format=args.format, tools=tools).request | {"model": args.model, "tools": tools}
+    request = chat.build(SYSTEM, format=args.format, tools=tools).request | {
+        "model": args.model,
+        "tools": tools,
+    }
     if args.format == "anthropic":
-        reply = client.post("/messages", json=request | {"max_tokens": REPLY_TOKENS}).raise_for_status().json()
+        reply = (
+            client.post("/messages", json=request | {"max_tokens": REPLY_TOKENS}).raise_for_status().json()
+        )
         message = {"role": "assistant", "content": reply["content"]}
         calls = [(b["id"], b["name"], b["input"]) for b in reply["content"] if b["type"] == "tool_use"]
     else:

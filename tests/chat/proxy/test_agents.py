@@ -57,7 +57,7 @@ def test_what_is_retired_is_read_with_the_hosts_own_tools_and_is_masked(provider
 
     with proxy(provider.url, "--mode", "agent") as url:
         by_shell = sent("Bash")
-        assert 'mcp__ctxmode__slice(source=' in sent("Bash", "mcp__ctxmode__slice")
+        assert "mcp__ctxmode__slice(source=" in sent("Bash", "mcp__ctxmode__slice")
         assert "ctx:" not in sent()
     handle = HANDLE.search(by_shell)[0]
     assert "ctxmode slice HANDLE --lines" in by_shell

@@ -18,6 +18,7 @@ from ctxmode.chat.log.history import History
 from ctxmode.chat.options import Options
 from ctxmode.chat.recall.quotes import Quotes
 from ctxmode.chat.slices import Text
+from ctxmode.chat.summary.render import Summary
 from ctxmode.chat.usage import has_server_tools
 from ctxmode.chat.window.explanation import Explanation, LeftOut, Window
 from ctxmode.errors import BadInput, TooLarge
@@ -264,7 +265,7 @@ def _opening_tokens(format: str, messages: list[Message]) -> int:
     return 2 * MESSAGE_TOKENS if format == "anthropic" and first_role != "user" else 0
 
 
-def _joined(*materials: Text | Quotes) -> Part:
+def _joined(*materials: Text | Quotes | Summary) -> Part:
     text = "\n".join(material.text for material in materials if material.text)
     return Part("text", text, tokens=sum(material.tokens for material in materials))
 
