@@ -10,7 +10,7 @@ from ctxmode.chat.agent.tools import Call, Kind, file_name
 LONG_AGO = -1000
 """The request in which something happened that never did."""
 
-_SHARE_FOR_NAMES = 0.1  # of a retired body's tokens
+_SHARE_FOR_NAMES = 0.125  # of a retired body's tokens
 _SHORTEST_LINE = 12  # characters. A shorter one, such as a closing bracket, could be from anywhere
 _MARGIN = re.compile(r"^ *\d+[→\t:-]", re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)  # in Codex's patches

@@ -24,7 +24,7 @@ class Features(NamedTuple):
     names: float
 
 
-# A logistic regression, which benchmarks/agent_weights.py fits.
+# A logistic regression. benchmarks/agent_weights.py fits one to any transcripts.
 BIASES: dict[Kind, float] = {
     "read": -2.59,
     "search": -3.06,

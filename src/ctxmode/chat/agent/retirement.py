@@ -18,12 +18,12 @@ from ctxmode.chat.formats.messages import Counter, Message
 from ctxmode.chat.log.history import History
 from ctxmode.chat.window.explanation import CACHED_COST
 
-_YOUNGEST = 3  # requests. What is newer always stays,
-_STILL_EDITING = 3  # as does what is known of a file that was edited so lately
-_FOLDED_AFTER = 6  # requests
+_YOUNGEST = 4  # requests. What is newer always stays
+_STILL_EDITING = 3  # requests. So long after an edit, what is known of that file stays
+_FOLDED_AFTER = 4  # requests
 # A body stays while its tokens are fewer than these, times the chance that it is needed.
 _MISS_TOKENS = 9000
-_MISS_TOKENS_AFTER_PAUSE = 3000  # what stays then is written again at once, and the work often moves on
+_MISS_TOKENS_AFTER_PAUSE = 2000  # what stays then is written again at once, and the work often moves on
 _REPAID_WITHIN = 8  # requests
 _LEAST_BATCH = 1000  # tokens
 _LEFT_BEFORE_EDGE = 8000  # tokens
