@@ -52,6 +52,6 @@ class Pipe:
             call.history, call.format, _USER, name=name, size=call.size, timeline=self._project.timeline
         ) as chat:
             chat.archive = self._project.archive(recall_for(call) if line.recall is None else line.recall)
-            window = call.build(chat)
+            window = call.build(chat, knowledge="")
         request = line.request if window.is_whole else call.fields | window.request
         return {"request": request, "left_out": sum(gap.tokens for gap in window.explanation.left_out)}
