@@ -64,7 +64,9 @@ def find_hits(texts: list[str], clues: list[Clue]) -> Hits:
     needles: dict[_Needle, None] = {}
     for index, clue in enumerate(clues):
         for spelling, weight in clue.spellings.items():
-            needles[_Needle(index, weight, *_root_and_word(spelling))] = None
+            root, word = _root_and_word(spelling)
+            if root.strip():  # a dash alone would match every space
+                needles[_Needle(index, weight, root, word)] = None
     texts = _folded(texts, wanted=set("".join(needle.root for needle in needles)))
     nothing = np.zeros(0, np.intp)
     found = [Hits(nothing, nothing, np.zeros(0), nothing)]
