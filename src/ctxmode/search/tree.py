@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 MOST_FILES = 200_000
 _LARGEST_FILE = 1 << 20  # a larger one is generated, or data
-_BATCH_BYTES = 1 << 20  # are stored and indexed at a time, so that a search soon has something
+_BATCH_BYTES = 400_000  # are stored and indexed at a time, so that a search soon has something
 _BATCH_FILES = 500
 _RULES_DIGEST_BYTES = 4
 _IGNORE_FILES = (".gitignore", ".ignore")
