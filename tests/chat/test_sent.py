@@ -11,20 +11,6 @@ from ctxmode.chat.log.journal import SENT
 from ctxmode.settings.files import Settings
 
 WORDS = ["order", "parcel", "refund", "退款", "invoice", "courier", "Leeds", "Tuesday", "kettle", "late"]
-    "order",
-    "parcel",
-    "refund",
-    "退款",
-    "invoice",
-    "courier",
-    "Leeds",
-    "Tuesday",
-    "blue",
-    "kettle",
-    "warranty",
-    "address",
-    "late",
-]
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
