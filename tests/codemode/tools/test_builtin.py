@@ -213,3 +213,13 @@ def test_offsets_and_limits(make, project):
     assert value(codemode, "tools.read({path: 'a.txt', limit: 1})") == "1"
     assert ">= 0" in error(codemode, "tools.find({limit: -1})")
     assert "A command is at most" in error(codemode, "tools.bash({command: ': ' + 'a'.repeat(200000)})")
+
+
+def test_grep_and_slice_take_a_handle(make, workspace):
+    handle = workspace.capture("fine\n" * 3000 + "FATAL disk full\n").handle
+    codemode = make()
+    assert [
+        match["line"] for match in value(codemode, f"tools.grep({{pattern: 'FATAL', path: '{handle}'}})")
+    ] == [3001]
+    cut = value(codemode, f"tools.slice({{source: '{handle}', question: 'any room?', terms: ['disk']}})")
+    assert "disk full" in cut["text"]
