@@ -139,10 +139,6 @@ def _children(text: str, start: int, end: int) -> Iterator[_Element]:
 
 def _closing(text: str, name: str, start: int, end: int) -> tuple[int, int] | None:
     """Where the closing tag stands. Only comments and tags of the same name are read on the way."""
-    closing = f"</{name}>"
-    following = text.find("<", start, end)
-    if text.startswith(closing, following, end):  # most elements hold only text
-        return following, following + len(closing)
     depth = 1
     found = text.find(name, start, end)
     while found >= 0:
