@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from common import parser, report
-from logs import log_chunks, shows, tail
+from logs import read_cases, shows, tail
 from mcp import ClientSession, StdioServerParameters, stdio_client
 from questions import QUESTIONS, answers, output_of
 
@@ -84,8 +84,9 @@ def main():
         "--every", type=int, default=13, help="take every Nth log and question (default: 13)"
     )
     args = arguments.parse_args()
-    logs, questions = list(log_chunks(args.data))[:: args.every], QUESTIONS[:: args.every]
-    cases = [(log, None, 1000) for log, _, _ in logs]
+    logs = [case for case in read_cases(args.data) if not case.pass_log][:: args.every]
+    questions = QUESTIONS[:: args.every]
+    cases = [(case.log, None, 1000) for case in logs]
     cases += [(output_of(args.data, case["output"])[1], case["question"], 500) for case in questions]
     tools = {"ctxmode": ours, "tail": lambda cases, _: [tail(text, budget) for text, _, budget in cases]}
     if args.context_mode:
@@ -98,7 +99,7 @@ def main():
             texts = tool(cases, folder)
         on_logs, on_questions = texts[: len(logs)], texts[len(logs) :]
         figures |= {
-            f"{name}_cause_shown": statistics.fmean(map(shows, (cause for _, cause, _ in logs), on_logs)),
+            f"{name}_cause_shown": statistics.fmean(map(shows, (case.cause for case in logs), on_logs)),
             f"{name}_log_tokens": round(statistics.fmean(map(count_tokens, on_logs))),
             f"{name}_answered": statistics.fmean(map(answers, questions, on_questions)),
             f"{name}_answer_tokens": round(statistics.fmean(map(count_tokens, on_questions))),

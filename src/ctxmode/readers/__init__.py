@@ -31,7 +31,15 @@ def read(source: Source, with_fields: bool = False) -> Reading:
     """
     from ctxmode.readers.log import read_log
 
-    return _read_known_format(source, with_fields) or read_log(source)
+    reading = _read_known_format(source, with_fields) if with_fields else source.derive(recognise)
+    return reading if reading and reading.format != "log" else read_log(source)
+
+
+def recognise(source: Source) -> Reading:
+    """As `read`, but a log gets no units: they are a copy of it, which a digest does not need."""
+    from ctxmode.readers.reading import Reading
+
+    return _read_known_format(source, with_fields=False) or Reading("log", [])
 
 
 def _read_known_format(source: Source, with_fields: bool) -> Reading | None:

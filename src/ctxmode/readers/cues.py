@@ -6,10 +6,13 @@ from enum import IntEnum
 import numpy as np
 
 from ctxmode.readers import runners
+from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.substrings import holders
 
 
 class Cue(IntEnum):
+    """What a line is."""
+
     PLAIN = 0
     NOISE = 1
     """Progress, downloads, a CI system's markers and a tool's stock advice."""
@@ -37,20 +40,33 @@ class Cue(IntEnum):
     """A CI step or a command starts."""
     SECTION = 16
     """A runner moves on from a failure to what it captured, or to warnings."""
+    BLANK = 17
+    """Only a time or a level, with nothing after it."""
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
+FRAMES = (Cue.FRAME, Cue.FOREIGN_FRAME)
+_CUES_BY_NAME = dict(Cue.__members__)
 
 
-# What CI systems, `docker compose` and `docker build` put before every line. `gh run view --log` adds the
-# job and the step before the time, and GitLab the stream after it.
-PREFIX = (
-    r"(?>(?:[^\t]++\t[^\t]++\t\ufeff?)?\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? (?:[\da-f]{2}[OE][ +])?"
-    r"|\[\d\d:\d\d:\d\d\] |[\w.-]++(?<=\d) +\| |#\d+ \d+\.\d+ |)"
+def _any(*patterns: str) -> str:
+    return "|".join(patterns)
+
+
+_PREFIXES = _any(
+    # GitHub Actions and GitLab. `gh run view --log` adds the job and the step, and GitLab the stream.
+    r"(?:[^\t]++\t[^\t]++\t\ufeff?)?\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]?(?: [\da-f]{2}[OE](?:\+|\b))?",
+    r"\[\d\d:\d\d:\d\d\]",
+    r"[\w.-]++(?<=\d) +\|",  # docker compose
+    r"#\d+ \d+\.\d+",  # docker build
 )
-_TAG = r"\s*+(?>(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?)"
+PREFIX = f"(?>(?:{_PREFIXES})(?: |$|(?<=[OE]\\+))|)"
+"""What a CI system or a container puts before every line."""
+
+_MARGIN = r"\s*+(?>(?:\[(?:INFO|info|ERROR|error|WARNING|warn)\]\s*+)?)"
+_DATE = r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]|\w{3} +\d\d? \d\d:\d\d"
+_FILE_AND_LINE = r"[\w./\\-]++(?<!\d)(?::\d+:|\(\d+,\d+\))(?!.* note: )"
 _STARTS = {
+    Cue.BLANK: ("$",),
     Cue.PASSED: runners.PASSED,
     Cue.STEP_PASSED: runners.STEP_PASSED,
     Cue.STEP_FAILED: runners.STEP_FAILED,
@@ -61,14 +77,13 @@ _STARTS = {
     Cue.FAILED_TEST: runners.FAILED_TEST,
     Cue.DETAIL: runners.DETAIL,
     Cue.FRAME: runners.FRAME,
-    # What starts with a file and a line is a compiler's or a linter's complaint.
-    Cue.TROUBLE: (r"[\w./\\-]++(?<!\d)(?::\d+:|\(\d+,\d+\))(?!.* note: )",),
+    Cue.TROUBLE: (_FILE_AND_LINE,),  # a compiler's or a linter's complaint
 }
-_KNOWN = "|".join(f"(?P<{cue.name}>{'|'.join(starts)})" for cue, starts in _STARTS.items())
+_KNOWN_START = _any(*(f"(?P<{cue.name}>{_any(*starts)})" for cue, starts in _STARTS.items()))
 # No runner starts a line with a date, and most logs do: that spares trying each of the known starts.
-_DATE = r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]|\w{3} +\d\d? \d\d:\d\d"
-_START = re.compile(f"{PREFIX}(?P<tagged>{_TAG})(?:(?={_DATE})|{_KNOWN}|)")
-_FOREIGN, _FAILED_TEST = re.compile(runners.FOREIGN), re.compile(runners.FAILED_TEST_END)
+_START = re.compile(f"{PREFIX}(?P<margin>{_MARGIN})(?:(?={_DATE})|{_KNOWN_START}|)")
+_FOREIGN = re.compile(_any(*runners.FOREIGN))
+_FAILED_TEST_END = re.compile(_any(*runners.FAILED_TEST_END))
 
 # A line is read closely only if it holds one of these, which are far quicker to look for.
 _TRIGGERS = (
@@ -77,33 +92,48 @@ _TRIGGERS = (
     "pass|skip|deprecated|of memory|no such|caused by| e | ok|http/|status|"
     "✓|✗|✕|✖|✘|× |❌|错误|失败|异常|超时|警告|无法|拒绝"
 )
-# Where each alternative starts with a fixed character, `re` skips ahead to it, several times faster.
-_NOTHING_WRONG = _any(
-    r"(?:0(?<!\w0)|no(?<!\wno)|without) (?:tests? )?(?:error|fail|warning)\w*",
-    r"(?:error|fail|warning)\w*\"?\s*[:=]?\s*(?:0|false|null|nil|none)\b(?![.:]\d)",
+
+# Below, an alternative starts with a fixed character and then looks behind: `re` finds that far faster.
+_NOTHING_WRONG = re.compile(
+    _any(
+        r"(?:0(?<!\w0)|no(?<!\wno)|without) (?:tests? )?(?:error|fail|warning)\w*",  # 0 errors
+        r"(?:error|fail|warning)\w*\"?\s*[:=]?\s*(?:0|false|null|nil|none)\b(?![.:]\d)",  # errors: 0
+    )
 )
 _PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|✓|✔")
 _COUNT = re.compile(r" (?<=\d )(?:tests? )?(?:passed|failed|failures?|skipped|ok)\b(?=[,;. ]|$)")
-_VERDICT = _any(
-    r"aborting due to|\*\*\* .*Error \d|BUILD FAIL|Build (?:FAILED|failed)|Command failed",
-    r"Test failed\.|could not compile",
-    r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit",
+_VERDICT = re.compile(
+    _any(
+        r"aborting due to|could not compile|BUILD FAIL|Build (?:FAILED|failed)|Command failed|Test failed\.",
+        r"\*\*\* .*Error \d",  # make
+        r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit",
+    )
 )
-_FAILURE = _any(
-    r"error(?:(?<=[\d)]: error)|(?<=\d - error)|(?<=fatal error))\b",  # gcc, clang, tsc
-    r"error(?<![\s\S]error)(?:\[\w+\]| TS\d+)?: |e(?<![\s\S]e): ",  # rustc, tsc, Kotlin
-    r"\.\w+:\[\d+,\d+\] |undefined reference|\.go:\d+:\d+: ",  # javac under Maven, ld, go build
-    r"Error(?:: | \[|$)|Exception(?:: |$| in thread)|Failure(?:: |$)|Traceback \(|panic(?::|ked)|Caused by: ",
-    r"ssert\w*\b.* fail|Segmentation fault|Fatal error|FATAL|CRITICAL|PANIC|ut of memory",
+_FAILURE = re.compile(
+    _any(
+        r"error(?:(?<=[\d)]: error)|(?<=\d - error)|(?<=fatal error))\b",  # gcc, clang, tsc
+        r"error(?<![\s\S]error)(?:\[\w+\]| TS\d+)?: ",  # at the line's start: rustc, tsc
+        r"e(?<![\s\S]e): ",  # the same for Kotlin
+        r"\.\w+:\[\d+,\d+\] ",  # javac under Maven
+        r"\.go:\d+:\d+: ",  # go build
+        r"Error(?:: | \[|$)|Exception(?:: |$| in thread)|Failure(?:: |$)|ssert\w*\b.* fail",
+        r"Traceback \(|panic(?::|ked)|Caused by: |undefined reference",
+        r"Segmentation fault|Fatal error|FATAL|CRITICAL|PANIC|ut of memory",
+    )
 )
-_ERROR = _any(
-    r"ERR(?:OR)?\b|FAIL(?:ED|URES?)?\b|SEVERE|✗|✕|✖|✘|❌|×(?<!\S×) \w|错误|失败|异常",
-    r"rror[:\]!]|atal[:\]!]|Fail(?:ed|ures?)[:\]!]|level[\"=: ]+(?:error|fatal)|E(?<=\d E) \w",
+_ERROR = re.compile(
+    _any(
+        r"ERR(?:OR)?\b|FAIL(?:ED|URES?)?\b|SEVERE|错误|失败|异常",
+        r"✗|✕|✖|✘|❌|×(?<!\S×) \w",
+        r"rror[:\]!]|atal[:\]!]|Fail(?:ed|ures?)[:\]!]",
+        r"level[\"=: ]+(?:error|fatal)",
+        r"E(?<=\d E) \w",  # Android's level
+    )
 )
 _SERVER_ERROR = re.compile(r'HTTP/[\d.]+"? 5\d\d\b|status(?:_code)?[=:] ?5\d\d\b')
-_ROUTINE = re.compile(r"\d\]?[ -]+\[?(?:INFO|DEBUG|TRACE)\b")  # a level that follows a time
-# A word inside a path or a name is no alarm.
-_WORD = r"[^\w/.$-](?:{})(?![\w/(-]|\.\w)"
+_ROUTINE_LEVEL = re.compile(r"\d\]?[ -]+\[?(?:INFO|DEBUG|TRACE)\b")  # it follows a time
+_LEVEL_REACH = 120  # characters
+_WORD = r"[^\w/.$-](?:{})(?![\w/(-]|\.\w)"  # a word inside a path or a name is no alarm
 _WARNING = re.compile(_WORD.format(r"warn(?:ing)?|deprecated|\w+warning(?=: )"))
 _TROUBLE = re.compile(
     _WORD.format(
@@ -117,33 +147,45 @@ _CHINESE_TROUBLE = re.compile("超时|无法|拒绝|错误|失败|异常")
 
 
 def counts_failures(totals: str) -> bool:
-    return bool(re.search("fail|error", _NOTHING_WRONG.sub("", totals.lower())))
+    """Whether a line of totals counts any failure."""
+    said = _NOTHING_WRONG.sub("", totals.lower())
+    return "fail" in said or "error" in said
 
 
-def cues_of(lines: list[str]) -> list[Cue]:
+def read_cues(lines: list[str]) -> tuple[Numbers, Numbers]:
+    """Each line's cue, and how far it is indented after any prefix."""
     cues = [Cue.PLAIN] * len(lines)
-    triggered = set(np.concatenate(list(holders(lines, _TRIGGERS.split("|")).values())).tolist())
-    for number, start in enumerate(map(_START.match, map(str.rstrip, lines))):
-        if start and (start.lastgroup != "tagged" or number in triggered):
-            cues[number] = _cue(start)
-    return cues
+    indents = [0] * len(lines)
+    by_trigger = holders(lines, _TRIGGERS.split("|"))
+    triggered = set(np.concatenate(list(by_trigger.values())).tolist())
+    for index, start in enumerate(map(_START.match, map(str.rstrip, lines))):
+        assert start  # every part of the pattern is optional
+        indents[index] = len(start["margin"])
+        if start.lastgroup != "margin" or index in triggered:
+            cues[index] = _cue(start)
+    return np.array(cues, np.intp), np.array(indents, np.intp)
 
 
 def _cue(start: re.Match[str]) -> Cue:
-    known = Cue.__members__.get(start.lastgroup or "", Cue.PLAIN)
-    body = start.string[start.end("tagged") :]
+    known = _CUES_BY_NAME.get(start.lastgroup or "", Cue.PLAIN)
+    body = start.string[start.end("margin") :]
+    if known is Cue.FRAME and _FOREIGN.search(body):
+        return Cue.FOREIGN_FRAME
     if known not in (Cue.PLAIN, Cue.TROUBLE):
-        return Cue.FOREIGN_FRAME if known is Cue.FRAME and _FOREIGN.search(body) else known
-    cue = _by_words(start.string[start.start("tagged") :], body)
-    if known is Cue.TROUBLE and cue in (Cue.PLAIN, Cue.TROUBLE, Cue.ERROR):
-        return Cue.TROUBLE if cue is Cue.PLAIN else Cue.FAILURE
+        return known
+    cue = _by_words(start.string[start.start("margin") :], body)
+    if known is Cue.TROUBLE and cue is Cue.PLAIN:
+        return Cue.TROUBLE
+    if known is Cue.TROUBLE and cue in (Cue.TROUBLE, Cue.ERROR):
+        return Cue.FAILURE  # it has both a place and a word for trouble
     return cue
 
 
 def _by_words(line: str, body: str) -> Cue:
+    """The cue of a line that starts in no known way. Its body is without a level such as `[ERROR]`."""
     if _PASSED.search(body) and "FAIL" not in body.replace("XFAIL", "") and "ERROR" not in line:
         return Cue.PASSED
-    if _FAILED_TEST.search(body):
+    if _FAILED_TEST_END.search(body):
         return Cue.FAILED_TEST
     if len(_COUNT.findall(body)) > 1:
         return Cue.TOTALS
@@ -155,15 +197,28 @@ def _by_words(line: str, body: str) -> Cue:
         return Cue.VERDICT
     if _SERVER_ERROR.search(line):
         return Cue.ERROR
-    if _ROUTINE.search(line, 0, 120):
+    return _severity(line, lowered, body)
+
+
+def _severity(line: str, lowered: str, body: str) -> Cue:
+    if _ROUTINE_LEVEL.search(line, 0, _LEVEL_REACH):
         return Cue.WARNING if _FAILURE.search(body) or _is_trouble(lowered) else Cue.PLAIN
-    is_warning = "警告" in line or (("warn" in lowered or "deprec" in lowered) and _WARNING.search(lowered))
     if _FAILURE.search(body):
-        return Cue.TROUBLE if is_warning and "error" not in line else Cue.FAILURE
+        return Cue.TROUBLE if _is_warning(lowered) and "error" not in line else Cue.FAILURE
     if _ERROR.search(line):
         return Cue.ERROR
-    return Cue.WARNING if is_warning else Cue.TROUBLE if _is_trouble(lowered) else Cue.PLAIN
+    if _is_warning(lowered):
+        return Cue.WARNING
+    return Cue.TROUBLE if _is_trouble(lowered) else Cue.PLAIN
+
+
+def _is_warning(lowered: str) -> bool:
+    if "警告" in lowered:
+        return True
+    return ("warn" in lowered or "deprec" in lowered) and bool(_WARNING.search(lowered))
 
 
 def _is_trouble(lowered: str) -> bool:
-    return bool(_TROUBLE.search(lowered) or (not lowered.isascii() and _CHINESE_TROUBLE.search(lowered)))
+    if _TROUBLE.search(lowered):
+        return True
+    return not lowered.isascii() and bool(_CHINESE_TROUBLE.search(lowered))

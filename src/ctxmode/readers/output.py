@@ -1,156 +1,233 @@
-"""A log or a command's output line by line, with what each line is and which lines repeat."""
+"""A log or a command's output row by row, with what each row is and which rows repeat."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
 
-from ctxmode.readers.cues import PREFIX, Cue, cues_of
-from ctxmode.readers.patterns import CLIENT_ERROR, Numbers, firsts_of, numbered, occurrence, patterns, shapes
-from ctxmode.text.ranges import rows
+from ctxmode.readers.cues import FRAMES, PREFIX, Cue, read_cues
+from ctxmode.readers.patterns import CLIENT_ERROR, Marks, Numbers, occurrence, patterns
+from ctxmode.readers.rows import WHOLE_END, Rows, read_rows
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_LONGEST_ROW = 320  # characters
-_TIME = re.compile(r".{0,60}?(?:\d\d[:.]\d\d[:.]\d\d|\b\d{6} \d{6}\b|\d{4}[-/]\d\d[-/]\d\d)|\[ *\d+\.\d+\]")
+_TIME = re.compile(
+    r"""
+      .{0,60}? (?: \d\d[:.]\d\d[:.]\d\d | \b\d{6}\ \d{6}\b | \d{4}[-/]\d\d[-/]\d\d )
+    | \[ \ * \d+\.\d+ \]  # seconds since boot
+    """,
+    re.VERBOSE,
+)
+_RED = re.compile(rb"\x1b\[(?:\d{1,3};){0,4}(?:31|41|91)[;m]")  # as text, background or bright text
 _DIFF = re.compile(PREFIX + r"\s*[-+](?![-+])")
-_EXCERPT = re.compile(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
-_GO_RUNNING = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
-_GO_PASSED, _GO_FAILED = re.compile(r"--- (?:PASS|SKIP): (\S+)"), re.compile(r"--- FAIL: (\S+)")
+_QUOTED_SOURCE = re.compile(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
+_GO_RUNNING = r"=== (?:RUN|CONT|NAME) +(\S+)"
+_GO_PASSED = r"--- (?:PASS|SKIP): (\S+)"
+_GO_FAILED = r"--- FAIL: (\S+)"
 _REPORT_ROWS = 120  # how far a failed test's report is taken to reach
+_SAMPLED_EVENTS = 100
+_ROWS_UNDER_FRAME = 2  # its source, and the marks under that
 
 
-class Output(Struct):
-    rows: list[Unit]
-    """The lines that are not blank, long ones in pieces. A trace's parent is its event or failed test."""
+@dataclass
+class Output:
+    """Each array has a value for each row: a line that is not blank, or a piece of a long one."""
+
+    table: Rows
     cues: Numbers
-    shapes: Numbers
-    """The same for rows that differ only in numbers."""
-    distinct_shapes: list[bytes]
+    indents: Numbers
+    is_red: Marks
+    """Whether the tool printed any of the row's line in red."""
     patterns: Numbers
     """The same for rows that differ only in numbers, ids and a name."""
+    pattern_of_shape: Numbers
     parents: Numbers
-    is_rest: NDArray[np.bool_]
-    """Whether a row carries on a long line."""
+    """The row that a row is never shown without, or -1: a trace's event, a detail's failed test."""
     is_journal: bool = False
     """Whether it is a running program's timed events, rather than a job with an outcome."""
 
-    def are(self, *cues: Cue) -> NDArray[np.bool_]:
+    @property
+    def texts(self) -> list[str]:
+        return self.table.texts
+
+    @property
+    def is_rest(self) -> Marks:
+        return self.table.is_rest
+
+    @cached_property
+    def rows(self) -> list[Unit]:
+        """Every row as a unit, which takes time and memory that only a question needs."""
+        return self.units(np.arange(len(self.texts)))
+
+    def units(self, indices: Numbers) -> list[Unit]:
+        """Some rows as units. The indices are in order, and include those of their parents."""
+        units = self.table.units(indices)
+        parents = self.parents[indices]
+        children = np.flatnonzero(parents >= 0)
+        positions = indices.searchsorted(parents[children])
+        for child, position in zip(children.tolist(), positions.tolist(), strict=True):
+            units[child].parent = position
+        return units
+
+    def are(self, *cues: Cue) -> Marks:
         return np.array([cue in cues for cue in Cue])[self.cues]
 
+    def pattern_counts(self) -> Numbers:
+        """How many lines of the source have each pattern."""
+        return np.bincount(self.pattern_of_shape, self.table.shape_counts).astype(np.intp)
 
-def rows_of(source: Source) -> list[Unit]:
-    return rows(Unit(source.text), _LONGEST_ROW, source.lines)
+    def pattern_ends(self) -> Numbers:
+        """The last line of the source that has each pattern."""
+        ends = np.zeros(self.pattern_of_shape.max(initial=-1) + 1, np.intp)
+        np.maximum.at(ends, self.pattern_of_shape, self.table.shape_ends)
+        return ends
 
 
 def read_output(source: Source) -> Output:
-    found = rows_of(source)
-    texts = [row.text for row in found]
-    shaped = shapes(texts)
-    numbers = numbered(shaped)
-    firsts = firsts_of(numbers)
-    samples = [texts[first] for first in firsts]
-    distinct = [shaped[first] for first in firsts]
-    cues = np.array(cues_of(samples), np.intp)
-    kinds = 2 * cues + [CLIENT_ERROR in shape for shape in distinct]
-    output = Output(
-        found,
-        cues=cues[numbers],
-        shapes=numbers,
-        distinct_shapes=distinct,
-        patterns=patterns(samples, kinds)[numbers] if found else numbers,
-        parents=np.full(len(found), -1, np.intp),
-        is_rest=np.diff(np.array([row.first for row in found], np.intp), prepend=0) == 0,
-    )
-    output.is_journal = _is_journal(output)
-    if not output.is_journal:
-        _excuse_passed_tests(output, source.text)
-        _mute_repeated_warnings(output)
-    _join_source_lines(output)
-    output.parents = _events(output) if output.is_journal else _reports(output)
-    for number in np.flatnonzero(output.parents >= 0).tolist():
-        found[number].parent = int(output.parents[number])
-    return output
+    """All of a source's rows."""
+    return _read(source, read_rows(source.lines))
 
 
-def _is_journal(output: Output) -> bool:
-    if output.are(Cue.STEP_FAILED, Cue.STEP_PASSED, Cue.TOTALS, Cue.STEP).any():
-        return False
-    events = np.flatnonzero(~output.is_rest & ~output.are(Cue.FRAME, Cue.FOREIGN_FRAME))
-    sample = [output.rows[at].text for at in events[:: len(events) // 100 + 1]]
-    return sum(bool(_TIME.match(text)) for text in sample) * 2 > len(sample) > 1
+def skim_output(source: Source) -> Output:
+    """The same, without the stretches of a long source that only repeat what came before."""
+    if len(source.lines) <= WHOLE_END:
+        return source.derive(read_output)
+    return _read(source, read_rows(source.lines, skim=True))
 
 
-def latest(marked: NDArray[np.bool_]) -> Numbers:
+def latest(marked: Marks) -> Numbers:
     """For each row, the last marked one at or before it, or -1."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
 
 
-def _excuse_passed_tests(output: Output, text: str) -> None:
-    """`go test -v` and `pytest -rA` report the tests that passed in the same form as those that failed."""
-    rows, cues = output.rows, output.cues
-    details = np.flatnonzero(output.are(Cue.DETAIL))
-    if len(details) and "=== RUN" in text:
-        passed = set(_GO_PASSED.findall(text)) - set(_GO_FAILED.findall(text))
-        marks = latest(output.are(Cue.PASSED, Cue.FAILED_TEST))[details]
-        for number, mark in zip(details.tolist(), marks.tolist(), strict=True):
-            if (running := _GO_RUNNING.search(rows[mark].text)) and running[1] in passed:
-                cues[number] = Cue.PASSED
-    ends = np.flatnonzero(output.are(Cue.SECTION, Cue.TOTALS)).tolist()
-    for start, end in pairwise(number for number in ends if "Captured" not in rows[number].text):
-        if "= PASSES =" in rows[start].text:
-            cues[start + 1 : end] = Cue.PASSED
+def _read(source: Source, table: Rows) -> Output:
+    """Rows of one shape are alike, so only one example of each is read."""
+    cues, indents = read_cues(table.examples)
+    is_client_error = [CLIENT_ERROR in shape for shape in table.distinct_shapes]
+    pattern_of_shape = patterns(table.examples, kinds=2 * cues + np.array(is_client_error, np.intp))
+    output = Output(
+        table,
+        cues=cues[table.shapes],
+        indents=indents[table.shapes],
+        is_red=np.isin(table.lines, _red_lines(source.content)),
+        patterns=pattern_of_shape[table.shapes],
+        pattern_of_shape=pattern_of_shape,
+        parents=np.full(len(table.texts), -1, np.intp),
+    )
+    output.is_journal = _is_journal(output)
+    if not output.is_journal:
+        _excuse_passed_go_tests(output, source.text)
+        _excuse_pytest_passes(output)
+        _mute_repeated_warnings(output)
+    _join_source_lines(output)
+    output.parents = _events(output) if output.is_journal else _reports(output)
+    return output
+
+
+def _red_lines(content: bytes) -> list[int]:
+    lines = []
+    line = 1
+    position = 0
+    for red in _RED.finditer(content) if b"\x1b" in content else ():
+        line += content.count(b"\n", position, red.start())
+        position = red.start()
+        lines.append(line)
+    return lines
+
+
+def _indices(marked: Marks) -> Iterable[int]:
+    return list(np.flatnonzero(marked).tolist())
+
+
+def _is_journal(output: Output) -> bool:
+    """Whether nothing marks a job, and most rows start with a time."""
+    if output.are(Cue.STEP_FAILED, Cue.STEP_PASSED, Cue.TOTALS, Cue.STEP).any():
+        return False
+    events = np.flatnonzero(~output.is_rest & ~output.are(*FRAMES))
+    sample = events[:: len(events) // _SAMPLED_EVENTS + 1]
+    timed = sum(bool(_TIME.match(output.texts[index])) for index in sample)
+    return len(sample) > 1 and timed > len(sample) / 2
+
+
+def _excuse_passed_go_tests(output: Output, text: str) -> None:
+    """`go test -v` prints what a passing test logged in the same form as a failure."""
+    is_detail = output.are(Cue.DETAIL)
+    if not is_detail.any() or "=== RUN" not in text:
+        return
+    passed = set(re.findall(_GO_PASSED, text)) - set(re.findall(_GO_FAILED, text))
+    titles = latest(output.are(Cue.PASSED, Cue.FAILED_TEST))
+    for index in _indices(is_detail):
+        running = re.search(_GO_RUNNING, output.texts[titles[index]])
+        if running and running[1] in passed:
+            output.cues[index] = Cue.PASSED
+
+
+def _excuse_pytest_passes(output: Output) -> None:
+    """`pytest -rA` reports the tests that passed in the same form as those that failed."""
+    headings = _indices(output.are(Cue.SECTION, Cue.TOTALS))
+    sections = [index for index in headings if "Captured" not in output.texts[index]]
+    for start, end in pairwise(sections):
+        if "= PASSES =" in output.texts[start]:
+            output.cues[start + 1 : end] = Cue.PASSED
 
 
 def _mute_repeated_warnings(output: Output) -> None:
     """The source that a compiler quotes under a warning says nothing once that warning has been heard."""
-    rows = output.rows
+    texts = output.texts
     warnings = np.flatnonzero(output.are(Cue.WARNING))
-    for number, is_repeat in zip(warnings.tolist(), occurrence(output.patterns[warnings]), strict=True):
-        if output.cues[number] != Cue.WARNING:
+    repeats = occurrence(output.patterns[warnings])
+    for index, is_repeat in zip(warnings.tolist(), repeats.tolist(), strict=True):
+        if output.cues[index] != Cue.WARNING:
             continue  # it is itself quoted under a warning
-        if is_repeat and ": In " in rows[number - 1].text and rows[number - 1].text.endswith(":"):
-            output.cues[number - 1] = Cue.NOISE  # gcc names the function above it
-        while (number := number + 1) < len(rows) and _EXCERPT.match(rows[number].text):
-            output.cues[number] = Cue.NOISE if is_repeat else Cue.PLAIN
+        above = texts[index - 1]
+        if is_repeat and ": In " in above and above.endswith(":"):
+            output.cues[index - 1] = Cue.NOISE  # gcc names the function there
+        below = index + 1
+        while below < len(texts) and _QUOTED_SOURCE.match(texts[below]):
+            output.cues[below] = Cue.NOISE if is_repeat else Cue.PLAIN
+            below += 1
 
 
 def _join_source_lines(output: Output) -> None:
     """Python prints a frame's source, and marks under it, indented below the frame."""
-    rows, cues = output.rows, output.cues
-    for number in np.flatnonzero(output.are(Cue.FRAME, Cue.FOREIGN_FRAME)).tolist():
-        if (indent := rows[number].text.find('File "')) >= 0:
-            for below in range(number + 1, min(number + 3, len(rows))):
-                if rows[below].text[indent : indent + 2] != "  ":
-                    break
-                cues[below] = cues[number]
+    texts = output.texts
+    for index in _indices(output.are(*FRAMES)):
+        indent = texts[index].find('File "')
+        if indent < 0:
+            continue
+        for below in range(index + 1, min(index + 1 + _ROWS_UNDER_FRAME, len(texts))):
+            if not texts[below].startswith("  ", indent):
+                break
+            output.cues[below] = output.cues[index]
 
 
 def _events(output: Output) -> Numbers:
     """For each row without a time of its own, the event above it."""
-    is_timed = [bool(_TIME.match(output.rows[first].text)) for first in firsts_of(output.shapes)]
-    starts = np.array(is_timed)[output.shapes] & ~output.is_rest
+    is_timed = np.array([bool(_TIME.match(example)) for example in output.table.examples])
+    starts = is_timed[output.table.shapes] & ~output.is_rest
     return np.where(starts, -1, latest(starts))
 
 
 def _reports(output: Output) -> Numbers:
     """For a report's details, their failed test; for a frame, the line that its trace hangs from."""
-    at = np.arange(len(output.rows))
-    is_frame = output.are(Cue.FRAME, Cue.FOREIGN_FRAME)
+    indices = np.arange(len(output.texts))
+    is_frame = output.are(*FRAMES)
     parents = np.where(is_frame, latest(~is_frame & ~output.is_rest), -1)
-    title = latest(output.are(Cue.FAILED_TEST))
-    ended = latest(output.are(Cue.PASSED, Cue.TOTALS, Cue.VERDICT, Cue.STEP, Cue.SECTION))
-    in_report = (title > ended) & (title < at) & (at - title < _REPORT_ROWS)
-    _find_details(output, title, in_report)
-    return np.where(in_report & output.are(Cue.DETAIL, Cue.FAILURE), title, parents)
+    titles = latest(output.are(Cue.FAILED_TEST))
+    ends = latest(output.are(Cue.PASSED, Cue.TOTALS, Cue.VERDICT, Cue.STEP, Cue.SECTION))
+    in_report = (titles > ends) & (titles < indices) & (indices - titles < _REPORT_ROWS)
+    _mark_details(output, titles, in_report)
+    return np.where(in_report & output.are(Cue.DETAIL, Cue.FAILURE), titles, parents)
 
 
-def _find_details(output: Output, title: Numbers, in_report: NDArray[np.bool_]) -> None:
+def _mark_details(output: Output, titles: Numbers, in_report: Marks) -> None:
     """In a failed test's report, a diff is the assertion, and the first frame of its own code the place."""
-    for number in np.flatnonzero(in_report & output.are(Cue.PLAIN, Cue.TROUBLE)).tolist():
-        if _DIFF.match(output.rows[number].text):
-            output.cues[number] = Cue.DETAIL
+    for index in _indices(in_report & output.are(Cue.PLAIN, Cue.TROUBLE)):
+        if _DIFF.match(output.texts[index]):
+            output.cues[index] = Cue.DETAIL
     frames = np.flatnonzero(in_report & output.are(Cue.FRAME))
-    output.cues[frames[np.unique(title[frames], return_index=True)[1]]] = Cue.DETAIL
+    _, firsts = np.unique(titles[frames], return_index=True)
+    output.cues[frames[firsts]] = Cue.DETAIL

@@ -4,115 +4,96 @@ import random
 import re
 from collections import defaultdict
 from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.intp]
+Marks = NDArray[np.bool_]
 
-# These numbers change what a line means: `0 failed`, `exited with 0`, an HTTP status.
-_ZERO = re.compile(r"0(?<![^ =(\n]0)(?![\w:%-]|\.\d)")
-_STATUS = (re.compile(r'" ([45])\d\d '), re.compile(r"status(?:_code)?[=:] ?([45])\d\d\b"))
-_IS_HEX = bytes(code in b"0123456789abcdef-" for code in range(256))
-_PLAIN = bytes.maketrans(b"123456789\0", b"000000000 ")
-_VALUE = re.compile(
-    r"(?<![\w-])(?:[A-Za-z_-]*+\d[!-+\--{]*+|(?<==)[\w-]++\.\S++"
-    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)",
-    re.ASCII,
-)
 BATCH = 30_000
 """Lines that are copied and worked on at a time, which bounds memory."""
+
+# Some numbers change what a line means: `0 failed`, `exited with 0`, an HTTP status. A mark stands for each.
+_ZERO_MARK = b"\x01"
 CLIENT_ERROR = b"\x02"
+_STATUS_MARKS = {b"4": b" \x02 ", b"5": b" \x03 "}
+_STATUSES = (re.compile(rb'" ([45])\d\d '), re.compile(rb"status(?:_code)?[=:] ?([45])\d\d\b"))
+
+_DIGITS = b"0123456789"
+_IS_HEX = bytes(code in _DIGITS + b"abcdef-" for code in range(256))
+_ID_STEPS = (1, 2, 4)
+_SHORTEST_ID = sum(_ID_STEPS) + 1
+_BEFORE_ZERO = np.array([code in b" =(\n" for code in range(256)])
+_IS_DIGIT = np.array([code in _DIGITS for code in range(256)])
+_GOES_ON = np.array([chr(code).isalnum() or code in b"_:%-" for code in range(256)])
+
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789\0", b"000000000 ")
+_VALUE = re.compile(
+    r"""
+    (?<![\w-]) (?:
+          [A-Za-z_-]*+ \d [!-+\--{]*+  # a word with a digit, up to a comma or a bar
+        | (?<==) [\w-]++ \. \S++       # a host or a file, after an equals sign
+        | (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun) \b
+    )
+    """,
+    re.ASCII | re.VERBOSE,
+)
+_CHINESE_MARKS = [mark.encode() for mark in "，：；、（）【】“”「」"]
+_LINE_END = 0  # the number of the word that stands after each line
+_HASH_SHIFT = 24  # leaves room to add up a line's hashes
 _VARIANTS = 5  # how many lines must differ in one place before that place counts as a variable
+_CHINESE_VARIANTS = 20  # a Chinese word may be a whole message, so it takes more to show that it is a name
+_FEWEST_FIXED_WORDS = 3
 
 
 def shapes(lines: list[str]) -> list[bytes]:
     """Each line without its numbers and hexadecimal ids."""
-    if len(lines) > BATCH:
-        known: dict[bytes, bytes] = {}  # equal shapes share their memory
-        batches = (shapes(lines[start : start + BATCH]) for start in range(0, len(lines), BATCH))
-        return [known.setdefault(shape, shape) for batch in batches for shape in batch]
-    text = _ZERO.sub("\x01", "\n".join(lines))
-    for status in _STATUS:
-        text = status.sub(lambda found: " \x02 " if found[1] == "4" else " \x03 ", text)
-    plain = _without_ids(text.encode("utf-8", "replace"))
-    return plain.translate(None, b"0123456789").split(b"\n") if lines else []
+    if not lines:
+        return []
+    text = _mark_zeros("\n".join(lines).encode("utf-8", "replace"))
+    for status in _STATUSES:
+        text = status.sub(lambda found: _STATUS_MARKS[found[1]], text)
+    return _without_ids(text).translate(None, _DIGITS).split(b"\n")
+
+
+def _mark_zeros(text: bytes) -> bytes:
+    """Mark each 0 that stands alone, and not in a time, a fraction or a name."""
+    codes = np.frombuffer(b"\n" + text + b"\n\n", np.uint8).copy()
+    is_zero = codes[1:] == ord("0")
+    zeros = np.flatnonzero(is_zero & ((codes[:-1] <= ord("(")) | (codes[:-1] == ord("=")))) + 1
+    after = codes[zeros + 1]
+    is_fraction = (after == ord(".")) & _IS_DIGIT[codes[zeros + 2]]
+    is_alone = _BEFORE_ZERO[codes[zeros - 1]] & ~_GOES_ON[after] & ~is_fraction
+    codes[zeros[is_alone]] = ord(_ZERO_MARK)
+    return codes[1:-2].tobytes()
 
 
 def _without_ids(text: bytes) -> bytes:
     """Drop each run of eight or more hexadecimal digits: wear all runs down by seven, and grow them back."""
-    in_id = np.frombuffer(text.translate(_IS_HEX) + bytes(8), bool).copy()
-    for step in (1, 2, 4):
+    in_id = np.frombuffer(text.translate(_IS_HEX) + bytes(_SHORTEST_ID), bool).copy()
+    for step in _ID_STEPS:
         in_id[:-step] &= in_id[step:].copy()
-    for step in (1, 2, 4):
+    for step in _ID_STEPS:
         in_id[step:] |= in_id[:-step].copy()
-    return bytes(np.frombuffer(text, np.uint8)[~in_id[:-8]])
+    return bytes(np.frombuffer(text, np.uint8)[~in_id[:-_SHORTEST_ID]])
+
+
+def numbering() -> defaultdict[Any, int]:
+    """A mapping that gives each new key the next number, from 0."""
+    return defaultdict(count().__next__)
 
 
 def numbered(values: list[bytes] | list[str]) -> Numbers:
     """A number for each value, the same for equal ones, counted in order of appearance."""
-    numbers: defaultdict[bytes | str, int] = defaultdict(count().__next__)
-    return np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
+    return np.fromiter(map(numbering().__getitem__, values), np.intp, len(values))
 
 
-def firsts_of(numbers: Numbers) -> list[int]:
-    """Where each of `numbered`'s numbers first stands."""
-    firsts: list[int] = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)).tolist()
-    return firsts
-
-
-def patterns(lines: list[str], kinds: Numbers) -> Numbers:
-    """Number lines by their pattern. Lines of different kinds never share one.
-
-    A line has two hashes: an exact one of all its words, and a loose one without its rarest word, which is
-    the one most likely to be a name. The loose one is its pattern when enough different lines share it.
-    """
-    batches, vocabulary = _words(lines)
-    is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
-    uses = sum(np.bincount(ids, minlength=len(vocabulary)) for ids in batches)
-    uses = np.where(is_value, np.max(uses) + 1, uses)
-    hashes = np.frombuffer(random.Random(0).randbytes(8 * len(vocabulary)), np.int64) >> 24
-    parts = []
-    for ids in batches:
-        starts = np.concatenate([[0], np.flatnonzero(ids == 0)[:-1] + 1])
-        at = np.arange(len(ids))
-        places = at + 1 - starts.repeat(np.diff(starts, append=len(ids)))
-        placed = hashes[ids] * places
-        whole = np.add.reduceat(placed, starts)
-        rarest = np.minimum.reduceat(uses[ids] * len(ids) + at, starts) % len(ids)
-        blanked = whole - placed[rarest] + places[rarest] * (kinds.max() + 1)
-        parts.append([whole, blanked, ids[rarest], np.add.reduceat(~is_value[ids], starts, dtype=np.intp)])
-    whole, blanked, names, fixed_words = np.concatenate(parts, axis=1)
-    exact, loose = whole + kinds, blanked + kinds
-    keys, variants = np.unique(loose[np.unique(exact, return_index=True)[1]], return_counts=True)
-    # A Chinese word may be a whole message, so it takes more to show that it is a name.
-    needed = np.where(np.fromiter(map(str.isascii, vocabulary), bool)[names], _VARIANTS, 4 * _VARIANTS)
-    is_variable = (variants[keys.searchsorted(loose).clip(max=len(keys) - 1)] >= needed) & (fixed_words > 2)
-    return np.unique(np.where(is_variable, loose, exact), return_inverse=True)[1]
-
-
-def _words(lines: list[str]) -> tuple[list[NDArray[np.int32]], list[str]]:
-    """The numbers of each batch's words, with 0 after each line; and those words, their values blanked."""
-    numbers: defaultdict[bytes, int] = defaultdict(count(1).__next__, {b"\0": 0})
-    batches = []
-    for start in range(0, len(lines), BATCH):
-        text = "\n".join([*lines[start : start + BATCH], ""]).encode("utf-8", "replace").translate(_PLAIN)
-        words = _parted(text).replace(b"\n", b" \0 ").split()
-        batches.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
-    blanked = _VALUE.sub("0", b"\n".join(numbers).decode()).split("\n")
-    ids = numbered(blanked).astype(np.int32)
-    return [ids[batch] for batch in batches], list(dict.fromkeys(blanked))
-
-
-def _parted(text: bytes) -> bytes:
-    """Chinese has no spaces. Put one for each of its marks, and wherever it meets other text."""
-    if text.isascii():
-        return text
-    for mark in map(str.encode, "，：；、（）【】“”「」"):
-        if mark[0] in text:  # far quicker than a `replace` that finds nothing
-            text = text.replace(mark, b" ")
-    codes = np.frombuffer(text, np.uint8)
-    return bytes(np.insert(codes, np.flatnonzero(np.diff(codes > 127)) + 1, ord(" ")))
+def firsts_of(numbers: Numbers, known: int = 0) -> list[int]:
+    """Where each of `numbered`'s numbers first stands, from the number `known` on."""
+    highest = np.maximum.accumulate(np.maximum(numbers, known - 1))
+    return list(np.flatnonzero(np.diff(highest, prepend=known - 1)).tolist())
 
 
 def occurrence(groups: Numbers) -> Numbers:
@@ -122,3 +103,83 @@ def occurrence(groups: Numbers) -> Numbers:
     before = np.empty(len(groups), np.intp)
     before[order] = np.arange(len(groups)) - ordered.searchsorted(ordered)
     return before
+
+
+class _Hashes(NamedTuple):
+    """Of each line."""
+
+    exact: Numbers
+    """Of all its words."""
+    loose: Numbers
+    """Without its rarest word, which is the one most likely to be a name."""
+    rarest_word: Numbers
+    fixed_words: Numbers
+    """How many of its words are not values."""
+
+
+def patterns(lines: list[str], kinds: Numbers) -> Numbers:
+    """Number lines by their pattern. Lines of different kinds never share one.
+
+    A line's pattern is its loose hash when enough different lines share that, and else its exact one.
+    """
+    if not lines:
+        return kinds
+    batches, vocabulary = _words(lines)
+    hashes = _hashes(batches, vocabulary, kind_count=kinds.max() + 1)
+    exact = hashes.exact + kinds
+    loose = hashes.loose + kinds
+
+    _, distinct = np.unique(exact, return_index=True)
+    keys, key_counts = np.unique(loose[distinct], return_counts=True)
+    variants = key_counts[keys.searchsorted(loose).clip(max=len(keys) - 1)]
+    is_ascii = np.fromiter(map(str.isascii, vocabulary), bool)
+    needed = np.where(is_ascii[hashes.rarest_word], _VARIANTS, _CHINESE_VARIANTS)
+    has_variable = (variants >= needed) & (hashes.fixed_words >= _FEWEST_FIXED_WORDS)
+    _, numbers = np.unique(np.where(has_variable, loose, exact), return_inverse=True)
+    return numbers
+
+
+def _hashes(batches: list[NDArray[np.int32]], vocabulary: list[str], kind_count: int) -> _Hashes:
+    """A line's hash is the sum of a random number for each word, times the word's place in the line."""
+    is_value = np.array([word.strip("[]()<>0:,=-") in ("", "\0") for word in vocabulary])
+    uses = sum(np.bincount(words, minlength=len(vocabulary)) for words in batches)
+    uses = np.where(is_value, np.max(uses) + 1, uses)  # a value is never the rarest word
+    randoms = np.frombuffer(random.Random(0).randbytes(8 * len(vocabulary)), np.int64) >> _HASH_SHIFT
+    parts = []
+    for words in batches:
+        indices = np.arange(len(words))
+        starts = np.concatenate([[0], np.flatnonzero(words == _LINE_END)[:-1] + 1])
+        places = indices + 1 - starts.repeat(np.diff(starts, append=len(words)))
+        terms = randoms[words] * places
+        exact = np.add.reduceat(terms, starts)
+        rarest = np.minimum.reduceat(uses[words] * len(words) + indices, starts) % len(words)
+        loose = exact - terms[rarest] + places[rarest] * kind_count
+        fixed_words = np.add.reduceat(~is_value[words], starts, dtype=np.intp)
+        parts.append([exact, loose, words[rarest], fixed_words])
+    return _Hashes(*np.concatenate(parts, axis=1))
+
+
+def _words(lines: list[str]) -> tuple[list[NDArray[np.int32]], list[str]]:
+    """The numbers of each batch's words, with one after each line; and those words, their values blanked."""
+    numbers = defaultdict(count(_LINE_END + 1).__next__, {b"\0": _LINE_END})
+    batches = []
+    for start in range(0, len(lines), BATCH):
+        text = "\n".join([*lines[start : start + BATCH], ""]).encode("utf-8", "replace")
+        text = _with_spaces(text.translate(_DIGITS_AS_ZEROS))
+        words = text.replace(b"\n", b" \0 ").split()
+        batches.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
+    blanked = _VALUE.sub("0", b"\n".join(numbers).decode()).split("\n")
+    blanked_numbers = numbered(blanked).astype(np.int32)
+    return [blanked_numbers[batch] for batch in batches], list(dict.fromkeys(blanked))
+
+
+def _with_spaces(text: bytes) -> bytes:
+    """Chinese has no spaces. Put one for each of its marks, and wherever it meets other text."""
+    if text.isascii():
+        return text
+    for mark in _CHINESE_MARKS:
+        if mark[0] in text:  # far quicker than a `replace` that finds nothing
+            text = text.replace(mark, b" ")
+    codes = np.frombuffer(text, np.uint8)
+    borders = np.flatnonzero(np.diff(codes > ord("\x7f"))) + 1
+    return np.insert(codes, borders, ord(" ")).tobytes()

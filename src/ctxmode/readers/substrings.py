@@ -7,6 +7,11 @@ from numpy.typing import NDArray
 
 from ctxmode.readers.patterns import BATCH, Numbers
 
+_PAST_THE_END = b"\xff\xff"  # no text has this byte, so a comparison ends there
+_HASHED = 3  # bytes
+_HASH_BASE = np.uint16(41)
+_HASHES = 1 << 16
+
 
 def holders(texts: list[str], needles: Collection[str]) -> dict[str, Numbers]:
     """For each needle, in lower case, the texts that hold it in any case. A text may be named twice."""
@@ -22,21 +27,28 @@ def holders(texts: list[str], needles: Collection[str]) -> dict[str, Numbers]:
 def places_of(text: bytes, needles: Collection[str]) -> Iterator[tuple[str, Numbers]]:
     """Places whose first three bytes could start any needle are found at once, and only those are read."""
     encoded = {needle: needle.encode("utf-8", "replace") for needle in needles if needle}
-    codes = np.frombuffer(text + b"\xff\xff", np.uint8)  # no text has this byte, so a comparison ends there
-    starts = _triples(np.frombuffer(b"".join(own[:3].ljust(3) for own in encoded.values()), np.uint8))[::3]
-    could_start = np.zeros(1 << 16, bool)
-    could_start[starts] = True
-    triples = _triples(codes)
-    places = np.flatnonzero(could_start.take(triples))
-    triples = triples[places]
-    for (needle, own), start in zip(encoded.items(), starts, strict=True):
-        at = places[triples == start] if len(own) > 2 else np.flatnonzero(codes == own[0])
-        for step, byte in enumerate(own):
-            if not len(at := at[codes[at + step] == byte]):
+    openings = b"".join(wanted[:_HASHED].ljust(_HASHED) for wanted in encoded.values())
+    opening_hashes = _hashes(np.frombuffer(openings, np.uint8))[::_HASHED]
+    could_open = np.zeros(_HASHES, bool)
+    could_open[opening_hashes] = True
+
+    codes = np.frombuffer(text + _PAST_THE_END, np.uint8)
+    hashes = _hashes(codes)
+    candidates = np.flatnonzero(could_open.take(hashes))
+    hashes = hashes[candidates]
+    for (needle, wanted), opening_hash in zip(encoded.items(), opening_hashes, strict=True):
+        if len(wanted) < _HASHED:
+            places = np.flatnonzero(codes == wanted[0])
+        else:
+            places = candidates[hashes == opening_hash]
+        for offset, byte in enumerate(wanted):
+            places = places[codes[places + offset] == byte]
+            if not len(places):
                 break
-        yield needle, at
+        yield needle, places
 
 
-def _triples(codes: NDArray[np.uint8]) -> NDArray[np.uint16]:
+def _hashes(codes: NDArray[np.uint8]) -> NDArray[np.uint16]:
+    """A hash of the three bytes at each place."""
     wide = codes.astype(np.uint16)
-    return (wide[:-2] * np.uint16(41) + wide[1:-1]) * np.uint16(41) + wide[2:]
+    return (wide[:-2] * _HASH_BASE + wide[1:-1]) * _HASH_BASE + wide[2:]

@@ -6,6 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from ctxmode.modes.digest import cause_weights
+from ctxmode.modes.digest.cause_features import Job
+from ctxmode.modes.digest.salience import salience
+from ctxmode.readers.output import read_output
+from ctxmode.text.source import Source
 from ctxmode.types import Metadata
 from tests.conftest import ROOT
 
@@ -76,12 +81,12 @@ def test_the_odd_row_of_a_long_list_is_shown(workspace):
 
 def test_what_is_new_since_the_last_pass_counts_for_more(workspace):
     words = [f"{a}{b}{c}" for a in "abcd" for b in "efgh" for c in "ijkl"]
-    usual = [f"ERROR: {word} {word[::-1]} is unavailable\n" + CHATTER[:200] + "\n" for word in words]
+    usual = [f"ERROR: {word} {word[::-1]} is unavailable\n{word} is next\n" for word in words]
     failing = "".join([*usual[:30], "the schema has drifted\n", *usual[30:]])
     failed = workspace.capture(failing, Metadata("make", "run:make", exit_code=2))
-    assert "drifted" not in workspace.slice(failed, budget=300).text
+    assert "drifted" not in workspace.slice(failed, budget=100).text
     workspace.capture("".join(usual), Metadata("make", "run:make", exit_code=0))
-    text = workspace.slice(failed, budget=300).text
+    text = workspace.slice(failed, budget=100).text
     assert "the schema has drifted" in text and "1 new since it last passed" in text
 
 
@@ -160,3 +165,33 @@ def test_a_run_is_read_through_what_ci_puts_before_each_line(workspace, prefix):
     text = workspace.slice("".join(f"{prefix}{line}\n" for line in lines).encode(), budget=1000).text
     assert [part for part in EXPECTED["jest"] if part not in text] == []
     assert "patterns" not in text  # as a service's log would be read
+
+
+def test_each_feature_has_a_fitted_weight():
+    job = Job(read_output(Source(b"any output")))
+    assert job.features().keys() == cause_weights.CAUSE.adds.keys()
+    assert job.block_features(upward=False).keys() == cause_weights.DOWNWARD.adds.keys()
+    assert job.block_features(upward=True).keys() == cause_weights.UPWARD.adds.keys()
+
+
+def test_an_unknown_tools_error_comes_with_its_indented_block(workspace):
+    block = "ERROR the bundle is over its allowance\n" + "".join(f"    {name}.js\n" for name in NAMES[:8])
+    assert block in workspace.slice((CHATTER + block + CHATTER).encode(), budget=150).text
+
+
+def test_what_a_tool_printed_in_red_stands_out():
+    def score_in(colour):
+        log = f"KeyError: port\n{CHATTER}\x1b[{colour}mthe licence\nis missing\x1b[0m\nfor now\n{CHATTER}"
+        return salience(read_output(Source(log.encode())))[402]
+
+    assert score_in("1;31") > score_in("32")
+
+
+def test_a_jenkins_job_keeps_its_last_words_beside_a_failed_test(workspace):
+    output = Path(__file__).with_name("outputs").joinpath("maven.txt").read_text(encoding="utf-8")
+    ending = (
+        "No space left on device\nBuild step 'Execute shell' marked build as failure\nFinished: FAILURE\n"
+    )
+    source = workspace.capture(CHATTER + output + ending, Metadata("build", exit_code=1))
+    text = workspace.slice(source, budget=500).text
+    assert "expected: <10> but was: <5>" in text and "No space left on device" in text

@@ -80,3 +80,13 @@ def test_different_chinese_messages_of_one_logger_are_not_folded(workspace):
     ]
     log = "".join(f"2026-03-01 10:00:00 INFO [main] shop.OrderService - {one}\n" for one in messages)
     assert "备用通道" in workspace.slice((log + log[:2000]).encode(), budget=500).text
+
+
+def test_a_long_log_is_skimmed_without_losing_a_rare_event_or_a_count(workspace):
+    lines = [f"2024-03-01 10:00:00 INFO served {n}" for n in range(130_000)]
+    event = ["2024-03-01 10:20:00 ERROR payment callback was lost", *TRACES["java"]]
+    lines[45_000:45_000] = event
+    source = workspace.capture("\n".join(lines), searchable=False)
+    text = workspace.slice(source, budget=300).text
+    assert "\n".join(event) in text and "[×130000 like this, to line 130005]" in text
+    assert "served 40123" in workspace.slice(source, "40123", budget=300).text

@@ -16,9 +16,9 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first, choose, header, pack
 from ctxmode.ranking.question import Question, parse
-from ctxmode.readers import read
+from ctxmode.readers import recognise
 from ctxmode.readers.chunks import counted
-from ctxmode.readers.output import read_output
+from ctxmode.readers.output import Output, read_output, skim_output
 from ctxmode.readers.reading import MARKUP
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
@@ -63,11 +63,12 @@ class Digester:
         if request.params.pointer:
             self._reading = part_of(source, request.params.pointer, self._room(self._head()))
         else:
-            self._reading = source.derive(read)
+            self._reading = source.derive(recognise)
         self._format = self._reading.format if self._reading.units else "log"
-        self._output = source.derive(read_output) if self._format == "log" else None
-        if self._output:
-            self._unasked = plan_lines(source, request)
+        self._output: Output | None = None
+        if self._format == "log":
+            self._output = source.derive(read_output if self._question else skim_output)
+            self._unasked = plan_lines(source, self._output, request)
         else:
             self._unasked = plan_units(self._reading, has_failed=bool(source.metadata.exit_code))
 

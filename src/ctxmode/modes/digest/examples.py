@@ -11,7 +11,7 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import header
 from ctxmode.ranking.question import parse
-from ctxmode.readers import read
+from ctxmode.readers import recognise
 from ctxmode.readers.findings.causes import without_numbers
 from ctxmode.readers.findings.finding import CHANGE, DIAGNOSTIC, ROW, Finding
 from ctxmode.text.source import Source
@@ -79,7 +79,10 @@ class RollDigest:
         is_answer = bool(general and self._has_topic and general.data["matched"])
         cut = self._quotes(quoted, units, is_answer=is_answer).pack("\n".join([head, *notes]), request.budget)
         cut.data = (general.data if general else {}) | cut.data
-        cut.data |= {"format": self._source.derive(read).format, "exit_code": self._source.metadata.exit_code}
+        cut.data |= {
+            "format": self._source.derive(recognise).format,
+            "exit_code": self._source.metadata.exit_code,
+        }
         if not self._has_topic:
             cut.data["matched"] = True if request.query else None
         return cut

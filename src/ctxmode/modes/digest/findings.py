@@ -11,7 +11,7 @@ from ctxmode.modes.digest.roll import Roll, call_for_rest
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header, pack
-from ctxmode.readers import read
+from ctxmode.readers import recognise
 from ctxmode.readers.findings import read_findings, read_report
 from ctxmode.readers.findings.finding import DIAGNOSTIC, ERROR, MATCH, Findings
 from ctxmode.readers.grep import matched_files
@@ -72,7 +72,7 @@ def findings_of(source: Source) -> Findings:
     """Documents, code and data have none, whatever they quote, unless they are a tool's report."""
     metadata = source.metadata
     has_failed = bool(metadata.exit_code) or metadata.is_error
-    kind = source.derive(read).format
+    kind = source.derive(recognise).format
     if kind == "grep" and not has_failed:
         return Findings(matched_files(source))
     if kind in _NEVER_OUTPUT and not has_failed:

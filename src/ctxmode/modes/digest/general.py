@@ -8,7 +8,7 @@ from ctxmode.modes.digest.quotes import Quotes, take_apart
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.question import parse
-from ctxmode.readers import read
+from ctxmode.readers import recognise
 from ctxmode.readers.findings import LONGEST_OUTPUT
 from ctxmode.readers.findings.headings import Headings
 from ctxmode.readers.findings.scanning import Lines
@@ -65,7 +65,7 @@ def _with_hint(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     has_failed = source.metadata.exit_code or source.metadata.is_error
     budget = int(request.budget * (_HINT_SHARE_OF_FAILURE if has_failed else _HINT_SHARE))
     # A long request, and any request about a listing, is mixed in already.
-    is_mixed = parse(request.question).is_rambling or source.derive(read).format == "listing"
+    is_mixed = parse(request.question).is_rambling or source.derive(recognise).format == "listing"
     if not is_mixed and budget < LEAST_BUDGET:
         return cut(source, unasked, ranking)
     hinted = cut(source, request if is_mixed else replace(request, budget=budget), ranking)

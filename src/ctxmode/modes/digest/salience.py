@@ -1,160 +1,122 @@
-"""What an engineer would look for first in output, when nothing is asked.
+"""What an engineer would look for first in a job's output, when nothing is asked.
 
-Lines that sound an alarm weigh most, by their kind, their place and how seldom they repeat. Their weight
-then runs on into the lines around them. The numbers were set on real CI logs, and none is critical.
+First come the totals. Then comes the likeliest cause of a failure, by fitted weights: each row has odds of
+being part of it, and passes them on to the other rows of its block. What is left goes to the last words,
+the other alarms, how the output starts and its odd rows. No data labels these, so their shares are set here.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ctxmode.modes.digest import cause_weights
+from ctxmode.modes.digest.cause_features import Job
+from ctxmode.modes.digest.events import event_scores
 from ctxmode.modes.digest.neighbours import backward, onward
 from ctxmode.ranking.scoring import Scores
-from ctxmode.readers.cues import Cue, counts_failures
-from ctxmode.readers.output import Output, latest
-from ctxmode.readers.patterns import Numbers, occurrence
+from ctxmode.ranking.weights import Weights, scaled
+from ctxmode.readers.cues import Cue
+from ctxmode.readers.output import Output
+from ctxmode.readers.patterns import Marks, Numbers, occurrence
 
-Marks = NDArray[np.bool_]
+_TEMPERATURE = 1.4  # over 1, it favours a likely row's block over the next likely row
+_MOST_CARRIED = 0.92  # each further row of a block tells less
+_COST_POWER = 0.4
+_ROW_OVERHEAD = 20  # characters that a row costs beyond its own
+_FLATTENING = 0.4  # as a power: brings odds to the scale of the shares below
+_REST_OF_LINE = 0.95
+_NEXT_DETAIL = 0.97  # of the score of the one before it
 
-_ALARM = {
-    Cue.WARNING: 0.2,
-    Cue.TROUBLE: 0.5,
-    Cue.DETAIL: 0.5,
-    Cue.ERROR: 0.75,
-    Cue.FAILURE: 1.0,
-    Cue.FAILED_TEST: 1.0,
-}
-# How much of the line above's weight a line keeps, going down from an alarm.
-_CARRY = {
-    Cue.DETAIL: 0.97,
-    Cue.FOREIGN_FRAME: 0.95,
-    Cue.FRAME: 0.93,
-    Cue.NOISE: 0.5,
-    Cue.VERDICT: 0.5,
-    Cue.TOTALS: 0.3,
-    Cue.SECTION: 0.3,
-    Cue.PASSED: 0.1,
-    Cue.STEP_FAILED: 0.1,
-    Cue.STEP_PASSED: 0,
-    Cue.STEP: 0,
-}
-# The same, going up from an alarm: Python's traces stand above their exception.
-_UPWARD = {Cue.FRAME: 0.88, Cue.FOREIGN_FRAME: 0.88}
-# The same, going up from where a command gave up.
-_LEAD = {Cue.NOISE: 0.99, Cue.VERDICT: 0.99, Cue.PASSED: 0.7, Cue.STEP_PASSED: 0.3, Cue.STEP: 0.3}
-_WORTH = {Cue.NOISE: 0.02, Cue.PASSED: 0.2, Cue.STEP_PASSED: 0.2, Cue.FOREIGN_FRAME: 0.6}
-_LAST_WORDS = 0.65
-_FAR, _IN_PASSED_STEP, _AFTER_THE_END = 0.6, 0.4, 0.3
-_NEW, _OLD = 0.3, 0.3
-_FLOOR = 0.1  # of the loudest alarm: once a failure is shown, the rest of the budget is better left unspent
+_FLOOR = 0.13  # once a failure is shown, the rest of the budget is better left unspent
+_NEW_ROW = 1.05  # if it is the only one that the last passing run did not print
+_LAST_TOTALS = 1.1
+_EARLIER_FAILING_TOTALS = 0.8  # of the next one's score
+_EARLIER_TOTALS = 0.5
+_OPENING_DECAY = 0.93
+_OPENING_ROWS = 500
+
+_WHEN_FAILED = {"cause": 1.0, "last_words": 0.5, "other_alarm": 0.2, "opening": 0.05, "odd_row": 0.25}
+_WHEN_PASSED = {"cause": 0.65, "last_words": 0.3, "other_alarm": 0, "opening": 0.7, "odd_row": 1.0}
+_WORTH = Weights({"row": 1.0}, boosts={"noise": -0.98, "passed": -0.88, "foreign_frame": -0.1})
 
 
-def salience(output: Output, is_new: Marks | None = None) -> Scores:
-    """Weigh each row, from 0 to about 1. `is_new` marks those that the last passing run did not print."""
-    if not output.rows:
+def salience(output: Output, is_old: Marks | None = None) -> Scores:
+    """Weigh each row, from 0 to about 1. `is_old` marks those that the last passing run printed too."""
+    if not output.texts:
         return np.zeros(0)
-    return _of_journal(output, is_new) if output.is_journal else _of_job(output, is_new)
+    if output.is_journal:
+        return event_scores(output, is_old)
+    job = Job(output, is_old)
+    has_failed = has_failure(output)
+    shares = _WHEN_FAILED if has_failed else _WHEN_PASSED
+    worth = _WORTH.score(
+        row=1.0,
+        noise=output.are(Cue.NOISE, Cue.BLANK),
+        passed=output.are(Cue.PASSED, Cue.STEP_PASSED),
+        foreign_frame=output.are(Cue.FOREIGN_FRAME),
+    )
+    repeats = job.pattern_repeats
+    reasons = [
+        shares["cause"] * _with_reasons(output, scaled(_cause_odds(job) ** _FLATTENING * worth)),
+        shares["last_words"] * worth * job.last_words / np.sqrt(1 + repeats),
+        shares["other_alarm"] * (job.is_alarm & (repeats == 0)),
+        shares["opening"] * worth * _opening(repeats),
+        shares["odd_row"] * worth * _scarcity(repeats == 0),
+        _totals(job),
+    ]
+    if is_old is not None:
+        reasons.append(_NEW_ROW * worth * _scarcity(~is_old & (repeats == 0)))
+    scores = onward(np.max(reasons, axis=0), np.where(output.is_rest, _REST_OF_LINE, 0))
+    if has_failed:
+        scores[scores < _FLOOR] = 0
+    return scores
 
 
 def has_failure(output: Output) -> bool:
     return bool(output.are(Cue.FAILURE, Cue.FAILED_TEST, Cue.ERROR, Cue.VERDICT, Cue.STEP_FAILED).any())
 
 
-def _by_cue(output: Output, values: dict[Cue, float], otherwise: float) -> Scores:
-    return np.array([values.get(cue, otherwise) for cue in Cue], np.float64)[output.cues]
+def _cause_odds(job: Job) -> Scores:
+    """How likely each row is to be part of the cause, for what it costs."""
+    log_odds = cause_weights.CAUSE.score(**job.features())
+    odds = np.exp((log_odds - log_odds.max()) / _TEMPERATURE)
+    downward = _carry(job, cause_weights.DOWNWARD.score(**job.block_features(upward=False)))
+    upward = _carry(job, cause_weights.UPWARD.score(**job.block_features(upward=True)))
+    in_block = np.maximum(onward(odds, downward), backward(odds, upward))
+    for_cost: Scores = in_block / (job.lengths + _ROW_OVERHEAD) ** _COST_POWER
+    return for_cost
 
 
-def _of_job(output: Output, is_new: Marks | None) -> Scores:
-    count, is_failure = len(output.rows), has_failure(output)
-    worth = _by_cue(output, _WORTH, 1)
-    ends = np.flatnonzero(output.are(Cue.STEP_FAILED))
-    ends = ends if len(ends) else np.array([count - 1])
-    standing = _standing(output, ends)
-    repeats = (1.0 + occurrence(output.shapes)) ** -0.4 * (1.0 + occurrence(output.patterns)) ** -0.25
-    novelty = np.ones(count) if is_new is None else np.where(is_new, 1, _OLD)
-
-    alarm = _by_cue(output, _ALARM, 0)
-    alarm[output.are(Cue.DETAIL) & (output.parents >= 0)] = 0.95
-    if is_new is not None:
-        alarm = np.maximum(alarm, is_new * _NEW * (worth == 1))
-    alarm *= standing * repeats * novelty
-    # Among many alarms, the first few are read in depth before the rest are read at all.
-    alarm *= (0.5 + 0.5 * (alarm > 0.7 * alarm.max()).cumsum()) ** -0.1
-    upward = _by_cue(output, _UPWARD, 0.6)
-    scores = np.maximum(onward(alarm, _by_cue(output, _CARRY, 0.9)), backward(alarm, upward))
-
-    # What a command printed last before it gave up is the cause, whatever its words.
-    last_words = output.are(Cue.VERDICT) * _LAST_WORDS * standing * repeats
-    last_words[ends] = _LAST_WORDS
-    scores = np.maximum(scores, backward(last_words, _by_cue(output, _LEAD, 0.93)) * np.sqrt(novelty))
-    sizes = np.fromiter((len(row.text) for row in output.rows), np.intp, count)
-    scores *= worth * np.sqrt(repeats) * (120 / np.maximum(sizes, 120)) ** 0.3
-    scores = onward(_with_reasons(output, scores), np.where(output.is_rest, 0.95, 0))
-
-    opening = (0.05 if is_failure else 0.7) * 0.93 ** np.minimum(np.arange(count), 500) * repeats
-    # The fewer things that output says, the more each is worth hearing once: the odd row of a long list.
-    variety = (occurrence(output.patterns) == 0) / np.sqrt(output.patterns.max() + 1)
-    variety *= 0.25 if is_failure else 1
-    scores = np.max([scores, _totals(output, standing), opening * worth, variety * worth], axis=0)
-    return np.where(scores >= _FLOOR * alarm.max() * is_failure, scores, 0)
-
-
-def _standing(output: Output, ends: Numbers) -> Scores:
-    """How likely each row's place makes it a cause: in a step that failed, and near that step's end."""
-    at = np.arange(len(output.rows))
-    following = ends[np.minimum(ends.searchsorted(at), len(ends) - 1)]
-    said = (~output.are(Cue.NOISE, Cue.PASSED, Cue.FRAME, Cue.FOREIGN_FRAME)).cumsum()
-    standing: Scores = _FAR + (1 - _FAR) / (1 + np.abs(said[following] - said) / 100)
-    if output.are(Cue.STEP_FAILED).any():
-        standing[at > ends[-1]] *= _AFTER_THE_END
-        standing[at < latest(output.are(Cue.STEP_PASSED, Cue.STEP))[following]] *= _IN_PASSED_STEP
-    return standing
+def _carry(job: Job, log_odds: Scores) -> Scores:
+    """How much of its neighbour's odds each row keeps."""
+    return np.where(job.output.are(Cue.BLANK), 1, _MOST_CARRIED / (1 + np.exp(-log_odds)))
 
 
 def _with_reasons(output: Output, scores: Scores) -> Scores:
-    """A failed test's name is little use without why it failed, even where others failed the same way."""
-    titles = np.flatnonzero(output.are(Cue.FAILED_TEST)[:-1])
-    reasons = titles + 1
-    details = np.flatnonzero(output.are(Cue.DETAIL, Cue.FAILURE) & np.isin(output.parents, titles))
-    reported, firsts = np.unique(output.parents[details], return_index=True)
-    reasons[titles.searchsorted(reported)] = details[firsts]
-    has_reason = ~output.are(Cue.NOISE, Cue.PASSED, Cue.FAILED_TEST)[reasons]
-    titles, reasons = titles[has_reason], reasons[has_reason]
-    scores[titles] *= (1.0 + occurrence(output.shapes[reasons])) ** -0.25
-    scores[reasons] = np.maximum(scores[reasons], 0.99 * scores[titles])
+    """A failed test's name is little use without why it failed: the details in its report."""
+    details = np.flatnonzero(output.are(Cue.DETAIL, Cue.FAILURE) & (output.parents >= 0))
+    titles = output.parents[details]
+    best_of_report = scores.copy()
+    np.maximum.at(best_of_report, titles, scores[details])
+    shares = _NEXT_DETAIL ** (1 + occurrence(titles))
+    scores[details] = np.maximum(scores[details], shares * best_of_report[titles])
     return scores
 
 
-def _totals(output: Output, standing: Scores) -> Scores:
+def _opening(repeats: Numbers) -> Scores:
+    places = np.minimum(np.arange(len(repeats)), _OPENING_ROWS)
+    return _OPENING_DECAY**places / np.sqrt(1 + repeats)
+
+
+def _scarcity(marked: Marks) -> Scores:
+    """The fewer rows are marked, the more each is worth hearing."""
+    return np.where(marked, 1 / np.sqrt(max(marked.sum(), 1)), 0)
+
+
+def _totals(job: Job) -> Scores:
     """The last totals. Where some count failures, those of the suites that passed say little."""
-    scores = np.zeros(len(output.rows))
-    totals = np.flatnonzero(output.are(Cue.TOTALS) & (standing >= _FAR))[::-1][:200]
-    failing = [at for at in totals.tolist() if counts_failures(output.rows[at].text)]
-    scores[totals] = (0.5 if failing else 1.1) * 0.5 ** np.arange(len(totals))
-    scores[failing] = 1.1 * 0.8 ** np.arange(len(failing))
+    scores = np.zeros(len(job.lengths))
+    totals = np.flatnonzero(job.output.are(Cue.TOTALS) & job.in_failed_step)[::-1]
+    failing = totals[job.is_failing_total[totals]]
+    steps_back = np.arange(len(totals)) + min(len(failing), 1)
+    scores[totals] = _LAST_TOTALS * _EARLIER_TOTALS**steps_back
+    scores[failing] = _LAST_TOTALS * _EARLIER_FAILING_TOTALS ** np.arange(len(failing))
     return scores
-
-
-def _of_journal(output: Output, is_new: Marks | None) -> Scores:
-    """One event of each pattern, with its trace: the severe ones, the commonest few, and the rare."""
-    hangs = (output.parents >= 0) | output.is_rest
-    events = latest(~hangs)
-    alarm = _by_cue(output, _ALARM, 0)
-    np.maximum.at(alarm, events, alarm.copy())  # an event is as severe as anything under it
-    counts = np.bincount(output.patterns)[output.patterns]
-    is_first = occurrence(output.patterns) == 0
-    rare = (0.3 + 0.7 * alarm) * (0.75 + 0.25 / counts)
-    # Many mild events of one sort make way for the other sorts.
-    mild = np.flatnonzero(is_first & ~hangs & (alarm < _ALARM[Cue.ERROR]))
-    mild = mild[np.argsort(counts[mild], kind="stable")]
-    rare[mild] *= (1.0 + occurrence(output.cues[mild])) ** -0.3
-    common = (0.3 + 0.6 * np.sqrt(counts / len(counts))) * (counts > max(2, 0.02 * len(counts)))
-    scores = np.maximum(rare, common) * is_first
-    scores[~is_first & (counts <= 3) & (alarm >= _ALARM[Cue.ERROR])] = 0.5
-    if is_new is not None:
-        scores *= np.where(is_new, 1, 0.4)
-    scores[events[-1]] = max(scores[events[-1]], 0.4)  # how it ended
-    is_frame = output.are(Cue.FRAME, Cue.FOREIGN_FRAME)
-    scores[hangs & (is_frame | (output.is_rest & (alarm == 0)))] = 0
-    scores = onward(scores, np.where(hangs, 0.96, 0))
-    scores = np.maximum(scores, backward(scores, np.where(is_frame, 0.95, 0)))
-    return scores * _by_cue(output, {Cue.NOISE: 0.5, Cue.FOREIGN_FRAME: 0.7}, 1)

@@ -18,6 +18,7 @@ _JOURNAL_LINES = 20
 _SHOWN_TOTALS = 2
 _STEP_MARKS = ("\n$ ", "##[group]", "[Pipeline] ", "section_start:", "\tRun ")
 _FEWEST_STEPS = 3
+_JOB_ENDS = ("\nFinished: FAILURE", "\nFinished: UNSTABLE")  # a freestyle job in Jenkins marks no steps
 _TIMED = Form(r".{0,60}? \d\d [:.] \d\d [:.] \d\d")
 
 
@@ -95,6 +96,8 @@ def read_failures(lines: Lines, *, has_failed: bool) -> Findings:
 
 def _is_job(text: str) -> bool:
     sample = text if len(text) < 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
+    if sample.rstrip().endswith(_JOB_ENDS):
+        return True
     return any(sample.count(mark) >= _FEWEST_STEPS for mark in _STEP_MARKS)
 
 
