@@ -78,7 +78,7 @@ class CodeFile:
     @cached_property
     def imported_paths(self) -> dict[str, str]:
         """For each word of a JavaScript import by a relative path: that path, without an extension."""
-        paths = {}
+        paths: dict[str, str] = {}
         for statement in _IMPORT.findall(self.text):
             relative = _RELATIVE_PATH.search(statement)
             if relative:

@@ -83,7 +83,7 @@ def _within(folder: Folder, names: list[str], size: int, ranking: Bm25, question
 
 def _entries(files: list[CodeFile]) -> list[_Entry]:
     """Each file's symbols, once for each name, without those inside functions and tests."""
-    entries = []
+    entries: list[_Entry] = []
     for file in files:
         by_path = {}
         for symbol in file.symbols:
@@ -125,7 +125,7 @@ def _centrality(folder: Folder, entries: list[_Entry], users: list[str]) -> Scor
 
     ranks = np.ones(len(numbers))
     for _ in range(_ROUNDS):
-        reaching = np.bincount(target, ranks[user] * weights, len(entries))
+        reaching = np.bincount(target, ranks[user] * weights, len(entries)).astype(np.float64)
         by_file = np.bincount(home, reaching, len(numbers))
         ranks = 1 - _DAMPING + _DAMPING * np.sqrt(by_file / by_file.mean())
 
