@@ -55,6 +55,13 @@ _SHAPES = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _IDENTITY = r"[1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]"
+_DATED_IDENTITY = re.compile(
+    r"""[1-8] (?<![0-9a-f].) (?<!\d\..) \d{5}                     # a region, outside any digest or fraction
+    (?:19|20)\d\d (?:0[1-9]|1[0-2]) (?:0[1-9]|[12]\d|3[01])       # a birthday
+    \d{3} [\dXx] (?![0-9a-f])""",
+    re.VERBOSE | re.ASCII,
+)
+_CHECK_CHARACTERS = "10X98765432"  # of GB 11643, by the remainder of the weighted sum
 _MOBILE = r"1[3-9]\d{9}"
 _UNSPACED = re.compile(rf"(?P<id>{_IDENTITY})|(?P<card>[3-6]\d{{12,18}})|(?P<phone>(?:86)?{_MOBILE})")
 _IDENTITY_OR_MOBILE = re.compile(f"{_IDENTITY}|{_MOBILE}")
@@ -234,6 +241,17 @@ class Masker:
         digest = hmac.digest(self._key, value.encode("utf-8", "replace"), "sha256")
         letters = b32encode(digest)[:_HASH_LETTERS].decode().lower()
         return f"[{kind}:{letters}]"
+
+
+def has_identity(text: str) -> bool:
+    """Whether it holds a mainland identity number whose check character is right."""
+    return any(_has_check_character(match[0]) for match in _DATED_IDENTITY.finditer(text))
+
+
+def _has_check_character(identity: str) -> bool:
+    digits = reversed(identity[:-1])
+    total = sum(int(digit) * 2**place for place, digit in enumerate(digits, 1))
+    return identity[-1].upper() == _CHECK_CHARACTERS[total % len(_CHECK_CHARACTERS)]
 
 
 def _passes_luhn(number: str) -> bool:

@@ -2,6 +2,8 @@
 
 import io
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +13,9 @@ from tests.modes.file_diff.repository import commit, git
 from tests.modes.workflow_step.approvals import CARD, PHONE, encoded, export, step
 
 IDENTITY = "11010519491231002X"  # the standard's own example
-ROWS = [["姓名", "手机", "银行卡号", "护照"], ["张三", PHONE, CARD, "E12345678"]]
+ROWS = [["申请人", "手机", "银行卡号", "护照"], ["张三", PHONE, CARD, "E12345678"]]
+OTHER_PHONE = "13900139111"
+CONTACTS = f"姓名,手机\n张三,{PHONE}\n李四,{OTHER_PHONE}\n"
 
 
 def shown(workspace, source):
@@ -46,8 +50,10 @@ def test_a_spreadsheet_is_masked(workspace, project):
     [
         f'id,state,operator,comment\ns1,approved,ann,"fine,\ncall {PHONE}"\ns2,approved,bo,pay {CARD}\n',
         f"张三,{IDENTITY},{PHONE},{CARD}\n",
-        f"字段,值\n联系电话,{PHONE}\n",
-        f"phone\n{PHONE}\n",
+        f"字段,值\n联系电话,{PHONE}\n审批人,李四\n",
+        f"姓名,身份证,手机\n张三,{IDENTITY},\n李四,,{PHONE}\n",
+        f"id,state,operator,comment\ns1,returned,ann,no phone given\ns2,returned,bo,{PHONE}\n",
+        f"step operator=ann state=returned comment=call {PHONE}\n",
         f"10:02 INFO 审批通过 手机={PHONE}\n",
     ],
 )
@@ -71,12 +77,57 @@ def test_rows_cut_from_a_table_are_masked_by_its_header(workspace, project):
 
 
 def test_a_tables_diff_is_withheld(workspace, project):
-    top = "name,phone\n" + "nobody,\n" * 9
+    top = "applicant,phone\n" + "nobody,\n" * 9
     commit(project, {"copy.csv": top})
     commit(project, {"copy.csv": f"{top}Ann,{PHONE}\n"})
     for source in ("HEAD~1..HEAD", git(project, "show")):
         text = shown(workspace, source)
         assert "a table of personal data" in text and not leaks(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CONTACTS,
+        f"branch,address,phone\nWest Lake,1 Lake Road,{PHONE}\nAirport,Terminal 2,0571-88889999\n",
+        f"| 分店 | 电话 |\n|---|---|\n| 西湖店 | {PHONE} |\n",
+        f"字段,值\n联系电话,{PHONE}\n",
+        f"phone\n{PHONE}\n",
+        f"退款审核有问题，请拨打电话：{PHONE}\n",
+        f"Once your refund is approved, we write to you\nIf not, phone {PHONE}\n",
+        f"10:02 INFO sms sent phone={PHONE}\n",
+    ],
+)
+def test_an_ordinary_list_of_phones_is_shown(workspace, project, text):
+    (project / "a.json").write_bytes(encoded(export([step("s1")], form={"手机": "13700137222"})))
+    workspace.slice("a.json")
+    (project / "list.csv").write_text(text, "utf-8")
+    assert workspace.capture(text).text == text
+    assert workspace.capture(text, run_metadata(".", "cat list.csv", 0)).text == text
+
+
+def test_an_ordinary_tables_diff_is_shown(workspace, project):
+    commit(project, {"contacts.csv": "姓名,手机\n"})
+    commit(project, {"contacts.csv": CONTACTS})
+    for source in ("HEAD~1..HEAD", git(project, "show")):
+        assert f"+张三,{PHONE}" in shown(workspace, source)
+
+
+def test_a_table_with_a_stored_exports_value_is_a_copy_even_in_part(workspace, project):
+    (project / "a.json").write_bytes(encoded(export([step("s1")], form={"手机": PHONE})))
+    (project / "copy.csv").write_text(CONTACTS, "utf-8")
+    workspace.slice("a.json")
+    assert OTHER_PHONE not in shown(workspace, "copy.csv")
+    row = workspace.capture(f"李四,{OTHER_PHONE}\n", run_metadata(".", "tail -1 copy.csv", 0))
+    assert OTHER_PHONE not in row.text
+
+
+def test_ordinary_text_loads_nothing_that_masks(project):
+    program = (
+        "import ctxmode, sys; ctxmode.Workspace().capture('phone: built at 1712345678901');"
+        "assert 'ctxmode.modes.workflow_step.excerpts' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_other_numbers_are_left_alone(workspace):

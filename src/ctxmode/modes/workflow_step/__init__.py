@@ -2,10 +2,11 @@
 
 from ctxmode.connectors.context import Context
 from ctxmode.modes.mode import Mode, Request
-from ctxmode.modes.workflow_step.detection import MODE_NAME, is_bpmn, may_be_export
+from ctxmode.modes.workflow_step.detection import MODE_NAME, is_bpmn, may_be_export, may_quote_export
 from ctxmode.modes.workflow_step.schema import StepData, StepParams
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.settings.files import Settings
+from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
 from ctxmode.text.source import Source
 from ctxmode.types import Capture, Slice, Unit
@@ -74,6 +75,8 @@ class WorkflowStep(Mode[StepParams]):
     def mask_excerpt(self, source: Source, settings: Settings, store: Store) -> bytes:
         is_plain_code = source.metadata.kind == "code" and not source.metadata.mode
         if source.is_binary or is_plain_code:
+            return source.content
+        if not may_quote_export(source, settings.section("masking", MaskingSettings).fields):
             return source.content
         from ctxmode.modes.workflow_step.excerpts import redact_excerpt
 

@@ -2,91 +2,121 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker
-from ctxmode.modes.workflow_step.detection import MODE_NAME
+from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
+from ctxmode.masking.signs import may_hold_identity, number_offsets
+from ctxmode.modes.workflow_step.detection import HEAD_SIZE, MODE_NAME, has_column_word
 from ctxmode.modes.workflow_step.tables import APPROVAL_WORD, mask_tables, read_project_header
 from ctxmode.settings.files import Settings
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
 
-_IDENTITY = re.compile(
-    r"""(?<![0-9a-f]) (?<!\d\.)
-    [1-8]\d{5}                                                    # a region
-    (?:19|20)\d\d (?:0[1-9]|1[0-2]) (?:0[1-9]|[12]\d|3[01])       # a birthday
-    \d{3} [\dXx] (?![0-9a-f])""",
-    re.VERBOSE | re.ASCII,
+_LOG_LINE = re.compile(
+    r"""^ \W* (?:[A-Z]+\W+)? (?:\d[\d/-]+[ T])? \d\d:\d\d (?![-~–])  # it starts with a time, and no range
+    | (?<![^\s,;|]) \w+=\S                                          # or it has a key and a value""",
+    re.VERBOSE,
 )
-_CHECK_CHARACTERS = "10X98765432"  # of GB 11643, by the remainder of the weighted sum
+_APPROVAL_LABEL = re.compile(
+    rf"""^[ "|]* \w{{0,4}} (?:{APPROVAL_WORD.pattern}) \w{{0,4}} [ "]* [,;|\t]""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+_STEP_KEYS = re.compile(r"^(?=.*operator=).*(?:state|comment)=", re.IGNORECASE)
 _LABELLED_CELL = re.compile(
     rf"""(?:^|[,;|\t]) [\ "]* \w{{0,8}} (?:{PERSONAL_NAME.pattern}) \w{{0,8}} [\ "]*   # a cell with a name
     [,;|\t] [\ "']* \+?\d  # and one with a number""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HEADER_WORDS = (
-    *("phone", "mobile", "tel", "card", "passport", "identity", "ssn", "sfz", "account", "id_n", "idn"),
-    *(
-        "approv",
-        "applicant",
-        "operator",
-        "证",
-        "證",
-        "号",
-        "號",
-        "手机",
-        "电话",
-        "電話",
-        "联系",
-        "审",
-        "申请",
-    ),
-)
-_HEAD_CHARACTERS = 4000
 _RECENT_SOURCES = 5000
 _STORED_MASKS: WeakKeyDictionary[Store, dict[str, frozenset[str]]] = WeakKeyDictionary()
 """The masks in each stored export, by its handle."""
 
 
-def redact_copy(
-    content: bytes, offsets: list[int], *, tables: list[Path], settings: Settings, store: Store
-) -> bytes:
-    """Mask the rows of personal tables, and each other line that shows a sign of an approval's data.
+def redact_copy(content: bytes, *, tables: list[Path], settings: Settings, store: Store) -> bytes:
+    """Mask the tables that are copies of approvals, and each other line that shows a sign of one.
 
     Args:
         content: Text in UTF-8.
-        offsets: Where its numbers stand, as `number_offsets` gives them.
         tables: The files that it may have been cut from.
         settings: The workspace's.
         store: For the masks' key, and the exports that are already stored.
     """
     fields = settings.section("masking", MaskingSettings).fields
-    # Most text turns out to need no mask, and reading the real key costs more than finding that out.
+    copy = _Copy(content, fields, store)
+    text = copy.text
+    has_sign = has_column_word(text, fields) or may_hold_identity(content)
+    if has_sign or copy.stored_masks:
+        text = copy.with_masked_lines()
+
+    # Most text turns out to need no mask, and making the real key is a write to the store.
     trial = Masker(b"", fields)
-    real = cache(lambda: Masker(store.key("masking"), fields))
-    stored_masks = cache(lambda: _stored_masks(store))
-
-    parts = []
-    position = 0
-    for start, end in _lines_at(content, offsets):
-        line = content[start:end].decode("utf-8", "replace")
-        is_personal = _shows_personal_data(line)
-        if not is_personal and stored_masks():
-            is_personal = not stored_masks().isdisjoint(MASKED.findall(real().numbers(line)))
-        if is_personal:
-            parts += [content[position:start], real().text(line).encode()]
-            position = end
-    text = b"".join([*parts, content[position:]]).decode("utf-8", "replace")
-
-    headers = [read_project_header(table, settings.project, trial) for table in tables]
+    headers = [read_project_header(table, settings.project, trial, copy.is_evident) for table in tables]
     for header in dict.fromkeys(filter(None, headers)):
-        text = mask_tables(text, real(), header)
-    head = text[:_HEAD_CHARACTERS]
-    if (offsets and _may_have_table(text, fields)) or mask_tables(head, trial) != head:
-        text = mask_tables(text, real())
-    return text.encode()
+        text = mask_tables(text, copy.masker, evidence=copy.is_evident, header=header)
+    head = text[:HEAD_SIZE]
+    if text != copy.text or (has_sign and (copy.offsets or mask_tables(head, trial) != head)):
+        text = mask_tables(text, copy.masker, evidence=copy.is_evident)
+    return content if text == copy.text else text.encode()
+
+
+class _Copy:
+    """A text that may hold an approval's data. Each fact about it is worked out only if it is needed."""
+
+    def __init__(self, content: bytes, fields: tuple[str, ...], store: Store) -> None:
+        self.text = content.decode("utf-8", "replace")
+        self._content = content
+        self._fields = fields
+        self._store = store
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self._store.key("masking"), self._fields)
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return number_offsets(self._content)
+
+    @cached_property
+    def stored_masks(self) -> frozenset[str]:
+        return _stored_masks(self._store)
+
+    @cached_property
+    def _is_form(self) -> bool:
+        """Whether it is one approval, with a label and a value on each row."""
+        return _APPROVAL_LABEL.search(self.text) is not None
+
+    def is_evident(self, text: str) -> bool:
+        """Whether text holds an identity number or a stored export's value, masked or not."""
+        if "[id:" in text or has_identity(text):
+            return True
+        if not self.stored_masks:
+            return False
+        return not self.stored_masks.isdisjoint(MASKED.findall(self.masker.numbers(text)))
+
+    def with_masked_lines(self) -> str:
+        """The text with masks in each line that is an approval's by its own signs."""
+        parts = []
+        position = 0
+        for start, end in _lines_at(self._content, self.offsets):
+            line = self._content[start:end].decode("utf-8", "replace")
+            if self._is_approval_record(line) or self.is_evident(line):
+                parts += [self._content[position:start], self.masker.text(line).encode()]
+                position = end
+        return b"".join([*parts, self._content[position:]]).decode("utf-8", "replace")
+
+    def _is_approval_record(self, line: str) -> bool:
+        """A sentence that says which number to call about approvals is not one."""
+        if len(line) > HEAD_SIZE:
+            return False  # words so far apart say nothing of each other
+        if _STEP_KEYS.match(line):
+            return True
+        if not PERSONAL_NAME.search(line):
+            return False
+        if APPROVAL_WORD.search(line) and _LOG_LINE.search(line):
+            return True
+        return bool(_LABELLED_CELL.search(line)) and self._is_form
 
 
 def _lines_at(content: bytes, offsets: list[int]) -> Iterator[tuple[int, int]]:
@@ -97,25 +127,6 @@ def _lines_at(content: bytes, offsets: list[int]) -> Iterator[tuple[int, int]]:
             start = content.rfind(b"\n", 0, offset) + 1
             end = content.find(b"\n", offset) + 1 or len(content)
             yield start, end
-
-
-def _shows_personal_data(line: str) -> bool:
-    if any(map(_has_check_character, _IDENTITY.findall(line))):
-        return True
-    if len(line) > _HEAD_CHARACTERS:
-        return False  # words so far apart say nothing of each other
-    return bool(_LABELLED_CELL.search(line) or (APPROVAL_WORD.search(line) and PERSONAL_NAME.search(line)))
-
-
-def _has_check_character(identity: str) -> bool:
-    digits = reversed(identity[:-1])
-    total = sum(int(digit) * 2**place for place, digit in enumerate(digits, 1))
-    return identity[-1].upper() == _CHECK_CHARACTERS[total % len(_CHECK_CHARACTERS)]
-
-
-def _may_have_table(text: str, fields: tuple[str, ...]) -> bool:
-    lower = text.lower()
-    return any(word.lower() in lower for word in (*_HEADER_WORDS, *fields))
 
 
 def _stored_masks(store: Store) -> frozenset[str]:

@@ -2,12 +2,17 @@
 
 import re
 
+from ctxmode.masking.signs import may_hold_number
 from ctxmode.text.source import Source
 
 MODE_NAME = "workflow-step"
 HEAD_SIZE = 4000
 """How far into a source its format must show."""
 TABLE_SUFFIXES = (".csv", ".tsv")
+APPROVAL_WORDS = (
+    *("审批", "審批", "审核", "審核", "申请人", "申請人", "报销", "请假"),
+    *("approver", "approval", "approved", "applicant"),
+)
 # The last alternative is an ASCII letter written as an escape, which could hide any key.
 _EARLY_SIGN = re.compile(rb"""["']form["']|"attachments"|"current_step"|activityNodes|\\u00[67]""")
 _LISTS = (b'"steps"', b'"attachments"', b'"current_step"')
@@ -25,6 +30,54 @@ def may_be_export(content: bytes) -> bool:
     if any(key in content for key in _LISTS):
         return any(sign in content for sign in _SIGNS_BESIDE_A_LIST)
     return b"rocessInstance" in content or b"formVariables" in head or b"processDefinition" in head
+
+
+def may_quote_export(source: Source, fields: tuple[str, ...]) -> bool:
+    """A quick test that every diff, excerpt and copy of an export passes. `fields` are the user's."""
+    if may_be_diff(source) or may_be_json(source) or may_start_table(source, fields):
+        return True
+    return may_name_table(source) or may_hold_number(searched_content(source))
+
+
+def may_be_diff(source: Source) -> bool:
+    """Whether a line starts as a diff's new file name does."""
+    if b"+" not in source.content:  # one byte is found many times faster than several
+        return False
+    return "\n+++ " in source.text or b"\r+++ " in source.content
+
+
+def may_be_json(source: Source) -> bool:
+    """Whether it may hold a part of a JSON file that no mode recognised."""
+    if source.metadata.mode:
+        return False
+    return ".json" in source.name or (b'"' in source.content and b'":' in source.content)
+
+
+def may_start_table(source: Source, fields: tuple[str, ...]) -> bool:
+    """Whether its head may hold the header of an approval's table, or a named column."""
+    return has_column_word(source.text[:HEAD_SIZE], fields)
+
+
+def has_column_word(text: str, fields: tuple[str, ...]) -> bool:
+    """Whether it has a word that an approval's table or log would, or one of the user's fields."""
+    lower = text.lower()
+    if "operator" in lower and ("state" in lower or "comment" in lower):
+        return True
+    return any(word.lower() in lower for word in (*APPROVAL_WORDS, *fields))
+
+
+def may_name_table(source: Source) -> bool:
+    """Whether it is the output of a command that may have read a table's file."""
+    if not source.metadata.origin.startswith("run:"):
+        return False
+    return any(suffix in source.name or suffix in source.text for suffix in TABLE_SUFFIXES)
+
+
+def searched_content(source: Source) -> bytes:
+    """Its content without colours, as grep's can stand inside a number."""
+    if b"\x1b" in source.content:
+        return source.text.encode("utf-8", "replace")
+    return source.content
 
 
 def is_bpmn(source: Source) -> bool:

@@ -1,6 +1,6 @@
 """Parts of an export, as grep or jq print them, and copies in tables and logs. They get the export's masks.
 
-Every capture comes here, so what parses an export is imported only once there is a sign of one.
+Any JSON comes here, so what parses an export is imported only once there is a sign of one.
 """
 
 import json
@@ -10,8 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ctxmode.masking.signs import number_offsets
-from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES
+from ctxmode.masking.signs import may_hold_number
+from ctxmode.modes.workflow_step.detection import (
+    TABLE_SUFFIXES,
+    may_be_diff,
+    may_be_json,
+    may_start_table,
+    searched_content,
+)
 from ctxmode.settings.files import Settings
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
@@ -30,7 +36,6 @@ _FILE_BEFORE_LINE = r"""(?xm)
     ( [^\n:"]{1,300}? \.(?:jsonl?|[ct]sv) ) (?: [:-] | $ )
 """
 _JSON_SUFFIXES = (".json", ".jsonl")
-_COLUMN_WORDS = ("phone", "mobile", "passport", "身份证", "证件", "护照", "手机", "电话", "卡号", "账号")
 _SHELL_WORD_EDGE = r"""[\s'"<>|=:;()&]+"""
 _QUOTE = "['\"]"
 _NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
@@ -38,12 +43,12 @@ _NOT_A_KEY = r"""(?![,{]\s*"(?!value")[^"\n]{0,100}" ?:)."""
 
 def redact_excerpt(source: Source, settings: Settings, store: Store) -> bytes:
     """What may be shown of a source that is no export itself, and may quote one."""
-    if "\n+++ " in source.text or b"\r+++ " in source.content:
+    if may_be_diff(source):
         from ctxmode.modes.workflow_step.diffs import without_exports
 
         text = source.content.decode("utf-8", "replace")
         source = _with_content(source, without_exports(text, settings.project).encode())
-    if not source.metadata.mode and (b'":' in source.content or ".json" in source.name):
+    if may_be_json(source):
         source = _with_content(source, _redact_json(source, settings, store))
     if source.metadata.is_unmasked:
         return source.content
@@ -52,17 +57,13 @@ def redact_excerpt(source: Source, settings: Settings, store: Store) -> bytes:
 
 def _redact_copy(source: Source, settings: Settings, store: Store) -> bytes:
     fields = settings.section("masking", MaskingSettings).fields
-    has_colours = b"\x1b" in source.content  # grep's can stand inside a number
-    content = source.text.encode("utf-8", "replace") if has_colours else source.content
-    offsets = number_offsets(content)
+    content = searched_content(source)
     tables = list(_files_named(source, settings.project, TABLE_SUFFIXES))
-    head = source.text[:_HEAD_SIZE].lower()
-    may_have_header = any(word.lower() in head for word in (*_COLUMN_WORDS, *fields))
-    if not (offsets or tables or may_have_header):
+    if not (tables or may_start_table(source, fields) or may_hold_number(content)):
         return source.content
     from ctxmode.modes.workflow_step.copies import redact_copy
 
-    masked = redact_copy(content, offsets, tables=tables, settings=settings, store=store)
+    masked = redact_copy(content, tables=tables, settings=settings, store=store)
     return source.content if masked == content else masked
 
 
