@@ -12,8 +12,8 @@ from ctxmode.errors import BadInput, Denied, NotFound
 from ctxmode.readers.headings import name_hunks
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.readers.symbols import language_of
-from ctxmode.text.decoding import decode
-from ctxmode.types import Capture, Metadata
+from ctxmode.text.decoding import BINARY, decode
+from ctxmode.types import Capture, FieldValue, Metadata
 
 _MOST_PARSED_BYTES = 8 << 20  # of code in one diff whose symbols are worked out
 _MOST_PARSED_FILES = 500
@@ -69,7 +69,7 @@ def _diff(git: Repository, context: Context, wanted: str) -> Capture:
     excluded = [f":(exclude,attr:filter={name})" for name in git.filters if is_to_work_tree]
     output = git.run(*_DIFF, *sides, "--", *excluded)
     patch = read_patch(output.decode("utf-8", "surrogateescape"), git.ref)
-    _decode_hunks(patch)
+    encodings = _decode_hunks(patch)
 
     withheld = {}
     for index, file in enumerate(patch.files):
@@ -83,22 +83,40 @@ def _diff(git: Repository, context: Context, wanted: str) -> Capture:
     notes = _not_compared(git, sides[0], context.access) if is_to_work_tree else ""
     text = notes + patch.withholding(withheld)
     origin = f"git:{git.top.as_posix()}:{wanted}"
-    metadata = Metadata(name=wanted, origin=origin, kind="code", fields={"base": sides[0]})
+    fields: dict[str, FieldValue] = {"base": sides[0]}
+    shown = [index for index in encodings if index not in withheld]
+    if shown:
+        fields["encodings"] = [f"{encodings[index]}:{patch.files[index].path}" for index in shown]
+    metadata = Metadata(name=wanted, origin=origin, kind="code", fields=fields)
     is_private = context.access.is_owner and _is_for_owner_only(git.top, patch, context)
     return Capture(text.encode("utf-8", "replace"), metadata, searchable=not is_private)
 
 
-def _decode_hunks(patch: Patch) -> None:
-    """Paths are UTF-8, but each file has an encoding of its own."""
-    for file in patch.files:
+def _decode_hunks(patch: Patch) -> dict[int, str]:
+    """Paths are UTF-8, but each file has an encoding of its own.
+
+    Returns those that are not UTF-8, by the file's index: `binary` if its text no longer gives its bytes.
+    """
+    encodings = {}
+    for index, file in enumerate(patch.files):
         if not file.hunks:
             continue
         hunks = slice(file.hunks[0].first - 1, file.last)
         written = "\n".join(patch.lines[hunks]).encode("utf-8", "surrogateescape")
-        text, _ = decode(written)
+        changed = _changed_bytes(patch, file, "utf-8", errors="surrogateescape")
+        text, encoding = decode(written)
         lines = text.split("\n")
         if len(lines) == len(patch.lines[hunks]):
             patch.lines[hunks] = lines
+        if _changed_bytes(patch, file, "utf-8") != changed:
+            is_exact = encoding not in ("", BINARY) and _changed_bytes(patch, file, encoding) == changed
+            encodings[index] = encoding if is_exact else BINARY
+    return encodings
+
+
+def _changed_bytes(patch: Patch, file: FilePatch, encoding: str, errors: str = "replace") -> list[bytes]:
+    """Each hunk without its heading, which git may cut inside a character."""
+    return ["\n".join(patch.body(hunk)).encode(encoding, errors) for hunk in file.hunks]
 
 
 def _refusal(top: Path, paths: tuple[str, ...], access: Access) -> str:

@@ -23,14 +23,36 @@ def test_the_patch_of_two_files_applies_in_any_encoding(workspace, project, enco
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
-def test_the_patch_from_gits_output_applies_in_its_encoding(workspace, project, encoding):
+@pytest.mark.parametrize("is_range", [True, False])
+def test_gits_patch_applies_in_its_encoding(workspace, project, encoding, is_range):
     for text in (OLD, NEW):
         (project / "a.txt").write_bytes(text.encode(encoding))
         commit(project, {})
-    data = workspace.slice(git(project, "diff", "HEAD~1")).data
+    data = workspace.slice("HEAD~1..HEAD" if is_range else git(project, "diff", "HEAD~1")).data
+    assert "+数量：2" in data["patch"]
     (project / "change").write_bytes(data["patch"].encode(data["patch_encoding"]))
     git(project, "apply", "-R", "change")
     assert (project / "a.txt").read_bytes() == OLD.encode(encoding)
+
+
+@pytest.mark.parametrize("quotes_paths", ["true", "false"])
+def test_the_patch_of_a_range_in_two_encodings_applies(workspace, project, quotes_paths):
+    encodings = {"旧.txt": "gbk", "新.txt": "utf-8"}
+    for text in (OLD, NEW):
+        commit(project, {name: text.encode(encoding) for name, encoding in encodings.items()})
+    git(project, "config", "core.quotePath", quotes_paths)
+    data = workspace.slice("HEAD~1..HEAD").data
+    (project / "change").write_bytes(data["patch"].encode(data["patch_encoding"]))
+    git(project, "apply", "-R", "change")
+    for name, encoding in encodings.items():
+        assert (project / name).read_bytes() == OLD.encode(encoding)
+    assert workspace.slice("HEAD~1..HEAD", path="新.txt").data["patch_encoding"] == "utf-8"
+
+
+def test_a_range_gives_no_patch_that_would_write_other_bytes(workspace, project):
+    commit(project, {"a.txt": OLD})
+    commit(project, {"a.txt": NEW.encode() + b"\xff\n"})
+    assert workspace.slice("HEAD~1..HEAD").data["patch"] is None
 
 
 def test_a_secret_never_travels_in_a_binary_patch(workspace, project):

@@ -12,13 +12,14 @@ from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
 from ctxmode.masking.secrets import MASK
 from ctxmode.modes.file_diff.change_list import cut_changes
 from ctxmode.modes.file_diff.changes import Change, changes_of, diff
+from ctxmode.modes.file_diff.encodings import encoded_patch
 from ctxmode.modes.file_diff.files import file_data, tally, why_folded
 from ctxmode.modes.file_diff.layout import Layout
 from ctxmode.modes.file_diff.originals import exact_patch, nothing_else, secrets_note
 from ctxmode.modes.file_diff.parsing import NOT_DATA, operations_of, patch_of, value_of
 from ctxmode.modes.file_diff.render import Renderer
 from ctxmode.modes.file_diff.schema import DiffData, DiffParams, FileData
-from ctxmode.modes.file_diff.unified import apply, file_header, for_git_apply, unified
+from ctxmode.modes.file_diff.unified import apply, file_header, unified
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
@@ -184,11 +185,13 @@ def _cut_patch(
         question=request.query,
         address=partial(_range_in_new_file, patch, source) if request.params.before else _range_in_patch,
     )
-    applicable = for_git_apply(patch, chosen)
+    applicable, encoding = encoded_patch(patch, chosen, source.metadata)
+    if applicable and _adds_a_mask(applicable, source, request):
+        applicable = None
     made.data = DiffData(
         files=files,
-        patch=None if _adds_a_mask(applicable, source, request) else applicable,
-        patch_encoding="utf-8",
+        patch=applicable,
+        patch_encoding=encoding,
         operations=files[0]["operations"] if len(files) == 1 else None,
         changes=all_sentences,
     )
