@@ -75,6 +75,12 @@ class Dialogue:
             return list(copied([message.raw for message in self.state.current().messages]))
 
     @property
+    def pins(self) -> list[str]:
+        """The facts that are pinned."""
+        with self.state.lock:
+            return list(self.state.current().pins)
+
+    @property
     def usage(self) -> events.Usage:
         """The sum of the usage of the replies that were added whole, and of what was recorded."""
         with self.state.lock:

@@ -14,8 +14,8 @@ from cachetools import Cache, LRUCache
 
 from ctxmode.chat import ingest
 from ctxmode.chat.dialogue import random_session
-from ctxmode.chat.formats.messages import Json
-from ctxmode.chat.log.journal import TIPS, key_of
+from ctxmode.chat.formats.messages import Json, shared_length
+from ctxmode.chat.log.journal import TIPS, delete_user, key_of
 from ctxmode.chat.manager import ContextManager
 from ctxmode.chat.timeline import Timeline
 from ctxmode.store.records import Write
@@ -76,7 +76,7 @@ class Follower:
     def __init__(
         self, workspace: Workspace | None = None, memory: int = _DEFAULT_MEMORY, **options: Any
     ) -> None:
-        checked = ContextManager(workspace=workspace, **options)
+        checked = ContextManager(workspace=workspace, user="anyone", **options)
         self.options = checked.options
         self.workspace = checked.workspace
         # One that is larger than all the memory is still held, alone.
@@ -93,6 +93,7 @@ class Follower:
         name: str = "",
         size: int = 0,
         timeline: Timeline | None = None,
+        is_one_person: bool = False,
     ) -> Iterator[ContextManager]:
         """The conversation with exactly these messages, held still.
 
@@ -103,16 +104,17 @@ class Follower:
             name: The app's own name for this one, if it has one.
             size: The history's bytes as JSON.
             timeline: Remembers when requests came, for a conversation that is not stored.
+            is_one_person: Whether `user` is. One that stands for a whole app never recalls across sessions.
 
         Raises:
             BadInput: A message cannot be read.
         """
         tips = _Tips(messages, format=format, user=user, name=name)
         session = self._find(tips.candidates()) or name or random_session()
-        found = self._open(user, session)
+        found = self._open(user, session, is_one_person=is_one_person)
         with found.state.lock:
             kept = [message.raw for message in found.state.current().messages]
-            shared = _shared_length(kept, messages)
+            shared = shared_length(kept, messages)
             is_branch = shared < len(kept)
             if is_branch and shared < _LEAST_SHARED:
                 shared = 0
@@ -136,6 +138,16 @@ class Follower:
             # Read as from a plain cache, since a listing is no use of them.
             return [Cache.__getitem__(self._held, key).chat for key in self._held if key[0] == user]
 
+    def delete_user(self, user: str) -> int:
+        """Erase a user's conversations, in memory and in the workspace. Returns how many."""
+        with self._lock:
+            held = [self._held.pop(key).chat for key in list(self._held) if key[0] == user]
+        if self.workspace:
+            return delete_user(self.workspace, user)
+        for chat in held:
+            chat.delete()
+        return len(held)
+
     def _find(self, tips: Iterable[str]) -> str | None:
         """The session that the first known tip points to."""
         if self.workspace:
@@ -144,12 +156,13 @@ class Follower:
         chats = map(self._tips.get, tips)
         return next((chat.session for chat in chats if chat), None)
 
-    def _open(self, user: str, session: str) -> ContextManager:
+    def _open(self, user: str, session: str, *, is_one_person: bool) -> ContextManager:
         with self._lock:
             held = self._held.get((user, session))
         if held:
             return held.chat
-        return ContextManager(workspace=self.workspace, user=user, session=session, **vars(self.options))
+        options = vars(self.options) | {"across_sessions": self.options.across_sessions and is_one_person}
+        return ContextManager(workspace=self.workspace, user=user, session=session, **options)
 
     def _leave_tips(self, chat: ContextManager, tips: set[str]) -> None:
         if not self.workspace:
@@ -171,13 +184,3 @@ def _branch_name(name: str) -> str | None:
     if not name:
         return None
     return f"{name[:_LONGEST_BRANCH_STEM]}~{secrets.token_hex(6)}"
-
-
-def _shared_length(kept: list[Json], given: list[Json]) -> int:
-    """How many messages both start with."""
-    if kept == given[: len(kept)]:
-        return len(kept)
-    for position, (old, new) in enumerate(zip(kept, given, strict=False)):
-        if old != new:
-            return position
-    return len(given)

@@ -93,6 +93,24 @@ def test_conversations_and_texts(call):
     assert len(call("AddTexts", {"texts": [{"id": "a", "text": "b"}]})["handles"]) == 1
 
 
+def test_a_users_conversations(call):
+    old = {"user": "ann", "session": "old"}
+    new = {"user": "ann", "session": "new"}
+    call("AddMessages", old | {"messages": [{"role": "user", "content": "My locker is 4417."}]})
+    call("AddMessages", new | {"messages": [{"role": "user", "content": "Which locker is mine?"}]})
+    assert "4417" in str(call("BuildConversation", new | {"across_sessions": True}))
+    assert (
+        call("AddPin", old | {"fact": "Gold"})["pins"] == call("ExportConversation", old)["pins"] == ["Gold"]
+    )
+    assert not call("DeletePin", old | {"fact": "Gold"}).get("pins")
+    call("AddUsage", old | {"usage": {"input_tokens": 70}})
+    assert int(call("GetUsage", old)["input"]) == 70
+    assert "Check the handle" in call("ReadBack", old | {"handle": "ctx:abc"})["text"]
+    assert call("ListConversations", {"user": "ann"})["total"] == 2
+    call("DeleteConversation", old)
+    assert call("DeleteUser", {"user": "ann"})["conversations"] == 1
+
+
 def test_no_number_is_rounded_unnoticed(call, service):
     def created(data):
         return call("CreateContext", {"entities": [{"type": "t", "data": data}]})

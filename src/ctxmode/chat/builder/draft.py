@@ -166,7 +166,7 @@ def _draft(
 ) -> Draft:
     may_cut = planner.options.may_cut
     system = order.system + history.messages[: history.lead]
-    pins = as_material("pinned facts", "\n".join(history.pins))
+    pins = as_material("pinned facts", "\n".join(history.pins), history.language)
     pinned = Text(pins, history.count(pins)) if pins else Text()
     whole_room = limit - order.tools.tokens - tokens_of(system) - pinned.tokens
     room = whole_room - held_back
@@ -317,7 +317,8 @@ def window_of(draft: Draft, previous: Draft | None, planner: Planner, history: H
         citations=list(draft.knowledge.citations),
         model=order.calibration.model,
     )
-    is_whole = not (draft.gaps or draft.layers["pinned"] or draft.layers["knowledge"])
+    has_material = any(draft.layers[layer] for layer in ("pinned", "recalled", "knowledge"))
+    is_whole = not (draft.gaps or has_material)
     return Window(request, explanation, is_whole, has_server_tools=has_server_tools(order.tools.given))
 
 

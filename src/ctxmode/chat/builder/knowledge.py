@@ -113,7 +113,7 @@ def knowledge_layer(knowledge: Knowledge, history: History, tokens: int, *, may_
 
 
 def _given(text: str, history: History, tokens: int, *, may_cut: bool) -> Layer:
-    framed = as_material("knowledge", text)
+    framed = as_material("knowledge", text, history.language)
     whole_tokens = history.count(framed)
     if whole_tokens <= tokens or not may_cut:
         return Layer(Text(framed, whole_tokens))
@@ -121,7 +121,7 @@ def _given(text: str, history: History, tokens: int, *, may_cut: bool) -> Layer:
     question = history.question(len(history.messages))
 
     def cut(budget: int) -> str:
-        return as_material("knowledge", passages(source, question, budget, keep_ends=False))
+        return as_material("knowledge", passages(source, question, budget, keep_ends=False), history.language)
 
     shown = fitted(cut, tokens, history.count)
     return Layer(shown, unshown_tokens=max(whole_tokens - shown.tokens, 0))
@@ -138,7 +138,7 @@ def _retrieved(base: KnowledgeBase, history: History, tokens: int) -> Layer:
 
     def cut(budget: int) -> str:
         cuts.append(retrieved(graded, budget, workspace.index.settings))
-        return as_material("knowledge", cuts[-1].text)
+        return as_material("knowledge", cuts[-1].text, history.language)
 
     wanted = max(workspace.settings.budget, tokens // _RETRIEVALS_A_ROOM)
     shown = fitted(cut, min(tokens, wanted), history.count)

@@ -174,6 +174,11 @@ def reclaim(workspace: Workspace) -> None:
     workspace.store.part("records").reclaim()
 
 
+def is_stored(workspace: Workspace, user: str, session: str) -> bool:
+    """Whether this conversation has begun, and has been neither deleted nor expired."""
+    return workspace.store.records.get(HEADS, key_of(user) + key_of(session)) is not None
+
+
 def conversations(workspace: Location, user: str | None = None) -> list[Conversation]:
     """List stored conversations, the latest first.
 

@@ -14,6 +14,7 @@ from ctxmode.chat.formats.messages import Message, shared_length
 from ctxmode.chat.recall import cues
 from ctxmode.chat.recall.questions import SENTENCE, query_of
 from ctxmode.chat.slices import ends_of
+from ctxmode.text.terms import telling_terms
 
 # How many of the user's messages later one may still correct, with no word in common.
 _CHANGE_REACH = 16
@@ -47,8 +48,7 @@ class _Update(NamedTuple):
 
     position: int
     time: float
-    attribute: str = ""
-    """What it gives a value to, as "address" in "my address is…"."""
+    reading: "_Reading"
 
 
 class _Reading:
@@ -60,6 +60,7 @@ class _Reading:
         self._lowered = cues.lowered(self._text)
         self.is_change = message.role == "user" and bool(cues.CHANGE.search(self._lowered))
         self.attribute = _attribute_in(self._lowered)
+        """What it gives a value to, as "address" in "my address is…"."""
 
     @cached_property
     def is_objection(self) -> bool:
@@ -80,8 +81,9 @@ class _Reading:
 
     @cached_property
     def terms(self) -> frozenset[int]:
-        text = correction_text(self._message) if self.is_change else self._text
-        return frozenset(query_of(text).terms)
+        if self.is_change:
+            return frozenset(query_of(correction_text(self._message)).terms)
+        return frozenset(telling_terms(self._text).terms)  # its small talk meets none, and may stay
 
 
 class Corrections:
@@ -90,6 +92,7 @@ class Corrections:
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self._readings: list[_Reading | None] = []
+        self._links: dict[int, list[int]] = {}
         self._turns: list[int] = []
         self._changes: list[_Update] = []
         self._statements: list[_Update] = []
@@ -127,9 +130,9 @@ class Corrections:
         self._turns.append(position)
         reading = self._reading(position)
         if reading.is_change:
-            self._changes.append(_Update(position, self.messages[position].time))
+            self._changes.append(_Update(position, self.messages[position].time, reading))
         if reading.attribute:
-            self._statements.append(_Update(position, self.messages[position].time, reading.attribute))
+            self._statements.append(_Update(position, self.messages[position].time, reading))
 
     def _reading(self, position: int) -> _Reading:
         reading = self._readings[position] or _Reading(self.messages[position])
@@ -138,14 +141,21 @@ class Corrections:
 
     def _likely(self, position: int) -> list[int]:
         """A change that follows at once, and what is about the same thing however much later."""
+        if position in self._links:
+            return self._links[position]
         reading = self._reading(position)
         links = [turn for turn in self._next_turns(position, _CLOSE) if self._reading(turn).is_change]
         if reading.attribute:
-            restated = [update for update in self._statements if update.attribute == reading.attribute]
+            restated = [
+                update for update in self._statements if update.reading.attribute == reading.attribute
+            ]
             links += self._later(restated, position)[-1:]
-        changes = self._later(self._changes[-_MOST_SEARCHED:], position)
-        related = [change for change in changes if _share_words(reading, self._reading(change))]
-        return links + related[-_MOST_LINKS:]
+        related = [
+            change for change in self._changes[-_MOST_SEARCHED:] if _share_words(reading, change.reading)
+        ]
+        links += self._later(related, position)[-_MOST_LINKS:]
+        self._links[position] = links
+        return links
 
     def _possible(self, position: int) -> list[int]:
         """What may correct it with no word in common."""
@@ -168,6 +178,8 @@ class Corrections:
 
     def _later(self, updates: list[_Update], position: int) -> list[int]:
         """Those said after this message, oldest first. Conversations may overlap, so time counts too."""
+        if not updates:
+            return []
         time = self.messages[position].time
         later = [update for update in updates if update.position > position or update.time > time]
         return [update.position for update in sorted(later, key=attrgetter("time"))]
@@ -194,8 +206,9 @@ def _attribute_in(lowered: str) -> str:
 
 
 def _share_words(earlier: _Reading, later: _Reading) -> bool:
-    shared = len(earlier.terms & later.terms)
-    return shared > 0 and shared >= _SHARED_WORDS * min(len(earlier.terms), len(later.terms))
+    if earlier.terms.isdisjoint(later.terms):
+        return False
+    return len(earlier.terms & later.terms) >= _SHARED_WORDS * min(len(earlier.terms), len(later.terms))
 
 
 def _may_replace(later: _Reading, earlier: _Reading) -> bool:

@@ -42,7 +42,8 @@ class Cue:
 
 RULE = Cue(
     english=(
-        r" (?:allerg\w+|intoleran\w+|must|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
+        r" (?:allerg\w+|intoleran\w+|must(?! have been| have \w+ed| feel| be (?:so|an?|quite|\w+ing) |-)"
+        r"|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
         r"|from now on|please (?:always|never|do(?: not|n['’]t))|always (?:answer|reply|respond|use|write))\b"
     ),
     chinese=(

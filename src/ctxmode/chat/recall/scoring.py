@@ -8,7 +8,7 @@ import numpy as np
 
 from ctxmode.chat.formats.messages import Message, shared_length
 from ctxmode.chat.recall.corrections import Corrections
-from ctxmode.chat.recall.questions import Inquiry, read_question
+from ctxmode.chat.recall.questions import Inquiry, query_of, read_question
 from ctxmode.chat.slices import ends_of
 from ctxmode.errors import Unavailable, warn
 from ctxmode.ranking.bm25 import Bm25
@@ -16,8 +16,9 @@ from ctxmode.ranking.dates import match_days
 from ctxmode.ranking.growing_index import GrowingIndex
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.question import Question
-from ctxmode.ranking.scoring import Ranked, Scores, rank
+from ctxmode.ranking.scoring import Corpus, Ranked, Scores, rank
 from ctxmode.ranking.weights import Weights, closeness, fuse, scaled
+from ctxmode.text.terms import Query
 
 if TYPE_CHECKING:
     from ctxmode.models.embeddings import Embedder, Vectors
@@ -28,21 +29,22 @@ _WEIGHTS = Weights(
         "match": 1.0,
         # An answer seldom repeats its question's words, so each message gains from those around it.
         "previous_match": 0.3,
-        "previous_asks_match": 0.3,
+        "previous_asks_match": 0.5,
         "second_previous_match": 0.3,
         "next_match": 0.3,
-        "second_next_match": 0.2,
-        "match_that_day": 0.25,
+        "match_that_day": 0.15,
+        # A change of mind seldom repeats them either, and comes from the user within a few turns.
+        "follows_match": 0.5,
+        "like_best_matches": 0.2,
         "on_named_date": 0.8,
     },
     boosts={
-        "on_named_date": 0.5,
         "by_other_speaker": -0.55,
-        "tells_when": 0.7,
+        "tells_when": 0.5,
         # Events, names and news are what people ask about later.
         "has_time": 0.2,
         "is_specific": 0.2,
-        "opens_day": 0.1,
+        "asks": -0.2,
         "brevity": 1.0,
     },
 )
@@ -54,6 +56,10 @@ _LENGTH_EXPONENT = 0.6  # a long question need not be matched whole
 _LONGEST_DAY = 60  # messages; beyond that, being of the same day says nothing
 _SMALLEST_CORPUS = 40  # messages. Among fewer, no word would count as rare
 _TURN = 2  # messages
+_FALL_OFF = 0.9 ** np.arange(12)  # over the user's messages after a match
+_MATCHES_FOLLOWED = 8
+_MATCHES_EXPANDED = 3
+_EXPANDED_CHARACTERS = 300
 # A short message leaves room for others.
 _USUAL_TOKENS = 32
 _FEWEST_TOKENS = 16
@@ -75,7 +81,7 @@ class Traits(NamedTuple):
     asks: Scores
     has_time: Scores
     is_specific: Scores
-    opens_day: Scores
+    is_users: Scores
     brevity: Scores
 
 
@@ -97,7 +103,7 @@ class Memory(NamedTuple):
         words = self.words.truncated(known)
         speakers = tuple(dict.fromkeys([*self.speakers, *(message.name for message in messages[known:])]))
         speaker_numbers = {name: number for number, name in enumerate(speakers)}
-        rows = [_traits_of(messages, index, speaker_numbers) for index in range(known, len(messages))]
+        rows = [_traits_of(message, speaker_numbers) for message in messages[known:]]
         new_traits = np.array(rows).reshape(-1, len(Traits._fields)).T
         return Memory(
             words=words.extended([message.text for message in messages[words.size :]]),
@@ -177,18 +183,23 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
 
     traits = Traits(*memory.traits)
     features = _match_features(match, traits) | _subject_features(subject, memory, traits, asking)
+    has_subject = bool(subject.speakers or subject.periods)
+    if not has_subject:  # what someone did, or said on some day, stays true
+        features["follows_match"] = _follows_match(match, traits)
+    if inquiry.asks or inquiry.looks_back:
+        features["like_best_matches"] = _like_best(match, memory, corpus)
     if inquiry.question.wants(Intent.WHEN):
         features["tells_when"] = traits.has_time
     scores = _WEIGHTS.score(
         **features,
         has_time=traits.has_time,
         is_specific=traits.is_specific,
-        opens_day=traits.opens_day,
+        asks=traits.asks,
         brevity=traits.brevity,
     )
     return Found(
         inquiry=inquiry,
-        has_subject=bool(subject.speakers or subject.periods),
+        has_subject=has_subject,
         scores=scores,
         relevance=relevance,
         meaning=meaning,
@@ -202,17 +213,16 @@ def day_of(message: Message) -> str:
     return message.at[:_DATE_LENGTH]
 
 
-def _traits_of(messages: list[Message], index: int, speaker_numbers: dict[str, int]) -> list[float]:
+def _traits_of(message: Message, speaker_numbers: dict[str, int]) -> list[float]:
     """One message's `Traits`, in their order."""
-    message = messages[index]
     text = ends_of(message.text)
     day = date.fromisoformat(day_of(message)).toordinal()
     asks = "?" in text or "？" in text
     is_specific = bool(_NAME_NUMBER_OR_TITLE.search(text))
-    opens_day = index < _TURN or day_of(messages[index - _TURN]) != day_of(message)
+    is_users = message.role == "user"
     tokens = min(max(message.tokens, _FEWEST_TOKENS), _MOST_TOKENS)
     brevity = (_USUAL_TOKENS / tokens) ** _BREVITY_EXPONENT - 1
-    return [day, speaker_numbers[message.name], asks, _has_time(text), is_specific, opens_day, brevity]
+    return [day, speaker_numbers[message.name], asks, _has_time(text), is_specific, is_users, brevity]
 
 
 def _has_time(text: str) -> bool:
@@ -238,9 +248,34 @@ def _match_features(match: Scores, traits: Traits) -> dict[str, Scores]:
         "previous_asks_match": _shifted(match * traits.asks, 1),
         "second_previous_match": _shifted(match, 2),
         "next_match": _shifted(match, -1),
-        "second_next_match": _shifted(match, -2),
         "match_that_day": (best_of_day + total_of_day).repeat(day_sizes),
     }
+
+
+def _follows_match(match: Scores, traits: Traits) -> Scores:
+    """For each of the user's messages, the best match shortly before it, falling off with distance."""
+    follows = np.zeros(len(match))
+    for index in _best(match, _MATCHES_FOLLOWED):
+        turns = index + 1 + np.flatnonzero(traits.is_users[index + 1 :])[: len(_FALL_OFF)]
+        follows[turns] = np.maximum(follows[turns], match[index] * _FALL_OFF[: len(turns)])
+    return follows
+
+
+def _like_best(match: Scores, memory: Memory, corpus: Corpus) -> Scores:
+    """How each other message matches the words of the best ones, which the question may not have used."""
+    best = _best(match, _MATCHES_EXPANDED)
+    words = " ".join(memory.messages[index].text[:_EXPANDED_CHARACTERS] for index in best)
+    scores = rank(_RANKING, Query(query_of(words).terms, {}), corpus).scores
+    scores[best] = 0
+    scores = scaled(scores)
+    scores[best] = 1
+    return scores
+
+
+def _best(match: Scores, count: int) -> list[int]:
+    """The indices of the best matches."""
+    matching = np.flatnonzero(match)
+    return list(matching[np.argsort(match[matching], kind="stable")[-count:]].tolist())
 
 
 def _shifted(values: Scores, steps: int) -> Scores:

@@ -124,7 +124,14 @@ class ContextMiddleware(AgentMiddleware[Any, Any]):
             run = get_config().get("configurable", {})
         user = str(run.get("user_id") or "langchain")
         thread = str(run.get("thread_id") or "")
-        return self._follower.following(history, "openai", user, name=thread, size=len(as_text(history)))
+        return self._follower.following(
+            history,
+            "openai",
+            user,
+            name=thread,
+            size=len(as_text(history)),
+            is_one_person=bool(run.get("user_id")),
+        )
 
     def _read_back_tool(self) -> BaseTool:
         def read(handle: str, runtime: ToolRuntime, lines: str = "", question: str = "") -> str:
