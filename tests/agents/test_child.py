@@ -3,8 +3,6 @@ import subprocess
 
 import pytest
 
-from ctxmode.agents.child import find_windows_program
-
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 
 
@@ -60,14 +58,3 @@ def test_a_slow_filters_late_output_reaches_a_pipe(project, stream):
 def test_nothing_is_lost_or_reordered_while_the_pipe_changes_hands(project):
     script = "(n=0; while [ $n -lt 200 ]; do n=$((n+1)); echo $n; sleep 0.01; done) &"
     assert shell(f"ctxmode run -- sh -c '{script}'").stdout.split() == [str(n + 1) for n in range(200)]
-
-
-def test_windows_programs_are_found_on_path_and_never_in_the_working_folder(project, tmp_path, monkeypatch):
-    for file in (project / "npm.cmd", project / "git.exe", tmp_path / "npm.cmd", tmp_path / "npm"):
-        file.touch()
-    monkeypatch.setenv("PATH", os.pathsep.join([".", "", str(tmp_path)]))
-    monkeypatch.delenv("PATHEXT", raising=False)
-    assert find_windows_program("npm") == find_windows_program("npm.cmd") == str(tmp_path / "npm.cmd")
-    assert os.path.samefile(find_windows_program("./git"), project / "git.exe")
-    with pytest.raises(FileNotFoundError):
-        find_windows_program("git")

@@ -33,7 +33,6 @@ _GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 0.005
 _READ_BYTES = 1 << 16
-_WINDOWS_EXTENSIONS = ".COM;.EXE;.BAT;.CMD"
 _COPY_INPUT = f"import os\nwhile data := os.read(0, {_READ_BYTES}): os.write(1, data)"
 
 
@@ -209,32 +208,6 @@ def run_unwrapped(command: list[str]) -> int:
     os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "ctxmode", *command])
 
 
-def find_windows_program(name: str) -> str:
-    """The file that a program's name stands for. Only a name with a folder in it leaves PATH.
-
-    Windows and `shutil.which` both try the working folder first, where a cloned project can have put a
-    `git.exe`. And Windows itself finds only .exe files, while npm, mvn and gradle are .cmd or .bat.
-
-    Raises:
-        FileNotFoundError: There is none.
-    """
-    extensions = (os.environ.get("PATHEXT") or _WINDOWS_EXTENSIONS).lower().split(";")
-    file_names = [name + extension for extension in extensions if extension]
-    if os.path.splitext(name)[1]:
-        file_names.insert(0, name)
-    if os.path.dirname(name):
-        folders = [os.getcwd()]
-    else:
-        listed = [folder.strip('"') for folder in os.get_exec_path()]
-        folders = list(filter(os.path.isabs, listed))
-    for folder in folders:
-        for file_name in file_names:
-            file = os.path.join(folder, file_name)
-            if os.path.isfile(file):
-                return file
-    raise _no_such_program()
-
-
 def interleave(chunks: list[Chunk]) -> tuple[bytes, list[tuple[int, int]]]:
     """Join the two streams by whole lines. Also returns the line ranges that came from standard error."""
     blocks = _whole_lines(chunks)
@@ -272,7 +245,11 @@ def _spawn(command: list[str], stdout: int, stderr: int) -> "tuple[int, Callable
     if sys.platform == "win32":
         import subprocess
 
-        program = find_windows_program(command[0])
+        from ctxmode.settings.programs import find_program
+
+        program = find_program(command[0])
+        if program is None:
+            raise _no_such_program()
         process = subprocess.Popen([program, *command[1:]], stdout=stdout, stderr=stderr)
         # A crash's code is over 2**31, and Python can exit only with a signed one.
         return process.pid, lambda: (process.wait() + 2**31) % 2**32 - 2**31

@@ -3,13 +3,13 @@
 import io
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from ctxmode.connectors.context import MAX_SOURCE_BYTES, check_size
 from ctxmode.errors import Denied, NotFound, Unavailable
+from ctxmode.settings.programs import find_program
 
 _SECONDS = 60
 # What these filters store is nothing like the working file, and they are not run.
@@ -26,9 +26,8 @@ class Repository:
         self.top = folder
         self.ref = ref
         self._settings = dict(_SAFE)
-        # Windows also looks in the working folder, where a repository could keep a git.exe of its own.
-        self._program = shutil.which("git") or ""
-        if not os.path.isabs(self._program):
+        self._program = find_program("git") or ""
+        if not self._program:
             raise NotFound(f"No file {ref}, and no git on PATH to read it as a revision.")
         top = self.run("rev-parse", "--show-toplevel", may_fail=True).rstrip(b"\r\n")
         if not top:

@@ -23,9 +23,9 @@ from ctxmode.agents.audit.catalogues import Catalogues
 from ctxmode.agents.audit.parts import OUR_SERVER, Json, Measurement, Part
 from ctxmode.agents.audit.replica import Replica
 from ctxmode.agents.audit.sandbox import sandbox_prefix
-from ctxmode.codemode.tools.programs import find_program
 from ctxmode.errors import Denied, NotFound, Unavailable
 from ctxmode.masking.secrets import mask_secrets
+from ctxmode.settings.programs import find_program
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "SHELL", "SYSTEMROOT", "COMSPEC", "PATHEXT", "PROGRAMDATA")
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from ctxmode.codemode.tools.programs import find_program
+from ctxmode.settings.programs import find_program
 
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--unshare-ipc", "--die-with-parent"),

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator
@@ -23,10 +22,10 @@ from pydantic import ValidationError
 from ctxmode.codemode.gateway.login import user_auth
 from ctxmode.codemode.gateway.repair import RepairedStream
 from ctxmode.codemode.gateway.settings import ServerSettings
-from ctxmode.codemode.tools.programs import find_program
 from ctxmode.codemode.tools.tool import MB, ToolError
 from ctxmode.errors import CtxmodeError, Unavailable
 from ctxmode.masking.secrets import MASK, mask_secrets
+from ctxmode.settings.programs import find_program
 
 _LARGEST_EVENT = 256 * MB
 _LONGEST_QUOTE = 600  # of its stderr or error page
@@ -192,7 +191,7 @@ def _command_line(settings: ServerSettings) -> list[str]:
     """Such that none of the server's processes outlives it, or us."""
     command = os.path.expanduser(settings.command)
     if os.path.dirname(command):
-        program = shutil.which(os.path.join(settings.cwd, command))
+        program = find_program(os.path.join(settings.cwd, command))
     else:
         program = find_program(command, settings.env.get("PATH"))
         if sys.platform == "win32":  # where the SDK would look in the working folder first

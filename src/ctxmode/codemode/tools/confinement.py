@@ -11,8 +11,8 @@ from glob import glob
 from typing import NamedTuple
 
 from ctxmode.codemode.tools.hidden import HiddenPath
-from ctxmode.codemode.tools.programs import find_program
 from ctxmode.errors import Denied
+from ctxmode.settings.programs import find_program
 
 # What a command may read beside the roots. Not the whole of /usr, /opt or /etc: applications keep their
 # secrets there.

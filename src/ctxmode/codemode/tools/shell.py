@@ -15,9 +15,9 @@ from msgspec import Meta, Struct
 
 from ctxmode.codemode.tools import confinement
 from ctxmode.codemode.tools.hidden import HiddenPaths
-from ctxmode.codemode.tools.programs import find_program
 from ctxmode.codemode.tools.tool import KB, LONGEST_TIMEOUT, MB, Caller
 from ctxmode.errors import BadInput, TooLarge, Unavailable
+from ctxmode.settings.programs import find_program
 from ctxmode.sources.library import run_metadata
 from ctxmode.types import Capture
 from ctxmode.workspace import Workspace

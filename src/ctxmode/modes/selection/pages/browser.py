@@ -3,7 +3,6 @@
 import os
 import re
 import secrets
-import shutil
 import subprocess
 import tempfile
 from html import unescape
@@ -14,6 +13,7 @@ import msgspec
 
 from ctxmode.errors import Unavailable
 from ctxmode.settings.files import Section, Settings
+from ctxmode.settings.programs import find_program
 
 _PROGRAMS = (
     "chromium",
@@ -117,7 +117,7 @@ class Scene(msgspec.Struct):
 def find_browser(settings: Settings) -> str:
     """The program to run, or "" if there is none."""
     configured = settings.section("browser", BrowserSettings).path
-    return configured or next(filter(None, map(shutil.which, _PROGRAMS)), "")
+    return configured or next(filter(None, map(find_program, _PROGRAMS)), "")
 
 
 def measure(document: Document, job: Job, settings: Settings) -> dict[str, Scene]:
