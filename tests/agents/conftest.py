@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ctxmode.interfaces.cli import main
-from tests.agents.hosts.rig import PROGRAMS, Rig
+from tests.agents.hosts.rig import PI, PROGRAMS, Rig
 from tests.agents.samples import failing_run
 
 
@@ -23,7 +23,7 @@ def rig(tmp_path_factory):
 @pytest.fixture
 def real(rig, require):
     require(shutil.which("bwrap") and shutil.which("socat"), "bubblewrap, with socat")
-    require(PROGRAMS.is_dir(), "the agents that .ci/setup/hosts.sh installs")
+    require(PROGRAMS.is_dir() and PI.exists(), "the agents that .ci/setup/hosts.sh installs")
     return rig
 
 

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,9 @@ from ctxmode.agents import hook, hosts
 from ctxmode.agents.hosts.host import Host
 from ctxmode.agents.install.installer import Installation, receipts
 from ctxmode.agents.install.plan import CTXMODE_COMMAND, Plan
+from ctxmode.agents.install.values import value_at
+from ctxmode.agents.proxying import keeper
+from ctxmode.agents.proxying.routes import route_in_use, stored_routes
 from ctxmode.agents.slicing import AgentSettings
 from ctxmode.errors import CtxmodeError
 from ctxmode.settings import places
@@ -106,9 +110,7 @@ def _check_install(host: Host, project: Path, *, is_for_project: bool) -> list[F
         installation.install()
     except CtxmodeError as error:
         return [Finding("fault", str(error))]
-    mend = f"Run: ctxmode install {host.name}"
-    if is_for_project:
-        mend += " --project"
+    mend = f"Run: {plan.command}"
     outdated = [str(document.file) for document in installation.changed()]
     faults = []
     if _is_launcher_stale(plan):
@@ -120,7 +122,42 @@ def _check_install(host: Host, project: Path, *, is_for_project: bool) -> list[F
     faults += host.problems(project)
     findings = [Finding("fault", text) for text in faults]
     findings += [Finding("note", text) for text in plan.limits]
-    return findings or [Finding("ok", f"installed for {plan.project or 'this user'}, and its hook runs")]
+    findings = findings or [Finding("ok", f"installed for {plan.project or 'this user'}, and its hook runs")]
+    if plan.has_history:
+        findings.append(_check_window() if plan.is_plugin else _check_proxy(host, plan, project))
+    return findings
+
+
+def _check_proxy(host: Host, plan: Plan, project: Path) -> Finding:
+    """Start the proxy, as a prompt would. Nothing is sent to the provider."""
+    route = route_in_use(host.folder(), plan.project)
+    assert route
+    undo = f"To do without it, run: {plan.command} --no-history"
+    try:
+        if host.base_url(plan.project).keys != route.keys:
+            return Finding("fault", f"its new provider bypasses the proxy. Run: {plan.command} --history")
+        keeper.ensure_running(host.folder(), route)
+    except CtxmodeError as error:
+        return Finding("fault", f"its proxy cannot be used: {str(error).rstrip('.')}. {undo}")
+    ours = [None, *(known.address for known in stored_routes(host.folder()).values())]
+    settings = list(host.settings(project).items())
+    for file, values in dropwhile(lambda layer: str(layer[0]) != route.file, settings):
+        if value_at(values, route.keys) not in ours:
+            return Finding("note", f"{file} sets its own {route.keys[-1]}, which may bypass the proxy.")
+    complaint = keeper.last_complaint(route, start="ctxmode:")
+    if complaint:
+        return Finding("note", f"its proxy answers, but has reported: {complaint}")
+    return Finding("ok", f"its proxy answers at {route.address}, for {route.upstream}")
+
+
+def _check_window() -> Finding:
+    line = {"format": "openai", "request": {"input": "probe"}}
+    window = subprocess.run(
+        [*CTXMODE_COMMAND, "window"], input=json.dumps(line).encode(), capture_output=True
+    )
+    if b'"request"' in window.stdout:
+        return Finding("ok", "`ctxmode window` answers, so its history is retired")
+    return Finding("fault", "`ctxmode window` does not answer, so no history is retired. Reinstall ctxmode.")
 
 
 def _check_not_installed(host: Host) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ usage: mock_model.py SCRIPT.json LOG.jsonl COMMAND...
 Serves on loopback while COMMAND runs. SCRIPT lists one step for each request that offers tools:
   {"name": ..., "input": {...}, "namespace": optional, "tokens": optional}   a tool call
   {"item": {...}}                                                            a raw Responses item
+With "thinks", an Anthropic step starts with thinking that is signed for the request that it answers.
 HANDLE in a step stands for the last handle that the model was sent, and PROCESS for the last of Codex's
 running commands. Any other request is answered "DONE". Every request is appended to LOG.
 """
@@ -21,18 +22,34 @@ from pathlib import Path
 PORT = 18431  # in a network namespace of its own, so it is always free
 
 
+def thinking(body):
+    from tests.chat.validators import signature
+
+    deltas = [
+        {"type": "thinking_delta", "thinking": "Hm."},
+        {"type": "signature_delta", "signature": signature(body)},
+    ]
+    yield {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": ""}}
+    yield from ({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop", "index": 0}
+
+
 def anthropic(step, body, key):
     usage = {"input_tokens": step.get("tokens", 10), "output_tokens": 1}
     message = {"id": f"msg_{key}", "type": "message", "role": "assistant", "model": body.get("model")}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    index = 0
+    if step.get("thinks"):
+        yield from thinking(body)
+        index = 1
     if step:
         block = {"type": "tool_use", "id": f"toolu_{key}", "name": step["name"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "DONE"}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "content_block_start", "index": index, "content_block": block}
+    yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}
     reason = "tool_use" if step else "end_turn"
     yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
     yield {"type": "message_stop"}
@@ -98,6 +115,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[3]))
     script = json.loads(Path(sys.argv[1]).read_text())
     threading.Thread(
         target=ThreadingHTTPServer(("127.0.0.1", PORT), Handler).serve_forever, daemon=True

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from tests.agents.hosts.mock_model import PORT
 
-PROGRAMS = Path(__file__).resolve().parents[3] / ".tools" / "hosts" / "node_modules" / ".bin"
+TOOLS = Path(__file__).resolve().parents[3] / ".tools"
+PROGRAMS = TOOLS / "hosts" / "node_modules" / ".bin"
+NODE_22 = TOOLS / "node22" / "bin" / "node"
+PI = TOOLS / "pi" / "node_modules" / ".bin" / "pi"
 URL = f"http://127.0.0.1:{PORT}"
 ENVIRONMENT = {
     "ANTHROPIC_BASE_URL": URL,
@@ -24,6 +27,7 @@ ENVIRONMENT = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
     "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    "PI_OFFLINE": "1",
     "npm_config_offline": "true",
     "SHELL": "/bin/bash",
     "LANG": "C.UTF-8",
@@ -51,15 +55,16 @@ class Rig:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def run(self, program, arguments, steps=(), **environment):
+    def run(self, program, arguments, steps=(), *, may_send_nothing=False, **environment):
         """Return the body of each request that the model was sent."""
         script, log = self.folder / "script.json", self.folder / "log.jsonl"
         script.write_text(json.dumps(list(steps)))
         log.write_text("")
         alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
         model = [sys.executable, Path(__file__).with_name("mock_model.py"), script, log]
+        command = [NODE_22, PI] if program == "pi" else [PROGRAMS / program]
         self.done = subprocess.run(
-            [*alone, *model, PROGRAMS / program, *arguments],
+            [*alone, *model, *command, *arguments],
             cwd=self.project,
             env=self.environment | environment,
             capture_output=True,
@@ -67,7 +72,7 @@ class Rig:
             timeout=150,
         )
         requests = [json.loads(line) for line in log.read_text().splitlines()]
-        assert requests, self.done.stdout + self.done.stderr
+        assert requests or may_send_nothing, self.done.stdout + self.done.stderr
         return requests
 
 

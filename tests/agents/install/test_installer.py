@@ -121,7 +121,7 @@ def test_links_permissions_and_the_users_own_prefix_stay(command, user):
 
 def test_other_clients_get_a_snippet(command, user):
     assert json.loads(command("install", "vscode"))["servers"]["ctxmode"]["args"][-1] == "mcp"
-    assert json.loads(command("install", "pi"))["mcpServers"]["ctxmode"]["args"][-1] == "mcp"
+    assert json.loads(command("install", "mcp"))["mcpServers"]["ctxmode"]["args"][-1] == "mcp"
     assert "ctxmode serve" in command("install", "dify") and not snapshot(user)
 
 

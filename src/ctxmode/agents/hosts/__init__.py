@@ -17,6 +17,7 @@ _VARIABLES = {
     "gemini-cli": "GEMINI_CLI",
     "cursor": "CURSOR_AGENT",
     "opencode": "OPENCODE",
+    "pi": "PI_CODING_AGENT",
 }
 NAMES = tuple(_VARIABLES)
 _SHELL_RECALL = "more: ctxmode slice HANDLE --lines A-B"
@@ -43,6 +44,15 @@ def running() -> str:
         if os.environ.get(variable):
             return name
     return ""
+
+
+def keep_proxy_running() -> None:
+    """In the MCP server that a host has started, which lives as long as its session: watch its proxy."""
+    from ctxmode.agents.proxying import keeper
+
+    name = os.environ.get("CTXMODE_HOST", "")
+    if name in NAMES:
+        keeper.keep_running(load(name).folder())
 
 
 def restricted(access: "Access", project: "Path") -> "Access":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ctxmode.agents.install.plan import Plan
+    from ctxmode.agents.proxying.routes import BaseUrl, Route
 
 _PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 _SHELL_TOOLS = ("Bash", "PowerShell")
@@ -87,7 +88,7 @@ class ClaudeCode(Host):
             prefix.replace_output(call, self.session(call.event), code)
 
     def fill_plan(self, plan: "Plan") -> None:
-        settings = plan.folder / ("settings.local.json" if plan.project else "settings.json")
+        settings = self._installed_file(plan.project)
         watched_tools = f"^({'|'.join(_SHELL_TOOLS + _EDIT_TOOLS)}|mcp__(?!ctxmode__).*)$"
         for event in ("SessionStart", "UserPromptSubmit", "Stop"):
             plan.hook(settings, event)
@@ -111,6 +112,19 @@ class ClaudeCode(Host):
             "mcp__ctxmode__slice and mcp__ctxmode__search in /permissions."
         )
 
+    def base_url(self, project: "Path | None") -> "BaseUrl":
+        from ctxmode.agents.hosts import base_urls
+
+        return base_urls.claude_code(self._installed_file(project), self._layers(project), self.folder())
+
+    def add_route(self, plan: "Plan", route: "Route") -> None:
+        from ctxmode.agents.hosts import base_urls
+        from ctxmode.agents.proxying.planning import add_route
+
+        settings = self._installed_file(plan.project)
+        variables = base_urls.claude_code_variables(self._layers(plan.project))
+        add_route(plan, route, hooks=settings, environment=variables)
+
     def problems(self, project: "Path") -> list[str]:
         problems = []
         for file, values in self.settings(project).items():
@@ -124,6 +138,20 @@ class ClaudeCode(Host):
 
         hidden = without_folders_around(self._hidden_by_sandbox(project), project)
         return self._denied_by_permissions(project) + hidden
+
+    def _installed_file(self, project: "Path | None") -> "Path":
+        if project:
+            return project / self.project_folder / "settings.local.json"
+        return self.folder() / "settings.json"
+
+    def _layers(self, project: "Path | None") -> list[Json]:
+        """Its state and its settings, weakest first, as far as an install for this scope overrides them."""
+        from ctxmode.agents.install.values import read_settings
+
+        files = [self.state_file(), self._installed_file(None)]
+        if project:
+            files += [project / self.project_folder / name for name in self.settings_names]
+        return [read_settings(file) for file in files]
 
     def _denied_by_permissions(self, project: "Path") -> list[str]:
         from ctxmode.agents.hosts.read_rules import anchored_globs, project_folders, read_patterns

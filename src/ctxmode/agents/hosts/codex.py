@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from ctxmode.agents.install.plan import Plan
+    from ctxmode.agents.proxying.routes import BaseUrl, Route
 
 _TRANSCRIPT_TAIL_BYTES = 1 << 20
 _SENT_AT_EACH_END = 6000  # characters, under the smallest of Codex's caps on an MCP result
 _SCRIPT_RECALL = 'more: tools.mcp__ctxmode__slice({source: "HANDLE", lines: "A-B"})'
 _TRUST_ADVICE = "Codex skips hooks until you trust them: start it, and approve ctxmode's in /hooks."
+_SERVER_KEYS = ("mcp_servers", "ctxmode")
 # Codex gives a server only the variables that it names.
 _SERVER_VARIABLES = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
 
@@ -67,8 +69,26 @@ class Codex(Host):
         plan.hook(hooks, "PostToolUse", matcher="^(Bash|apply_patch|mcp__.*)$")
         plan.hook(hooks, "PreToolUse", matcher="^Bash$")
         server = {**plan.server, "env_vars": _SERVER_VARIABLES}
-        plan.set(plan.folder / "config.toml", ("mcp_servers", "ctxmode"), server)
+        plan.set(plan.folder / "config.toml", _SERVER_KEYS, server)
         plan.notes.append(_TRUST_ADVICE)
+
+    def base_url(self, project: "Path | None") -> "BaseUrl":
+        from ctxmode.agents.hosts import base_urls
+        from ctxmode.errors import BadInput
+
+        if project:
+            raise BadInput(
+                "Codex takes its provider from your own settings. With --history, leave out --project."
+            )
+        return base_urls.codex(self.folder())
+
+    def add_route(self, plan: "Plan", route: "Route") -> None:
+        from ctxmode.agents.proxying.planning import BYPASS_VARIABLES, WEB_PROXY_VARIABLES, add_route
+
+        add_route(plan, route, hooks=plan.folder / "hooks.json", environment=os.environ)
+        # Our server may be what starts the proxy, which must reach the provider as Codex would.
+        server = next(entry.value for entry in plan.entries if entry.path == _SERVER_KEYS)
+        server["env_vars"] = [*_SERVER_VARIABLES, *WEB_PROXY_VARIABLES, *BYPASS_VARIABLES, "SSL_CERT_FILE"]
 
     def problems(self, project: "Path") -> list[str]:
         from ctxmode.agents.install.values import list_at, read_settings, table_at

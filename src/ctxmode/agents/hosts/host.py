@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ctxmode.agents.install.plan import Plan
+    from ctxmode.agents.proxying.routes import BaseUrl, Route
 
 Json = dict[str, "Any"]
 
@@ -49,15 +50,50 @@ class Host:
 
         return {file: read_settings(file) for file in self.settings_files(project)}
 
-    def plan(self, project: "Path | None") -> "Plan":
-        """What installing changes, for one project or, with None, for the user."""
+    def plan(self, project: "Path | None", *, history: bool | None = None) -> "Plan":
+        """What installing changes.
+
+        Args:
+            project: The one project to install for, or None for the user.
+            history: Whether to apply the `agent` mode to its requests. None leaves that as it is.
+
+        Raises:
+            BadInput: `history` cannot work with this host, or with its provider or log-in.
+        """
         from ctxmode.agents.install.plan import Plan
+        from ctxmode.agents.proxying.planning import route_for
+        from ctxmode.agents.proxying.routes import route_in_use
 
         folder = project / self.project_folder if project else self.folder()
         # Even a project's launcher stays in the user's folder, where a sandboxed command cannot rewrite it.
         plan = Plan(host=self.name, project=project, folder=folder, launcher=self.folder() / "ctxmode.sh")
         self.fill_plan(plan)
+        if plan.is_plugin:
+            plan.has_history = plan.plugin_has_history() if history is None else history
+        elif history is not False:
+            route = route_in_use(self.folder(), project)
+            if history:
+                setting = self.base_url(project)
+                is_current = route and route.keys == setting.keys
+                route = route if is_current else route_for(self.folder(), setting)
+            if route:
+                plan.has_history = True
+                self.add_route(plan, route)
         return plan
+
+    def base_url(self, project: "Path | None") -> "BaseUrl":
+        """The setting that would send its requests through our proxy.
+
+        Raises:
+            BadInput: There is none, or its provider or log-in cannot go through a proxy.
+        """
+        from ctxmode.errors import BadInput
+
+        raise BadInput(f"--history is for claude-code, codex, opencode and pi. Leave it out for {self.name}.")
+
+    def add_route(self, plan: "Plan", route: "Route") -> None:
+        """Add what sends its requests through our proxy."""
+        raise NotImplementedError
 
     def fill_plan(self, plan: "Plan") -> None:
         """Add this host's hooks and our MCP server."""

@@ -1,18 +1,23 @@
 """A host's settings file, changed in memory, one entry at a time."""
 
 import os
+import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ctxmode.agents.install import jsonc, toml
 from ctxmode.agents.install.plan import Entry, Keys
-from ctxmode.agents.install.values import BYTE_ORDER_MARK, list_at, parse_settings
+from ctxmode.agents.install.values import BYTE_ORDER_MARK, list_at, parse_settings, value_at
 from ctxmode.errors import BadInput
 
 EXECUTABLE = 0o700
 _EMPTY_JSON = "{}\n"
+# From any quote to the next on its line. A lookahead finds them all, whatever quotes a comment holds.
+_QUOTED = re.compile(r"""(?=("[^"\n]*"|'[^'\n]*'))""")
+_PROBE = "ctxmode-probe"
 
 
 class Document:
@@ -63,8 +68,19 @@ class Document:
             raise BadInput(f"`{'.'.join(entry.path)}` in {self.file} is not a list. Mend it.")
         return entry.value in current
 
+    def spelling(self, path: Keys) -> str:
+        """The string at a path as it is written, with its quotes; "" if nothing is there.
+
+        Raises:
+            BadInput: Something else is there.
+        """
+        return "" if self.get(path) is None else self.text[self._find_string(path)]
+
     def add(self, entry: Entry) -> list[Keys]:
         """Returns the paths of the containers that had to be made; `()` is the file's outermost."""
+        if entry.replaces:
+            self._respell(entry.path, f'"{entry.value}"')
+            return []
         if self._is_toml:
             return self._add_to_toml(entry)
         made: list[Keys] = []
@@ -89,7 +105,10 @@ class Document:
         current = self.get(entry.path)
         if current is None:
             return
-        if self._is_toml:
+        if entry.replaces:
+            if current == entry.value:
+                self._respell(entry.path, entry.replaces)
+        elif self._is_toml:
             self._remove_from_toml(entry, current)
         elif entry.is_item:
             for index in reversed(range(len(current))):
@@ -125,6 +144,23 @@ class Document:
             os.chmod(new.name, EXECUTABLE)
         os.replace(new.name, target)
 
+    def _respell(self, path: Keys, spelling: str) -> None:
+        place = self._find_string(path)
+        self.text = self.text[: place.start] + spelling + self.text[place.stop :]
+
+    def _find_string(self, path: Keys) -> slice:
+        """Where a path's string is written: the place where another string would change it."""
+        current = self.get(path)
+        for quoted in _QUOTED.finditer(self.text):
+            if quoted[1][1:-1].replace("\\/", "/") != current:
+                continue
+            start, end = quoted.span(1)
+            probed = f'{self.text[:start]}"{_PROBE}"{self.text[end:]}'
+            with suppress(BadInput):
+                if value_at(parse_settings(self.file, probed), path) == _PROBE:
+                    return slice(start, end)
+        raise BadInput(f"`{'.'.join(path)}` in {self.file} is not a plain string on one line. Write it so.")
+
     def _add_to_toml(self, entry: Entry) -> list[Keys]:
         made = []
         text = self.text
@@ -132,7 +168,7 @@ class Document:
         if isinstance(entry.value, dict):
             text = toml.add_table(text, entry.path, entry.value, is_item=entry.is_item)
         else:
-            if not toml.has_header(text, table):
+            if table and not toml.has_header(text, table):
                 text = toml.add_table(text, table, {})
                 made.append(table)
             text = toml.add_key(text, entry.path, entry.value)
@@ -154,7 +190,7 @@ class Document:
             self.text = toml.remove_table(self.text, entry.path, entry.value)
         elif current == entry.value:
             self.text = toml.remove_key(self.text, entry.path, entry.value)
-        else:
+        elif isinstance(current, dict):
             self.text = toml.remove_rewritten(self.text, entry.path)
 
 

@@ -176,7 +176,7 @@ class Installation:
         document = self._open(entry.file)
         if document.has(entry):
             return not entry.is_shared
-        if not entry.is_item and document.get(entry.path) is not None:
+        if not (entry.is_item or entry.replaces) and document.get(entry.path) is not None:
             self.plan.limits.append(f"Kept your own `{'.'.join(entry.path)}` in {entry.file}.")
             return False
         document.remove(entry)  # a hook of ours whose details have been changed

@@ -17,11 +17,12 @@ from ctxmode.settings import places
 # -E and -P: neither the environment nor the project's own files may decide which code runs.
 CTXMODE_COMMAND = (sys.executable, "-EP", "-m", "ctxmode")
 HOOK_TIMEOUT_SECONDS = 10
-OTHER_CLIENTS = ("vscode", "pi", "dify", "mcp")
+OTHER_CLIENTS = ("vscode", "dify", "mcp")
 """MCP clients without hooks, which get a snippet to paste."""
 
 _TEMPLATES = Path(__file__).with_name("launchers")
 _TEMPLATE_SLOT = re.compile(r"@([A-Z]+)@")
+_HISTORY_LINE = b"const HISTORY = true"
 _PATH_PART_TO_QUOTE = re.compile(r"[^/]*[^\w/:.-][^/]*")
 
 Keys = tuple[str, ...]
@@ -37,6 +38,8 @@ class Entry(Struct, omit_defaults=True):
     """Whether the path names a list, which the value joins."""
     is_shared: bool = False
     """Whether others rely on it too, so that it goes only when nothing else is left."""
+    replaces: str = ""
+    """The user's own string, as it was spelt, which comes back when this goes."""
 
 
 class Plan:
@@ -57,37 +60,62 @@ class Plan:
         """Whether the agent that runs this very command starts all its commands through the launcher."""
         self.uninstall_note = ""
         """What to know once the launcher is deleted."""
+        self.has_history = False
+        """Whether the `agent` mode is applied to the host's requests."""
         self._launcher_end = ""
+
+    @property
+    def command(self) -> str:
+        """The command that carries the plan out."""
+        scope = " --project" if self.project else ""
+        return f"ctxmode install {self.host}{scope}"
 
     @property
     def is_plugin(self) -> bool:
         """Whether the host loads the launcher itself, rather than running it as a hook."""
         return self.launcher.suffix == ".js"
 
-    def set(self, file: Path, path: Keys, value: object, *, is_shared: bool = False) -> None:
-        self.entries.append(Entry(str(file), path, value, is_shared=is_shared))
+    def plugin_has_history(self) -> bool:
+        """Whether the plug-in that is there now was installed with `--history`."""
+        return self.launcher.is_file() and _HISTORY_LINE in self.launcher.read_bytes()
+
+    def set(
+        self, file: Path, path: Keys, value: object, *, is_shared: bool = False, replaces: str = ""
+    ) -> None:
+        self.entries.append(Entry(str(file), path, value, is_shared=is_shared, replaces=replaces))
 
     def append(self, file: Path, path: Keys, value: object) -> None:
         self.entries.append(Entry(str(file), path, value, is_item=True))
 
-    def hook(self, file: Path, event: str, *, matcher: str = "", timeout: int = HOOK_TIMEOUT_SECONDS) -> None:
+    def hook(
+        self,
+        file: Path,
+        event: str,
+        *,
+        matcher: str = "",
+        command: str = "",
+        timeout: int = HOOK_TIMEOUT_SECONDS,
+    ) -> None:
         """Add a hook in the shape that Claude Code, Codex and Gemini CLI share."""
         is_before_tool = event == "PreToolUse"
         if is_before_tool and os.name == "nt":
             return  # without a launcher to sift them, every command would start Python twice
-        command = self.hook_command("before" if is_before_tool else "hook")
+        command = command or self.hook_command("before" if is_before_tool else "hook")
         group: dict[str, object] = {"matcher": matcher} if matcher else {}
         group["hooks"] = [{"type": "command", "command": command, "timeout": timeout}]
         self.append(file, ("hooks", event), group)
 
-    def hook_command(self, action: str = "hook") -> str:
-        """The command line that the host runs for an event."""
+    def hook_command(self, action: str = "hook", *details: str) -> str:
+        """The command line that the host runs for an event. Python gets only the first of the details."""
         if os.name != "nt":
-            return shlex.join([str(self.launcher), action])
+            return shlex.join([str(self.launcher), action, *details])
         # Quotes inside the path, and not around it, mean the same to bash, cmd and PowerShell.
         python, *arguments = CTXMODE_COMMAND
         python = _PATH_PART_TO_QUOTE.sub(r'"\g<0>"', Path(python).as_posix())
-        return " ".join([python, *arguments, "hook", self.host])
+        words = [python, *arguments, "hook", self.host]
+        if details:
+            words += [action, details[0]]
+        return " ".join(words)
 
     def extend_launcher(self, template: str, **words: str) -> None:
         """Add a template to the end of the shell launcher, with a shell word for each of its slots."""
@@ -101,7 +129,9 @@ class Plan:
             Unavailable: There is no bash.
         """
         if self.is_plugin:
-            return _fill("opencode.js", SERVER=json.dumps(self.server))
+            server = json.dumps(self.server)
+            start = _fill("plugin.js", HOST=self.host, SERVER=server, HISTORY=json.dumps(self.has_history))
+            return start + _fill(f"{self.host}.js")
         if os.name == "nt":
             return None
         bash = "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash")

@@ -40,13 +40,18 @@ def remove_bare_header(text: str, path: tuple[str, ...]) -> str:
 
 
 def add_key(text: str, path: tuple[str, ...], value: object) -> str:
-    """Add a key right under its table's header, which must be there."""
+    """Add a key right under its table's header, which must be there, or with no table, on the first line."""
+    if len(path) == 1:
+        return _pair(path, value) + _newline(text) + text
     end = _end_of_header(text, path[:-1])
     return text[:end] + _newline(text) + _pair(path[-1:], value) + text[end:]
 
 
 def remove_key(text: str, path: tuple[str, ...], value: object) -> str:
     """Remove a key that has this value, however it is written by now."""
+    if len(path) == 1:
+        first_line = _pair(path, value) + _newline(text)
+        return text.removeprefix(first_line) if text.startswith(first_line) else remove_rewritten(text, path)
     end = _end_of_header(text, path[:-1])
     line = re.compile(rf"\r?\n{re.escape(_pair(path[-1:], value))}(?=\r?\n|\Z)")
     if end is None or not line.search(text, end):

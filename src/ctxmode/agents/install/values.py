@@ -1,6 +1,7 @@
 """The values in a host's settings file, which is TOML, or JSON with comments."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -39,18 +40,19 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 def table_at(values: object, path: str) -> dict[str, Any]:
     """The table at a dotted path. It is empty where the settings hold anything else."""
-    value = _value_at(values, path)
+    value = value_at(values, path.split("."))
     return value if isinstance(value, dict) else {}
 
 
 def list_at(values: object, path: str) -> list[Any]:
     """The list at a dotted path. It is empty where the settings hold anything else."""
-    value = _value_at(values, path)
+    value = value_at(values, path.split("."))
     return value if isinstance(value, list) else []
 
 
-def _value_at(value: object, path: str) -> object:
-    for key in path.split("."):
+def value_at(value: object, keys: Iterable[str]) -> object:
+    """The value under these keys, or None."""
+    for key in keys:
         if not isinstance(value, dict):
             return None
         value = value.get(key)

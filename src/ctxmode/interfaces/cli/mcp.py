@@ -6,6 +6,7 @@ Its tools read only the project, and what [access] in the settings grants.
 import gc
 from argparse import ArgumentParser, Namespace
 
+from ctxmode.agents import hosts
 from ctxmode.interfaces.cli import one_thread
 
 
@@ -20,4 +21,5 @@ def main(args: Namespace) -> None:
 
     gc.freeze()
     gc.enable()
+    hosts.keep_proxy_running()
     serve(args.mode)

@@ -1,12 +1,12 @@
 """The small subcommands that set ctxmode up: in a coding agent, a project or a shell."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from ctxmode.agents import hosts
 from ctxmode.agents.install.installer import Installation
 from ctxmode.agents.install.plan import OTHER_CLIENTS, snippet
-from ctxmode.errors import NotFound
+from ctxmode.errors import BadInput, NotFound
 from ctxmode.interfaces.cli import common, parsing
 from ctxmode.settings import places, trust
 from ctxmode.text.decoding import decode
@@ -23,18 +23,26 @@ class Install:
 
     examples:
       ctxmode install claude-code
+      ctxmode install claude-code --history
       ctxmode install codex --project --dry-run
       ctxmode install vscode
     """
 
     def configure(self, parser: ArgumentParser) -> None:
         _add_install_arguments(parser, (*hosts.NAMES, *OTHER_CLIENTS))
+        parser.add_argument(
+            "--history",
+            action=BooleanOptionalAction,
+            help="also retire old results from its requests, when that pays (default: as it is now)",
+        )
 
     def main(self, args: Namespace) -> None:
         if args.host in OTHER_CLIENTS:
+            if args.history:
+                raise BadInput(f"--history needs hooks, which {args.host} lacks. Leave it out.")
             print(snippet(args.host))
             return
-        installation = _installation(args)
+        installation = _installation(args, history=args.history)
         installation.install()
         _show_and_save(installation, outcome="installed", dry_run=args.dry_run)
         for line in installation.plan.limits + installation.plan.notes:
@@ -131,9 +139,9 @@ def _full_host_name(name: str) -> str:
     return _HOST_ALIASES.get(name, name)
 
 
-def _installation(args: Namespace) -> Installation:
+def _installation(args: Namespace, *, history: bool | None = None) -> Installation:
     project = Path(places.project_root()) if args.project else None
-    return Installation(hosts.load(args.host).plan(project))
+    return Installation(hosts.load(args.host).plan(project, history=history))
 
 
 def _show_and_save(installation: Installation, *, outcome: str, dry_run: bool) -> None:

@@ -16,6 +16,19 @@ if [[ $1 == hook ]]; then
   exit 0
 fi
 
+# The host sends its requests to our proxy on port $2, which passes them to $3, while the file $4 says so.
+# Without the proxy no request can succeed, so this alone may stop a prompt, with the exit code 2.
+if [[ $1 == history ]]; then
+  event=$(cat)
+  address=http://127.0.0.1:$2
+  grep -qsF "$address" "$4" || exit 0
+  reason=$(printf '%s' "$event" | become_hook history "$2" 2>&1) && exit 0
+  (($? == 2)) || reason="ctxmode's proxy did not start, as ctxmode is broken or gone.
+To work without it, replace $address with $3 in $4, and restart the agent."
+  printf '%s\n' "$reason" >&2
+  exit 2
+fi
+
 # A command is about to run. Only one that searches is worth starting Python for.
 if [[ $1 == before ]]; then
   event=$(cat)

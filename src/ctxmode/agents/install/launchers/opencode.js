@@ -1,27 +1,42 @@
-// Written by `ctxmode install opencode`; `ctxmode uninstall opencode` removes it.
-// Whatever goes wrong here, OpenCode carries on as it would without ctxmode.
-import { execFile } from "node:child_process"
-
-const server = @SERVER@
 const WATCHED = new Set(["bash", "edit", "write", "apply_patch"])
+const FORMATS = { "/messages": "anthropic", "/chat/completions": "openai", "/responses": "responses" }
+const MARK = "x-ctxmode-history"
+
+// No hook sees a request's body. So `chat.headers` marks each request, and this finds it on its way out.
+const shortenMarkedRequests = () => {
+  const original = globalThis.fetch
+  const replacement = async (resource, options) => {
+    const headers = new Headers(options?.headers)
+    if (!headers.has(MARK)) return original(resource, options)
+    const { directory, session } = JSON.parse(decodeURIComponent(headers.get(MARK)))
+    headers.delete(MARK)
+    const body = await shortenedBody(resource, options.body, directory, session).catch(() => undefined)
+    if (body) headers.delete("content-length")
+    return original(resource, { ...options, headers, body: body ?? options.body })
+  }
+  globalThis.fetch = Object.assign(replacement, original)
+}
+
+const shortenedBody = async (resource, body, directory, session) => {
+  const { pathname } = new URL(resource.url ?? resource)
+  const format = Object.entries(FORMATS).find(([ending]) => pathname.endsWith(ending))?.[1]
+  if (!format) return undefined
+  const request = await shortened(directory, { format, session, request: JSON.parse(body) })
+  return request && JSON.stringify(request)
+}
+
+if (HISTORY && !isOff()) shortenMarkedRequests()
 
 export const Ctxmode = async ({ directory }) => {
-  if (!["", "0"].includes(process.env.CTXMODE_OFF ?? "")) return {}
+  if (isOff()) return {}
   const briefs = new Map()
   const models = new Map()
   const rules = {}
 
-  const send = (event, session, details = {}) =>
-    new Promise((resolve) => {
-      const words = [...server.args.slice(0, -1), "hook", "opencode"]
-      const options = { env: { ...process.env, ...server.env }, timeout: 10_000, killSignal: "SIGKILL" }
-      const hook = execFile(server.command, words, options, (error, answer) => resolve(error ? "" : answer))
-      hook.stdin.on("error", () => {})
-      const common = { hook_event_name: event, session_id: session, cwd: directory, model: models.get(session) }
-      hook.stdin.end(JSON.stringify({ ...common, ...details }))
-    })
-      .then((answer) => JSON.parse(answer).text)
-      .catch(() => undefined)
+  const send = async (event, session, details = {}) => {
+    const common = { hook_event_name: event, session_id: session, cwd: directory, model: models.get(session) }
+    return (await hook({ ...common, ...details })).text
+  }
 
   return {
     config: async (config) => {
@@ -36,6 +51,11 @@ export const Ctxmode = async ({ directory }) => {
       if (!briefs.has(sessionID)) briefs.set(sessionID, await send("start", sessionID))
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       await send("request", sessionID, { text: typed.map((part) => part.text).join("\n") })
+    },
+    "chat.headers": async ({ sessionID, agent }, { headers }) => {
+      // A title and a summary are each asked for once, with no tools to read a handle.
+      if (!HISTORY || ["title", "compaction"].includes(agent)) return
+      headers[MARK] = encodeURIComponent(JSON.stringify({ directory, session: sessionID }))
     },
     "tool.execute.after": async ({ tool, sessionID, args }, output) => {
       if (!output || !(WATCHED.has(tool) || output.content) || tool.startsWith("ctxmode_")) return

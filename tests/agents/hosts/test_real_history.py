@@ -1,0 +1,127 @@
+"""Real hosts with `--history`: every request is valid, old results are retired, and they can be read back."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from ctxmode.agents.proxying.routes import ROUTES_NAME, stored_routes
+from tests.agents.hosts.rig import URL, results
+from tests.agents.hosts.test_real_claude_code import bash, claude, install
+from tests.agents.hosts.test_real_others import codex, command, install_codex
+from tests.agents.hosts.test_real_pi import install_pi
+from tests.chat.agent.coding import source
+from tests.chat.validators import text_of, validate
+
+STEPS = 60
+LINES = {"source": "HANDLE", "lines": "8-9"}
+
+
+@pytest.fixture(autouse=True)
+def stop_proxies(real):
+    yield
+    for routes in real.home.glob(f"*/{ROUTES_NAME}"):
+        routes.unlink()
+
+
+def long_task(rig, read, write, read_back, steps=STEPS):
+    """It reads one file after another, now and then writes one, and at the end reads a handle."""
+    script = []
+    for number in range(steps - 1):
+        file = rig.project / f"f{number}.py"
+        if number % 10 == 5:
+            script.append(write(str(file), source(f"f{number}", 60)))
+        else:
+            rig.write(file, source(f"f{number}", 150))
+            script.append(read(str(file)))
+    return [step | {"thinks": True} for step in [*script, read_back]]
+
+
+def check(format, requests, steps=STEPS):
+    for request in requests:
+        validate(format, request)
+    *earlier, read_back = results(requests)
+    assert len(earlier) == steps - 1
+    assert sum("lines retired" in result for result in earlier) > steps / 3
+    assert f"total_f{steps - 2}_7 " in earlier[-1]
+    line = re.search(r"total_f\d+_\d = add\(price_\d, \d+\)  # 第\d行", read_back)[0]
+    assert line not in text_of(requests[-2].get("messages") or requests[-2]["input"])
+
+
+def test_claude_code(real):
+    install(real, "--history")
+    steps = long_task(
+        real,
+        lambda file: {"name": "Read", "input": {"file_path": file}},
+        lambda file, text: {"name": "Write", "input": {"file_path": file, "content": text}},
+        {"name": "mcp__ctxmode__slice", "input": LINES},
+    )
+    check("anthropic", claude(real, steps))
+
+
+def test_codex(real):
+    """With OpenAI's own provider, which tries WebSockets first."""
+    real.write(
+        real.home / ".codex/config.toml", f'openai_base_url = "{URL}/v1"\nsandbox_mode = "workspace-write"\n'
+    )
+    real.write(real.home / ".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"})
+    real.ctxmode("install", "codex", "--history")
+    steps = long_task(
+        real,
+        lambda file: command(f"cat {file}"),
+        lambda file, text: command(f"cat > {file} <<'END'\n{text}\nEND"),
+        {"name": "slice", "namespace": "mcp__ctxmode", "input": LINES},
+    )
+    check("responses", codex(real, steps, "-m", "mock", "Fix the cart"))
+    assert "Reconnecting" not in real.done.stderr
+
+
+def test_pi(real):
+    install_pi(real, "--history")
+    steps = long_task(
+        real,
+        lambda file: {"name": "read", "input": {"path": file}},
+        lambda file, text: {"name": "write", "input": {"path": file, "content": text}},
+        {"name": "mcp__ctxmode__slice", "input": LINES},
+    )
+    check("anthropic", real.run("pi", ["-p", "Fix the cart"], steps))
+
+
+def test_opencode(real):
+    provider = {"anthropic": {"options": {"baseURL": f"{URL}/v1"}}}
+    settings = {"model": "anthropic/claude-sonnet-4-5", "provider": provider, "snapshot": False}
+    real.write(real.home / ".config/opencode/opencode.json", settings)
+    real.ctxmode("install", "opencode", "--history")
+    steps = long_task(
+        real,
+        lambda file: {"name": "read", "input": {"filePath": file}},
+        lambda file, text: {"name": "write", "input": {"filePath": file, "content": text}},
+        {"name": "ctxmode_slice", "input": LINES},
+        steps=30,
+    )
+    check("anthropic", real.run("opencode", ["run", "Fix the cart"], steps), steps=30)
+
+
+def test_codex_works_before_its_hooks_are_trusted(real):
+    install_codex(real)
+    real.ctxmode("install", "codex", "--history")
+    assert "42" in results(real.run("codex", ["exec", "-m", "mock", "Go"], [command("expr 6 + 36")]))[0]
+
+
+def test_claude_code_works_with_ctxmode_off(real):
+    install(real, "--history")
+    assert results(claude(real, [bash("expr 6 + 36")], CTXMODE_OFF="1")) == ["42"]
+
+
+def test_without_ctxmode_the_user_is_told_a_way_back_that_works(real):
+    install(real, "--history")
+    launcher = real.home / ".claude/ctxmode.sh"
+    launcher.write_text(launcher.read_text().replace(sys.executable, "/gone/python"))
+    [route] = stored_routes(real.home / ".claude").values()
+    assert not claude(real, [], may_send_nothing=True)
+    assert route.undo in real.done.stdout + real.done.stderr
+
+    settings = real.home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace(route.address, route.upstream))
+    assert "Fix the cart" in json.dumps(claude(real, []))
