@@ -51,33 +51,39 @@ def _read_event() -> dict[str, object]:
 
 
 def _before_requests(name: str, *, port: int) -> int:
-    """Start the proxy, and tell it the session's project. The host needs it even when ctxmode is off."""
-    from ctxmode.agents.proxying import keeper, routes, sessions
+    """Start the proxy, which the host needs even when ctxmode is off."""
+    from ctxmode.agents.proxying import keeper, routes
     from ctxmode.errors import Unavailable
 
     host = hosts.load(name)
-    event = _read_event()
-    if "cursor_version" in event:
-        return 0  # Cursor also runs Claude Code's hooks
-    by_port = {route.port: route for route in routes.stored_routes(host.folder()).values()}
-    if port not in by_port:
+    try:
+        event = _read_event()
+        if "cursor_version" in event:
+            return 0  # Cursor also runs Claude Code's hooks
+        _enrol(*host.locate(event))
+    except Exception as error:
+        _note_failure(error)
+    route = routes.route_on_port(host.folder(), port)
+    if not route:
         return 1  # the launcher knows the way back
     try:
-        keeper.ensure_running(host.folder(), by_port[port])
+        if route.is_in_use():
+            keeper.ensure_running(host.folder(), route)
     except Unavailable as error:
-        advice = f"To work without it, {by_port[port].undo}, and restart the agent."
+        advice = f"To work without it, {route.undo}, and restart the agent."
         print(f"ctxmode's proxy did not start: {error}.\n{advice}", file=sys.stderr)
         return _STOP_THE_PROMPT
-    try:
-        session, start_folder = host.locate(event)
-        # The proxy cannot see this variable, so it would keep text where the session could not read it.
-        if hosts.is_off() or os.environ.get("CTXMODE_CONTEXT"):
-            sessions.withdraw(session)
-        elif session:
-            sessions.enrol(session, places.project_root(start_folder or None))
-    except OSError as error:
-        _note_failure(error)
     return 0
+
+
+def _enrol(session: str, start_folder: str) -> None:
+    from ctxmode.agents.proxying import sessions
+
+    # The proxy cannot see this variable, so it would keep text where the session could not read it.
+    if hosts.is_off() or os.environ.get("CTXMODE_CONTEXT"):
+        sessions.withdraw(session)
+    elif session:
+        sessions.enrol(session, places.project_root(start_folder or None))
 
 
 def _note_failure(error: Exception) -> None:

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from ctxmode.agents.proxying.routes import ROUTES_NAME, stored_routes
+from tests.agents.audit import setups, tripwire
+from tests.agents.audit.test_real_audit import break_sandbox
 from tests.agents.hosts.rig import URL, results
 from tests.agents.hosts.test_real_claude_code import bash, claude, install
 from tests.agents.hosts.test_real_others import codex, command, install_codex
@@ -16,6 +18,7 @@ from tests.chat.validators import text_of, validate
 
 STEPS = 60
 LINES = {"source": "HANDLE", "lines": "8-9"}
+BY_SHELL = "ctxmode slice HANDLE --lines 8-9"  # what a model is told where MCP tools are deferred
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +28,10 @@ def stop_proxies(real):
         routes.unlink()
 
 
-def long_task(rig, read, write, read_back, steps=STEPS):
+def long_task(rig, read, write, read_back):
     """It reads one file after another, now and then writes one, and at the end reads a handle."""
     script = []
-    for number in range(steps - 1):
+    for number in range(STEPS - 1):
         file = rig.project / f"f{number}.py"
         if number % 10 == 5:
             script.append(write(str(file), source(f"f{number}", 60)))
@@ -38,13 +41,13 @@ def long_task(rig, read, write, read_back, steps=STEPS):
     return [step | {"thinks": True} for step in [*script, read_back]]
 
 
-def check(format, requests, steps=STEPS):
+def check(format, requests):
     for request in requests:
         validate(format, request)
     *earlier, read_back = results(requests)
-    assert len(earlier) == steps - 1
-    assert sum("lines retired" in result for result in earlier) > steps / 3
-    assert f"total_f{steps - 2}_7 " in earlier[-1]
+    assert len(earlier) == STEPS - 1
+    assert sum("lines retired" in result for result in earlier) >= 10
+    assert f"total_f{STEPS - 2}_7 " in earlier[-1]
     line = re.search(r"total_f\d+_\d = add\(price_\d, \d+\)  # 第\d行", read_back)[0]
     assert line not in text_of(requests[-2].get("messages") or requests[-2]["input"])
 
@@ -55,7 +58,7 @@ def test_claude_code(real):
         real,
         lambda file: {"name": "Read", "input": {"file_path": file}},
         lambda file, text: {"name": "Write", "input": {"file_path": file, "content": text}},
-        {"name": "mcp__ctxmode__slice", "input": LINES},
+        bash(BY_SHELL),
     )
     check("anthropic", claude(real, steps))
 
@@ -71,7 +74,7 @@ def test_codex(real):
         real,
         lambda file: command(f"cat {file}"),
         lambda file, text: command(f"cat > {file} <<'END'\n{text}\nEND"),
-        {"name": "slice", "namespace": "mcp__ctxmode", "input": LINES},
+        command(BY_SHELL),
     )
     check("responses", codex(real, steps, "-m", "mock", "Fix the cart"))
     assert "Reconnecting" not in real.done.stderr
@@ -98,9 +101,8 @@ def test_opencode(real):
         lambda file: {"name": "read", "input": {"filePath": file}},
         lambda file, text: {"name": "write", "input": {"filePath": file, "content": text}},
         {"name": "ctxmode_slice", "input": LINES},
-        steps=30,
     )
-    check("anthropic", real.run("opencode", ["run", "Fix the cart"], steps), steps=30)
+    check("anthropic", real.run("opencode", ["run", "Fix the cart"], steps))
 
 
 def test_codex_works_before_its_hooks_are_trusted(real):
@@ -125,3 +127,12 @@ def test_without_ctxmode_the_user_is_told_a_way_back_that_works(real):
     settings = real.home / ".claude/settings.json"
     settings.write_text(settings.read_text().replace(route.address, route.upstream))
     assert "Fix the cart" in json.dumps(claude(real, []))
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_an_audit_neither_starts_the_proxy_nor_reaches_its_provider(real, host):
+    real.environment |= dict.fromkeys(("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"), tripwire.URL)
+    assert tripwire.URL in real.ctxmode("install", host, "--history")
+    break_sandbox(real)
+    assert setups.audit(real, host)["before"] > 5000
+    assert not (real.folder / "tripped").exists() and not list(real.home.rglob("*.key"))

@@ -130,7 +130,7 @@ def test_doctor_runs_each_hook_and_says_how_to_mend(command, user, project):
     for host in set(NAMES) - {"codex"}:
         command("install", host)
     report = command("doctor")
-    assert report.count("its hook runs") == 4 and "MCP server starts" in report
+    assert report.count("its hook runs") == len(NAMES) - 1 and "MCP server starts" in report
     command("install", "codex")
     (user / ".claude/ctxmode.sh").unlink()
     (user / ".gemini/ctxmode.sh").chmod(0o600)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ctxmode.agents.install.values import read_settings, table_at
+from ctxmode.agents.install.values import read_settings, table_at, value_at
 from ctxmode.agents.proxying.routes import BaseUrl
 from ctxmode.errors import BadInput
 
@@ -69,17 +69,18 @@ def codex(folder: Path) -> BaseUrl:
     """
     file = folder / "config.toml"
     config = read_settings(file)
-    profile = table_at(config, "profiles").get(config.get("profile"), {})
-    name = profile.get("model_provider") or config.get("model_provider") or "openai"
-    provider = table_at(config, "model_providers").get(name, {})
-    if name == "openai" or provider.get("requires_openai_auth"):
+    by_profile = value_at(config, ("profiles", str(config.get("profile")), "model_provider"))
+    name = str(by_profile or config.get("model_provider") or "openai")
+    if name == "openai" or value_at(config, ("model_providers", name, "requires_openai_auth")):
         _check_codex_login(folder, config)
     if name == "openai":
         current = config.get("openai_base_url") or os.environ.get("OPENAI_BASE_URL", "")
         return BaseUrl(file, ("openai_base_url",), (str(current), _OPENAI))
-    if not provider.get("base_url"):
+    keys = ("model_providers", name, "base_url")
+    url = value_at(config, keys)
+    if not url:
         raise BadInput(f"--history needs a `base_url` under [model_providers.{name}] in {file}. Add one.")
-    return BaseUrl(file, ("model_providers", name, "base_url"), (str(provider["base_url"]),))
+    return BaseUrl(file, keys, (str(url),))
 
 
 def _check_codex_login(folder: Path, config: Json) -> None:

@@ -18,6 +18,11 @@ _TRANSCRIPT_TAIL_BYTES = 1 << 20
 _SENT_AT_EACH_END = 6000  # characters, under the smallest of Codex's caps on an MCP result
 _SCRIPT_RECALL = 'more: tools.mcp__ctxmode__slice({source: "HANDLE", lines: "A-B"})'
 _TRUST_ADVICE = "Codex skips hooks until you trust them: start it, and approve ctxmode's in /hooks."
+# Those that slice, and that enrol a session with the proxy: the event, its key, and a word of the command.
+_NEEDED_HOOKS = (
+    ("PostToolUse", "post_tool_use", " hook"),
+    ("UserPromptSubmit", "user_prompt_submit", " history "),
+)
 _SERVER_KEYS = ("mcp_servers", "ctxmode")
 # Codex gives a server only the variables that it names.
 _SERVER_VARIABLES = ["CTXMODE_HOME", "CTXMODE_CONTEXT", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"]
@@ -99,11 +104,12 @@ class Codex(Host):
         user_settings = settings[0]
         hook_states = table_at(user_settings, "hooks.state")
         for file in (self.folder() / "hooks.json", project / ".codex" / "hooks.json"):
-            for number, group in enumerate(list_at(read_settings(file), "hooks.PostToolUse")):
-                state = hook_states.get(f"{file}:post_tool_use:{number}:0", {})
-                is_trusted = state.get("trusted_hash") and state.get("enabled", True)
-                if "ctxmode" in str(group) and not is_trusted:
-                    return [_TRUST_ADVICE]
+            for event, key, mark in _NEEDED_HOOKS:
+                for number, group in enumerate(list_at(read_settings(file), f"hooks.{event}")):
+                    state = hook_states.get(f"{file}:{key}:{number}:0", {})
+                    is_trusted = state.get("trusted_hash") and state.get("enabled", True)
+                    if "ctxmode" in str(group) and mark in str(group) and not is_trusted:
+                        return [_TRUST_ADVICE]
         return []
 
     def denied(self, project: "Path") -> list[str]:

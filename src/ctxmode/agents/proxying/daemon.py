@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxmode.agents.proxying import keeper, sessions
-from ctxmode.agents.proxying.routes import LOOPBACK, Route, stored_routes
+from ctxmode.agents.proxying.routes import LOOPBACK, Route, route_on_port
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.proxy import Proxy
 from ctxmode.chat.proxy.agents import NO_BUDGET, Project
@@ -90,7 +90,7 @@ class Daemon:
 
 def main(folder: Path, port: int) -> None:
     """Serve the route that has this port, among those in a host's folder."""
-    route = next((route for route in stored_routes(folder).values() if route.port == port), None)
+    route = route_on_port(folder, port)
     if not route:
         raise SystemExit("it is no longer installed")
     try:
@@ -107,7 +107,7 @@ def main(folder: Path, port: int) -> None:
 
 
 def _stop_when_unwanted(daemon: Daemon, folder: Path, route: Route) -> None:
-    while route in stored_routes(folder).values() and time.monotonic() - daemon.last_used < _IDLE_SECONDS:
+    while route_on_port(folder, route.port) == route and time.monotonic() - daemon.last_used < _IDLE_SECONDS:
         time.sleep(_WATCH_SECONDS)
     signal.raise_signal(signal.SIGTERM)
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from ctxmode.agents.proxying.routes import LOOPBACK, Route, route_in_use
@@ -21,6 +21,7 @@ START_SECONDS = 25
 _ANSWER_SECONDS = 5
 _POLL_SECONDS = 0.05
 _WATCH_SECONDS = 3
+_RETRY_SECONDS = 60
 _LONGEST_PROOF = 100
 _LONGEST_REASON = 300
 # One proxy serves every session, so it must not inherit the choices of the one that starts it.
@@ -89,8 +90,10 @@ def keep_running(folder: Path) -> None:
     def watch() -> None:
         while route := route_in_use(folder, project) or route_in_use(folder, None):
             time.sleep(_WATCH_SECONDS)
-            with suppress(Unavailable):  # the next prompt's hook tells the user
+            try:
                 ensure_running(folder, route)
+            except Unavailable:  # the next prompt's hook tells the user
+                time.sleep(_RETRY_SECONDS)
 
     threading.Thread(target=watch, daemon=True).start()
 

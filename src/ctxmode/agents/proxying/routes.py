@@ -78,6 +78,11 @@ def route_in_use(folder: Path, project: Path | None) -> Route | None:
     return route if route and route.is_in_use() else None
 
 
+def route_on_port(folder: Path, port: int) -> Route | None:
+    """The route that has this port, if any does."""
+    return next((route for route in stored_routes(folder).values() if route.port == port), None)
+
+
 def new_route(folder: Path, setting: BaseUrl, *, replaces: str) -> Route:
     """A route to where the host sends its requests now.
 
