@@ -151,7 +151,7 @@ def _check_proxy(host: Host, plan: Plan, project: Path) -> Finding:
 
 
 def _check_window() -> Finding:
-    line = {"format": "openai", "request": {"input": "probe"}}
+    line = {"format": "openai", "request": {"messages": [{"role": "user", "content": "probe"}]}}
     window = subprocess.run(
         [*CTXMODE_COMMAND, "window"], input=json.dumps(line).encode(), capture_output=True
     )

@@ -11,14 +11,14 @@ from tests.agents.audit import setups, tripwire
 from tests.agents.audit.test_real_audit import break_sandbox
 from tests.agents.hosts.rig import URL, results
 from tests.agents.hosts.test_real_claude_code import bash, claude, install
-from tests.agents.hosts.test_real_others import codex, command, install_codex
+from tests.agents.hosts.test_real_others import codex, command, install_codex, script
 from tests.agents.hosts.test_real_pi import install_pi
-from tests.chat.agent.coding import source
+from tests.chat.agent.coding import HANDLE, source
 from tests.chat.validators import text_of, validate
 
 STEPS = 60
 LINES = {"source": "HANDLE", "lines": "8-9"}
-BY_SHELL = "ctxmode slice HANDLE --lines 8-9"  # what a model is told where MCP tools are deferred
+BY_MCP_NAME = 'mcp__ctxmode__slice(source="'
 
 
 @pytest.fixture(autouse=True)
@@ -41,15 +41,15 @@ def long_task(rig, read, write, read_back):
     return [step | {"thinks": True} for step in [*script, read_back]]
 
 
-def check(format, requests):
+def check(format, requests, recall):
+    """`recall` is how the model must be told to read back, which is how the script does."""
     for request in requests:
         validate(format, request)
-    *earlier, read_back = results(requests)
-    assert len(earlier) == STEPS - 1
-    assert sum("lines retired" in result for result in earlier) >= 10
-    assert f"total_f{STEPS - 2}_7 " in earlier[-1]
-    line = re.search(r"total_f\d+_\d = add\(price_\d, \d+\)  # 第\d行", read_back)[0]
-    assert line not in text_of(requests[-2].get("messages") or requests[-2]["input"])
+    *_, latest, read_back = results(requests)
+    before = text_of(requests[-2].get("messages") or requests[-2]["input"])
+    assert len(requests) > STEPS and f"total_f{STEPS - 2}_7 " in latest
+    assert recall in before and len(set(HANDLE.findall(before))) >= 10
+    assert re.search(r"total_f\d+_\d = add\(price_\d, \d+\)  # 第\d行", read_back)[0] not in before
 
 
 def test_claude_code(real):
@@ -58,13 +58,17 @@ def test_claude_code(real):
         real,
         lambda file: {"name": "Read", "input": {"file_path": file}},
         lambda file, text: {"name": "Write", "input": {"file_path": file, "content": text}},
-        bash(BY_SHELL),
+        {"name": "mcp__ctxmode__slice", "input": LINES},
     )
-    check("anthropic", claude(real, steps))
+    check("anthropic", claude(real, steps), BY_MCP_NAME)
 
 
 def test_codex(real):
-    """With OpenAI's own provider, which tries WebSockets first."""
+    """Its own provider tries WebSockets first, and its default model writes scripts."""
+
+    def run(line):
+        return script(f"text((await tools.exec_command({json.dumps({'cmd': line, 'login': False})})).output)")
+
     real.write(
         real.home / ".codex/config.toml", f'openai_base_url = "{URL}/v1"\nsandbox_mode = "workspace-write"\n'
     )
@@ -72,11 +76,11 @@ def test_codex(real):
     real.ctxmode("install", "codex", "--history")
     steps = long_task(
         real,
-        lambda file: command(f"cat {file}"),
-        lambda file, text: command(f"cat > {file} <<'END'\n{text}\nEND"),
-        command(BY_SHELL),
+        lambda file: run(f"cat {file}"),
+        lambda file, text: run(f"cat > {file} <<'END'\n{text}\nEND"),
+        script(f"text((await tools.mcp__ctxmode__slice({json.dumps(LINES)})).content[0].text)"),
     )
-    check("responses", codex(real, steps, "-m", "mock", "Fix the cart"))
+    check("responses", codex(real, steps, "Fix the cart"), 'tools.mcp__ctxmode__slice({source: "')
     assert "Reconnecting" not in real.done.stderr
 
 
@@ -88,7 +92,7 @@ def test_pi(real):
         lambda file, text: {"name": "write", "input": {"path": file, "content": text}},
         {"name": "mcp__ctxmode__slice", "input": LINES},
     )
-    check("anthropic", real.run("pi", ["-p", "Fix the cart"], steps))
+    check("anthropic", real.run("pi", ["-p", "Fix the cart"], steps), BY_MCP_NAME)
 
 
 def test_opencode(real):
@@ -102,7 +106,7 @@ def test_opencode(real):
         lambda file, text: {"name": "write", "input": {"filePath": file, "content": text}},
         {"name": "ctxmode_slice", "input": LINES},
     )
-    check("anthropic", real.run("opencode", ["run", "Fix the cart"], steps))
+    check("anthropic", real.run("opencode", ["run", "Fix the cart"], steps), 'ctxmode_slice(source="')
 
 
 def test_codex_works_before_its_hooks_are_trusted(real):

@@ -14,6 +14,7 @@ CLAUDE = ".claude/settings.json"
 CODEX = ".codex/config.toml"
 GATEWAY = "https://gateway.example/v1"
 ESCAPED = GATEWAY.replace("/", "\\/")
+ODD_JSON = f'\ufeff{{"a": "{GATEWAY}", /* it\'s " */ "env": {{"ANTHROPIC_BASE_URL" : "{ESCAPED}"}}}}\r\n'
 SET_UPS = [
     ("claude-code", {}, "https://api.anthropic.com"),
     ("claude-code", THEIRS, "https://api.anthropic.com"),
@@ -21,9 +22,7 @@ SET_UPS = [
     ("claude-code", {CLAUDE: '{"env":{"ANTHROPIC_BASE_URL":""}}'}, "https://api.anthropic.com"),
     (
         "claude-code",
-        {
-            CLAUDE: f'\ufeff{{"a": "{GATEWAY}", /* it\'s " */ "env": {{"ANTHROPIC_BASE_URL" : "{ESCAPED}"}}}}\r\n'
-        },
+        {CLAUDE: ODD_JSON},
         GATEWAY,
     ),
     ("codex", {}, "https://api.openai.com/v1"),

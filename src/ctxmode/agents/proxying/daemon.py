@@ -14,10 +14,12 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxmode.agents.proxying import keeper, sessions
+from ctxmode.agents.proxying.recall import installed_recall
 from ctxmode.agents.proxying.routes import LOOPBACK, Route, route_on_port
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.proxy import Proxy
 from ctxmode.chat.proxy.agents import NO_BUDGET, Project
+from ctxmode.chat.proxy.calls import Call
 from ctxmode.chat.proxy.serving import listen, serve
 from ctxmode.chat.proxy.windows import Fitted, Fitter
 from ctxmode.errors import warn
@@ -46,6 +48,9 @@ class SessionFitter(Fitter):
     def project_of(self, session: str) -> Project | None:
         folder = sessions.project_of(session)
         return _open_project(folder, places.current_context()) if folder else None
+
+    def recall_for(self, call: Call) -> str:
+        return installed_recall(call)
 
 
 @lru_cache(_OPEN_PROJECTS)

@@ -64,9 +64,7 @@ class Project:
 
 def recall_for(call: Call) -> str:
     """The call with which this request's model can read a handle; "" if it has no tool for that."""
-    listings = [call.fields.get("tools")]
-    listings += [item for item in call.history if item.get("type") == "additional_tools"]
-    names = _tool_names(listings)
+    names = tool_names(call)
     for name in names:
         if "ctxmode" in name and name.endswith("slice"):
             return f'{name}(source="HANDLE", lines="A-B")'
@@ -75,8 +73,10 @@ def recall_for(call: Call) -> str:
     return ""
 
 
-def _tool_names(listings: list[object]) -> list[str]:
-    """A provider's own tool may have only a type."""
+def tool_names(call: Call) -> list[str]:
+    """Those of the tools that a request offers. A provider's own tool may have only a type."""
+    listings = [call.fields.get("tools")]
+    listings += [item for item in call.history if item.get("type") == "additional_tools"]
     return [text for key, text in leaves(listings) if key in ("name", "type")]
 
 

@@ -128,6 +128,10 @@ class Fitter:
         """The project that a host's session works in. With None, its requests pass through."""
         return self._project
 
+    def recall_for(self, call: Call) -> str:
+        """The call with which a request's model can read a handle, or ""."""
+        return recall_for(call)
+
     def _fit(self, request: Request, call: Call) -> Fitted | None:
         follower = self._follower
         mode = request.headers.get("x-ctxmode-window", "").strip().lower() or follower.options.mode
@@ -146,7 +150,7 @@ class Fitter:
             name = name or conversation
             user = self._agent_user(request, session, project)
             if self._is_local:  # an agent on another machine could not read this one's workspace
-                archive = project.archive(recall_for(call))
+                archive = project.archive(self.recall_for(call))
             if not follower.workspace:
                 timeline = project.timeline
         try:

@@ -7,6 +7,7 @@ const server = @SERVER@
 const HISTORY = @HISTORY@
 const HOOK_MILLISECONDS = 10_000
 const WINDOW_MILLISECONDS = 30_000
+const MOST_FAILURES = 3 // in a row. After that, every request would only wait for the next
 
 const isOff = () => !["", "0"].includes(process.env.CTXMODE_OFF ?? "")
 const words = (...command) => [...server.args.slice(0, -1), ...command]
@@ -52,15 +53,21 @@ class WindowProcess {
 }
 
 const windowProcesses = new Map()
+let failures = 0
+
 // Half an emoji, as a cut output may end with, is not valid JSON to every reader.
 const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value)
 
 // The request with its old history retired, or undefined if it should go as it is.
 const shortened = async (cwd, { format, session, request }) => {
+  if (failures >= MOST_FAILURES) return undefined
   try {
     if (windowProcesses.get(cwd)?.hasEnded ?? true) windowProcesses.set(cwd, new WindowProcess(cwd))
     const line = JSON.stringify({ format, session, request }, wellFormed)
-    return JSON.parse(await windowProcesses.get(cwd).answer(line)).request
+    const child = windowProcesses.get(cwd)
+    const answer = await child.answer(line)
+    failures = child.hasEnded ? failures + 1 : 0
+    return JSON.parse(answer).request
   } catch {
     return undefined
   }
