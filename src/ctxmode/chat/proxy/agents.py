@@ -76,7 +76,8 @@ def recall_for(call: Call) -> str:
 def tool_names(call: Call) -> list[str]:
     """Those of the tools that a request offers. A provider's own tool may have only a type."""
     listings = [call.fields.get("tools")]
-    listings += [item for item in call.history if item.get("type") == "additional_tools"]
+    if call.format == "responses":  # Codex lists its tools in an item among its system messages
+        listings += [item for item in (*call.system, *call.history) if item.get("type") == "additional_tools"]
     return [text for key, text in leaves(listings) if key in ("name", "type")]
 
 
