@@ -22,7 +22,7 @@ settings.load_profile("quick")
 ROOT = Path(__file__).resolve().parent.parent
 AGENT_VARIABLES = (
     *("CLAUDECODE", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_THREAD_ID", "CODEX_HOME"),
-    *("GEMINI_CLI", "CURSOR_AGENT", "OPENCODE"),
+    *("GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "PI_CODING_AGENT", "PI_CODING_AGENT_DIR"),
 )
 
 
