@@ -33,9 +33,12 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     folder = folder_of(Settings.load(), args.name or args.debugger)
     make_private_folder(str(folder))
-    package, script = str(Path(__file__).parent), folder / "bridge.py"
-    script.write_text(
-        _SCRIPT.format(package=package, debugger=args.debugger, folder=str(folder), push=not args.no_push),
-        "ascii",
+    text = _SCRIPT.format(
+        package=str(Path(__file__).parent),
+        debugger=args.debugger,
+        folder=str(folder),
+        push=not args.no_push,
     )
+    script = folder / "bridge.py"
+    script.write_text(text, "ascii")
     print(script)

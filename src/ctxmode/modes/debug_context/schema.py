@@ -1,30 +1,58 @@
-"""The published shape of a slice's `data`. Numbers are in hex, and what is unavailable is null."""
+"""The mode's parameters, and its slices' `data`, where numbers are in hex and what is unavailable is null."""
 
-from typing import TypedDict
+from typing import Annotated, Literal, TypedDict
+
+from msgspec import Meta
+
+from ctxmode.settings.files import Section
+
+Strategy = Literal["push", "pull", "hybrid"]
+
+
+class StopParams(Section, frozen=True):
+    """Which stop to show, and which of its memory."""
+
+    address: Annotated[
+        str | int | None, Meta(description="Where the 256 bytes start: 0x… or a register.")
+    ] = None
+    stop: Annotated[int | None, Meta(description="Which snapshot, in a file of several.")] = None
+    thread: Annotated[int | None, Meta(description="Which thread of a minidump.")] = None
+    previous: Annotated[str, Meta(description="The snapshot to compare with: a path or handle.")] = ""
+    strategy: Annotated[Strategy | None, Meta(description="How to read a live debugger.")] = None
 
 
 class InstructionEntry(TypedDict):
+    """An instruction at or near the instruction pointer."""
+
     address: str
     text: str
     current: bool
 
 
 class Value(TypedDict):
+    """A register's or a word's value, and what it points to or stands for."""
+
     value: str | None
     meaning: str
 
 
 class StackEntry(Value):
+    """A word of the stack, by its distance from the stack pointer."""
+
     offset: int
 
 
 class FrameEntry(TypedDict):
+    """A call on the stack. A guessed one was found by scanning."""
+
     address: str
     place: str
     guessed: bool
 
 
 class MemoryEntry(TypedDict):
+    """The 256 bytes that were asked for."""
+
     address: str | None
     hex: str
     """Two digits for each byte, or `??`."""
@@ -32,6 +60,8 @@ class MemoryEntry(TypedDict):
 
 
 class Change(TypedDict):
+    """A value that differs from the last stop's."""
+
     what: str
     """A register's name or an address."""
     before: str | None
@@ -39,6 +69,8 @@ class Change(TypedDict):
 
 
 class StopData(TypedDict):
+    """Where a program stopped."""
+
     debugger: str
     program: str
     bits: int

@@ -2,46 +2,93 @@
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound
-from ctxmode.modes.debug_context import StopParams, is_minidump
+from ctxmode.modes.debug_context.bridges.x86 import EACH_SIDE, LOW_32_BITS
+from ctxmode.modes.debug_context.detection import is_minidump
 from ctxmode.modes.debug_context.readers import meanings
 from ctxmode.modes.debug_context.readers.machine import Machine
 from ctxmode.modes.debug_context.readers.minidump import read_minidump
-from ctxmode.modes.debug_context.readers.snapshot import checked, read_json
+from ctxmode.modes.debug_context.readers.snapshot import read_snapshots
+from ctxmode.modes.debug_context.schema import StopParams
 from ctxmode.modes.mode import Request
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue, Unit
 
+_WIDENED_REGISTER = re.compile("r[a-z]{2}")  # rax, and not r8
+_INDEXED_INSTRUCTIONS = 2 * EACH_SIDE + 1
+_INDEXED_FRAMES = 8
+_INDEXED_CHARACTERS = 2900
 
-def _stops(source: Source) -> list[tuple[Machine, int, int]]:
-    name = source.name or source.handle
-    if is_minidump(source):
-        return [(read_minidump(source.content, name), 1, 1)]
-    return [(Machine(checked(one, name)), first, last) for one, first, last in read_json(source.text, name)]
+
+class _Stop(NamedTuple):
+    """A paused program, and its lines in the source."""
+
+    machine: Machine
+    first: int
+    last: int
 
 
 def chosen_stops(source: Source, request: Request[StopParams]) -> tuple[Machine, Machine | None]:
-    """The stop that is asked for, and the one before it."""
-    params, stops = request.params, [machine for machine, _, _ in source.derive(_stops)]
-    numbers = {one.snapshot.stop or at + 1: at for at, one in enumerate(stops)}
-    if params.stop is not None and params.stop not in numbers:
-        raise NotFound(f"No stop {params.stop} in {source.name}. It has {min(numbers)} to {max(numbers)}.")
-    at = len(stops) - 1 if params.stop is None else numbers[params.stop]
-    machine = stops[at]
-    if params.thread is not None and str(params.thread) != str(machine.snapshot.thread):
-        if not is_minidump(source):
-            raise NotFound(f"No thread {params.thread} in {source.name}: it holds only the one that stopped.")
-        machine = read_minidump(source.content, source.name, params.thread)
+    """The stop that is asked for, and the one before it.
+
+    Raises:
+        NotFound: The source has no such stop or thread.
+        BadInput: `previous` is of another word size.
+    """
+    params = request.params
+    machines = [stop.machine for stop in source.derive(_read_stops)]
+    index = _index_of(params.stop, machines, source.name)
+    machine = _in_thread(params.thread, machines[index], source)
     if params.previous:
-        before = request.open(params.previous).derive(_stops)[-1][0]
-        if before.bits != machine.bits:
-            raise BadInput(f"{params.previous} is {before.bits}-bit, and this program is {machine.bits}-bit.")
-        return machine, before
+        previous = _last_stop(request.open(params.previous))
+        if previous.bits != machine.bits:
+            raise BadInput(
+                f"{params.previous} is {previous.bits}-bit, and this program is {machine.bits}-bit."
+            )
+        return machine, previous
     if machine.snapshot.previous:
         return machine, Machine(machine.snapshot.previous)
-    earlier = stops[at - 1] if at else _earlier_version(source, request)
-    return machine, earlier if earlier and _run_of(earlier) == _run_of(machine) else None
+    earlier = machines[index - 1] if index else _earlier_version(source, request)
+    if earlier and _run_of(earlier) == _run_of(machine):
+        return machine, earlier
+    return machine, None
+
+
+def stop_units(source: Source) -> list[Unit]:
+    """A unit for each stop, with its registers as fields."""
+    return [_unit(stop) for stop in _read_stops(source)]
+
+
+def _read_stops(source: Source) -> list[_Stop]:
+    name = source.name or source.handle
+    if is_minidump(source):
+        return [_Stop(read_minidump(source.content, name), first=1, last=1)]
+    entries = read_snapshots(source.text, name)
+    return [_Stop(Machine(entry.snapshot), entry.first, entry.last) for entry in entries]
+
+
+def _last_stop(source: Source) -> Machine:
+    return source.derive(_read_stops)[-1].machine
+
+
+def _index_of(stop: int | None, machines: list[Machine], name: str) -> int:
+    """A snapshot without a number of its own is known by its position."""
+    if stop is None:
+        return len(machines) - 1
+    indices = {machine.snapshot.stop or index + 1: index for index, machine in enumerate(machines)}
+    if stop not in indices:
+        raise NotFound(f"No stop {stop} in {name}. It has {min(indices)} to {max(indices)}.")
+    return indices[stop]
+
+
+def _in_thread(thread: int | None, machine: Machine, source: Source) -> Machine:
+    if thread is None or str(thread) == str(machine.snapshot.thread):
+        return machine
+    if not is_minidump(source):
+        raise NotFound(f"No thread {thread} in {source.name}: it holds only the one that stopped.")
+    return read_minidump(source.content, source.name, thread)
 
 
 def _run_of(machine: Machine) -> tuple[object, ...]:
@@ -50,31 +97,44 @@ def _run_of(machine: Machine) -> tuple[object, ...]:
 
 def _earlier_version(source: Source, request: Request[StopParams]) -> Machine | None:
     """A tool may save each stop over the same file."""
-    if source.metadata.origin.startswith("file:") and not is_minidump(source):
-        handles = [version.handle for version in request.versions(source.metadata.origin)]
-        with suppress(CtxmodeError, ValueError, IndexError):
-            return request.open(handles[handles.index(source.handle) + 1]).derive(_stops)[-1][0]
+    origin = source.metadata.origin
+    if not origin.startswith("file:") or is_minidump(source):
+        return None
+    newest_first = [version.handle for version in request.versions(origin)]
+    with suppress(CtxmodeError, ValueError, IndexError):
+        earlier = newest_first[newest_first.index(source.handle) + 1]
+        return _last_stop(request.open(earlier))
     return None
 
 
-def stop_units(source: Source) -> list[Unit]:
-    return [_unit(*stop) for stop in _stops(source)]
-
-
-def _unit(machine: Machine, first: int, last: int) -> Unit:
-    snapshot, fields, lines = machine.snapshot, dict[str, FieldValue](), []
+def _unit(stop: _Stop) -> Unit:
+    machine = stop.machine
+    snapshot = machine.snapshot
+    fields: dict[str, FieldValue] = {}
+    lines = []
     for name, value in machine.registers.items():
-        if value is not None:
-            fields[name.upper()] = machine.hex(value)
-            meaning = meanings.of_register(machine, name, value, "")
-            lines.append(f"{name.upper()}={machine.hex(value)} {meaning}".strip())
-            if re.fullmatch("r[a-z]{2}", name):  # 64-bit code mostly works in the lower halves
-                fields[f"E{name[1:].upper()}"] = f"0x{value & 0xFFFFFFFF:08X}"
-    fault = meanings.of_fault(machine, snapshot.exception) if snapshot.exception else ""
-    named = {"exception": fault.split(" ")[0], "program": snapshot.program, "stop": str(snapshot.stop or "")}
-    fields |= {name: value for name, value in named.items() if value}
-    lines += [fault, *(one.text for one in snapshot.instructions[:11])]
-    lines.append(" ".join(one.symbol for one in snapshot.frames[:8]))
-    stop = f"stop {snapshot.stop}" * bool(snapshot.stop)
-    title = " ".join(filter(None, (snapshot.program, stop, machine.place(machine.pc or 0))))
-    return Unit("\n".join(filter(None, lines))[:2900], first, last, title=title, fields=fields)
+        if value is None:
+            continue
+        fields[name.upper()] = machine.hex(value)
+        if _WIDENED_REGISTER.fullmatch(name):  # 64-bit code mostly works in the lower halves
+            fields[f"E{name[1:].upper()}"] = f"0x{value & LOW_32_BITS:08X}"
+        meaning = meanings.of_register(machine, name, value)
+        lines.append(f"{name.upper()}={machine.hex(value)} {meaning}".strip())
+
+    fault = meanings.of_fault(snapshot.exception) if snapshot.exception else ""
+    if fault:
+        fields["exception"] = fault.split(" ")[0]
+        lines.append(fault)
+    title = []
+    if snapshot.program:
+        fields["program"] = snapshot.program
+        title.append(snapshot.program)
+    if snapshot.stop:
+        fields["stop"] = str(snapshot.stop)
+        title.append(f"stop {snapshot.stop}")
+    title.append(machine.place(machine.pc or 0))
+
+    lines += [instruction.text for instruction in snapshot.instructions[:_INDEXED_INSTRUCTIONS]]
+    lines.append(" ".join(frame.symbol for frame in snapshot.frames[:_INDEXED_FRAMES]))
+    text = "\n".join(filter(None, lines))[:_INDEXED_CHARACTERS]
+    return Unit(text, stop.first, stop.last, title=" ".join(filter(None, title)), fields=fields)

@@ -13,46 +13,44 @@ from typing import Any
 
 import gdb
 
-from ctxmode.modes.debug_context.bridges.recorder import Debugger, Recorder
+from ctxmode.modes.debug_context.bridges.recorder import MOST_FRAMES, Debugger, Recorder
 
 _BITS = {"i386": 32, "i386:x86-64": 64}
-_MOST_FRAMES = 32
-
-
-def _ask(command: str) -> str:
-    with suppress(gdb.error):
-        return str(gdb.execute(command, to_string=True))
-    return ""
+_SYMBOL = re.compile(r"(?P<name>.+?)(?: \+ (?P<offset>\d+))? in section ")
+_MAPPING = re.compile(
+    r"""^\s* (0x\w+) \s+ (0x\w+)       # its start and end
+    \s+ 0x\w+ \s+ 0x\w+ \s+            # its size and offset
+    (?:[-rwxsp]{4}\s+)?                # its permissions, since gdb 12
+    ([/\[].*?) \s*$                    # a path, or a name such as [stack]""",
+    re.VERBOSE | re.MULTILINE,
+)
 
 
 class Gdb(Debugger):
+    """The gdb that this runs in."""
+
     name = "gdb"
 
     def status(self) -> str:
         thread = gdb.selected_thread()
-        return "exited" if thread is None else "running" if thread.is_running() else "paused"
+        if thread is None:
+            return "exited"
+        return "running" if thread.is_running() else "paused"
 
     def describe(self) -> dict[str, Any]:
         # Not the selected frame: after `up`, its registers are only what could be unwound.
-        self._frame = frame = gdb.newest_frame()
-        if (machine := frame.architecture().name().replace(":intel", "")) not in _BITS:
+        self._frame = gdb.newest_frame()
+        machine = self._frame.architecture().name().replace(":intel", "")
+        if machine not in _BITS:
             raise gdb.GdbError(f"ctxmode reads x86 and x86-64 programs, and this one is {machine}.")
-        frames: list[dict[str, str]] = []
-        with suppress(gdb.error):
-            while frame and len(frames) < _MOST_FRAMES:
-                place = frame.find_sal()
-                line = f"{os.path.basename(place.symtab.filename)}:{place.line}" if place.symtab else ""
-                frames.append({"address": hex(frame.pc()), "symbol": frame.name() or "", "source": line})
-                frame = frame.older()
-        abi = _ask("show osabi").partition("\n")[0]
         return {
             "bits": _BITS[machine],
             "program": os.path.basename(gdb.current_progspace().filename or ""),
-            "os": "linux" if '"GNU/Linux"' in abi else "windows" if "Windows" in abi else sys.platform,
+            "os": _operating_system(),
             "process": gdb.selected_inferior().pid,
             "thread": gdb.selected_thread().num,
             "modules": _modules(),
-            "frames": frames,
+            "frames": _frames(self._frame),
         }
 
     def register(self, name: str) -> int | None:
@@ -67,34 +65,62 @@ class Gdb(Debugger):
 
     def decode(self, address: int) -> tuple[int, str] | None:
         with suppress(gdb.error):
-            one = self._frame.architecture().disassemble(address)[0]
-            return None if "(bad)" in one["asm"] else (one["length"], " ".join(one["asm"].split()))
+            instruction = self._frame.architecture().disassemble(address)[0]
+            if "(bad)" not in instruction["asm"]:
+                return instruction["length"], " ".join(instruction["asm"].split())
         return None
 
     def symbol(self, address: int) -> tuple[str, int] | None:
-        found = re.match(r"(.+?)(?: \+ (\d+))? in section ", _ask(f"info symbol {address}"))
-        return (found[1], int(found[2] or 0)) if found else None
+        match = _SYMBOL.match(_output_of(f"info symbol {address}"))
+        if not match:
+            return None
+        return match["name"], int(match["offset"] or 0)
 
     def schedule(self, action: Callable[[], None]) -> None:
         gdb.post_event(action)
 
 
+def _output_of(command: str) -> str:
+    with suppress(gdb.error):
+        return str(gdb.execute(command, to_string=True))
+    return ""
+
+
+def _operating_system() -> str:
+    abi, _, _ = _output_of("show osabi").partition("\n")
+    if '"GNU/Linux"' in abi:
+        return "linux"
+    return "windows" if "Windows" in abi else sys.platform
+
+
+def _frames(frame: Any) -> list[dict[str, str]]:
+    frames: list[dict[str, str]] = []
+    with suppress(gdb.error):
+        while frame and len(frames) < MOST_FRAMES:
+            place = frame.find_sal()
+            source = ""
+            if place.symtab:
+                source = f"{os.path.basename(place.symtab.filename)}:{place.line}"
+            frames.append({"address": hex(frame.pc()), "symbol": frame.name() or "", "source": source})
+            frame = frame.older()
+    return frames
+
+
 def _modules() -> list[dict[str, str]]:
-    spans: dict[str, list[int]] = {}
-    rows = re.findall(
-        r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+\s+(?:[-rwxsp]{4}\s+)?([/\[].*?)\s*$",
-        _ask("info proc mappings"),
-        re.M,
-    )
-    for start, end, path in rows:
-        spans.setdefault(path, [int(start, 16), 0])[1] = int(end, 16)
+    """Each file, from the start of its first mapping to the end of its last."""
+    starts: dict[str, int] = {}
+    ends: dict[str, int] = {}
+    for start, end, path in _MAPPING.findall(_output_of("info proc mappings")):
+        starts.setdefault(path, int(start, 16))
+        ends[path] = int(end, 16)
     return [
-        {"name": os.path.basename(path), "base": hex(start), "size": hex(end - start)}
-        for path, (start, end) in spans.items()
+        {"name": os.path.basename(path), "base": hex(base), "size": hex(ends[path] - base)}
+        for path, base in starts.items()
     ]
 
 
 def _cause(event: Any) -> tuple[str, dict[str, Any] | None]:
+    """A stop's reason, and its exception."""
     if isinstance(event, gdb.BreakpointEvent):
         return "breakpoint", None
     if not isinstance(event, gdb.SignalEvent):
@@ -107,14 +133,16 @@ def _cause(event: Any) -> tuple[str, dict[str, Any] | None]:
 
 
 def start(folder: str, push: bool) -> None:
+    """Record this gdb's stops in the folder."""
     recorder = Recorder(Gdb(), folder, push)
     gdb.events.stop.connect(lambda event: recorder.paused(*_cause(event)))
     gdb.events.cont.connect(lambda _: recorder.left("running"))
     gdb.events.exited.connect(lambda _: recorder.left("exited"))
     thread = threading.Thread(target=recorder.serve, daemon=True)
     if sys.platform == "win32":
-        return thread.start()
+        thread.start()
+        return
     # gdb hangs if another thread takes its signals, and a thread inherits the mask that it starts under.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    old_mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     thread.start()
-    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    signal.pthread_sigmask(signal.SIG_SETMASK, old_mask)

@@ -11,12 +11,15 @@ from typing import Any
 import idaapi
 import idautils
 
-from ctxmode.modes.debug_context.bridges.recorder import Debugger, Recorder
+from ctxmode.modes.debug_context.bridges.recorder import MOST_FRAMES, Debugger, Recorder
+from ctxmode.modes.debug_context.bridges.x86 import LOW_32_BITS
 
 _hooks: list[Any] = []  # IDA drops a hook that Python has collected
 
 
 class Ida(Debugger):
+    """The IDA that this runs in."""
+
     name = "ida"
 
     def status(self) -> str:
@@ -25,17 +28,15 @@ class Ida(Debugger):
 
     def describe(self) -> dict[str, Any]:
         idaapi.refresh_debugger_memory()
-        thread, trace = idaapi.get_current_thread(), idaapi.call_stack_t()
-        frames = [frame.callea for frame in trace] if idaapi.collect_stack_trace(thread, trace) else []
+        thread = idaapi.get_current_thread()
+        systems = {idaapi.f_PE: "windows", idaapi.f_ELF: "linux"}
         return {
             "bits": 64 if idaapi.inf_is_64bit() else 32,
             "program": idaapi.get_root_filename(),
-            "os": {idaapi.f_PE: "windows", idaapi.f_ELF: "linux"}.get(idaapi.inf_get_filetype(), ""),
+            "os": systems.get(idaapi.inf_get_filetype(), ""),
             "thread": thread,
-            "modules": [
-                {"name": ntpath.basename(m.name), "base": m.base, "size": m.size} for m in idautils.Modules()
-            ],
-            "frames": [{"address": at, "symbol": idaapi.get_func_name(at) or ""} for at in frames[:32]],
+            "modules": _modules(),
+            "frames": _frames(thread),
         }
 
     def register(self, name: str) -> int | None:
@@ -49,14 +50,19 @@ class Ida(Debugger):
 
     def decode(self, address: int) -> tuple[int, str] | None:
         size = idaapi.decode_insn(idaapi.insn_t(), address)
-        flags = idaapi.GENDSM_FORCE_CODE | idaapi.GENDSM_REMOVE_TAGS
-        line = idaapi.generate_disasm_line(address, flags) if size else ""
-        return (size, " ".join(line.split())) if line else None
+        if not size:
+            return None
+        line = idaapi.generate_disasm_line(address, idaapi.GENDSM_FORCE_CODE | idaapi.GENDSM_REMOVE_TAGS)
+        if not line:
+            return None
+        return size, " ".join(line.split())
 
     def symbol(self, address: int) -> tuple[str, int] | None:
         start = getattr(idaapi.get_func(address), "start_ea", address)
         name = idaapi.get_name(start) or idaapi.get_debug_name(start, idaapi.DEBNAME_EXACT)
-        return (name, address - start) if name and address >= start else None
+        if not name or address < start:
+            return None
+        return name, address - start
 
     def schedule(self, action: Callable[[], None]) -> None:
         def run() -> int:
@@ -66,27 +72,49 @@ class Ida(Debugger):
         idaapi.execute_sync(run, idaapi.MFF_WRITE)
 
 
+def _modules() -> list[dict[str, Any]]:
+    return [
+        {"name": ntpath.basename(module.name), "base": module.base, "size": module.size}
+        for module in idautils.Modules()
+    ]
+
+
+def _frames(thread: int) -> list[dict[str, Any]]:
+    trace = idaapi.call_stack_t()
+    if not idaapi.collect_stack_trace(thread, trace):
+        return []
+    calls = [frame.callea for frame in trace]
+    return [{"address": call, "symbol": idaapi.get_func_name(call) or ""} for call in calls[:MOST_FRAMES]]
+
+
 class _Hooks(idaapi.DBG_Hooks):  # type: ignore[misc]
+    """Passes IDA's events on. An exception's comes before the pause that it may cause."""
+
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
         self._recorder = recorder
         self._exception: dict[str, Any] = {}
 
     def dbg_exception(self, pid: int, tid: int, ea: int, code: int, *_: Any) -> int:
-        self._exception = {"code": code & 0xFFFFFFFF, "address": ea}
+        self._exception = {"code": code & LOW_32_BITS, "address": ea}
         return 0
 
     def dbg_suspend_process(self) -> None:
-        raised, self._exception = self._exception, {}
-        is_here = raised.get("address") == idaapi.get_ip_val()
-        self._recorder.paused("exception" if is_here else "pause", raised if is_here else None)
+        exception = self._exception
+        self._exception = {}
+        if exception.get("address") == idaapi.get_ip_val():
+            self._recorder.paused("exception", exception)
+        else:
+            self._recorder.paused("pause")
 
     def dbg_process_exit(self, *_: Any) -> None:
         self._recorder.left("exited")
 
 
 def start(folder: str, push: bool) -> None:
+    """Record this IDA's stops in the folder."""
     recorder = Recorder(Ida(), folder, push)
-    _hooks.append(_Hooks(recorder))
-    _hooks[-1].hook()
+    hooks = _Hooks(recorder)
+    hooks.hook()
+    _hooks.append(hooks)
     threading.Thread(target=recorder.serve, daemon=True).start()

@@ -16,6 +16,8 @@ _MEM_IMAGE = 0x1000000
 
 
 class X64dbg(Debugger):
+    """A running x64dbg or x32dbg, as its client reaches it."""
+
     name = "x64dbg"
 
     def __init__(self, client: Any) -> None:
@@ -28,15 +30,11 @@ class X64dbg(Debugger):
 
     def describe(self) -> dict[str, Any]:
         self._context = self._client.get_regs().context
-        modules: dict[int, dict[str, Any]] = {}
-        for page in self._client.memmap():
-            if page.type == _MEM_IMAGE:  # an image's first page bears its name, and the rest its sections'
-                base = page.allocation_base
-                module = modules.setdefault(base, {"name": page.info, "base": base})
-                module["size"] = page.base_address + page.region_size - base
+        modules = self._modules_by_base()
+        main_module = modules.get(self.evaluate("mod.main()") or 0, {})
         return {
             "bits": 64 if hasattr(self._context, "rip") else 32,
-            "program": modules.get(self.evaluate("mod.main()") or 0, {}).get("name", ""),
+            "program": main_module.get("name", ""),
             "os": "windows",
             "process": self._client.debugee_pid(),
             "thread": self.evaluate("tid()"),
@@ -53,13 +51,17 @@ class X64dbg(Debugger):
 
     def decode(self, address: int) -> tuple[int, str] | None:
         with suppress(RuntimeError):
-            if (one := self._client.disassemble_at(address)) and one.instruction != "???":
-                return one.instr_size, one.symbolized_instruction or one.instruction
+            instruction = self._client.disassemble_at(address)
+            if instruction and instruction.instruction != "???":
+                return instruction.instr_size, instruction.symbolized_instruction or instruction.instruction
         return None
 
     def symbol(self, address: int) -> tuple[str, int] | None:
         for start in (address, self.evaluate(f"func.start({address:#x})")):
-            if start and (label := self._client.get_label_at(start)):
+            if not start:
+                continue
+            label = self._client.get_label_at(start)
+            if label:
                 return label, address - start
         return None
 
@@ -68,21 +70,33 @@ class X64dbg(Debugger):
             action()
 
     def evaluate(self, expression: str) -> int | None:
+        """The value of one of x64dbg's expressions."""
         value, is_valid = self._client.eval_sync(expression)
         return value if is_valid else None
 
+    def _modules_by_base(self) -> dict[int, dict[str, Any]]:
+        """An image's first page bears its name, and the rest its sections'."""
+        modules: dict[int, dict[str, Any]] = {}
+        for page in self._client.memmap():
+            if page.type == _MEM_IMAGE:
+                base = page.allocation_base
+                module = modules.setdefault(base, {"name": page.info, "base": base})
+                module["size"] = page.base_address + page.region_size - base
+        return modules
+
 
 def connect(client: Any, folder: str, push: bool) -> Recorder:
+    """A recorder that follows the client's events."""
     debugger = X64dbg(client)
     recorder = Recorder(debugger, folder, push)
 
     # The client looks for events five times a second, and an error in a listener would end its thread.
-    def paused(_: Any) -> None:
+    def on_pause(_: Any) -> None:
         with suppress(RuntimeError):
             if debugger.status() == "paused":
                 recorder.paused("pause", late=True)
 
-    def raised(event: Any) -> None:
+    def on_exception(event: Any) -> None:
         data = event.event_data
         fault = {
             "code": data.ExceptionCode,
@@ -94,17 +108,19 @@ def connect(client: Any, folder: str, push: bool) -> Recorder:
                 recorder.paused("exception", fault, late=True)
 
     # Breakpoints, steps and exceptions all send the pause event. An exception's own comes after it.
-    client.watch_debug_event(EventType.EVENT_PAUSE_DEBUG, paused)
-    client.watch_debug_event(EventType.EVENT_EXCEPTION, raised)
+    client.watch_debug_event(EventType.EVENT_PAUSE_DEBUG, on_pause)
+    client.watch_debug_event(EventType.EVENT_EXCEPTION, on_exception)
     client.watch_debug_event(EventType.EVENT_RESUME_DEBUG, lambda _: recorder.left("running"))
     client.watch_debug_event(EventType.EVENT_STOP_DEBUG, lambda _: recorder.left("exited"))
-    paused(None)
+    on_pause(None)
     return recorder
 
 
 def start(folder: str, push: bool) -> None:
+    """Attach to the x64dbg that runs, and record its stops in the folder until it ends."""
     sessions = [session.pid for session in X64DbgClient.list_sessions()]
-    if not (chosen := [int(word) for word in sys.argv[1:]] or sessions) or len(chosen) > 1:
+    chosen = [int(word) for word in sys.argv[1:]] or sessions
+    if len(chosen) != 1:
         sys.exit(
             f"Start x64dbg with the x64dbg-automate plugin. With several, give one's process id: {sessions}"
         )

@@ -4,96 +4,136 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
+from typing import NamedTuple
 
 from ctxmode.errors import MissingExtra, Unreadable
-from ctxmode.modes.debug_context.bridges.listing import around
-from ctxmode.modes.debug_context.bridges.recorder import REGISTERS
+from ctxmode.modes.debug_context.bridges import x86
 from ctxmode.modes.debug_context.readers.snapshot import Frame, Instruction, Snapshot, number
 
-Bytes = bytes | memoryview
 _SCANNED_WORDS = 512
 _MOST_FRAMES = 16
+_LONGEST_INSTRUCTION = 15  # bytes
+_START = attrgetter("start")
 
 
-def _further(one: tuple[int, Bytes], other: tuple[int, Bytes]) -> tuple[int, Bytes]:
-    return one if one[0] + len(one[1]) > other[0] + len(other[1]) else other
+class Block(NamedTuple):
+    """Bytes of the program's memory."""
+
+    start: int
+    data: bytes | memoryview
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+
+class _Image(NamedTuple):
+    """Where a module is loaded."""
+
+    start: int
+    size: int
+    name: str
 
 
 class Machine:
-    def __init__(self, snapshot: Snapshot, regions: Iterable[tuple[int, Bytes]] = ()) -> None:
-        self.snapshot, self._given = snapshot, regions
+    """The registers and memory of a paused program. `blocks` is memory beside the snapshot's own."""
+
+    def __init__(self, snapshot: Snapshot, blocks: Iterable[Block] = ()) -> None:
         given = {name.lower(): value for name, value in snapshot.registers.items()}
-        self.bits = snapshot.bits or (64 if "rip" in given or "rax" in given else 32)
-        self.word, names = self.bits // 8, REGISTERS[self.bits]
         given.setdefault("eflags", given.pop("rflags", None))
-        self.registers = {
-            name: None if (value := given.get(name)) is None else number(value) % (1 << self.bits)
-            for name in dict.fromkeys((*names, *given))
-        }
-        self.pc, self.sp = self.registers[names[-2]], self.registers[names[7]]
+        is_wide = "rip" in given or "rax" in given
+        self.snapshot = snapshot
+        self.bits: int = snapshot.bits or (64 if is_wide else 32)
+        self.word_size = self.bits // 8
+        self.address_space = 1 << self.bits
+        self.registers: dict[str, int | None] = dict.fromkeys(x86.REGISTERS[self.bits])
+        for name, value in given.items():
+            self.registers[name] = None if value is None else number(value) % self.address_space
+        self.pc = self.registers[x86.INSTRUCTION_POINTER[self.bits]]
+        self.sp = self.registers[x86.STACK_POINTER[self.bits]]
         self.is_windows = snapshot.os.lower() == "windows"
-        self._symbols = {number(at): name for at, name in snapshot.symbols.items()}
-        self._modules = sorted((number(m.base), number(m.size), m.name) for m in snapshot.modules)
+        self.is_linux = snapshot.os.lower() == "linux"
+        self._given_blocks = blocks
+        self._symbols = {number(address): name for address, name in snapshot.symbols.items()}
+        self._images = sorted(
+            _Image(number(module.base), number(module.size), module.name) for module in snapshot.modules
+        )
 
     @cached_property
-    def regions(self) -> list[tuple[int, Bytes]]:
+    def blocks(self) -> list[Block]:
+        """All its memory, by address. Blocks may overlap."""
         try:
-            own = [(number(one.address), bytes.fromhex(one.hex or "")) for one in self.snapshot.memory]
+            blocks = [
+                Block(number(region.address), bytes.fromhex(region.hex or ""))
+                for region in self.snapshot.memory
+            ]
         except ValueError as error:
             raise Unreadable(f"The snapshot's memory is not bytes in hex: {error}.") from None
-        return sorted((*own, *self._given), key=lambda region: region[0])
+        return sorted((*blocks, *self._given_blocks), key=_START)
 
     @cached_property
-    def _furthest(self) -> list[tuple[int, Bytes]]:
-        """Regions overlap: for each, the one up to it that reaches furthest."""
-        return list(accumulate(self.regions, _further))
+    def _furthest(self) -> list[Block]:
+        """For each block, the one up to it that reaches furthest."""
+        return list(accumulate(self.blocks, _further))
 
     def hex(self, value: int) -> str:
-        return f"0x{value:0{self.word * 2}X}"
+        """With all the digits of a word."""
+        return f"0x{value:0{self.word_size * 2}X}"
 
     def read(self, address: int, size: int) -> bytes:
         """As many bytes from the address as the snapshot holds without a gap."""
         data = b""
-        while len(data) < size and (after := bisect_right(self.regions, address, key=lambda one: one[0])):
-            start, held = self._furthest[after - 1]
-            if not (more := held[address - start : address - start + size - len(data)]):
+        while len(data) < size:
+            index = bisect_right(self.blocks, address, key=_START) - 1
+            if index < 0:
                 break
-            data, address = data + more, address + len(more)
+            block = self._furthest[index]
+            offset = address - block.start
+            more = block.data[offset : offset + size - len(data)]
+            if not more:
+                break
+            data += more
+            address += len(more)
         return data
 
     def word_at(self, address: int) -> int | None:
-        data = self.read(address, self.word)
-        return int.from_bytes(data, "little") if len(data) == self.word else None
+        """None unless the snapshot holds all of it."""
+        data = self.read(address, self.word_size)
+        if len(data) < self.word_size:
+            return None
+        return int.from_bytes(data, "little")
 
     def place(self, address: int) -> str:
-        """`main+0x1c`, or else `ntdll.dll+0x1eb94`."""
-        after = bisect_right(self._modules, address, key=lambda module: module[0])
-        base, size, name = self._modules[after - 1] if after else (0, 0, "")
-        in_module = name if name.startswith("[") else f"{name}+{address - base:#x}"
-        return self._symbols.get(address, in_module if address - base < size else "")
+        """`main+0x1c`, or else `ntdll.dll+0x1eb94` or `[stack]`, or else ""."""
+        if address in self._symbols:
+            return self._symbols[address]
+        index = bisect_right(self._images, address, key=_START) - 1
+        if index < 0:
+            return ""
+        image = self._images[index]
+        offset = address - image.start
+        if offset >= image.size:
+            return ""
+        if image.name.startswith("["):
+            return image.name
+        return f"{image.name}+{offset:#x}"
 
     def frames(self) -> list[Frame]:
         """The debugger's own, or else by EBP, or else the stack's words that point into a module."""
         if self.snapshot.frames or self.pc is None or self.sp is None:
             return self.snapshot.frames
-        frames, base, floor = [Frame(self.pc)], self.registers.get("ebp") or 0, self.sp
-        while base >= floor and len(frames) < _MOST_FRAMES:
-            if not self._is_placed(caller := self.word_at(base + 4)):
-                break
-            frames.append(Frame(caller or 0))
-            base, floor = self.word_at(base) or 0, base + 1
-        if len(frames) == 1:
-            words = (self.word_at(self.sp + at * self.word) for at in range(_SCANNED_WORDS))
-            frames += [Frame(word or 0, guessed=True) for word in words if self._is_placed(word)]
-        return frames[:_MOST_FRAMES]
+        callers = self._callers_by_ebp(self.sp) or self._callers_by_scanning(self.sp)
+        return [Frame(self.pc), *callers][:_MOST_FRAMES]
 
-    def _is_placed(self, address: int | None) -> bool:
-        return self.place(address or 0)[:1] not in ("", "[")
+    def instructions(self) -> list[Instruction]:
+        """The debugger's own, or else those around the instruction pointer in the snapshot's memory.
 
-    def listing(self) -> list[Instruction]:
-        """The debugger's own instructions, or else those in the snapshot's memory."""
+        Raises:
+            MissingExtra: They must be disassembled, and nothing is installed that can.
+        """
         if self.snapshot.instructions or self.pc is None or not self.read(self.pc, 1):
-            return sorted(self.snapshot.instructions, key=lambda one: number(one.address))
+            return sorted(self.snapshot.instructions, key=lambda instruction: number(instruction.address))
         try:
             import capstone
         except ImportError:
@@ -102,7 +142,36 @@ class Machine:
         disassembler = capstone.Cs(capstone.CS_ARCH_X86, mode)
 
         def decode(address: int) -> tuple[int, str] | None:
-            found = disassembler.disasm_lite(self.read(address, 15), address, 1)
-            return next(((size, f"{name} {operands}".strip()) for _, size, name, operands in found), None)
+            code = self.read(address, _LONGEST_INSTRUCTION)
+            for _, size, mnemonic, operands in disassembler.disasm_lite(code, address, count=1):
+                return size, f"{mnemonic} {operands}".strip()
+            return None
 
-        return [Instruction(at, text, size) for at, size, text in around(decode, self.pc)]
+        around = x86.instructions_around(decode, self.pc)
+        return [Instruction(address, text, size) for address, size, text in around]
+
+    def _callers_by_ebp(self, sp: int) -> list[Frame]:
+        """Each frame holds its caller's EBP, which is higher, and then the return address."""
+        callers: list[Frame] = []
+        base = self.registers.get("ebp") or 0
+        lowest = sp
+        while base >= lowest and len(callers) < _MOST_FRAMES:
+            caller = self.word_at(base + self.word_size) or 0
+            if not self._is_in_module(caller):
+                break
+            callers.append(Frame(caller))
+            lowest = base + 1
+            base = self.word_at(base) or 0
+        return callers
+
+    def _callers_by_scanning(self, sp: int) -> list[Frame]:
+        words = (self.word_at(sp + index * self.word_size) or 0 for index in range(_SCANNED_WORDS))
+        return [Frame(word, guessed=True) for word in words if self._is_in_module(word)]
+
+    def _is_in_module(self, address: int) -> bool:
+        place = self.place(address)
+        return bool(place) and not place.startswith("[")
+
+
+def _further(earlier: Block, later: Block) -> Block:
+    return earlier if earlier.end > later.end else later

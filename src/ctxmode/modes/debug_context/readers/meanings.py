@@ -1,7 +1,9 @@
 """What a value means. A status is named only where the context says that it is one."""
 
 import re
+from typing import NamedTuple
 
+from ctxmode.modes.debug_context.bridges.x86 import LOW_32_BITS, STRING_BYTES
 from ctxmode.modes.debug_context.readers.machine import Machine
 from ctxmode.modes.debug_context.readers.snapshot import Fault, number
 
@@ -54,7 +56,7 @@ _STATUSES = {
     0xC0000417: "INVALID_CRUNTIME_PARAMETER",
     0xC0000420: "ASSERTION_FAILURE",
 }
-_WINDOWS = {code: f"STATUS_{name}" for code, name in _STATUSES.items()} | {
+_WINDOWS_CODES = {code: f"STATUS_{name}" for code, name in _STATUSES.items()} | {
     0x80004001: "E_NOTIMPL",
     0x80004002: "E_NOINTERFACE",
     0x80004003: "E_POINTER",
@@ -72,71 +74,125 @@ _FIRST_ERRORS = (
     "NODEV NOTDIR ISDIR INVAL NFILE MFILE NOTTY TXTBSY FBIG NOSPC SPIPE ROFS MLINK PIPE DOM RANGE "
     "DEADLK NAMETOOLONG"
 )
-_LINUX = dict(enumerate(_FIRST_ERRORS.split(), 1))
-_LINUX |= {98: "ADDRINUSE", 104: "CONNRESET", 110: "TIMEDOUT", 111: "CONNREFUSED"}
+_LINUX_ERRORS = dict(enumerate(_FIRST_ERRORS.split(), 1))
+_LINUX_ERRORS |= {98: "ADDRINUSE", 104: "CONNRESET", 110: "TIMEDOUT", 111: "CONNREFUSED"}
 _SYSTEM_CALL = re.compile(r"syscall|sysenter|int \$?(?:0x80|0x2e|80h|2eh?)\b", re.IGNORECASE)
 _NATIVE_CALL = re.compile(r"call\b.*(?<![A-Za-z])(?:Nt|Zw)[A-Z]\w+")
-_LONGEST_STRING = 96  # bytes
-_HANZI = rb"[\xb0-\xd7][\xa1-\xfe]"  # the common ones, in GBK
-_STRINGS = (
-    (re.compile(rb"(?:[ -~\t\r\n]\0){3,}"), "utf-16-le"),
-    (re.compile(rb"(?:[ -~\t\r\n]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3})+"), "utf-8"),
-)
-_CHINESE_ON_WINDOWS = (
-    (re.compile(rb"(?=.*?(?:%b){2})(?:[ -~\t\r\n]|%b|[\xa1\xa3][\xa1-\xfe])+" % (_HANZI, _HANZI)), "gbk"),
-    (re.compile(rb"(?s)(?:[ -~\t\r\n]\0|.[\x30\x4e-\x9f\xff]){4,}"), "utf-16-le"),
-)
+_FIRST_FAILURE = 0x80000006  # a smaller status is an ordinary number too
+_MEMORY_FAULTS = (0xC0000005, 0xC0000006)
 _ACCESSES = {0: "reading", 1: "writing", 8: "executing"}
 
 
+class _StringKind(NamedTuple):
+    """One way in which a program may hold text."""
+
+    pattern: re.Pattern[bytes]
+    codec: str
+    is_chinese: bool = False
+
+
+_PRINTABLE = rb"[ -~\t\r\n]"
+_UTF8_CHARACTER = rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}"
+_UTF16_CHINESE = rb".[\x30\x4e-\x9f\xff]"
+_GBK_HANZI = rb"[\xb0-\xd7][\xa1-\xfe]"  # the common ones
+_GBK_PUNCTUATION = rb"[\xa1\xa3][\xa1-\xfe]"
+_HAS_GBK_WORD = rb"(?=.*?(?:%b){2})" % _GBK_HANZI
+_GBK_STRING = _HAS_GBK_WORD + rb"(?:%b|%b|%b)+" % (_PRINTABLE, _GBK_HANZI, _GBK_PUNCTUATION)
+_UTF16_CHINESE_STRING = rb"(?:%b\0|%b){4,}" % (_PRINTABLE, _UTF16_CHINESE)
+_STRING_KINDS = (
+    _StringKind(re.compile(rb"(?:%b\0){3,}" % _PRINTABLE), "utf-16-le"),
+    _StringKind(re.compile(rb"(?:%b|%b)+" % (_PRINTABLE, _UTF8_CHARACTER)), "utf-8"),
+)
+_WINDOWS_STRING_KINDS = (
+    *_STRING_KINDS,
+    _StringKind(re.compile(_GBK_STRING), "gbk", is_chinese=True),
+    _StringKind(re.compile(_UTF16_CHINESE_STRING, re.DOTALL), "utf-16-le", is_chinese=True),
+)
+_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"'})
+_SHORTEST_STRING = 3  # bytes
+_LONGEST_PART_OF_CHARACTER = 2  # bytes
+_SHORTEST_UNENDED = 8  # characters
+_LONGEST_SHOWN = 60  # characters
+
+
 def flags(value: int) -> str:
-    return " ".join(name for bit, name in _FLAGS.items() if value >> bit & 1) or "none set"
+    """The names of the flags that are set in EFLAGS."""
+    names = [name for bit, name in _FLAGS.items() if value & (1 << bit)]
+    return " ".join(names) or "none set"
 
 
-def pointed_to(machine: Machine, value: int) -> str:
-    return " ".join(filter(None, (machine.place(value), _string_at(machine, value))))
+def of_pointer(machine: Machine, address: int) -> str:
+    """The place that it points to, and the string there."""
+    return " ".join(filter(None, (machine.place(address), _string_at(machine, address))))
 
 
-def _string_at(machine: Machine, address: int) -> str:
-    """Short runs of printable bytes are everywhere, so one counts only if it ends as a string does."""
-    data = machine.read(address, _LONGEST_STRING)
-    for pattern, codec in (*_STRINGS, *_CHINESE_ON_WINDOWS) if machine.is_windows else _STRINGS:
-        if found := pattern.match(data):
-            rest, text = data[found.end() :], found[0].decode(codec, "ignore")
-            is_cut = len(rest) < 3 and not rest.startswith(b"\0") and len(text) > 7
-            is_pointer = len(found[0]) <= machine.word and machine.place(machine.word_at(address) or 0)
-            # Almost any two bytes are some Chinese character, but few are a common one.
-            is_chinese = (pattern, codec) in _CHINESE_ON_WINDOWS
-            is_rare = is_chinese and text.encode("gb2312", "ignore").decode("gb2312") != text
-            if (is_cut or rest.startswith(b"\0")) and len(found[0]) >= 3 and not (is_pointer or is_rare):
-                escaped = text[:60].translate({9: "\\t", 10: "\\n", 13: "\\r", 34: '\\"'})
-                return "L" * (codec == "utf-16-le") + f'"{escaped}"' + "…" * (is_cut or len(text) > 60)
-    return ""
-
-
-def of_register(machine: Machine, name: str, value: int, last_instruction: str) -> str:
+def of_register(machine: Machine, name: str, value: int, *, last_instruction: str = "") -> str:
+    """Flags, a status or a pointer's target; "" for a plain number."""
     if name == "eflags":
         return flags(value)
-    is_result, system = name in ("eax", "rax"), machine.snapshot.os.lower()
-    returned = is_result and (_SYSTEM_CALL.match(last_instruction) or _NATIVE_CALL.match(last_instruction))
-    if returned and system == "linux" and (error := _LINUX.get((1 << machine.bits) - value)):
-        return f"-E{error}"
-    pointed = machine.place(value) if name in ("eip", "rip") else pointed_to(machine, value)
-    low = value & 0xFFFFFFFF
-    # Small statuses are ordinary numbers too; a failure's code is hardly ever anything else.
-    is_status = returned or (low > 0x80000005 and not pointed)
-    if machine.is_windows and is_status and value >> 32 in (0, 0xFFFFFFFF):
-        return _WINDOWS.get(low, pointed)
-    return pointed
+    follows_call = _SYSTEM_CALL.match(last_instruction) or _NATIVE_CALL.match(last_instruction)
+    is_result = name in ("eax", "rax") and follows_call
+    negated = machine.address_space - value
+    if is_result and machine.is_linux and negated in _LINUX_ERRORS:
+        return f"-E{_LINUX_ERRORS[negated]}"
+    target = machine.place(value) if name in ("eip", "rip") else of_pointer(machine, value)
+    code = value & LOW_32_BITS
+    fits_in_32_bits = value >> 32 in (0, LOW_32_BITS)
+    is_status = is_result or (code >= _FIRST_FAILURE and not target)
+    if machine.is_windows and is_status and fits_in_32_bits:
+        return _WINDOWS_CODES.get(code, target)
+    return target
 
 
-def of_fault(machine: Machine, fault: Fault) -> str:
-    code = None if fault.code is None else number(fault.code) & 0xFFFFFFFF
-    name = fault.name or (_WINDOWS.get(code, "") if code else "")
-    parts = [name, "" if code is None else f"0x{code:08X}"]
-    if code in (0xC0000005, 0xC0000006) and len(fault.parameters) > 1:
+def of_fault(fault: Fault) -> str:
+    """Such as `STATUS_ACCESS_VIOLATION 0xC0000005 writing 0x0`."""
+    name = fault.name
+    code = None
+    parts = []
+    if fault.code is not None:
+        code = number(fault.code) & LOW_32_BITS
+        parts.append(f"0x{code:08X}")
+    if code and not name:
+        name = _WINDOWS_CODES.get(code, "")
+    if code in _MEMORY_FAULTS and len(fault.parameters) > 1:
         access, address = map(number, fault.parameters[:2])
         parts.append(f"{_ACCESSES.get(access, 'accessing')} {address:#x}")
     elif fault.accessed is not None:
         parts.append(f"accessing {number(fault.accessed):#x}")
-    return " ".join(filter(None, parts))
+    return " ".join(filter(None, (name, *parts)))
+
+
+def _string_at(machine: Machine, address: int) -> str:
+    """Short runs of printable bytes are everywhere, so one counts only if it ends as a string does."""
+    data = machine.read(address, STRING_BYTES)
+    kinds = _WINDOWS_STRING_KINDS if machine.is_windows else _STRING_KINDS
+    for kind in kinds:
+        match = kind.pattern.match(data)
+        if not match or match.end() < _SHORTEST_STRING:
+            continue
+        text = match[0].decode(kind.codec, "ignore")
+        rest = data[match.end() :]
+        is_ended = rest.startswith(b"\0")
+        runs_on = len(rest) <= _LONGEST_PART_OF_CHARACTER and len(text) >= _SHORTEST_UNENDED
+        if not is_ended and not runs_on:
+            continue
+        is_pointer = match.end() <= machine.word_size and machine.place(machine.word_at(address) or 0)
+        if is_pointer or (kind.is_chinese and not _is_common_chinese(text)):
+            continue
+        return _literal(text, is_wide=kind.codec == "utf-16-le", is_cut=not is_ended)
+    return ""
+
+
+def _is_common_chinese(text: str) -> bool:
+    """Almost any two bytes are some Chinese character, but few are a common one."""
+    return text.encode("gb2312", "ignore").decode("gb2312") == text
+
+
+def _literal(text: str, *, is_wide: bool, is_cut: bool) -> str:
+    """As C writes it."""
+    literal = f'"{text[:_LONGEST_SHOWN].translate(_ESCAPES)}"'
+    if is_wide:
+        literal = "L" + literal
+    if is_cut or len(text) > _LONGEST_SHOWN:
+        literal += "…"
+    return literal

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -10,28 +10,38 @@ from msgspec import Struct
 from ctxmode.errors import Unreadable
 
 Number = int | str
-_AROUND = re.compile(r"^(?:```|//).*", re.MULTILINE)  # a pasted fence, or a comment
+_FENCE_OR_COMMENT = re.compile(r"^(?:```|//).*", re.MULTILINE)
+_JSON_LINES = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")  # a whole object on a line, and then another
+_LONGEST_QUOTED = 40
 _JSON = msgspec.json.Decoder()
 
 
 class Instruction(Struct):
+    """One line of the disassembly."""
+
     address: Number
     text: str
     size: int | None = None
 
 
 class Region(Struct):
+    """Memory at an address, two digits to a byte."""
+
     address: Number
     hex: str | None = None
 
 
 class Module(Struct):
+    """A program or a library, where it is loaded."""
+
     name: str
     base: Number
     size: Number
 
 
 class Frame(Struct):
+    """A call on the stack."""
+
     address: Number
     symbol: str = ""
     source: str = ""
@@ -40,6 +50,8 @@ class Frame(Struct):
 
 
 class Fault(Struct):
+    """The exception or signal that stopped the program."""
+
     name: str = ""
     code: Number | None = None
     address: Number | None = None
@@ -48,6 +60,8 @@ class Fault(Struct):
 
 
 class Snapshot(Struct):
+    """A paused program. docs/debug-context.md describes each key."""
+
     registers: dict[str, Number | None]
     bits: Literal[32, 64] | None = None
     debugger: str = ""
@@ -69,27 +83,50 @@ class Snapshot(Struct):
     previous: "Snapshot | None" = None
 
 
+class Entry(NamedTuple):
+    """A snapshot, and its lines in the file."""
+
+    snapshot: Snapshot
+    first: int
+    last: int
+
+
 def number(given: Number) -> int:
+    """A string is in hex, and may have WinDbg's backtick between its halves."""
+    if isinstance(given, int):
+        return given
     try:
-        return given if isinstance(given, int) else int(given.replace("`", ""), 16)
+        return int(given.replace("`", ""), 16)
     except ValueError:
-        raise Unreadable(f"The snapshot has {str(given)[:40]!r} where a number in hex belongs.") from None
+        quoted = given[:_LONGEST_QUOTED]
+        raise Unreadable(f"The snapshot has {quoted!r} where a number in hex belongs.") from None
 
 
-def read_json(text: str, name: str) -> list[tuple[Any, int, int]]:
-    """One snapshot, a list of them or one on each line, each with its first and last line."""
-    lines = (text := _AROUND.sub("", text)).split("\n")
+def read_snapshots(text: str, name: str) -> list[Entry]:
+    """One snapshot, a list of them or one on each line.
+
+    Raises:
+        Unreadable: The text is not JSON, or not of this format.
+    """
+    text = _FENCE_OR_COMMENT.sub("", text)
+    lines = text.removesuffix("\n").split("\n")
+    if _JSON_LINES.match(text):
+        values = {index: _decode(line, name) for index, line in enumerate(lines, 1) if line.strip()}
+        return [Entry(_convert(value, name), index, index) for index, value in values.items()]
+    whole = _decode(text, name)
+    items = whole if isinstance(whole, list) and whole else [whole]
+    return [Entry(_convert(item, name), 1, len(lines)) for item in items]
+
+
+def _decode(text: str, name: str) -> Any:
     try:
-        if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", text):
-            return [(_JSON.decode(line), at, at) for at, line in enumerate(lines, 1) if line.strip()]
-        whole = _JSON.decode(text)
+        return _JSON.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Unreadable(f"{name} is not a whole snapshot or a minidump: {error}. Save it again.") from None
-    snapshots = whole if isinstance(whole, list) and whole else [whole]
-    return [(one, 1, len(lines) - (not lines[-1])) for one in snapshots]
 
 
-def checked(value: Any, name: str) -> Snapshot:
+def _convert(value: Any, name: str) -> Snapshot:
+    """A null stands for an absent key. Few snapshots have one, so the quick way is tried first."""
     try:
         with suppress(msgspec.ValidationError):
             return msgspec.convert(value, Snapshot, strict=False)
@@ -100,5 +137,7 @@ def checked(value: Any, name: str) -> Snapshot:
 
 def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(one) for key, one in value.items() if one is not None}
-    return [_without_nulls(one) for one in value] if isinstance(value, list) else value
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value]
+    return value
