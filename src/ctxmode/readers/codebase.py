@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from ctxmode.readers.symbols import Symbol, language_of
+from ctxmode.readers.symbols import Symbol, is_titled_test, language_of
 from ctxmode.readers.uses import CodeFile, Use, plain_name
 
 _FAMILIES = {
@@ -28,6 +28,7 @@ _DECLARATIONS = (
     rf"{_TYPE}\([^\n]*\) as NAME\b",  # with Cart() as cart
     r"NAME\s*=\s*(?P<type>[\[{\"'`])",  # a literal, whose type is the language's own
 )
+_TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _MOST_ANCESTORS = 12
 _MOST_FILES_FOR_A_CALLEE = 30
 _MOST_WORDS_IN_A_BODY = 300
@@ -94,10 +95,14 @@ class Codebase:
             for use in file.uses({name, *imported}):
                 yield self._link(file, use._replace(name=name), candidates)
 
-    def callers(self, definition: Definition) -> list[Link]:
-        """The calls that mean this definition, or may."""
+    def references(self, definition: Definition) -> list[Link]:
+        """The uses that mean this definition, or may: one for each line, and a call before any other."""
         links = self.uses_of(plain_name(definition.symbol.name))
-        return [link for link in links if link.use.is_call and definition in link.targets]
+        by_line: dict[tuple[str, int], Link] = {}
+        for link in sorted(links, key=lambda link: (not link.use.is_call, link.is_guess)):
+            if definition in link.targets:
+                by_line.setdefault((link.file.name, link.use.line), link)
+        return list(by_line.values())
 
     def callees(self, definition: Definition) -> list[Link]:
         """The calls in a definition's body to what these files define."""
@@ -128,7 +133,9 @@ class Codebase:
         found = []
         for file in map(self.file, names):
             named = [symbol for symbol in file.symbols if plain_name(symbol.name) == word]
-            found += [Definition(file, symbol) for symbol in named if symbol.kind != "impl"]
+            for symbol in named:
+                if symbol.kind != "impl" and not is_titled_test(symbol):
+                    found.append(Definition(file, symbol))
         return found
 
     def _link(self, file: CodeFile, use: Use, candidates: list[Definition]) -> Link:
@@ -234,7 +241,14 @@ def _at_path(path: str, candidates: list[Definition]) -> tuple[list[Definition],
 
 
 def _dotted(name: str) -> str:
-    return "." + re.sub(r"[:/#>-]+", ".", name)
+    """A name with a dot for each separator. Ruby's names can end in `?`, `!` or `=`."""
+    return re.sub(r"[^\w$?!=]+", ".", f".{_without_type_arguments(name)}")
+
+
+def _without_type_arguments(name: str) -> str:
+    while _TYPE_ARGUMENTS.search(name):
+        name = _TYPE_ARGUMENTS.sub("", name)
+    return name
 
 
 def _family(name: str) -> str:
@@ -258,7 +272,7 @@ def _module_words(name: str) -> list[str]:
 def _owner_of(symbol: Symbol) -> str:
     if symbol.kind not in ("method", "property") and "::" not in symbol.name:
         return ""
-    steps = re.split(r"\.|::", re.sub(r"<[^<>]*>", "", symbol.path))
+    steps = re.split(r"\.|::", _without_type_arguments(symbol.path))
     return plain_name(steps[-2]) if len(steps) > 1 else ""
 
 

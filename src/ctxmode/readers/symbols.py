@@ -87,7 +87,9 @@ _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 _GO_RECEIVER_TYPE = re.compile(r"(\w+)(?:\[.*\])?\s*\)$")
 _TRAILING_COMMENTS = re.compile(r"(\n\s*#.*)+$")
-_TEST_CALL = re.compile(r"(?:describe|it|test|suite)(?:\.\w+)?$")
+_TEST_FUNCTION = r"(?:describe|it|test|suite)(?:\.\w+)?"
+_TEST_CALL = re.compile(rf"{_TEST_FUNCTION}$")
+_TITLED_TEST = re.compile(rf"{_TEST_FUNCTION}\( ?[\"'`]")
 
 
 class Symbol(Struct, gc=False):
@@ -168,6 +170,11 @@ def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbo
 def enclosing(found: Sequence[Symbol]) -> dict[int, Symbol]:
     """For each line, the innermost symbol that holds it."""
     return {line: symbol for symbol in found for line in range(symbol.first, symbol.last + 1)}
+
+
+def is_titled_test(symbol: Symbol) -> bool:
+    """Whether its name is only a title, which no code can refer to: `describe("Cart", …)`."""
+    return bool(_TITLED_TEST.match(symbol.signature))
 
 
 def _owner(node: "SgNode", parent: Symbol | None, language: str) -> str:

@@ -41,6 +41,7 @@ _IMPORT = re.compile(
 )
 _RELATIVE_PATH = re.compile(r"""['"](?P<path>\.[^'"]*?)(?:\.[cm]?[jt]sx?)?['"]""")
 _OTHER_RECEIVER = "()"
+_PRIVATE_MARK = "#"  # JavaScript's, which its grammar counts as part of the name
 
 
 class Use(NamedTuple):
@@ -103,15 +104,16 @@ class CodeFile:
             return []
         wanted = "|".join(map(_escaped_for_rust, names))
         found = []
-        for node in self._root.find_all(pattern="$NODE", regex=f"^(?:{wanted})$"):
+        for node in self._root.find_all(pattern="$NODE", regex=f"^{_PRIVATE_MARK}?(?:{wanted})$"):
             if not (node.is_leaf() and _NAME_KIND.search(node.kind())):
                 continue
+            name = node.text().removeprefix(_PRIVATE_MARK)
             start = node.range().start
             line = start.line + 1
             within = self.symbol_at(line)
             is_call = _is_called(node)
-            if is_call or not _is_defined_at(within, node.text(), line):
-                found.append(Use(node.text(), line, is_call, self._receiver(start.index), within))
+            if is_call or not _is_defined_at(within, name, line):
+                found.append(Use(name, line, is_call, self._receiver(start.index), within))
         return found
 
     @cached_property

@@ -85,6 +85,52 @@ def test_an_unknown_name_gets_the_nearest(shop):
     assert "No definition of chekout" in shop.slice(".", name="chekout, invoice").text
 
 
+def test_the_nearest_name_is_of_the_owner_that_was_given(shop):
+    with pytest.raises(NotFound, match=r"by name: Cart.total"):
+        shop.slice(".", name="Cart.totla")
+
+
+@pytest.mark.parametrize("owner", ["Cart<T>", "Cart<Vec<T>, u8>", "&'a Cart<T>"])
+def test_a_generic_types_method_goes_by_its_plain_name(workspace, project, owner):
+    methods = "    fn total(&self) {}\n    fn pay(&self) { self.total() }\n"
+    code = f"impl<'a, T> Sum for {owner} {{\n{methods}}}\n"
+    write(project, {"cart.rs": code})
+    assert callers(workspace.slice(".", name="Cart::total")) == [(f"{owner}.pay", False)]
+
+
+def test_a_private_method_has_its_callers(workspace, project):
+    write(project, {"a.ts": "class A {\n  #sum() {}\n  pay() { this.#sum() }\n}\n"})
+    assert callers(workspace.slice(".", name="A.#sum")) == [("A.pay", False)]
+    assert "A.#sum a.ts:2" in workspace.slice(".", name="pay").text
+
+
+def test_a_tests_title_defines_nothing(workspace, project):
+    test = "import { sum } from './sum'\ndescribe('sum', () => {\n  it('adds', () => { sum(); sum() })\n})\n"
+    write(project, {"sum.ts": "export function sum() {}\n", "sum.test.ts": test})
+    cut = workspace.slice(".", name="sum")
+    assert len(cut.data["definitions"]) == 1
+    assert callers(cut) == [("sum.adds", False)]
+
+
+def test_a_callback_does_not_look_unused(workspace, project):
+    write(
+        project,
+        {"a.py": "def by_price(item):\n    pass\n\n\ndef rank(items):\n    items.sort(key=by_price)\n"},
+    )
+    assert "callers: 0\nnamed without a call: 1\n  a.py:6 rank" in workspace.slice(".", name="by_price").text
+
+
+def test_callers_in_a_part_of_the_project_say_so(shop):
+    assert "callers in this file only: 0" in shop.slice("shop/money.py", name="round_up").text
+    assert "callers in shop/ only: 1" in shop.slice("shop", name="round_up").text
+
+
+def test_every_signature_comes_before_a_long_body(workspace, project):
+    long = "def load(path):\n" + "    print(path)\n" * 200
+    write(project, {"a.py": long, "b.py": "def load(url):\n    pass\n"})
+    assert "def load(url):" in workspace.slice(".", name="load", budget=200).text
+
+
 def test_a_body_is_masked_and_a_folders_handle_grants_no_file(shop, project):
     write(project, {"db.py": 'def connect():\n    return open("postgres://app:hunter22@db/shop")\n'})
     cut = shop.slice(".", name="connect")

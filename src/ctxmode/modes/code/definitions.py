@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from itertools import pairwise
 from typing import Any
 
@@ -56,9 +56,14 @@ def cut(source: Source, request: Request[SymbolParams]) -> Slice:
     if len(names) == 2 or request.params.to:
         path = _path(codebase, *ends) or (not request.params.to and _path(codebase, *reversed(ends)))
         data["path"] = _add_path(page, path or [], names)
+        on_path = [definition for definition, _ in path or []]
+        for definitions in found.values():
+            definitions.sort(key=lambda definition: definition not in on_path)
+    scope = _scope(source)
     for definitions in found.values():
         for rank, definition in enumerate(definitions[:_MOST_DETAILED]):
-            data["definitions"].append(_add_definition(page, codebase, definition, lateness=rank))
+            added = _add_definition(page, codebase, definition, lateness=rank, scope=scope)
+            data["definitions"].append(added)
         others = [f"{each.symbol.path} {each.place}" for each in definitions[_MOST_DETAILED:]]
         if others:
             page.add_list(f"{len(others)} more of that name", [(other, "", _LINK) for other in others])
@@ -95,6 +100,13 @@ def _open(source: Source, request: Request[SymbolParams]) -> tuple[dict[str, byt
     return contents, Codebase(contents, folder.text)
 
 
+def _scope(source: Source) -> str:
+    """Where callers are looked for, if that is not the whole project."""
+    if not is_folder(source):
+        return " in this file only"
+    return "" if source.name == "./" else f" in {source.name} only"
+
+
 def _importance(definition: Definition) -> tuple[bool, bool, int]:
     """Source before tests, and the longest first, as the others are often its overloads or stubs."""
     symbol = definition.symbol
@@ -112,11 +124,22 @@ def _nearest(name: str, contents: dict[str, bytes], codebase: Codebase) -> list[
     for word in sorted(word.decode(errors="replace") for word in words):
         spellings.setdefault(word.lower(), []).append(word)
     longer = sorted((word for word in spellings if wanted in word), key=len)
-    nearest: list[str] = []
+    nearest: list[Definition] = []
     for close in dict.fromkeys([*get_close_matches(wanted, spellings, 2 * _NEAREST), *longer[:_NEAREST]]):
         for word in spellings[close]:
-            nearest += [f"{each.symbol.path} ({each.place})" for each in codebase.definitions(word)[:2]]
-    return nearest[:_NEAREST]
+            nearest += _most_alike(name, codebase.definitions(word))[:2]
+    return [f"{each.symbol.path} ({each.place})" for each in _most_alike(name, nearest)[:_NEAREST]]
+
+
+def _most_alike(name: str, definitions: list[Definition]) -> list[Definition]:
+    """In order of their likeness to a name, whose owner counts if it gives one."""
+    has_owner = plain_name(name) != name
+
+    def likeness(definition: Definition) -> float:
+        spelling = definition.symbol.path if has_owner else definition.symbol.name
+        return SequenceMatcher(a=name.lower(), b=spelling.lower()).ratio()
+
+    return sorted(definitions, key=likeness, reverse=True)
 
 
 def _path(
@@ -151,7 +174,7 @@ def _add_path(page: "_Page", path: list[tuple[Definition, bool]], names: list[st
 
 
 def _add_definition(
-    page: "_Page", codebase: Codebase, definition: Definition, *, lateness: int
+    page: "_Page", codebase: Codebase, definition: Definition, *, lateness: int, scope: str
 ) -> dict[str, Any]:
     file, symbol = definition
     page.lateness = lateness
@@ -169,12 +192,16 @@ def _add_definition(
             previous = page.add(text, _BODY, parent=previous, line=line)
     page.heading = heading
 
-    callers = sorted(
-        codebase.callers(definition), key=lambda link: (link.is_guess, _is_aside(link.file.name))
-    )
+    references = codebase.references(definition)
+    references.sort(key=lambda link: (link.is_guess, _is_aside(link.file.name)))
+    callers = [link for link in references if link.use.is_call]
+    mentions = [link for link in references if not link.use.is_call]
     callees = list({link.targets[0].place: link for link in codebase.callees(definition)}.values())
     callees.sort(key=lambda link: link.is_guess)
-    page.add_list(_count("callers", callers), [_caller_row(link, rank) for rank, link in enumerate(callers)])
+    rows = [_caller_row(link, rank) for rank, link in enumerate([*callers, *mentions])]
+    page.add_list(_count(f"callers{scope}", callers), rows[: len(callers)])
+    if mentions:
+        page.add_list(_count("named without a call", mentions), rows[len(callers) :])
     if callees:
         page.add_list(
             _count("callees", callees), [_callee_row(link, rank) for rank, link in enumerate(callees)]
@@ -187,10 +214,8 @@ def _add_definition(
         "path": file.name,
         "lines": f"{symbol.first}-{symbol.last}",
         "text": file.body(symbol),
-        "callers": [
-            {"path": link.file.name, "line": link.use.line, "name": _caller(link), "guess": link.is_guess}
-            for link in callers
-        ],
+        "callers": [_use_as_data(link) for link in callers],
+        "mentions": [_use_as_data(link) for link in mentions],
         "callees": [
             {
                 "path": each.file.name,
@@ -202,6 +227,10 @@ def _add_definition(
             for each in link.targets
         ],
     }
+
+
+def _use_as_data(link: Link) -> dict[str, Any]:
+    return {"path": link.file.name, "line": link.use.line, "name": _caller(link), "guess": link.is_guess}
 
 
 def _count(what: str, links: list[Link]) -> str:
@@ -240,7 +269,7 @@ class _Page:
     def __init__(self) -> None:
         self.units: list[Unit] = []
         self.lateness = 0
-        """Lowers all but the headings that are added next."""
+        """Lowers all but the headings and signatures that are added next."""
         self.heading = -1
         """What the lists that are added next belong to."""
         self._lines: dict[int, int] = {}
@@ -249,7 +278,7 @@ class _Page:
         self._endings: set[int] = set()
 
     def add(self, text: str, priority: float, *, parent: int = -1, line: int = 0) -> int:
-        weight = priority if priority == _HEADING else priority / (1 + self.lateness)
+        weight = priority if priority >= _SIGNATURE else priority / (1 + self.lateness)
         self.units.append(Unit(text, weight=weight, parent=parent))
         if parent >= 0:
             self._headings[len(self.units) - 1] = self._headings.get(parent, parent) if line else parent
