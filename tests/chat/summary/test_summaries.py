@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -187,3 +189,14 @@ def test_a_summarizer_is_shown_no_secret():
     chat.build()
     chat.wait_for_summary()
     assert "DB_PASSWORD" in prompts[0] and "k9Xv2mQp7Lw4" not in prompts[0]
+
+
+def test_a_process_may_exit_while_a_summary_is_being_made():
+    script = """
+import time
+from ctxmode import ContextManager
+chat = ContextManager(max_context_len=1000, summarizer=lambda _: time.sleep(60))
+chat.add_messages([{"role": "user", "content": f"Let us chat about topic {n}. " * 60} for n in range(40)])
+chat.build()
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=50, check=False).returncode == 0

@@ -6,7 +6,9 @@ costs a line, and one that is missed misleads the model, so the links err on the
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -55,7 +57,7 @@ class _Reading:
     """What one message's words show, each thing worked out when it is first needed."""
 
     def __init__(self, message: Message) -> None:
-        self._message = message
+        self.message = message
         self._text = ends_of(message.text)
         self._lowered = cues.lowered(self._text)
         self.is_change = message.role == "user" and bool(cues.CHANGE.search(self._lowered))
@@ -77,13 +79,53 @@ class _Reading:
     @cached_property
     def is_lasting(self) -> bool:
         kinds = (cues.RULE, cues.LIMIT, cues.IDENTITY)
-        return self._message.role == "user" and any(cue.search(self._lowered) for cue in kinds)
+        return self.message.role == "user" and any(cue.search(self._lowered) for cue in kinds)
 
     @cached_property
     def terms(self) -> frozenset[int]:
         if self.is_change:
-            return frozenset(query_of(correction_text(self._message)).terms)
+            return frozenset(query_of(correction_text(self.message)).terms)
         return frozenset(telling_terms(self._text).terms)  # its small talk meets none, and may stay
+
+
+class _Updates:
+    """The messages that may correct one from any time before them. Few turns add one, so links are kept."""
+
+    def __init__(self, updates: list[_Update]) -> None:
+        self.all = updates
+        self.changes = [update for update in updates if update.reading.is_change]
+        self._links: dict[_Reading, list[int]] = {}
+
+    def about(self, reading: _Reading, position: int) -> list[int]:
+        """The latest that are about the same thing as this message."""
+        if reading not in self._links:
+            restated = []
+            if reading.attribute:
+                restated = [update for update in self.all if update.reading.attribute == reading.attribute]
+            links = _later(restated, reading, position)[-1:]
+            self._links[reading] = (
+                links + _later(self._sharing_words(reading), reading, position)[-_MOST_LINKS:]
+            )
+        return self._links[reading]
+
+    @cached_property
+    def _by_term(self) -> dict[int, list[int]]:
+        by_term: dict[int, list[int]] = {}
+        for number in range(max(len(self.changes) - _MOST_SEARCHED, 0), len(self.changes)):
+            for term in self.changes[number].reading.terms:
+                by_term.setdefault(term, []).append(number)
+        return by_term
+
+    def _sharing_words(self, reading: _Reading) -> list[_Update]:
+        if not self.changes:
+            return []
+        shared = Counter(chain.from_iterable(self._by_term.get(term, ()) for term in reading.terms))
+        related = []
+        for number, count in shared.items():
+            change = self.changes[number]
+            if count >= _SHARED_WORDS * min(len(reading.terms), len(change.reading.terms)):
+                related.append(change)
+        return related
 
 
 class Corrections:
@@ -91,29 +133,33 @@ class Corrections:
 
     def __init__(self) -> None:
         self.messages: list[Message] = []
-        self._readings: list[_Reading | None] = []
-        self._links: dict[int, list[int]] = {}
+        self._readings: dict[int, _Reading] = {}  # shared with branches, which may have other messages
         self._turns: list[int] = []
-        self._changes: list[_Update] = []
-        self._statements: list[_Update] = []
+        self._updates = _Updates([])
 
     def of(self, messages: list[Message]) -> "Corrections":
         """Those of these messages, reusing as much of this as still holds."""
         known = shared_length(self.messages, messages)
         other = Corrections()
         other.messages = messages
-        other._readings = self._readings[:known] + [None] * (len(messages) - known)
-        other._turns = self._turns[: bisect_left(self._turns, known)]
-        other._changes = self._changes[: bisect_left(self._changes, (known,))]
-        other._statements = self._statements[: bisect_left(self._statements, (known,))]
-        for position in range(known, len(messages)):
-            if messages[position].role == "user":
-                other._add_turn(position)
+        if known and known == len(self.messages):
+            other._readings = self._readings
+        else:
+            other._readings = {at: reading for at, reading in self._readings.copy().items() if at < known}
+        new_turns = [at for at in range(known, len(messages)) if messages[at].role == "user"]
+        other._turns = self._turns[: bisect_left(self._turns, known)] + new_turns
+        updates = self._updates.all[: bisect_left(self._updates.all, (known,))]
+        for position in new_turns:
+            reading = other._reading(position)
+            if reading.is_change or reading.attribute:
+                updates.append(_Update(position, messages[position].time, reading))
+        is_same = updates and updates == self._updates.all
+        other._updates = self._updates if is_same else _Updates(updates)
         return other
 
     def changes(self, first: int, end: int) -> list[int]:
         """The messages in this range that say outright that something no longer holds."""
-        return [change.position for change in self._changes if first <= change.position < end]
+        return [change.position for change in self._updates.changes if first <= change.position < end]
 
     def after(self, position: int) -> list[int]:
         """The messages that must be shown with this one: its corrections, and theirs in turn."""
@@ -126,36 +172,15 @@ class Corrections:
                 unread += self._likely(correction)
         return sorted(found.union(unread) - {position})
 
-    def _add_turn(self, position: int) -> None:
-        self._turns.append(position)
-        reading = self._reading(position)
-        if reading.is_change:
-            self._changes.append(_Update(position, self.messages[position].time, reading))
-        if reading.attribute:
-            self._statements.append(_Update(position, self.messages[position].time, reading))
-
     def _reading(self, position: int) -> _Reading:
-        reading = self._readings[position] or _Reading(self.messages[position])
-        self._readings[position] = reading
+        reading = self._readings.get(position)
+        if reading is None or reading.message is not self.messages[position]:
+            reading = self._readings[position] = _Reading(self.messages[position])
         return reading
 
     def _likely(self, position: int) -> list[int]:
         """A change that follows at once, and what is about the same thing however much later."""
-        if position in self._links:
-            return self._links[position]
-        reading = self._reading(position)
-        links = [turn for turn in self._next_turns(position, _CLOSE) if self._reading(turn).is_change]
-        if reading.attribute:
-            restated = [
-                update for update in self._statements if update.reading.attribute == reading.attribute
-            ]
-            links += self._later(restated, position)[-1:]
-        related = [
-            change for change in self._changes[-_MOST_SEARCHED:] if _share_words(reading, change.reading)
-        ]
-        links += self._later(related, position)[-_MOST_LINKS:]
-        self._links[position] = links
-        return links
+        return self._next_changes(position, _CLOSE) + self._updates.about(self._reading(position), position)
 
     def _possible(self, position: int) -> list[int]:
         """What may correct it with no word in common."""
@@ -164,25 +189,32 @@ class Corrections:
         if reading.has_value or reading.has_name:
             following = self._next_turns(position, _OBJECTION_REACH)
             links = [turn for turn in following if _may_replace(self._reading(turn), reading)][-_MOST_LINKS:]
-        if self.messages[position].role == "user":
-            following = self._next_turns(position, _CHANGE_REACH)
-            links += [turn for turn in following if self._reading(turn).is_change][:_MOST_LINKS]
-        if self._changes and reading.is_lasting:
-            changes = self._later(self._changes, position)
-            links += changes[:1] + changes[-_MOST_LINKS:]
+        if reading.message.role == "user" and self._updates.changes:
+            links += self._next_changes(position, _CHANGE_REACH)
+            if reading.is_lasting:
+                changes = _later(self._updates.changes, reading, position)
+                links += changes[:1] + changes[-_MOST_LINKS:]
         return links
 
     def _next_turns(self, position: int, count: int) -> list[int]:
         first = bisect_right(self._turns, position)
         return self._turns[first : first + count]
 
-    def _later(self, updates: list[_Update], position: int) -> list[int]:
-        """Those said after this message, oldest first. Conversations may overlap, so time counts too."""
-        if not updates:
-            return []
-        time = self.messages[position].time
-        later = [update for update in updates if update.position > position or update.time > time]
-        return [update.position for update in sorted(later, key=attrgetter("time"))]
+    def _next_changes(self, position: int, turns: int) -> list[int]:
+        """The first changes within so many of the user's messages."""
+        last = max(self._next_turns(position, turns), default=position)
+        changes = self._updates.changes
+        first = bisect_left(changes, (position + 1,))
+        return [change.position for change in changes[first : first + _MOST_LINKS] if change.position <= last]
+
+
+def _later(updates: list[_Update], reading: _Reading, position: int) -> list[int]:
+    """Those said after a message, oldest first. Conversations may overlap, so time counts too."""
+    if not updates:
+        return []
+    time = reading.message.time
+    later = [update for update in updates if update.position > position or update.time > time]
+    return [update.position for update in sorted(later, key=attrgetter("time", "position"))]
 
 
 def correction_text(message: Message) -> str:
@@ -203,12 +235,6 @@ def _corrects(sentence: str) -> bool:
 def _attribute_in(lowered: str) -> str:
     found = _ATTRIBUTE.search(lowered)
     return "".join(found.groups("")) if found else ""
-
-
-def _share_words(earlier: _Reading, later: _Reading) -> bool:
-    if earlier.terms.isdisjoint(later.terms):
-        return False
-    return len(earlier.terms & later.terms) >= _SHARED_WORDS * min(len(earlier.terms), len(later.terms))
 
 
 def _may_replace(later: _Reading, earlier: _Reading) -> bool:

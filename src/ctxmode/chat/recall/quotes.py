@@ -73,7 +73,11 @@ class Quoter:
         self._found = found
         scores = found.scores * (self._is_hidden if need.among is None else self._is_hidden & need.among)
         candidates = np.flatnonzero(scores > need.floor * scores.max())[::-1]  # of equals, the latest
-        order = candidates[np.argsort(-scores[candidates], kind="stable")][: tokens // _SHORTEST_QUOTE]
+        most = max(tokens // _SHORTEST_QUOTE, 1)
+        if len(candidates) > most:
+            least = np.partition(scores[candidates], -most)[-most]
+            candidates = candidates[scores[candidates] >= least]
+        order = candidates[np.argsort(-scores[candidates], kind="stable")][:most]
         self._brings = {index: [index] for index in owed}
         text, used, chosen = self.quote(chain(owed, order.tolist()), tokens, "earlier turns, oldest first")
         recalled = []
@@ -106,6 +110,8 @@ class Quoter:
         """Take a message and its corrections if they fit, and return their cost."""
         message = self._messages[index]
         is_owed = index in self._brings
+        if room < _line_tokens(message) <= self._longest - _DATE_TOKENS - 1 and not is_owed:
+            return None  # as most are, once the room is nearly full
         text = correction_text(message) if is_owed else message.text
         cost = self._cost(index, text)
         if cost > self._longest and not is_owed and (self._texts or cost > room):
@@ -158,6 +164,8 @@ class Quoter:
         """These and what they bring, oldest first. Each conversation keeps its own order."""
         shown = set(chosen)
         shown.update(*(self._brings[index] for index in shown))
+        if not self._others:
+            return sorted(shown)
         latest: dict[str, float] = {}
         times = {}
         for index in sorted(shown):

@@ -1,5 +1,6 @@
 """Has a model summarise old turns in the background, once among all threads and processes."""
 
+import atexit
 import inspect
 import logging
 import re
@@ -37,7 +38,9 @@ _EXCUSE_OPENINGS = (
     "服务器?繁忙|系统繁忙|(?:请求|调用|生成|摘要)失败|错误[:：]",
 )
 _EXCUSE = re.compile(rf"\W*(?:{'|'.join(_EXCUSE_OPENINGS)})", re.IGNORECASE)
+_EXIT_SECONDS = 5
 _log = logging.getLogger("ctxmode")
+_preparing: set[threading.Event] = set()  # one for each thread that is still cutting its turns into chunks
 
 
 class DueSummary(NamedTuple):
@@ -65,10 +68,20 @@ def begin_summary(
         return None
     messages = history.messages[earlier.length : due.end]
 
+    prepared = threading.Event()
+    _preparing.add(prepared)
+
+    def prepare() -> list[str]:
+        try:
+            return _chunks(messages, options.max_context_len, history.slicer)
+        finally:
+            prepared.set()
+            _preparing.discard(prepared)
+
     def summarise() -> None:
         text = earlier.text
         try:
-            for turns in _chunks(messages, options.max_context_len, history.slicer):
+            for turns in prepare():
                 so_far = text[: due.tokens * _MOST_CHARACTERS_A_TOKEN]
                 text = _ask(options, summary_prompt(so_far, turns, due.tokens))
                 if time.time() > claim.deadline:
@@ -81,6 +94,13 @@ def begin_summary(
     thread = threading.Thread(target=summarise, name="ctxmode-summary", daemon=True)
     thread.start()
     return thread
+
+
+@atexit.register
+def _wait_for_chunks() -> None:
+    """Python aborts if it exits while a daemon thread is in the tokenizer. No model is waited for."""
+    for prepared in _preparing.copy():
+        prepared.wait(_EXIT_SECONDS)
 
 
 def _store(state: State, claim: Claimed, summary: Summarised) -> None:
