@@ -1,7 +1,7 @@
 """The proxy, as an ASGI app."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +36,7 @@ class Proxy:
         follower: Holds the conversations and their options.
         is_local: Whether it listens on loopback, where it answers only to local names.
         agent_budget: The budget of requests in the `agent` mode. By default they have none.
+        pins: Facts to put in every window.
         fitter: Makes the windows. By default, one for the options above.
         advice: What a client is told to do when the provider does not answer.
 
@@ -51,6 +52,7 @@ class Proxy:
         is_local: bool = True,
         agent_budget: int | None = None,
         knowledge: Knowledge = None,
+        pins: Sequence[str] = (),
         fitter: Fitter | None = None,
         advice: str = "Check --upstream.",
     ) -> None:
@@ -59,7 +61,11 @@ class Proxy:
         self._is_local = is_local
         self._advice = advice
         self._fitter = fitter or Fitter(
-            follower, is_local=is_local, agent_budget=agent_budget or NO_BUDGET, knowledge=knowledge
+            follower,
+            is_local=is_local,
+            agent_budget=agent_budget or NO_BUDGET,
+            knowledge=knowledge,
+            pins=pins,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -104,7 +110,10 @@ class Proxy:
         """Relay the provider's reply, or return one of our own."""
         if self._is_local:
             _LOCAL_SITE.check(request.headers.get("host"))
-        if request.scope["path"].removeprefix("/v1") == "/ctxmode/usage":
+        path = request.scope["path"].removeprefix("/v1")
+        if path == "/ctxmode/user" and request.method == "DELETE":
+            return Response(await run_sync(self._fitter.delete_user, request), media_type="application/json")
+        if path == "/ctxmode/usage":
             return Response(await run_sync(self._fitter.usage, request), media_type="application/json")
         if not (format and request.method == "POST"):
             has_body = "content-length" in request.headers or "transfer-encoding" in request.headers

@@ -3,9 +3,10 @@
 import hmac
 import secrets
 import threading
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 from cachetools import LRUCache
@@ -16,7 +17,7 @@ from ctxmode.chat.builder.knowledge import Knowledge
 from ctxmode.chat.follower import Follower
 from ctxmode.chat.formats.costs import part_tokens
 from ctxmode.chat.formats.messages import Part
-from ctxmode.chat.log.events import Calibrated, Usage
+from ctxmode.chat.log.events import Calibrated, Pinned, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import checked_name
 from ctxmode.chat.manager import ContextManager
@@ -33,6 +34,7 @@ from ctxmode.text.tokens import count_tokens
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _KEY_PARAMETERS = ("key", "api-key")
 _USER_DIGITS = 24
+_LONGEST_PERSON = 400  # characters of a name, which follows its key's
 _REMEMBERED_HOSTS = 10_000
 
 
@@ -83,11 +85,18 @@ class Fitter:
     """The proxy's synchronous half, which runs in threads."""
 
     def __init__(
-        self, follower: Follower, *, is_local: bool, agent_budget: int, knowledge: Knowledge = None
+        self,
+        follower: Follower,
+        *,
+        is_local: bool,
+        agent_budget: int,
+        knowledge: Knowledge = None,
+        pins: Sequence[str] = (),
     ) -> None:
         self._knowledge = knowledge
         self._follower = follower
         self._is_local = is_local
+        self._pins = pins
         self._agent_budget = agent_budget
         self._project = Project(follower.options.lifetime)
         self._keys_of_hosts = LRUCache[str, str](_REMEMBERED_HOSTS)  # whose usage each counts toward
@@ -124,6 +133,12 @@ class Fitter:
         total = asdict(sum(used.values(), Usage()))
         return msgspec.json.encode({"user": user, "total": total, "sessions": sessions})
 
+    def delete_user(self, request: Request) -> bytes:
+        """Do `DELETE /ctxmode/user`, and return its body."""
+        if not _person(request):
+            raise BadInput("name the user to delete in X-Ctxmode-User.")
+        return msgspec.json.encode({"conversations": self._follower.delete_user(self._user(request))})
+
     def project_of(self, session: str) -> Project | None:
         """The project that a host's session works in. With None, its requests pass through."""
         return self._project
@@ -139,6 +154,8 @@ class Fitter:
         name = _session_name(request)
         user = self._user(request)
         budget = follower.options.max_context_len
+        is_one_person = bool(_person(request)) and not MODES[mode].retires
+        pins = [*self._pins, *_pins(request)]
         archive = None
         timeline = None
         if MODES[mode].retires:
@@ -155,10 +172,17 @@ class Fitter:
                 timeline = project.timeline
         try:
             with follower.following(
-                call.history, call.format, user, name=name, size=call.size, timeline=timeline
+                call.history,
+                call.format,
+                user,
+                name=name,
+                size=call.size,
+                timeline=timeline,
+                is_one_person=is_one_person,
             ) as chat:
                 chat.switch(mode, budget)
                 chat.archive = archive
+                _set_pins(chat, pins)
                 return Fitted(call, chat, _build(call, chat, self._knowledge))
         except TooLarge:
             raise
@@ -169,7 +193,10 @@ class Fitter:
             raise TooLarge(f"the request is over the budget, and cannot be shortened. {error}") from None
 
     def _user(self, request: Request) -> str:
-        return _user_name("key", _keys(request), self._salt)
+        """The API key's own user, or a person among that key's, whom no other key can name."""
+        user = _user_name("key", _keys(request), self._salt)
+        person = _person(request)
+        return f"{user}-{person}" if person else user
 
     def _agent_user(self, request: Request, session: str, project: Project) -> str:
         """A host's session outlasts its token, and both outlast this process."""
@@ -196,6 +223,40 @@ def _user_name(kind: str, secret: str, salt: bytes) -> str:
 def _session_name(request: Request) -> str:
     sent = request.headers.get("x-ctxmode-session", "").encode("latin-1")
     return checked_name("session", sent.decode("utf-8", "replace")) if sent else ""
+
+
+def _person(request: Request) -> str:
+    names = {_header_text(name) for name in request.headers.getlist("x-ctxmode-user")} - {""}
+    if len(names) > 1 or any(len(name) > _LONGEST_PERSON for name in names):
+        raise BadInput(f"X-Ctxmode-User is one name, of at most {_LONGEST_PERSON} characters.")
+    return checked_name("user", names.pop()) if names else ""
+
+
+def _pins(request: Request) -> list[str]:
+    facts = map(_header_text, request.headers.getlist("x-ctxmode-pin"))
+    return [fact for fact in facts if fact.strip()]
+
+
+def _header_text(value: str) -> str:
+    """Many clients send only ASCII in a header, so UTF-8 may be percent-encoded."""
+    try:
+        return unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeDecodeError:
+        raise BadInput(
+            f"the header value {value!r:.60} is not UTF-8. Percent-encode it, and % as %25."
+        ) from None
+
+
+def _set_pins(chat: ContextManager, pins: list[str]) -> None:
+    """As with its history, a request brings all of its pins."""
+    wanted = list(dict.fromkeys(pins))
+
+    def decide(history: History) -> list[Pinned]:
+        if history.pins == wanted:
+            return []
+        return [*(Pinned(pin, is_removed=True) for pin in history.pins), *map(Pinned, wanted)]
+
+    chat.state.change(decide)
 
 
 def _build(call: Call, chat: ContextManager, knowledge: Knowledge) -> Window:

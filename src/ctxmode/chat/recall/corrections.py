@@ -20,7 +20,7 @@ from ctxmode.text.terms import telling_terms
 
 # How many of the user's messages later one may still correct, with no word in common.
 _CHANGE_REACH = 16
-_OBJECTION_REACH = 4
+_OBJECTION_REACH = 2
 _CLOSE = 2
 _SHARED_WORDS = 1 / 3  # of the shorter one's, for two messages to be about one thing
 _MOST_LINKS = 2  # of each kind, from one message

@@ -32,7 +32,7 @@ class Need(NamedTuple):
     """The only messages to quote."""
 
 
-_ASIDE = Need(tokens=240, floor=0.5)
+_ASIDE = Need(tokens=260, floor=0.5)
 _GLANCE = Need(tokens=300, floor=0.25)
 
 
@@ -56,9 +56,9 @@ def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool, has_too
 
 
 def _routine(found: Found, is_hidden: Mask, best: float) -> Mask | None:
-    """When it matches many earlier questions alike and nothing else, the latest and its answer will do."""
+    """When it matches many of the user's questions alike and nothing else, the latest and its answer will do."""
     alike = np.flatnonzero(found.relevance * is_hidden >= _ALIKE * best)
-    if len(alike) < _FEWEST_ROUTINE or not best or not found.asks[alike].all():
+    if len(alike) < _FEWEST_ROUTINE or not best or not found.user_asks[alike].all():
         return None
     latest = np.zeros(len(is_hidden), bool)
     latest[alike[-1] : alike[-1] + 2] = True

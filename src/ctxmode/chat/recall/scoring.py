@@ -41,9 +41,6 @@ _WEIGHTS = Weights(
     boosts={
         "by_other_speaker": -0.55,
         "tells_when": 0.5,
-        # Events, names and news are what people ask about later.
-        "has_time": 0.2,
-        "is_specific": 0.2,
         "asks": -0.2,
         "brevity": 1.0,
     },
@@ -70,7 +67,6 @@ _VECTORS_A_BLOCK = 512
 _DATE_LENGTH = len("2024-03-09")
 _TIME = re.compile(r"\b(?:to(?:night|morrow)|ago|recently|\d{4}|(?:year|month|week|weekend)s?|last night)\b")
 _CHINESE_TIME = re.compile(r"[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]")
-_NAME_NUMBER_OR_TITLE = re.compile(r"[A-Z](?<=[a-z] .)[a-z]|[0-9][0-9]|[\"“《]")
 
 
 class Traits(NamedTuple):
@@ -80,7 +76,6 @@ class Traits(NamedTuple):
     speaker: Scores
     asks: Scores
     has_time: Scores
-    is_specific: Scores
     is_users: Scores
     brevity: Scores
 
@@ -140,8 +135,8 @@ class Found(NamedTuple):
     """Each message's own match by words, on a scale that is the same for every question."""
     meaning: Scores
     on_named_date: Scores
-    asks: Scores
-    """Whether each message has a question in it."""
+    user_asks: Scores
+    """Whether each message is the user's, and has a question in it."""
 
     def reason(self, index: int) -> str:
         """Why this message scores, in words for `explain`."""
@@ -184,16 +179,14 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     traits = Traits(*memory.traits)
     features = _match_features(match, traits) | _subject_features(subject, memory, traits, asking)
     has_subject = bool(subject.speakers or subject.periods)
-    if not has_subject:  # what someone did, or said on some day, stays true
-        features["follows_match"] = _follows_match(match, traits)
     if inquiry.asks or inquiry.looks_back:
         features["like_best_matches"] = _like_best(match, memory, corpus)
+        if not has_subject:  # what someone did, or said on some day, stays true
+            features["follows_match"] = _follows_match(match, traits)
     if inquiry.question.wants(Intent.WHEN):
         features["tells_when"] = traits.has_time
     scores = _WEIGHTS.score(
         **features,
-        has_time=traits.has_time,
-        is_specific=traits.is_specific,
         asks=traits.asks,
         brevity=traits.brevity,
     )
@@ -204,7 +197,7 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
         relevance=relevance,
         meaning=meaning,
         on_named_date=features.get("on_named_date", np.zeros(len(match))),
-        asks=traits.asks,
+        user_asks=traits.asks * traits.is_users,
     )
 
 
@@ -218,11 +211,10 @@ def _traits_of(message: Message, speaker_numbers: dict[str, int]) -> list[float]
     text = ends_of(message.text)
     day = date.fromisoformat(day_of(message)).toordinal()
     asks = "?" in text or "？" in text
-    is_specific = bool(_NAME_NUMBER_OR_TITLE.search(text))
     is_users = message.role == "user"
     tokens = min(max(message.tokens, _FEWEST_TOKENS), _MOST_TOKENS)
     brevity = (_USUAL_TOKENS / tokens) ** _BREVITY_EXPONENT - 1
-    return [day, speaker_numbers[message.name], asks, _has_time(text), is_specific, is_users, brevity]
+    return [day, speaker_numbers[message.name], asks, _has_time(text), is_users, brevity]
 
 
 def _has_time(text: str) -> bool:

@@ -38,6 +38,8 @@ def configure(parser: ArgumentParser) -> None:
         help="answer from the documents added to this workspace, or to the project's (may be repeated)",
     )
     add("--workspace", metavar="LOCATION", help="store histories in this folder or postgresql:// URL")
+    add("--across-sessions", action="store_true", help="recall the other conversations of X-Ctxmode-User")
+    add("--pin", action="append", default=[], metavar="FACT", help="put this in every window; repeatable")
     add(
         "--keep-days",
         type=float,
@@ -59,6 +61,10 @@ def main(args: Namespace) -> None:
     budget = _BUDGET if args.budget is None else args.budget
     if not 0 <= args.port <= _HIGHEST_PORT or args.memory < 1 or budget < 1:
         raise BadInput(f"--port is from 0 to {_HIGHEST_PORT}, and --budget and --memory are above 0.")
+    if args.across_sessions and not args.workspace:
+        raise BadInput("--across-sessions recalls stored conversations. Give --workspace too.")
+    if not all(map(str.strip, args.pin)):
+        raise BadInput("--pin takes some text, such as 'The shop closes at 18:00'.")
     workspace = Workspace(args.workspace).acting_for(caller="proxy") if args.workspace else None
     follower = Follower(
         workspace,
@@ -66,6 +72,7 @@ def main(args: Namespace) -> None:
         max_context_len=budget,
         mode=args.mode,
         keep_days=args.keep_days,
+        across_sessions=args.across_sessions,
     )
     with listen(args.host, args.port) as listener:
         host, port = listener.getsockname()[:2]
@@ -76,6 +83,7 @@ def main(args: Namespace) -> None:
             is_local=is_local,
             agent_budget=args.budget,
             knowledge=_knowledge(args.knowledge),
+            pins=args.pin,
         )
         kept = f"stored for {args.keep_days:g} days" if workspace else f"in memory, up to {args.memory} MB"
         address = f"[{host}]" if ":" in host else host
