@@ -244,14 +244,15 @@ class Workspace:
         )
         return finished(chosen.cut(opened, request), chosen.name)
 
-    def sent(self, limit: int | None = None) -> list[SentSlice]:
+    def sent(self, limit: int | None = None, *, before: str = "") -> list[SentSlice]:
         """The slices that went out, from any process, oldest first.
 
         Args:
             limit: How many of the latest to return. By default, all.
+            before: Return only those that went before the one with this `id`.
         """
         self.library.take_inbox()
-        return self.library.sent.latest(self.access, limit)
+        return self.library.sent.latest(self.access, limit, before)
 
     def cat(self, handle: str) -> bytes:
         """A source's bytes exactly as captured, unmasked.

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ctxmode import ContextManager, Workspace
-from ctxmode.chat import delete_user, sent
+from ctxmode.chat import delete_user, redaction, sent
 from ctxmode.chat.log.journal import SENT
 from ctxmode.settings.files import Settings
 
@@ -25,7 +25,7 @@ def chat_in(ws, **options):
 
 
 def sentence(choose):
-    return f"{' '.join(choose.choices(WORDS, k=choose.randint(4, 20)))} {choose.randrange(10**6)}"
+    return f"{' '.join(choose.choices(WORDS, k=choose.randint(4, 40)))} {choose.randrange(10**6)}"
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "cache", "agent"])
@@ -129,5 +129,17 @@ def test_others_are_shown_a_masked_window(ws):
     chat.build(format="anthropic")
     (record,) = chat.sent()
     assert SECRET in str(record.request)
-    assert SECRET not in str(sent.masked(record))
-    assert "hunter2hunter" not in str(sent.masked(record))
+    assert SECRET not in str(redaction.masked(record))
+    assert "hunter2hunter" not in str(redaction.masked(record))
+
+
+def test_a_deleted_conversation_leaves_the_windows_that_recalled_it(ws):
+    earlier = chat_in(ws, session="march")
+    earlier.add_message("user", "My locker code is zebra-4417.")
+    earlier.add_message("assistant", "Noted.")
+    chat = chat_in(ws, session="april", across_sessions=True)
+    chat.add_message("user", "What is my locker code?")
+    assert "zebra-4417" in str(chat.build_context())
+    earlier.delete()
+    assert "zebra" not in str(chat.sent())
+    assert "What is my locker code?" in str(chat.sent())

@@ -2,8 +2,9 @@
 
 import secrets
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import asdict
@@ -18,8 +19,9 @@ from ctxmode.chat.log.journal import Conversation, Journal, checked_name, reclai
 from ctxmode.chat.log.state import State
 from ctxmode.chat.options import Options, check_count, rounding_up
 from ctxmode.chat.recall.questions import starts_topic
-from ctxmode.chat.sent import Recorded, Recorder, SentWindow, recorded
+from ctxmode.chat.sent import Recorder, SentWindow, recorded
 from ctxmode.chat.slices import Slicer
+from ctxmode.chat.traces import forget_session
 from ctxmode.chat.usage import read_usage
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.settings.files import Settings
@@ -246,25 +248,30 @@ class Dialogue:
             }
             return {"user": self.user, "session": self.session, **copied(kept)}
 
-    def sent(self, limit: int | None = None) -> list[SentWindow]:
+    def sent(self, limit: int | None = None, *, before: int | None = None) -> list[SentWindow]:
         """The windows that were built, in any process, oldest first. Only a stored conversation has them.
 
         Args:
             limit: How many of the latest to return. By default, all.
+            before: Return only those whose `number` is lower than this.
+
+        Raises:
+            BadInput: `limit` is not a whole number.
         """
         check_count("limit", limit or 0, least=0)
-        return [record.window() for record in deque(self.recorded(), maxlen=limit)]
-
-    def recorded(self) -> Iterator[Recorded]:
-        """What `sent` is made from, for a reader that wants only some of many."""
         if not (self.workspace and self._journal):
-            return iter(())
+            return []
         with self.state.lock:
             self.state.current()
-            return recorded(self.workspace.store.records, self._journal.prefix)
+            prefix = self._journal.prefix
+        records = recorded(self.workspace.store.records, prefix)
+        earlier = takewhile(lambda record: before is None or record.number < before, records)
+        return [record.window() for record in deque(earlier, maxlen=limit)]
 
     def delete(self) -> None:
         """Delete this conversation. `delete_user` deletes all of a user's."""
+        if self.workspace and self.user:
+            forget_session(self.workspace, self.user, self.session)
         self.state.delete()
         if self.workspace:
             reclaim(self.workspace)

@@ -1,16 +1,15 @@
-"""Replays a conversation turn by turn, for `ctxmode compare` and the inspector."""
+"""Replays a conversation turn by turn, for `replay` and `ctxmode compare`."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
 
 from ctxmode.chat.formats.messages import Json
-from ctxmode.chat.log.events import Event, Said
+from ctxmode.chat.log.events import Said
 from ctxmode.chat.log.history import History
 from ctxmode.chat.manager import ContextManager
 from ctxmode.chat.options import check_count
@@ -87,7 +86,7 @@ def room(mode: str, budget: int) -> int:
     return _NO_BUDGET if mode == "full" else budget
 
 
-def requests_of(history: History) -> list[int]:
+def _requests_of(history: History) -> list[int]:
     """How many messages there were, each time that the model was due to answer."""
     roles = [message.role for message in history.messages]
     lengths = []
@@ -97,43 +96,16 @@ def requests_of(history: History) -> list[int]:
     return lengths
 
 
-def windows(
-    chat: ContextManager,
-    history: History,
-    system: str = "",
-    requests: list[int] | None = None,
-    unseen: int = 0,
-) -> Iterator[Window]:
-    """Fill the empty `chat` from `history`, and build each request. The first `unseen` recall nothing."""
+def windows(chat: ContextManager, history: History, system: str = "") -> Iterator[Window]:
+    """Fill the empty `chat` from `history`, and build each request."""
     chat.is_replay = True
     for pin in history.pins:
         chat.pin(pin)
-    if requests is None:
-        requests = requests_of(history)
-    recorded = _recorded(chat, history)
     added = 0
-    for number, length in enumerate(requests):
-        events: list[Event] = [Said(m.raw, m.format, m.at) for m in history.messages[added:length]]
-        while recorded and recorded[0][0] <= length:
-            _, event = recorded.popleft()
-            events.append(event)
-        chat.state.attempt(events)
+    for length in _requests_of(history):
+        chat.state.attempt([Said(m.raw, m.format, m.at) for m in history.messages[added:length]])
         added = length
-        # Recall is most of a build's time, and does not move the next window's start.
-        yield chat.build(system, recall=number >= unseen)
-
-
-def _recorded(chat: ContextManager, history: History) -> deque[tuple[int, Event]]:
-    """New topics, and the evictions and summaries made under these settings, by when they took effect."""
-    moves = [move for move in history.moves if move.settings == chat.options.window]
-    timed: list[tuple[int, Event]] = [(reset.length + 1, reset) for reset in history.resets]
-    timed += [(move.length, move) for move in moves]
-    for summary in history.summaries:
-        # When it was ready is not stored, but the window then moved past what it covers.
-        passing = next((move for move in moves if move.start >= summary.length), None)
-        if passing:
-            timed.append((passing.length, summary))
-    return deque(sorted(timed, key=itemgetter(0)))
+        yield chat.build(system)
 
 
 def compare(

@@ -8,22 +8,30 @@ The latest windows are in a conversation's tip, and move to a page once they are
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 import zstandard
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ctxmode.chat.formats.frames import CHINESE, translated
-from ctxmode.chat.formats.messages import Json, copied
+from ctxmode.chat.formats.messages import Json, copied, leaves
 from ctxmode.chat.log.events import Rewound, Said, Usage
 from ctxmode.chat.log.history import History
-from ctxmode.chat.log.journal import HEADS, LOGS, SENT, Journal, decode_events
+from ctxmode.chat.log.journal import (
+    HEADS,
+    LOGS,
+    SENT,
+    Conversation,
+    Journal,
+    decode_events,
+    decode_head,
+    key_of,
+)
 from ctxmode.chat.window.explanation import Explanation, Window
-from ctxmode.masking.secrets import MASK, mask_secrets
 from ctxmode.sources.sent import ROWS_NOT_KEPT
 from ctxmode.store.records import SqlRecords, Write
 from ctxmode.types import Metadata
@@ -38,11 +46,6 @@ _LEVEL = 3
 _SMALLEST_WINDOW_LOG = 12
 _AWAITING_USAGE = 64  # windows
 _KIND_KEYS = ("role", "type")
-_PROSE_KEYS = ("", "content", "text", *_KIND_KEYS)
-_KNOWLEDGE = re.compile(
-    rf'(?P<tag><material kind="(?:knowledge|{translated("knowledge", CHINESE)})[^>]*>).*?(?=</material>)',
-    re.DOTALL,
-)
 
 
 class SentWindow(Struct, kw_only=True):
@@ -153,7 +156,7 @@ class Recorder:
         explanation = window.explanation
         outline = msgspec.json.encode(_outline(window, history, format, self._caller))
         if self._quotes_rows(explanation):
-            outline = _edited(outline, _without_knowledge)
+            outline = _edited(outline, partial(with_frames_emptied, kind="knowledge", mark=ROWS_NOT_KEPT))
         with self._records.database.writing(durable=False):
             if not journal.is_stored():
                 return 0  # it has no messages yet, or was deleted a moment ago
@@ -189,6 +192,15 @@ class Recorded(NamedTuple):
     outline: bytes
     said: list[Said]
     """The conversation's messages. Those that it had by then come first, and later ones may follow."""
+
+    @property
+    def version(self) -> int:
+        """How many entries the conversation's log had."""
+        return self.difference.version
+
+    @property
+    def explanation(self) -> Explanation:
+        return _decode_outline(self.outline).explanation
 
     def window(self) -> SentWindow:
         outline = _decode_outline(self.outline)
@@ -233,16 +245,25 @@ def recorded(records: SqlRecords, prefix: str) -> Iterator[Recorded]:
             basis = _basis([said[position].message for position in difference.quoted], outline)
             outline = _decompress(difference.frame, basis)
             yield Recorded(number, difference, outline, said)
+    for entry in entries[version:]:
+        said = _after(said, entry.value)
+
+
+def prefix_of(head: Conversation) -> str:
+    """That of the conversation's journal."""
+    return key_of(head.user) + key_of(head.session) + head.epoch
+
+
+def knowledge_in(request: Json) -> str:
+    """The knowledge that a request shows, without its frame."""
+    frames = [_frames_of("knowledge").search(text) for _, text in leaves(request)]
+    return next((frame["text"].strip() for frame in reversed(frames) if frame), "")
 
 
 def stored_prefixes(records: SqlRecords, start: str = "") -> list[str]:
     """The prefixes of the journals that have recorded windows, among those that start so."""
-    prefixes = []
-    for head in records.scan(HEADS, start):
-        prefix = head.key + msgspec.json.decode(head.value)["epoch"]
-        if records.get(SENT, prefix + _TIP):
-            prefixes.append(prefix)
-    return prefixes
+    prefixes = [prefix_of(decode_head(head.value)) for head in records.scan(HEADS, start)]
+    return [prefix for prefix in prefixes if records.get(SENT, prefix + _TIP)]
 
 
 def own_texts(records: SqlRecords, prefix: str) -> set[str]:
@@ -258,8 +279,10 @@ def own_texts(records: SqlRecords, prefix: str) -> set[str]:
     return texts
 
 
-def rewrite(records: SqlRecords, prefix: str, edit: Callable[[str], str]) -> None:
-    """Edit every text of `own_texts`, for good."""
+def rewrite(
+    records: SqlRecords, prefix: str, edit: Callable[[str], str], numbers: Container[int] | None = None
+) -> None:
+    """Edit the texts of `own_texts` for good, in the windows with these numbers or else in all."""
     with records.database.writing():
         pages, tip = _pages(records, prefix)
         record = records.get(SENT, prefix + _TIP)
@@ -268,7 +291,9 @@ def rewrite(records: SqlRecords, prefix: str, edit: Callable[[str], str]) -> Non
         differences = [difference for page in pages for difference in page.differences]
         previous = b""
         for difference, window in zip(differences, recorded(records, prefix), strict=True):
-            outline = _edited(window.outline, edit)
+            outline = window.outline
+            if numbers is None or window.number in numbers:
+                outline = _edited(outline, edit)
             quoted = [window.said[position].message for position in difference.quoted]
             difference.frame = _compress(outline, _basis(quoted, previous))
             previous = outline
@@ -276,29 +301,6 @@ def rewrite(records: SqlRecords, prefix: str, edit: Callable[[str], str]) -> Non
         values = {_page_key(prefix, page): msgspec.msgpack.encode(page) for page in pages[:-1]}
         values[record.key] = msgspec.msgpack.encode(tip)
         records.overwrite(*(Write(SENT, key, value, expires=record.expires) for key, value in values.items()))
-
-
-def masked(window: SentWindow) -> SentWindow:
-    """A window for anyone but the conversation's owner."""
-    recalled = [replace(quote, reason=mask_secrets(quote.reason)) for quote in window.explanation.recalled]
-    explanation = replace(window.explanation, recalled=recalled)
-    return replace(window, request=masked_json(window.request), explanation=explanation)
-
-
-def masked_json(value: Any, key: str = "") -> Any:
-    """JSON data with its secrets masked. A value's key may be all that shows it to be one."""
-    if isinstance(value, dict):
-        return {name: masked_json(inner, name) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [masked_json(inner) for inner in value]
-    if not isinstance(value, str):
-        return value
-    shown = mask_secrets(value)
-    if key not in _PROSE_KEYS:
-        pair = msgspec.json.encode({key: shown}).decode()
-        if mask_secrets(pair) != pair:
-            return MASK
-    return shown
 
 
 def _outline(window: Window, history: History, format: str, caller: str) -> _Outline:
@@ -385,8 +387,14 @@ def _after(said: list[Said], entry: bytes) -> list[Said]:
     return said
 
 
-def _without_knowledge(text: str) -> str:
-    return _KNOWLEDGE.sub(lambda frame: f"{frame['tag']}\n{ROWS_NOT_KEPT}\n", text)
+def with_frames_emptied(text: str, *, kind: str, mark: str) -> str:
+    """The text with a mark in place of all its material of one kind."""
+    return _frames_of(kind).sub(lambda frame: f"{frame['tag']}\n{mark}\n", text)
+
+
+def _frames_of(kind: str) -> re.Pattern[str]:
+    tag = f'<material kind="(?:{kind}|{translated(kind, CHINESE)})[^>]*>'
+    return re.compile(f"(?P<tag>{tag})(?P<text>.*?)(?=</material>)", re.DOTALL)
 
 
 def _edited(outline: bytes, edit: Callable[[str], str]) -> bytes:

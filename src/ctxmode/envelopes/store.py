@@ -103,6 +103,10 @@ class Envelopes:
         records = self._records.scan(_SPACE, limit=limit)
         return [self.ring.unseal(record, StoredEnvelope) for record in records]
 
+    def ids_starting(self, start: str, *, limit: int) -> list[str]:
+        """Of living envelopes."""
+        return [record.key for record in self._records.scan(_SPACE, start, limit=limit)]
+
     def changes(self, stored: StoredEnvelope) -> Iterator[Change]:
         """Newest first, as far back as is kept."""
         for page in self.histories.pages(stored.history):

@@ -147,11 +147,11 @@ class SentSlices:
             if _may_show(entry, access):
                 yield _heading(record, entry)
 
-    def latest(self, access: Access, limit: int | None = None) -> list[SentSlice]:
-        """The last so many records that this caller may see, oldest first."""
+    def latest(self, access: Access, limit: int | None = None, before: str = "") -> list[SentSlice]:
+        """The last so many records that this caller may see, before the one with this id, oldest first."""
         found: list[SentSlice] = []
         source = None
-        for record in self._store.sent.newest_first():
+        for record in self._store.sent.newest_first(before):
             if len(found) == limit:
                 break
             entry = _decode_entry(record.value)

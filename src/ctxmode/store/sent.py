@@ -37,8 +37,7 @@ class SentLog:
     def get(self, entry_id: str) -> Record | None:
         return self._records.get(ENTRIES, entry_id)
 
-    def newest_first(self) -> Iterator[Record]:
-        before = ""
+    def newest_first(self, before: str = "") -> Iterator[Record]:
         while batch := self._records.scan_back(ENTRIES, before=before, limit=_READ_AT_ONCE):
             yield from batch
             before = batch[-1].key

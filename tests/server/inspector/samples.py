@@ -6,10 +6,13 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from starlette.testclient import TestClient
+
 from ctxmode import ContextManager
 from ctxmode.agents import ledger
 from ctxmode.envelopes.store import Envelopes
 from ctxmode.envelopes.types import EntityWrite, NewEntity, NewEnvelope, Writer
+from ctxmode.server.inspector.local import LocalInspector
 from ctxmode.types import Metadata
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
@@ -17,12 +20,16 @@ MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script
 
 
 def add_log(workspace):
-    return workspace.capture((EXAMPLES / "build.log").read_bytes(), Metadata("examples/build.log")).handle
+    source = workspace.capture((EXAMPLES / "build.log").read_bytes(), Metadata("examples/build.log"))
+    return workspace.slice(source).handle
 
 
 def add_chat(workspace, user="u1"):
     chat = ContextManager(max_context_len=600, workspace=workspace, user=user, session="退货")
-    chat.add_messages(map(json.loads, (EXAMPLES / "chat" / "support.jsonl").read_bytes().splitlines()))
+    for message in map(json.loads, (EXAMPLES / "chat" / "support.jsonl").read_bytes().splitlines()):
+        chat.add_message(message)
+        if message["role"] == "user":
+            chat.build()
     return chat
 
 
@@ -48,6 +55,20 @@ def add_rest(workspace):
         ]
     )
     ledger.record(workspace, ledger.Entry("Bash", "pytest", would_send=7500, sent=300))
+
+
+def signed_in(workspace):
+    """A function that asks what the page asks."""
+    links = []
+    client = TestClient(LocalInspector(workspace, links.append), base_url="http://127.0.0.1")
+    page = client.get(links[0]).url
+
+    def ask(name, status=200, **question):
+        reply = client.post(f"{page}api/{name}", json=question)
+        assert reply.status_code == status, reply.text
+        return reply.json()
+
+    return ask
 
 
 @contextmanager

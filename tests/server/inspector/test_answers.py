@@ -3,28 +3,13 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from starlette.testclient import TestClient
 
-from ctxmode import ContextManager
-from ctxmode.chat import conversations, replay
+from ctxmode import ContextManager, Workspace
 from ctxmode.connectors.access import Access
-from ctxmode.server.inspector import conversations as view
+from ctxmode.models.prices import price
 from ctxmode.server.inspector.lines import PAGE_ROWS, ROW_CHARACTERS
-from ctxmode.server.inspector.local import LocalInspector
-from tests.server.inspector.samples import EXAMPLES, add_envelopes, add_log
-
-
-def signed_in(workspace):
-    links = []
-    client = TestClient(LocalInspector(workspace, links.append), base_url="http://127.0.0.1")
-    page = client.get(links[0]).url
-
-    def ask(name, status=200, **question):
-        reply = client.post(f"{page}api/{name}", json=question)
-        assert reply.status_code == status, reply.text
-        return reply.json()
-
-    return ask
+from ctxmode.server.inspector.listings import PAGE_ITEMS
+from tests.server.inspector.samples import EXAMPLES, add_envelopes, add_log, signed_in
 
 
 @pytest.fixture
@@ -87,9 +72,9 @@ def test_a_binary_source_has_no_lines(ask, workspace):
 
 def test_a_denied_file_is_neither_listed_nor_opened(workspace, project):
     (project / "plan.txt").write_text("private")
-    handle = workspace.open("plan.txt").handle
+    handle = workspace.slice("plan.txt").handle
     ask = signed_in(workspace.acting_for(Access(is_owner=True, deny=("*/plan.txt",))))
-    assert ask("sources") == []
+    assert ask("sources")["items"] == ask("sent")["items"] == []
     ask("lines", 403, source=handle, stretch={"start": [1, 1], "end": [2, 1]})
 
 
@@ -101,6 +86,8 @@ def test_a_denied_file_is_neither_listed_nor_opened(workspace, project):
         ("slice", {"source": "ctxmode.toml", "budget": 0}, 400),
         ("slice", {"source": "x" * (2 << 20)}, 413),
         ("lines", {"source": "ctxmode.toml", "stretch": {"start": [0, 1], "end": [1, 1]}}, 400),
+        ("record", {"id": "nope"}, 404),
+        ("slice", {}, 400),
         ("turns", {"session": "nope"}, 404),
         ("envelope", {"id": "nope"}, 404),
         ("nope", {}, 404),
@@ -110,81 +97,147 @@ def test_a_wrong_question_gets_a_message(ask, name, question, status):
     assert ask(name, status, **question)["message"]
 
 
-def long_chat(workspace, mode, turns):
-    chat = ContextManager(max_context_len=500, mode=mode, workspace=workspace, session="s")
+def latest_record(ask):
+    return ask("record", id=ask("sent")["items"][0]["state"]["record"])
+
+
+def test_a_record_marks_the_lines_that_were_sent_and_a_what_if_adds_no_record(ask, workspace):
+    handle = add_log(workspace)
+    cut = workspace.slice(handle, "teapot price", budget=200)
+    record = latest_record(ask)
+    kept = [text for _, _, text, kept in every_row(ask, handle, record["stretches"]) if kept]
+    assert (record["text"], record["question"], record["budget"]) == (cut.text, "teapot price", 200)
+    assert kept and all(text in cut.text for text in kept)
+    assert ask("slice", source=handle, budget=900)["text"] != cut.text
+    assert len(workspace.sent()) == 2
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"question": "kettle", "terms": ["teapot"]},
+        {"question": "a\nrefund", "is_hint": True},
+        {"grep": "E  "},
+    ],
+)
+def test_a_what_if_keeps_what_the_form_does_not_show(ask, workspace, how):
+    handle = add_log(workspace)
+    mode = workspace.slice(handle, budget=200, **how).mode
+    (sent,) = workspace.sent(1)
+    question = sent.question.replace("\n", " ")
+    tried = ask("slice", source=handle, record=sent.id, question=question, mode=mode, budget=500)
+    assert tried["text"] == workspace.slice(handle, budget=500, **how).text
+
+
+def test_a_search_has_a_record_and_a_what_if(ask, workspace):
+    workspace.add_texts(
+        [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Shipping is free."}]
+    )
+    cut = workspace.list_hits("refunds")
+    assert latest_record(ask)["text"] == cut.text
+    assert "is free" in ask("slice", record=workspace.sent()[0].id, question="shipping")["text"]
+
+
+def test_lists_have_pages_and_a_filter_and_documents_push_no_slice_out(ask, workspace):
+    add_log(workspace)
+    workspace.add_texts({"id": f"doc-{number}", "text": f"text {number}"} for number in range(300))
+    assert [item["title"] for item in ask("sent")["items"]] == ["examples/build.log"]
+    pages = [ask("sources", page=page) for page in range(300 // PAGE_ITEMS + 1)]
+    assert [page["has_more"] for page in pages[-2:]] == [True, False]
+    assert len({item["title"] for page in pages for item in page["items"]}) == 301
+    assert [item["title"] for item in ask("sources", filter="BUILD log")["items"]] == ["examples/build.log"]
+
+
+def long_chat(workspace, turns, system=lambda turn: "Be brief.", **options):
+    chat = ContextManager(**{"max_context_len": 500, "workspace": workspace, "session": "s"} | options)
     chat.pin("The customer is in 杭州.")
-    call = {"id": "c", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
-    for turn in range(turns):
-        chat.add_message("user", f"Where is order A{turn % 17}, which I mentioned earlier?")
-        if turn % 10 == 0:
-            chat.add_message({"role": "assistant", "tool_calls": [call | {"id": f"c{turn}"}]})
-            chat.add_message({"role": "tool", "tool_call_id": f"c{turn}", "content": "in transit " * 40})
-        chat.add_message("assistant", f"It arrives in {turn} days.")
-
-
-@pytest.mark.parametrize("mode", ["hybrid", "sliding", "summary", "retrieval", "cache"])
-def test_the_pages_agree_with_a_whole_replay(ask, workspace, mode):
-    long_chat(workspace, mode, 125)
-    kept, (about,) = ContextManager(workspace=workspace, session="s").export(), conversations(workspace)
-    options = {"mode": mode, "max_context_len": about.max_context_len, "max_turns": about.max_turns}
-    whole = replay(kept["messages"], pins=kept["pins"], **options).requests
-    pages = [ask("turns", session="s", turn=turn) for turn in (1, 70, 9999)]
-    turns = [turn for page in pages for turn in page["turns"]]
-    assert [turn["number"] for turn in turns] == list(range(1, len(whole) + 1))
-    for turn, request in zip(turns, whole, strict=True):
-        shown = turn["explanation"]
-        assert (shown["layers"], shown["start"]) == (request.layers, request.start)
-        assert (shown["cache_break"], turn["cost"]) == (request.cache_break, request.cost)
-
-
-def test_a_replay_that_starts_partway_says_so_and_still_recalls_from_the_start(ask, workspace, monkeypatch):
-    monkeypatch.setattr(view, "LEAD", 5)
-    long_chat(workspace, "hybrid", 80)
-    page = ask("turns", session="s", find="order a0,")
-    assert not page["from_start"] and page["found"][0] == 0
-    assert any(one["message"] == 0 for turn in page["turns"] for one in turn["explanation"]["recalled"])
-
-
-def test_a_replay_follows_recorded_topics_evictions_and_summaries(ask, workspace, monkeypatch):
-    monkeypatch.setattr(view, "LEAD", 2)
-    chat = ContextManager(None, 600, "summary", workspace, session="s", summarizer=lambda _: "写好的摘要")
     built = []
-    for turn in range(90):
-        if turn == 50:
-            chat.reset()
-        chat.add_message("user", f"Where is order A{turn}? " * 3)
-        built.append(chat.build("Be brief."))
-        chat.wait_for_summary()
+    for turn in range(turns):
+        chat.add_message("user", f"Where is order A{turn}, which I mentioned earlier?")
+        built.append(chat.build(system(turn), "Parcels leave at noon.", reply_tokens=100))
         chat.add_message("assistant", f"It arrives in {turn} days.")
-    page = ask("turns", session="s", system="Be brief.")
-    shown = [[page["sent"][at][1] for at in turn["sent"]] for turn in page["turns"]]
-    assert shown == [[message["content"] for message in window.messages] for window in built[30:]]
-    assert "写好的摘要" in "".join(shown[-1])
+    return chat, built
 
 
-def test_a_replay_changes_nothing_that_is_stored(ask, workspace):
-    long_chat(workspace, "hybrid", 30)
-    before = workspace.store.records.scan("chats")
-    assert ask("turns", session="s", mode="cache", budget=300)["turns"][0]["explanation"]["budget"] == 300
-    assert workspace.store.records.scan("chats") == before
+def texts(shown):
+    return [text for _, text in shown["sent"]]
 
 
-def test_living_envelopes_are_listed(ask, workspace):
-    made = add_envelopes(workspace)
-    assert {one["id"] for one in ask("envelopes")} == set(made)
+def test_the_pages_show_the_windows_that_were_built(ask, workspace):
+    _, built = long_chat(workspace, 70, lambda turn: f"The time is {turn}.")
+    pages = [ask("turns", session="s", turn=turn) for turn in (1, 9999)]
+    turns = [turn for page in pages for turn in page["turns"]]
+    assert [turn["layers"] for turn in turns] == [window.explanation.layers for window in built]
+    assert {turn["cache_break"] for turn in turns[1:]} == {"the system prompt changed"}
+    assert texts(pages[1]["chosen"]) == [message["content"] for message in built[-1].messages]
 
 
-def test_a_full_replay_shows_what_is_over_budget(ask, workspace):
-    chat = ContextManager(max_context_len=60, workspace=workspace, session="s")
-    for number in range(12):
-        chat.add_message(
-            ("user", "assistant")[number % 2], f"The parcel number {number} is late again today."
-        )
-    last = ask("turns", session="s", mode="full")["turns"][-1]["explanation"]
-    assert last["tokens"] > last["budget"] == 60
+@pytest.mark.parametrize("mode", ["hybrid", "sliding", "cache"])
+def test_a_what_if_starts_from_the_record_and_stores_nothing(ask, workspace, mode):
+    _, built = long_chat(workspace, 40, mode=mode)
+    before = [workspace.store.records.scan(space) for space in ("chats", "chat-sent")]
+    same = ask("window", session="s", turn=30)
+    assert texts(same) == [message["content"] for message in built[29].messages]
+    whole = ask("window", session="s", turn=30, mode="full", system="Be kind.")
+    assert whole["tokens"] > whole["budget"] == 500
+    assert all(words in str(whole["sent"]) for words in ("Be kind.", "order A0", "at noon", "杭州"))
+    assert "order A30" not in str(whole["sent"])
+    assert [workspace.store.records.scan(space) for space in ("chats", "chat-sent")] == before
+
+
+def test_a_conversation_without_records_has_only_a_what_if(ask, workspace):
+    ContextManager(workspace=workspace, session="s").add_message("user", "hello")
+    assert ask("turns", session="s")["count"] == 0
+    assert texts(ask("window", session="s")) == ["hello"]
+
+
+def test_share_cost_and_price_come_from_one_calculation(ask, workspace):
+    chat, _ = long_chat(workspace, 6, mode="cache", model="gpt-4o")
+    assert chat.explain().cache_share > 0.3
+    short = ask("turns", session="s")["chosen"]
+    assert (short["cache_share"], short["cost"]) == (0, short["tokens"])  # too short for a provider's cache
+    assert short["price"] == price("gpt-4o", short["tokens"])
+    chat.record_usage({"prompt_tokens": 2000, "prompt_tokens_details": {"cached_tokens": 1500}})
+    billed = ask("turns", session="s")["chosen"]
+    assert (billed["is_reported"], billed["cache_share"], billed["cost"]) == (True, 0.75, 650)
+    assert billed["price"] == price("gpt-4o", 2000, cached=1500)
+
+
+def test_find_shows_the_match_in_a_long_message_and_whether_it_was_sent(ask, workspace):
+    chat = ContextManager(max_context_len=300, mode="sliding", workspace=workspace, session="s")
+    chat.add_message("user", "filler words " * 2000 + "order ZX-4417 " + "more words " * 2000)
+    chat.build()
+    chat.add_message("assistant", "Was that zx-4417?")
+    shown = ask("turns", session="s", find="zx-4417")["chosen"]
+    assert shown["found"] == [0, 1]
+    assert "order ZX-4417" in shown["messages"]["0"][1] and len(shown["messages"]["0"][1]) < 1000
+    assert shown["is_found_sent"] == ("ZX-4417" in str(chat.sent()[0].request))
+
+
+def test_a_conversation_is_listed_by_its_first_question_and_shown_masked(ask, workspace):
+    secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    chat = ContextManager(workspace=workspace, user="key-0123", session="s")
+    chat.add_messages([{"role": "system", "content": "Hi."}, {"role": "user", "content": f"Use {secret}"}])
+    chat.build()
+    assert [item["title"] for item in ask("conversations")["items"]] == ["Use [masked]"]
+    for question in ("turns", "window"):
+        assert secret not in str(ask(question, user="key-0123", session="s", find="use"))
+    assert ask("turns", user="key-0123", session="s", find=secret[:9])["chosen"]["found"] == []
+
+
+def test_envelopes_are_listed_newest_first_and_found_by_a_short_id_in_any_tenant(ask, workspace):
+    made = [add_envelopes(workspace) for _ in range(PAGE_ITEMS // 2 + 3)]
+    listed = [item["state"]["id"] for item in ask("envelopes")["items"]]
+    assert made[-1][0] in listed and made[0][0] not in listed
+    assert ask("envelope", id=listed[0][4:12])["id"] == listed[0]
+    assert "More than one" in ask("envelope", 400, id="mcx-")["message"]
+    with Workspace(workspace.location, tenant="shop") as shop:
+        _, child = add_envelopes(shop, "shop")
+    found = ask("envelope", id=child[:12])
+    assert (found["tenant"], found["id"]) == ("shop", child)
 
 
 def test_a_hit_says_how_it_spells_what_matched(ask, workspace):
     workspace.add_texts([{"id": "a", "text": "Our policies：運費由買家承擔"}])
     assert ask("search", query="运费 policy")["matched"] == [["policies", "運費"]]
-    assert [source["name"] for source in ask("sources")] == ["a"]
+    assert [item["title"] for item in ask("sources")["items"]] == ["a"]

@@ -12,7 +12,6 @@ from tests.server.inspector.samples import MARKUP
 from tests.server.running import Running
 
 expect.set_options(timeout=30_000)
-pytestmark = pytest.mark.flaky(reruns=1)  # keys can reach a busy browser before it has redrawn
 
 
 @pytest.fixture
@@ -43,7 +42,7 @@ def enter(tab, label, text):
     tab.keyboard.press("Enter")
 
 
-def test_a_slice_is_cut_again_and_its_source_unfolds(tab, link, workspace):
+def test_a_record_has_a_what_if_beside_it_and_its_source_unfolds(tab, link, workspace):
     handle = samples.add_log(workspace)
     tab.goto(link)
     expect(tab.locator(".row.kept", has_text="E       AssertionError")).to_be_visible()
@@ -62,20 +61,21 @@ def test_a_slice_is_cut_again_and_its_source_unfolds(tab, link, workspace):
 
     tab.get_by_label("Budget").fill("200")
     enter(tab, "Question", "teapot")
-    asked = workspace.slice(handle, "teapot", budget=200).text.split("\n")[2]
-    expect(tab.locator(".head", has_text="of 200 tokens")).to_be_visible()
-    expect(tab.get_by_role("region", name="Slice")).to_contain_text(asked)
+    asked = workspace.unrecorded().slice(handle, "teapot", budget=200).text.split("\n")[2]
+    expect(tab.locator(".what-if .head")).to_contain_text(re.compile("never sent.*of 200 tokens"))
+    expect(tab.get_by_role("region", name="What if")).to_contain_text(asked)
+    assert tab.get_by_role("region", name="Slice").text_content() == workspace.sent()[0].text + "\n"
     tab.get_by_label("Mode").select_option("full")
-    expect(tab.get_by_role("alert")).to_contain_text("Raise the budget")
+    expect(tab.locator(".what-if").get_by_role("alert")).to_contain_text("Raise the budget")
     tab.go_back()
     expect(tab.locator(".head", has_text="of 200 tokens")).to_be_visible()
-    expect(tab.get_by_label("Mode")).to_have_value("auto")
+    expect(tab.get_by_label("Mode")).to_have_value("digest")
 
 
 def test_every_view_is_empty_at_first_and_then_works_by_keyboard(tab, link, workspace):
     tab.goto(link)
     for key, title in enumerate(
-        ["been sliced", "No conversation", "No envelope", "Search every", "Nothing was"], 1
+        ["been sent", "No conversation", "No envelope", "Search every", "Nothing was"], 1
     ):
         tab.keyboard.press(str(key))
         expect(tab.locator(".empty h2")).to_contain_text(title)
@@ -98,7 +98,6 @@ def test_every_view_is_empty_at_first_and_then_works_by_keyboard(tab, link, work
     expect(result.locator("li", has_text="运费是12元").first).to_contain_text("not said yet")
 
     keys.press("3")
-    tab.locator("aside a").first.wait_for()
     settled(tab)
     keys.press("/")
     keys.press("ControlOrMeta+a")
@@ -118,6 +117,7 @@ def test_every_view_is_empty_at_first_and_then_works_by_keyboard(tab, link, work
     for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         keys.press(key)
     expect(tab.locator(".row.target")).to_contain_text("七天无理由")
+    tab.get_by_label("List").select_option("Stored")
     tab.locator("aside [aria-current]").focus()
     keys.press("ArrowUp")
     keys.press("Enter")
@@ -133,10 +133,11 @@ def test_every_view_is_empty_at_first_and_then_works_by_keyboard(tab, link, work
 
 
 def test_stored_text_is_never_markup(tab, link, workspace):
-    workspace.capture(f"plain words {MARKUP}", Metadata(MARKUP))
+    workspace.slice(workspace.capture(f"plain words {MARKUP}", Metadata(MARKUP)), MARKUP)
     chat = ContextManager(workspace=workspace, user=MARKUP, session=MARKUP)
     for turn in range(70):
         chat.add_message("user", f"{turn} {MARKUP}")
+        chat.build(MARKUP)
         chat.add_message("assistant", "ok")
     _, child = samples.add_envelopes(workspace, state=MARKUP)
     ledger.record(workspace, ledger.Entry(MARKUP, MARKUP, would_send=9, sent=1))
@@ -163,4 +164,58 @@ def test_the_owner_logs_in_to_the_service_and_chooses_a_tenant(tab, tmp_path):
         expect(tab.locator(".empty")).to_be_visible()
         tab.get_by_label("Tenant").select_option("shop")
         expect(tab.locator(".row.kept", has_text="E       AssertionError")).to_be_visible()
+        tab.go_back()
+        expect(tab.locator(".empty")).to_be_visible()
+        expect(tab.get_by_label("Tenant")).to_have_value("")
         tab.close()
+
+
+def test_back_returns_to_the_chosen_request_and_the_scroll_position(tab, link, workspace):
+    samples.add_chat(workspace)
+    tab.goto(link)
+    tab.keyboard.press("2")
+    tab.get_by_role("option", name="Request 40:").click()
+    expect(tab.locator(".result")).to_contain_text("40 of 52")
+    tab.locator(".result").evaluate("result => (result.scrollTop = 200)")
+    tab.get_by_role("link", name="Search").click()
+    expect(tab.locator(".empty")).to_be_visible()
+    tab.go_back()
+    expect(tab.locator(".result")).to_contain_text("40 of 52")
+    assert tab.locator(".result").evaluate("result => result.scrollTop") == 200
+
+
+def test_what_is_typed_while_an_answer_is_on_its_way_stays(tab, link, workspace):
+    samples.add_log(workspace)
+    held = []
+    tab.route("**/api/sent", lambda route: held.append(route))
+    with tab.expect_request("**/api/sent"):
+        tab.goto(link)
+    tab.keyboard.type("/teapot")
+    held[0].continue_()
+    settled(tab)
+    expect(tab.get_by_label("Budget")).to_have_value("1000")
+    expect(tab.get_by_label("Question")).to_have_value("teapot")
+
+
+CLIPPED = """() => [...document.querySelectorAll("nav a, h2, th, td, dt, dd")]
+    .filter(element => element.scrollWidth > element.clientWidth + 1
+        || element.getBoundingClientRect().right > innerWidth)
+    .map(element => element.textContent)"""
+
+
+def test_nothing_is_clipped_or_squeezed(tab, link, workspace):
+    samples.add_log(workspace)
+    samples.add_rest(workspace)
+    samples.add_chat(workspace)
+    workspace.add_texts([{"id": "a-document-with-a-very-long-name/" * 3, "text": "运费 is free"}])
+    _, child = samples.add_envelopes(workspace, state="long value " * 200)
+    tab.goto(link)
+    page = tab.url
+    tab.goto(f"{page}#envelopes?id={child[:12]}")
+    assert tab.locator(".blame td", has_text="payments").bounding_box()["width"] > 100
+    tab.set_viewport_size({"width": 375, "height": 700})
+    for view in ("slices", "conversations", f"envelopes?id={child}", "search?query=运费", "savings"):
+        tab.goto("about:blank")
+        tab.goto(f"{page}#{view}")
+        settled(tab)
+        assert tab.evaluate(CLIPPED) == []

@@ -26,7 +26,7 @@ def test_a_link_signs_in_one_browser_and_no_other_site(workspace):
     api = f"{opened.url}api/sources"
     assert "default-src 'none'" in opened.headers["content-security-policy"]
     assert f"Path={opened.url.path[:-1]}; SameSite=strict" in opened.history[0].headers["set-cookie"]
-    assert browser.post(api, headers={"Origin": "http://127.0.0.1:9"}).json() == []
+    assert browser.post(api, headers={"Origin": "http://127.0.0.1:9"}).json()["items"] == []
     for origin in ("http://127.0.0.1:10", "https://example.com", "null"):
         assert browser.post(api, headers={"Origin": origin}).status_code == 403
     assert browser.post(api, headers={"Host": "example.com:9"}).status_code == 421
@@ -85,7 +85,7 @@ def test_under_serve_a_token_sees_only_its_tenant_with_its_access(tmp_path):
         )
         assert ask(service.as_service("writer", "shop", ["write"]), "sources").status_code == 403
         for name in ("sources", "conversations", "envelopes"):
-            assert ask(own, name).json() and ask(other, name).json() == []
+            assert ask(own, name).json()["items"] and ask(other, name).json()["items"] == []
         for name, question in {
             "slice": {"source": handle},
             "turns": {"user": "u1", "session": "退货"},

@@ -1,6 +1,6 @@
 """What a build returns, and its account of itself."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,6 +44,30 @@ class Citation(Struct):
     """Whether it is shown as only possibly relevant."""
 
 
+class Charge(NamedTuple):
+    """A request's input in the model's own tokens. `tokens` includes the other two."""
+
+    tokens: int
+    cached: int
+    """Read from the provider's cache."""
+    written: int
+    """Stored in it."""
+
+    @property
+    def cache_share(self) -> float:
+        return self.cached / (self.tokens or 1)
+
+    @property
+    def cost(self) -> float:
+        """In uncached tokens."""
+        plain = self.tokens - self.cached - self.written
+        return plain + CACHED_COST * self.cached + WRITTEN_COST * self.written
+
+    def price(self, model: str) -> float | None:
+        """US dollars at list prices; None for a model that is not listed."""
+        return price(model, self.tokens, cached=self.cached, written=self.written)
+
+
 class Explanation(Struct):
     """What a window holds, what it leaves out, and what it costs. `print` shows it as a table."""
 
@@ -80,15 +104,15 @@ class Explanation(Struct):
         return CACHED_COST * self.cached_tokens + WRITTEN_COST * (self.tokens - self.cached_tokens)
 
     @property
-    def billed(self) -> tuple[int, int, int]:
+    def billed(self) -> Charge:
         """The model's own tokens: all of them, those read from its cache, and those written to it."""
         tokens = round(self.tokens * self.margin)
         if tokens < _SMALLEST_CACHED:
-            return tokens, 0, 0
+            return Charge(tokens, 0, 0)
         cached = round(self.cached_tokens * self.margin)
         if cached < _SMALLEST_CACHED:
             cached = 0
-        return tokens, cached, tokens - cached
+        return Charge(tokens, cached, tokens - cached)
 
     def priced(self, model: str | None = None) -> "Explanation":
         """A copy with its `price` filled in.
@@ -99,8 +123,7 @@ class Explanation(Struct):
         model = model or self.model
         if not model:
             return self
-        tokens, cached, written = self.billed
-        return replace(self, model=model, price=price(model, tokens, cached=cached, written=written))
+        return replace(self, model=model, price=self.billed.price(model))
 
     def __str__(self) -> str:
         title = f"{self.mode}: {self.tokens} of {self.budget} tokens"
@@ -121,6 +144,8 @@ class Explanation(Struct):
         lines.append(f"cached: {self.cache_share:.0%}{why}")
         if self.price is not None:
             lines.append(f"price: ${self.price:.6f} on {self.model}")
+            if self.cached_tokens and not self.billed.cached:
+                lines[-1] += f" (uncached: a provider caches no start under {_SMALLEST_CACHED} tokens)"
         return "\n".join(lines)
 
 

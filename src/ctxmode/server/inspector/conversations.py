@@ -1,112 +1,99 @@
-"""Stored conversations, replayed a page of requests at a time."""
+"""The Conversations view: the windows that were sent, a page at a time, and what-ifs of one of them."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
-from ctxmode.chat import ContextManager, replays
-from ctxmode.chat.formats.messages import Json, as_text
-from ctxmode.chat.log.journal import conversations
-from ctxmode.chat.window.explanation import Explanation
+from ctxmode.chat import sent
+from ctxmode.chat.formats.reading import read
+from ctxmode.chat.log.events import Said
+from ctxmode.chat.log.journal import LOGS, Conversation, conversations, decode_events
+from ctxmode.chat.what_if import Changes, what_if
 from ctxmode.errors import NotFound
+from ctxmode.server.inspector.listings import Item, Listing, title_of
 from ctxmode.server.inspector.viewer import Viewer
+from ctxmode.server.inspector.windows import WindowPane, summary_of
 
-PAGE = 60
-LEAD = 300
-"""The most requests replayed unseen. Where a window starts depends on where it started before."""
-_LISTED = 200
-_QUOTED = 50  # messages of one list
-_CHARACTERS = 8000
+PAGE = 60  # requests
+_OPENING_ENTRIES = 4  # of a log, among which its first question is looked for
+_OPENING_CHARACTERS = 4000
 
-Count = Annotated[int, Meta(ge=1)]
+_Count = Annotated[int, Meta(ge=1)]
 
 
-class Conversations(Struct):
-    def answer(self, viewer: Viewer) -> object:
-        return conversations(viewer.workspace)[:_LISTED]
+class Conversations(Listing):
+    """The stored conversations, each under its first question: its user and session may be only hashes."""
+
+    def items(self, viewer: Viewer) -> Iterator[Item]:
+        for head in conversations(viewer.workspace):
+            yield Item(
+                title=_opening(viewer, head) or head.session,
+                details=[f"{head.messages:,} messages", head.session, head.user],
+                at=head.updated,
+                state={"user": head.user, "session": head.session},
+            )
 
 
-class Turn(Struct):
-    number: int
-    explanation: Explanation
-    cost: float
-    evicted: list[int]
-    """The latest of the messages that were recent in the request before, and are not in this one."""
-    evicted_count: int
-    sent: list[int]
-    """The window's messages, as places in the page's `sent`."""
-
-
-class Turns(Struct):
-    """The page that holds request number `turn`, or else the last. Unset options are as stored."""
+class _OneRequest(Struct, kw_only=True):
+    """Request number `turn` of a conversation, or else its last."""
 
     session: Annotated[str, Meta(min_length=1)]
     user: str = ""
-    turn: Count | None = None
-    mode: str = ""
-    budget: Count | None = None
-    system: str = ""
+    turn: _Count | None = None
     model: str = ""
+    """Whose prices to use, in place of those of the model that it was built for."""
     find: str = ""
 
+    def head(self, viewer: Viewer) -> Conversation:
+        for head in conversations(viewer.workspace, self.user):
+            if head.session == self.session:
+                return head
+        raise NotFound(f"There is no conversation {self.session!r} for this user. Choose one from the list.")
+
+
+class Turns(_OneRequest):
+    """A request as it was sent, and the page of requests that holds it."""
+
     def answer(self, viewer: Viewer) -> object:
-        workspace = viewer.workspace
-        about = next(
-            (one for one in conversations(workspace, self.user) if one.session == self.session), None
-        )
-        if about is None:
-            raise NotFound(
-                f"There is no conversation {self.session!r} for this user. Choose one from the list."
-            )
-        stored = ContextManager(workspace=workspace, user=self.user or None, session=self.session)
-        history = stored.state.current()
-        messages, due = history.messages, replays.requests_of(history)
+        prefix = sent.prefix_of(self.head(viewer))
+        records = list(sent.recorded(viewer.workspace.store.records, prefix))
+        count = len(records)
+        if not count:
+            return {"count": 0, "turns": []}
+        number = min(self.turn or count, count)
         # Pages are counted back from the end, so that the latest is full.
-        end = len(due) - max(len(due) - (self.turn or len(due)), 0) // PAGE * PAGE
-        first = max(end - PAGE, 0)
-        budget, mode = self.budget or about.max_context_len, self.mode or about.mode
-        # Looking at a conversation must not send it to the summarizer in the settings.
-        chat = ContextManager(about.max_turns, replays.room(mode, budget), mode, summarizer=False)
-        lead = max(first - LEAD, 0)
+        end = count - (count - number) // PAGE * PAGE
+        page = records[max(end - PAGE, 0) : end]
 
-        turns: list[Turn] = []
-        sent: dict[tuple[str, str], int] = {}
-        before = history.lead
-        windows = replays.windows(chat, history, self.system, due[lead:end], first - 1 - lead)
-        for number, window in enumerate(windows, lead):
-            explanation, evicted = window.explanation, range(before, window.explanation.start)
-            before = explanation.start
-            if number >= first:
-                explanation = replace(explanation.priced(self.model), budget=budget)
-                places = [sent.setdefault(_as_sent(one), len(sent)) for one in window.messages]
-                latest = list(evicted[-_QUOTED:])
-                turns.append(Turn(number + 1, explanation, explanation.cost, latest, len(evicted), places))
-
-        wanted = self.find.casefold()
-        found = [at for at, one in enumerate(messages) if wanted in one.text.casefold()] if wanted else []
-        quoted = set(found[:_QUOTED])
-        for turn in turns:
-            recalled = (one.message for one in turn.explanation.recalled)
-            quoted.update(turn.evicted, recalled, [turn.explanation.messages - 1])
+        chosen = records[number - 1]
+        previous_start = records[number - 2].explanation.start if number > 1 else None
+        pane = WindowPane(viewer, chosen.said, find=self.find, model=self.model)
         return {
-            "count": len(due),
-            "from_start": first <= LEAD,
-            "turns": turns,
-            "sent": list(sent),
-            "found": found[:_QUOTED],
-            "found_count": len(found),
-            "messages": {at: (messages[at].role, _clipped(messages[at].text)) for at in quoted},
+            "count": count,
+            "turns": [summary_of(record.window()) for record in page],
+            "chosen": pane.shown(chosen.window(), previous_start),
         }
 
 
-def _as_sent(message: Json) -> tuple[str, str]:
-    parts: list[Any] = [message.get("content"), *message.get("tool_calls", ())]
-    return message["role"], _clipped("\n".join(as_text(part) for part in parts if part))
+class WindowWhatIf(_OneRequest):
+    """A request as it would be with other settings. What is left out stays as it was."""
+
+    mode: str = ""
+    budget: _Count | None = None
+    system: str = ""
+
+    def answer(self, viewer: Viewer) -> dict[str, Any]:
+        changes = Changes(mode=self.mode, budget=self.budget, system_prompt=self.system)
+        window, said = what_if(viewer.workspace, self.head(viewer), self.turn, changes)
+        return WindowPane(viewer, said, find=self.find, model=self.model).shown(window, None)
 
 
-def _clipped(text: str) -> str:
-    """The end stays, since a question follows what was recalled for it."""
-    if (extra := len(text) - _CHARACTERS) <= 0:
-        return text
-    return f"{text[: _CHARACTERS // 2]}\n[… {extra:,} characters not shown here]\n{text[-_CHARACTERS // 2 :]}"
+def _opening(viewer: Viewer, head: Conversation) -> str:
+    entries = viewer.workspace.store.records.scan(LOGS, sent.prefix_of(head), limit=_OPENING_ENTRIES)
+    for entry in entries:
+        for event in decode_events(entry.value):
+            if isinstance(event, Said) and event.message.get("role") == "user":
+                text = read(event.message, event.format).text
+                return title_of(viewer.masked(text[:_OPENING_CHARACTERS]))
+    return ""

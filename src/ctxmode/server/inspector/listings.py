@@ -1,22 +1,25 @@
-"""The answers that are one call of the workspace: what it holds, and what a search finds."""
+"""What the page needs to start, and the filter and paging that all its lists share."""
 
-import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ctxmode.chat import MODES
 from ctxmode.server.inspector.viewer import Viewer
-from ctxmode.text.terms import analyse, analyse_question
 
-_SOURCES = 200
-_HIT_CHARACTERS = 4000
+PAGE_ITEMS = 50
+LONGEST_TITLE = 120  # characters
+_LAST_PAGE = 1_000_000
 
 
-class Metadata(Struct):
+class About(Struct):
+    """The viewer's tenants, and what the forms offer."""
+
     def answer(self, viewer: Viewer) -> object:
-        workspace, offered = viewer.workspace, viewer.modes
-        modes = [mode for mode in workspace.modes if offered is None or mode.name in offered]
+        workspace = viewer.workspace
+        modes = [mode for mode in workspace.modes if viewer.modes is None or mode.name in viewer.modes]
         return {
             "tenant": viewer.tenant,
             "tenants": workspace.store.tenants() if viewer.is_owner else [],
@@ -26,47 +29,39 @@ class Metadata(Struct):
         }
 
 
-class Sources(Struct):
+class Item(Struct, kw_only=True):
+    """One entry of a list."""
+
+    title: str
+    details: list[str]
+    at: float
+    """Seconds since 1970."""
+    state: dict[str, str]
+    """What the address holds when it is open."""
+
+    def has(self, words: list[str]) -> bool:
+        text = " ".join([self.title, *self.details, *self.state.values()]).casefold()
+        return all(word in text for word in words)
+
+
+class Listing(Struct):
+    """One page of the items that have every word of `filter`."""
+
+    filter: str = ""
+    page: Annotated[int, Meta(ge=0, le=_LAST_PAGE)] = 0
+
+    def items(self, viewer: Viewer) -> Iterator[Item]:
+        """All of them, the newest first."""
+        raise NotImplementedError
+
     def answer(self, viewer: Viewer) -> object:
-        workspace = viewer.workspace
-        workspace.library.take_inbox()
-        return [
-            {
-                "handle": handle,
-                "captured": at,
-                "name": metadata.name or metadata.title or metadata.origin.removeprefix("text:"),
-                "exit_code": metadata.exit_code,
-            }
-            for handle, at, metadata in workspace.store.sources.latest(_SOURCES)
-            if workspace.access.may_show(metadata)
-        ]
+        words = self.filter.casefold().split()
+        matching = (item for item in self.items(viewer) if item.has(words))
+        skipped = self.page * PAGE_ITEMS
+        items = list(islice(matching, skipped, skipped + PAGE_ITEMS + 1))
+        return {"items": items[:PAGE_ITEMS], "first": skipped + 1, "has_more": len(items) > PAGE_ITEMS}
 
 
-class Search(Struct):
-    query: str
-    limit: Annotated[int, Meta(ge=1, le=200)] = 10
-    archive: bool = False
-
-    def answer(self, viewer: Viewer) -> object:
-        hits = viewer.workspace.search(self.query, self.limit, all=self.archive, explain=True)
-        asked = set(analyse_question(self.query).terms)
-        for hit in hits:
-            hit.text = hit.text[:_HIT_CHARACTERS] + "…" * (len(hit.text) > _HIT_CHARACTERS)
-        return {
-            "hits": hits,
-            "matched": [_matched(hit.text, asked) for hit in hits],
-            "threshold": viewer.workspace.index.settings.threshold,
-        }
-
-
-def _matched(text: str, asked: set[int]) -> list[str]:
-    """The words and pairs of characters that have one of the terms, as the text spells them."""
-    pieces = list({*re.findall(r"[A-Za-zÀ-ӿ\d]+", text), *re.findall(r"(?=([^\W\0-ӿ]{1,2}))", text)})
-    terms, sizes, owners = analyse(pieces)
-    return sorted(
-        {
-            pieces[owner]
-            for term, owner in zip(terms.tolist(), owners.repeat(sizes), strict=True)
-            if term in asked
-        }
-    )
+def title_of(text: str) -> str:
+    """A text's start, on one line."""
+    return " ".join(text.lstrip()[:LONGEST_TITLE].split())

@@ -7,6 +7,7 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 
 import uvicorn
 from anyio import to_thread
@@ -25,6 +26,9 @@ from ctxmode.workspace import Workspace
 
 _COOKIE = "ctxmode_ui"
 _SITE = SiteCheck()
+_PATH_BYTES = 12
+_SECRET_BYTES = 24
+_SHUTDOWN_SECONDS = 2
 
 
 class LocalInspector:
@@ -35,7 +39,8 @@ class LocalInspector:
         self._announce = announce
         self._tenants = {"": workspace}
         # A cookie goes to every port of its host, other users' too. Only its secret path keeps it ours.
-        self._path, self._session = f"/{secrets.token_urlsafe(12)}", secrets.token_urlsafe(32)
+        self._path = f"/{secrets.token_urlsafe(_PATH_BYTES)}"
+        self._session = secrets.token_urlsafe(_SECRET_BYTES)
         self._router = Router([Mount(self._path, page(self._run))])
         self._renew()
 
@@ -44,7 +49,8 @@ class LocalInspector:
         try:
             _SITE.check(request.headers.get("host", ""), request.headers.get("origin"))
             if scope["path"] == "/":
-                return await self._sign_in(request.query_params.get("token", ""))(scope, receive, send)
+                redirect = self._sign_in(request.query_params.get("token", ""))
+                return await redirect(scope, receive, send)
             if not _same(request.cookies.get(_COOKIE, ""), self._session):
                 raise Unauthenticated(
                     "This browser is not signed in. Open the link that `ctxmode ui` printed."
@@ -54,17 +60,18 @@ class LocalInspector:
             problem = problem_of(error)
             if request.method == "POST":
                 return await refuse(send, problem)
-            await PlainTextResponse(problem.message, problem.status, HEADERS)(scope, receive, send)
+            response = PlainTextResponse(problem.message, problem.status, HEADERS)
+            await response(scope, receive, send)
 
     def _renew(self) -> None:
-        self._token = secrets.token_urlsafe(24)
+        self._token = secrets.token_urlsafe(_SECRET_BYTES)
         self._announce(f"/?token={self._token}")
 
     def _sign_in(self, token: str) -> Response:
         if not _same(token, self._token):
             raise Unauthenticated("A link works only once. Open the latest one that `ctxmode ui` printed.")
         self._renew()
-        response = RedirectResponse(f"{self._path}/", 303, {"cache-control": "no-store"})
+        response = RedirectResponse(f"{self._path}/", HTTPStatus.SEE_OTHER, {"cache-control": "no-store"})
         response.set_cookie(_COOKIE, self._session, path=self._path, httponly=True, samesite="strict")
         return response
 
@@ -76,7 +83,7 @@ class LocalInspector:
         root = self._root
         if tenant not in self._tenants:
             if tenant not in root.store.tenants():
-                raise NotFound(f"This workspace has no tenant {tenant[:80]!r}.")
+                raise NotFound(f"This workspace has no tenant {tenant!r:.80}.")
             opened = Workspace(root.location, settings=root.settings, tenant=tenant)
             self._tenants[tenant] = opened.acting_for(root.access, root.recall)
         return self._tenants[tenant]
@@ -96,9 +103,10 @@ def serve(workspace: Workspace, port: int, *, browse: bool) -> None:
     links: list[str] = []
 
     def announce(path: str) -> None:
+        label = "For another browser:" if links else "Inspector:"
         links.append(f"http://127.0.0.1:{listener.getsockname()[1]}{path}")
         with suppress(BrokenPipeError):  # whoever started us may have read only the first
-            print("Inspector:" if len(links) == 1 else "For another browser:", links[-1], flush=True)
+            print(label, links[-1], flush=True)
 
     app = LocalInspector(workspace, announce)
     if browse:
@@ -110,7 +118,7 @@ def serve(workspace: Workspace, port: int, *, browse: bool) -> None:
         ws="none",
         log_level="warning",
         server_header=False,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

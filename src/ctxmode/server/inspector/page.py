@@ -11,13 +11,14 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 
 from ctxmode.errors import BadInput, NotFound, TooLarge
-from ctxmode.server.inspector import conversations, envelopes, lines, listings, savings, slices
+from ctxmode.server.inspector import conversations, envelopes, lines, listings, savings, search, slices
 from ctxmode.server.inspector.viewer import Viewer
 
 _STATIC = Path(__file__).with_name("static")
 # Named here, as Windows takes these from a registry that other programs change.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _MAX_BODY = 1 << 20
+_LONGEST_REASON = 300
 HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -32,20 +33,25 @@ HEADERS = {
 
 
 class Question(Protocol):
+    """The body of one of the page's requests, which knows how to answer itself."""
+
     def answer(self, viewer: Viewer) -> object: ...
 
 
 _QUESTIONS: dict[str, type[Question]] = {
-    "about": listings.Metadata,
-    "sources": listings.Sources,
-    "search": listings.Search,
-    "savings": savings.Savings,
-    "slice": slices.Cut,
+    "about": listings.About,
+    "sent": slices.SentSlices,
+    "sources": slices.StoredSources,
+    "record": slices.Record,
+    "slice": slices.WhatIf,
     "lines": lines.Lines,
     "conversations": conversations.Conversations,
     "turns": conversations.Turns,
-    "envelopes": envelopes.Living,
+    "window": conversations.WindowWhatIf,
+    "envelopes": envelopes.LivingEnvelopes,
     "envelope": envelopes.Family,
+    "search": search.Search,
+    "savings": savings.Savings,
 }
 
 Job = Callable[[Viewer], bytes]
@@ -57,7 +63,8 @@ def page(run: Callable[[Request, Job], Awaitable[bytes]]) -> Router:
     files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _TYPES}
 
     async def file(request: Request) -> Response:
-        if not (found := files.get(request.path_params.get("name", "index.html"))):
+        found = files.get(request.path_params.get("name", "index.html"))
+        if not found:
             raise NotFound("The inspector has no such file.")
         return Response(found.read_bytes(), headers=HEADERS, media_type=_TYPES[found.suffix])
 
@@ -70,16 +77,18 @@ def page(run: Callable[[Request, Job], Awaitable[bytes]]) -> Router:
 
 
 async def _question(request: Request) -> Question:
-    if not (shape := _QUESTIONS.get(request.path_params["name"])):
+    schema = _QUESTIONS.get(request.path_params["name"])
+    if not schema:
         raise NotFound("The inspector has no such view. Reload the page.")
     body = b""
     async for piece in request.stream():
-        if len(body := body + piece) > _MAX_BODY:
+        body += piece
+        if len(body) > _MAX_BODY:
             raise TooLarge("The request is larger than 1 MB. Shorten it.")
     try:
-        return msgspec.json.decode(body or b"{}", type=shape, strict=False)
+        return msgspec.json.decode(body or b"{}", type=schema, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadInput(f"The request is wrong: {str(error)[:300]}.") from None
+        raise BadInput(f"The request is wrong: {str(error)[:_LONGEST_REASON]}.") from None
 
 
 def _answer(question: Question, viewer: Viewer) -> bytes:

@@ -1,5 +1,7 @@
 """The inspector under `ctxmode serve`, whose gate has already said who is asking."""
 
+from functools import partial
+
 from starlette.requests import Request
 
 from ctxmode.server.inspector.page import Job, page
@@ -10,15 +12,18 @@ from ctxmode.workspace import Workspace
 
 
 async def _run(request: Request, job: Job) -> bytes:
-    """In a worker, since a replay or a large slice would hold up the service's other callers."""
+    """In a worker, since a what-if or a large slice would hold up the service's other callers."""
     call = call_of(request.scope)
-    caller, service = call.caller, call.service
-    viewer = caller.tenant.name, caller.writer.is_owner, list(service.modes)
-    return await service.workers.run(caller.tenant.name, caller.workspace(RECALL), _apart, job, *viewer)
+    caller = call.caller
+    tenant = caller.tenant.name
+    answer = partial(
+        _answer, job=job, tenant=tenant, is_owner=caller.writer.is_owner, modes=list(call.service.modes)
+    )
+    return await call.service.workers.run(tenant, caller.workspace(RECALL), answer)
 
 
-def _apart(workspace: Workspace, job: Job, tenant: str, is_owner: bool, modes: list[str]) -> bytes:
-    return job(Viewer(workspace, tenant, is_owner, modes))
+def _answer(workspace: Workspace, *, job: Job, tenant: str, is_owner: bool, modes: list[str]) -> bytes:
+    return job(Viewer(workspace, tenant, is_owner=is_owner, modes=modes))
 
 
 PAGES = {"/ui": page(_run)}

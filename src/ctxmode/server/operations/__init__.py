@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from ctxmode.server.operations import contexts, conversations, sources
+from ctxmode.server.operations import contexts, conversations, sent, sources
 from ctxmode.server.operations.operation import Operation
 
 
@@ -10,4 +10,9 @@ def _operations_in(module: ModuleType) -> list[Operation]:
     return [member for member in vars(module).values() if isinstance(member, Operation)]
 
 
-OPERATIONS = [*_operations_in(sources), *_operations_in(contexts), *_operations_in(conversations)]
+OPERATIONS = [
+    *_operations_in(sources),
+    *_operations_in(contexts),
+    *_operations_in(conversations),
+    *_operations_in(sent),
+]

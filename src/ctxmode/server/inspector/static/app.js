@@ -1,121 +1,123 @@
-// A view is { fields(about), action, show(state) }, and perhaps a list(), whose first item stands in for
-// a state without the key that it `needs`. Its form stays while its result changes.
-import { choice, h, note, put } from "./dom.js";
-import { ask, current, link } from "./state.js";
+// The tabs, the tenant, the theme and the keys. Each view, in each tenant, has a frame of its own.
 import conversations from "./conversations.js";
+import { choice, failure, put } from "./dom.js";
 import envelopes from "./envelopes.js";
+import { Frame } from "./frame.js";
 import savings from "./savings.js";
 import search from "./search.js";
 import slices from "./slices.js";
+import { ask, current, entryId, go, link, onNavigation } from "./state.js";
 
-const views = new Map(Object.entries({ slices, conversations, envelopes, search, savings }));
+const VIEWS = new Map(Object.entries({ slices, conversations, envelopes, search, savings }));
+const NEXT_THEME = { auto: "light", light: "dark", dark: "auto" };
+const REMEMBERED_ENTRIES = 20;
+
 const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
-const failure = (error) => h("p", { class: "failure", role: "alert" }, error.message);
-const lastSeen = new Map();
-let frame, latest;
+const tenantPlace = document.getElementById("tenant");
+const themeButton = document.getElementById("theme");
 
-function go(address) {
-  if (location.hash === address) render();
-  else location.hash = address;
-}
+const frames = new Map();
+const lastStates = new Map();
+const leftBehind = new Map(); // what each entry of the history showed when it was left
+let about;
+let showing; // the frame, and the entry of the history that it is for
 
-function newFrame(name, key, about) {
-  const view = views.get(name);
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(link(name, Object.fromEntries(new FormData(form))));
-  };
-  const onchange = (event) => event.target.matches("select, [type=checkbox]") && form.requestSubmit();
-  const form = h("form", { onsubmit, onchange }, view.fields(about), h("button", { class: "primary" }, view.action));
-  const list = view.list && h("aside", { "aria-label": `Stored ${name}`, onkeydown: moveInList });
-  const result = h("div", { class: "result" });
-  put(main, list, h("div", { class: "work" }, form, result));
-  return { key, form, list, result };
-}
+const keyOf = (name, state) => `${name} ${state.tenant ?? ""}`;
 
-// The list is one Tab stop, and the arrows move inside it.
-function moveInList(event) {
-  const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
-  if (!next?.href) return;
-  event.preventDefault();
-  [event.target.tabIndex, next.tabIndex] = [-1, 0];
-  next.focus();
-}
+function render({ isReturn, isNewEntry }) {
+  const { view, state } = current();
+  const name = VIEWS.has(view) ? view : "slices";
+  const key = keyOf(name, state);
+  lastStates.set(key, state);
+  showTabs(name, state);
+  if (!about) return;
+  showTenant(state.tenant);
 
-function showList(name, items, state) {
-  const isOpen = (item) => Object.entries(item.state).every(([key, value]) => (state[key] ?? "") === value);
-  const open = items.findIndex(isOpen);
-  const links = items.map((item, at) =>
-    h("a", { href: link(name, item.state), "aria-current": at === open && "true", tabindex: at === Math.max(open, 0) ? 0 : -1 },
-      h("b", { title: item.title }, item.title), h("small", {}, item.detail)));
-  const hadFocus = frame.list.contains(document.activeElement);
-  put(frame.list, links.length ? links : note("Nothing here yet."));
-  if (hadFocus) links[open]?.focus();
-}
-
-async function render() {
-  let { view: name, state } = current();
-  if (!views.has(name)) name = "slices";
-  const view = views.get(name), key = `${name} ${state.tenant}`, mine = (latest = {});
-  const unlessStale = (answer) => (mine === latest ? answer : Promise.reject());
-  lastSeen.set(key, state);
-  for (const [at, other] of [...views.keys()].entries()) {
-    tabs[at].href = link(other, lastSeen.get(`${other} ${state.tenant}`));
-    tabs[at].ariaCurrent = other === name ? "page" : null;
-    if (other === name) document.title = `${tabs[at].textContent} · ctxmode`;
+  const entry = entryId();
+  if (showing && showing.entry !== entry) remember(showing);
+  if (!frames.has(key)) frames.set(key, new Frame(name, VIEWS.get(name), about));
+  const frame = frames.get(key);
+  if (frame !== showing?.frame) {
+    showing?.frame.leave();
+    frame.enter(main);
   }
-  main.ariaBusy = "true";
-  try {
-    if (frame?.key !== key) {
-      frame = null;
-      const about = await ask("about", {}, "").then(unlessStale);
-      frame = newFrame(name, key, about);
-      if (!document.activeElement.matches("#tenant *")) showTenant(about, state.tenant);
-    }
-    if (view.list) {
-      const items = await view.list().then(unlessStale);
-      if (!state[view.needs] && items.length) state = { ...state, ...items[0].state };
-      showList(name, items, state);
-    }
-    for (const input of frame.form.querySelectorAll("[name]")) {
-      if (input.type === "checkbox") input.checked = Boolean(state[input.name]);
-      else input.value = state[input.name] ?? input.options?.[0].value ?? "";
-    }
-    const shown = await view.show(state).then(unlessStale);
-    const hadFocus = frame.result.contains(document.activeElement);
-    put(frame.result, shown);
-    frame.result.querySelector(".target")?.scrollIntoView({ block: "center" });
-    if (hadFocus) frame.result.querySelector("[data-focus]")?.focus();
-  } catch (error) {
-    if (mine === latest) put(frame?.result ?? main, failure(error));
-  }
-  if (mine === latest) main.ariaBusy = "false";
+  showing = { frame, entry };
+  const snapshot = isReturn && leftBehind.get(entry);
+  if (snapshot) frame.restore(snapshot);
+  else frame.show(state, { isNewEntry });
 }
 
-function showTenant({ tenant, tenants }, chosen = "") {
-  const place = document.getElementById("tenant");
-  if (!tenants.length) return put(place, tenant && `Tenant: ${tenant}`);
-  put(place, choice("Tenant", "tenant", [["", "(your own)"], ...tenants.map((name) => [name])]));
-  place.querySelector("select").value = chosen;
-  place.onchange = (event) => go(link(current().view, { tenant: event.target.value }));
+function remember({ frame, entry }) {
+  leftBehind.delete(entry);
+  leftBehind.set(entry, frame.snapshot());
+  if (leftBehind.size > REMEMBERED_ENTRIES) leftBehind.delete(leftBehind.keys().next().value);
+}
+
+function showTabs(name, state) {
+  [...VIEWS.keys()].forEach((other, place) => {
+    const tab = tabs[place];
+    tab.href = link(other, lastStates.get(keyOf(other, state)));
+    tab.ariaCurrent = other === name ? "page" : null;
+    if (other === name) document.title = `${tab.textContent} · ctxmode`;
+  });
+}
+
+function showTenant(chosen = "") {
+  if (chosen && !about.tenants.includes(chosen)) {
+    about.tenants.push(chosen); // it was made since the page was loaded
+    put(tenantPlace);
+  }
+  if (!about.tenants.length) {
+    put(tenantPlace, about.tenant && `Tenant: ${about.tenant}`);
+    return;
+  }
+  if (!tenantPlace.querySelector("select")) {
+    const options = [["", "(your own)"], ...about.tenants.map((name) => [name])];
+    const onchange = (event) => go(link(current().view, { tenant: event.target.value }));
+    put(tenantPlace, choice("Tenant", "tenant", options, { onchange }));
+  }
+  tenantPlace.querySelector("select").value = chosen;
 }
 
 function setTheme(theme) {
-  document.documentElement.dataset.theme = localStorage.theme = theme;
-  document.getElementById("theme").textContent = `Theme: ${theme}`;
+  localStorage.theme = theme;
+  document.documentElement.dataset.theme = theme;
+  themeButton.textContent = `Theme: ${theme}`;
 }
 
-document.getElementById("theme").onclick = () => setTheme({ auto: "light", light: "dark" }[localStorage.theme] ?? "auto");
-addEventListener("keydown", (event) => {
+const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
+
+function onKey(event) {
   if (event.key === "Escape") return event.target.blur();
-  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, select") || hasModifier(event)) return;
   const target = event.key === "/" ? main.querySelector("[data-main]") : tabs[event.key - 1];
   if (!target) return;
   event.preventDefault();
   target.focus();
   target.click();
-});
-addEventListener("hashchange", render);
+}
+
+function onClick(event) {
+  const anchor = event.target.closest("a[href^='#']");
+  if (!anchor || hasModifier(event) || event.shiftKey) return;
+  event.preventDefault();
+  go(anchor.getAttribute("href"));
+}
+
+history.scrollRestoration = "manual";
+themeButton.onclick = () => setTheme(NEXT_THEME[localStorage.theme] ?? "auto");
 setTheme(localStorage.theme ?? "auto");
-render();
+addEventListener("keydown", onKey);
+addEventListener("click", onClick);
+onNavigation(render);
+ask("about", {}, "").then(
+  (answer) => {
+    about = answer;
+    render({ isNewEntry: true });
+  },
+  (error) => {
+    put(main, failure(error));
+    main.ariaBusy = "false";
+  },
+);

@@ -3,8 +3,18 @@ import { chart, legend } from "./chart.js";
 import { card, choice, empty, figures, h, note, number, percent, put, table } from "./dom.js";
 import { ask } from "./state.js";
 
-const SERIES = [["c1", "sent", "sent"], ["c5", "read back", "read_back"], ["c3", "tools and briefs", "standing"], ["c4", "saved", "saved"]];
-const PERIODS = [[30, "30 days"], [7, "7 days"], [90, "90 days"], [366, "a year"]];
+const SERIES = [
+  ["c1", "sent", "sent"],
+  ["c5", "read back", "read_back"],
+  ["c3", "tools and briefs", "standing"],
+  ["c4", "saved", "saved"],
+];
+const PERIODS = [
+  [30, "30 days"],
+  [7, "7 days"],
+  [90, "90 days"],
+  [366, "a year"],
+];
 const BILL_ROWS = 10;
 const LEDGER_ROWS = 50;
 
@@ -18,8 +28,14 @@ function dayChart(title, name, columns, ...below) {
 }
 
 function costs(title, heading, lines, bill) {
-  const bar = (usd) => h("div", { class: "c1", style: { height: "4px", borderRadius: "2px", width: `${(100 * usd) / lines[0].usd}%` } });
-  const rows = lines.slice(0, BILL_ROWS).map(({ name, usd }) => [[name, bar(usd)], money(usd), percent(usd / bill.usd)]);
+  const bar = (usd) =>
+    h("div", {
+      class: "c1",
+      style: { height: "4px", borderRadius: "2px", width: `${(100 * usd) / lines[0].usd}%` },
+    });
+  const rows = lines
+    .slice(0, BILL_ROWS)
+    .map(({ name, usd }) => [[name, bar(usd)], money(usd), percent(usd / bill.usd)]);
   return rows.length > 0 && card(title, null, table("numbers", [heading, "cost", "share"], rows));
 }
 
@@ -30,7 +46,10 @@ function advice(bill) {
     percent(item.usd / bill.usd),
   ]);
   const aside = h("small", {}, "Each alone, replayed on your transcripts");
-  return rows.length > 0 && card("What would have saved most", aside, table("numbers", ["remedy", "saving", "share"], rows));
+  return (
+    rows.length > 0 &&
+    card("What would have saved most", aside, table("numbers", ["remedy", "saving", "share"], rows))
+  );
 }
 
 function billCards({ days, bill, parts }) {
@@ -52,12 +71,17 @@ function billCards({ days, bill, parts }) {
     advice(bill),
     dayChart("Dollars a day", "Cost by day", columns),
     pair(costs("Where it went", "part", parts, bill), costs("By project", "project", bill.by.project, bill)),
-    pair(costs("Costliest files", "file", bill.by.file, bill), costs("Costliest commands", "command", bill.by.command, bill)),
+    pair(
+      costs("Costliest files", "file", bill.by.file, bill),
+      costs("Costliest commands", "command", bill.by.command, bill),
+    ),
   ];
 }
 
 function ledgerTable(by, totals) {
-  const rows = totals.slice(0, LEDGER_ROWS).map((row) => [row.name || "(none)", number(row.slices), number(row.would_send), number(row.saved)]);
+  const rows = totals
+    .slice(0, LEDGER_ROWS)
+    .map((row) => [row.name || "(none)", number(row.slices), number(row.would_send), number(row.saved)]);
   return card(`Saved by ${by}`, null, table("numbers", [by, "slices", "without ctxmode", "saved"], rows));
 }
 
@@ -65,7 +89,11 @@ function ledgerCards(days, { total, by, usd }) {
   const known = new Map(by.day.map((row) => [row.name, row]));
   const columns = days.map((day) => {
     const sizes = SERIES.map(([kind, name, key]) => [kind, known.get(day)?.[key] ?? 0, name]);
-    return { label: day, parts: sizes, title: `${day}: ${sizes.map(([, size, name]) => `${number(size)} ${name}`).join(", ")}` };
+    return {
+      label: day,
+      parts: sizes,
+      title: `${day}: ${sizes.map(([, size, name]) => `${number(size)} ${name}`).join(", ")}`,
+    };
   });
   return [
     figures([
@@ -89,7 +117,11 @@ export default {
     const answer = await ask("savings", state);
     const { days, bill, notes } = answer;
     if (!bill.requests && !bill.saved) {
-      return empty("Nothing was saved in this period", "The ledger fills as a coding agent's outputs are sliced. To set one up:", "ctxmode install claude-code");
+      return empty(
+        "Nothing was saved in this period",
+        "The ledger fills as a coding agent's outputs are sliced. To set one up:",
+        "ctxmode install claude-code",
+      );
     }
     return [
       bill.requests > 0 && billCards(answer),
