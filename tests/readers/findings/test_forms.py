@@ -392,6 +392,15 @@ def test_tests_of_one_name_in_two_files_are_two_findings():
     assert found == [("a.py", "KeyError: 'a'"), ("b.py", "KeyError: 'b'")]
 
 
+@pytest.mark.parametrize("progress", ["[ 44%]", "[100%]", "[ 4/10]", "1.505ms", "1m 2s"])
+def test_progress_beside_a_bare_verdict_is_no_test(progress):
+    text = (
+        f"a.py::test_refund\nINFO refunding\nFAILED      {progress}\n"
+        "____ test_refund ____\nE   KeyError: 'a'\nFAILED a.py::test_refund\n1 failed in 1s\n"
+    )
+    assert [item.name for item in read_findings(text).items] == ["test_refund"]
+
+
 def test_failures_that_the_tool_counts_and_that_were_not_found_are_owned_up_to():
     assert read_findings("FAILED a.py::test_one\n5 failed, 2 passed in 1s\n").missed == 4
 

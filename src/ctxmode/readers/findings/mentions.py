@@ -17,7 +17,9 @@ VERDICT_FIRST = Form(
     (?: (?:---\ )? FAIL(?:ED)?:? | \[\ *FAIL(?:ED)?\ *\] | \(fail\) | Failed (?=\ .+\ \[[<\d].*s\]$)
       | ERROR:? (?= \ \S+::\w | \ \w+\ \([\w.]+\) | \ \S+\.py(?:$|\ -\ ) )  # before a test's id, not a log
     )
-    \s+ (?:\[\ *[\d.]+s\]\ +)? (?! \( | \d+\ test | to\ ) (?P<name> \S.* )
+    \s+ (?:\[\ *[\d.]+s\]\ +)? (?! \( | \d+\ test | to\ )
+    (?! \[ [\ \d%/]+ \] $ | [\d.]+[mun]?s $ | \d+[hm]\ \d+[ms] $ )  # progress or a time, with no name
+    (?P<name> \S.* )
     """,
     *("FAIL", "ERROR", "ail"),
 )
