@@ -1,9 +1,8 @@
 """A log or a command's output row by row, with what each row is and which rows repeat."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -73,7 +72,7 @@ class Output:
         return units
 
     def are(self, *cues: Cue) -> Marks:
-        return np.array([cue in cues for cue in Cue])[self.cues]
+        return _is_among(cues)[self.cues]
 
     def pattern_counts(self) -> Numbers:
         """How many lines of the source have each pattern."""
@@ -127,18 +126,23 @@ def _read(source: Source, table: Rows) -> Output:
     return output
 
 
+@cache
+def _is_among(cues: tuple[Cue, ...]) -> Marks:
+    return np.array([cue in cues for cue in Cue])
+
+
 def _red_lines(content: bytes) -> list[int]:
     lines = []
     line = 1
     position = 0
-    for red in _RED.finditer(content) if b"\x1b" in content else ():
+    for red in _RED.finditer(content):
         line += content.count(b"\n", position, red.start())
         position = red.start()
         lines.append(line)
     return lines
 
 
-def _indices(marked: Marks) -> Iterable[int]:
+def _indices(marked: Marks) -> list[int]:
     return list(np.flatnonzero(marked).tolist())
 
 

@@ -25,6 +25,7 @@ _ADJACENT = 0.7
 _CLOSE = 0.8
 _NEAR = 0.9
 _FAR = 0.96
+_OUT_OF_REACH = 200  # rows
 
 
 class Job:
@@ -147,8 +148,9 @@ def _below(values: NDArray[Any]) -> NDArray[Any]:
 def _nearness_above(marked: Marks, decay: float) -> Scores:
     """1 for the row under a marked one, and `decay` times as much for each row further down."""
     nearest = latest(marked)
-    distances = np.arange(len(marked)) - nearest
-    return _above(np.exp(np.log(decay) * distances) * (nearest >= 0))
+    distances = np.where(nearest >= 0, np.arange(len(marked)) - nearest, _OUT_OF_REACH)
+    by_distance = np.append(decay ** np.arange(_OUT_OF_REACH), 0)
+    return _above(by_distance.take(distances, mode="clip"))
 
 
 def _nearness_below(marked: Marks, decay: float) -> Scores:
