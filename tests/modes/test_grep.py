@@ -50,3 +50,9 @@ def test_every_service_takes_terms_and_grep(workspace):
     assert "200 of 2001" in negotiated_slice(workspace, SliceRequest(handle, grep="FAIL"), "").text
     request = SliceRequest(handle, "which animal?", terms=["walrus"], budget=100)
     assert "walrus seen" in negotiated_slice(workspace, request, "").text
+
+
+def test_no_match_is_explained_where_grep_would_have_found_one(workspace, project):
+    (project / "cart.py").write_text("def total(): pass\n")
+    assert "only file names were matched" in workspace.slice(".", grep="def total").text
+    assert "write a|b" in workspace.slice("cart.py", grep=r"total\|refund").text

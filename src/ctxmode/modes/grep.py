@@ -40,9 +40,11 @@ def grep(source: Source, pattern: str, *, lines: str | None, budget: int, recall
             cost = count_within(f"{rows[-1]}\n", room)
             room = None if cost is None else room - cost
 
+    caveat = _caveat(source, pattern, total)
+
     def render(shown: set[int]) -> tuple[str, list[str]]:
         count = len(shown)
-        head = header(source, recall, f"{total} of {len(source.lines)} lines match, {count} shown")
+        head = header(source, recall, f"{total} of {len(source.lines)} lines match, {count} shown{caveat}")
         parts = [head, *map(str, rows[:count])]
         if count == total:
             return "\n".join(parts), []
@@ -60,6 +62,15 @@ def grep(source: Source, pattern: str, *, lines: str | None, budget: int, recall
         "exit_code": source.metadata.exit_code,
     }
     return cut
+
+
+def _caveat(source: Source, pattern: str, total: int) -> str:
+    """Why the count may not mean what a user of `grep -r` takes it to."""
+    if source.metadata.origin.startswith("folder:"):
+        return " · only file names were matched: search looks inside the files"
+    if not total and r"\|" in pattern:
+        return r" · \| is a literal bar: write a|b for either"
+    return ""
 
 
 def _matches(source: Source, expression: Expression, lines: str | None) -> Iterator[tuple[Unit, LineMatch]]:

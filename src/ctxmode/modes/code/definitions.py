@@ -53,7 +53,7 @@ def cut(source: Source, request: Request[SymbolParams]) -> Slice:
 
     # Two names ask how they are connected, too.
     ends = [found[name] for name in (names[0], names[-1])]
-    if len(names) == 2 or request.params.to:
+    if len(names) == 2 or (request.params.to and len(names) > 1):
         path = _path(codebase, *ends) or (not request.params.to and _path(codebase, *reversed(ends)))
         data["path"] = _add_path(page, path or [], names)
         on_path = [definition for definition, _ in path or []]
