@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -101,8 +102,11 @@ def evaluate(workspace: Workspace, cases: Iterable[Case], budget: int | None = N
 def _answers(hit: Hit, answer: str) -> bool:
     if answer in (hit.id, hit.name, PurePosixPath(hit.name).name):
         return True
-    # An id such as 12 must not be met by chance in a text.
-    return not answer.isdigit() and fold(answer) in fold(f"{hit.title}\n{hit.text}")
+    text = fold(f"{hit.title}\n{hit.text}")
+    if not answer.isdigit():
+        return fold(answer) in text
+    # Where ids are numbers, one such as 12 must not be met by chance in a text.
+    return not hit.id.isdigit() and fold(answer) in re.findall(r"\d+", text)
 
 
 def _best_threshold(right: list[float], wrong: list[float], present: float) -> float:

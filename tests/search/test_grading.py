@@ -82,3 +82,22 @@ def test_eval_scores_questions_and_lists_the_misses(faq, cli, project, content):
     report = json.loads(cli("eval", "questions", "--json").out)
     assert [report[key] for key in ("answerable", "answered", "out_of_scope", "claimed")] == [2, 1, 1, 0]
     assert [(miss["question"], miss["why"]) for miss in report["misses"]] == [("money back?", "not found")]
+
+
+PRICES = "part,price,member price,stock\n" + "".join(f"filter{n},{n}99,,{n}\n" for n in range(1, 60))
+
+
+def test_a_retrieved_row_says_what_its_cells_are(workspace, project):
+    (project / "prices.csv").write_text(PRICES)
+    (project / "parts.json").write_text(json.dumps([{"part": f"pump{n}", "price": n} for n in range(60)]))
+    workspace.add("prices.csv", "parts.json")
+    assert "[part=filter3; price=399; stock=3]\nfilter3,399,,3" in workspace.retrieve("filter3").text
+    assert "part=pump" not in workspace.retrieve("pump3").text
+
+
+@pytest.mark.parametrize(("answer", "answered"), [("4299", 1), ("429", 0)])
+def test_an_answer_can_be_a_whole_number_in_the_passage(workspace, cli, project, answer, answered):
+    (project / "prices.csv").write_text(PRICES)
+    workspace.add("prices.csv")
+    (project / "questions").write_text(f"question,answer\nfilter42,{answer}\n")
+    assert json.loads(cli("eval", "questions", "--json").out)["answered"] == answered

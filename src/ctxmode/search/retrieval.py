@@ -21,6 +21,7 @@ _DOUBT_IN_CHINESE = "（可能相关）"
 _LONGEST_TITLE = 200
 _LONGEST_ID = 120
 _LONGEST_PIECE = 240
+_LONGEST_BARE_CELL = 24  # a longer one speaks for itself
 # In tokens.
 _SEPARATOR_TOKENS = 2
 _GAP_TOKENS = 10
@@ -56,6 +57,8 @@ def pack_hits(
     def add(index: int, room: int) -> int | None:
         is_weak = weak_from is not None and index >= weak_from
         head = f"[{len(blocks) + 1}] {doubt if is_weak else ''}{citation(hits[index])}\n"
+        if best_at_ends:
+            head += _column_names(hits[index], room)
         share = room - count_tokens(head) - _SEPARATOR_TOKENS
         if not best_at_ends:
             share = min(share, max(room // (len(hits) - index), _SMALLEST_SHARE))
@@ -93,6 +96,21 @@ def citation(hit: Hit) -> str:
         parts = [title, "" if hit.id == hit.handle else name]
     parts += [f"lines {hit.lines}", "" if hit.handle == hit.name else hit.handle]
     return " ".join(" · ".join(filter(None, parts)).split())
+
+
+def _column_names(hit: Hit, room: int) -> str:
+    """A line that says what a table row's cells are, as its header is not in the passage."""
+    if not hit.name:  # a text's fields are its caller's filters
+        return ""
+    cells = {}
+    for name, value in hit.fields.items():
+        if isinstance(value, str) and len(value) <= _LONGEST_BARE_CELL and value in hit.text:
+            cells[name] = value
+    if all(name.rpartition(".")[2] in hit.text for name in cells):  # a record that has its own keys
+        return ""
+    pairs = "; ".join(f"{name}={value}" for name, value in cells.items())
+    line = f"[{' '.join(pairs.split())}]\n"
+    return line if count_tokens(line) <= room // 2 else ""
 
 
 def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:
