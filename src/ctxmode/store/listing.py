@@ -101,6 +101,10 @@ class Listing:
             OR EXISTS (SELECT 1 FROM dropped WHERE cold = ?)"""
         return bool(self._database.execute(sql, (int(cold), entry, int(cold)))[0][0])
 
+    def last_entry(self) -> int:
+        """The newest listed source's entry, or 0."""
+        return int(self._database.execute("SELECT coalesce(max(entry), 0) FROM listed")[0][0])
+
     def after(self, entry: int, cold: bool, limit: int) -> list[tuple[int, str, int, int]]:
         """The next searchable sources: each one's entry, handle and size, and whether it is kept."""
         sql = f"""SELECT entry, handle, size, keep FROM {_JOINED}

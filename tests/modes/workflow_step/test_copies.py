@@ -68,6 +68,8 @@ def test_a_stored_exports_numbers_are_masked_anywhere_until_it_is_removed(worksp
     assert mask in shown(workspace, f"sent to {PHONE}\n".encode())
     workspace.remove("a.json")
     assert PHONE in shown(workspace, f"run {PHONE}\n".encode())
+    workspace.slice("a.json")
+    assert mask in shown(workspace, f"sent again to {PHONE}\n".encode())
 
 
 def test_rows_cut_from_a_table_are_masked_by_its_header(workspace, project):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
@@ -30,8 +31,16 @@ _LABELLED_CELL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RECENT_SOURCES = 5000
-_STORED_MASKS: WeakKeyDictionary[Store, dict[str, frozenset[str]]] = WeakKeyDictionary()
-"""The masks in each stored export, by its handle."""
+
+
+class _Exports(NamedTuple):
+    """What is known of a store's exports, so that each capture reads only what is new."""
+
+    last_entry: int
+    masks_by_entry: dict[int, frozenset[str]]
+
+
+_EXPORTS: WeakKeyDictionary[Store, _Exports] = WeakKeyDictionary()
 
 
 def redact_copy(content: bytes, *, tables: list[Path], settings: Settings, store: Store) -> bytes:
@@ -131,12 +140,20 @@ def _lines_at(content: bytes, offsets: list[int]) -> Iterator[tuple[int, int]]:
 
 def _stored_masks(store: Store) -> frozenset[str]:
     """Read from the exports themselves, so that nothing of one outlasts its removal."""
-    recent = store.sources.latest(_RECENT_SOURCES)
-    handles = [version.handle for version in recent if version.metadata.mode == MODE_NAME]
-    cached = _STORED_MASKS.get(store, {})
-    masks = {handle: cached[handle] for handle in handles if handle in cached}
-    unread = [handle for handle in handles if handle not in cached]
-    for handle, export in store.sources.get(unread).items():
-        masks[handle] = frozenset(MASKED.findall(export.text))
-    _STORED_MASKS[store] = masks
+    listing = store.sources.listing
+    last = listing.last_entry()
+    floor = last - _RECENT_SOURCES
+    known = _EXPORTS.get(store, _Exports(0, {}))
+    first_new = max(known.last_entry, floor) + 1
+    entries = [entry for entry in known.masks_by_entry if entry > floor]
+    entries += range(first_new, last + 1)
+
+    masks = {}
+    for entry, (handle, metadata) in listing.at_entries(entries).items():
+        if entry in known.masks_by_entry:
+            masks[entry] = known.masks_by_entry[entry]
+        elif metadata.mode == MODE_NAME:
+            export = store.sources.get([handle]).get(handle)
+            masks[entry] = frozenset(MASKED.findall(export.text) if export else ())
+    _EXPORTS[store] = _Exports(last, masks)
     return frozenset().union(*masks.values())

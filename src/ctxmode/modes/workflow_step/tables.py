@@ -115,6 +115,7 @@ def read_project_header(
 def _rows(lines: list[str], masker: Masker, given: Header | None) -> Iterator[tuple[int, Header, _Row]]:
     """Each row, after the line where its table starts and that table's header."""
     header = given
+    found: Header | None
     start = 0
     is_in_quotes = False
     for index, line in enumerate(lines):
