@@ -41,7 +41,7 @@ _OPENING_QUOTE = rf"""(?x)
     ( "{{3}} | '{{3}} | {_ESCAPE}" | \\?' | [`“‘「] )"""
 _ELEMENT_CONTENT = r"<!\[CDATA\[(.+?)\]\]>|\s*+([^<\n]*[^<\s])\s*+</"
 _CLOSING_QUOTES = {"“": "”", "‘": "’", "「": "」"}
-_STRING = r""""(?:\\.|[^"\\])*+("?)|(?<![A-Za-z\d]{2})'(?:\\.|[^'\\])*+('?)|`[^`]*+(`?)"""
+_STRING = r""""(?>(?:\\.|[^"\\])*)("?)|(?<![A-Za-z\d]{2})'(?>(?:\\.|[^'\\])*)('?)|`[^`]*+(`?)"""
 # What a diff, grep, a numbered listing, a comment or a shell puts before a setting.
 _SETTING_LEAD = r"""(?x)
     (?: \S+?[:-]\d+[:-] | [\w./-]+: (?=\S|\ \ |$) | \ *\d+[\t:→] )? [+<>-]?
@@ -192,7 +192,7 @@ class _Assignment:
             is_in_inner_string = self.is_line_cut or self.lead.count('\\"') % 2
             ending_escapes = 'nrt"' if is_in_inner_string else "nrt"
             escape = rf"\\(?![{ending_escapes}]|u00[01])."  # control characters end it too
-            pattern = rf"(?:{escape}|(?![\\{self.enclosing_quote}]){characters})*+"
+            pattern = rf"(?>(?:{escape}|(?![\\{self.enclosing_quote}]){characters})*)"
         rest = _compiled(pattern).match(self.text, self.start, self.start + limit)
         return re.split(r"</[a-z]+>(?:\W|$)", rest[0], maxsplit=1)[0] if rest else ""
 
@@ -294,11 +294,11 @@ def _string_patterns(quote: str, *, is_in_json: bool) -> list[str]:
     closing = re.escape(_CLOSING_QUOTES.get(quote, quote))
     if quote.startswith("\\"):  # a string in a string, whose own escapes are escaped again
         backslash = re.escape(quote[:-1] + "\\")
-        return [rf'(?:{backslash}(?:{backslash}|{closing})|(?!{closing})(?:\\.|[^"\\\n]))*+(?={closing})']
+        return [rf'(?>(?:{backslash}(?:{backslash}|{closing})|(?!{closing})(?:\\.|[^"\\\n]))*)(?={closing})']
     other = r'[^"\\\n]' if is_in_json else r"[^\\\n]"
     # SQL and YAML double a quote, and a shell closes the string around it.
     quoted_quote = r"""''|'\\''|'"'"'|""" if quote == "'" else ""
-    with_escapes = rf"(?:{quoted_quote}(?!{closing})(?:\\.|{other}))*+(?={closing})"
+    with_escapes = rf"(?>(?:{quoted_quote}(?!{closing})(?:\\.|{other}))*)(?={closing})"
     if is_in_json or quote == '"':
         return [with_escapes]
     return [with_escapes, rf"[^\n]*?(?={closing})"]  # where a backslash escapes nothing

@@ -15,13 +15,13 @@ _LONGEST_INSERT_HEAD = 600
 _SPACES = "  "
 _DELIMITERS = ("|", "│", "\t", ",", ";", "，", _SPACES)
 _ESCAPES = {"\\\\": "\1\1", "\\n": " \n", "\\t": "\t ", "\\r": "  "}
-_ESCAPED_LINE = re.compile(r'(?:[^"\\\n]++|\\[^n\n])*+')
+_ESCAPED_LINE = re.compile(r'(?>(?:[^"\\\n]++|\\[^n\n])*)')
 _RULE = r"(?=.*(?:--|──|==|:-))[-+|:= \t─-╿]+\r?$"
 _MARGIN = re.compile(r" *\d+[\t→]|[+-](?![-+])")  # of a numbered listing, or a patch
 _HEADING = r"[^=(){}<>\"]{0,60}(?:[(（][^()]{1,20}[)）])?"
 _SQL_VALUE = r"""(?x) \s*+
-    (?: [NE]? ' ( (?:''|\\.|[^'\\])*+ ) '              # a string
-      | (?: [^,()'] | \( (?:'[^']*+'|[^()'])*+ \) )*+  # a number, or a call
+    (?: [NE]? ' ( (?>(?:''|\\.|[^'\\])*) ) '              # a string
+      | (?>(?: [^,()'] | \( (?>(?:'[^']*+'|[^()'])*) \) )*)  # a number, or a call
     ) \s*+ ([,)])"""
 
 
@@ -165,7 +165,7 @@ class _Table:
         if delimiter == _SPACES:
             cell = r" *()(\S+(?: \S+)*)(?: *\r?(?=\n|\Z)|( +))"
         elif delimiter in "|│":
-            cell = rf"()((?:\\\||[^{delimiter}\n])*+)([{delimiter}])?"
+            cell = rf"()((?>(?:\\\||[^{delimiter}\n])*))([{delimiter}])?"
         else:
             quoted = rf' *"((?:""|[^"]){{0,5000}}+)"(?= *(?:[{delimiter}\r\n]|\Z)) *\r?'
             cell = rf"(?:{quoted}|([^{delimiter}\n]*))([{delimiter}])?"

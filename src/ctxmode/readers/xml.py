@@ -15,7 +15,7 @@ from ctxmode.text.source import Source
 
 _TAG = re.compile(
     r"""
-    < (?: (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) (?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*+ >
+    < (?: (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) (?>(?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*) >
         | !-- .*? (?: --> | \Z )             # these two only look as if they held tags
         | !\[CDATA\[ .*? (?: \]\]> | \Z ) )
     """,

@@ -17,7 +17,7 @@ SHORTEST_COPY = 16
 _COMPARED_CHARACTERS = 64  # of a longer line
 _SOURCES_A_READ = 32
 _BATCH_BYTES = 4 << 20
-_JSON_STRING = re.compile(r'"(?P<body>(?:[^"\\\n]|\\.)*+)"?')  # a log may have cut its end
+_JSON_STRING = re.compile(r'"(?P<body>(?>(?:[^"\\\n]|\\.)*))"?')  # a log may have cut its end
 _WORD = re.compile(r"\w")
 
 

@@ -24,7 +24,7 @@ _MOST_UNPRINTABLE = 0.15  # of a text's characters
 _MOST_NULS = 0.05  # UTF-16 has more
 
 # What is taken out is a whole number of UTF-16 or UTF-32 characters.
-_NUL_BLOCK = re.compile(rb"\0\0\0\0\0\0\0\0(?:\0{4})*+")
+_NUL_BLOCK = re.compile(rb"\0\0\0\0\0\0\0\0(?>(?:\0{4})*)")
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{64})(?:[\x01-\x7f]{4})+(?=[\x01-\x7f]{16})")
 _TERMINAL_CODES_TO_SPACES = bytes.maketrans(b"\a\b\x1b", b"   ")
 

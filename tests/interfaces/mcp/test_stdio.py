@@ -20,7 +20,7 @@ def test_an_agent_slices_reads_back_and_searches(project, tmp_path):
             tools = [tool for tool in (await client.list_tools()).tools if tool.name in ("slice", "search")]
             assert [tool.annotations.read_only_hint for tool in tools] == [True, True]
             listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
-            assert count_tokens(json.dumps(listed, separators=(",", ":"))) <= 400
+            assert count_tokens(json.dumps(listed, separators=(",", ":"))) <= 350
 
             cut = await client.call_tool("slice", {"source": "build.log", "question": "where is the walrus?"})
             assert cut.structured_content is None and "Oslo" in cut.content[0].text

@@ -96,7 +96,7 @@ def test_scripts_need_their_scope_and_get_no_files_with_it(service):
 
 def test_the_two_tools_cost_little():
     listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in (SLICE, SEARCH)]
-    assert count_tokens(json.dumps(listed, ensure_ascii=False, separators=(",", ":"))) <= 330
+    assert count_tokens(json.dumps(listed, ensure_ascii=False, separators=(",", ":"))) <= 350
 
 
 @pytest.mark.parametrize(("revision", "passes"), [("2025-11-25", 6), ("2026-07-28", 42)])

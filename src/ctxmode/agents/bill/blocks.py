@@ -50,7 +50,7 @@ _PROGRAMS = {
 }
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
-_SCRIPTED_COMMAND = re.compile(r"""\bcmd"?: ?"((?:[^"\\]|\\.)*+)""")  # tools.exec_command({cmd: "ls"})
+_SCRIPTED_COMMAND = re.compile(r"""\bcmd"?: ?"((?>(?:[^"\\]|\\.)*))""")  # exec_command({cmd: "ls"})
 _FILE_NAME = re.compile(r"(?!-)[\w./~@+-]*\.\w+")
 _LONGEST_PATH = 1000
 

@@ -50,12 +50,12 @@ class SearchArguments(msgspec.Struct, forbid_unknown_fields=True):
 SLICE = Tool(
     name="slice",
     description=(
-        "Read only what matters of a large file, log, URL, git range or ctx: handle, in `budget` tokens "
-        "(default 1000): failures, an outline, or what answers `question`. With a question, always give "
+        "Read what matters of a large file, log, URL, git range or ctx: handle, in `budget` tokens "
+        "(default 1000): failures, an outline, or what answers `question`. With one, always give "
         "`terms`: 5-10 guesses at the answer's exact words, in the source's language. "
-        'lines="A-B,C-D" reads gaps; `grep` is a regex. Modes (automatic) and params: '
+        'lines="A-B,C-D" reads gaps; `grep` is a regex. Modes (params): '
         "digest (pointer), full, selection (node), workflow-step (step, depth), file-diff (before), "
-        'debug-context. Before reading a whole code file: source "." maps the project; add '
+        'debug-context. Before reading whole files: source "." maps code; add '
         'params {"name":"Cart.total"} for exact text, callers and callees.'
     ),
     input_schema={
@@ -77,8 +77,8 @@ SLICE = Tool(
 SEARCH = Tool(
     name="search",
     description=(
-        'Find project code, documents and earlier outputs, in any words. Takes "exact phrases" and '
-        "field=value filters, such as kind=code|docs|outputs|memory or path=src. Give `terms` as for slice."
+        'Find project code, documents and earlier outputs. Takes "exact phrases" and '
+        "filters such as kind=code|docs|outputs|memory or path=src. Give `terms` as for slice."
     ),
     input_schema={
         "type": "object",
