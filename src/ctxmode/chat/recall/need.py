@@ -56,7 +56,7 @@ def need_of(found: Found, is_hidden: Mask, room: int, *, is_eager: bool, has_too
 
 
 def _routine(found: Found, is_hidden: Mask, best: float) -> Mask | None:
-    """When it matches many of the user's questions alike and nothing else, the latest and its answer will do."""
+    """When it matches only many of the user's questions alike, the latest and its answer will do."""
     alike = np.flatnonzero(found.relevance * is_hidden >= _ALIKE * best)
     if len(alike) < _FEWEST_ROUTINE or not best or not found.user_asks[alike].all():
         return None
