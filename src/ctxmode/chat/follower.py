@@ -161,7 +161,8 @@ class Follower:
             held = self._held.get((user, session))
         if held:
             return held.chat
-        options = vars(self.options) | {"across_sessions": self.options.across_sessions and is_one_person}
+        options = vars(self.options).copy()
+        options["across_sessions"] = self.options.across_sessions and is_one_person
         return ContextManager(workspace=self.workspace, user=user, session=session, **options)
 
     def _leave_tips(self, chat: ContextManager, tips: set[str]) -> None:

@@ -177,7 +177,7 @@ class Quoter:
     def _lines(self, chosen: set[int]) -> str:
         corrections = set(chain.from_iterable(self._brings[index] for index in chosen))
         language = self._history.language
-        lines = []
+        lines: list[str] = []
         day = ""
         following = None  # the place that would leave no gap
         for index in self._in_order(chosen):
