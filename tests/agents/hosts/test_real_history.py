@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -120,17 +121,27 @@ def test_claude_code_works_with_ctxmode_off(real):
     assert results(claude(real, [bash("expr 6 + 36")], CTXMODE_OFF="1")) == ["42"]
 
 
-def test_without_ctxmode_the_user_is_told_a_way_back_that_works(real):
-    install(real, "--history")
-    launcher = real.home / ".claude/ctxmode.sh"
-    launcher.write_text(launcher.read_text().replace(sys.executable, "/gone/python"))
-    [route] = stored_routes(real.home / ".claude").values()
-    assert not claude(real, [], may_send_nothing=True)
-    assert route.undo in real.done.stdout + real.done.stderr
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_without_ctxmode_the_user_is_told_a_way_back_that_works(real, host):
+    def ask():
+        if host == "claude-code":
+            return claude(real, [], may_send_nothing=True)
+        words = ["exec", "--dangerously-bypass-hook-trust", "-m", "mock", "Fix the cart"]
+        return real.run("codex", words, may_send_nothing=True)
 
-    settings = real.home / ".claude/settings.json"
+    if host == "codex":
+        install_codex(real)
+    real.ctxmode("install", host, "--history")
+    [launcher] = real.home.glob("*/ctxmode.sh")
+    launcher.write_text(launcher.read_text().replace(sys.executable, "/gone/python"))
+    [route] = stored_routes(launcher.parent).values()
+    assert not ask()
+    shown = route.undo if host == "claude-code" else "Blocked"  # `codex exec` prints no hook's reason
+    assert shown in real.done.stdout + real.done.stderr
+
+    settings = Path(route.file)
     settings.write_text(settings.read_text().replace(route.address, route.upstream))
-    assert "Fix the cart" in json.dumps(claude(real, []))
+    assert "Fix the cart" in json.dumps(ask())
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
