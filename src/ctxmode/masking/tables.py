@@ -167,7 +167,7 @@ class _Table:
         elif delimiter in "|│":
             cell = rf"()((?>(?:\\\||[^{delimiter}\n])*))([{delimiter}])?"
         else:
-            quoted = rf' *"((?:""|[^"]){{0,5000}}+)"(?= *(?:[{delimiter}\r\n]|\Z)) *\r?'
+            quoted = rf' *"((?>(?:""|[^"]){{0,5000}}))"(?= *(?:[{delimiter}\r\n]|\Z)) *\r?'
             cell = rf"(?:{quoted}|([^{delimiter}\n]*))([{delimiter}])?"
         self._cell = re.compile(cell)
 
