@@ -133,3 +133,8 @@ def test_a_listing_shows_source_folders_first_and_each_name_under_its_folder(wor
     )
     assert "shop50.py" in (shown := workspace.slice(text.encode(), budget=500).text) and "docs50" not in shown
     assert "./docs:" in workspace.slice(text.encode(), "docs77", budget=400).text
+
+
+def test_the_function_that_git_grep_shows_is_not_a_match(workspace):
+    output = "".join(f"cart.py={n}0=def total_{n}():\ncart.py:{n}1:    return price\n" for n in range(1, 200))
+    assert "199 matches in 1 file" in workspace.slice(output.encode()).text

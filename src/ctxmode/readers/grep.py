@@ -15,7 +15,7 @@ _STEM = r"(?:[^\s:/\\]{0,99}[/\\][^:]{0,200}?|[^\s:]{0,99}?)"  # only a path wit
 _FILE = rf"{_DRIVE}(?:{_STEM}\.[A-Za-z]\w{{0,9}}|[^\s:]{{1,200}}?)"
 _MATCH = re.compile(rf"({_FILE}):(?!:|//)")
 _HAS_EXTENSION = re.compile(_DRIVE + r"[^:]*\.[a-z]\w{0,9}:")
-_CONTEXT = re.compile(rf"--$|({_FILE})-\d+-|(?:grep|rg): |Binary file ")
+_CONTEXT = re.compile(rf"--$|({_FILE})(?:-\d+-|=\d+=)|(?:grep|rg): |Binary file ")
 _DIAGNOSTIC = re.compile(
     r"""
       [^:]+ :\d+ (?::\d+)? :\ + (?: (?:fatal\ )?error | warning | note | [A-Z]{1,4}\d{3,4} | [CWEFR]: )
