@@ -101,3 +101,11 @@ def test_an_answer_can_be_a_whole_number_in_the_passage(workspace, cli, project,
     workspace.add("prices.csv")
     (project / "questions").write_text(f"question,answer\nfilter42,{answer}\n")
     assert json.loads(cli("eval", "questions", "--json").out)["answered"] == answered
+
+
+@pytest.mark.parametrize(
+    ("spoken", "written"), [("金卡有啥权益", "金卡有什么权益"), ("金卡咋办理", "金卡怎么办理")]
+)
+def test_a_spoken_question_word_counts_as_little_as_a_written_one(faq, spoken, written):
+    faq.add_texts([{"id": "gold", "text": "金卡权益：免费保养，到店办理。"}])
+    assert faq.search(spoken)[0].relevance == faq.search(written)[0].relevance

@@ -60,6 +60,7 @@ _ENGLISH_FILLER = (
 _STOP_WORDS = frozenset(_ENGLISH_FILLER.split())
 _CHINESE_FILLER = re.compile(
     "为什么|[是有叫]?什么|[是有在]?哪[些个里一儿]?|怎[么样]样?|如何|[是有]?多少|请问|刚[才刚]|我想|[这那]个|一下|是否|是?谁|[吗呢]"
+    "|[为是有叫]?啥|咋样?"  # as they are spoken
 )
 _STOP_CHARACTERS = frozenset("的了是在有和与及或被把为于之其这那个么我你他她它们吧啊呀")
 
