@@ -76,6 +76,11 @@ class Store:
             self._opened.setdefault((name, partition), database)  # another thread may have been first
         return self._opened[name, partition]
 
+    @property
+    def is_missing(self) -> bool:
+        """Whether its folder holds no workspace yet. Asking this creates nothing, as reading would."""
+        return self.folder is not None and not (self.folder / "sources.db").exists()
+
     def tenants(self) -> list[str]:
         """The names of the tenants that have stored anything."""
         return self._backend.names(_TENANTS)

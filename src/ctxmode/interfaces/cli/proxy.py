@@ -100,4 +100,12 @@ def _knowledge(locations: list[str] | None) -> "KnowledgeBase | None":
     if not locations:
         return None
     workspaces = [Workspace(location or None).acting_for(Access()) for location in locations]
+    for position, workspace in enumerate(workspaces, 1):
+        if workspace.store.is_missing or not workspace.search("kind=docs", limit=1):
+            # It is not named, as a database's URL can hold a password.
+            which = f"--knowledge number {position}" if len(workspaces) > 1 else "--knowledge"
+            raise BadInput(
+                f"The workspace of {which} has no documents. Run `ctxmode add FOLDER` first. "
+                "LOCATION is a workspace, not a folder of documents; leave it out for the project's."
+            )
     return KnowledgeBase(*workspaces, where={"kind": "docs"})
