@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
 import httpx2
@@ -19,9 +20,11 @@ def fill(megabytes, messages):
     log = (EXAMPLES / "build.log").read_bytes()
     said = [json.loads(line) for line in (EXAMPLES / "chat" / "support.jsonl").read_bytes().splitlines()[1:]]
     with Workspace() as workspace:
-        ContextManager(workspace=workspace, session="long").add_messages(
-            (one := said[n % len(said)]) | {"content": f"{one['content']} #{n}"} for n in range(messages)
-        )
+        chat = ContextManager(workspace=workspace, session="long")
+        for number, message in enumerate(islice(cycle(said), messages)):
+            chat.add_message(message["role"], f"{message['content']} #{number}")
+            if message["role"] == "user":
+                chat.build()
         return workspace.capture(log * (megabytes * 10**6 // len(log))).handle
 
 
@@ -33,8 +36,9 @@ def measure(browser, link, handle):
 
     stretch = {"start": [20_000, 1], "end": [10**9, 1]}
     return {
-        "first_replay_ms": milliseconds(ask, "turns", session="long"),
-        "replay_page_ms": median_ms(lambda: ask("turns", session="long", turn=400), 3),
+        "first_requests_ms": milliseconds(ask, "turns", session="long"),
+        "page_of_requests_ms": median_ms(lambda: ask("turns", session="long", turn=400), 3),
+        "window_what_if_ms": milliseconds(ask, "window", session="long", budget=2000),
         "first_slice_ms": milliseconds(ask, "slice", source=handle),
         "first_question_ms": milliseconds(ask, "slice", source=handle, question="refund"),
         "next_question_ms": milliseconds(ask, "slice", source=handle, question="teapot price"),

@@ -75,7 +75,7 @@ def evaluate(workspace: Workspace, cases: Iterable[Case], budget: int | None = N
     wrong_relevances = []
     for case in cases:
         candidates = workspace.candidates(case.question)
-        cut = workspace.retrieve(case.question, budget)
+        cut = workspace.unrecorded().retrieve(case.question, budget)
         best = candidates[0].title or candidates[0].id if candidates else ""
         if not case.answer:
             report.out_of_scope += 1

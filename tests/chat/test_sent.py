@@ -143,3 +143,16 @@ def test_a_deleted_conversation_leaves_the_windows_that_recalled_it(ws):
     earlier.delete()
     assert "zebra" not in str(chat.sent())
     assert "What is my locker code?" in str(chat.sent())
+
+
+def test_records_work_on_every_backend(location):
+    with Workspace(location) as ws:
+        cut = ws.slice(b"A refund takes five zebra days.")
+        chat = chat_in(ws)
+        chat.add_message("user", "hello")
+        window = chat.build("", cut)
+        chat.record_usage(40)
+        assert [record.text for record in ws.sent()] == [cut.text]
+        assert [(record.request, record.usage.input) for record in chat.sent()] == [(window.request, 40)]
+        ws.remove(cut.handle)
+        assert "zebra" not in str([ws.sent(), chat.sent()])

@@ -8,7 +8,10 @@ import time
 
 import pytest
 
-from ctxmode import ContextManager, Workspace
+from ctxmode import Codemode, ContextManager, Workspace
+from ctxmode.agents import history
+from ctxmode.agents.results import ToolResult
+from ctxmode.agents.session import AgentSession
 from ctxmode.connectors.access import Access
 from ctxmode.settings.files import Settings
 from ctxmode.store.sent import ENTRIES, LINKS, SentLog
@@ -155,3 +158,26 @@ def test_the_command_line_records_what_it_printed(tmp_path, monkeypatch):
         sent = ws.sent()
     assert [record.caller for record in sent] == ["run", "run", "cli"]
     assert [record.text.rstrip("\n") for record in sent] == [text.rstrip("\n") for text in printed]
+
+
+def test_a_scripts_slices_and_its_cut_output_are_recorded(ws):
+    script = (
+        "const cut = await tools.slice({text: 'a zebra'}); for (let n = 0; n < 3000; n++) text('row ' + n)"
+    )
+    with Codemode(workspace=ws) as codemode:
+        result = codemode.run(script)
+    assert [(sent.caller, sent.text) for sent in ws.sent()] == [
+        ("script", "a zebra"),
+        ("script", result.text),
+    ]
+
+
+def test_a_hooks_record_goes_with_the_session_whose_request_it_quotes():
+    session = AgentSession(host="claude-code", session_id="s1", start_folder="")
+    session.record_request("Which disk is full?")
+    sliced = session.take_result(ToolResult("make", LOG.encode(), as_sent=LOG, is_shell=True, code=1))
+    with Workspace() as ws:
+        (sent,) = ws.sent()
+        assert (sent.caller, sent.question, sent.text) == ("hook:claude-code", "Which disk is full?", sliced)
+        history.forget(ws, "s1")
+        assert ws.sent() == []

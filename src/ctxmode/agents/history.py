@@ -59,6 +59,7 @@ def forget(workspace: Workspace, session_id: str) -> None:
     """
     journal = Journal(_folder(workspace), session_id)
     had_journal = journal.delete()
+    workspace.library.sent.forget_session(journal.session_id)
     handles = workspace.store.sources.handles(turn_origin(journal, ""), prefix=True)
     if not workspace.erase(handles) and not had_journal:
         raise NotFound(f"No session:{session_id} in this workspace. `ctxmode memory search` shows their ids.")

@@ -92,7 +92,8 @@ class Slicer:
         is_previewed = not result.failed and count_within(result.as_sent or "", budget) is not None
         if is_previewed:
             budget = int(budget * _PREVIEW_SHARE)
-        return Query(f"{result.description}\n{journal.last_request()}".strip(), budget)
+        question = f"{result.description}\n{journal.last_request()}".strip()
+        return Query(question, budget, {"is_hint": True}, session=journal.session_id)
 
     def _credit(self, result: ToolResult, source: Source, cut: Slice, query: Query) -> None:
         """Enter in the record and the ledger that a slice was sent in a result's place."""

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 import zstandard
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxmode.chat.formats.frames import CHINESE, translated
 from ctxmode.chat.formats.messages import Json, copied, leaves
@@ -42,7 +43,7 @@ _PAGE_BYTES = 3400  # of differences, so that a page fills one of the database's
 _LOOK_AROUND = (0, -1, 1, -2, 2, -3, 3)  # where a window's next message may be, from where it is expected
 _MOST_QUOTED = 16  # new messages, and as many evicted ones, to compress against
 _LARGEST_QUOTED = 1 << 16  # bytes of each
-_LEVEL = 3
+_LEVEL = 9
 _SMALLEST_WINDOW_LOG = 12
 _AWAITING_USAGE = 64  # windows
 _KIND_KEYS = ("role", "type")
@@ -200,7 +201,8 @@ class Recorded(NamedTuple):
 
     @property
     def explanation(self) -> Explanation:
-        return _decode_outline(self.outline).explanation
+        explanation = _decode_outline(self.outline).explanation
+        return replace(explanation, cache_share=explanation.cached_tokens / (explanation.tokens or 1))
 
     def window(self) -> SentWindow:
         outline = _decode_outline(self.outline)
@@ -220,7 +222,7 @@ class Recorded(NamedTuple):
             caller=outline.caller,
             format=outline.format,
             request=request,
-            explanation=outline.explanation,
+            explanation=self.explanation,
             usage=Usage(*usage, requests=1) if usage else None,
         )
 
@@ -304,6 +306,7 @@ def rewrite(
 
 
 def _outline(window: Window, history: History, format: str, caller: str) -> _Outline:
+    explanation = replace(window.explanation, cache_share=0.0)  # its digits are worked out again
     lists = {}
     others = {}
     for key, value in window.request.items():
@@ -311,7 +314,7 @@ def _outline(window: Window, history: History, format: str, caller: str) -> _Out
             lists[key] = _with_references(value, history, window.explanation.start)
         else:
             others[key] = value
-    return _Outline(caller, format, lists=lists, others=others, explanation=window.explanation)
+    return _Outline(caller, format, lists=lists, others=others, explanation=explanation)
 
 
 def _with_references(messages: list[Json], history: History, start: int) -> list[_Run | Json]:

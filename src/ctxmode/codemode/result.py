@@ -7,16 +7,18 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxmode.codemode.gate import Call
 from ctxmode.codemode.images import Image
 from ctxmode.codemode.tools.tool import MB
 from ctxmode.errors import TooLarge
 from ctxmode.ranking.packing import header, pack
+from ctxmode.sources.sent import Query
 from ctxmode.text.ranges import split
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
-from ctxmode.types import Metadata, Unit
+from ctxmode.types import Metadata, Slice, Unit
 from ctxmode.workspace import Workspace
 
 OUTPUT_NAME = "script output"
@@ -90,14 +92,18 @@ def render(
     least_room = min(budget, _MARKER_TOKENS)
     footer = _shortened(footer, max(room - _MARKER_TOKENS, least_room))
 
+    brief = _join_lines(footer, source.handle)
+    cut = Slice(brief[: fitting_length(brief, budget)], 0, omitted=[f"1-{len(source.lines)}"])
     with suppress(TooLarge):
         quote_budget = max(budget - count_tokens(footer) - _JOIN_TOKENS, 1)
         units, order = _ranked_units(source, output_lines, budget=quote_budget, workspace=workspace)
-        text = _join_lines(pack(source, units, order, quote_budget, head).text, footer)
+        packed = pack(source, units, order, quote_budget, head)
+        text = _join_lines(packed.text, footer)
         if _fits(text, budget):
-            return text, source.handle
-    text = _join_lines(footer, source.handle)
-    return text[: fitting_length(text, budget)], source.handle
+            cut = replace(packed, text=text)
+    cut = replace(cut, tokens=count_tokens(cut.text), mode="digest")
+    workspace.library.sent.record("script", cut, Query(budget=budget), source)
+    return cut.text, source.handle
 
 
 def _join_lines(*parts: str) -> str:

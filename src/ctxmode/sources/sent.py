@@ -33,7 +33,9 @@ WHOLE = "whole"
 ROWS_NOT_KEPT = "[This quoted a database's rows, whose text is never stored.]"
 
 _RANGE = re.compile(r"(?P<first>\d+)(?::\d+)?-(?P<last>\d+)(?::\d+)?")
+_SEARCH = "search"  # a list of hits has no mode of its own
 _FOLDER = "folder:"
+_SESSION = "session:"
 _NANOSECONDS = 1e9
 _SHORTEST_REFERRED = 8  # characters. A shorter line takes no more room than its number
 
@@ -53,6 +55,8 @@ class Query(Struct, frozen=True, omit_defaults=True):
     """0 where none was applied."""
     arguments: dict[str, Any] = {}
     """The other arguments that were given, such as `terms`, `lines`, `grep` and `params`."""
+    session: str = ""
+    """The coding agent's session whose request the question quotes, if any."""
 
 
 class SentSlice(Struct, kw_only=True):
@@ -140,6 +144,10 @@ class SentSlices:
                 links.update(f"{_FOLDER}{folder}" for folder in folders)
         self._store.sent.forget(list(links))
 
+    def forget_session(self, session: str) -> None:
+        """Delete the records whose questions came from a coding agent's session."""
+        self._store.sent.forget([_SESSION + session])
+
     def headings(self, access: Access) -> Iterator[SentSlice]:
         """The records that this caller may see, newest first, without their text."""
         for record in self._store.sent.newest_first():
@@ -193,11 +201,13 @@ class SentSlices:
         handles.update(opened.handle for opened in sources)
         origins += [opened.metadata.origin for opened in sources]
         file_origins = [origin for origin in origins if origin.startswith("file:")]
-        folders = [origin for origin in origins if origin.startswith(_FOLDER)]
+        links = [*handles, *project_files, *(origin for origin in origins if origin.startswith(_FOLDER))]
+        if query.session:
+            links.append(_SESSION + query.session)
 
         entry = _Entry(
             caller=caller,
-            mode=cut.mode,
+            mode=cut.mode or _SEARCH,
             query=shown,
             handle=source.handle if source else "",
             name=source.name if source else "",
@@ -212,7 +222,7 @@ class SentSlices:
         self._store.sent.add(
             entry_id,
             msgspec.msgpack.encode(entry),
-            links=[*handles, *project_files, *folders],
+            links=links,
             expires=_time_of(entry_id) + self._lifetime,
         )
 

@@ -185,6 +185,16 @@ def test_a_what_if_starts_from_the_record_and_stores_nothing(ask, workspace, mod
     assert [workspace.store.records.scan(space) for space in ("chats", "chat-sent")] == before
 
 
+def test_windows_of_separate_processes_are_compared_too(ask, workspace):
+    for prompt in ("Be brief.", "Be brief.", "Be kind."):
+        chat = ContextManager(workspace=workspace, session="s")
+        chat.add_message("user", "hello")
+        chat.build(prompt)
+        chat.add_message("assistant", "hi")
+    breaks = [turn["cache_break"] for turn in ask("turns", session="s")["turns"]]
+    assert breaks == ["the first request", "", "the system prompt changed"]
+
+
 def test_a_conversation_without_records_has_only_a_what_if(ask, workspace):
     ContextManager(workspace=workspace, session="s").add_message("user", "hello")
     assert ask("turns", session="s")["count"] == 0

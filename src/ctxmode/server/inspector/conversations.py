@@ -1,6 +1,7 @@
 """The Conversations view: the windows that were sent, a page at a time, and what-ifs of one of them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -13,7 +14,7 @@ from ctxmode.chat.what_if import Changes, what_if
 from ctxmode.errors import NotFound
 from ctxmode.server.inspector.listings import Item, Listing, title_of
 from ctxmode.server.inspector.viewer import Viewer
-from ctxmode.server.inspector.windows import WindowPane, summary_of
+from ctxmode.server.inspector.windows import WindowPane, compare_with_previous, summary_of
 
 PAGE = 60  # requests
 _OPENING_ENTRIES = 4  # of a log, among which its first question is looked for
@@ -64,15 +65,17 @@ class Turns(_OneRequest):
         number = min(self.turn or count, count)
         # Pages are counted back from the end, so that the latest is full.
         end = count - (count - number) // PAGE * PAGE
-        page = records[max(end - PAGE, 0) : end]
+        first = max(end - PAGE, 0) + 1
+        windows = {record.number: record.window() for record in records[max(first - 2, 0) : end]}
+        for previous, window in pairwise(windows.values()):
+            compare_with_previous(window, previous)
 
-        chosen = records[number - 1]
-        previous_start = records[number - 2].explanation.start if number > 1 else None
-        pane = WindowPane(viewer, chosen.said, find=self.find, model=self.model)
+        previous_start = windows[number - 1].explanation.start if number > 1 else None
+        pane = WindowPane(viewer, records[number - 1].said, find=self.find, model=self.model)
         return {
             "count": count,
-            "turns": [summary_of(record.window()) for record in page],
-            "chosen": pane.shown(chosen.window(), previous_start),
+            "turns": [summary_of(windows[shown]) for shown in range(first, end + 1)],
+            "chosen": pane.shown(windows[number], previous_start),
         }
 
 

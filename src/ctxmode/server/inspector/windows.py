@@ -14,6 +14,7 @@ from ctxmode.server.inspector.viewer import Viewer
 _LISTED = 50  # messages of one list
 _LONGEST_SENT = 8000  # characters that are shown of a message in the window,
 _LONGEST_QUOTED = 600  # and of one that is quoted beside it
+_NO_PREVIOUS = "the first request"
 _PLUMBING = ("role", "type", "cache_control")
 
 
@@ -21,6 +22,28 @@ def charge_of(window: SentWindow) -> Charge:
     """What the provider reported, or else our estimate. Share, cost and price all come from it."""
     usage = window.usage
     return Charge(usage.input, usage.cached, usage.written) if usage else window.explanation.billed
+
+
+def compare_with_previous(window: SentWindow, previous: SentWindow) -> None:
+    """Estimate what a window repeats, if its builder never saw the one before, as in another process."""
+    explanation = window.explanation
+    if explanation.cache_break != _NO_PREVIOUS:
+        return
+    messages = list(_messages_of(window.request))
+    earlier = list(_messages_of(previous.request))
+    repeated = 0
+    while repeated < min(len(messages), len(earlier)) and messages[repeated] == earlier[repeated]:
+        repeated += 1
+    sizes = [len(text) for _, text in messages]
+    share = sum(sizes[:repeated]) / (sum(sizes) or 1)
+    tools = explanation.layers["tools"]
+    explanation.cached_tokens = tools + round(share * (explanation.tokens - tools))
+    if repeated == len(earlier):
+        explanation.cache_break = ""
+    elif earlier[repeated][0] == "system":
+        explanation.cache_break = "the system prompt changed"
+    else:
+        explanation.cache_break = f"the window's message {repeated + 1} changed"
 
 
 def summary_of(window: SentWindow) -> dict[str, Any]:

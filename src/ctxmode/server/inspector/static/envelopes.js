@@ -51,7 +51,7 @@ function changeRows({ type, field, history }, blame) {
     const isLatest = place === 0;
     return [
       isLatest && h("b", {}, field === type ? type : `${type}.${field}`),
-      h(isLatest ? "span" : "del", { class: "value" }, valueOf(event, blame.expired)),
+      h(isLatest ? "span" : "del", {}, valueOf(event, blame.expired)),
       [event.source, event.previous_source && h("small", {}, `over ${event.previous_source}`)],
       [`v${event.version}`, event.context_id !== blame.id && h("small", {}, `in ${short(event.context_id)}`)],
       moment(event.timestamp, "medium"),

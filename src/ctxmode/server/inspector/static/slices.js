@@ -69,7 +69,13 @@ function badges(cut) {
 
 function recordCard(record) {
   const { params, is_hint, ...others } = record.arguments;
-  const about = [record.caller, moment(record.at * 1000, "medium"), written(Object.entries(others))];
+  const question = record.question && `“${record.question}”`;
+  const about = [
+    record.caller,
+    moment(record.at * 1000, "medium"),
+    question,
+    written(Object.entries(others)),
+  ];
   return card(
     "What was sent",
     badges(record),
