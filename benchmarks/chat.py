@@ -2,7 +2,7 @@
 
 recall_at_N: every turn labelled as a question's evidence stands, word for word, in at most N tokens.
 across_at_1000: the same with each of LoCoMo's sessions stored apart, and the question in a new one.
-held_out_*: those two on the conversations after the third. Recall's weights were fitted on the first three.
+held_out_*: those two on the conversations after the third. New weights were fitted on the first three.
 across_*_ms: CPU time of a new conversation's first build, for a user with 500 others of 20 messages:
 in a new process, and once it has read them.
 follow_up_at_1000: the same when the question was the previous turn, and this one only leans on it.

@@ -32,7 +32,8 @@ _WEIGHTS = Weights(
         "previous_asks_match": 0.5,
         "second_previous_match": 0.3,
         "next_match": 0.3,
-        "match_that_day": 0.15,
+        "second_next_match": 0.2,
+        "match_that_day": 0.25,
         # A change of mind seldom repeats them either, and comes from the user within a few turns.
         "follows_match": 0.5,
         "like_best_matches": 0.2,
@@ -40,7 +41,12 @@ _WEIGHTS = Weights(
     },
     boosts={
         "by_other_speaker": -0.55,
-        "tells_when": 0.5,
+        "on_named_date": 0.5,
+        "tells_when": 0.7,
+        # Events, names and news are what people ask about later.
+        "has_time": 0.2,
+        "is_specific": 0.2,
+        "opens_day": 0.1,
         "asks": -0.2,
         "brevity": 1.0,
     },
@@ -67,6 +73,7 @@ _VECTORS_A_BLOCK = 512
 _DATE_LENGTH = len("2024-03-09")
 _TIME = re.compile(r"\b(?:to(?:night|morrow)|ago|recently|\d{4}|(?:year|month|week|weekend)s?|last night)\b")
 _CHINESE_TIME = re.compile(r"[昨今明前][天晚年]|[上下这本]个?[周月]|去年|最近|\d[月号日点]")
+_NAME_NUMBER_OR_TITLE = re.compile(r"[A-Z](?<=[a-z] .)[a-z]|[0-9][0-9]|[\"“《]")
 
 
 class Traits(NamedTuple):
@@ -76,6 +83,7 @@ class Traits(NamedTuple):
     speaker: Scores
     asks: Scores
     has_time: Scores
+    is_specific: Scores
     is_users: Scores
     brevity: Scores
 
@@ -187,6 +195,9 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
         features["tells_when"] = traits.has_time
     scores = _WEIGHTS.score(
         **features,
+        has_time=traits.has_time,
+        is_specific=traits.is_specific,
+        opens_day=traits.day != _shifted(traits.day, _TURN),
         asks=traits.asks,
         brevity=traits.brevity,
     )
@@ -211,10 +222,11 @@ def _traits_of(message: Message, speaker_numbers: dict[str, int]) -> list[float]
     text = ends_of(message.text)
     day = date.fromisoformat(day_of(message)).toordinal()
     asks = "?" in text or "？" in text
+    is_specific = bool(_NAME_NUMBER_OR_TITLE.search(text))
     is_users = message.role == "user"
     tokens = min(max(message.tokens, _FEWEST_TOKENS), _MOST_TOKENS)
     brevity = (_USUAL_TOKENS / tokens) ** _BREVITY_EXPONENT - 1
-    return [day, speaker_numbers[message.name], asks, _has_time(text), is_users, brevity]
+    return [day, speaker_numbers[message.name], asks, _has_time(text), is_specific, is_users, brevity]
 
 
 def _has_time(text: str) -> bool:
@@ -240,6 +252,7 @@ def _match_features(match: Scores, traits: Traits) -> dict[str, Scores]:
         "previous_asks_match": _shifted(match * traits.asks, 1),
         "second_previous_match": _shifted(match, 2),
         "next_match": _shifted(match, -1),
+        "second_next_match": _shifted(match, -2),
         "match_that_day": (best_of_day + total_of_day).repeat(day_sizes),
     }
 
