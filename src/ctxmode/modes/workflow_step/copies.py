@@ -10,7 +10,12 @@ from weakref import WeakKeyDictionary
 from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
 from ctxmode.masking.signs import may_hold_identity, number_offsets
 from ctxmode.modes.workflow_step.detection import HEAD_SIZE, MODE_NAME, has_column_word
-from ctxmode.modes.workflow_step.tables import APPROVAL_WORD, mask_tables, read_project_header
+from ctxmode.modes.workflow_step.tables import (
+    APPROVAL_WORD,
+    has_telling_header,
+    mask_tables,
+    read_project_header,
+)
 from ctxmode.settings.files import Settings
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
@@ -65,7 +70,8 @@ def redact_copy(content: bytes, *, tables: list[Path], settings: Settings, store
     for header in dict.fromkeys(filter(None, headers)):
         text = mask_tables(text, copy.masker, evidence=copy.is_evident, header=header)
     head = text[:HEAD_SIZE]
-    if text != copy.text or (has_sign and (copy.offsets or mask_tables(head, trial) != head)):
+    has_table = has_sign and has_telling_header(text, trial, fields)
+    if text != copy.text or (has_table and (copy.offsets or mask_tables(head, trial) != head)):
         text = mask_tables(text, copy.masker, evidence=copy.is_evident)
     return content if text == copy.text else text.encode()
 

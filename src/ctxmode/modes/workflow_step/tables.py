@@ -23,7 +23,7 @@ _MOST_NAME_WORDS = 3  # a longer cell is a clause of a sentence with commas
 _PUBLIC_NUMBER = re.compile(r"(?i)客服|热线|门店|hotline|support|service")
 _SEPARATORS = tuple(re.compile(f"({pattern})") for pattern in (r"\t", "[|│]", ",", ";", "，", "  +"))
 _COMMA = re.compile("(,)")
-_NOT_A_NAME = re.compile(r'[{}=<>。]|":|\d{5}|' + MASKED.pattern)
+_NOT_A_NAME = re.compile(r'[{}=<>。]|":|\d{5}|\d:\d\d|' + MASKED.pattern)
 _PADDING = " \t\r\n\"'*`"
 _LONGEST_NAME = 60
 _LONGEST_HEADER = 4000
@@ -88,6 +88,21 @@ def mask_tables(
             else:
                 lines[row.line] = _mask_row(lines[row.line], row_header, masker, is_copy=is_copy)
     return "".join(lines)
+
+
+def has_telling_header(text: str, masker: Masker, fields: tuple[str, ...]) -> bool:
+    """Whether any line is the header of approvals, or names one of `fields`."""
+    lower = text.lower().replace("\r", "\n")
+    for word in ("operator", *APPROVAL_WORDS, *map(str.lower, fields)):
+        position = lower.find(word)
+        while position >= 0:
+            start = lower.rfind("\n", 0, position) + 1
+            end = lower.find("\n", position) + 1 or len(lower)
+            header = header_of(lower[start:end], masker, is_first=start == 0)
+            if header and (header.is_approval or masker.is_named(*header.names)):
+                return True
+            position = lower.find(word, end)
+    return False
 
 
 def is_personal_table(text: str) -> bool:
