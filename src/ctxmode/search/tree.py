@@ -101,8 +101,10 @@ class WorkingTree:
 
     def clear(self) -> None:
         """Delete all of it."""
-        self.store.close()
+        self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+        if os.path.isdir(self._folder):  # Windows deletes no file that another process holds open
+            self.erase(list(self.store.sources.listing.kept_stamps("file:")))
 
     def close(self) -> None:
         """Stop after the batch in hand. The next catch-up goes on from there."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -125,6 +126,8 @@ class SqliteDatabase(Pooled[apsw.Connection]):
             connection = apsw.Connection(f"{self.file.as_uri()}?immutable=1", flags)
         try:
             connection.set_busy_timeout(_PATIENCE_SECONDS * 1000)
+            if sys.platform == "win32":
+                _poll_for_locks(connection)
             # The index can be rebuilt from the sources, so its last commit need not survive a power cut.
             # On macOS only fullfsync reaches the disk.
             durability = "NORMAL" if self._part == "index" else "FULL; PRAGMA fullfsync=ON"
@@ -168,6 +171,17 @@ class SqliteDatabase(Pooled[apsw.Connection]):
         return Unavailable(
             f"Cannot write {self.file} ({error}). Check its disk and permissions, or set CTXMODE_HOME."
         )
+
+
+def _poll_for_locks(connection: apsw.Connection) -> None:
+    """Wait as SQLite does by default. APSW's build sleeps in LockFileEx, from which Wine never wakes it."""
+
+    def before_statement(*_: object) -> bool:
+        connection.setlk_timeout(0, 0)  # each change of the busy timeout undoes this
+        return True
+
+    before_statement()
+    connection.exec_trace = before_statement
 
 
 def _start_log(connection: apsw.Connection, page_size: int) -> None:
