@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from ctxmode import Workspace
 from tests import servers
 
+pytest_plugins = ["tests.lacks"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -3,8 +3,14 @@ import re
 import pytest
 
 from tests.conftest import ROOT
+from tests.lacks import need_programs
 
 EXPORT = ROOT / "examples" / "workflow" / "expenses.json"
+
+
+@pytest.fixture(autouse=True)
+def posix_programs():
+    need_programs("cat", "grep", "printf")
 
 
 @pytest.mark.parametrize("budget", [20_000, 1_000_000])

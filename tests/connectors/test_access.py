@@ -113,6 +113,7 @@ def test_deny_rules_hold_in_a_folder_whose_name_looks_like_a_glob(tmp_path, monk
     access = Access.for_model(
         Settings({"access": {"deny": ["data", "~/notes", "../x", "/srv/*.db"]}}, project)
     )
-    for path in (project / "data/a.txt", Path.home() / "notes/a", project.parent / "x", Path("/srv/a.db")):
+    from_root = Path(project.anchor, "srv/a.db")
+    for path in (project / "data/a.txt", Path.home() / "notes/a", project.parent / "x", from_root):
         assert access.denies(path)
     assert not access.denies(project / "a.txt")

@@ -5,6 +5,7 @@ import pytest
 
 from ctxmode.connectors.access import Access
 from ctxmode.errors import CtxmodeError, Denied, NotFound
+from tests.lacks import need_programs
 from tests.modes.file_diff.repository import commit, git, write
 
 
@@ -41,6 +42,7 @@ def test_the_forms_of_a_revision(workspace, project):
 
 
 def test_a_wrong_revision_or_a_missing_repository_is_named(workspace, project):
+    need_programs("git")
     with pytest.raises(NotFound, match="not in a git repository"):
         workspace.slice("a..b")
     commit(project, {"a.txt": "1\n"})

@@ -157,7 +157,7 @@ def test_the_command_line_records_what_it_printed(tmp_path, monkeypatch):
     with Workspace() as ws:
         sent = ws.sent()
     assert [record.caller for record in sent] == ["run", "run", "cli"]
-    assert [record.text.rstrip("\n") for record in sent] == [text.rstrip("\n") for text in printed]
+    assert [record.text.rstrip() for record in sent] == [text.rstrip() for text in printed]
 
 
 def test_a_scripts_slices_and_its_cut_output_are_recorded(ws):

@@ -3,8 +3,11 @@
 import os
 import subprocess
 
+from tests.lacks import need_programs
+
 
 def git(folder, *arguments, input=None):
+    need_programs("git")
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "core.autocrlf=false")
     environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
     done = subprocess.run(

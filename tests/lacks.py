@@ -1,0 +1,65 @@
+"""A pytest plugin that skips a test, by name, for what a base install or Wine lacks. In CI, nothing may."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+# What the extras and the dev group bring.
+OPTIONAL_MODULES = {
+    *("grpc", "prometheus_client", "rfc8785", "psycopg", "redis", "sqlalchemy", "capstone"),
+    *("huggingface_hub", "onnxruntime", "tokenizers", "pypdfium2", "python_calamine", "rapidocr"),
+    *("agents", "anthropic", "confluent_kafka", "docx", "fastapi", "jsonpatch", "langchain"),
+    *("langchain_core", "langchain_openai", "openai", "openpyxl", "playwright", "pptx", "pymysql"),
+}
+
+
+def need_programs(*names):
+    """Skip this test unless they are on the PATH."""
+    missing = [name for name in names if not shutil.which(name)]
+    if missing and not os.environ.get("CI"):
+        pytest.skip(f"not on the PATH: {', '.join(missing)}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    if report.failed:
+        _skip_if_lacking(report, report.call, collector.path)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed:
+        _skip_if_lacking(report, call, item.path)
+    return report
+
+
+def _skip_if_lacking(report, call, file):
+    if os.environ.get("CI") or not call.excinfo:
+        return
+    error = call.excinfo.value
+    while error and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__ or error.__context__
+    if error and error.name in OPTIONAL_MODULES:
+        report.outcome = "skipped"
+        report.longrepr = (str(file), 0, f"Skipped: {error.name} is not installed")
+
+
+@pytest.fixture(autouse=os.name == "nt")
+def skip_without_symbolic_links(monkeypatch):
+    """Windows makes them only with a privilege, and Wine reports success and makes none."""
+    make_link = Path.symlink_to
+
+    def make_link_or_skip(link, *arguments, **options):
+        try:
+            make_link(link, *arguments, **options)
+        except OSError as error:
+            pytest.skip(f"no symbolic links: {error.strerror}")
+        if not link.is_symlink():
+            pytest.skip("Wine has no symbolic links")
+
+    monkeypatch.setattr(Path, "symlink_to", make_link_or_skip)
