@@ -55,6 +55,8 @@ def skip_without_symbolic_links(monkeypatch):
     make_link = Path.symlink_to
 
     def make_link_or_skip(link, *arguments, **options):
+        if link.name.endswith("current"):
+            return  # pytest's own, to its latest temporary folder
         try:
             make_link(link, *arguments, **options)
         except OSError as error:
