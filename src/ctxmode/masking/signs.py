@@ -68,13 +68,13 @@ def _long_numbers(content: bytes) -> Iterator[tuple[int, bool]]:
         is_part_of_more = outline.endswith((b"0", b"0a", b"0."), 0, start)  # a digest or a fraction
         yield start, not is_part_of_more and _may_be_personal(content[start:end])
         start = outline.find(_UNSPACED, end)
-    start = outline.find(_IN_EVERY_SPACED)
-    while start >= 0:
-        end = start + len(_IN_EVERY_SPACED)
-        for shape in _SPACED:
-            if outline.startswith(shape, max(end - len(shape), 0)):
-                yield end - len(shape), True
-        start = outline.find(_IN_EVERY_SPACED, start + 1)
+    if _IN_EVERY_SPACED not in outline:
+        return
+    for shape in _SPACED:
+        start = outline.find(shape)
+        while start >= 0:
+            yield start, True
+            start = outline.find(shape, start + len(shape))
 
 
 def _may_be_personal(digits: bytes) -> bool:
