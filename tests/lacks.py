@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+needs_launcher = pytest.mark.skipif(os.name == "nt", reason="Windows has no shell launcher, and so no prefix")
+
 # What the extras and the dev group bring.
 OPTIONAL_MODULES = {
     *("grpc", "prometheus_client", "rfc8785", "psycopg", "redis", "sqlalchemy", "capstone"),

@@ -3,6 +3,7 @@
 In a test module: `from tests.llama import llama  # noqa: F401`. The fixture is the server's URL, without /v1.
 """
 
+import os
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -45,6 +46,7 @@ def llama_server():
 
 @pytest.fixture(scope="module")
 def llama(require):
+    require(os.name != "nt", "a Windows build of llama.cpp")
     require(SERVER.exists() and MODEL.exists(), "llama.cpp with a model (.ci/setup/chat.sh)")
     with llama_server() as url:
         yield url

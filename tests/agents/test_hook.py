@@ -9,6 +9,7 @@ from ctxmode.agents import history, hosts
 from ctxmode.text.tokens import count_tokens
 from tests.agents.samples import CAUSE, failing_run
 from tests.agents.shop_server import orders
+from tests.lacks import needs_launcher
 
 RUN = failing_run(400, 200)
 
@@ -112,6 +113,7 @@ def test_a_small_result_loads_nothing_heavy(user):
     assert "ctxmode.agents.journal" in loaded and {"msgspec", "apsw", "numpy"}.isdisjoint(loaded.split())
 
 
+@needs_launcher
 def test_a_slicer_that_hangs_leaves_the_original(command, user, project):
     command("install", "claude-code")
     launcher, output = user / ".claude/ctxmode.sh", project / "output"

@@ -4,7 +4,7 @@ from tests.codemode.running import PNG, value
 
 
 def test_what_is_removed_leaves_the_log_the_values_the_outputs_and_the_images(make, project):
-    (project / "case.txt").write_text("欧阳锋 owes the walrus fund 9,100\n")
+    (project / "case.txt").write_text("欧阳锋 owes the walrus fund 9,100\n", "utf-8")
     (project / "dot.png").write_bytes(PNG)
     codemode = make()
     workspace = codemode.workspace

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 from ctxmode.chat.completions import Completion, is_stream_event, read_completion, read_stream
@@ -88,7 +88,7 @@ def timestamp(at: When) -> str:
         if at is None:
             at = datetime.now().astimezone()
         elif isinstance(at, int | float):
-            at = datetime.fromtimestamp(at).astimezone()
+            at = datetime.fromtimestamp(at, UTC).astimezone()  # from local time, Windows fails near 1970
         elif isinstance(at, str):
             at = datetime.fromisoformat(at)
         return at.isoformat()

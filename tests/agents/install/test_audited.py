@@ -86,7 +86,7 @@ def test_what_the_user_changed_since_stays(user):
     change("claude-code", "add_audited", denials(user))
     assert not receipts()  # to `doctor`, an audit is no install
     file = user / ".claude/settings.json"
-    values = json.loads(file.read_text())
+    values = json.loads(file.read_bytes())
     values["permissions"]["deny"].append("Bash(rm *)")
     values["deniedMcpServers"].append({"serverName": "other"})
     values["skillOverrides"]["报告"] = "on"
@@ -94,7 +94,7 @@ def test_what_the_user_changed_since_stays(user):
     with pytest.raises(BadInput, match="turned it back on"):
         change("claude-code", "add_audited", denials(user))
     change("claude-code", "undo_audit")
-    assert json.loads(file.read_text()) == {
+    assert json.loads(file.read_bytes()) == {
         "permissions": {"deny": ["Bash(rm *)"]},
         "deniedMcpServers": [{"serverName": "other"}],
         "skillOverrides": {"报告": "on"},

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from ctxmode.agents.hosts import NAMES, load
+from tests.lacks import needs_launcher
 
 THEIRS = {
     ".claude/settings.json": '\ufeff{\r\n\t"a": 1, // 我的\r\n\t"hooks": {"Stop": [{"hooks": []}]}\r\n}',
@@ -36,7 +37,7 @@ def test_install_shows_repeats_and_undoes_exactly(command, user, project, host, 
     write(project, files)
     before = snapshot(user, project)
     planned = command("install", host, *scope, "--dry-run")
-    assert snapshot(user, project) == before and "create " in planned
+    assert snapshot(user, project) == before and ("create " in planned or (files and "change " in planned))
     shown = command("install", host, *scope)
     installed = snapshot(user, project)
     assert all(str(path) in shown for path, text in installed.items() if text and text != before.get(path))
@@ -48,6 +49,7 @@ def test_install_shows_repeats_and_undoes_exactly(command, user, project, host, 
     assert "Nothing to change" in command("uninstall", host, *scope)
 
 
+@needs_launcher
 def test_later_changes_survive_uninstalling(command, user):
     command("install", "claude-code")
     command("install", "codex")
@@ -64,6 +66,7 @@ def test_later_changes_survive_uninstalling(command, user):
     assert tomllib.loads(config.read_text()) == {"projects": {"x": {"trust_level": "trusted"}}}
 
 
+@needs_launcher
 def test_a_user_and_a_project_install_share_the_launcher(command, user, project):
     before = snapshot(user, project)
     command("install", "claude-code")
@@ -80,7 +83,7 @@ def test_an_older_install_is_noticed_upgraded_and_removed(command, user, home, i
     command("install", "claude-code")
     current = snapshot(user)
     for file in (user / ".claude/settings.json", home / "installed/claude-code.json"):
-        file.write_text(file.read_text().replace("PowerShell|", "").replace('"Stop"', '"SessionEnd"'))
+        file.write_bytes(file.read_bytes().replace(b"PowerShell|", b"").replace(b'"Stop"', b'"SessionEnd"'))
     if is_upgraded:
         assert "out of date" in command("doctor", status=1)
         command("install", "claude-code")
@@ -125,6 +128,7 @@ def test_other_clients_get_a_snippet(command, user):
     assert "ctxmode serve" in command("install", "dify") and not snapshot(user)
 
 
+@needs_launcher
 def test_doctor_runs_each_hook_and_says_how_to_mend(command, user, project):
     write(user, {".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"})})
     for host in set(NAMES) - {"codex"}:
@@ -154,6 +158,7 @@ def test_settings_of_an_odd_shape_are_kept(command, user, project, text):
     assert snapshot(user) == before
 
 
+@needs_launcher
 def test_what_cannot_take_an_entry_is_named(command, user):
     write(user, {".claude/settings.json": '{"env": []}', ".codex/config.toml": "mcp_servers = {}"})
     assert "`env` in" in command("install", "claude-code", status=1)
@@ -161,6 +166,7 @@ def test_what_cannot_take_an_entry_is_named(command, user):
 
 
 @pytest.mark.parametrize("has_receipt", [True, False])
+@needs_launcher
 def test_a_launcher_that_names_a_module_is_stale(command, user, home, has_receipt):
     command("install", "cursor")
     launcher = user / ".cursor/ctxmode.sh"

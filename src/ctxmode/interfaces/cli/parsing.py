@@ -67,7 +67,8 @@ class Subcommand(Protocol):
 def dispatch(arguments: list[str]) -> int:
     """Run a subcommand, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+        # Windows would write each \n as \r\n, and so a patch's \r\n as \r\r\n.
+        stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # type: ignore[union-attr]
     try:
         parser = build_parser([_command_in(arguments)])
         args = parser.parse_args(arguments or ["--help"])
