@@ -5,7 +5,6 @@ log. What is left is compressed against the window before it, and the messages t
 The latest windows are in a conversation's tip, and move to a page once they are enough to fill one.
 """
 
-import re
 import time
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -18,8 +17,8 @@ import zstandard
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.frames import CHINESE, translated
-from ctxmode.chat.formats.messages import Json, copied, leaves
+from ctxmode.chat.formats.material import with_frames_emptied
+from ctxmode.chat.formats.messages import Json, copied
 from ctxmode.chat.log.events import Rewound, Said, Usage
 from ctxmode.chat.log.history import History
 from ctxmode.chat.log.journal import (
@@ -256,12 +255,6 @@ def prefix_of(head: Conversation) -> str:
     return key_of(head.user) + key_of(head.session) + head.epoch
 
 
-def knowledge_in(request: Json) -> str:
-    """The knowledge that a request shows, without its frame."""
-    frames = [_frames_of("knowledge").search(text) for _, text in leaves(request)]
-    return next((frame["text"].strip() for frame in reversed(frames) if frame), "")
-
-
 def stored_prefixes(records: SqlRecords, start: str = "") -> list[str]:
     """The prefixes of the journals that have recorded windows, among those that start so."""
     prefixes = [prefix_of(decode_head(head.value)) for head in records.scan(HEADS, start)]
@@ -318,25 +311,33 @@ def _outline(window: Window, history: History, format: str, caller: str) -> _Out
 
 
 def _with_references(messages: list[Json], history: History, start: int) -> list[_Run | Json]:
-    kept = history.messages
     items: list[_Run | Json] = []
+    index = 0
     expected = start
-    for message in messages:
-        for offset in _LOOK_AROUND:
-            position = expected + offset
-            if 0 <= position < len(kept) and kept[position].raw == message:
-                break
-        else:
-            items.append(message)
+    while index < len(messages):
+        position = _position_near(expected, messages[index], history)
+        if position is None:
+            items.append(messages[index])
+            index += 1
             expected += 1
             continue
-        last = items[-1] if items else None
-        if isinstance(last, _Run) and last.first + last.count == position:
-            last.count += 1
-        else:
-            items.append(_Run(position, 1))
-        expected = position + 1
+        count = 0
+        for message, kept in zip(messages[index:], history.messages[position:], strict=False):
+            if message != kept.raw:
+                break
+            count += 1
+        items.append(_Run(position, count))
+        index += count
+        expected = position + count
     return items
+
+
+def _position_near(expected: int, message: Json, history: History) -> int | None:
+    for offset in _LOOK_AROUND:
+        position = expected + offset
+        if 0 <= position < len(history.messages) and history.messages[position].raw == message:
+            return position
+    return None
 
 
 def _likely_quoted(explanation: Explanation, tip: _Tip) -> list[int]:
@@ -388,16 +389,6 @@ def _after(said: list[Said], entry: bytes) -> list[Said]:
         elif isinstance(event, Rewound):
             said = said[: event.length]
     return said
-
-
-def with_frames_emptied(text: str, *, kind: str, mark: str) -> str:
-    """The text with a mark in place of all its material of one kind."""
-    return _frames_of(kind).sub(lambda frame: f"{frame['tag']}\n{mark}\n", text)
-
-
-def _frames_of(kind: str) -> re.Pattern[str]:
-    tag = f'<material kind="(?:{kind}|{translated(kind, CHINESE)})[^>]*>'
-    return re.compile(f"(?P<tag>{tag})(?P<text>.*?)(?=</material>)", re.DOTALL)
 
 
 def _edited(outline: bytes, edit: Callable[[str], str]) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ctxmode.chat import sent
+from ctxmode.chat.formats.material import with_frames_emptied
 from ctxmode.chat.log.journal import key_of
 from ctxmode.sources import copies
 from ctxmode.workspace import Workspace
@@ -33,7 +34,7 @@ def forget(workspace: Workspace, handles: Sequence[str]) -> None:
 def forget_session(workspace: Workspace, user: str, session: str) -> None:
     """Empty the recalled turns of this user's windows that quoted one of the user's conversations."""
     records = workspace.store.records
-    emptied = partial(sent.with_frames_emptied, kind=_RECALLED_FRAME, mark=REMOVED)
+    emptied = partial(with_frames_emptied, kind=_RECALLED_FRAME, mark=REMOVED)
     for prefix in sent.stored_prefixes(records, key_of(user)):
         quoting = {
             window.number

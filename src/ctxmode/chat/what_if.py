@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from ctxmode.chat import replays, sent
+from ctxmode.chat.formats.material import knowledge_in
 from ctxmode.chat.formats.messages import Json, leaves
 from ctxmode.chat.log.events import Calibrated, Moved, Said
 from ctxmode.chat.log.journal import LOGS, Conversation, decode_events
@@ -68,7 +69,7 @@ def what_if(
         leading = [message.raw for message in history.messages[: history.lead]]
         window = chat.build(
             changes.system_prompt or _system_prompt(original.request, leading),
-            sent.knowledge_in(original.request),
+            knowledge_in(original.request),
             format=original.format,
             model=explanation.model,
             reply_tokens=explanation.reply_tokens + round(explanation.layers["tools"] * explanation.margin),

@@ -1,7 +1,6 @@
 """The log of slices that went out. Each entry is linked to what it quotes, and is deleted with that."""
 
 import os
-import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,7 +9,6 @@ from ctxmode.store.records import Record, SqlRecords, Write
 
 ENTRIES = "sent"
 LINKS = "sent-links"
-_SWEEP_CHANCE = 1 / 256  # most processes write one entry, so none can count
 _READ_AT_ONCE = 200
 _ID_RANDOM_BYTES = 3
 
@@ -31,7 +29,7 @@ class SentLog:
         writes = [Write(LINKS, f"{link}\n{entry_id}", b"", expires=expires) for link in links]
         with self._records.database.writing(durable=False):
             self._records.overwrite(Write(ENTRIES, entry_id, value, expires=expires), *writes)
-            if random.random() < _SWEEP_CHANCE:
+            if os.urandom(1)[0] == 0:  # by chance, since most processes write only one
                 self._records.sweep()
 
     def get(self, entry_id: str) -> Record | None:
