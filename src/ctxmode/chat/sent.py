@@ -93,7 +93,7 @@ class _Difference(Struct, array_like=True):
     """The positions of the messages that it was compressed against."""
     frame: bytes
     usage: list[int] = []
-    """Input, cached, written and output tokens."""
+    """Input, cached, written and output tokens, once they are reported."""
 
 
 class _Page(Struct, array_like=True):
@@ -222,7 +222,7 @@ class Recorded(NamedTuple):
             format=outline.format,
             request=request,
             explanation=self.explanation,
-            usage=Usage(*usage, requests=1) if usage else None,
+            usage=replace(Usage(*usage), requests=1) if usage else None,
         )
 
 
