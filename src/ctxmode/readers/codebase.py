@@ -16,7 +16,7 @@ _FAMILIES = {
 _IMPLICIT_SELF = frozenset({"jvm", "c", "csharp", "ruby", "swift"})  # where `f()` can be a method
 _EXPLICIT_IMPORTS = frozenset({"python", "js"})  # where a file sees only what it imports
 _SELF = frozenset({"self", "this", "cls", "$this", "Self", "static"})
-_SUPER = frozenset({"super", "super()", "base", "parent"})
+_SUPER = {"csharp": "base", "php": "parent", "python": "super()"}  # elsewhere, it is `super`
 _TYPES = frozenset({"class", "interface", "struct", "enum", "type", "module"})
 _NAMED_BY_FOLDER = frozenset({"index", "mod", "__init__", "lib"})
 _TYPE = r"(?:\w+(?:\.|::))*(?P<type>[A-Z]\w*|str|bytes|list|dict|set|tuple|string)\b"
@@ -27,7 +27,11 @@ _DECLARATIONS = (
     rf"[(,] ?NAME \*?{_TYPE}",  # func (cart *Cart)
     rf"{_TYPE}\([^\n]*\) as NAME\b",  # with Cart() as cart
     r"NAME\s*=\s*(?P<type>[\[{\"'`])",  # a literal, whose type is the language's own
+    r"NAME(?:, \w+)*\s*:=(?P<type>)",  # cart := load(), which hides any earlier type
+    r"\b(?:let|const|var|for)[ (]+(?:mut )?NAME\b(?P<type>)",  # likewise
 )
+_CAPITALISED_FUNCTIONS = frozenset({"go", "csharp"})  # where `Load()` constructs nothing
+_OPEN_TYPE = re.compile(r"Any|Arc|Box|Rc|Pin|[A-Z]")  # it can stand for any type, or passes calls on to one
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _MOST_ANCESTORS = 12
 _MOST_FILES_FOR_A_CALLEE = 30
@@ -152,6 +156,9 @@ class Codebase:
             inherited = self._member(_enclosing_type(file, use), candidates)
             if inherited:
                 return inherited, False
+            outer = [each for each in candidates if each.file is file and _is_in_outer_type(each, use)]
+            if outer:
+                return outer, False
         free = [candidate for candidate in candidates if candidate.symbol.kind != "method"]
         in_file = [each for each in free if each.file is file and _is_in_scope(each, use)]
         if in_file:
@@ -178,7 +185,7 @@ class Codebase:
         receiver = plain_name(use.receiver)
         members = [candidate for candidate in candidates if candidate.owner]
         own_type = _enclosing_type(file, use)
-        if use.receiver in _SUPER:
+        if use.receiver == _SUPER.get(file.language, "super"):
             return self._member(own_type, [each for each in members if each.owner != own_type]), False
         type_name = own_type if use.receiver in _SELF else _declared_type(file, use) or receiver
         found = self._member(type_name, members)
@@ -199,8 +206,12 @@ class Codebase:
                 return [], False
             if statements:
                 members = members + free
+        # A field's type is read from whatever has its name in the file, too little to drop a call on.
+        is_own_literal = root in _SELF and not type_name.isidentifier()  # self.items = []
+        if receiver != use.receiver and not is_own_literal:
+            return members, True
         is_foreign = type_name != receiver and type_name != own_type and not self._types(type_name)
-        return ([], False) if is_foreign and type_name != "Any" else (members, True)
+        return ([], False) if is_foreign and not _OPEN_TYPE.fullmatch(type_name) else (members, True)
 
     def _member(self, type_name: str, candidates: list[Definition]) -> list[Definition]:
         """Those of a type, or else of its nearest ancestor that has any."""
@@ -303,7 +314,9 @@ def _declared_type(file: CodeFile, use: Use) -> str:
             for match in re.finditer(form.replace("NAME", rf"\b{re.escape(name)}"), scope)
         ]
         if found:
-            return max(found, key=lambda match: match.start())["type"]
+            latest = max(found, key=lambda match: match.start())
+            is_call = latest[0].endswith("(") and "new " not in latest[0]
+            return "" if is_call and file.language in _CAPITALISED_FUNCTIONS else latest["type"]
     return ""
 
 
@@ -317,6 +330,15 @@ def _is_in_scope(definition: Definition, use: Use) -> bool:
         return True
     parent = definition.file.symbols[definition.symbol.parent]
     return parent.first <= use.line <= parent.last
+
+
+def _is_in_outer_type(definition: Definition, use: Use) -> bool:
+    """Whether the use lies within the type that has this method, as one in a nested class does."""
+    file, symbol = definition
+    if symbol.kind != "method" or symbol.parent < 0:
+        return False
+    owner = file.symbols[symbol.parent]
+    return owner.first <= use.line <= owner.last
 
 
 def _are_several(definitions: list[Definition]) -> bool:

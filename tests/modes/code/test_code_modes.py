@@ -98,6 +98,32 @@ def test_a_generic_types_method_goes_by_its_plain_name(workspace, project, owner
     assert callers(workspace.slice(".", name="Cart::total")) == [(f"{owner}.pay", False)]
 
 
+@pytest.mark.parametrize(
+    ("suffix", "code"),
+    [
+        ("go", "func pay(a *A) {\n\tb := a.Parent()\n\tb.run()\n}\n"),
+        ("go", "func f(b *File) {}\nfunc pay(all []*A) {\n\tfor _, b := range all {\n\t\tb.run()\n\t}\n}\n"),
+        ("ts", "function f(c: File) {}\nfunction pay() {\n  const c = load()\n  c.run()\n}\n"),
+        ("ts", "function pay(parent, base) {\n  parent.run()\n}\n"),
+        ("ts", "function f(a: File) {}\nfunction pay(shop) {\n  shop.a.run()\n}\n"),
+        ("ts", "const a = []\nfunction pay(shop) {\n  shop.a.run()\n}\n"),
+        ("rs", "fn pay(a: Arc<A>) {\n    a.run();\n}\n"),
+        ("rs", "fn pay<T: Run>(a: T) {\n    a.run();\n}\n"),
+    ],
+)
+def test_a_call_on_a_value_of_unknown_type_is_a_guess_and_never_dropped(workspace, project, suffix, code):
+    write(project, {f"a.{suffix}": LANGUAGES[suffix] + code})
+    assert ("pay", True) in callers(workspace.slice(".", name="A.run"))
+
+
+def test_a_nested_class_calls_its_outer_classs_method(workspace, project):
+    write(
+        project,
+        {"A.java": "class A {\n  static void run() {}\n  class B {\n    void pay() { run(); }\n  }\n}\n"},
+    )
+    assert callers(workspace.slice(".", name="A.run")) == [("A.B.pay", False)]
+
+
 def test_a_private_method_has_its_callers(workspace, project):
     write(project, {"a.ts": "class A {\n  #sum() {}\n  pay() { this.#sum() }\n}\n"})
     assert callers(workspace.slice(".", name="A.#sum")) == [("A.pay", False)]
