@@ -445,7 +445,9 @@ class Workspace:
         words = " ".join([query, *request.terms])
         cut = pack_hits(hits, words, budget - count_tokens(ending), self.index.settings)
         cut = _finished(replace(cut, text=cut.text + ending), cut.handle, cut.mode, budget)
-        self.library.sent.record(self.caller, cut, Query(query, budget, {"where": where, "terms": terms}))
+        # People check a removal by searching for it, which must not store those words again.
+        asked = Query(query, budget, {"where": where, "terms": terms}) if hits else Query(budget=budget)
+        self.library.sent.record(self.caller, cut, asked)
         return cut
 
     def catch_up(self, seconds: float | None = None) -> None:

@@ -181,3 +181,11 @@ def test_a_hooks_record_goes_with_the_session_whose_request_it_quotes():
         assert (sent.caller, sent.question, sent.text) == ("hook:claude-code", "Which disk is full?", sliced)
         history.forget(ws, "s1")
         assert ws.sent() == []
+
+
+def test_searching_for_what_was_removed_does_not_store_it_again(workspace):
+    workspace.add_texts([{"id": "a", "text": "patient Zanzibarquux"}])
+    workspace.list_hits("Zanzibarquux")
+    workspace.remove("a")
+    workspace.list_hits("Zanzibarquux")
+    assert [record.question for record in workspace.sent()] == [""]
