@@ -7,7 +7,6 @@ if it has a message, a line, and a rule or a column. Records inherit the file th
 import json
 from collections.abc import Iterator
 from typing import Any
-from xml.parsers import expat
 
 from ctxmode.readers.findings.causes import explain
 from ctxmode.readers.findings.diagnostics import severity_of_rule
@@ -52,6 +51,8 @@ _START = Form(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" | \[
 _SERVICE_MESSAGE = Form(r"(?m) ^ \#\# \w+ \[ (?P<verb>[\w.]+) \ (?P<attributes> .*? [;'] ) \] (?P<text>.*)")
 _ATTRIBUTE = Form(r"\b (\w+) = (?: ' ( (?:\|.|[^'|])* ) ' | ([^;]*) )")
 _FILE_NAME = Form(r"\S+ \. [a-z]{1,4} $", ".")
+_KEY_OR_TAG = Form(r'" [\w-]++ " \s* : | < \w+')
+_LINE_FIELD = Form(r'(?: line[\w-]* | row ) (?: " \s* : | \s* = )', "line", "row")
 _ABOUT_TESTS = Form(
     r'(?i) <test | " (?: \w* (?:test|suite|spec|example) s? (?:results)? | fullTitle ) " \s* :'
 )
@@ -67,8 +68,9 @@ def read_report(text: str) -> list[Finding]:
         return list(_walk(_service_messages(text), file="", has_tests=True))
     if '":' not in sample and "<testsuite" not in sample and "<checkstyle" not in sample:
         return []
-    is_about_tests = bool(_ABOUT_TESTS.search(sample))
-    if not is_about_tests and not _ABOUT_RULES.search(sample):
+    names = " ".join(set(_KEY_OR_TAG.regex.findall(sample)))
+    is_about_tests = bool(_ABOUT_TESTS.search(names))
+    if not is_about_tests and not (_ABOUT_RULES.search(names) and _LINE_FIELD.search(text.lower())):
         return []
     try:
         findings = list(_walk(_parse(text), file="", has_tests=is_about_tests))
@@ -131,6 +133,8 @@ def _service_messages(text: str) -> list[Record]:
 
 def _parse_xml(text: str) -> Record:
     """Elements as records of their attributes, children and text. A damaged document gives its start."""
+    from xml.parsers import expat
+
     open_elements: list[Record] = [{}]
     texts: list[list[str]] = [[]]
 
