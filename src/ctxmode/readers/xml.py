@@ -4,9 +4,10 @@ Tags are only matched with each other. No entity is expanded, and nothing is fet
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ctxmode.readers.chunks import Chunker, listed, shortened
 from ctxmode.readers.reading import Reading
@@ -36,7 +37,7 @@ _PATH_STEPS = 4
 _SUMMARY_SIZE = 200
 
 
-class _Element(NamedTuple):
+class _Element(Struct, gc=False):
     """Offsets in the text."""
 
     tag: str
@@ -74,19 +75,20 @@ class _Walker:
 
     def open(self, element: _Element, children: list[_Element], *, path: list[str], weight: float) -> None:
         """Cut an element's children, and what stands before each."""
-        seen: Counter[str] = Counter()
+        seen: dict[str, int] = defaultdict(int)
         run_end = 0  # of the small children that wait to be cut together
         for child in children:
             seen[child.tag] += 1
+            repeats = seen[child.tag] ** _REPEAT_POWER
             is_leaf = self._text.find("<", child.content_start, child.content_end) < 0
             is_small_leaf = is_leaf and child.end - child.start <= _LONGEST_RUN
             if run_end and not (is_small_leaf and child.end - self._chunker.position <= _LONGEST_RUN):
-                self._take(run_end, path, weight / seen[child.tag] ** _REPEAT_POWER)
+                self._take(run_end, path, weight / repeats)
                 run_end = 0
             if is_small_leaf:
                 run_end = child.end
             else:
-                self._visit(child, path, weight * _LEVEL_WEIGHT / seen[child.tag] ** _REPEAT_POWER)
+                self._visit(child, path, weight * _LEVEL_WEIGHT / repeats)
         if run_end:
             self._take(element.end, path, weight / len(children) ** _REPEAT_POWER)
 
@@ -112,13 +114,14 @@ class _Walker:
 
     def _take(self, end: int, path: list[str], weight: float) -> None:
         line_end = _LINE_END.match(self._text, end)
+        title = "/".join(path)
+        label = title
         # A long path keeps its named steps and its last.
-        label = "/".join(path)
         if len(path) > _PATH_STEPS:
             named = [step for step in path[:-1] if step.endswith("]")]
             label = "/…/".join([*named[-_PATH_STEPS:], path[-1]])
         end = line_end.end() if line_end else end
-        self._chunker.take(end, weight, title="/".join(path), label=label, longest=WHOLE_RECORD)
+        self._chunker.take(end, weight, title=title, label=label, longest=WHOLE_RECORD)
 
 
 def _children(text: str, start: int, end: int) -> Iterator[_Element]:
@@ -128,13 +131,16 @@ def _children(text: str, start: int, end: int) -> Iterator[_Element]:
         if not opening:
             return
         start = opening.end()
-        if not opening["name"] or opening["slash"]:
+        slash, name = opening.groups()
+        if not name or slash:
             continue
-        closing = (start, start) if opening[0].endswith("/>") else _closing(text, opening["name"], start, end)
+        is_empty = text[start - len("/>")] == "/"
+        closing = (start, start) if is_empty else _closing(text, name, start, end)
         if not closing:
             return
-        yield _Element(opening["name"], opening.start(), start, *closing)
-        start = closing[1]
+        content_end, element_end = closing
+        yield _Element(name, opening.start(), start, content_end, element_end)
+        start = element_end
 
 
 def _closing(text: str, name: str, start: int, end: int) -> tuple[int, int] | None:
