@@ -85,7 +85,7 @@ def _score_words(
     if not question.query.terms:
         return np.full(len(view.ids), float(has_filters)), {}
     scores, rarity = rank(ranking, question.query, view.corpus)
-    if question.guessed.terms:
+    if question.terms and question.guessed.terms:
         scores += _GUESS_WEIGHT * rank(ranking, question.guessed, view.corpus).scores
     return scores, dict(zip(question.query.terms, rarity.tolist(), strict=True))
 
