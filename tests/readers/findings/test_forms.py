@@ -420,3 +420,20 @@ ORDINARY = {
 @pytest.mark.parametrize("kind", ORDINARY)
 def test_ordinary_text_has_no_findings(kind):
     assert read_findings(ORDINARY[kind]).items == []
+
+
+def test_names_with_the_same_last_word_each_find_their_own_report():
+    names = [f"case {number} works" for number in range(30)]
+    reports = "".join(f"run {name}\nValueError: in {name} only\n" for name in names)
+    verdicts = "".join(f"✕ {name}\n" for name in names)
+    found = read_findings(f"{reports}{verdicts}30 failed, 1 passed\n").items
+    assert [(item.name, item.cause) for item in found] == [
+        (name, f"ValueError: in {name} only") for name in names
+    ]
+
+
+@pytest.mark.parametrize("lines_after", [0, 2000])
+def test_a_long_output_with_a_finding_near_its_end_is_read_whole(lines_after):
+    routine = "compiling the next file\n"
+    text = f"a.c:1:1: error: first\n{routine * 6000}b.c:2:1: error: last\n{routine * lines_after}"
+    assert [item.place for item in read_findings(text).items] == ["a.c:1", "b.c:2"]

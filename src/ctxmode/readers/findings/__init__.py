@@ -13,6 +13,7 @@ from ctxmode.readers.findings.totals import diagnostic_totals, test_totals
 LONGEST_OUTPUT = 16_000_000
 """The characters beyond which an output is not read for findings."""
 _END = 120_000  # characters: all that is read of a CI job, and of a long text that reports nothing there
+_LAST_WORDS = 3000  # characters: most tools name a finding there, which saves reading all of the end
 _SAMPLE = 30_000  # characters
 _JOURNAL_LINES = 20
 _SHOWN_TOTALS = 2
@@ -45,12 +46,15 @@ def read_findings(text: str, lines: list[str] | None = None, *, has_failed: bool
         findings.items = findings.items or states.unusual_rows(output)
         return findings
 
+    def ends_with_findings() -> bool:
+        return any(read_from(len(text) - size).items for size in (_LAST_WORDS, _END))
+
     end = max(len(text) - _END, 0)
     if _is_job(text):
         findings = read_from(end)
         findings.is_job = True
         return findings
-    if not has_failed and (_is_journal(text) or (end and not read_from(end).items)):
+    if not has_failed and (_is_journal(text) or (end and not ends_with_findings())):
         return Findings([])
     return read_from(0)
 

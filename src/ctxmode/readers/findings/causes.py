@@ -57,6 +57,7 @@ _POSITION = Form(
     ":",
     "line ",
 )
+_LINE_NUMBER = Form(r"(?: : | line\ ) \d")  # every position has one, and it is found far sooner
 _FRAME = Form(
     r"""
       at\ \S | \d+:\ +\S+ $ | from\ \S+:\d | created\ by[ ]
@@ -163,7 +164,7 @@ class Explanation:
 
     def _read_frame(self, number: int, text: str) -> bool:
         """Take a line that has a position or is part of a stack. Returns whether it is one."""
-        position = _POSITION.search(text)
+        position = _position_in(text)
         if not position:
             is_source = self._texts.get(number - 1, "").startswith('File "')
             if is_source and number - 1 in self._own_frames:
@@ -183,6 +184,8 @@ class Explanation:
         return True
 
     def _evidence(self) -> list[int]:
+        if not self._texts:
+            return []
         if self._marked:
             marked = _last_run(self._marked, self._texts)
             return self._distinct(marked + [line for line in self._values if line > marked[-1]], _MOST_VALUES)
@@ -232,7 +235,7 @@ def is_error(line: str) -> bool:
 
 def place_in(line: str) -> str:
     """The `file:line` that a line names, unless it is in a runtime, a test runner or an installed package."""
-    position = _POSITION.search(line)
+    position = _position_in(line)
     return _place(position) if position and not _LIBRARY.search(line) else ""
 
 
@@ -258,6 +261,10 @@ def shape_of(cause: str, *, keeps_sentences: bool = False) -> str:
 
 def without_numbers(text: str) -> str:
     return _DIGITS.regex.sub("#", text)
+
+
+def _position_in(line: str) -> re.Match[str] | None:
+    return _POSITION.search(line) if _LINE_NUMBER.search(line) else None
 
 
 def _place(position: re.Match[str]) -> str:

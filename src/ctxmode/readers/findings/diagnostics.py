@@ -46,7 +46,10 @@ _ANNOTATION = Form(
 _MESSAGE_FIRST = Form(
     rf"\s* (?P<severity>{_SEVERITY}) \ •\ (?P<message>.*) \ •\ {_FILE} {_POSITION} \ •\ (?P<rule>\w+)", "•"
 )
-_ARROW = Form(rf"\s* (?: -->\ | [╭┌,][─-]\ ?\[? | Location:\ ) {_FILE} {_POSITION} \]? $")
+_ARROW = Form(
+    rf"\s* (?: -->\ | [╭┌,][─-]\ ?\[? | Location:\ ) {_FILE} {_POSITION} \]? $",
+    *("--> ", "╭", "┌", ",─", ",-", "Location: "),
+)
 _FILE_HEADING = Form(rf"(?:In\ |FILE:\ )? {_FILE} (?: :? | \ line\ (?P<line>\d+): ) $")
 _HAS_COLUMN = Form(r": (?<=\d:) (?<!:\d\d:) \d+ :? \ ")  # `12:5 `, and not the end of a time
 _ROW = Form(r"\s+ (?:Line\ )? (?P<line>\d+) : \d+ :? \s+ (?P<message>\S.*)")

@@ -25,17 +25,49 @@ _SCOPE_THEN_NAME = Form(
       (?P<path> .+ ) \ [>›»] \ (?P<title> .+ )
     | (?P<scope> [^\s\[(]+ ) (?: :: | \# | \.(?=[A-Za-z_]\w{4}) )
       (?P<name> \w+ (?: [\[(/].* | \ with\ data.* )? ) $
-    """
+    """,
+    *(">", "›", "»", "::", "#", "."),
 )
 
 
 class _Test:
     """One test's mentions. The first has its fullest name."""
 
-    def __init__(self, mention: Mention) -> None:
+    def __init__(self, mention: Mention, scope: str, name: str) -> None:
         self.mentions = [mention]
         self.echoes: list[Mention] = []
-        self.scope, self.name = split_name(mention.name)
+        self.scope = scope
+        self.name = name
+
+
+class _Endings:
+    """Finds lines by how they end, as quickly when thousands of names have the same last word.
+
+    Args:
+        lines: The output.
+        words: Those that a title may end with.
+    """
+
+    def __init__(self, lines: Lines, words: set[str]) -> None:
+        self._by_last_word: dict[str, list[tuple[str, int]]] = {word: [] for word in words}
+        for number in range(1, len(lines) + 1):
+            line = lines[number]
+            alike = self._by_last_word.get(line.rpartition(" ")[2])
+            if alike is not None and len(alike) < _MOST_CANDIDATES:
+                alike.append((line[::-1], number))
+        for alike in self._by_last_word.values():
+            alike.sort()  # spelt backwards, lines that end alike stand together
+
+    def ending_with(self, title: str) -> list[int]:
+        """The numbers of those lines, in order."""
+        alike = self._by_last_word.get(title.rpartition(" ")[2], [])
+        backwards = title[::-1]
+        position = bisect_left(alike, (backwards, 0))
+        numbers = []
+        while position < len(alike) and alike[position][0].startswith(backwards):
+            numbers.append(alike[position][1])
+            position += 1
+        return sorted(numbers)
 
 
 def failed_tests(lines: Lines, totals: dict[int, int]) -> list[Finding]:
@@ -47,13 +79,14 @@ def failed_tests(lines: Lines, totals: dict[int, int]) -> list[Finding]:
     stops = sorted({*(mention.line for mention in mentions), *totals, len(lines) + 1})
     suites = _suites(lines, mentions)
     files = [
-        mention for mention in mentions if _FILE_OR_PACKAGE.match(mention.name) and not _has_scope(mention)
+        mention for mention in mentions if not _has_scope(mention) and _FILE_OR_PACKAGE.match(mention.name)
     ]
     containers = suites | {mention.line for mention in files}
     tests = _join([mention for mention in mentions if mention.line not in containers])
     findings = [_finding(lines, test, stops) for test in tests]
     if not all(_is_explained(lines, finding) for finding in findings):
         _find_echoes(lines, tests)
+    if any(test.echoes for test in tests):
         stops = sorted({*stops, *(echo.line for test in tests for echo in test.echoes)})
         findings = [_finding(lines, test, stops) for test in tests]
 
@@ -127,11 +160,13 @@ def _join(mentions: list[Mention]) -> list[_Test]:
 
     tests: list[_Test] = []
     by_ending: dict[tuple[str, ...], list[_Test]] = defaultdict(list)
-    for series in sorted(_by_series(mentions), key=fullest_first):
+    all_series = sorted(_by_series(mentions), key=fullest_first)
+    for series in all_series:
         turns: dict[tuple[str, ...], int] = defaultdict(int)
         added: dict[str, _Test] = {}
         for mention in series:
-            words = _words(mention.name)
+            scope, name = split_name(mention.name)
+            words = _words(scope, name)
             known = by_ending.get(words)
             if known:  # tests of one name are listed in the same order each time
                 known[turns[words] % len(known)].mentions.append(mention)
@@ -139,10 +174,12 @@ def _join(mentions: list[Mention]) -> list[_Test]:
             elif mention.name in added and mention.form is not forms.BANNER:
                 added[mention.name].mentions.append(mention)
             elif not _is_echo(mention):
-                added[mention.name] = _Test(mention)
+                added[mention.name] = _Test(mention, scope, name)
                 tests.append(added[mention.name])
+        if series is all_series[-1]:
+            break  # no mention is left to look these up
         for test in added.values():
-            words = _words(test.mentions[0].name)
+            words = _words(test.scope, test.name)
             for start in range(len(words)):
                 by_ending[words[start:]].append(test)
     return tests
@@ -152,9 +189,8 @@ def _is_echo(mention: Mention) -> bool:
     return mention.form is forms.ECHO
 
 
-def _words(title: str) -> tuple[str, ...]:
+def _words(scope: str, name: str) -> tuple[str, ...]:
     """An identifier stays whole, so that `test_add` is not taken for the end of `test_bulk_test_add`."""
-    scope, name = split_name(title)
     spelt = f"{scope} {name}".replace("_", "0")
     return tuple(_WORD.regex.findall(spelt))
 
@@ -216,16 +252,14 @@ def _find_echoes(lines: Lines, tests: list[_Test]) -> None:
     """
     if not tests or len(lines) > _MOST_SEARCHED_LINES:
         return
-    by_last_word = defaultdict(list)
-    for number in range(1, len(lines) + 1):
-        by_last_word[lines[number].rpartition(" ")[2]].append(number)
+    names = " ".join(test.mentions[0].name for test in tests)
+    endings = _Endings(lines, set(names.split(" ")))
     for test in tests:
         mentioned = {mention.line for mention in test.mentions}
         whole = test.mentions[0].name
         title = whole
         while title == whole or " " in split_name(title)[1]:
-            candidates = by_last_word.get(title.rpartition(" ")[2], [])[:_MOST_CANDIDATES]
-            candidates = [number for number in candidates if number not in mentioned]
+            candidates = [number for number in endings.ending_with(title) if number not in mentioned]
             if title == whole:
                 numbers = [number for number in candidates if f" {lines[number]}".endswith(f" {title}")]
             else:

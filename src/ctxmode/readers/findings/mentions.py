@@ -47,7 +47,7 @@ SIGN = Form(
 )
 TAP = Form(r"\s* not\ ok\b \ * \d* \ * (?:-\ )? (?! .*\#\ (?i:todo|skip) ) (?P<name> .* )", "not ok")
 QUOTED = Form(r"(?: \#\s+Failed\ test | Test\ Case (?=.*'\ failed) ) \ '(?P<name>.*)'", "ail")
-NUMBERED = Form(r"\s* (?P<number>\d{1,4}) \) (?:\ (?P<name>.*))? $", ") ", ")\n")
+NUMBERED = Form(r"\s* (?P<number>\d{1,4}) \) (?:\ (?P<name>.*))? $", ") ")
 BANNER = Form(r"_+\ (?:ERROR\ (?:at\ \w+\ of|collecting)\ )? (?P<name> [^_\s].* | _\w.* ) \ _+ $", "_ ")
 ECHO = Form(
     r"""
@@ -65,6 +65,7 @@ _TRAILER = Form(
     ) $
     """
 )
+_AFTER_NUMBER = Form(r"\) (?<=\d\)) [ \n]")
 _SECTION = Form(r"=+\ (?P<title>.+?)\ =+ $", "= ")
 _NOT_FAILURES = Form(r"(?i) pending | skipped | risky | incomplete | warning | deprecat")
 _VERDICTS = ("Error:", "Failure:")
@@ -103,9 +104,9 @@ def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
     for form in forms:
         if form is ECHO and not mentions:
             continue
-        for number, match in lines.matching(form):
+        for number, match in lines.matching(form, skip=mentions):
             series = lines[number].lstrip()[:1] if form in (SIGN, ECHO) else ""
-            mentions.setdefault(number, Mention(form, match["name"] or match[0].strip(), number, series))
+            mentions[number] = Mention(form, match["name"] or match[0].strip(), number, series)
     for mention in _banners(lines) + (_numbered(lines) + _under_verdicts(lines) if has_totals else []):
         mentions.setdefault(mention.line, mention)
     return [mentions[number] for number in sorted(mentions) if mentions[number].name]
@@ -160,7 +161,10 @@ def _numbered(lines: Lines) -> list[Mention]:
     mentions = []
     start = 0
     expected = 0
-    for number, match in lines.matching(NUMBERED):
+    for number in lines.holding(_AFTER_NUMBER.regex):
+        match = NUMBERED.regex.match(lines[number])
+        if not match:
+            continue
         if int(match["number"]) == 1:
             start = number
             introduction = lines[lines.nearest(number, -1)].strip()

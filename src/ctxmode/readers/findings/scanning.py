@@ -1,7 +1,7 @@
 """Finds the few lines of an output that can matter, without a step of Python for each of the others."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 _LONGEST_LINE = 1000  # characters that are looked at
@@ -83,9 +83,11 @@ class Lines:
             numbers.update(self._holders[sign])
         return sorted(numbers)
 
-    def matching(self, form: Form) -> Iterator[tuple[int, re.Match[str]]]:
-        """Each line of this form, with its number."""
+    def matching(self, form: Form, skip: Container[int] = ()) -> Iterator[tuple[int, re.Match[str]]]:
+        """Each line of this form, with its number, apart from the numbers in `skip`."""
         for number in self.holding(*form.signs):
+            if number in skip:
+                continue
             match = form.regex.match(self[number])
             if match:
                 yield number, match
