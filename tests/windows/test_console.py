@@ -13,7 +13,9 @@ from ctxmode.agents.install import plan
 windows_only = pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
 
 FAILURE = "错误：找不到指定的文件，无法继续编译。"
-BUILD_LOG = "".join(f"[{number}/600] 正在编译 module{number}.c\r\n" for number in range(600)) + FAILURE + "\r\n"
+BUILD_LOG = (
+    "".join(f"[{number}/600] 正在编译 module{number}.c\r\n" for number in range(600)) + FAILURE + "\r\n"
+)
 PRINT_LOG = "import sys; sys.stdout.buffer.write(open('build.log', 'rb').read()); sys.exit(3)"
 
 
