@@ -42,6 +42,7 @@ def write(folder):
         chat.add_message("user", "我的订单号是 A1001")
         chat.add_message("assistant", "好的")
         chat.pin("Prefers Chinese")
+        facts["sent"] = [workspace.slice(facts["output"]).text, chat.build("Help.").request]
         memory.keep(workspace, "We deploy on Tuesdays", pinned=True)
         ledger.record(workspace, ledger.Entry("Bash", "pytest", would_send=900, sent=100))
         facts["token"] = Tokens(workspace.store.records).create("orders", "shop", ["read"])
@@ -72,6 +73,9 @@ def test_it_opens_whole(fixture, form, tmp_path, project, monkeypatch):
     with Workspace(location) as workspace, Workspace(location, tenant="shop") as tenant:
         if form == "export":
             workspace.import_(tmp_path / "export")
+        if "sent" in facts:
+            chat = ContextManager(workspace=workspace, user="u1", session="s1")
+            assert [workspace.sent()[-1].text, chat.sent()[-1].request] == facts["sent"]
         assert workspace.cat(facts["output"]) == OUTPUT
         assert "exit 2" in (first := workspace.slice(facts["output"], lines="1").text)
         assert first.endswith("第一行 PASSWORD=[masked]")
