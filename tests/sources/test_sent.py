@@ -33,7 +33,7 @@ def stored_bytes(ws):
 
 def ctxmode(*arguments, cwd):
     command = [sys.executable, "-m", "ctxmode", *arguments]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False).stdout
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", check=False).stdout
 
 
 def test_every_slice_comes_back_exactly_in_another_workspace_object(ws):
