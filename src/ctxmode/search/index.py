@@ -121,7 +121,10 @@ class Index:
 
     def index_deferred(self, is_wanted: Callable[[Source], bool]) -> None:
         """Index the large captures that are wanted now, or have been added for good since."""
-        for entry, (handle, metadata) in self._listing.at_entries(self.segments.state().deferred).items():
+        deferred = self.segments.state().deferred
+        if not deferred:
+            return
+        for entry, (handle, metadata) in self._listing.at_entries(deferred).items():
             source = self._library.get([handle]).get(handle)
             if source is None or not (self._listing.is_kept(metadata.origin) or is_wanted(source)):
                 continue
