@@ -5,14 +5,12 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-
 from ctxmode.chat.formats.frames import GAP, translated
 from ctxmode.chat.formats.messages import FRAME_TOKENS, Message, Part, as_material
 from ctxmode.chat.log.history import History
 from ctxmode.chat.recall.corrections import Corrections, correction_text
 from ctxmode.chat.recall.need import Mask, Need
-from ctxmode.chat.recall.scoring import Found, day_of
+from ctxmode.chat.recall.scoring import Found, best_of, day_of
 from ctxmode.chat.recall.sessions import Place
 from ctxmode.chat.slices import fitted, passages, source_of
 from ctxmode.chat.window.explanation import Recalled
@@ -72,14 +70,10 @@ class Quoter:
         """The corrections that are `owed` to the rest of the window, then the messages that score best."""
         self._found = found
         scores = found.scores * (self._is_hidden if need.among is None else self._is_hidden & need.among)
-        candidates = np.flatnonzero(scores > need.floor * scores.max())[::-1]  # of equals, the latest
         most = max(tokens // _SHORTEST_QUOTE, 1)
-        if len(candidates) > most:
-            least = np.partition(scores[candidates], -most)[-most]
-            candidates = candidates[scores[candidates] >= least]
-        order = candidates[np.argsort(-scores[candidates], kind="stable")][:most]
+        order = best_of(scores, most, above=need.floor * scores.max())
         self._brings = {index: [index] for index in owed}
-        text, used, chosen = self.quote(chain(owed, order.tolist()), tokens, "earlier turns, oldest first")
+        text, used, chosen = self.quote(chain(owed, order), tokens, "earlier turns, oldest first")
         recalled = []
         for index in self._in_order(chosen):
             is_match = index in chosen and index not in owed

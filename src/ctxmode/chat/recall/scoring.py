@@ -212,6 +212,16 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     )
 
 
+def best_of(scores: Scores, count: int, *, above: float = 0.0) -> list[int]:
+    """The indices of the highest scores, best first, and of equals the latest first."""
+    indices = np.flatnonzero(scores > above)[::-1]
+    if len(indices) > count:  # most need no sorting
+        least = np.partition(scores[indices], -count)[-count]
+        indices = indices[scores[indices] >= least]
+    order = np.argsort(-scores[indices], kind="stable")
+    return list(indices[order[:count]].tolist())
+
+
 def day_of(message: Message) -> str:
     """Its date, as `2024-03-09`."""
     return message.at[:_DATE_LENGTH]
@@ -260,27 +270,23 @@ def _match_features(match: Scores, traits: Traits) -> dict[str, Scores]:
 def _follows_match(match: Scores, traits: Traits) -> Scores:
     """For each of the user's messages, the best match shortly before it, falling off with distance."""
     follows = np.zeros(len(match))
-    for index in _best(match, _MATCHES_FOLLOWED):
-        turns = index + 1 + np.flatnonzero(traits.is_users[index + 1 :])[: len(_FALL_OFF)]
+    users_turns = np.flatnonzero(traits.is_users > 0)
+    for index in best_of(match, _MATCHES_FOLLOWED):
+        first = users_turns.searchsorted(index, side="right")
+        turns = users_turns[first : first + len(_FALL_OFF)]
         follows[turns] = np.maximum(follows[turns], match[index] * _FALL_OFF[: len(turns)])
     return follows
 
 
 def _like_best(match: Scores, memory: Memory, corpus: Corpus) -> Scores:
     """How each other message matches the words of the best ones, which the question may not have used."""
-    best = _best(match, _MATCHES_EXPANDED)
+    best = best_of(match, _MATCHES_EXPANDED)
     words = " ".join(memory.messages[index].text[:_EXPANDED_CHARACTERS] for index in best)
     scores = rank(_RANKING, Query(query_of(words).terms, {}), corpus).scores
     scores[best] = 0
     scores = scaled(scores)
     scores[best] = 1
     return scores
-
-
-def _best(match: Scores, count: int) -> list[int]:
-    """The indices of the best matches."""
-    matching = np.flatnonzero(match)
-    return list(matching[np.argsort(match[matching], kind="stable")[-count:]].tolist())
 
 
 def _shifted(values: Scores, steps: int) -> Scores:
