@@ -5,6 +5,7 @@ import random
 import pytest
 
 from ctxmode import ContextManager
+from ctxmode.chat.recall.corrections import Corrections
 from tests.chat.talks import assistant, filler, user
 from tests.chat.validators import text_of
 
@@ -79,6 +80,44 @@ def test_a_change_of_mind_needs_no_cue():
     chat = ContextManager(max_context_len=600)
     chat.add_messages([*said, assistant("OK"), *filler(60), user("Where was my dentist?")])
     assert "Fremont" in text_of(chat.build_context())
+
+
+def is_brought_along(earlier, later, *, between=0):
+    chat = ContextManager()
+    chat.add_messages([earlier, *filler(between), later])
+    messages = chat.state.current().messages
+    return len(messages) - 1 in Corrections().of(list(messages)).after(0)
+
+
+@pytest.mark.parametrize(
+    ("offer", "reply", "expected"),
+    [
+        ("There is a room at the Aurora.", "Is there another?", True),
+        ("There is a room at the Aurora.", "What about the other hotel?", True),
+        ("There is a room at the Aurora.", "I don't need it any more.", True),
+        ("There is a room at the Aurora.", "Good, we can sit near each other.", False),
+        ("There is a room at the Aurora.", "I like it. What about you?", False),
+        ("There is a room at the Aurora.", "Any more photos?", False),
+        ("Well done Ann!", "I will try another.", False),
+        ("Ask for Bo, says Ann.", "I will try another.", True),
+    ],
+)
+def test_small_talk_corrects_nothing(offer, reply, expected):
+    assert is_brought_along(assistant(offer), user(reply) | {"name": "Ann"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("statement", "change", "day", "expected"),
+    [
+        ("Book the Aurora.", "Scratch that.", "2024-03-02", True),
+        ("Book the Aurora.", "Scratch that.", "2024-06-01", False),
+        ("Book the Aurora.", "Skip the Aurora after all.", "2024-06-01", True),
+        ("I'm vegetarian.", "Fish is fine these days.", "2024-06-01", True),
+    ],
+)
+def test_months_later_a_change_must_share_words_or_follow_a_lasting_fact(statement, change, day, expected):
+    earlier = user(statement) | {"at": "2024-03-01"}
+    assert is_brought_along(earlier, user(change) | {"at": day}, between=4) == expected
 
 
 def test_a_long_correction_is_quoted_where_it_corrects():

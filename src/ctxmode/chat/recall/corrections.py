@@ -22,6 +22,7 @@ from ctxmode.text.terms import telling_terms
 _CHANGE_REACH = 16
 _OBJECTION_REACH = 2
 _CLOSE = 2
+_CHANGE_SECONDS = 7 * 24 * 3600  # further apart, a change has to say what it is about
 _SHARED_WORDS = 1 / 3  # of the shorter one's, for two messages to be about one thing
 _MOST_LINKS = 2  # of each kind, from one message
 _MOST_CORRECTIONS = 24  # of corrections of corrections, that are followed
@@ -73,8 +74,8 @@ class _Reading:
         return bool(_VALUE.search(self._lowered))
 
     @cached_property
-    def has_name(self) -> bool:
-        return bool(cues.NAME.search(self._text))
+    def names(self) -> frozenset[str]:
+        return frozenset(cues.NAME.findall(self._text))
 
     @cached_property
     def is_lasting(self) -> bool:
@@ -94,6 +95,7 @@ class _Updates:
     def __init__(self, updates: list[_Update]) -> None:
         self.all = updates
         self.changes = [update for update in updates if update.reading.is_change]
+        self.changed_at = {change.position for change in self.changes}
         self._links: dict[_Reading, list[int]] = {}
 
     def about(self, reading: _Reading, position: int) -> list[int]:
@@ -186,15 +188,22 @@ class Corrections:
         """What may correct it with no word in common."""
         reading = self._reading(position)
         links = []
-        if reading.has_value or reading.has_name:
+        if reading.has_value or self._names_something(position):
             following = self._next_turns(position, _OBJECTION_REACH)
             links = [turn for turn in following if _may_replace(self._reading(turn), reading)][-_MOST_LINKS:]
         if reading.message.role == "user" and self._updates.changes:
-            links += self._next_changes(position, _CHANGE_REACH)
+            for change in self._next_changes(position, _CHANGE_REACH):
+                if abs(self.messages[change].time - reading.message.time) <= _CHANGE_SECONDS:
+                    links.append(change)
             if reading.is_lasting:
                 changes = _later(self._updates.changes, reading, position)
                 links += changes[:1] + changes[-_MOST_LINKS:]
         return links
+
+    def _names_something(self, position: int) -> bool:
+        """Whether it has a name in it that is not just a speaker's, as in "thanks Ann"."""
+        speakers = {message.name for message in self.messages[max(position - 1, 0) : position + 2]}
+        return not self._reading(position).names <= speakers
 
     def _next_turns(self, position: int, count: int) -> list[int]:
         first = bisect_right(self._turns, position)
@@ -202,10 +211,8 @@ class Corrections:
 
     def _next_changes(self, position: int, turns: int) -> list[int]:
         """The first changes within so many of the user's messages."""
-        last = max(self._next_turns(position, turns), default=position)
-        changes = self._updates.changes
-        first = bisect_left(changes, (position + 1,))
-        return [change.position for change in changes[first : first + _MOST_LINKS] if change.position <= last]
+        following = self._next_turns(position, turns)
+        return [turn for turn in following if turn in self._updates.changed_at][:_MOST_LINKS]
 
 
 def _later(updates: list[_Update], reading: _Reading, position: int) -> list[int]:

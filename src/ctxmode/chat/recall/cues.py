@@ -42,7 +42,8 @@ class Cue:
 
 RULE = Cue(
     english=(
-        r" (?:allerg\w+|intoleran\w+|must(?! have been| have \w+ed| feel| be (?:so|an?|quite|\w+ing) |-)"
+        r" (?:allerg\w+|intoleran\w+"
+        r"|must(?!['’]ve| have been| have \w+ed| feel| be (?:so|an?|quite|\w+ing) |-)"
         r"|deadline|vegan|vegetarian|diabet\w+|pregnant|remember that"
         r"|from now on|please (?:always|never|do(?: not|n['’]t))|always (?:answer|reply|respond|use|write))\b"
     ),
@@ -63,7 +64,10 @@ IDENTITY = Cue(
     english=(
         r" (?:my \w+(?: \w+)? (?:is|are) |call me|i (?:live|work)|i(?:['’]m| am) (?:an? |from |\d)|address )"
     ),
-    chinese=r"我(?:叫|姓|是|家|住|在\w{1,10}(?:工作|上班|上学)|今年|来自|的\w{1,6}是)|我\w{1,5}叫|地址|生日",
+    chinese=(
+        r"我(?:叫|姓|是|家|住|在\w{1,10}(?:工作|上班|上学)|今年|来自|的\w{1,6}是)|我\w{1,5}叫|地址"
+        "|生日(?!快乐|礼物|蛋糕|派对|[聚晚宴]会)"
+    ),
 )
 REQUEST = Cue(
     english=(
@@ -77,7 +81,8 @@ CHANGE = Cue(
         r" (?:(?:scratch|strike|cancel|ignore|disregard|forget(?: about)?) (?:that|what i|my (?:last|earl))"
         r"|never ?mind|take (?:that|it) back|second thought|correction|i meant|should have said|i misspoke"
         r"|my (?:mistake|bad)|i was (?:wrong|mistaken)|(?:that['’]s|that is) (?:wrong|incorrect|not right)"
-        r"|no longer|any ?more|after all|these days|nowadays|turns out|instead|actually(?=,| i\b)"
+        r"|no longer|anymore|any more(?! \w+s\b)|after all|these days|nowadays|turns out|instead"
+        r"|actually(?=,| i\b)"
         r"|chang(?:ed?|ing) (?:my|that|it|of plan|the)|(?:has|have|['’]s) changed|update (?:my|that|it|the)"
         r"|(?:change|switch|switched|moved|changed|rescheduled?) to|make (?:it|that)(?= (?:for |to )?\d)"
         r"|i(?:['’]ve| have)? (?:just )?(?:moved|quit|stopped|gave up)|(?:is|are|i(?:['’]m| am| can)?) now)\b"
@@ -92,7 +97,8 @@ CHANGE = Cue(
 OBJECTION = Cue(
     english=(
         r"^ (?:no|nope|wait|sorry|oops)\b"
-        r"| (?:actually|rather|(?:what|how) about|another|other|else|different|try|retry|change|make it)\b"
+        r"| (?:actually|rather|(?:what|how) about(?! you)|(?<!one )another|(?<!each )other|else|different"
+        r"|try|retry|change|make it(?! work| happen))\b"
     ),
     chinese=r"^ (?:不[，,是行要用]|等等|等一下|抱歉|不好意思)|还是|别的|其他|另外|[改换]",
 )
