@@ -46,7 +46,6 @@ _WEIGHTS = Weights(
         # Events, names and news are what people ask about later.
         "has_time": 0.2,
         "is_specific": 0.2,
-        "opens_day": 0.1,
         "asks": -0.2,
         "brevity": 1.0,
     },
@@ -54,7 +53,6 @@ _WEIGHTS = Weights(
 _PREVIOUS_TURN_WEIGHT = 0.7
 _MEANING_SHARE = 0.45
 _CLOSE_IN_MEANING = 0.5
-_SELF_SUFFICIENT = 0.5  # the share of a question that one message must match for it to be no follow-up
 _LENGTH_EXPONENT = 0.6  # a long question need not be matched whole
 _LONGEST_DAY = 60  # messages; beyond that, being of the same day says nothing
 _SMALLEST_CORPUS = 40  # messages. Among fewer, no word would count as rare
@@ -164,8 +162,6 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
     corpus = memory.words.corpus()
     corpus = corpus._replace(size=max(corpus.size, _SMALLEST_CORPUS))
     ranked = rank(_RANKING, inquiry.query, corpus)
-    if inquiry.size > 1 and ranked.scores.max() > _SELF_SUFFICIENT * ranked.rarity.sum():
-        inquiry = inquiry._replace(leans=False)
     relevance = _relevance(ranked)
     match = scaled(ranked.scores)
 
@@ -197,7 +193,6 @@ def find(memory: Memory, asking: Message, context: str, embedder: "Embedder | No
         **features,
         has_time=traits.has_time,
         is_specific=traits.is_specific,
-        opens_day=traits.day != _shifted(traits.day, _TURN),
         asks=traits.asks,
         brevity=traits.brevity,
     )
