@@ -4,7 +4,6 @@ from bisect import bisect_right
 from typing import TYPE_CHECKING, Any
 
 from ctxmode.modes.digest import folders
-from ctxmode.modes.digest.answering.evidence import unit_scores
 from ctxmode.modes.digest.lines import plan_lines
 from ctxmode.modes.digest.oversize import open_oversize
 from ctxmode.modes.digest.plan import Plan
@@ -133,6 +132,8 @@ class Digester:
         matched = None
         is_direct = False
         if question:
+            from ctxmode.modes.digest.answering.evidence import unit_scores
+
             scores = unit_scores(plan.units, question)
             matched = bool(scores.any())
             is_direct = matched and not question.is_rambling
