@@ -24,6 +24,10 @@ LOGS = {
     "brackets": "".join(f"[{n}] [INFO] building\n" for n in range(60)),
     "quoted code": "=== FAILURES ===\n"
     + "    def test_a():\n>       assert 1 == 2\nE       assert 1 == 2\n" * 20,
+    "counted sentences": "".join(f"正在编译第 {n} 个模块，请稍候。\n" for n in range(60)),
+    "sentences after a counter": "".join(
+        f"{n} of 60: we are now building the next module\n" for n in range(60)
+    ),
     "slashed dates": "17/06/09 20:10:40 INFO executor.Backend: Registered\n" * 60,
 }
 

@@ -38,6 +38,7 @@ _SENTENCE = re.compile(
 )
 _LEAST_SENTENCE_SHARE = 0.65  # of the characters
 _LINE_START = 12  # characters
+_NUMBER = re.compile(r"\d+")
 _LEAST_DISTINCT_SHARE = 0.5  # of the lines' starts
 
 _FENCE = re.compile(
@@ -94,7 +95,8 @@ def _is_markdown(lines: list[str]) -> bool:
 
 def _is_sentences(lines: list[str]) -> bool:
     in_sentences = sum(len(line) for line in lines if _SENTENCE.match(line))
-    starts = {line[:_LINE_START] for line in lines}
+    # Lines that differ only in a counter are a program's, though each is a sentence.
+    starts = {_NUMBER.sub("", line)[:_LINE_START] for line in lines}
     is_varied = len(starts) >= _LEAST_DISTINCT_SHARE * len(lines)
     return is_varied and in_sentences > _LEAST_SENTENCE_SHARE * sum(map(len, lines))
 
