@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctxmode.modes.digest.answering.evidence import unit_scores
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
@@ -47,6 +46,8 @@ def outline(source: Source, quoted: set[int], question: Question | None, room: i
     sizes = weights.sizes - Counter(listing.folders[number] for number in np.flatnonzero(is_quoted))
     scores = weights.of_names * ~is_quoted
     if question:
+        from ctxmode.modes.digest.answering.evidence import unit_scores
+
         matches = unit_scores(source.derive(_as_units), question)
         best = best_first(matches * scores**_WEIGHT_POWER)[:_MATCHES]
         scores[best] = scores.max() + matches[best]

@@ -3,7 +3,6 @@
 import numpy as np
 from msgspec.structs import replace
 
-from ctxmode.modes.digest.answering.evidence import unit_scores
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import Question
@@ -28,7 +27,11 @@ def open_oversize(plan: Plan, question: Question | None, room: int, *, has_marku
         pieces = rows(whole, max(min(_LONGEST_PIECE, room), _SHORTEST_PIECE))
         if len(pieces) <= 1:
             continue
-        best = int(unit_scores(pieces, question).argmax()) if question else 0
+        best = 0
+        if question:
+            from ctxmode.modes.digest.answering.evidence import unit_scores
+
+            best = int(unit_scores(pieces, question).argmax())
         if has_markup:
             plan.units[index] = _part(whole, pieces[best], room)
             continue
