@@ -129,3 +129,8 @@ def test_a_carriage_return_in_data_erases_nothing(line):
 )
 def test_overwritten_progress_is_dropped(line):
     assert visible(f"start\n{line}\n") == "start\ndone\n"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_log_with_a_stray_byte_and_a_nul_is_read_without_a_warning():
+    assert decode(b"caf\xff starts\n\0" + b"more text\n" * 50)[0].endswith("more text\n")

@@ -69,7 +69,7 @@ def _has_binary_signature(content: bytes) -> bool:
     """A tar or a database may hold nothing but text between its NULs."""
     import chardet
 
-    guess = chardet.detect(content[:_HEADER], include_encodings=[UTF8])
+    guess = chardet.detect(content[:_HEADER], include_encodings=[UTF8], no_match_encoding=None)
     return not guess["encoding"] and guess["mime_type"] not in (None, _UNKNOWN_FORMAT)
 
 
