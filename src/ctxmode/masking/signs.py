@@ -6,6 +6,8 @@ A mode that redacts keeps a `signs.txt` in its folder, with a word on each line.
 import os
 from collections.abc import Iterator
 
+from ctxmode.text.pieces import pieces_of
+
 _MODES_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "modes")
 _DATA_SUFFIXES = (".json", ".csv", ".tsv")
 # A text's outline has 0 for each digit, a dash for each space, and `a` for each letter.
@@ -50,7 +52,8 @@ def may_hold_number(content: bytes) -> bool:
 
 def may_hold_identity(content: bytes) -> bool:
     """Whether any run of digits is as long as an identity number."""
-    return b"0" * min(_IDENTITY_LENGTHS) in content.translate(_OUTLINE)
+    digits = b"0" * min(_IDENTITY_LENGTHS)
+    return any(digits in piece.translate(_OUTLINE) for _, piece in pieces_of(content))
 
 
 def number_offsets(content: bytes) -> list[int]:
@@ -60,6 +63,12 @@ def number_offsets(content: bytes) -> list[int]:
 
 def _long_numbers(content: bytes) -> Iterator[tuple[int, bool]]:
     """The offset of each, and whether it may be personal."""
+    for start, piece in pieces_of(content):
+        for offset, may_be_personal in _long_numbers_in_piece(piece):
+            yield start + offset, may_be_personal
+
+
+def _long_numbers_in_piece(content: bytes) -> Iterator[tuple[int, bool]]:
     outline = content.translate(_OUTLINE)
     start = outline.find(_UNSPACED)
     while start >= 0:

@@ -70,13 +70,13 @@ class Ingest:
         unpacked = _unpacked(capture)
         text, encoding = extract(unpacked) or decode(unpacked, capture.metadata.given_encoding)
         metadata = replace(capture.metadata, encoding=encoding)
+        content = unpacked if encoding == BINARY else _encoded(text, unpacked)
         plain = visible(text, metadata.kind)
         if self._masking.secrets and not metadata.is_unmasked:
-            text, plain = _masked(text, plain)
+            masked, plain = _masked(text, plain)
+            if masked != text:
+                content = _encoded(masked, unpacked)
             metadata = _masked_metadata(metadata)
-        content = text.encode("utf-8", "replace")
-        if encoding == BINARY or content == unpacked:
-            content = unpacked  # equal bytes are not held twice
         source = Source(content, metadata, handle)
         source.text = plain
         return self._modes.claim(source, self._settings, self._store)
@@ -99,6 +99,11 @@ def _unpacked(capture: Capture) -> bytes:
         return capture.content
     check_size(len(content), f"{capture.metadata.name}, unpacked,")
     return content
+
+
+def _encoded(text: str, original: bytes) -> bytes:
+    content = text.encode("utf-8", "replace")
+    return original if content == original else content  # equal bytes are not held twice
 
 
 def _masked(text: str, plain: str) -> tuple[str, str]:

@@ -138,3 +138,13 @@ def test_other_numbers_are_left_alone(workspace):
     for text in (f"order,run,state\n{orders}", f"门店,客服电话\n西湖,{PHONE}\n", f"run {PHONE} approved\n"):
         assert workspace.capture(text).text == text
     assert not may_need_redaction("make", b"2026-04-12 11:30:00 built in 1712345678901 ns\n")
+
+
+@pytest.mark.parametrize(
+    "copy", [f"checked {IDENTITY} today\n", f"申请人,手机\n张三,{PHONE}\n"], ids=["line", "table"]
+)
+def test_a_copy_is_masked_megabytes_into_a_log(workspace, copy):
+    before = "nothing happened\n" * 150_000
+    source = workspace.open(f"{before}\n{copy}".encode())
+    assert source.text.startswith(before)
+    assert not leaks(source.text)

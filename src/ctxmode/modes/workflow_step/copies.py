@@ -59,18 +59,19 @@ def redact_copy(content: bytes, *, tables: list[Path], settings: Settings, store
     """
     fields = settings.section("masking", MaskingSettings).fields
     copy = _Copy(content, fields, store)
-    text = copy.text
-    has_sign = has_column_word(text, fields) or may_hold_identity(content)
-    if has_sign or copy.stored_masks:
-        text = copy.with_masked_lines()
+    has_sign = has_column_word(content, fields) or may_hold_identity(content)
+    masked = copy.with_masked_lines() if has_sign or copy.stored_masks else content
 
     # Most text turns out to need no mask, and making the real key is a write to the store.
     trial = Masker(b"", fields)
     headers = [read_project_header(table, settings.project, trial, copy.is_evident) for table in tables]
+    has_table = has_sign and has_telling_header(content, trial, fields)
+    if masked == content and not has_table and not any(headers):
+        return content
+    text = masked.decode("utf-8", "replace")
     for header in dict.fromkeys(filter(None, headers)):
         text = mask_tables(text, copy.masker, evidence=copy.is_evident, header=header)
     head = text[:HEAD_SIZE]
-    has_table = has_sign and has_telling_header(text, trial, fields)
     if text != copy.text or (has_table and (copy.offsets or mask_tables(head, trial) != head)):
         text = mask_tables(text, copy.masker, evidence=copy.is_evident)
     return content if text == copy.text else text.encode()
@@ -80,10 +81,13 @@ class _Copy:
     """A text that may hold an approval's data. Each fact about it is worked out only if it is needed."""
 
     def __init__(self, content: bytes, fields: tuple[str, ...], store: Store) -> None:
-        self.text = content.decode("utf-8", "replace")
         self._content = content
         self._fields = fields
         self._store = store
+
+    @cached_property
+    def text(self) -> str:
+        return self._content.decode("utf-8", "replace")
 
     @cached_property
     def masker(self) -> Masker:
@@ -110,8 +114,8 @@ class _Copy:
             return False
         return not self.stored_masks.isdisjoint(MASKED.findall(self.masker.numbers(text)))
 
-    def with_masked_lines(self) -> str:
-        """The text with masks in each line that is an approval's by its own signs."""
+    def with_masked_lines(self) -> bytes:
+        """The content with masks in each line that is an approval's by its own signs."""
         parts = []
         position = 0
         for start, end in _lines_at(self._content, self.offsets):
@@ -119,7 +123,7 @@ class _Copy:
             if self._is_approval_record(line) or self.is_evident(line):
                 parts += [self._content[position:start], self.masker.text(line).encode()]
                 position = end
-        return b"".join([*parts, self._content[position:]]).decode("utf-8", "replace")
+        return b"".join([*parts, self._content[position:]])
 
     def _is_approval_record(self, line: str) -> bool:
         """A sentence that says which number to call about approvals is not one."""

@@ -3,6 +3,7 @@
 import re
 
 from ctxmode.masking.signs import may_hold_number
+from ctxmode.text.pieces import lowered_pieces
 from ctxmode.text.source import Source
 
 MODE_NAME = "workflow-step"
@@ -55,15 +56,20 @@ def may_be_json(source: Source) -> bool:
 
 def may_start_table(source: Source, fields: tuple[str, ...]) -> bool:
     """Whether its head may hold the header of an approval's table, or a named column."""
-    return has_column_word(source.text[:HEAD_SIZE], fields)
+    return has_column_word(source.text[:HEAD_SIZE].encode("utf-8", "replace"), fields)
 
 
-def has_column_word(text: str, fields: tuple[str, ...]) -> bool:
+def has_column_word(content: bytes, fields: tuple[str, ...]) -> bool:
     """Whether it has a word that an approval's table or log would, or one of the user's fields."""
-    lower = text.lower()
-    if "operator" in lower and ("state" in lower or "comment" in lower):
-        return True
-    return any(word.lower() in lower for word in (*APPROVAL_WORDS, *fields))
+    words = (*APPROVAL_WORDS, *map(str.lower, fields))
+    has_operator = False
+    has_step_key = False
+    for lower in lowered_pieces(content):
+        has_operator = has_operator or "operator" in lower
+        has_step_key = has_step_key or "state" in lower or "comment" in lower
+        if (has_operator and has_step_key) or any(word in lower for word in words):
+            return True
+    return False
 
 
 def may_name_table(source: Source) -> bool:

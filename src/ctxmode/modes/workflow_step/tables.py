@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
 from ctxmode.modes.workflow_step.detection import APPROVAL_WORDS
 from ctxmode.text.decoding import decode
+from ctxmode.text.pieces import lowered_pieces
 
 Evidence = Callable[[str], bool]
 """Whether rows hold a value which shows that they came from an approval."""
@@ -90,19 +91,26 @@ def mask_tables(
     return "".join(lines)
 
 
-def has_telling_header(text: str, masker: Masker, fields: tuple[str, ...]) -> bool:
+def has_telling_header(content: bytes, masker: Masker, fields: tuple[str, ...]) -> bool:
     """Whether any line is the header of approvals, or names one of `fields`."""
-    lower = text.lower().replace("\r", "\n")
-    for word in ("operator", *APPROVAL_WORDS, *map(str.lower, fields)):
-        position = lower.find(word)
-        while position >= 0:
-            start = lower.rfind("\n", 0, position) + 1
-            end = lower.find("\n", position) + 1 or len(lower)
-            header = header_of(lower[start:end], masker, is_first=start == 0)
-            if header and (header.is_approval or masker.is_named(*header.names)):
-                return True
-            position = lower.find(word, end)
+    for line, is_first in _lines_with(content, ("operator", *APPROVAL_WORDS, *map(str.lower, fields))):
+        header = header_of(line, masker, is_first=is_first)
+        if header and (header.is_approval or masker.is_named(*header.names)):
+            return True
     return False
+
+
+def _lines_with(content: bytes, words: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
+    """Each line with one of the words, in lower case, and whether it is the first of all."""
+    for number, piece in enumerate(lowered_pieces(content)):
+        lower = piece.replace("\r", "\n")
+        for word in words:
+            position = lower.find(word)
+            while position >= 0:
+                start = lower.rfind("\n", 0, position) + 1
+                end = lower.find("\n", position) + 1 or len(lower)
+                yield lower[start:end], number == 0 and start == 0
+                position = lower.find(word, end)
 
 
 def is_personal_table(text: str) -> bool:
