@@ -100,8 +100,16 @@ def close_call(event: Json, session: AgentSession, shown: str) -> bool:
         return False
     status = event["error"].partition("\n")[0]
     code = int(status.removeprefix("Exit code "))
-    session.record_result(call.result(b"", code), shown)
+    session.record_result(call.result(_stored_output(session, shown), code), shown)
     return True
+
+
+def _stored_output(session: AgentSession, sliced: str) -> bytes:
+    """The journal's cause and count of failures must be those of the whole output, not of its slice."""
+    handle = handle_in_header(sliced)
+    with session.open_workspace() as workspace:
+        source = workspace.store.sources.get([handle]).get(handle)
+    return source.content if source else b""
 
 
 def close_refused_calls() -> None:
