@@ -189,6 +189,19 @@ def test_a_hint_adds_to_what_is_shown_unasked(workspace):
     assert "nothing matches" not in workspace.slice(log.encode(), "zebra", budget=600, is_hint=True).text
 
 
+@pytest.mark.parametrize(
+    ("arguments", "budget", "is_hint"),
+    [("", 250, False), ('{"count": 5000, "shape": "blocks"}\n', 900, True)],
+)
+def test_a_match_far_along_one_line_is_shown(workspace, arguments, budget, is_hint):
+    orders = [{"id": n, "state": "refunded" if n == 177 else "paid"} for n in range(5000)]
+    output = f"Here they are.\n[From the shop] {json.dumps({'orders': orders})}"
+    cut = workspace.slice(
+        output.encode(), f"{arguments}Which order was refunded?", budget=budget, is_hint=is_hint
+    )
+    assert '"refunded"' in cut.text
+
+
 def test_a_listing_accounts_for_folders_with_no_name_shown(workspace):
     paths = [f"src/middleware/{name}/index.ts" for name in NAMES] + [f"src/app/{name}.ts" for name in NAMES]
     assert "not listed: middleware/ 144" in workspace.slice("\n".join(paths).encode(), budget=500).text

@@ -116,7 +116,9 @@ class Digester:
         from ctxmode.modes.digest.answering.outline import outline
         from ctxmode.modes.digest.answering.quoting import plan_answer
 
-        is_weak = not found.leads and not question.is_rambling and found.candidates.is_weak
+        # Much of a hint or a long request is beside the point, so it is no sign that its words are missing.
+        is_precise = not question.is_rambling and not self._request.is_hint
+        is_weak = is_precise and not found.leads and found.candidates.is_weak
         head = self._head(WEAK_MATCH if is_weak else "")
         if is_weak:
             head += outline(self._unasked, self._format, int(self._request.budget * _OUTLINE_SHARE))

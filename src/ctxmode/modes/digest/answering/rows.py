@@ -93,7 +93,8 @@ class _Builder:
         start = len(rows.units)
         section = section_of(unit)
         is_new_section = section != self._section or (not section and self._format != "log")
-        if is_new_section or index != self._previous + 1:
+        is_same_line = bool(rows.units) and rows.units[-1].last == unit.first
+        if is_new_section or (index != self._previous + 1 and not is_same_line):
             self._close(indent=min(_OUTDENTS.values()))
         if is_new_section or not section:
             self._section_start = start
