@@ -1,1 +1,1 @@
-"""Tokens, terms, masking and decoding. No I/O."""
+"""Tokens, terms and decoding. No I/O."""
