@@ -111,6 +111,17 @@ def test_a_users_conversations(call):
     assert call("DeleteUser", {"user": "ann"})["conversations"] == 1
 
 
+def test_what_was_sent_is_given_back(call):
+    handle = call("AddSource", {"content": base64.b64encode(b"what went out").decode()})["handle"]
+    text = call("CreateSlice", {"source": handle})["text"]
+    assert [sent["text"] for sent in call("ListSentSlices", {"limit": 1})["slices"]] == [text]
+
+    call("AddMessages", {"session": "seen", "messages": [{"role": "user", "content": "你好"}]})
+    built = call("BuildConversation", {"session": "seen"})
+    (window,) = call("ListSentWindows", {"session": "seen"})["windows"]
+    assert window["request"]["messages"] == built["messages"]
+
+
 def test_no_number_is_rounded_unnoticed(call, service):
     def created(data):
         return call("CreateContext", {"entities": [{"type": "t", "data": data}]})
