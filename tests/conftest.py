@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -113,3 +114,9 @@ def location(request, project, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "workspace")
     return request.getfixturevalue("postgres").new_database()
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would every command that a test interrupts.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
