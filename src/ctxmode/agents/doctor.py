@@ -22,6 +22,7 @@ from ctxmode.agents.slicing import AgentSettings
 from ctxmode.errors import CtxmodeError
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
+from ctxmode.settings.programs import find_program
 from ctxmode.store.records import Write
 from ctxmode.text.times import SECONDS_A_DAY
 
@@ -166,7 +167,7 @@ def _check_not_installed(host: Host) -> Iterator[Finding]:
     plan = host.plan(None)
     if _is_launcher_stale(plan):
         yield Finding("fault", f"{host.name}: {_describe_stale(plan)} {mend}")
-    elif shutil.which(host.program):
+    elif find_program(host.program):
         yield Finding("note", f"{host.name} is on PATH, and not set up. {mend}")
 
 

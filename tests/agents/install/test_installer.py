@@ -1,10 +1,13 @@
 import json
+import os
 import shutil
+import sys
 import tomllib
 
 import pytest
 
 from ctxmode.agents.hosts import NAMES, load
+from ctxmode.errors import Unavailable
 from tests.lacks import needs_launcher
 
 THEIRS = {
@@ -179,3 +182,23 @@ def test_a_launcher_that_names_a_module_is_stale(command, user, home, has_receip
     assert "is stale" in report and "Run: ctxmode install cursor" in report
     command("install", "cursor")
     assert launcher.read_text() == current
+
+
+def test_doctor_does_not_take_a_projects_file_for_a_host(command, project, monkeypatch):
+    name = "codex.exe" if os.name == "nt" else "codex"
+    (project / name).touch(0o755)
+    system = os.path.dirname(sys.executable)
+    monkeypatch.setenv("PATH", os.pathsep.join([".", system]))
+    assert "codex is on PATH" not in command("doctor")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(project), system]))
+    assert "codex is on PATH" in command("doctor")
+
+
+@needs_launcher
+def test_a_projects_bash_never_runs_the_launcher(user, project, monkeypatch):
+    (project / "bash").touch(0o755)
+    plan = load("codex").plan(None)
+    monkeypatch.setenv("PATH", ".")
+    monkeypatch.setattr(os.path, "exists", lambda path: False)  # as on NixOS, with no /bin/bash
+    with pytest.raises(Unavailable, match="need bash"):
+        plan.launcher_text()

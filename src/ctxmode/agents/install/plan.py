@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from msgspec import Struct
 
 from ctxmode.errors import Unavailable
 from ctxmode.settings import places
+from ctxmode.settings.programs import find_program
 
 # -E and -P: neither the environment nor the project's own files may decide which code runs.
 CTXMODE_COMMAND = (sys.executable, "-EP", "-m", "ctxmode")
@@ -134,7 +134,7 @@ class Plan:
             return start + _fill(f"{self.host}.js")
         if os.name == "nt":
             return None
-        bash = "/bin/bash" if os.path.exists("/bin/bash") else shutil.which("bash")
+        bash = "/bin/bash" if os.path.exists("/bin/bash") else find_program("bash")
         if not bash:
             raise Unavailable("ctxmode's hooks need bash, which is not on PATH. Install it.")
         assignments = [f"{name}={shlex.quote(value)} " for name, value in _home_variable().items()]
