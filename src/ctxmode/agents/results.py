@@ -62,18 +62,19 @@ class ToolResult:
 
         return reports_failure("\n".join(end.rstrip().split("\n")[-_VERDICT_LINES:]))
 
-    def describe_failure(self) -> dict[str, str]:
-        """For the journal: its `cause`, and the names of what is `failing`.
 
-        The cause is whole lines, by which it is found again when its output is deleted.
-        """
-        from ctxmode.masking.secrets import mask_secrets
-        from ctxmode.readers.findings.summary import summarise
-        from ctxmode.text.decoding import visible
+def describe_failure(output: bytes) -> dict[str, str]:
+    """For the journal: its `cause`, and the names of what is `failing`.
 
-        text = visible(self.output[-_CAUSE_BYTES:].decode("utf-8", "replace"))
-        lines, names = summarise(text)
-        return {"cause": " | ".join(mask_secrets(line)[:_LONGEST_CAUSE] for line in lines), "failing": names}
+    The cause is whole lines, by which it is found again when its output is deleted.
+    """
+    from ctxmode.masking.secrets import mask_secrets
+    from ctxmode.readers.findings.summary import summarise
+    from ctxmode.text.decoding import visible
+
+    text = visible(output[-_CAUSE_BYTES:].decode("utf-8", "replace"))
+    lines, names = summarise(text)
+    return {"cause": " | ".join(mask_secrets(line)[:_LONGEST_CAUSE] for line in lines), "failing": names}
 
 
 def mcp_result(

@@ -3,7 +3,7 @@
 import os
 
 from ctxmode.agents.journal import Journal
-from ctxmode.agents.results import SMALL_BYTES, ToolResult, handle_in_header
+from ctxmode.agents.results import SMALL_BYTES, ToolResult, describe_failure, handle_in_header
 from ctxmode.settings import places
 from ctxmode.store import inbox
 
@@ -131,17 +131,16 @@ class AgentSession:
         if result.code == 0 and result.fails_behind_a_pipe():
             result.code = None
             result.failed = True
-        self.record_result(result, sliced or "")
+        handle = handle_in_header(sliced or "")
+        if result.failed:
+            self.record_failure(result.name, result.code, handle, describe_failure(result.output))
+        elif result.is_shell or sliced:  # other MCP results are not worth an entry
+            self.journal.add("command", result.name, code=result.code, handle=handle)
         return sliced
 
-    def record_result(self, result: ToolResult, sliced: str) -> None:
-        """Enter a result in the journal. Of MCP tools, only those that failed or were sliced are worth it."""
-        if not (result.is_shell or result.failed or sliced):
-            return
-        details: dict[str, object] = {"code": result.code, "handle": handle_in_header(sliced)}
-        if result.failed:
-            details.update(result.describe_failure(), failed=True)
-        self.journal.add("command", result.name, **details)
+    def record_failure(self, name: str, code: int | None, handle: str, description: dict[str, str]) -> None:
+        """Enter a failed command or tool in the journal, with what `describe_failure` says of its output."""
+        self.journal.add("command", name, code=code, handle=handle, **description, failed=True)
 
     def end_turn(self, answer: str = "") -> None:
         """The agent has answered: make its turn searchable."""

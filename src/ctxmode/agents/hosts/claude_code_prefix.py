@@ -4,7 +4,8 @@ Our launcher is Claude Code's shell prefix. The command writes straight to Claud
 it does without us. Once it has failed, `replace_output` swaps that file's content for a slice.
 
 The launcher notes each call as it starts, and the hook that ends the call deletes the note. A command that
-went to the background has no note when it ends, and is left alone.
+went to the background has no note when it ends, and is left alone. A sliced failure's cause is added to its
+note, so that the hook need not open the workspace.
 """
 
 import json
@@ -13,9 +14,19 @@ import sys
 import time
 
 from ctxmode.agents.hosts.host import Json
-from ctxmode.agents.results import CLAUDE_CODE_READS, ToolResult, as_claude_code_sends, handle_in_header
+from ctxmode.agents.results import (
+    CLAUDE_CODE_READS,
+    ToolResult,
+    as_claude_code_sends,
+    describe_failure,
+    handle_in_header,
+)
 from ctxmode.agents.session import AgentSession
 from ctxmode.settings import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctxmode.workspace import Workspace
 
 _STALE_SECONDS = 24 * 60 * 60
 _LONGEST_CHARACTER = 4  # bytes
@@ -29,7 +40,8 @@ class Call:
 
     def __init__(self, note_file: str, started_at: float) -> None:
         with open(note_file, "rb") as note:
-            temporary_folder, project, event = map(os.fsdecode, note.read().split(b"\0"))
+            temporary_folder, project, event, *failures = map(os.fsdecode, note.read().split(b"\0"))
+        self._failures = failures
         self.note_file = note_file
         self.started_at = started_at
         self.event: Json = {**json.loads(event), "project": project}
@@ -52,6 +64,20 @@ class Call:
             description=self.event["tool_input"].get("description", ""),
             as_sent=as_claude_code_sends(start, 0 if is_answer else code),
         )
+
+    def note_failure(self, handle: str, description: dict[str, str]) -> None:
+        try:
+            with open(self.note_file, "ab", buffering=0, opener=_open_existing) as note:
+                note.write(f"\0{handle} {json.dumps(description)}".encode())
+        except OSError:
+            return  # the call has ended, or a sandbox guards the note
+
+    def noted_failure(self, handle: str) -> dict[str, str]:
+        """What was noted for this handle, if anything. Parallel calls of one command may share a note."""
+        for noted in self._failures:
+            if noted.startswith(handle):
+                return dict(json.loads(noted.removeprefix(handle)))
+        return {}
 
 
 def calls_folder() -> str:
@@ -76,6 +102,9 @@ def replace_output(call: Call, session: AgentSession, code: int) -> None:
     if os.access(session.workspace_folder, os.W_OK):
         with session.open_workspace() as workspace:
             sliced = session.slicer(workspace).slice(result, session.journal)
+            if sliced:
+                handle = handle_in_header(sliced)
+                call.note_failure(handle, _describe_stored(workspace, handle))
     else:
         sliced = _slice_in_sandbox(call, session, result)
     if sliced and os.path.exists(call.note_file) and sys.platform != "win32":
@@ -94,22 +123,25 @@ def close_call(event: Json, session: AgentSession, shown: str) -> bool:
     os.unlink(call.note_file)
     # The note has the folder that the command started in, which is part of its handle.
     session.cwd = call.event.get("cwd") or session.cwd
-    if os.path.isfile(call.spool_file):
-        _store_spooled(call, session, shown)
-    if not (handle_in_header(shown) and event.get("error")):
-        return False
-    status = event["error"].partition("\n")[0]
-    code = int(status.removeprefix("Exit code "))
-    session.record_result(call.result(_stored_output(session, shown), code), shown)
-    return True
+    handle = handle_in_header(shown)
+    is_sliced_failure = bool(handle and event.get("error"))
+    description = call.noted_failure(handle) if is_sliced_failure else {}
+    is_spooled = os.path.isfile(call.spool_file)
+    if is_spooled or (is_sliced_failure and not description):  # the latter after `ctxmode run`
+        with session.open_workspace() as workspace:
+            if is_spooled:
+                _store_spooled(call, session, workspace, shown)
+            description = _describe_stored(workspace, handle)
+    if is_sliced_failure:
+        status = event["error"].partition("\n")[0]
+        session.record_failure(call.command, int(status.removeprefix("Exit code ")), handle, description)
+    return is_sliced_failure
 
 
-def _stored_output(session: AgentSession, sliced: str) -> bytes:
+def _describe_stored(workspace: "Workspace", handle: str) -> dict[str, str]:
     """The journal's cause and count of failures must be those of the whole output, not of its slice."""
-    handle = handle_in_header(sliced)
-    with session.open_workspace() as workspace:
-        source = workspace.store.sources.get([handle]).get(handle)
-    return source.content if source else b""
+    source = workspace.store.sources.get([handle]).get(handle)
+    return describe_failure(source.content if source else b"")
 
 
 def close_refused_calls() -> None:
@@ -131,12 +163,11 @@ def _slice_in_sandbox(call: Call, session: AgentSession, result: ToolResult) -> 
     return sliced
 
 
-def _store_spooled(call: Call, session: AgentSession, sliced: str) -> None:
+def _store_spooled(call: Call, session: AgentSession, workspace: "Workspace", sliced: str) -> None:
     with open(call.spool_file, "rb", opener=_open_without_links) as spool:
         code = int(spool.readline(_LONGEST_CODE_LINE))
         result = call.result(spool.read(), code)
-    with session.open_workspace() as workspace:
-        session.slicer(workspace).adopt(result, session.journal, sliced)
+    session.slicer(workspace).adopt(result, session.journal, sliced)
     os.unlink(call.spool_file)
 
 
@@ -156,6 +187,10 @@ def _open_calls() -> list[Call]:
         except (OSError, ValueError):
             continue  # it is being written, or has just ended
     return calls
+
+
+def _open_existing(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_CREAT)
 
 
 def _open_without_links(path: str, flags: int) -> int:
