@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from ctxmode.interfaces.cli.parsing import all_commands, build_parser
-from tests.api_page import api_page
+from tests import references
 from tests.conftest import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
@@ -59,7 +59,20 @@ def test_the_command_reference_is_current(monkeypatch):
 
 
 def test_the_python_reference_is_current():
-    check_generated("api.md", api_page())
+    check_generated("api.md", references.api_page())
+
+
+def test_the_mode_reference_is_current():
+    check_generated("modes.md", references.modes_page())
+
+
+def test_the_script_tool_reference_is_current():
+    check_generated("tools.md", references.tools_page())
+
+
+def test_the_rest_reference_is_current():
+    pytest.importorskip("ctxmode.server.operations")
+    check_generated("rest.md", references.operations_page())
 
 
 def check_generated(name, text):

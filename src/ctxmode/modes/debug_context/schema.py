@@ -13,12 +13,21 @@ class StopParams(Section, frozen=True):
     """Which stop to show, and which of its memory."""
 
     address: Annotated[
-        str | int | None, Meta(description="Where the 256 bytes start: 0x… or a register.")
+        str | int | None,
+        Meta(description="Where the 256 bytes start: 0x… or a register. By default, the stack."),
     ] = None
-    stop: Annotated[int | None, Meta(description="Which snapshot, in a file of several.")] = None
-    thread: Annotated[int | None, Meta(description="Which thread of a minidump.")] = None
-    previous: Annotated[str, Meta(description="The snapshot to compare with: a path or handle.")] = ""
-    strategy: Annotated[Strategy | None, Meta(description="How to read a live debugger.")] = None
+    stop: Annotated[int | None, Meta(description="Which snapshot of a file. By default, the last.")] = None
+    thread: Annotated[
+        int | None, Meta(description="Which thread of a minidump. By default, the one that crashed.")
+    ] = None
+    previous: Annotated[str, Meta(description="A snapshot to compare with. By default, the one before.")] = ""
+    strategy: Annotated[
+        Strategy | None,
+        Meta(
+            description="For a live debugger: `push` gives its last pause, even after it has gone; `pull` "
+            "asks now; `hybrid` gives the last if under five seconds old, else a pull, else the last."
+        ),
+    ] = None
 
 
 class InstructionEntry(TypedDict):

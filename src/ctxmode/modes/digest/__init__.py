@@ -13,10 +13,10 @@ from ctxmode.types import Slice
 
 
 class DigestParams(Section, frozen=True):
-    pointer: str = ""
-    """A JSON Pointer, such as `/orders/12`: only that part of a JSON source."""
-    findings: Annotated[int, Meta(ge=0)] = 0
-    """Only list the output's findings, from the one with this number on. The first is 1."""
+    pointer: Annotated[str, Meta(description="Only this part of JSON or YAML, such as `/orders/12`.")] = ""
+    findings: Annotated[
+        int, Meta(ge=0, description="Only list the output's findings, from this number on. The first is 1.")
+    ] = 0
 
 
 class Digest(Mode[DigestParams]):

@@ -1,6 +1,8 @@
 """The mode's parameters, and the published shape of its data."""
 
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 from ctxmode.settings.files import Section
 
@@ -8,12 +10,13 @@ from ctxmode.settings.files import Section
 class DiffParams(Section, frozen=True):
     """What a caller may ask of the mode."""
 
-    before: str = ""
-    """The old version of the source: a path, URL, handle or `git:REV:PATH`."""
-    path: str = ""
-    """Only this file, folder or glob; between two documents, only the changes under this JSON Pointer."""
-    language: str = ""
-    """`en`, `zh`, or a language that the settings have templates for."""
+    before: Annotated[
+        str, Meta(description="The old version: a path, URL, handle, `git:REV:PATH` or `git::PATH`.")
+    ] = ""
+    path: Annotated[str, Meta(description="Only this file, folder, glob or JSON Pointer, unfolded.")] = ""
+    language: Annotated[str, Meta(description="`en`, `zh`, or one that the settings have templates for.")] = (
+        ""
+    )
 
 
 class HunkData(TypedDict):
@@ -32,6 +35,7 @@ class FileData(TypedDict):
     path: str
     old_path: str
     operation: str
+    """`add`, `remove`, `replace`, `rename`, `copy` or `mode`."""
     added: int
     removed: int
     binary: bool
@@ -47,7 +51,10 @@ class DiffData(TypedDict):
 
     files: list[FileData]
     patch: str | None
+    """For `git apply`. None between data files, or if it would add a mask or bytes that are not text."""
     patch_encoding: str
     """The encoding to write `patch` in."""
     operations: list[dict[str, Any]] | None
+    """An RFC 6902 patch, when one data file changed."""
     changes: list[str]
+    """The changes to data files, as sentences."""

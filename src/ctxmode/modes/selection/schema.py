@@ -18,11 +18,27 @@ class SelectionParams(Section, frozen=True):
         Meta(description="An id, a name path, a Figma URL, a CSS selector, a token, a line or a symbol."),
     ] = ""
     properties: Annotated[
-        str | list[str], Meta(description="Only these properties or groups, such as `text,fill,layout`.")
+        str | list[str],
+        Meta(
+            description="Only these, with commas: `text`, `box`, `layout`, `style`, `attributes`, `states`, "
+            "`tokens`, `history`, `color`, `typography`, `spacing`, or a property's word such as `font`."
+        ),
     ] = ""
     tokens: Annotated[str, Meta(description="A DTCG, Tokens Studio or Figma variables file.")] = ""
-    design_system_version: Annotated[str | int | float, Meta(description="Which version of the tokens.")] = ""
-    theme: Annotated[str, Meta(description="The modes of the tokens to use, such as `dark`.")] = ""
+    design_system_version: Annotated[
+        str | int | float,
+        Meta(
+            description="Which stored version of the tokens, by its `$version`, `version`, "
+            "`$metadata.version` or handle. It also replaces `{version}` in their path."
+        ),
+    ] = ""
+    theme: Annotated[
+        str,
+        Meta(
+            description="The tokens' modes, such as `dark,compact` or `COLLECTION/MODE`. `dark` also sets "
+            "`prefers-color-scheme`."
+        ),
+    ] = ""
     edits: Annotated[str, Meta(description="A file of recorded edits, for the history.")] = ""
     viewport: Annotated[str, Meta(pattern=_SIZE, description="For HTML.")] = "1280x800"
     browser: Annotated[bool, Meta(description="For HTML: whether to measure in Chromium.")] = True

@@ -11,11 +11,19 @@ class StepParams(Section, frozen=True):
     """Which step to give, and how much of its history."""
 
     step: Annotated[
-        str | int | None, Meta(description="A step's id, activity or name; ID#2 for its second occurrence.")
+        str | int | None,
+        Meta(description="An id, activity or name; ID#2 for its second turn. By default, the last step."),
     ] = None
     depth: Annotated[int, Meta(ge=0, description="How many previous steps to give.")] = 2
-    bpmn: Annotated[str, Meta(description="A BPMN definition: a path, URL or handle.")] = ""
-    process: Annotated[str | int | None, Meta(description="Which process, in a file of several.")] = None
+    bpmn: Annotated[
+        str,
+        Meta(
+            description="A BPMN 2.0 definition, for names and what may come next. By default, the export's."
+        ),
+    ] = ""
+    process: Annotated[
+        str | int | None, Meta(description="Which, in a file of several. By default, the last.")
+    ] = None
 
 
 class StepEntry(TypedDict):
@@ -55,6 +63,7 @@ class NextEntry(TypedDict):
     name: str
     kind: str
     when: NotRequired[str]
+    """Its condition, which is quoted and not evaluated."""
     parallel: NotRequired[bool]
 
 
@@ -65,8 +74,13 @@ class StepData(TypedDict):
     current_step: StepEntry | None
     previous_steps: list[StepEntry]
     countersigners: list[StepEntry]
+    """The activity's other signers."""
     parallel_steps: list[StepEntry]
+    """Steps on other branches."""
     returns: list[StepEntry]
+    """Steps that sent it back, each with `returned_to`."""
     next_steps: list[NextEntry]
+    """Event sub-processes are not listed."""
     form: dict[str, Any]
+    """Values by label."""
     attachments: list[AttachmentEntry]
