@@ -7,6 +7,10 @@ examples:
   ctxmode audit claude-code
   ctxmode audit claude-code --apply
   ctxmode audit codex --undo
+
+JSON fields:
+  host, version, model, sandboxed, transcripts, before, after, applied
+  parts   kind, name, tokens, deferred, last_used, unused_in, action (off, gateway or null), note
 """
 
 from argparse import ArgumentParser, Namespace

@@ -2,7 +2,7 @@
 
 Output that fits the budget passes byte for byte, unless a mode has personal data to hide in it. The exit
 code, standard input and signals are the command's own.
-Output is shown when the command ends or is interrupted.
+Output is shown when the command ends or is interrupted. What a daemon prints later passes through.
 
 examples:
   ctxmode run -- pytest -x
