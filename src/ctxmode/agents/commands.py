@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePath
 
+from ctxmode.text.regexes import lazy_regex
+
 _LONGEST_COMMAND = 20_000  # characters read, here-documents aside
 _LONGEST_LABEL = 40
 _CACHED_COMMANDS = 4096  # a brief asks several things of each
@@ -24,7 +26,7 @@ _GIT_READS = {"diff", "show", "blame", "cat-file"}
 _WITH_SUBCOMMANDS = {"git", "gh", "npm", "pnpm", "yarn", "bun", "cargo", "go", "docker", "kubectl"}
 _WITH_SUBCOMMANDS |= {"uv", "pip", "make", "mvn", "gradle", "dotnet"}
 
-_HERE_DOCUMENT = re.compile(
+_HERE_DOCUMENT = lazy_regex(
     r"""
     <<-?\ ? (?P<quote>['"]?) (?P<end>\w+) (?P=quote)
     (?P<rest_of_line>[^\n]*) \n
@@ -32,19 +34,19 @@ _HERE_DOCUMENT = re.compile(
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
-_QUOTED_OR_COMMENT = re.compile(
+_QUOTED_OR_COMMENT = lazy_regex(
     r"""
       (?P<quoted> '[^']*' | "(?>(?:[^"\\]++|\\.)*)" | \\. )
     | (?<!\S) \#[^\n]*
     """,
     re.DOTALL | re.VERBOSE,
 )
-_ASSIGNMENT_DURATION_OR_OPTION = re.compile(r"\w+=.*|\d+[smh]?|-.*")
-_LOG_FILE = re.compile(r"\.(?:log(?:[.-][\d-]+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
-_VERBOSITY_FLAG = re.compile(r"-[qvxs]+|--verbose|--tb=\w+")
-_CONTEXT_FLAG = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
-_IN_PLACE_FLAG = re.compile(r"-[a-zA-Z]?i|--in-place")
-_SUBCOMMAND = re.compile(r"[a-z][a-z_.:-]{0,30}")
+_ASSIGNMENT_DURATION_OR_OPTION = lazy_regex(r"\w+=.*|\d+[smh]?|-.*")
+_LOG_FILE = lazy_regex(r"\.(?:log(?:[.-][\d-]+)?|out|err|output|jsonl|ndjson)$|^/var/log/")
+_VERBOSITY_FLAG = lazy_regex(r"-[qvxs]+|--verbose|--tb=\w+")
+_CONTEXT_FLAG = lazy_regex(r"-[a-zA-Z]*[ABC]\d*$|--(?:after-|before-)?context|-\d+$")
+_IN_PLACE_FLAG = lazy_regex(r"-[a-zA-Z]?i|--in-place")
+_SUBCOMMAND = lazy_regex(r"[a-z][a-z_.:-]{0,30}")
 
 
 class _Stage:

@@ -11,6 +11,7 @@ from ctxmode.agents.results import ToolResult, handle_in_header
 from ctxmode.settings.files import Section, Settings
 from ctxmode.sources.library import run_metadata
 from ctxmode.sources.sent import Query
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Metadata, Slice
@@ -22,7 +23,7 @@ _LEAST_BUDGET = 200
 _PREVIEW_SHARE = 3 / 4  # of the budget: where the host would send only a preview, every token more is a cost
 _LONGEST_HEADER = 1000  # bytes
 _LONGEST_TOKEN = 128  # bytes
-_READING_TOOL = re.compile(
+_READING_TOOL = lazy_regex(
     r"""
       (?:read|view|open|get|show) _? (?:\w+_)? (?:file|source|symbol)  # read_text_file
     | find_symbol

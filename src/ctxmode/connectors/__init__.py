@@ -9,10 +9,11 @@ import re
 
 from ctxmode.connectors import files
 from ctxmode.connectors.context import Context
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import Capture
 
-_URL = re.compile(r"https?://", re.IGNORECASE)
-_GIT_RANGE = re.compile(
+_URL = lazy_regex(r"https?://", re.IGNORECASE)
+_GIT_RANGE = lazy_regex(
     r"""
     [^\s./\\] [^\s\\]*?    # a revision
     (?<![./]) \.\.\.? (?![./\\])    # two or three dots that are not a step of a path

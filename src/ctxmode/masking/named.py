@@ -1,17 +1,17 @@
 """Finds the secrets that names point to: the value after a name, or the column below it."""
 
-import re
 from collections.abc import Iterator
 
 from ctxmode.masking.assignments import Span, assigned_secret
 from ctxmode.masking.names import Secrecy, secrecy_of
+from ctxmode.text.regexes import lazy_regex
 
 # Quick tests that spare most names a closer look.
-_LONG_VALUE_FOLLOWS = re.compile(
+_LONG_VALUE_FOLLOWS = lazy_regex(
     r"(?:\W{1,40}value)?(?:: \w+ =| is)?\W{1,40}+"  # a sign
     r"(?=[^\s(]{10})[^\s\d]{0,60}+[\d=]"  # ten characters, and a digit or base64's padding
 )
-_CELL_ENDS = re.compile(r"""(?: ?[(（][^()\n]{1,20}[)）])?["`*\]]{0,2}(?: ?[,，;|│\t)\r\n]|  |\\[nrt])""")
+_CELL_ENDS = lazy_regex(r"""(?: ?[(（][^()\n]{1,20}[)）])?["`*\]]{0,2}(?: ?[,，;|│\t)\r\n]|  |\\[nrt])""")
 _BEFORE_CELL = (",", ";", "\t", "| ", ',"')
 
 

@@ -1,6 +1,5 @@
 """Posting lists: for each term and field, the units that hold it and how often."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.terms import TERM_BITS, analyse, fold, hashed, spans
 from ctxmode.types import FieldValue, Unit
 
@@ -19,7 +19,7 @@ _TERM_SHIFT = FIELD_BITS + _UNIT_BITS
 MAX_UNITS = 1 << _UNIT_BITS
 _MAX_COUNT = 255
 _LONGEST_FILTER = 300
-_HEX_PADDING = re.compile(r"^0x0+(?=[0-9a-f]+$)")
+_HEX_PADDING = lazy_regex(r"^0x0+(?=[0-9a-f]+$)")
 
 
 class Matches(NamedTuple):

@@ -7,6 +7,7 @@ from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
 from ctxmode.readers.symbols import Symbol, language_of, symbols
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
@@ -25,13 +26,13 @@ _TYPE_BONUS = 0.2
 _PRIVATE_DEPTH = 1.5  # a private symbol ranks as if nested so much deeper
 _LATENESS_PENALTY = 100  # divides it: among equals, the earlier comes first
 
-_LINE_NUMBER = re.compile(r" *\d+(?:\t|→|\| ?|: ?|$)")  # as `cat -n` and agents' file viewers print it
+_LINE_NUMBER = lazy_regex(r" *\d+(?:\t|→|\| ?|: ?|$)")  # as `cat -n` and agents' file viewers print it
 _NUMBERED_SHARE = 0.9
 _FEWEST_NUMBERED = 6
-_NAME_AT_END = re.compile(r"\S+\.\w+(?=\W*$)")
+_NAME_AT_END = lazy_regex(r"\S+\.\w+(?=\W*$)")
 _LONGEST_CAPTION = 300
-_COMMENT_OR_ANNOTATION = re.compile(r"\s*(?:#(?!include|define|if|endif|else)|//|/\*|\*|--|@|\[\w)")
-_FIRST_LINE = re.compile(
+_COMMENT_OR_ANNOTATION = lazy_regex(r"\s*(?:#(?!include|define|if|endif|else)|//|/\*|\*|--|@|\[\w)")
+_FIRST_LINE = lazy_regex(
     r"""
       \#! | \#\  | // | /\* | r?\"\"\" | ['"]use\  | \#(?:include|pragma|if)
     | (?:import|from|package|use|using|const|export|class|def|function|namespace|mod|pub|fn)[ ]

@@ -8,6 +8,7 @@ import numpy as np
 from ctxmode.readers import runners
 from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.substrings import holders
+from ctxmode.text.regexes import lazy_regex
 
 
 class Cue(IntEnum):
@@ -81,9 +82,9 @@ _STARTS = {
 }
 _KNOWN_START = _any(*(f"(?P<{cue.name}>{_any(*starts)})" for cue, starts in _STARTS.items()))
 # No runner starts a line with a date, and most logs do: that spares trying each of the known starts.
-_START = re.compile(f"{PREFIX}(?P<margin>{_MARGIN})(?:(?={_DATE})|{_KNOWN_START}|)")
-_FOREIGN = re.compile(_any(*runners.FOREIGN))
-_FAILED_TEST_END = re.compile(_any(*runners.FAILED_TEST_END))
+_START = lazy_regex(f"{PREFIX}(?P<margin>{_MARGIN})(?:(?={_DATE})|{_KNOWN_START}|)")
+_FOREIGN = lazy_regex(_any(*runners.FOREIGN))
+_FAILED_TEST_END = lazy_regex(_any(*runners.FAILED_TEST_END))
 
 # A line is read closely only if it holds one of these, which are far quicker to look for.
 _TRIGGERS = (
@@ -94,22 +95,22 @@ _TRIGGERS = (
 )
 
 # Below, an alternative starts with a fixed character and then looks behind: `re` finds that far faster.
-_NOTHING_WRONG = re.compile(
+_NOTHING_WRONG = lazy_regex(
     _any(
         r"(?:0(?<!\w0)|no(?<!\wno)|without) (?:tests? )?(?:error|fail|warning)\w*",  # 0 errors
         r"(?:error|fail|warning)\w*\"?\s*[:=]?\s*(?:0|false|null|nil|none)\b(?![.:]\d)",  # errors: 0
     )
 )
-_PASSED = re.compile(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|✓|✔")
-_COUNT = re.compile(r" (?<=\d )(?:tests? )?(?:passed|failed|failures?|skipped|ok)\b(?=[,;. ]|$)")
-_VERDICT = re.compile(
+_PASSED = lazy_regex(r"(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|\.\.\. ?(?:ok|OK|skipped|ignored))\b|✓|✔")
+_COUNT = lazy_regex(r" (?<=\d )(?:tests? )?(?:passed|failed|failures?|skipped|ok)\b(?=[,;. ]|$)")
+_VERDICT = lazy_regex(
     _any(
         r"aborting due to|could not compile|BUILD FAIL|Build (?:FAILED|failed)|Command failed|Test failed\.",
         r"\*\*\* .*Error \d",  # make
         r"exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited with [1-9]|non-zero exit",
     )
 )
-_FAILURE = re.compile(
+_FAILURE = lazy_regex(
     _any(
         r"error(?:(?<=[\d)]: error)|(?<=\d - error)|(?<=fatal error))\b",  # gcc, clang, tsc
         r"error(?<![\s\S]error)(?:\[\w+\]| TS\d+)?: ",  # at the line's start: rustc, tsc
@@ -121,7 +122,7 @@ _FAILURE = re.compile(
         r"Segmentation fault|Fatal error|FATAL|CRITICAL|PANIC|ut of memory",
     )
 )
-_ERROR = re.compile(
+_ERROR = lazy_regex(
     _any(
         r"ERR(?:OR)?\b|FAIL(?:ED|URES?)?\b|SEVERE|错误|失败|异常",
         r"✗|✕|✖|✘|❌|×(?<!\S×) \w",
@@ -130,12 +131,12 @@ _ERROR = re.compile(
         r"E(?<=\d E) \w",  # Android's level
     )
 )
-_SERVER_ERROR = re.compile(r'HTTP/[\d.]+"? 5\d\d\b|status(?:_code)?[=:] ?5\d\d\b')
-_ROUTINE_LEVEL = re.compile(r"\d\]?[ -]+\[?(?:INFO|DEBUG|TRACE)\b")  # it follows a time
+_SERVER_ERROR = lazy_regex(r'HTTP/[\d.]+"? 5\d\d\b|status(?:_code)?[=:] ?5\d\d\b')
+_ROUTINE_LEVEL = lazy_regex(r"\d\]?[ -]+\[?(?:INFO|DEBUG|TRACE)\b")  # it follows a time
 _LEVEL_REACH = 120  # characters
 _WORD = r"[^\w/.$-](?:{})(?![\w/(-]|\.\w)"  # a word inside a path or a name is no alarm
-_WARNING = re.compile(_WORD.format(r"warn(?:ing)?|deprecated|\w+warning(?=: )"))
-_TROUBLE = re.compile(
+_WARNING = lazy_regex(_WORD.format(r"warn(?:ing)?|deprecated|\w+warning(?=: )"))
+_TROUBLE = lazy_regex(
     _WORD.format(
         "errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?|killed|denied|refused"
         "|not (?:found|defined|exist|match)|can ?not|can't|could not|couldn't|doesn't|does not|unable to"
@@ -143,7 +144,7 @@ _TROUBLE = re.compile(
         "|conflict|violations?"
     )
 )
-_CHINESE_TROUBLE = re.compile("超时|无法|拒绝|错误|失败|异常")
+_CHINESE_TROUBLE = lazy_regex("超时|无法|拒绝|错误|失败|异常")
 
 
 def counts_failures(totals: str) -> bool:

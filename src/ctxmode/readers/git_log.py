@@ -7,20 +7,21 @@ from itertools import pairwise
 from ctxmode.readers.chunks import Chunker, counted, listed, shortened
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 
 _GRAPH = "|\\/ "  # what `--graph` draws before a line
-_COMMIT = re.compile(r"[*|\\/<> ]{0,40}commit (?:[<>=+-] )?[0-9a-f]{7,64}(?:[ \t].*)?$")
-_HEADER = re.compile(r"[|\\/ ]{0,40}(Author|Commit|(?:Author|Commit|)Date|Merge|Reflog[ a-z]*|gpg): +(.*)")
-_ONELINE = re.compile(
+_COMMIT = lazy_regex(r"[*|\\/<> ]{0,40}commit (?:[<>=+-] )?[0-9a-f]{7,64}(?:[ \t].*)?$")
+_HEADER = lazy_regex(r"[|\\/ ]{0,40}(Author|Commit|(?:Author|Commit|)Date|Merge|Reflog[ a-z]*|gpg): +(.*)")
+_ONELINE = lazy_regex(
     r"""
     [*|\\/_<> -]*  # the graph, alone or before a hash and its subject
     (?: $ | (?P<hash> [0-9a-f]{7,12} | [0-9a-f]{40} | [0-9a-f]{64} ) \ \S )
     """,
     re.VERBOSE,
 )
-_CHANGED_FILE = re.compile(
+_CHANGED_FILE = lazy_regex(
     r"""
     [|\\/ ]* (?:
         \ \S.*\ \|\ +(?:\d|Bin) | \ \d+\ files?\ changed  # --stat

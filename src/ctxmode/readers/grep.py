@@ -7,23 +7,24 @@ from ctxmode.readers.chunks import Chunker, counted
 from ctxmode.readers.findings.finding import MATCH, NOTE, Finding
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import is_log_like, sample, share
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import FieldValue
 
 _DRIVE = r"(?:[A-Z]:)?"
 _STEM = r"(?:[^\s:/\\]{0,99}[/\\][^:]{0,200}?|[^\s:]{0,99}?)"  # only a path with a folder may have spaces
 _FILE = rf"{_DRIVE}(?:{_STEM}\.[A-Za-z]\w{{0,9}}|[^\s:]{{1,200}}?)"
-_MATCH = re.compile(rf"({_FILE}):(?!:|//)")
-_HAS_EXTENSION = re.compile(_DRIVE + r"[^:]*\.[a-z]\w{0,9}:")
-_CONTEXT = re.compile(rf"--$|({_FILE})(?:-\d+-|=\d+=)|(?:grep|rg): |Binary file ")
-_DIAGNOSTIC = re.compile(
+_MATCH = lazy_regex(rf"({_FILE}):(?!:|//)")
+_HAS_EXTENSION = lazy_regex(_DRIVE + r"[^:]*\.[a-z]\w{0,9}:")
+_CONTEXT = lazy_regex(rf"--$|({_FILE})(?:-\d+-|=\d+=)|(?:grep|rg): |Binary file ")
+_DIAGNOSTIC = lazy_regex(
     r"""
       [^:]+ :\d+ (?::\d+)? :\ + (?: (?:fatal\ )?error | warning | note | [A-Z]{1,4}\d{3,4} | [CWEFR]: )
     | .* \(\w+\) $  # a linter's name, after its message
     """,
     re.VERBOSE,
 )
-_GREP_COMMAND = re.compile(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
+_GREP_COMMAND = lazy_regex(r"\b(?:[ef]?grep|rg|ag|ack|findstr|Grep)\b")
 _MOST_OTHER_LINES = 0.05
 _MOST_DIAGNOSTICS = 0.2
 _FEWEST_WITH_EXTENSION = 0.7

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from ctxmode.readers.signs import extension
 from ctxmode.readers.tree import Document, Node
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_OPENING = re.compile(
+_OPENING = lazy_regex(
     r"""
     ^[ \t]* (?:
         \{ \s* ["}]                                           # an object
@@ -23,7 +24,7 @@ _OPENING = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_SPACE_BEFORE_VALUE = re.compile(r"\s*(?=[{\[])")
+_SPACE_BEFORE_VALUE = lazy_regex(r"\s*(?=[{\[])")
 _LONGEST_PREAMBLE = 4200  # characters of warnings or headers that may come first
 _CHARACTERS_PER_STRAY = 10  # at most a tenth of the text is not JSON
 _VALUES_PER_STRAY = 10
@@ -31,8 +32,8 @@ _FREE_STRAYS = 3  # lines that are not JSON, however short the stream
 
 # Strings are matched so that what is inside them is passed over.
 _STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"?'
-_STRING_OR_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_STRING_OR_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+_STRING_OR_COMMENT = lazy_regex(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_STRING_OR_TRAILING_COMMA = lazy_regex(_STRING + r"|,(?=\s*[}\]])")
 _LONGEST_WITH_COMMENTS = 4 << 20  # characters
 
 _IS_STRUCTURE = bytes(code in b'",[]{}' for code in range(256))

@@ -7,10 +7,11 @@ import re
 
 from ctxmode.readers.reading import Reading
 from ctxmode.text.ranges import split
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_EVENT_START = re.compile(
+_EVENT_START = lazy_regex(
     r"""
     \n (?=\S)  # a line that is not indented, and is no part of a stack trace
     (?! Caused\ by:\  | Traceback\ \( | [\w.$]{1,200} (?:Error|Exception) \b )

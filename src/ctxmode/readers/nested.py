@@ -1,7 +1,5 @@
 """Reads JSON and YAML."""
 
-import re
-
 from ctxmode.errors import BadInput
 from ctxmode.readers.chunks import Chunker
 from ctxmode.readers.json import parse_json
@@ -9,10 +7,11 @@ from ctxmode.readers.notebook import read_notebook
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import extension, is_log_like, sample
 from ctxmode.readers.tree import Document, TreeWalker
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 _FORMATS = {"JSON": "json", "JSON Lines": "jsonl", "YAML": "yaml"}
-_YAML_KEY = re.compile(r"""(?:- )*["']?[\w./@$-]+["']?:(?: |$)""")
+_YAML_KEY = lazy_regex(r"""(?:- )*["']?[\w./@$-]+["']?:(?: |$)""")
 _LEAST_KEY_SHARE = 0.5  # of the lines
 _LEAST_NESTED_SHARE = 0.25  # of the keys
 _PREAMBLE_WEIGHT = 0.95

@@ -12,11 +12,12 @@ from ctxmode.readers.pages.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.tree import Document, Node, edges_of, member_of
 from ctxmode.text.decoding import visible
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 _LONGEST_UNIT = 300  # characters, unless one line is longer
-_HEADING = re.compile(r"(?P<marks>#{1,6}) +(?P<name>\S.*)")
+_HEADING = lazy_regex(r"(?P<marks>#{1,6}) +(?P<name>\S.*)")
 _ERROR_WEIGHT = 4.0  # above every heading
 _OUTPUT_SHARE = 0.5  # of the weight that its place gives
 

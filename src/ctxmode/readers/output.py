@@ -10,19 +10,20 @@ import numpy as np
 from ctxmode.readers.cues import FRAMES, PREFIX, Cue, read_cues
 from ctxmode.readers.patterns import CLIENT_ERROR, Marks, Numbers, occurrence, patterns
 from ctxmode.readers.rows import WHOLE_END, Rows, read_rows
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_TIME = re.compile(
+_TIME = lazy_regex(
     r"""
       .{0,60}? (?: \d\d[:.]\d\d[:.]\d\d | \b\d{6}\ \d{6}\b | \d{4}[-/]\d\d[-/]\d\d )
     | \[ \ * \d+\.\d+ \]  # seconds since boot
     """,
     re.VERBOSE,
 )
-_RED = re.compile(rb"\x1b\[(?:\d{1,3};){0,4}(?:31|41|91)[;m]")  # as text, background or bright text
-_DIFF = re.compile(PREFIX + r"\s*[-+](?![-+])")
-_QUOTED_SOURCE = re.compile(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
+_RED = lazy_regex(rb"\x1b\[(?:\d{1,3};){0,4}(?:31|41|91)[;m]")  # as text, background or bright text
+_DIFF = lazy_regex(PREFIX + r"\s*[-+](?![-+])")
+_QUOTED_SOURCE = lazy_regex(PREFIX + r" *(?:\d* \|(?: |$)|--> )")
 _GO_RUNNING = r"=== (?:RUN|CONT|NAME) +(\S+)"
 _GO_PASSED = r"--- (?:PASS|SKIP): (\S+)"
 _GO_FAILED = r"--- FAIL: (\S+)"

@@ -16,16 +16,17 @@ from ctxmode.readers.patterns import Numbers
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import sample, share
 from ctxmode.readers.symbols import language_of
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
-_PATH = re.compile(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
-_LONG = re.compile(r"[-dlcbps][-rwxsStT]{9}\S? +\d+ |total \S+$")
-_BRANCH = re.compile(r"((?:[│|\s]\s{3})*)[├└|`][─-]{2}\s(.*)")
-_SECONDARY = re.compile(
+_PATH = lazy_regex(r"(?:[A-Z]:)?(?:[^\s:=<>|\"]+(?: [^\s:=<>|\"]+){0,2}) *$")
+_LONG = lazy_regex(r"[-dlcbps][-rwxsStT]{9}\S? +\d+ |total \S+$")
+_BRANCH = lazy_regex(r"((?:[│|\s]\s{3})*)[├└|`][─-]{2}\s(.*)")
+_SECONDARY = lazy_regex(
     r"(?:^|/)(?:\..*|_*(?:(?:\w+_)?tests?|testing|docs?|examples?|fixtures|locales?|static|assets|templates|vendor"
     r"|node_modules|[^/]*-info|build|dist|target|pycache)_*)(?:/|$)"
 )
-_COLUMNS = re.compile(r"\s{2,}|\t")  # as `ls` prints them to a terminal
+_COLUMNS = lazy_regex(r"\s{2,}|\t")  # as `ls` prints them to a terminal
 _MESSAGES = ("ls: ", "find: ", "ls -", "$ ")  # a complaint, or the echo of the command
 _RUN = 300  # characters
 

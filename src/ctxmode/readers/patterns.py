@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxmode.text.regexes import lazy_regex
+
 Numbers = NDArray[np.intp]
 Marks = NDArray[np.bool_]
 
@@ -19,7 +21,7 @@ BATCH = 30_000
 _ZERO_MARK = b"\x01"
 CLIENT_ERROR = b"\x02"
 _STATUS_MARKS = {b"4": b" \x02 ", b"5": b" \x03 "}
-_STATUSES = (re.compile(rb'" ([45])\d\d '), re.compile(rb"status(?:_code)?[=:] ?([45])\d\d\b"))
+_STATUSES = (lazy_regex(rb'" ([45])\d\d '), lazy_regex(rb"status(?:_code)?[=:] ?([45])\d\d\b"))
 
 _DIGITS = b"0123456789"
 _IS_HEX = bytes(code in _DIGITS + b"abcdef-" for code in range(256))
@@ -30,7 +32,7 @@ _IS_DIGIT = np.array([code in _DIGITS for code in range(256)])
 _GOES_ON = np.array([chr(code).isalnum() or code in b"_:%-" for code in range(256)])
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789\0", b"000000000 ")
-_VALUE = re.compile(
+_VALUE = lazy_regex(
     r"""
     (?<![\w-]) (?:
           [A-Za-z_-]*+ \d [!-+\--{]*+  # a word with a digit, up to a comma or a bar

@@ -1,6 +1,5 @@
 """Addresses a value of a JSON or YAML source by its JSON Pointer (RFC 6901)."""
 
-import re
 from difflib import get_close_matches
 
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
@@ -8,11 +7,12 @@ from ctxmode.readers.chunks import Chunker, counted, listed, shortened
 from ctxmode.readers.json import decode_at
 from ctxmode.readers.nested import parse_nested
 from ctxmode.readers.tree import Document, Node, edges_of, escape, member_of
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
-_SPACES = re.compile(r"\s*")
-_INDEX = re.compile(r"0|[1-9][0-9]{0,11}")
+_SPACES = lazy_regex(r"\s*")
+_INDEX = lazy_regex(r"0|[1-9][0-9]{0,11}")
 _COMPARED_KEYS = 2000
 _COMPARED_SIZE = 100  # characters of a key
 _QUOTED_SIZE = 200  # characters of a pointer, or of a list of keys, in an error

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ctxmode.readers.chunks import listed, shortened
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import FieldValue, as_field
 
 Columns = Mapping[str, Sequence[Any]]
@@ -42,7 +43,7 @@ _RARE_OR_MISSING_KEY = 0.6
 _LONG_TEXT = 0.3
 _SHOWN_OF_A_KIND = 20
 
-_SEVERE_WORD = re.compile(
+_SEVERE_WORD = lazy_regex(
     r"error|fail|fatal|panic|crash|exception|denied|reject|timeout|失败|错误|异常|拒绝|驳回", re.IGNORECASE
 )
 _SEARCHED_FOR_SEVERITY = 200  # characters

@@ -2,6 +2,7 @@
 
 import re
 
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 _HEAD_CHARACTERS = 20_000
@@ -11,9 +12,9 @@ _PART_LINES = 40
 _LONGEST_LINE = 2000
 _LONGEST_NAME = 500
 _LOG_SHARE = 0.08  # of lines, above which a text is a log
-_VIEWER = re.compile(r"(?:cat|bat|head|tail|nl|sed|type|curl|git show|Read|Get-Content) [^|;&<>]*$")
-_EXTENSION = re.compile(r"\.(\w{1,9})(?:[?#].*)?$")
-_LOG_LINE = re.compile(
+_VIEWER = lazy_regex(r"(?:cat|bat|head|tail|nl|sed|type|curl|git show|Read|Get-Content) [^|;&<>]*$")
+_EXTENSION = lazy_regex(r"\.(\w{1,9})(?:[?#].*)?$")
+_LOG_LINE = lazy_regex(
     r"""
       .{0,40}? \d\d:\d\d:\d\d                       # a time
     | \W{0,3} (?:

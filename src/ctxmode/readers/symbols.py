@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from ctxmode.text.decoding import valid
+from ctxmode.text.regexes import lazy_regex
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -78,18 +79,18 @@ _KINDS = {
     **dict.fromkeys(("preproc", "macro"), "macro"),
     **{word: word for word in ("struct", "enum", "impl", "property")},
 }
-_WRAPPERS = re.compile(
+_WRAPPERS = lazy_regex(
     "decorated_definition|export_statement|(template|lexical|variable|field|type|const|var)_declaration"
     "|declaration|expression_statement|(pointer|reference)_declarator"
 )
 _HOLDERS = ("class", "struct", "interface", "type", "module")
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
-_GO_RECEIVER_TYPE = re.compile(r"(\w+)(?:\[.*\])?\s*\)$")
-_TRAILING_COMMENTS = re.compile(r"(\n\s*#.*)+$")
+_GO_RECEIVER_TYPE = lazy_regex(r"(\w+)(?:\[.*\])?\s*\)$")
+_TRAILING_COMMENTS = lazy_regex(r"(\n\s*#.*)+$")
 _TEST_FUNCTION = r"(?:describe|it|test|suite)(?:\.\w+)?"
-_TEST_CALL = re.compile(rf"{_TEST_FUNCTION}$")
-_TITLED_TEST = re.compile(rf"{_TEST_FUNCTION}\( ?[\"'`]")
+_TEST_CALL = lazy_regex(rf"{_TEST_FUNCTION}$")
+_TITLED_TEST = lazy_regex(rf"{_TEST_FUNCTION}\( ?[\"'`]")
 
 
 class Symbol(Struct, gc=False):

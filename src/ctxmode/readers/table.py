@@ -15,14 +15,15 @@ from ctxmode.readers.chunks import Chunker, counted
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import MOST_COLUMNS, WHOLE_RECORD, Columns, fields_of, profile
 from ctxmode.readers.signs import extension
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 _EXTENSIONS = ("csv", "tsv", "tab", "psv")
 _FORMAT_BY_SEPARATOR = {",": "CSV", "\t": "TSV", ";": "CSV", "|": "table"}
-_SEPARATOR_LINE = re.compile(r'sep=([^\w"\n ])\n')  # as Excel allows
-_RULE = re.compile(r"[\s|+:=-]*")
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|合计|总计|合計|總計", re.IGNORECASE)
-_COLUMN_NAME = re.compile(
+_SEPARATOR_LINE = lazy_regex(r'sep=([^\w"\n ])\n')  # as Excel allows
+_RULE = lazy_regex(r"[\s|+:=-]*")
+_TOTAL = lazy_regex(r"(?:grand )?totals?:?|sum|合计|总计|合計|總計", re.IGNORECASE)
+_COLUMN_NAME = lazy_regex(
     r"""
     (?!.*\d:\d\d)  # no time of day
     (?: [^\W\d] [^=:{}]{0,60}  # a word
@@ -58,15 +59,15 @@ _TITLE_WEIGHT = 1.1
 _FOOTER_WEIGHT = 0.9
 _RAGGED_ROW_WEIGHT = 0.6
 
-_NUMBER = re.compile(
+_NUMBER = lazy_regex(
     r"""
     -? (?: 0 | [1-9]\d{0,14} )  # with a leading zero or more digits, it is a code
     (?P<fraction> \.\d+ (?:[eE][+-]?\d+)? | [eE][+-]\d+ )?
     """,
     re.ASCII | re.VERBOSE,
 )
-_GROUPED = re.compile(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")  # 1,234.5
-_DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")  # 1.234,5
+_GROUPED = lazy_regex(r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?")  # 1,234.5
+_DECIMAL_COMMA = lazy_regex(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),(?!\d{3}$)\d+")  # 1.234,5
 _SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
 _CURRENCIES = "$¥€£"
 _SAMPLED_CELLS = 100

@@ -12,9 +12,10 @@ from msgspec import Struct
 from ctxmode.readers.chunks import Chunker, listed, shortened
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import WHOLE_RECORD
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
-_TAG = re.compile(
+_TAG = lazy_regex(
     r"""
     < (?: (?P<slash> /? ) (?P<name> [^\W\d][\w:.-]*+ ) (?>(?: [^<>"']++ | "[^"<]*+" | '[^'<]*+' )*) >
         | !-- .*? (?: --> | \Z )             # these two only look as if they held tags
@@ -22,10 +23,10 @@ _TAG = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|[^\W\d])")
-_NAME_ATTRIBUTE = re.compile(r"""\s(?:\w+:)?(?:name|id|key|title|Include)=(["'])(?P<value>[^"'<]+)\1""")
-_NAME_ELEMENT = re.compile(r"(?:\w+:)?(?:artifactId|name|id|title|key)")
-_LINE_END = re.compile(r"[ \t]*\n")
+_START = lazy_regex(r"\s*<(?:\?xml|!--|!DOCTYPE|[^\W\d])")
+_NAME_ATTRIBUTE = lazy_regex(r"""\s(?:\w+:)?(?:name|id|key|title|Include)=(["'])(?P<value>[^"'<]+)\1""")
+_NAME_ELEMENT = lazy_regex(r"(?:\w+:)?(?:artifactId|name|id|title|key)")
+_LINE_END = lazy_regex(r"[ \t]*\n")
 _MOST_AFTER_ROOT = 0.1  # of the text
 _LONGEST_RUN = 300  # characters of small elements in one unit
 _DEEPEST = 24

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import PurePosixPath
 
 from ctxmode.ranking.postings import filter_term
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.terms import analyse_question, fold
 from ctxmode.types import Metadata, Unit
 
@@ -21,7 +22,7 @@ class Role(StrEnum):
     OTHER = "other"
 
 
-_TEST_PATH = re.compile(
+_TEST_PATH = lazy_regex(
     r"""
       (?i: (?:^|[/_.-]) (?:tests?|specs?|testdata|e2e|mocks?|fixtures?|conftest) (?:$|[/_.-]) )
     | (?:^|/) testing /
@@ -29,16 +30,16 @@ _TEST_PATH = re.compile(
     """,
     re.VERBOSE,
 )
-_EXAMPLE_PATH = re.compile(
+_EXAMPLE_PATH = lazy_regex(
     r"""(?ix)
       (?:^|/) _* (?:examples?|samples?|demos?|docs?|website|www|bench(?:es|marks?)?|sandbox|playground) /
     | (?:^|/) (?:scripts|vendor|third_party|dist|generated|\.[^/]+) /
     | \.(?:min\.js|d\.[cm]?ts|pb\.go)$ | _pb2\.py$
     """
 )
-_TITLE_STEP = re.compile(r" > |\.|::")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
-_BETWEEN_WORDS = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]")
+_TITLE_STEP = lazy_regex(r" > |\.|::")
+_NOT_A_LETTER = lazy_regex(r"[\W_]+")
+_BETWEEN_WORDS = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]")
 _START_LETTERS = 4
 _NAMED_BY_FOLDER = frozenset({"index", "mod", "__init__", "main", "lib"})
 

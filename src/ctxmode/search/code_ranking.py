@@ -14,6 +14,7 @@ from ctxmode.ranking.scoring import Scores, rarity_of
 from ctxmode.ranking.weights import Weights, scaled
 from ctxmode.search.code_marks import START, Role, mark, name_mark, stem_of, word_starts
 from ctxmode.search.view import View
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.terms import word_terms
 from ctxmode.types import Hit
 
@@ -44,8 +45,8 @@ _HALF_WEIGHT_MENTIONS = 6
 _HALF_WEIGHT_PASSAGES = 1
 _LENGTH_SHARE = 0.5
 
-_QUALIFIED_NAME = re.compile(r"\w+(?:(?:\.|::|#|->)\w+)+")
-_IDENTIFIER = re.compile(
+_QUALIFIED_NAME = lazy_regex(r"\w+(?:(?:\.|::|#|->)\w+)+")
+_IDENTIFIER = lazy_regex(
     r"""
       \b \w*? (?: [a-z][A-Z] | [A-Z]{2}[a-z] | [^\W_]_+[^\W_] ) \w*    # camelCase or snake_case
     | \b \w+ (?=\()                                                    # a call
@@ -54,9 +55,9 @@ _IDENTIFIER = re.compile(
     re.VERBOSE,
 )
 _ASKS_FOR = {
-    Role.TEST: re.compile(r"(?i)\b(?:tests?|tested|specs?|fixtures?|mocks?)\b|\btest_|测试|用例"),
-    Role.EXAMPLE: re.compile(r"(?i)\b(?:examples?|samples?|demos?|benchmarks?|scripts?)\b|示例|例子"),
-    Role.OTHER: re.compile(r"(?i)\b(?:docs?|documentation|readme|guide|tutorial|changelog)\b|文档|说明"),
+    Role.TEST: lazy_regex(r"(?i)\b(?:tests?|tested|specs?|fixtures?|mocks?)\b|\btest_|测试|用例"),
+    Role.EXAMPLE: lazy_regex(r"(?i)\b(?:examples?|samples?|demos?|benchmarks?|scripts?)\b|示例|例子"),
+    Role.OTHER: lazy_regex(r"(?i)\b(?:docs?|documentation|readme|guide|tutorial|changelog)\b|文档|说明"),
 }
 
 Positions = NDArray[np.intp]

@@ -1,16 +1,16 @@
 """A reader's units, regrouped to the size that makes a good search hit."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from ctxmode.text.decoding import valid
 from ctxmode.text.ranges import split
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import FieldValue, Unit, as_field
 
 LONGEST = 3000  # characters
 _LONGEST_JOINED = 1500
 _LONGEST_HEADING = 400
-_NOT_WORDS = re.compile(r"[\W_]+")
+_NOT_WORDS = lazy_regex(r"[\W_]+")
 
 
 def passages(units: Iterable[Unit]) -> Iterator[Unit]:

@@ -1,17 +1,17 @@
 """Rewards a passage for having a question's words together. BM25 alone does not see where they stand."""
 
-import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice, pairwise
 
 from ctxmode.ranking.weights import Weights
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.terms import word_terms
 
 _WEIGHTS = Weights({"best_sentence": 0.6, "adjacent_pairs": 0.4})
-_SENTENCE_END = re.compile(r"[.?!\n。？！](?:(?<![.?!])| )")  # an English mark needs a space after it
-_WORD = re.compile(r"(?<![a-z0-9])[0-9a-z\u00c0-\u052f]+")
+_SENTENCE_END = lazy_regex(r"[.?!\n。？！](?:(?<![.?!])| )")  # an English mark needs a space after it
+_WORD = lazy_regex(r"(?<![a-z0-9])[0-9a-z\u00c0-\u052f]+")
 _PAIR_REACH = 3  # words; leaves room for the small ones that a question's terms leave out
 _SHARED_START = 3  # letters that the forms of a word have in common
 _MOST_TERMS = 32

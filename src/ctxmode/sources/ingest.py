@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import io
-import re
 import zlib
 from base64 import b32encode
 
@@ -19,11 +18,12 @@ from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import BINARY, decode, visible
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import READING_RULES, Capture, FieldValue, Metadata
 
 _HANDLE_LETTERS = 11
-HANDLE = re.compile(rf"ctx:[a-z2-7]{{{_HANDLE_LETTERS}}}")
+HANDLE = lazy_regex(rf"ctx:[a-z2-7]{{{_HANDLE_LETTERS}}}")
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 

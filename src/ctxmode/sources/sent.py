@@ -3,7 +3,6 @@
 A record holds the numbers of the lines that it quotes from its source, and only the rest as text.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -23,6 +22,7 @@ from ctxmode.store.opening import Store
 from ctxmode.store.records import Record
 from ctxmode.store.sent import new_id
 from ctxmode.text.decoding import valid
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Metadata, Slice
 
@@ -32,7 +32,7 @@ WHOLE = "whole"
 """The mode of output that was passed on as it was."""
 ROWS_NOT_KEPT = "[This quoted a database's rows, whose text is never stored.]"
 
-_RANGE = re.compile(r"(?P<first>\d+)(?::\d+)?-(?P<last>\d+)(?::\d+)?")
+_RANGE = lazy_regex(r"(?P<first>\d+)(?::\d+)?-(?P<last>\d+)(?::\d+)?")
 _SEARCH = "search"  # a list of hits has no mode of its own
 _FOLDER = "folder:"
 _SESSION = "session:"

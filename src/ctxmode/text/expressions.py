@@ -1,19 +1,19 @@
 """Searches lines with a caller's regular expression, which is never allowed to run away."""
 
-import re
 import time
 from collections.abc import Iterator
 from math import prod
 from typing import Any, NamedTuple
 
 from ctxmode.errors import BadInput, TooLarge
+from ctxmode.text.regexes import lazy_regex
 
 MATCH_SECONDS = 3
 _SECONDS_A_CHARACTER = 1e-6  # a whole text gets this much more
 _MOST_REPEATS = 1_000_000
-_GROUP_REPEAT = re.compile(r"\)[?+]?\{(?P<count>\d{1,12})")
-_OTHER_REPEAT = re.compile(r"[^)]\{(?P<count>\d{1,12})")
-_LOOKS_PAST_LINE = re.compile(r"\(\?<?[=!]|\\[AZz]")  # a lookaround, or an anchor to the whole text
+_GROUP_REPEAT = lazy_regex(r"\)[?+]?\{(?P<count>\d{1,12})")
+_OTHER_REPEAT = lazy_regex(r"[^)]\{(?P<count>\d{1,12})")
+_LOOKS_PAST_LINE = lazy_regex(r"\(\?<?[=!]|\\[AZz]")  # a lookaround, or an anchor to the whole text
 
 
 class LineMatch(NamedTuple):

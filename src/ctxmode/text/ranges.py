@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ctxmode.errors import BadInput, TooLarge
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import Unit, format_range
 
-_RANGE = re.compile(
+_RANGE = lazy_regex(
     r"""
     \s* (?P<first>\d{1,12}) (?: : (?P<column>\d{1,12}) )? \s*
     (?: (?P<dash>-) \s* (?: (?P<last>\d{1,12}) (?: : (?P<end_column>\d{1,12}) )? )? )? \s*

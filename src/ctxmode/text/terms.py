@@ -19,6 +19,8 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
+from ctxmode.text.regexes import lazy_regex
+
 TERM_BITS = 44
 _CHARACTER_BITS = 18
 _WORD_BIT = 1 << (TERM_BITS - 1)  # a word is a hash with this bit set; one or two characters never have it
@@ -33,14 +35,14 @@ _CJK_RANGES = (*_KANA, _HAN, _HANGUL, _RARE_HAN)
 _VARIANT_RANGES = (range(0x2E80, 0x2FE0), range(0xF900, 0xFB00), range(0xFF66, 0xFF9E))
 _BELOW_CJK = bytes(range(0xE3))  # no byte among these starts a CJK character in UTF-8
 _CJK = "".join(f"{chr(points[0])}-{chr(points[-1])}" for points in _CJK_RANGES)
-_CJK_RUN = re.compile(f"[{_CJK}]+")
-_WORD = re.compile(r"\w++(?>(?:[.-]\w++){0,7})")  # `json.loads` and `utf-8` are each one word
+_CJK_RUN = lazy_regex(f"[{_CJK}]+")
+_WORD = lazy_regex(r"\w++(?>(?:[.-]\w++){0,7})")  # `json.loads` and `utf-8` are each one word
 # Splitting bytes at what is never part of a word is far quicker than a regular expression, which then
 # sees each distinct chunk only once.
 _SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and byte not in b"._-\0")
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _LOWER = r"[^\W\d_A-Z]"
-_PART = re.compile(
+_PART = lazy_regex(
     rf"""
     [A-Z]{{2,}}s(?![a-z])  # URLs
     | [A-Z]+(?!{_LOWER})   # HTTP, in HTTPResponse
@@ -49,8 +51,8 @@ _PART = re.compile(
     """,
     re.VERBOSE,
 )
-_PIECE = re.compile(r"[^._-]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_PIECE = lazy_regex(r"[^._-]+")
+_ACCENT = lazy_regex("[\u0300-\u036f]")
 _LONGEST_SPLIT = 120
 
 _ENGLISH_FILLER = (
@@ -58,7 +60,7 @@ _ENGLISH_FILLER = (
     "that the their there this to was were what when where which who whom whose why with"
 )
 _STOP_WORDS = frozenset(_ENGLISH_FILLER.split())
-_CHINESE_FILLER = re.compile(
+_CHINESE_FILLER = lazy_regex(
     "为什么|[是有叫]?什么|[是有在]?哪[些个里一儿]?|怎[么样]样?|如何|[是有]?多少|请问|刚[才刚]|我想|[这那]个|一下|是否|是?谁|[吗呢]"
     "|[为是有叫]?啥|咋样?"  # as they are spoken
 )

@@ -2,9 +2,10 @@
 
 import re
 
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
-_JSON_START = re.compile(
+_JSON_START = lazy_regex(
     rb"""(?: \s* (?:```|//) .*\n )?   # a pasted fence, or a comment
     \s* [{\[]""",
     re.VERBOSE,

@@ -1,6 +1,5 @@
 """The roll: every finding by name, grouped by cause, in as much detail as its room allows."""
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from ctxmode.readers.findings.finding import (
     Finding,
     Findings,
 )
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.tokens import count_within
 
 _NOUNS = {TEST: "failing test", CHANGE: "planned change", ROW: "unusual row", THREAD: "thread"}
@@ -31,7 +31,7 @@ _LONGEST_CAUSE = 300
 _LONGEST_LABEL = 50
 _EXPLAINED_GROUPS = 8  # in the barest style
 _UNNAMED_SHARE = 0.8  # characters for each token of room, to count the groups that have no name in the roll
-_RANGE_ARGUMENT = re.compile(r'(?P<quote>"?)lines(?P=quote)(?P<sign>=|: )"A-B"')
+_RANGE_ARGUMENT = lazy_regex(r'(?P<quote>"?)lines(?P=quote)(?P<sign>=|: )"A-B"')
 
 
 @dataclass(eq=False)

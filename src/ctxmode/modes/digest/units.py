@@ -1,14 +1,13 @@
 """The digest of records, sections or functions when nothing is asked: their reader's weights decide."""
 
-import re
-
 import numpy as np
 
 from ctxmode.modes.digest.neighbours import backward
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.readers.reading import Reading
+from ctxmode.text.regexes import lazy_regex
 
-_REPORTS_FAILURE = re.compile(r'": ?"(?:fail(?:ed)?|error|fatal)"')
+_REPORTS_FAILURE = lazy_regex(r'": ?"(?:fail(?:ed)?|error|fatal)"')
 _CAUSE_CARRY = 0.9  # of a record's weight, to the one before it
 
 

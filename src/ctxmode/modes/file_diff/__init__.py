@@ -8,10 +8,11 @@ from ctxmode.errors import TooLarge
 from ctxmode.modes.file_diff.schema import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
 
-_PATCH_START = re.compile(
+_PATCH_START = lazy_regex(
     rb"""
       \s* (?:\x1b\[[\d;]*m)? (?:                       # perhaps in colour:
           diff\ - | ---\  | Index:\  | ===\ \w+\ file | Only\ in\  | \#\ HG\   # a file's header

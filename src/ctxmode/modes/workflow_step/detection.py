@@ -1,9 +1,8 @@
 """Quick tests of what a source may be. Every capture meets them, so nothing here parses."""
 
-import re
-
 from ctxmode.masking.signs import may_hold_number
 from ctxmode.text.pieces import lowered_pieces
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 MODE_NAME = "workflow-step"
@@ -15,10 +14,10 @@ APPROVAL_WORDS = (
     *("approver", "approval", "approved", "applicant"),
 )
 # The last alternative is an ASCII letter written as an escape, which could hide any key.
-_EARLY_SIGN = re.compile(rb"""["']form["']|"attachments"|"current_step"|activityNodes|\\u00[67]""")
+_EARLY_SIGN = lazy_regex(rb"""["']form["']|"attachments"|"current_step"|activityNodes|\\u00[67]""")
 _LISTS = (b'"steps"', b'"attachments"', b'"current_step"')
 _SIGNS_BESIDE_A_LIST = (b'"form"', b'"state"', b'"ctxmode.workflow/', b"rocessInstance", b"activityNodes")
-_BPMN_ROOT = re.compile(rb"<(?:[\w.-]+:)?definitions\s")
+_BPMN_ROOT = lazy_regex(rb"<(?:[\w.-]+:)?definitions\s")
 
 
 def may_be_export(content: bytes) -> bool:

@@ -1,11 +1,11 @@
 """PDF, Word, Excel and PowerPoint files, as Markdown-like text."""
 
-import re
 import zlib
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 from ctxmode.errors import TooLarge, Unreadable
+from ctxmode.text.regexes import lazy_regex
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -20,7 +20,7 @@ _PDF_SIGNATURE_WITHIN = 1024  # bytes
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _MAIN_PARTS = (b"word/document", b"xl/workbook.xml", b"ppt/presentation.xml")
-_WORD_PART = re.compile(r"word/document\d*\.xml")  # Word on the web saves `document2.xml`
+_WORD_PART = lazy_regex(r"word/document\d*\.xml")  # Word on the web saves `document2.xml`
 
 
 def extract(content: bytes) -> tuple[str, str] | None:

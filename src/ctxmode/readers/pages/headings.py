@@ -3,20 +3,22 @@
 import re
 from typing import NamedTuple
 
-MARKDOWN_HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})[ \t]+(?P<name>\S.*)")
-ASCIIDOC_HEADING = re.compile(r"(?P<marks>={1,6}) (?P<name>\S.*)")
-UNDERLINE = re.compile(r"""(?=...|==|--)(?P<mark>[=~^*#"+-])(?P=mark)*\s*""")
+from ctxmode.text.regexes import lazy_regex
+
+MARKDOWN_HEADING = lazy_regex(r" {0,3}(?P<marks>#{1,6})[ \t]+(?P<name>\S.*)")
+ASCIIDOC_HEADING = lazy_regex(r"(?P<marks>={1,6}) (?P<name>\S.*)")
+UNDERLINE = lazy_regex(r"""(?=...|==|--)(?P<mark>[=~^*#"+-])(?P=mark)*\s*""")
 _MARKDOWN_UNDERLINES = "=-"
 _SHORTEST_UNDERLINE = 3
-_NEVER_UNDERLINED = re.compile(r"[\s|<>]|[-*+] |```|~~~")
-_DECORATION = re.compile(
+_NEVER_UNDERLINED = lazy_regex(r"[\s|<>]|[-*+] |```|~~~")
+_DECORATION = lazy_regex(
     r"""
       (?P<code> `[^`]*` )  # stays as it is
     | \s\#+\s*$ | \{\#.*\} | <[^<>]*>  # closing marks, an id, a tag
     """,
     re.VERBOSE,
 )
-_LINK = re.compile(r"\[(?P<words>[^\[\]]*)\]\([^()]*\)")
+_LINK = lazy_regex(r"\[(?P<words>[^\[\]]*)\]\([^()]*\)")
 _LONGEST_HEADING = 300  # characters, as is the next
 _LONGEST_PLAIN_HEADING = 70
 

@@ -18,18 +18,19 @@ from ctxmode.readers.pages.outline import Outline
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.records import WHOLE_RECORD, fields_of
 from ctxmode.readers.signs import extension, is_log_like, sample, share
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 # Telling prose from other text.
 _SEARCHED_FOR_COLOUR = 20_000  # bytes
 _PROMPT_LINES = 3
 _OPENING_LINES = 15
-_MARKDOWN_OPENING = re.compile("#+ |---$")
-_TOP_HEADING = re.compile(r"#{1,4} \w")
-_MARKUP = re.compile(r"#{2,4} \w|```|.*\]\(|\s*[-*] .*(?:\*\*|`)")
+_MARKDOWN_OPENING = lazy_regex("#+ |---$")
+_TOP_HEADING = lazy_regex(r"#{1,4} \w")
+_MARKUP = lazy_regex(r"#{2,4} \w|```|.*\]\(|\s*[-*] .*(?:\*\*|`)")
 _LEAST_MARKUP_SHARE = 0.05  # of the lines
 _FEWEST_HEADINGS = 2
-_SENTENCE = re.compile(
+_SENTENCE = lazy_regex(
     r"""
     .*? (?: [^\W\d_]{2} [，。；？！]   # Chinese words and their punctuation
           | (?: \ [a-z']{1,15} ,? ){6}  # six English words in a row
@@ -38,10 +39,10 @@ _SENTENCE = re.compile(
 )
 _LEAST_SENTENCE_SHARE = 0.65  # of the characters
 _LINE_START = 12  # characters
-_NUMBER = re.compile(r"\d+")
+_NUMBER = lazy_regex(r"\d+")
 _LEAST_DISTINCT_SHARE = 0.5  # of the lines' starts
 
-_FENCE = re.compile(
+_FENCE = lazy_regex(
     r"""
     (?P<indent> \s*+ (?: (?:[-*+]|\d+[.)]) \ + )? )  # it may open a list item
     (?P<mark> `{3,}+ (?!.*`) | ~{3,} | <!-- | <(?:pre|script|style)\b )
@@ -55,22 +56,22 @@ _CLAUSE = rf"\s*(?:第{NUMERAL}[条條]|[-*+] |\d+[.)、] ?)"
 _SENTENCE_ENDS = ("。", "！", "？", "”", ".")
 _CHINESE_CHUNK_SIZE = CHUNK_SIZE // 3
 _TARGET = r"[(\[] [^)\]]* [)\]]"  # an address, or a reference to one
-_ONLY_IMAGES_AND_TAGS = re.compile(
+_ONLY_IMAGES_AND_TAGS = lazy_regex(
     rf"(?: \s* \[? !\[[^\]]*\] {_TARGET} (?: \] {_TARGET} )? | \s* <[^<>]*> )+ \s*", re.VERBOSE
 )
 _LONGEST_BADGES = 5000  # characters
 _FRONT_MATTER_WEIGHT = 1.0
 _BOILERPLATE_WEIGHT = 0.001
 
-_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_TABLE_RULE = lazy_regex(r"(?=.*\|)(?=.*-)[\s|:-]+")
+_CELL_BORDER = lazy_regex(r"(?<!\\)\|")
 _LONGEST_PASSAGE_TABLE = 30  # rows
 _HEADER_DIVISOR = 100  # a header comes with its rows, and hardly ever alone
 _FIRST_ROW_DIVISOR = 1.2
 _ROWS_PER_DIVISOR = 4
 
-_PAGE = re.compile(r"## (?P<name>Page \d+)")
-_PAGE_REFERENCE = re.compile(r"[^#]\S* .{0,80}\S[ .]\d+$")  # in a table of contents or a running head
+_PAGE = lazy_regex(r"## (?P<name>Page \d+)")
+_PAGE_REFERENCE = lazy_regex(r"[^#]\S* .{0,80}\S[ .]\d+$")  # in a table of contents or a running head
 _PAGE_LEVEL = 20  # below every heading, as chapters run across pages
 
 

@@ -10,6 +10,7 @@ from ctxmode.ranking.glossary import chinese_words, other_words
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Concept
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.terms import characters_of, fold, has_filler, is_word, telling_terms
 
 _MOST_OF_A_KIND = 60
@@ -29,10 +30,10 @@ _VAGUE_WORDS = (
 )
 VAGUE = frozenset(_VAGUE_WORDS.split())
 
-_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_WORD = re.compile(r"[A-Za-z\d_]+(?:[.-][A-Za-z\d_]+)*")
-_LIKE_A_NAME = re.compile(r"[A-Z\d_.]")
-_PART_BREAK = re.compile(r"[?;,](?:\s|$)|[？；，、]|\s(?:and|or|versus|vs\.?)\s|以及|还有|[和与]")
+_PIECE = lazy_regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WORD = lazy_regex(r"[A-Za-z\d_]+(?:[.-][A-Za-z\d_]+)*")
+_LIKE_A_NAME = lazy_regex(r"[A-Z\d_.]")
+_PART_BREAK = lazy_regex(r"[?;,](?:\s|$)|[？；，、]|\s(?:and|or|versus|vs\.?)\s|以及|还有|[和与]")
 
 
 class Kind(Enum):

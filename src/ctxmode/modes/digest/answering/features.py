@@ -16,23 +16,24 @@ from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
 from ctxmode.ranking.weights import scaled
 from ctxmode.readers.patterns import Numbers, numbered, occurrence, shapes
+from ctxmode.text.regexes import lazy_regex
 
 Features = dict[str, Scores]
 
 _DEEPEST = 6  # levels of indentation that are looked up
 _NEXT_ROW = 0.7  # what a row passes on to its neighbour
 _SCALE_POWER = 0.5
-_KEY = re.compile(
+_KEY = lazy_regex(
     r"""
     [\s\[{+-]* (?: ["'<]? [\w./@$-]+ ["']? \s* [:=>]  # of a mapping, an element or an assignment
                | (?:\w+\ ){1,4} \w+ \ =\  )         # of a declaration
     """,
     re.VERBOSE,
 )
-_NUMBER = re.compile(r"(?<![\w.])\d")
-_LITERAL = re.compile(r"""["']|(?<![\w.])\d""")
-_HAS_WORD = re.compile(r"\w")
-_REFERENCE = re.compile(
+_NUMBER = lazy_regex(r"(?<![\w.])\d")
+_LITERAL = lazy_regex(r"""["']|(?<![\w.])\d""")
+_HAS_WORD = lazy_regex(r"\w")
+_REFERENCE = lazy_regex(
     r"""
     \s* (?: (?: import | from | use | \#include ) \   # an import
           | [-*]\ \[ .* \]\(\#                      # an entry in a table of contents
@@ -40,7 +41,7 @@ _REFERENCE = re.compile(
     """,
     re.VERBOSE,
 )
-_COMMENT = re.compile(r"\s*(?://|/?\*[ *]|# )")
+_COMMENT = lazy_regex(r"\s*(?://|/?\*[ *]|# )")
 
 
 class Evidence(NamedTuple):

@@ -1,6 +1,5 @@
 """The units of a source that are worth reading line by line: the best matches, and what surrounds them."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,6 +8,7 @@ from ctxmode.modes.digest.answering.evidence import Matches
 from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import Numbers, occurrence
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import Unit
 
 _BEST = 2
@@ -22,7 +22,7 @@ _LINE_EFFORT = 20  # a line costs as much to read as so many more characters
 _MENTION_WEIGHT = 0.03  # only breaks ties
 _REPEAT_POWER = 0.15
 _COMPARED = 5000
-_RECORD = re.compile(r"(?:/[^/ ]*)*?/\d+(?=[/ ]|$)")  # a pointer, up to its first index
+_RECORD = lazy_regex(r"(?:/[^/ ]*)*?/\d+(?=[/ ]|$)")  # a pointer, up to its first index
 
 
 def section_of(unit: Unit) -> str:

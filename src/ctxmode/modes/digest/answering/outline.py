@@ -1,6 +1,5 @@
 """What a source has to ask about, for when a question finds little."""
 
-import re
 from collections import Counter
 
 from ctxmode.modes.digest.answering.clues import VAGUE
@@ -9,6 +8,7 @@ from ctxmode.ranking.packing import best_first
 from ctxmode.ranking.question import parse
 from ctxmode.readers.chunks import shortened
 from ctxmode.readers.reading import DATA
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Unit
 
@@ -17,7 +17,7 @@ _LONGEST_NAME = 40  # characters
 _LONGEST_READ = 1000
 _FEWEST_TITLES = 3
 _LEAST_TOKENS = 20
-_WORD = re.compile(r"(?<![\w/.-])[A-Za-z][A-Za-z_-]{3,30}(?![\w/])|[\u3400-\u9fff]{2,8}")
+_WORD = lazy_regex(r"(?<![\w/.-])[A-Za-z][A-Za-z_-]{3,30}(?![\w/])|[\u3400-\u9fff]{2,8}")
 
 
 def outline(plan: Plan, format: str, budget: int) -> str:

@@ -17,6 +17,7 @@ from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.output import Output
 from ctxmode.readers.patterns import occurrence
 from ctxmode.readers.reading import DATA
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Unit
 
@@ -33,8 +34,8 @@ _SURE = 0.6  # the chance from which it is
 _FIELDS = 2
 _FIELD_ROWS = 3
 _CONSTANTS = 3
-_CONSTANT = re.compile(r"\b_*[A-Z][A-Z\d_]{3,}\b")
-_SETS_CONSTANT = re.compile(
+_CONSTANT = lazy_regex(r"\b_*[A-Z][A-Z\d_]{3,}\b")
+_SETS_CONSTANT = lazy_regex(
     rf"""
     ^ (?: \#define\  | \ {{0,4}} (?:\w+\ ){{0,5}} (?= \w+ (?: :[^=\n]{{1,40}} )? \ ?=[^=] ) )
     (?P<name> {_CONSTANT.pattern} )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ctxmode.modes.digest.answering.focus import section_of
 from ctxmode.readers.reading import DATA, MARKUP, PROSE
 from ctxmode.text import ranges
+from ctxmode.text.regexes import lazy_regex
 from ctxmode.types import Unit
 
 # In characters:
@@ -17,7 +18,7 @@ _WHOLE_RECORD = 160
 _SHORTEST_MEMBER = 16
 _LONGEST_HEAD = 600  # of a commit
 
-_NAME = re.compile(
+_NAME = lazy_regex(
     r"""
     [\s-]* (?:
         ["']? (?P<key> name | title | id | key | sha | number | full_name | login | 名称 ) ["']?
@@ -28,17 +29,17 @@ _NAME = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WEAK_NAMES = ("id", "sha", "number")
-_MODIFIERS = re.compile(r"[\w\s<>\[\],.?*]*")  # what stands before a definition's name
-_MEMBER_END = re.compile(r""" , (?= \ ? \{? "[^"\\]{1,80}" : ) | > (?= < [^/] ) """, re.VERBOSE)
-_HAS_WORD = re.compile(r"\w")
+_MODIFIERS = lazy_regex(r"[\w\s<>\[\],.?*]*")  # what stands before a definition's name
+_MEMBER_END = lazy_regex(r""" , (?= \ ? \{? "[^"\\]{1,80}" : ) | > (?= < [^/] ) """, re.VERBOSE)
+_HAS_WORD = lazy_regex(r"\w")
 # Lines that are not indented less than what they stand over, by how far out they count.
-_OUTDENTED = re.compile(
+_OUTDENTED = lazy_regex(
     r"(?P<file>diff\ --git\ ) | (?P<hunk>@@\ -\d) | (?P<table>\[\[?[\w.\"-]+\]\]?$)", re.VERBOSE
 )
 _OUTDENTS = {"file": -3, "hunk": -2, "table": -1}
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：", "；", "|", "```", ";", "{", "]")
-_CONTINUES_SENTENCE = re.compile(r"""\s* (?: [^\W\d] | ``?[^`] | [("“] )""", re.VERBOSE)
-_STARTS_SENTENCE = re.compile(
+_CONTINUES_SENTENCE = lazy_regex(r"""\s* (?: [^\W\d] | ``?[^`] | [("“] )""", re.VERBOSE)
+_STARTS_SENTENCE = lazy_regex(
     r"""
     \s* (?: [-*+]\ + | \d+\.\  )?  # it may be an item of a list
     [^\s/\#] \S* (?:\ \S+){4}      # five words, and no comment or heading
