@@ -34,5 +34,7 @@ def test_an_agent_slices_reads_back_and_searches(project, tmp_path):
 
             for arguments in ({"source": ".env"}, {"source": str(tmp_path)}, {"path": "build.log"}):
                 assert (await client.call_tool("slice", arguments)).is_error
+            misplaced = await client.call_tool("slice", {"source": ".", "name": "Cart.total"})
+            assert "go in `params`" in misplaced.content[0].text
 
     anyio.run(session)

@@ -135,4 +135,7 @@ def _parse(arguments: dict[str, Any], schema: type[T]) -> T:
     try:
         return msgspec.convert(present, schema, strict=False)
     except msgspec.ValidationError as error:
-        raise BadInput(f"The arguments are wrong: {error}.") from None
+        advice = ""
+        if schema is SliceRequest and not present.keys() <= set(SliceRequest.__struct_fields__):
+            advice = " A mode's parameters go in `params`."
+        raise BadInput(f"The arguments are wrong: {error}.{advice}") from None
