@@ -12,7 +12,6 @@ from ctxmode.chat.log.journal import key_of
 from ctxmode.sources import copies
 from ctxmode.workspace import Workspace
 
-REMOVED = "[removed]"
 _RECALLED_FRAME = "earlier turns, oldest first"
 
 
@@ -28,13 +27,13 @@ def forget(workspace: Workspace, handles: Sequence[str]) -> None:
             lines = {line for text in sent.own_texts(records, prefix) for line in text.split("\n")}
             copied = finder.copied_lines(lines)
             if copied:
-                sent.rewrite(records, prefix, partial(_without, copied))
+                sent.rewrite(records, prefix, partial(copies.blanked, copied))
 
 
 def forget_session(workspace: Workspace, user: str, session: str) -> None:
     """Empty the recalled turns of this user's windows that quoted one of the user's conversations."""
     records = workspace.store.records
-    emptied = partial(with_frames_emptied, kind=_RECALLED_FRAME, mark=REMOVED)
+    emptied = partial(with_frames_emptied, kind=_RECALLED_FRAME, mark=copies.REMOVED)
     for prefix in sent.stored_prefixes(records, key_of(user)):
         quoting = {
             window.number
@@ -43,7 +42,3 @@ def forget_session(workspace: Workspace, user: str, session: str) -> None:
         }
         if quoting:
             sent.rewrite(records, prefix, emptied, quoting)
-
-
-def _without(copied: set[str], text: str) -> str:
-    return "\n".join(REMOVED if line in copied else line for line in text.split("\n"))

@@ -46,14 +46,15 @@ def all_values(records: Records) -> set[str]:
     return values
 
 
-def erase_values(records: Records, unwanted: set[str]) -> None:
-    """Delete each key, in any session, that has one of these values."""
-    if not unwanted:
+def replace_values(records: Records, replacements: dict[str, str]) -> None:
+    """In every session, change these values to others. A key whose value becomes "" is deleted."""
+    if not replacements:
         return
     for record in records.scan(_SPACE):
         while True:
             values, version = _read(records, record.key)
-            kept = {key: value for key, value in values.items() if value not in unwanted}
+            replaced = {key: replacements.get(value, value) for key, value in values.items()}
+            kept = {key: value for key, value in replaced.items() if value}
             if kept == values or _write(records, record.key, kept, over_version=version):
                 break
 

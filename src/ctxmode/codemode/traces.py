@@ -1,7 +1,8 @@
 """Deletes what codemode has copied from sources that are being removed.
 
 A script can pass text anywhere, so a copy is known by its content: it shares a line or a JSON string with
-a source, or names its handle.
+a source, or names its handle. That can be chance, as with a common import. So a value or an output that is
+mostly something else loses only what it shares.
 """
 
 import sys
@@ -11,9 +12,12 @@ from ctxmode.codemode import call_log, images, stored_values
 from ctxmode.codemode.result import OUTPUT_NAME
 from ctxmode.models.images import mime_type_of
 from ctxmode.sources import copies
+from ctxmode.text.source import Source
+from ctxmode.types import Capture, Metadata
 from ctxmode.workspace import Workspace
 
-_SHORTEST_LOGGED_COPY = 6  # bytes. What is shared by chance matters less in a log
+_SHORTEST_BLANKED = 6  # bytes. What is shared by chance matters less when only it is lost
+_LEAST_SHARE_KEPT = 0.5
 
 
 def forget(workspace: Workspace, handles: Sequence[str]) -> None:
@@ -32,14 +36,47 @@ def forget(workspace: Workspace, handles: Sequence[str]) -> None:
         for source in batch:
             if mime_type_of(source.content):
                 images.file_of(workspace, source.content).unlink(missing_ok=True)
-        in_log = copies.CopyFinder(batch, _SHORTEST_LOGGED_COPY)
-        call_log.erase_arguments(records, set(filter(in_log.is_copy, arguments)))
-        finder = copies.CopyFinder(batch)
-        stored_values.erase_values(records, set(filter(finder.is_copy, values)))
-        stored = copies.read(workspace.store, list(outputs))
-        quoting = [output.handle for output in stored if finder.is_copy(output.text)]
-        workspace.erase(quoting)
-        outputs.difference_update(quoting)
+        finder = _Finder(batch)
+        call_log.erase_arguments(records, set(filter(finder.short.is_copy, arguments)))
+
+        quoting = filter(finder.long.is_copy, values)
+        stored_values.replace_values(records, {value: finder.rest_of_value(value) for value in quoting})
+        values = stored_values.all_values(records)
+
+        for output in copies.read(workspace.store, list(outputs)):
+            if finder.long.is_copy(output.text):
+                _replace_output(workspace, output, finder.rest_of_output(output.text))
+
+
+class _Finder:
+    """Knows a copy by a long line, and then blanks its short ones too."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.long = copies.CopyFinder(sources)
+        self.short = copies.CopyFinder(sources, _SHORTEST_BLANKED)
+
+    def rest_of_value(self, json: str) -> str:
+        return self._if_worth_keeping(self.short.blank_strings(json), json)
+
+    def rest_of_output(self, text: str) -> str:
+        rest = self.short.blank_lines(self.short.blank_strings(text))
+        return self._if_worth_keeping(rest, text)
+
+    def _if_worth_keeping(self, rest: str, whole: str) -> str:
+        kept = rest.replace(copies.REMOVED, "")
+        if len(kept) < len(whole) * _LEAST_SHARE_KEPT or self.long.is_copy(rest):
+            return ""
+        return rest
+
+
+def _replace_output(workspace: Workspace, output: Source, rest: str) -> None:
+    """The rest keeps the handle, which a model may hold."""
+    workspace.erase([output.handle])
+    if rest:
+        ingest = workspace.library.ingest
+        capture = Capture(rest.encode(), Metadata(OUTPUT_NAME))
+        _, digest = ingest.identify(capture)
+        workspace.store.sources.put([ingest.prepare(capture, output.handle, digest)])
 
 
 def _output_handles(workspace: Workspace) -> set[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -13,6 +12,8 @@ from ctxmode.text.source import Source
 
 SHORTEST_COPY = 16
 """In bytes. Shorter text, such as "completed", is shared by chance."""
+
+REMOVED = "[removed]"
 
 _COMPARED_CHARACTERS = 64  # of a longer line
 _SOURCES_A_READ = 32
@@ -39,6 +40,22 @@ class CopyFinder:
         held = self._held(self._fragments("\n".join(lines)))
         copied = {line for line in lines if _start_of(line) in held or line.strip() in self._whole_lines}
         return copied.union(filter(self._lines.find_matches_as_indexes, lines))
+
+    def blank_lines(self, text: str) -> str:
+        """The text with a mark in place of each copied line."""
+        return blanked(self.copied_lines(set(text.split("\n"))), text)
+
+    def blank_strings(self, text: str) -> str:
+        """The text with a mark in place of each copied line of its JSON strings."""
+        copied = self.copied_lines(set("\n".join(_json_strings(text)).split("\n")))
+
+        def blank(found: re.Match[str]) -> str:
+            string = _value_of(found)
+            if copied.isdisjoint(string.split("\n")):
+                return found[0]
+            return msgspec.json.encode(blanked(copied, string)).decode()
+
+        return _JSON_STRING.sub(blank, text)
 
     @cached_property
     def _whole_lines(self) -> set[str]:
@@ -76,13 +93,24 @@ def batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
         yield batch
 
 
+def blanked(copied: set[str], text: str) -> str:
+    """The text with a mark in place of these lines."""
+    return "\n".join(REMOVED if line in copied else line for line in text.split("\n"))
+
+
 def _start_of(line: str) -> str:
     return line.strip()[:_COMPARED_CHARACTERS]
 
 
 def _json_strings(text: str) -> Iterator[str]:
-    """The strings in some JSON, but for keys, which are its writer's own words."""
-    for found in _JSON_STRING.finditer(text):
-        if not text.startswith(":", found.end()):
-            with suppress(msgspec.DecodeError):
-                yield msgspec.json.decode(f'"{found["body"].removesuffix("…")}"')
+    return map(_value_of, _JSON_STRING.finditer(text))
+
+
+def _value_of(found: re.Match[str]) -> str:
+    """A JSON string's text. A key's is empty, as keys are their writer's own words."""
+    if found.string.startswith(":", found.end()):
+        return ""
+    try:
+        return msgspec.json.decode(f'"{found["body"].removesuffix("…")}"', type=str)
+    except msgspec.DecodeError:
+        return ""
