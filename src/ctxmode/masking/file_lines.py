@@ -18,19 +18,25 @@ _NAME = re.compile(r"""\s*(?:#\s*)?(?:export )?["']?[A-Za-z_][\w.-]{0,60}["']? *
 _HOLDS_NO_VALUE = re.compile(r"\W*$|\s*#|\s*\[[\w .-]+\]\s*$|-----|\s*[\w\"-]+:\s*$|[A-Z_\d]+=\s*$")
 
 
-def secret_file_values(text: str, places: list[int]) -> Iterator[Span]:
-    """The values shown of secret files. Each place is in a patch's `+++` line, or in a path."""
+def secret_file_values(text: str, places: list[int]) -> tuple[list[Span], int]:
+    """The values shown of secret files, and where the last of their hunks ends.
+
+    Each place is in a patch's `+++` line, or in a path.
+    """
+    spans: list[Span] = []
     reached = 0
+    hunks_end = 0
     for place in places:
         start = text.rfind("\n", max(place - _LONGEST_PATH, 0), place) + 1
         if place < reached or place - start > _LONGEST_PATH:
             continue
         reached = _line_end(text, start)
-        if text.startswith("+++ ", start):
-            if _patches_secret_file(text, start, reached):
-                yield from _hunk_values(text, reached + 1)
-        else:
-            yield from _grep_value(text, start, reached)
+        if not text.startswith("+++ ", start):
+            spans += _grep_value(text, start, reached)
+        elif _patches_secret_file(text, start, reached):
+            values, hunks_end = _hunk_values(text, reached + 1)
+            spans += values
+    return spans, hunks_end
 
 
 def _patches_secret_file(text: str, start: int, end: int) -> bool:
@@ -42,18 +48,20 @@ def _patches_secret_file(text: str, start: int, end: int) -> bool:
     return False
 
 
-def _hunk_values(text: str, position: int) -> Iterator[Span]:
+def _hunk_values(text: str, position: int) -> tuple[list[Span], int]:
+    spans: list[Span] = []
     # A hunk's counts are not relied on, since patches that people and models write get them wrong.
     while position < len(text) and text[position] in "@+- \\\r\n":
         end = _line_end(text, position)
         if text.startswith("+++ ", position) or text.startswith("\n+++ ", end):
-            return
+            break
         hunk = _HUNK.match(text, position)
         if hunk:
-            yield from _value(text, *hunk.span(3))  # git repeats an earlier line here
+            spans += _value(text, *hunk.span(3))  # git repeats an earlier line here
         elif text[position] in "+- ":
-            yield from _value(text, position + 1, end)
+            spans += _value(text, position + 1, end)
         position = end + 1
+    return spans, position
 
 
 def _grep_value(text: str, start: int, end: int) -> Iterator[Span]:

@@ -1,7 +1,5 @@
 """Finds the secrets that names point to: the value after a name, or the column below it."""
 
-from collections.abc import Iterator
-
 from ctxmode.masking.assignments import Span, assigned_secret
 from ctxmode.masking.names import Secrecy, secrecy_of
 from ctxmode.text.regexes import lazy_regex
@@ -15,8 +13,9 @@ _CELL_ENDS = lazy_regex(r"""(?: ?[(（][^()\n]{1,20}[)）])?["`*\]]{0,2}(?: ?[,�
 _BEFORE_CELL = (",", ";", "\t", "| ", ',"')
 
 
-def named_secrets(text: str, names: list[Span]) -> Iterator[Span]:
-    """The secrets that belong to these names, which are in the text's order."""
+def named_secrets(text: str, names: list[Span]) -> tuple[list[Span], int]:
+    """The secrets that belong to these names, which are in the text's order; and where the last table ends."""
+    spans = []
     value_end = 0
     table_end = 0
     for start, end in names:
@@ -30,11 +29,12 @@ def named_secrets(text: str, names: list[Span]) -> Iterator[Span]:
             from ctxmode.masking.tables import column_secrets  # a hook loads only what it uses
 
             cells, table_end = column_secrets(text, start)
-            yield from cells
+            spans += cells
 
         if is_ambiguous and not _LONG_VALUE_FOLLOWS.match(text, end):
             continue
         value = assigned_secret(text, (start, end), secrecy)
         if value:
             value_end = value[1]
-            yield value
+            spans.append(value)
+    return spans, table_end

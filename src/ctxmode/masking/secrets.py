@@ -6,10 +6,12 @@ One pass finds every literal that a rule starts from, and the rule is tried only
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from ctxmode.masking.credentials import ADDRESSES, BEFORE_ADDRESS, CONTEXTS, TOKENS
+from ctxmode.text.pieces import break_near, joined, piece_end
 
 MASK = "[masked]"
 
@@ -58,38 +60,86 @@ _LITERALS = (*TOKENS, *CONTEXTS, *ADDRESSES, *_NAME_WORDS, *_FILE_WORDS, _PATCH_
 _FINDER = BytesAhoCorasick(
     [literal.lower().encode() for literal in _LITERALS], implementation=Implementation.DFA
 )
-_WINDOW = 1 << 20  # characters
-_OVERLAP = max(map(len, _LITERALS))
+_LONGEST_LITERAL = max(map(len, _LITERALS))
+_WINDOW = 1 << 20  # bytes
+_MARGIN = 1 << 16  # bytes, half of which hold any private key
+_GROWTH = 8
+_LOSSLESS = "surrogatepass"
 # In escaped text, the end of `\n` or `%3D` stands right before a word.
 _WORD_START = r"(?:(?<![A-Za-z0-9+])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_JSON_KEY_ENDS = ('":', '": ')
+_JSON_KEY_ENDS = (b'":', b'": ')
 
 
 def mask_secrets(text: str) -> str:
     """The text with `[masked]` in place of each secret."""
-    parts = []
+    content = text.encode("utf-8", _LOSSLESS)
+    masked = mask_secrets_in_utf8(content)
+    return text if masked is content else masked.decode("utf-8", _LOSSLESS)
+
+
+def mask_secrets_in_utf8(content: bytes) -> bytes:
+    """The same for a text in UTF-8, of which only a window at a time is decoded."""
+    spans = sorted(_secrets(content))
+    return joined(_masked_parts(content, spans)) if spans else content
+
+
+def _masked_parts(content: bytes, spans: list[Span]) -> Iterator[bytes | memoryview]:
+    view = memoryview(content)
     done = 0
-    for start, end in sorted(_secrets(text)):
+    for start, end in spans:
         if start >= done:
-            parts += [text[done:start], _mask_for(text, start, end)]
-        parts.append("\n" * text.count("\n", max(start, done), end))
+            yield view[done:start]
+            yield _mask_for(content, start, end).encode()
+        yield b"\n" * content.count(b"\n", max(start, done), end)
         done = max(done, end)
-    return "".join([*parts, text[done:]])
+    yield view[done:]
 
 
-def _mask_for(text: str, start: int, end: int) -> str:
+def _mask_for(content: bytes, start: int, end: int) -> str:
     """A number in JSON becomes a string, so that the text still parses."""
-    if not (text.endswith(_JSON_KEY_ENDS, 0, start) and text[start:end].isdigit()):
+    if not (content.endswith(_JSON_KEY_ENDS, 0, start) and content[start:end].isdigit()):
         return MASK
-    quote = '\\"' if text.endswith(('\\":', '\\": '), 0, start) else '"'
+    quote = '\\"' if content.endswith((b'\\":', b'\\": '), 0, start) else '"'
     return quote + MASK + quote
 
 
-def _secrets(text: str) -> list[Span]:
+def _secrets(content: bytes) -> Iterator[Span]:
+    """Rules start inside a window, and may read the margins around it. Where one needs more, it grows."""
+    start = 0
+    size = _WINDOW
+    while start < len(content):
+        end = piece_end(content, start + size)
+        first = break_near(content, start - _MARGIN) if start else 0
+        last = piece_end(content, end + _MARGIN)
+        before = content[first:start].decode("utf-8", _LOSSLESS)
+        after = content[end:last].decode("utf-8", _LOSSLESS)
+        text = content[first:last].decode("utf-8", _LOSSLESS)
+        spans, reach = _secrets_between(text, len(before), len(text) - len(after))
+        if last < len(content) and reach > len(text) - len(after) // 2:
+            size *= _GROWTH
+            continue
+        yield from _in_bytes(spans, text, first)
+        start = end
+        size = _WINDOW
+
+
+def _in_bytes(spans: list[Span], text: str, offset: int) -> list[Span]:
+    """Spans of a text's characters, as spans of the bytes where it stands from `offset` on."""
+    offsets = {}
+    previous = 0
+    for position in sorted(set(chain.from_iterable(spans))):
+        offset += len(text[previous:position].encode("utf-8", _LOSSLESS))
+        offsets[position] = offset
+        previous = position
+    return [(offsets[start], offsets[end]) for start, end in spans]
+
+
+def _secrets_between(text: str, start: int, end: int) -> tuple[list[Span], int]:
+    """The secrets that the literals in a part of the text lead to, and how far it was read for them."""
     spans = []
     names = []
     paths = []
-    for literal, match in _matches(text):
+    for literal, match in _matches(text, start, end):
         at = match.start()
         if literal in _NAME_WORDS:
             names.append(_whole_name(text, match.end()))
@@ -99,18 +149,22 @@ def _secrets(text: str) -> list[Span]:
             spans += _password_before(text, at)
         else:
             paths.append(at + 1)
-    names += _chinese_names(text)
+    names += _chinese_names(text, start, end)
 
     # Most texts have neither, and a hook should not load what it will not use.
+    tables_end = 0
+    hunks_end = 0
     if names:
         from ctxmode.masking.named import named_secrets
 
-        spans += named_secrets(text, sorted(set(names)))
+        values, tables_end = named_secrets(text, sorted(set(names)))
+        spans += values
     if paths:
         from ctxmode.masking.file_lines import secret_file_values
 
-        spans += secret_file_values(text, paths)
-    return spans
+        values, hunks_end = secret_file_values(text, paths)
+        spans += values
+    return spans, max(tables_end, hunks_end, *(span_end for _, span_end in spans))
 
 
 def _whole_name(text: str, end: int) -> Span:
@@ -125,29 +179,28 @@ def _password_before(text: str, address: int) -> list[Span]:
     return [(start + login.start(1), address)] if login else []
 
 
-def _matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+def _matches(text: str, start: int, end: int) -> Iterator[tuple[str, re.Match[str]]]:
     """Each literal, in any case, whose rule matches where it stands."""
     reached = [0] * len(_LITERALS)  # so that no rule reads a stretch twice
-    for offset in range(0, len(text), _WINDOW):
-        # One byte to a character, so that offsets agree with the text's.
-        window = text[offset : offset + _WINDOW + _OVERLAP].encode("ascii", "replace").lower()
-        for number, start, _ in _FINDER.find_matches_as_indexes(window, overlapping=True):
-            at = offset + start
-            match = at >= reached[number] and _rule(number).match(text, at)
-            if match:
-                reached[number] = match.end(match.lastindex or 0)
-                yield _LITERALS[number], match
+    # One byte to a character, so that offsets agree with the text's.
+    lowered = text[start : end + _LONGEST_LITERAL].encode("ascii", "replace").lower()
+    for number, offset, _ in _FINDER.find_matches_as_indexes(lowered, overlapping=True):
+        at = start + offset
+        match = reached[number] <= at < end and _rule(number).match(text, at)
+        if match:
+            reached[number] = match.end(match.lastindex or 0)
+            yield _LITERALS[number], match
 
 
-def _chinese_names(text: str) -> Iterator[Span]:
+def _chinese_names(text: str, start: int, end: int) -> Iterator[Span]:
     if text.isascii():
         return
     for character in {word[0] for word in _CHINESE_WORDS}:  # one is far quicker to find than two
-        at = text.find(character)
+        at = text.find(character, start, end)
         while at >= 0:
             if text.startswith(_CHINESE_WORDS, at):
                 yield at, at + len("密码")
-            at = text.find(character, at + 1)
+            at = text.find(character, at + 1, end)
 
 
 @cache

@@ -17,6 +17,7 @@ _DELIMITERS = ("|", "│", "\t", ",", ";", "，", _SPACES)
 _ESCAPES = {"\\\\": "\1\1", "\\n": " \n", "\\t": "\t ", "\\r": "  "}
 _ESCAPED_LINE = re.compile(r'(?>(?:[^"\\\n]++|\\[^n\n])*)')
 _RULE = r"(?=.*(?:--|──|==|:-))[-+|:= \t─-╿]+\r?$"
+_WORD_CHARACTER = re.compile(r"\w")
 _MARGIN = re.compile(r" *\d+[\t→]|[+-](?![-+])")  # of a numbered listing, or a patch
 _HEADING = r"[^=(){}<>\"]{0,60}(?:[(（][^()]{1,20}[)）])?"
 _SQL_VALUE = r"""(?x) \s*+
@@ -242,7 +243,8 @@ class _Table:
                     continue
                 if may_be_secret(value, secrecy) and (is_sure or _looks_like_password(value)):
                     spans.append((start, stop))
-        return spans, end
+        is_last = not _WORD_CHARACTER.search(self._text, end)  # at most empty rows follow
+        return spans, len(self._text) if is_last else end
 
     def _rows_below(self, header: _Row) -> Iterator[_Row]:
         position = header.end + 1

@@ -45,7 +45,7 @@ def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
     from ctxmode.readers.pages import prose
 
     extension = signs.extension(source)
-    is_html = extension in _HTML_EXTENSIONS or re.match(_HTML_START, source.text[:_HTML_START_LENGTH])
+    is_html = extension in _HTML_EXTENSIONS or re.match(_HTML_START, source.head(_HTML_START_LENGTH))
     # What `/api.php` or `/blob/main/README.md` serves is not what its name says.
     is_served = "://" in signs.file_name(source) and (is_html or extension == "php")
     if source.metadata.encoding in documents.FORMATS or (extension in _PROSE_EXTENSIONS and not is_served):

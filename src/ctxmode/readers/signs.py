@@ -8,6 +8,7 @@ from ctxmode.text.source import Source
 _HEAD_CHARACTERS = 20_000
 _HEAD_LINES = 120
 _PART_CHARACTERS = 5000  # taken from the middle, and again from the end
+_PART_BYTES = 4 * _PART_CHARACTERS  # the most that they take
 _PART_LINES = 40
 _LONGEST_LINE = 2000
 _LONGEST_NAME = 500
@@ -55,15 +56,16 @@ def sample(source: Source) -> list[str]:
 
 
 def _sample(source: Source) -> list[str]:
-    text = source.text
-    head = text[:_HEAD_CHARACTERS].split("\n")
+    plain = source.plain
+    start = source.head(_HEAD_CHARACTERS + 1)
+    head = start[:_HEAD_CHARACTERS].split("\n")
     lines = head[:_HEAD_LINES]
-    if len(text) <= _HEAD_CHARACTERS:
+    if len(start) <= _HEAD_CHARACTERS:
         lines += head[_HEAD_LINES:][-2 * _PART_LINES :]
     else:
-        half = len(text) // 2
-        middle = text[half : half + _PART_CHARACTERS].split("\n")
-        end = text[-_PART_CHARACTERS:].split("\n")
+        half = len(plain) // 2
+        middle = plain[half : half + _PART_BYTES].decode("utf-8", "replace")[:_PART_CHARACTERS].split("\n")
+        end = plain[-_PART_BYTES:].decode("utf-8", "replace")[-_PART_CHARACTERS:].split("\n")
         # The lines at a cut are not whole.
         lines = (lines[:-1] or lines) + middle[1:-1][:_PART_LINES] + end[1:][-_PART_LINES:]
     return [line[:_LONGEST_LINE] for line in lines if line.strip()]

@@ -10,14 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from ctxmode.connectors.context import MAX_SOURCE_BYTES, check_size
-from ctxmode.masking.secrets import mask_secrets
+from ctxmode.masking.secrets import mask_secrets, mask_secrets_in_utf8
 from ctxmode.readers.documents import extract
 from ctxmode.settings.files import Section, Settings
 from ctxmode.sources.modes import Modes
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
-from ctxmode.text.decoding import BINARY, decode, visible
+from ctxmode.text.decoding import BINARY, to_utf8
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import READING_RULES, Capture, FieldValue, Metadata
@@ -67,18 +67,10 @@ class Ingest:
 
     def shown(self, capture: Capture, handle: str = "") -> Source:
         """What anyone but the owner may see of a capture."""
-        unpacked = _unpacked(capture)
-        text, encoding = extract(unpacked) or decode(unpacked, capture.metadata.given_encoding)
-        metadata = replace(capture.metadata, encoding=encoding)
-        content = unpacked if encoding == BINARY else _encoded(text, unpacked)
-        plain = visible(text, metadata.kind)
-        if self._masking.secrets and not metadata.is_unmasked:
-            masked, plain = _masked(text, plain)
-            if masked != text:
-                content = _encoded(masked, unpacked)
-            metadata = _masked_metadata(metadata)
-        source = Source(content, metadata, handle)
-        source.text = plain
+        content, encoding = _readable(capture)
+        source = Source(content, replace(capture.metadata, encoding=encoding), handle)
+        if self._masking.secrets and not source.metadata.is_unmasked:
+            _mask(source)
         return self._modes.claim(source, self._settings, self._store)
 
 
@@ -101,24 +93,40 @@ def _unpacked(capture: Capture) -> bytes:
     return content
 
 
-def _encoded(text: str, original: bytes) -> bytes:
-    content = text.encode("utf-8", "replace")
-    return original if content == original else content  # equal bytes are not held twice
+def _readable(capture: Capture) -> tuple[bytes, str]:
+    """Its text in UTF-8, or else its bytes; and the encoding or format that it came in."""
+    unpacked = _unpacked(capture)
+    document = extract(unpacked)
+    if document:
+        text, encoding = document
+        content = text.encode("utf-8", "replace")
+    else:
+        content, encoding = to_utf8(unpacked, capture.metadata.given_encoding)
+    return unpacked if encoding == BINARY else content, encoding
 
 
-def _masked(text: str, plain: str) -> tuple[str, str]:
-    """The text and its visible form, both masked."""
-    masked_plain = mask_secrets(plain)
-    if text is plain:
-        return masked_plain, masked_plain
-    has_secret = masked_plain != plain
-    differs_in_line_ends_only = len(text) - len(plain) == text.count("\r\n")
-    if differs_in_line_ends_only:
-        return (mask_secrets(text) if has_secret else text), masked_plain
-    # Colour codes can stand inside a secret, so with one in either form, only the visible form is safe.
-    if has_secret or mask_secrets(text) != text:
-        return masked_plain, masked_plain
-    return text, masked_plain
+def _mask(source: Source) -> None:
+    """Hide the secrets of a source that has just been made, in its content and in its plain form."""
+    source.metadata = _masked_metadata(source.metadata)
+    if source.is_binary:
+        return
+    content = source.content
+    is_plain = content is source.plain
+    dropped = len(content) - len(source.plain)
+    has_secret = _mask_plain(source)
+    if is_plain:
+        source.content = source.plain
+    elif dropped == content.count(b"\r\n"):  # the two differ only in how their lines end
+        source.content = mask_secrets_in_utf8(content) if has_secret else content
+    elif has_secret or mask_secrets_in_utf8(content) != content:
+        source.content = source.plain  # colour codes can stand inside a secret, so only this form is safe
+
+
+def _mask_plain(source: Source) -> bool:
+    """Returns whether it had a secret."""
+    plain = source.plain
+    source.plain = mask_secrets_in_utf8(plain)
+    return source.plain != plain
 
 
 def _masked_metadata(metadata: Metadata) -> Metadata:

@@ -22,7 +22,7 @@ from ctxmode.store import inbox
 from ctxmode.store.blobs import digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
-from ctxmode.text.decoding import valid
+from ctxmode.text.decoding import is_utf8, valid
 from ctxmode.text.source import Source
 from ctxmode.text.times import SECONDS_A_DAY
 from ctxmode.types import Capture, Metadata
@@ -97,7 +97,7 @@ class Library:
         last = self._store.sources.listing.metadata_of(metadata.origin) or metadata
         is_unmasked = last.is_unmasked if choices.mask is None else not choices.mask
         encoding = choices.encoding
-        if not encoding and last.given_encoding and not _is_utf8(capture.content):  # it may be saved anew
+        if not encoding and last.given_encoding and not is_utf8(capture.content):  # it may be saved anew
             encoding = last.given_encoding
         return replace(capture, metadata=replace(metadata, is_unmasked=is_unmasked, given_encoding=encoding))
 
@@ -233,11 +233,3 @@ class Library:
         if cached and self._store.sources.has(handle):
             return cached
         return self.get([handle]).get(handle)
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        content.decode("utf-8")
-    except UnicodeDecodeError:
-        return False
-    return True

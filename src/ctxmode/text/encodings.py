@@ -5,6 +5,7 @@ bytes, logs with control codes, and GBK that is repetitive or has a character cu
 """
 
 import re
+from itertools import islice
 
 UTF8 = "utf-8"
 _GBK = "gb18030"
@@ -15,6 +16,8 @@ _CANDIDATES = (
 )
 _LEAST_CONFIDENCE = 0.15
 _SAMPLE = 200_000  # bytes or characters
+_BLOCK = 1 << 18  # bytes
+_MOST_BLOCKS = 16
 
 _MISTAKEN_FOR_UTF16 = (b"MDMP", b"PK\x03\x04")  # a minidump and a zip
 _HEADER = 1024  # bytes that hold a format's signature
@@ -42,6 +45,7 @@ _LEAST_EVERYDAY = 0.7  # of the characters outside ASCII
 
 def detect(content: bytes) -> str | None:
     """The name of the codec, or None for what is not text."""
+    content = _telling_part(content)
     has_nuls = b"\0" in content
     if content.startswith(_MISTAKEN_FOR_UTF16) or (has_nuls and _has_binary_signature(content)):
         return None
@@ -63,6 +67,19 @@ def detect(content: bytes) -> str | None:
     if guess["encoding"]:
         return guess["encoding"]
     return UTF8 if _is_printable(text) else None
+
+
+def _telling_part(content: bytes) -> bytes:
+    """Of a large text, the start and the first blocks that are not plain ASCII."""
+    if len(content) <= _MOST_BLOCKS * _BLOCK:
+        return content
+    blocks = (content[start : start + _BLOCK] for start in range(_BLOCK, len(content), _BLOCK))
+    telling = (block for block in blocks if not block.isascii() or _has_spread_nuls(block))
+    return b"".join([content[:_BLOCK], *islice(telling, _MOST_BLOCKS)])
+
+
+def _has_spread_nuls(block: bytes) -> bool:
+    return b"\0" in _NUL_BLOCK.sub(b"", block)
 
 
 def _has_binary_signature(content: bytes) -> bool:

@@ -1,17 +1,51 @@
-"""A large text in pieces of whole lines, so that a changed copy of it is never held whole."""
+"""A large text in pieces of whole lines, so that no copy of it is held whole but the one that is wanted."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 
-_PIECE_SIZE = 1 << 20
+_PIECE_SIZE = 1 << 18  # bytes: the few copies that are made of one stay in the processor's cache
+_LONGEST_WHOLE_LINE = 1 << 22
+_BREAKS = (b", ", b",", b" ")
+_BREAK_REACH = 200  # bytes
+_CONTINUATION_BYTES = range(0x80, 0xC0)
+_MOST_CONTINUATION_BYTES = 3
 
 
-def pieces_of(content: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each piece, after its offset."""
+def pieces_of(content: bytes, size: int = _PIECE_SIZE) -> Iterator[tuple[int, bytes]]:
+    """Each piece, after its offset. Only a line of several megabytes is cut."""
     start = 0
     while start < len(content):
-        end = content.find(b"\n", start + _PIECE_SIZE) + 1 or len(content)
+        end = piece_end(content, start + size)
         yield start, content[start:end]
         start = end
+
+
+def piece_end(content: bytes, offset: int) -> int:
+    """The end of the line at an offset, or a break near the offset if that end is far away."""
+    limit = offset + _LONGEST_WHOLE_LINE
+    line_end = content.find(b"\n", offset, limit) + 1
+    if line_end:
+        return line_end
+    return len(content) if len(content) <= limit else break_near(content, offset)
+
+
+def break_near(content: bytes, offset: int) -> int:
+    """Where to cut a line of UTF-8, at an offset or a little before: between words, or else characters."""
+    for mark in _BREAKS:
+        position = content.rfind(mark, max(offset - _BREAK_REACH, 0), offset)
+        if position >= 0:
+            return position + len(mark)
+    earliest = max(offset - _MOST_CONTINUATION_BYTES, 0)
+    while offset > earliest and content[offset] in _CONTINUATION_BYTES:
+        offset -= 1
+    return offset
+
+
+def joined(pieces: Iterable[bytes | memoryview]) -> bytes:
+    """As `b"".join`, which would hold all the pieces beside their sum."""
+    whole = io.BytesIO()
+    whole.writelines(pieces)
+    return whole.getvalue()
 
 
 def lowered_pieces(content: bytes) -> Iterator[str]:

@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 from itertools import groupby
 
-_KEPT_RETURN = "␍"
-_ERASE_LINE = re.compile(r"\r(?:\x1b\[[02]?K|(?<=\x1b\[2K\r))")  # the code may come first
-_ERASED = "\r\x1b\r"  # no escape code, so it outlasts their removal
+_RETURN = ord("\r")  # `in` is far quicker with a number than with bytes
+_KEPT_RETURN = "␍".encode()
+_ERASE_LINE = re.compile(rb"\r(?:\x1b\[[02]?K|(?<=\x1b\[2K\r))")  # the code may come first
+_ERASED = b"\r\x1b\r"  # no escape code, so it outlasts their removal
 _METER = re.compile(
     r"""
       \d\ ?%                                         # 45%
@@ -29,29 +30,29 @@ _LONGEST_METER = 1000  # bytes
 _CACHED_PARTS = 2048
 
 
-def mark_erasures(text: str) -> str:
+def mark_erasures(text: bytes) -> bytes:
     """Note where the program erased its line. Call this before escape codes are removed."""
-    return _ERASE_LINE.sub(_ERASED, text) if "\x1b" in text else text
+    return _ERASE_LINE.sub(_ERASED, text) if b"\x1b" in text else text
 
 
-def drop(text: str) -> str:
+def drop(text: bytes) -> bytes:
     """Drop what was erased, and each meter that is drawn again. Other returns are shown as `␍`."""
-    return "\n".join([_last_written(line) if "\r" in line else line for line in text.split("\n")])
+    return b"\n".join([_last_written(line) if _RETURN in line else line for line in text.split(b"\n")])
 
 
-def _last_written(line: str) -> str:
+def _last_written(line: bytes) -> bytes:
     for written in reversed(line.split(_ERASED)):
         if written.strip():
-            return _without_meters(written) if "\r" in written else written
-    return ""
+            return _without_meters(written) if _RETURN in written else written
+    return b""
 
 
-def _without_meters(line: str) -> str:
-    parts = list(filter(str.strip, line.split("\r")))
+def _without_meters(line: bytes) -> bytes:
+    parts = list(filter(bytes.strip, line.split(b"\r")))
     if len(parts) == 1:
         return parts[0]
     # A meter's drawings differ in little but their digits, so each run of them is examined once.
-    zeroed = "\r".join(parts).encode("utf-8", "replace").translate(_DIGITS_TO_ZERO).split(b"\r")
+    zeroed = b"\r".join(parts).translate(_DIGITS_TO_ZERO).split(b"\r")
     runs = [(_examine(form[:_LONGEST_METER]), len(list(alike))) for form, alike in groupby(zeroed)]
     all_words = [None, *(words for (words, _), _ in runs), None]
     kept = []

@@ -1,7 +1,7 @@
 """Line ranges, which may cut a line: `120-180`, `7`, `900-`, `1:2001-1:4000`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ _SENTENCE_ENDS = ("。", "！", "？", ". ", "? ", "! ", "; ", "；")
 _WORD_ENDS = (" ", "，", ",")
 
 
-def unit_of(lines: list[str], wanted: str) -> Unit:
+def unit_of(lines: Sequence[str], wanted: str) -> Unit:
     """The text of a range. A range that runs past the end stops there.
 
     Raises:
@@ -31,7 +31,7 @@ def unit_of(lines: list[str], wanted: str) -> Unit:
     return _with_text(_parse(lines, wanted), lines)
 
 
-def units_of(lines: list[str], wanted: str) -> list[Unit]:
+def units_of(lines: Sequence[str], wanted: str) -> list[Unit]:
     """The texts of ranges with commas between them, in the source's order. Those that touch are joined.
 
     Raises:
@@ -67,7 +67,7 @@ def _after(unit: Unit) -> tuple[int, int]:
     return unit.last + 1, 1
 
 
-def _parse(lines: list[str], wanted: str) -> Unit:
+def _parse(lines: Sequence[str], wanted: str) -> Unit:
     """A range's place, without its text."""
     match = _RANGE.fullmatch(wanted)
     if not match:
@@ -89,8 +89,8 @@ def _parse(lines: list[str], wanted: str) -> Unit:
     return Unit("", first=first, last=last, column=column, end_column=end_column)
 
 
-def _with_text(unit: Unit, lines: list[str]) -> Unit:
-    chosen = lines[unit.first - 1 : unit.last]
+def _with_text(unit: Unit, lines: Sequence[str]) -> Unit:
+    chosen = list(lines[unit.first - 1 : unit.last])
     if unit.end_column:
         chosen[-1] = chosen[-1][: unit.end_column]
     if unit.column:

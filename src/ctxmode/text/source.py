@@ -1,13 +1,17 @@
 """A stored source, as modes see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from ctxmode.text.decoding import BINARY, visible
+from ctxmode.text.decoding import BINARY, visible_utf8
+from ctxmode.text.lines import BufferedLines
 from ctxmode.types import Metadata
 
 T = TypeVar("T")
+
+_LARGEST_SPLIT = 8 << 20  # bytes: a list of lines is quicker to index, but takes up to 20 times their size
+_LONGEST_CHARACTER = 4  # bytes
 
 
 class Source:
@@ -31,14 +35,24 @@ class Source:
         return self.metadata.encoding == BINARY
 
     @cached_property
-    def text(self) -> str:
-        """The content without colour codes, overwritten progress bars and carriage returns."""
-        if self.is_binary:
-            return ""
-        return visible(self.content.decode("utf-8", "replace"), self.metadata.kind)
+    def plain(self) -> bytes:
+        """The content without colour codes, overwritten progress bars and carriage returns, in UTF-8."""
+        return b"" if self.is_binary else visible_utf8(self.content, self.metadata.kind)
 
     @cached_property
-    def lines(self) -> list[str]:
+    def text(self) -> str:
+        """`plain` as a string, which takes up to four times its memory."""
+        return self.plain.decode("utf-8", "replace")
+
+    def head(self, length: int) -> str:
+        """`text[:length]`, without decoding the rest."""
+        return self.plain[: length * _LONGEST_CHARACTER].decode("utf-8", "replace")[:length]
+
+    @cached_property
+    def lines(self) -> Sequence[str]:
+        """The lines of `text`, without their line breaks."""
+        if len(self.plain) > _LARGEST_SPLIT:
+            return BufferedLines(self.plain)
         lines = self.text.split("\n")
         if not lines[-1]:
             lines.pop()
