@@ -14,7 +14,7 @@ _BEFORE_CELL = (",", ";", "\t", "| ", ',"')
 
 
 def named_secrets(text: str, names: list[Span]) -> tuple[list[Span], int]:
-    """The secrets that belong to these names, which are in the text's order; and where the last table ends."""
+    """The secrets of these names, which are in the text's order; and where the last table ends."""
     spans = []
     value_end = 0
     table_end = 0

@@ -11,10 +11,9 @@ _MOST_BYTES_A_TOKEN = 128
 
 def whole(source: Source, budget: int) -> Slice | None:
     """The source unmarked, if it fits: as it is, or else without its colour codes and progress bars."""
-    texts = [source.text]
-    if len(source.content) <= budget * _MOST_BYTES_A_TOKEN:
-        texts.insert(0, source.content.decode("utf-8", "replace"))
-    for text in dict.fromkeys(texts):
+    forms = [form for form in (source.content, source.plain) if len(form) <= budget * _MOST_BYTES_A_TOKEN]
+    for form in dict.fromkeys(forms):
+        text = form.decode("utf-8", "replace")
         tokens = count_within(text, budget)
         if tokens is not None:
             return Slice(text, tokens, data={"text": text, "exit_code": source.metadata.exit_code})

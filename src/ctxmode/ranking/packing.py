@@ -214,7 +214,7 @@ def _after(unit: Unit) -> Position:
     return unit.last + 1, 1
 
 
-def _after_blanks(unit: Unit, lines: list[str]) -> Position:
+def _after_blanks(unit: Unit, lines: Sequence[str]) -> Position:
     """Where a unit may start that follows this one with no gap."""
     line, column = _after(unit)
     limit = min(len(lines), unit.last + _MOST_BLANKS)
@@ -227,7 +227,7 @@ def _labelled(unit: Unit) -> str:
     return f"[{unit.label}]\n{unit.text}" if unit.label else unit.text
 
 
-def _blanks_between(lines: list[str], position: Position, start: Position) -> list[str] | None:
+def _blanks_between(lines: Sequence[str], position: Position, start: Position) -> Sequence[str] | None:
     """The few blank lines between two places. None if more than that is between them, which is a gap."""
     if start <= position:
         return []
@@ -246,7 +246,7 @@ def _gap_range(position: Position, start: Position) -> str:
     return format_range(*position, next_line, next_column - 1)
 
 
-def _render(lines: list[str], units: list[Unit], head: str) -> tuple[str, list[str]]:
+def _render(lines: Sequence[str], units: list[Unit], head: str) -> tuple[str, list[str]]:
     parts = [head]
     omitted = []
     position = (1, 1)  # the first character not yet accounted for

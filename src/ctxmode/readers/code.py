@@ -65,7 +65,7 @@ def read_code(source: Source) -> Reading | None:
     if not language:
         return None
 
-    code = list(map(_without_number, source.lines)) if is_numbered else source.lines
+    code = list(map(_without_number, source.lines)) if is_numbered else list(source.lines)
     definitions = symbols("\n".join(code), language, with_declared=True)
     chunks = Chunker(source)
     _Cutter(code, definitions, chunks).cut(_FILE, last=len(code), parent=-1, title="", depth=1)

@@ -78,7 +78,7 @@ def _read_oneline(source: Source) -> Reading:
 
 
 def _read_full(source: Source, with_fields: bool) -> Reading:
-    lines = source.lines
+    lines = list(source.lines)
     chunks = Chunker(source)
     starts = [
         index

@@ -46,9 +46,12 @@ decode_at = json.JSONDecoder(strict=False).raw_decode
 
 def parse_json(source: Source) -> Document | None:
     """None unless nine tenths of the text is JSON. Raises RecursionError past some 900 levels."""
+    is_named = extension(source) in ("json", "jsonc")
+    if not is_named and not _OPENING.search(source.head(_LONGEST_PREAMBLE)):
+        return None  # so a large log is never decoded whole
     text = source.text
     document = _parse(text)
-    if document or extension(source) not in ("json", "jsonc") or len(text) > _LONGEST_WITH_COMMENTS:
+    if document or not is_named or len(text) > _LONGEST_WITH_COMMENTS:
         return document
     text = _STRING_OR_COMMENT.sub(_blank_unless_string, text)
     text = _STRING_OR_TRAILING_COMMA.sub(_blank_unless_string, text)

@@ -83,7 +83,7 @@ def read_listing(source: Source) -> Reading | None:
 
 
 def entries_of(source: Source) -> Listing:
-    placed = list((_tree if _is_tree(sample(source)) else _listed)(source.lines))
+    placed = list((_tree if _is_tree(sample(source)) else _listed)(list(source.lines)))
     folders = [folder for folder, names in placed for _ in names]
     names = [name for _, names in placed for name in names]
     kinds = [name[at:] if (at := name.rfind(".")) > 0 else "" for name in names]

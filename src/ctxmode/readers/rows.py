@@ -1,6 +1,6 @@
 """An output's lines as rows in a few arrays, with no object for a row until it is quoted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -52,7 +52,7 @@ class Rows:
         return units
 
 
-def read_rows(lines: list[str], *, skim: bool = False) -> Rows:
+def read_rows(lines: Sequence[str], *, skim: bool = False) -> Rows:
     """Read lines a batch at a time.
 
     Args:
@@ -82,7 +82,7 @@ def read_rows(lines: list[str], *, skim: bool = False) -> Rows:
     return table
 
 
-def _batch(lines: list[str], start: int) -> Rows:
+def _batch(lines: Sequence[str], start: int) -> Rows:
     """The rows of one batch of lines, without their shapes."""
     lines = lines[start : start + BATCH]
     lengths = np.fromiter(map(len, lines), np.intp, len(lines))
@@ -104,7 +104,7 @@ def _batch(lines: list[str], start: int) -> Rows:
     return batch
 
 
-def _said(lines: list[str], is_said: Marks) -> Iterator[str]:
+def _said(lines: Sequence[str], is_said: Marks) -> Iterator[str]:
     return compress(lines, is_said.tolist())
 
 

@@ -93,13 +93,14 @@ class _Layout(NamedTuple):
 
 def read_table(source: Source, with_fields: bool) -> Reading | None:
     """None unless the source is named as a table, or plainly is one."""
-    is_named = extension(source) in _EXTENSIONS or source.text.startswith("sep=")
-    layout = _best_layout(source.text)
+    is_named = extension(source) in _EXTENSIONS or source.plain.startswith(b"sep=")
+    layout = _best_layout(source.head(_SAMPLED_CHARACTERS))
     if not layout or not (is_named or _is_evident(layout)):
         return None
     header = layout.header
     has_header = not any(map(_is_value, header.cells))
-    rows = _records(source.lines, layout.separator, first=header.last + 1 if has_header else header.last)
+    first = header.last + 1 if has_header else header.last
+    rows = _records(list(source.lines), layout.separator, first=first)
     if not rows:
         return None
     full_rows = sum(len(row.cells) == layout.width for row in rows)
@@ -128,7 +129,7 @@ def read_table(source: Source, with_fields: bool) -> Reading | None:
 
 
 def _best_layout(text: str) -> _Layout | None:
-    lines = text[:_SAMPLED_CHARACTERS].split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
+    lines = text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
     declared = _SEPARATOR_LINE.match(text)
     separators = [declared[1]] if declared else list(_FORMAT_BY_SEPARATOR)
     layouts = filter(None, (_layout(lines, separator) for separator in separators))

@@ -24,6 +24,7 @@ _TAG = lazy_regex(
     re.VERBOSE | re.DOTALL,
 )
 _START = lazy_regex(r"\s*<(?:\?xml|!--|!DOCTYPE|[^\W\d])")
+_START_LENGTH = 10_000  # characters
 _NAME_ATTRIBUTE = lazy_regex(r"""\s(?:\w+:)?(?:name|id|key|title|Include)=(["'])(?P<value>[^"'<]+)\1""")
 _NAME_ELEMENT = lazy_regex(r"(?:\w+:)?(?:artifactId|name|id|title|key)")
 _LINE_END = lazy_regex(r"[ \t]*\n")
@@ -50,9 +51,9 @@ class _Element(Struct, gc=False):
 
 def read_xml(source: Source) -> Reading | None:
     """None unless nearly all the text is one element."""
-    text = source.text
-    if not _START.match(text):
+    if not _START.match(source.head(_START_LENGTH)):
         return None
+    text = source.text
     root = next(_children(text, 0, len(text)), None)
     if not root or len(text[root.end :].strip()) > _MOST_AFTER_ROOT * len(text):
         return None

@@ -12,7 +12,7 @@ from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header, pack
 from ctxmode.readers import recognise
-from ctxmode.readers.findings import read_findings, read_report
+from ctxmode.readers.findings import LONGEST_OUTPUT, read_findings, read_report
 from ctxmode.readers.findings.finding import DIAGNOSTIC, ERROR, MATCH, Findings
 from ctxmode.readers.grep import matched_files
 from ctxmode.text.source import Source
@@ -75,10 +75,12 @@ def findings_of(source: Source) -> Findings:
     kind = source.derive(recognise).format
     if kind == "grep" and not has_failed:
         return Findings(matched_files(source))
+    if len(source.plain) > LONGEST_OUTPUT:
+        return Findings([])
     if kind in _NEVER_OUTPUT and not has_failed:
         return read_report(source.text) if kind == "code" and source.text.startswith("<") else Findings([])
     if kind in ("log", "grep") or has_failed:
-        return read_findings(source.text, source.lines, has_failed=has_failed)
+        return read_findings(source.text, list(source.lines), has_failed=has_failed)
     return read_report(source.text)
 
 

@@ -1,7 +1,7 @@
 """The masked copy: JSON with a line for each field, step and attachment, so that `lines` reads any one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -58,7 +58,7 @@ class FormField(NamedTuple):
 class StoredProcess:
     """A process, and the line of each of its fields, steps and attachments."""
 
-    def __init__(self, process: Process, lines: list[str], start: int) -> None:
+    def __init__(self, process: Process, lines: Sequence[str], start: int) -> None:
         self.process = process
         form_index = next(index for index in range(start, len(lines)) if lines[index].startswith('"form": '))
         self.form_line = form_index + 2  # the next line, counted from 1

@@ -112,7 +112,7 @@ class _ProseReader:
 
     def __init__(self, source: Source, with_fields: bool) -> None:
         self._source = source
-        self._lines = source.lines
+        self._lines = list(source.lines)
         self._with_fields = with_fields
         self._chunker = Chunker(source)
         self._outline = Outline()

@@ -1,7 +1,7 @@
 """A source's text, in stretches that a slice kept or omitted. One line can be longer than a page."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -40,7 +40,7 @@ class Lines(Struct):
         return unfolded(viewer.workspace.open(self.source).lines, self.stretch)
 
 
-def unfolded(lines: list[str], stretch: Stretch, most_rows: int = PAGE_ROWS) -> list[Stretch]:
+def unfolded(lines: Sequence[str], stretch: Stretch, most_rows: int = PAGE_ROWS) -> list[Stretch]:
     """The stretch's first rows, and then the rest of it, if any, folded."""
     end = min(stretch.end, _end_of(lines))
     end_line, end_column = end
@@ -62,12 +62,12 @@ def unfolded(lines: list[str], stretch: Stretch, most_rows: int = PAGE_ROWS) -> 
     return [part for part in (shown, rest) if part.start < part.end]
 
 
-def unmarked(lines: list[str]) -> list[Stretch]:
+def unmarked(lines: Sequence[str]) -> list[Stretch]:
     """A source from its start, with no word of what was kept."""
     return unfolded(lines, Stretch(_START, _end_of(lines)))
 
 
-def marked(lines: list[str], omitted: list[str], text: str) -> list[Stretch] | None:
+def marked(lines: Sequence[str], omitted: list[str], text: str) -> list[Stretch] | None:
     """What a slice kept, between the edges of what it omitted. None unless its text bears that out."""
     gaps = [gap for gap in map(_RANGE.fullmatch, omitted) if gap]
     if len(gaps) < len(omitted):
@@ -89,7 +89,7 @@ def marked(lines: list[str], omitted: list[str], text: str) -> list[Stretch] | N
     return shown
 
 
-def _end_of(lines: list[str]) -> Place:
+def _end_of(lines: Sequence[str]) -> Place:
     return len(lines) + 1, 1
 
 
@@ -106,7 +106,7 @@ def _stretches(gaps: Iterable[re.Match[str]], end: Place) -> Iterator[Stretch]:
     yield Stretch(kept_from, end, kept=True)
 
 
-def _edges(lines: list[str], stretch: Stretch) -> list[Stretch]:
+def _edges(lines: Sequence[str], stretch: Stretch) -> list[Stretch]:
     """A stretch's first and last rows, with its middle folded."""
     parts = unfolded(lines, stretch, _EDGE_ROWS)
     if not parts or parts[-1].rows:
@@ -117,7 +117,7 @@ def _edges(lines: list[str], stretch: Stretch) -> list[Stretch]:
     return parts + middle + unfolded(lines, Stretch(tail, rest.end))
 
 
-def _edge_before(lines: list[str], place: Place) -> Place:
+def _edge_before(lines: Sequence[str], place: Place) -> Place:
     """Where the last few rows before a place start."""
     line, column = place
     for _ in range(_EDGE_ROWS):

@@ -43,7 +43,7 @@ def cut_code(source: Source, request: Request[SelectionParams]) -> Slice:
     for other in used:
         ranges += [(other.head_last + 1, other.last), (other.first, other.line - 1)]
 
-    units = _units(source.lines, ranges)
+    units = _units(list(source.lines), ranges)
     order = sorted(range(len(units)), key=lambda index: units[index].weight)
     where = f"{symbol.kind} {symbol.path} at line {line}" if symbol else f"line {line}"
     cut = pack(source, units, order, request.budget, header(source, request.recall, where))
