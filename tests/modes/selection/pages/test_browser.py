@@ -1,5 +1,6 @@
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -87,3 +88,23 @@ def test_a_browser_that_fails_leaves_the_written_values(project, home):
     with Workspace() as workspace:
         cut = workspace.slice(b"<p style='top: 1em'>Hi</p>", node="p")
     assert "top:1em" in cut.text and "without boxes" in cut.text and "measured nothing" in cut.text
+
+
+def test_one_browser_measures_page_after_page_and_nothing_carries_over(workspace, chromium, monkeypatch):
+    css = "p { width: 50vw } @media (prefers-color-scheme: dark) { p { width: 1px; color: red } }"
+    dark = workspace.slice(f"<style>{css}</style><p>One".encode(), node="p", theme="dark").data["element"]
+    monkeypatch.delattr("ctxmode.modes.selection.pages.chromium._spawn")
+    light = workspace.slice(f"<style>{css}</style><p>Two".encode(), node="p", viewport="400x300").data[
+        "element"
+    ]
+    assert (dark["box"]["width"], dark["style"]["color"]) == (1, "#ff0000")
+    assert (light["box"]["width"], light["style"]["color"]) == (200, "#000000")
+
+
+def test_pages_are_measured_side_by_side(workspace, chromium):
+    def width_of(width):
+        cut = workspace.slice(f"<p style='width: {width}px'>Hi".encode(), node="p")
+        return cut.data["element"]["box"]["width"]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(width_of, [10, 20, 30, 40])) == [10, 20, 30, 40]

@@ -1,7 +1,4 @@
-// Runs outside the page's frame, with `source` and `job` defined: browser.py's Document and Job.
-// Leaves a Scene for each state, as JSON, in an <output>.
-const STILL = `*, ::before, ::after { transition: none !important; animation: none !important }
-  noscript { display: none !important }`;
+// Runs outside the page's frame, anew for each page. `source` and `job` are browser.py's Document and Job.
 
 /** An element's `rotate`, `scale` and `transform` as one list of functions, or "". */
 function transformOf(style) {
@@ -20,7 +17,7 @@ function boundsOf(element) {
   return hasBox ? [x, y, width, height] : null;
 }
 
-function measureScene(page, elements) {
+function measureScene(page, elements, job) {
   const values = [];
   const indexOfValues = new Map();
   const isTransformed = [];
@@ -51,7 +48,7 @@ function measureScene(page, elements) {
   return { values, nodes: elements.map(measure) };
 }
 
-function measureState(page, elements, [chosenAttributes, ancestorAttributes]) {
+function measureState(page, elements, job, [chosenAttributes, ancestorAttributes]) {
   const added = [];
   elements.slice(0, job.chosen + 1).forEach((element, index) => {
     const attributes = index === job.chosen ? chosenAttributes : ancestorAttributes;
@@ -61,38 +58,54 @@ function measureState(page, elements, [chosenAttributes, ancestorAttributes]) {
       added.push([element, name]);
     }
   });
-  const scene = measureScene(page, elements);
+  const scene = measureScene(page, elements, job);
   for (const [element, name] of added) element.removeAttribute(name);
   return scene;
 }
 
-async function measurePage(page) {
-  for (const textContent of [...source.sheets, STILL]) {
+/** The frame inherits the policy, so it loads nothing. Without `allow-scripts` it runs nothing. */
+function confinedFrame() {
+  const httpEquiv = "Content-Security-Policy";
+  const content = `default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:;
+    base-uri 'none'; form-action 'none'`;
+  if (!document.querySelector("meta")) {
+    document.head.append(Object.assign(document.createElement("meta"), { httpEquiv, content }));
+  }
+  return Object.assign(document.createElement("iframe"), { sandbox: "allow-same-origin" });
+}
+
+async function loadPage(source) {
+  const still = `*, ::before, ::after { transition: none !important; animation: none !important }
+    noscript { display: none !important }`;
+  // Laying out is most of the cost, so the frame has no box until it has its styles, and is never painted.
+  const frame = confinedFrame();
+  frame.srcdoc = source.html;
+  frame.style = "display: none";
+  await new Promise((resolve) => {
+    frame.onload = resolve;
+    document.body.replaceChildren(frame);
+  });
+  const page = frame.contentDocument;
+  for (const textContent of [...source.sheets, still]) {
     page.head.append(Object.assign(page.createElement("style"), { textContent }));
   }
   frame.style = `border: 0; width: ${source.width}px; height: ${source.height}px; visibility: hidden`;
   page.documentElement.getBoundingClientRect(); // fonts start to load at the first layout
   await page.fonts.ready;
+}
 
+/** A Scene for each state, as JSON. The page is then dropped. */
+function measurePage(job) {
+  const frame = document.querySelector("iframe");
+  const page = frame.contentDocument;
   const elements = [];
   for (const [parent, place] of job.nodes) {
     elements.push(parent < 0 ? page.documentElement : elements[parent]?.children[place]);
   }
-  const scenes = { "": measureScene(page, elements) };
+  const scenes = { "": measureScene(page, elements, job) };
   for (const [state, attributes] of Object.entries(job.states)) {
-    scenes[state] = measureState(page, elements, attributes);
+    scenes[state] = measureState(page, elements, job, attributes);
   }
-  return scenes;
+  setTimeout(() => frame.remove());
+  return JSON.stringify(scenes);
 }
-
-// Laying out is most of the cost, so the frame is hidden until it has its styles, and the answer always.
-const frame = document.createElement("iframe");
-frame.sandbox = "allow-same-origin";
-frame.srcdoc = source.html;
-frame.style = "display: none";
-frame.onload = async () => {
-  const textContent = await measurePage(frame.contentDocument).then(JSON.stringify, String);
-  document.body.hidden = true;
-  document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent }));
-};
-document.body.append(frame);

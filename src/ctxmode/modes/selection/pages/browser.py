@@ -1,17 +1,14 @@
 """Measures a page in Chromium. The page is given whole, runs no script, and can load nothing."""
 
-import os
-import re
-import secrets
-import subprocess
-import tempfile
-from html import unescape
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from ctxmode.errors import Unavailable
+from ctxmode.modes.selection.pages.chromium import Chromium, borrow
 from ctxmode.settings.files import Section, Settings
 from ctxmode.settings.programs import find_program
 
@@ -27,36 +24,6 @@ _PROGRAMS = (
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 )
-_FLAGS = (
-    "--headless",
-    "--dump-dom",
-    "--virtual-time-budget=10000",
-    "--disable-gpu",
-    "--hide-scrollbars",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-extensions",
-    "--disable-quic",
-    "--use-mock-keychain",
-    "--password-store=basic",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    # The address bar's pages, which even a headless browser loads, are a third of its start.
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,"
-    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,MediaRouter,OptimizationHints,Translate",
-)
-# A headless browser has no mouse, so `@media (hover: hover)` would hide hover states.
-_MOUSE = "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
-_COLOUR_SCHEMES = {"dark": 0, "light": 1}
-# The sandboxed frame inherits this policy. Without `allow-scripts` it runs nothing and cannot navigate.
-_HARNESS = """<!doctype html><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline';
-img-src data:; font-src data:; base-uri 'none'; form-action 'none'; script-src 'nonce-{nonce}'">
-<body><script nonce="{nonce}">const [source, job] = {inputs};
-{script}</script>"""
-_OUTPUT = re.compile(r"<output>(.*)</output>", re.DOTALL)
 
 
 class BrowserSettings(Section, frozen=True):
@@ -65,6 +32,8 @@ class BrowserSettings(Section, frozen=True):
     path: str = ""
     """Chromium, Chrome or Edge. Left out, the usual places are tried."""
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 30
+    keep: Annotated[float, msgspec.Meta(ge=0)] = 120
+    """How many seconds an idle browser waits for the next page."""
 
 
 class Document(msgspec.Struct):
@@ -120,42 +89,39 @@ def find_browser(settings: Settings) -> str:
     return configured or next(filter(None, map(find_program, _PROGRAMS)), "")
 
 
-def measure(document: Document, job: Job, settings: Settings) -> dict[str, Scene]:
-    """The page in each state, and under "" as it is."""
-    program = find_browser(settings)
-    harness = _HARNESS.format(
-        nonce=secrets.token_hex(),
-        inputs=msgspec.json.encode((document, job)).decode().replace("<", "\\u003c"),
-        script=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
-    )
-    timeout = settings.section("browser", BrowserSettings).timeout
-    finished = _run(program, harness, scheme=document.scheme, timeout=timeout)
-    output = _OUTPUT.search(finished.stdout.decode("utf-8", "replace"))
-    if not output:
-        last_line = finished.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-        raise Unavailable(f"{program} measured nothing (exit {finished.returncode}). {last_line:.200}")
-    try:
-        return msgspec.json.decode(unescape(output[1]), type=dict[str, Scene])
-    except msgspec.MsgspecError:
-        raise Unavailable(f"{program} could not measure the page: {output[1]:.200}") from None
+@contextmanager
+def opened(document: Document, settings: Settings) -> Iterator[Callable[[Job], Future[dict[str, Scene]]]]:
+    """Lay the page out in the background, and give a function that then measures it, there too.
 
+    That function's result is the page in each state, and under "" as it is. Wait for it inside the block.
+    """
+    limits = settings.section("browser", BrowserSettings)
+    with (
+        borrow(find_browser(settings), timeout=limits.timeout, keep=limits.keep) as browser,
+        ThreadPoolExecutor(max_workers=1) as pool,
+    ):
+        loading = pool.submit(_load, browser, document)
 
-def _run(program: str, harness: str, *, scheme: str, timeout: float) -> subprocess.CompletedProcess[bytes]:
-    with tempfile.TemporaryDirectory(prefix="ctxmode-", ignore_cleanup_errors=True) as folder:
-        page = Path(folder, "page.html")
-        page.write_text(harness, encoding="utf-8")
-        command = [
-            program,
-            *_FLAGS,
-            f"--blink-settings={_MOUSE},preferredColorScheme={_COLOUR_SCHEMES[scheme]}",
-            f"--user-data-dir={Path(folder, 'profile')}",
-        ]
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            command.append("--no-sandbox")  # Chromium refuses to start as root with its sandbox on
-        command.append(page.as_uri())
+        def measure(job: Job) -> dict[str, Scene]:
+            loading.result()
+            scenes = browser.evaluate(f"measurePage({_as_script(job)})")
+            return msgspec.json.decode(scenes, type=dict[str, Scene])
+
         try:
-            return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
-        except subprocess.TimeoutExpired:
-            raise Unavailable(f"{program} did not finish within {timeout:g} s.") from None
-        except OSError as error:
-            raise Unavailable(f"Cannot start {program}: {error.strerror}.") from None
+            yield lambda job: pool.submit(measure, job)
+        except BaseException:
+            browser.kill()  # or the pool would wait for a layout that nobody wants
+            raise
+
+
+def _load(browser: Chromium, document: Document) -> None:
+    scheme = {"name": "prefers-color-scheme", "value": document.scheme}
+    browser.call("Emulation.setEmulatedMedia", features=[scheme])
+    browser.evaluate(Path(__file__).with_suffix(".js").read_text(encoding="utf-8"))
+    browser.evaluate(f"loadPage({_as_script(document)})")
+
+
+def _as_script(value: Document | Job) -> str:
+    """An expression for the value. JSON is parsed faster than a script is."""
+    text = msgspec.json.encode(value).decode()
+    return f"JSON.parse({msgspec.json.encode(text).decode()})"

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def cut_page(source: Source, request: Request[SelectionParams], ranking: Bm25) -
 
 
 def _cached_readings(source: Source) -> "LRUCache[object, _Reading]":
-    """Measuring takes from half a second up, so the last selections are cached with the page."""
+    """Measuring takes up to seconds, so the last selections are cached with the page."""
     return LRUCache(_MOST_CACHED)
 
 
@@ -146,24 +146,20 @@ class _PageReader:
             self._notes.append(f"Not loaded: {len(failures) - _MOST_FAILURES} more files.")
 
     def _read(self, document: browser.Document | None) -> _Reading:
-        page = self._page(self._tree, self._node, self._sheets)
-        state_styles = {name: page.styles_in(state) for name, state in STATES.items()}
-        to_draw = {"": page.styles}
-        to_draw |= {name: styles for name, styles in state_styles.items() if styles != page.styles}
-        with ThreadPoolExecutor(max_workers=1) as pool:
-            scenes = None
-            if document:
-                scenes = pool.submit(
-                    browser.measure, document, computed.job_for(page, to_draw), self._request.settings
-                )
-            # The browser takes the longest, so all that needs no boxes is done meanwhile.
+        # The browser takes the longest, so all that needs no boxes is done meanwhile.
+        with browser.opened(document, self._request.settings) if document else nullcontext() as measure:
+            page = self._page(self._tree, self._node, self._sheets)
+            state_styles = {name: page.styles_in(state) for name, state in STATES.items()}
+            to_draw = {"": page.styles}
+            to_draw |= {name: styles for name, styles in state_styles.items() if styles != page.styles}
+            measuring = measure(computed.job_for(page, to_draw)) if measure else None
             drawn = {name: page.elements(styles) for name, styles in to_draw.items()}
             all_in_state = {
                 name: page.styles_in(state, with_descendants=True) for name, state in STATES.items()
             }
-        if scenes:
-            for name, scene in scenes.result().items():
-                computed.apply_scene(page, drawn[name], to_draw[name], scene)
+            scenes = measuring.result() if measuring else {}
+        for name, scene in scenes.items():
+            computed.apply_scene(page, drawn[name], to_draw[name], scene)
 
         chosen = page.chosen_among(drawn[""])
         for name in STATES:
