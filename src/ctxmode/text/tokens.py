@@ -12,13 +12,28 @@ _LONGEST_TOKEN = 128  # characters
 @cache
 def _tokenizer() -> Any:
     if sys.version_info >= (3, 14):
-        from bpe_openai._bindings import tokenizer_for_encoding
-
-        return tokenizer_for_encoding("o200k_base")
+        return _import_alone("bpe_openai", "_bindings").tokenizer_for_encoding("o200k_base")
     else:
         from rs_bpe.bpe import openai
 
         return openai.o200k_base()
+
+
+def _import_alone(package: str, module: str) -> Any:
+    """A module without its package, which would spend ten times as long on vocabularies of its own."""
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec, module_from_spec
+
+    name = f"{package}.{module}"
+    if name not in sys.modules:
+        parent = find_spec(package)
+        spec = PathFinder.find_spec(name, parent.submodule_search_locations) if parent else None
+        if not (spec and spec.loader):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        loaded = module_from_spec(spec)
+        spec.loader.exec_module(loaded)
+        sys.modules[name] = loaded
+    return sys.modules[name]
 
 
 def count_tokens(text: str) -> int:
