@@ -1,6 +1,5 @@
 """The user's and the project's settings, merged. Each feature reads its own table with `section`."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,6 +85,10 @@ def _read(file: Path) -> bytes:
 
 
 def _parse(file: Path, content: bytes) -> Table:
+    if not content:
+        return {}
+    import tomllib
+
     try:
         values = tomllib.loads(content.decode("utf-16" if content.startswith(_UTF16) else "utf-8-sig"))
     except UnicodeDecodeError:
