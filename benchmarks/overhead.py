@@ -1,5 +1,6 @@
-"""CPU that ctxmode adds to one tool call, all hooks together, and `ctxmode run` beside a bare Python.
+"""CPU that ctxmode adds to one tool call, all hooks together, and that a command takes in a new process.
 
+`ctxmode run` is set beside a bare Python, and `ctxmode slice` beside one that imports NumPy.
 Each host's installed commands are run as that host runs them, in a scratch home. Figures are medians of user
 plus system time, in ms. --peer takes the folder of the npm package context-mode, to time its hooks too.
 """
@@ -18,12 +19,19 @@ from common import parser, report
 
 SMALL = "README.md\nsrc\ntests\n"
 LARGE = "".join(f"tests/test_orders.py::test_case_{n} PASSED\n" for n in range(3000)) + "E   AssertionError\n"
-ERROR_CHARACTERS = 2000
+ROOT = Path(__file__).resolve().parents[1]
+ORDERS = [{"id": n, "status": "refunded" if n == 77 else "paid", "total": n * 3.5} for n in range(300)]
+SLICED = {
+    "log": ("build.log", (ROOT / "examples/build.log").read_bytes(), "why did the build fail?"),
+    "json": ("orders.json", json.dumps(ORDERS, indent=1).encode(), "which order was refunded?"),
+    "code": ("overhead.py", Path(__file__).read_bytes(), "how is the environment cleared?"),
+    "markdown": ("architecture.md", (ROOT / "docs/architecture.md").read_bytes(), "how do I add a host?"),
+}
 PATIENCE_SECONDS = 20
 
 
 class Step(NamedTuple):
-    """A command, and the event that it gets on standard input."""
+    """A command, and the event that it gets on standard input. An `error` goes on with the last output."""
 
     command: list
     event: dict | None = None
@@ -42,10 +50,15 @@ class Case(NamedTuple):
 def cpu_ms(steps):
     """Run each step once. Output goes to a file, as in Claude Code."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    last_output = ""
     for step in steps:
-        event = json.dumps(step.event).encode()
+        event = dict(step.event or {})
+        if "error" in event:
+            event["error"] += last_output
+        given = json.dumps(event).encode()
         with tempfile.NamedTemporaryFile("ab") as output:
-            subprocess.run(step.command, input=event, stdout=output, stderr=output, timeout=PATIENCE_SECONDS)
+            subprocess.run(step.command, input=given, stdout=output, stderr=output, timeout=PATIENCE_SECONDS)
+            last_output = Path(output.name).read_text(encoding="utf-8")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
@@ -69,8 +82,7 @@ def claude_code_case(home, output, code):
     command = f"sh {file}"
     script = f"eval '{command}' < /dev/null && pwd -P >| /dev/null"
     if code:
-        error = f"Exit code {code}\n{output[:ERROR_CHARACTERS]}"
-        ending = tool_event("PostToolUseFailure", command=command, error=error)
+        ending = tool_event("PostToolUseFailure", command=command, error=f"Exit code {code}\n")
     else:
         ending = tool_event("PostToolUse", command=command, tool_response={"stdout": output})
     steps = [
@@ -102,6 +114,17 @@ def peer_case(folder):
     )
 
 
+def slice_cases(ctxmode):
+    """Each kind of file, with no question and with one."""
+    cases = {}
+    for kind, (name, content, question) in SLICED.items():
+        Path(name).write_bytes(content)
+        subprocess.run([ctxmode, "slice", name], check=True, capture_output=True)
+        cases[f"slice_{kind}_ms"] = Case([Step([ctxmode, "slice", name])])
+        cases[f"slice_{kind}_asked_ms"] = Case([Step([ctxmode, "slice", name, "-q", question])])
+    return cases
+
+
 def all_cases(home, peer):
     ctxmode = Path(sys.executable).with_name("ctxmode")
     cases = {
@@ -112,6 +135,8 @@ def all_cases(home, peer):
         "gemini_cli_ms": gemini_cli_case(home),
         "bare_python_ms": Case([Step([sys.executable, "-c", "pass"])]),
         "run_ms": Case([Step([ctxmode, "run", "--", "echo", "hi"])]),
+        "import_numpy_ms": Case([Step([sys.executable, "-c", "import numpy"])]),
+        **slice_cases(ctxmode),
     }
     if peer:
         cases["context_mode_ms"] = peer_case(peer)
@@ -145,7 +170,11 @@ def main():
         for failure in Path(home).rglob("last-hook-failure"):
             sys.exit(f"A hook failed: {failure.read_text()}")
     figures = {name: statistics.median(values) for name, values in timings.items()}
-    report(figures | {"run_times_bare_python": figures["run_ms"] / figures["bare_python_ms"]})
+    slices_ms = [value for name, value in figures.items() if name.startswith("slice_")]
+    figures["run_times_bare_python"] = figures["run_ms"] / figures["bare_python_ms"]
+    figures["slice_log_times_numpy"] = figures["slice_log_ms"] / figures["import_numpy_ms"]
+    figures["slice_mean_times_numpy"] = statistics.mean(slices_ms) / figures["import_numpy_ms"]
+    report(figures)
 
 
 if __name__ == "__main__":
