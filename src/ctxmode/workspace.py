@@ -13,13 +13,9 @@ from msgspec.structs import replace
 from ctxmode.connectors.access import OWNER, Access
 from ctxmode.connectors.context import Context
 from ctxmode.errors import BadInput, Denied, TooLarge, Unreadable, warn
-from ctxmode.modes.excerpt import excerpt
-from ctxmode.modes.grep import grep as grep_lines
 from ctxmode.modes.mode import Request
 from ctxmode.modes.registry import Registry
 from ctxmode.search import adding
-from ctxmode.search.grading import grade
-from ctxmode.search.request import SearchRequest
 from ctxmode.settings import places
 from ctxmode.settings.files import Settings
 from ctxmode.sources import traces
@@ -35,6 +31,7 @@ from ctxmode.types import Capture, Hit, Metadata, Slice
 
 if TYPE_CHECKING:
     from ctxmode.search.project import ProjectSearch
+    from ctxmode.search.request import SearchRequest
     from ctxmode.search.searcher import Searcher
     from ctxmode.search.tree import WorkingTree
     from ctxmode.store.backup import End
@@ -217,10 +214,14 @@ class Workspace:
             return cut
 
         if grep:
+            from ctxmode.modes.grep import grep as grep_lines
+
             within = None if lines is None else _range_text(lines)
             cut = grep_lines(opened, grep, lines=within, budget=budget, recall=self.recall)
             return finished(cut, "full")
         if lines is not None:
+            from ctxmode.modes.excerpt import excerpt
+
             cut = excerpt(opened, _range_text(lines), budget, self.recall)
             return finished(cut, "full")
         chosen = chosen or self.modes.choose(opened, params)
@@ -400,6 +401,7 @@ class Workspace:
             terms: As for `slice`.
             all: As for `search`.
         """
+        from ctxmode.search.grading import grade
         from ctxmode.search.retrieval import retrieved
 
         budget = self._budget(budget)
@@ -555,14 +557,16 @@ class Workspace:
 
     def _search_request(
         self, query: str, *, where: Mapping[str, object] | None, terms: Sequence[str] | None, **options: Any
-    ) -> SearchRequest:
+    ) -> "SearchRequest":
+        from ctxmode.search.request import SearchRequest
+
         _check_question(query)
         may_show = self.access.may_show
         return SearchRequest(
             text=query, where=where or {}, terms=_checked_terms(terms), may_show=may_show, **options
         )
 
-    def _search(self, request: SearchRequest) -> tuple[list[Hit], str]:
+    def _search(self, request: "SearchRequest") -> tuple[list[Hit], str]:
         """The hits, and why they may be incomplete."""
         if not self._searches_project:
             return self.index.search(request), ""

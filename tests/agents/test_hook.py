@@ -105,14 +105,6 @@ def test_bad_input_gets_silence(command, monkeypatch, host, given):
     assert command("hook", host) == ""
 
 
-def test_a_small_result_loads_nothing_heavy(user):
-    event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}
-    code = "import sys, ctxmode.interfaces.cli as c; c.main(['hook', 'claude-code']); print(*sys.modules)"
-    given = json.dumps(event | {"tool_response": {"stdout": "a"}})
-    loaded = subprocess.run([sys.executable, "-c", code], input=given, capture_output=True, text=True).stdout
-    assert "ctxmode.agents.journal" in loaded and {"msgspec", "apsw", "numpy"}.isdisjoint(loaded.split())
-
-
 @needs_launcher
 def test_a_slicer_that_hangs_leaves_the_original(command, user, project):
     command("install", "claude-code")

@@ -1,5 +1,6 @@
 """The `ctxmode` command. `parsing.COMMANDS` says where each subcommand is; each parses, calls and prints."""
 
+import atexit
 import gc
 import os
 import sys
@@ -30,16 +31,26 @@ def main(arguments: list[str] | None = None) -> int:
 def launch() -> int:
     """`main`, in a process that does nothing else."""
     command = sys.argv[1] if sys.argv[1:] else ""
+    statuses: list[int] = []
     if command in (*_SHORT_COMMANDS, "run"):
         gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+        atexit.register(_skip_teardown, statuses)  # first, so that it runs after every other handler
     if command in _SHORT_COMMANDS:
         one_thread()
-    status = main()
-    if command == "hook":  # the agent waits for it after every tool call, so Python is not torn down
-        sys.stdout.flush()
-        os._exit(status)
+    statuses.append(main())
     gc.freeze()  # so that Python's exit does not search every object for cycles
-    return status
+    return statuses[0]
+
+
+def _skip_teardown(statuses: list[int]) -> None:
+    """If `main` has returned a status, exit with it. Python would first free every object, one by one."""
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except OSError:
+        return  # Python reports it
+    if statuses:
+        os._exit(statuses[0])
 
 
 def one_thread() -> None:

@@ -70,7 +70,8 @@ def dispatch(arguments: list[str]) -> int:
         # Windows would write each \n as \r\n, and so a patch's \r\n as \r\r\n.
         stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # type: ignore[union-attr]
     try:
-        parser = build_parser([_command_in(arguments)])
+        command = _command_in(arguments)
+        parser = build_parser([command], alone=command in COMMANDS and command == arguments[0])
         args = parser.parse_args(arguments or ["--help"])
         if "named_context" in args:
             os.environ["CTXMODE_CONTEXT"] = args.named_context
@@ -91,8 +92,8 @@ def all_commands() -> list[str]:
     return [*COMMANDS, *_mode_commands()]
 
 
-def build_parser(configured: list[str]) -> argparse.ArgumentParser:
-    """The parser, with the options of the named subcommands."""
+def build_parser(configured: list[str], *, alone: bool = False) -> argparse.ArgumentParser:
+    """The parser, with the options of the named subcommands. Unless they stand `alone`, it lists the rest."""
     parser = argparse.ArgumentParser(
         prog="ctxmode",
         description="Keep everything, send only what matters.",
@@ -100,7 +101,7 @@ def build_parser(configured: list[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"ctxmode {__version__}")
     subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
-    summaries = {name: summary for name, (_, summary) in COMMANDS.items()}
+    summaries = {name: summary for name, (_, summary) in COMMANDS.items() if name in configured or not alone}
     if not set(configured) <= COMMANDS.keys():
         for name, module in _mode_commands().items():
             summaries[name] = import_module(module).SUMMARY
