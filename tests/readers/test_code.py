@@ -83,3 +83,29 @@ def test_a_minified_line_among_short_ones_has_no_symbols():
     assert len(symbols("var " + ",\n".join(names), "javascript")) == 2000
     assert not symbols("var " + ",".join(names) + "\n" * 2000, "javascript")
     assert symbols(f"var image = '{'A' * 9000}';\nfunction f() {{}}" + "\n" * 99, "javascript")[1].name == "f"
+
+
+def long_module(count):
+    return "".join(
+        f"class Step{n}:\n    def run_{n}(self):\n        '''Goes on.\n\nAt the margin.\n'''\n"
+        f"        return result_{n}\n\n\n"
+        for n in range(count)
+    )
+
+
+def test_long_code_has_the_same_definitions_in_pieces_as_whole():
+    text = long_module(2500)
+    signatures = [(unit.title, unit.first) for unit in read(text, "a.py").units if unit.weight > 2]
+    assert signatures == [(symbol.path, symbol.line) for symbol in symbols(text, "python")]
+
+
+def test_the_outline_of_long_code_says_that_there_are_more_definitions(workspace):
+    outline = sliced(workspace, "steps.py", long_module(2500), budget=300)
+    assert "at least" in outline and "of the first" in outline and "Step0:1 Step1:10" in outline
+
+
+def test_a_question_finds_its_function_anywhere_in_long_code(workspace, project):
+    (project / "steps.py").write_text(long_module(2500))
+    cut = workspace.slice("steps.py", "result_2345", budget=300)
+    assert "class Step2345:\n    def run_2345(self):" in cut.text
+    assert "Step2345.run_2345" in [unit["title"] for unit in cut.data["units"]]

@@ -26,14 +26,17 @@ def read(source: Source, with_fields: bool = False) -> Reading:
         source: What to read.
         with_fields: Gives each record its values as fields, which only a search's filters need.
     """
+    from ctxmode.readers.code import read_all_code
     from ctxmode.readers.log import read_log
 
     reading = _read_known_format(source, with_fields) if with_fields else source.derive(recognise)
+    if reading and reading.format == "code":
+        reading = read_all_code(source)
     return reading if reading and reading.format != "log" else read_log(source)
 
 
 def recognise(source: Source) -> Reading:
-    """As `read`, but a log gets no units: they are a copy of it, which a digest does not need."""
+    """As `read`, but a log and long code get no units, as a digest does not need them all."""
     from ctxmode.readers.reading import Reading
 
     return _read_known_format(source, with_fields=False) or Reading("log", [])

@@ -2,15 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
+from itertools import accumulate
+
+from msgspec.structs import replace
 
 from ctxmode.readers.chunks import CHUNK_SIZE, Chunker, counted
+from ctxmode.readers.layout import pieces, without_bodies
 from ctxmode.readers.reading import Reading
 from ctxmode.readers.signs import file_name, is_log_like, sample, share
-from ctxmode.readers.symbols import Symbol, language_of, symbols
+from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of, symbols
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
+_LONG = 200_000  # characters, from which code is parsed in pieces
+_PIECE = 4000  # characters, at least
+_KEPT_READINGS = 4
 _FILE = -1  # stands for the whole file where a symbol's index is wanted
 _WHOLE_BODY = 3000  # characters
 _DEEPEST = 20
@@ -52,7 +60,74 @@ _FEWEST_TYPICAL_LINES = 4
 _INDENTED_SHARE = 0.25
 
 
+class Code:
+    """A source's code, in pieces that are each parsed when first needed. A short source is one piece.
+
+    Args:
+        text: The code, without any line numbers.
+        language: What to parse it as.
+    """
+
+    def __init__(self, text: str, language: str) -> None:
+        self._language = language
+        self._symbols: dict[int, list[Symbol]] = {}
+        self._readings: dict[frozenset[int], Reading] = {}
+        self.pieces = list(pieces(text, _PIECE)) if len(text) > _LONG else [text]
+        self.lines_before = [0, *accumulate(piece.count("\n") for piece in self.pieces[:-1])]
+        """For each piece."""
+
+    def symbols(self, index: int) -> list[Symbol]:
+        """The definitions of one piece, as if it were a file. A function that is one unit has none inside."""
+        if index not in self._symbols:
+            piece = self.pieces[index]
+            if len(piece) <= MAX_CHARACTERS:
+                piece = without_bodies(piece, self._language, _WHOLE_BODY)
+            self._symbols[index] = symbols(piece, self._language, with_declared=True)
+        return self._symbols[index]
+
+    def read(self, source: Source, indices: Collection[int]) -> Reading:
+        """The source's units: definitions in these pieces, and plain chunks elsewhere."""
+        key = frozenset(indices)
+        reading = self._readings.get(key) or self._read(source, key)
+        if len(self._readings) >= _KEPT_READINGS:
+            self._readings = {}
+        self._readings[key] = reading
+        return reading
+
+    def _read(self, source: Source, indices: Collection[int]) -> Reading:
+        definitions: list[Symbol] = []
+        for index in sorted(indices):
+            lines = self.lines_before[index]
+            earlier = len(definitions)
+            definitions += [_moved(symbol, lines, earlier) for symbol in self.symbols(index)]
+        chunks = Chunker(source)
+        code = "".join(self.pieces).removesuffix("\n").split("\n")
+        _Cutter(code, definitions, chunks).cut(_FILE, last=len(code), parent=-1, title="", depth=1)
+
+        kinds = Counter(symbol.kind for symbol in definitions if symbol.kind not in ("variable", "property"))
+        summary = ", ".join(counted(count, kind) for kind, count in kinds.most_common(_KINDS_COUNTED))
+        if summary and len(indices) < len(self.pieces):
+            summary = f"at least {summary}"
+        return Reading("code", chunks.units, summary)
+
+
 def read_code(source: Source) -> Reading | None:
+    """None unless the source is code. Code in several pieces gets no units, as a digest needs only some."""
+    code = source.derive(code_of)
+    if not code:
+        return None
+    return code.read(source, [0]) if len(code.pieces) == 1 else Reading("code", [])
+
+
+def read_all_code(source: Source) -> Reading | None:
+    """As `read_code`, with the units of any length of code."""
+    code = source.derive(code_of)
+    if not code:
+        return None
+    return code.read(source, range(len(code.pieces)) if len(source.text) <= MAX_CHARACTERS else [])
+
+
+def code_of(source: Source) -> Code | None:
     """None unless the source's name or its text tells a language."""
     language = language_of(file_name(source))
     lines = sample(source)
@@ -64,19 +139,27 @@ def read_code(source: Source) -> Reading | None:
         language = _guess_language(lines)
     if not language:
         return None
-
-    code = list(map(_without_number, source.lines)) if is_numbered else list(source.lines)
-    definitions = symbols("\n".join(code), language, with_declared=True)
-    chunks = Chunker(source)
-    _Cutter(code, definitions, chunks).cut(_FILE, last=len(code), parent=-1, title="", depth=1)
-    kinds = Counter(symbol.kind for symbol in definitions if symbol.kind not in ("variable", "property"))
-    counts = [counted(count, kind) for kind, count in kinds.most_common(_KINDS_COUNTED)]
-    return Reading("code", chunks.units, ", ".join(counts))
+    text = "".join(f"{_without_number(line)}\n" for line in source.lines) if is_numbered else source.text
+    return Code(text, language)
 
 
 def is_signature(unit: Unit) -> bool:
     """Whether a unit of code is a definition's first lines."""
     return unit.weight > _OUTLINE_WEIGHT
+
+
+def _moved(symbol: Symbol, lines: int, earlier: int) -> Symbol:
+    """A piece's symbol in its file, where so many lines and symbols come before that piece."""
+    if not lines:
+        return symbol
+    return replace(
+        symbol,
+        first=symbol.first + lines,
+        last=symbol.last + lines,
+        line=symbol.line + lines,
+        head_last=symbol.head_last + lines,
+        parent=_FILE if symbol.parent == _FILE else symbol.parent + earlier,
+    )
 
 
 def _without_number(line: str) -> str:

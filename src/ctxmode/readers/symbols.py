@@ -10,7 +10,7 @@ from ctxmode.text.decoding import valid
 from ctxmode.text.regexes import lazy_regex
 
 if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+    from ast_grep_py import Range, SgNode
 
 MAX_CHARACTERS = 4 << 20
 """Longer code has no symbols: its syntax tree would take seconds and gigabytes."""
@@ -87,7 +87,7 @@ _HOLDERS = ("class", "struct", "interface", "type", "module")
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 _GO_RECEIVER_TYPE = lazy_regex(r"(\w+)(?:\[.*\])?\s*\)$")
-_TRAILING_COMMENTS = lazy_regex(r"(\n\s*#.*)+$")
+_TRAILING_COMMENTS = lazy_regex(r"\n\s*(?:#|--).*(?:\n\s*(?:#|--).*)*$")
 _TEST_FUNCTION = r"(?:describe|it|test|suite)(?:\.\w+)?"
 _TEST_CALL = lazy_regex(rf"{_TEST_FUNCTION}$")
 _TITLED_TEST = lazy_regex(rf"{_TEST_FUNCTION}\( ?[\"'`]")
@@ -146,9 +146,10 @@ def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbo
         if not named:
             continue
         span = node.range()
-        if span.start.column > _LAST_COLUMN:  # minified, and every range would count the line's characters
+        start = span.start
+        if start.column > _LAST_COLUMN:  # minified, and every range would count the line's characters
             return []
-        while open_symbols and open_symbols[-1][0] <= span.start.index:
+        while open_symbols and open_symbols[-1][0] <= start.index:
             open_symbols.pop()
         parent_index = open_symbols[-1][1] if open_symbols else -1
         parent = found[parent_index] if open_symbols else None
@@ -163,7 +164,7 @@ def symbols(text: str, language: str, with_declared: bool = False) -> list[Symbo
         is_member = bool(owner) and not is_local and not (parent and parent.kind == "module")
         kind = "method" if named.kind == "function" and is_member else named.kind
         path = f"{owner[-_LONGEST_OWNER:]}.{named.name}" if owner else named.name
-        found.append(Symbol(named.name, kind, *_extent(node, named.body, text), parent_index, path))
+        found.append(Symbol(named.name, kind, *_extent(node, span, named.body, text), parent_index, path))
         open_symbols.append((span.end.index, len(found) - 1))
     return found
 
@@ -233,17 +234,23 @@ def _declares_function(node: "SgNode", name: str) -> bool:
     return not (name.isupper() or text.startswith("(") or "((" in text[: len(f"{name} ((")])
 
 
-def _extent(node: "SgNode", body: "SgNode | None", text: str) -> tuple[int, int, int, int, str]:
-    """Its first and last lines, those of its signature, and the signature."""
-    outer = _outermost(node).range()
-    name_start = (node.field("name") or node).range().start.index
-    start = max(text.rfind("\n", outer.start.index, name_start) + 1, outer.start.index)
-    stop = body.range().start.index if body else node.range().end.index
+def _extent(
+    node: "SgNode", span: "Range", body: "SgNode | None", text: str
+) -> tuple[int, int, int, int, str]:
+    """Its first and last lines, those of its signature, and the signature. `span` is the node's range."""
+    outermost = _outermost(node)
+    outer = span if outermost is node else outermost.range()
+    outer_start = outer.start
+    outer_end = outer.end
+    name = node.field("name")
+    name_start = (name.range() if name else span).start.index
+    start = max(text.rfind("\n", outer_start.index, name_start) + 1, outer_start.index)
+    stop = body.range().start.index if body else span.end.index
     head = text[start : min(stop, start + _LONGEST_HEAD)]
     head = _TRAILING_COMMENTS.sub("", head.rstrip()) if body else head.partition("\n")[0]
-    first = outer.start.line + 1
-    line = first + text.count("\n", outer.start.index, start)
-    last = outer.end.line + 1 if outer.end.column else outer.end.line
+    first = outer_start.line + 1
+    line = first + text.count("\n", outer_start.index, start)
+    last = outer_end.line + 1 if outer_end.column else outer_end.line
     signature = " ".join(head.split())[:_LONGEST_SIGNATURE].rstrip(" {:")
     return first, max(last, line), line, line + head.count("\n"), signature
 

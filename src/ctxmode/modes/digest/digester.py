@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxmode.modes.digest import folders
 from ctxmode.modes.digest.lines import plan_lines
+from ctxmode.modes.digest.outline import reading_for
 from ctxmode.modes.digest.oversize import open_oversize
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.digest.pointing import part_of
@@ -15,7 +16,6 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first, choose, header, pack
 from ctxmode.ranking.question import Question, parse
-from ctxmode.readers import recognise
 from ctxmode.readers.chunks import counted
 from ctxmode.readers.output import Output, read_output, skim_output
 from ctxmode.readers.reading import MARKUP
@@ -62,7 +62,7 @@ class Digester:
         if request.params.pointer:
             self._reading = part_of(source, request.params.pointer, self._room(self._head()))
         else:
-            self._reading = source.derive(recognise)
+            self._reading = reading_for(source, self._question, request.budget)
         self._format = self._reading.format if self._reading.units else "log"
         self._output: Output | None = None
         if self._format == "log":
