@@ -5,7 +5,10 @@ import gzip
 import json
 import statistics
 import time
+from collections import defaultdict
 from pathlib import Path
+
+_DIGITS = 3
 
 
 def parser(description):
@@ -15,30 +18,46 @@ def parser(description):
     return made
 
 
+def read_text(path):
+    content = path.read_bytes()
+    if path.suffix == ".gz":
+        content = gzip.decompress(content)
+    return content.decode()
+
+
+def read_json(path):
+    return json.loads(read_text(path))
+
+
 def read_jsonl(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    return [json.loads(line) for line in read_text(path).split("\n") if line]
 
 
 def read_retrieval_set(folder):
     """Return the documents, and each labelled question with the ids that answer it."""
-    relevant = {}
-    for row in (folder / "qrels.tsv").read_text(encoding="utf-8").splitlines()[1:]:
+    relevant = defaultdict(set)
+    for row in read_text(folder / "qrels.tsv").splitlines()[1:]:
         question, document, score = row.split("\t")
         if int(score) > 0:
-            relevant.setdefault(question, set()).add(document)
+            relevant[question].add(document)
     documents = [
-        {"id": d["_id"], "title": d["title"], "text": d["text"]}
-        for d in read_jsonl(folder / "corpus.jsonl.gz")
+        {"id": document["_id"], "title": document["title"], "text": document["text"]}
+        for document in read_jsonl(folder / "corpus.jsonl.gz")
     ]
-    asked = read_jsonl(folder / "queries.jsonl")
-    return documents, [(q["text"], relevant[q["_id"]]) for q in asked if q["_id"] in relevant]
+    labelled = [query for query in read_jsonl(folder / "queries.jsonl") if query["_id"] in relevant]
+    return documents, [(query["text"], relevant[query["_id"]]) for query in labelled]
 
 
 def milliseconds(action, *arguments, **keywords):
     start = time.perf_counter()
     action(*arguments, **keywords)
     return 1000 * (time.perf_counter() - start)
+
+
+def cpu_milliseconds(action, *arguments, **keywords):
+    start = time.process_time()
+    action(*arguments, **keywords)
+    return 1000 * (time.process_time() - start)
 
 
 def median_ms(action, times=9):
@@ -50,4 +69,10 @@ def p95(values):
 
 
 def report(figures):
-    print(json.dumps({k: round(v, 3) if isinstance(v, float) else v for k, v in figures.items()}))
+    print(json.dumps(_rounded(figures)))
+
+
+def _rounded(value):
+    if isinstance(value, dict):
+        return {name: _rounded(figure) for name, figure in value.items()}
+    return round(value, _DIGITS) if isinstance(value, float) else value
