@@ -267,7 +267,7 @@ def analyse_question(question: str) -> Query:
 def telling_terms(question: str) -> Query:
     """A question's terms, without the words that only make it a question. There may be none."""
     words, runs = _words_and_runs(question)
-    parts = chain.from_iterable(map(_CHINESE_FILLER.split, runs))
+    parts = chain.from_iterable(_CHINESE_FILLER.split(run) for run in runs)
     return _query(
         words=[word for word in words if not _is_stop_word(word)],
         runs=[part for part in parts if part not in _STOP_CHARACTERS],
@@ -280,6 +280,8 @@ def _is_stop_word(word: str) -> bool:
 
 
 def _words_and_runs(question: str) -> tuple[list[str], list[str]]:
+    if question.isascii():
+        return _words_in(question), []
     question = unicodedata.normalize("NFKC", question)
     return _words_in(question), [_simplify(run) for run in _CJK_RUN.findall(question)]
 
