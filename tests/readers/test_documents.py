@@ -1,4 +1,7 @@
+import random
+import re
 import sys
+from contextlib import suppress
 from datetime import date
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -314,3 +317,58 @@ def test_a_deck_keeps_its_formatting_merged_cells_chart_and_notes():
         "| Series | Q1 | Q2 |\n|-|-|-|\n| Sales | 5 | 7.5 |",
         "Notes: Smile\n",
     ]
+
+
+def rich_documents():
+    book = openpyxl.Workbook()
+    book.active.append(["area", 0.5, "=B1*2"])
+    book.active["B1"].number_format = "0%"
+    book.active.merge_cells("A1:A3")
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[1]).shapes.title.text = "Returns"
+    cell = '<tc><tcPr><gridSpan val="2"/></tcPr><p><r><t>a</t></r></p></tc>'
+    for content in (saved(book), saved(deck), word(f"<tbl><tr>{cell * 2}</tr></tbl>")):
+        with ZipFile(BytesIO(content)) as archive:
+            names = [name for name in archive.namelist() if "slideLayout" not in name]
+            yield {name: archive.read(name) for name in names}
+
+
+def test_a_damaged_office_file_is_read_or_refused_with_a_cause():
+    chance = random.Random(7)
+    for members in rich_documents():
+        for _ in range(60):
+            name = chance.choice([name for name in members if re.search(r"(sheet|slide|document)\d", name)])
+            value = chance.choice([b'"-1"', b'"XFD9999999"', b'""', b'"rId99"'])
+            xml = re.sub(
+                rb'"[^"]{1,8}"', lambda old, new=value: chance.choice([old[0]] * 9 + [new]), members[name]
+            )
+            content = bytearray(zipped(members | {name: xml}))
+            content[-chance.randrange(1, 120)] = chance.randrange(256)  # in the archive's directory
+            with suppress(TooLarge, Unreadable):
+                document = extract(bytes(content))
+                assert document is None or len(document[0]) < 1000
+
+
+def test_deep_nesting_and_a_missing_part_are_named():
+    with pytest.raises(Unreadable, match="nested too deeply"):
+        extract(word("<sdt>" * 3000 + "</sdt>" * 3000))
+    with pytest.raises(Unreadable, match="the part that it calls 'rId7' is missing"):
+        extract(
+            zipped(
+                {"xl/workbook.xml": '<b xmlns:r="/relationships"><sheets><sheet r:id="rId7"/></sheets></b>'}
+            )
+        )
+
+
+@pytest.mark.parametrize(
+    ("limit", "content"),
+    [
+        ("office._LARGEST_PART", word("<p><r><t>many words</t></r></p>" * 9)),
+        ("pdf._MOST_TEXT", pdf([["many words"]] * 9)),
+    ],
+    ids=["docx", "pdf"],
+)
+def test_a_document_that_expands_too_far_is_refused(monkeypatch, limit, content):
+    monkeypatch.setattr(f"ctxmode.readers.documents.{limit}", 50)
+    with pytest.raises(TooLarge, match="Split"):
+        extract(content)

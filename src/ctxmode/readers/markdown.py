@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 LONGEST_REPEAT = 80
@@ -90,18 +90,18 @@ def no_heading(text: str) -> str:
     return _LIKE_HEADING.sub("    ", text) if "# " in text else text
 
 
-def table(rows: list[list[str]]) -> Iterator[str]:
+def table(rows: Iterable[list[str]]) -> Iterator[str]:
     """Any title rows, which have few cells filled, and then the table."""
-    rows = [row for row in rows if any(row)]
-    if not rows:
+    rest = filter(any, rows)
+    top = list(islice(rest, _TITLE_ROWS))
+    if not top:
         return
-    filled = [len(row) - row.count("") for row in rows[:_TITLE_ROWS]]
+    filled = [len(row) - row.count("") for row in top]
     header = next(index for index, count in enumerate(filled) if count >= _HEADER_FILL * max(filled))
-    for title in rows[:header]:
+    for title in top[:header]:
         yield no_heading(one_line(" ".join(title)))
-    lines = [_row(cells) for cells in rows[header:]]
-    lines.insert(1, "|" + "-|" * len(rows[header]))
-    yield "\n".join(lines)
+    rule = "|" + "-|" * len(top[header])
+    yield "\n".join([_row(top[header]), rule, *map(_row, chain(top[header + 1 :], rest))])
 
 
 def _row(cells: list[str]) -> str:

@@ -1,10 +1,11 @@
 """PDF, Word, Excel and PowerPoint files, as Markdown-like text."""
 
 import zlib
+from collections.abc import Iterable
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from ctxmode.errors import TooLarge, Unreadable
+from ctxmode.errors import CtxmodeError, TooLarge, Unreadable
 from ctxmode.text.regexes import lazy_regex
 
 if TYPE_CHECKING:
@@ -66,9 +67,28 @@ def _extract_office(content: bytes) -> tuple[str, str] | None:
     else:
         return None
     try:
-        return "\n".join(f"{block}\n" for block in blocks), kind
-    except (BadZipFile, ParseError, zlib.error, EOFError, RuntimeError, LookupError, UnicodeError) as error:
-        raise Unreadable(f"The {kind} file is damaged: {error}. Save it again.") from None
+        return _joined(blocks), kind
+    except CtxmodeError:
+        raise
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except KeyError as error:
+        cause = f"the part that it calls {error} is missing"
+    except (BadZipFile, ParseError, zlib.error, EOFError, RuntimeError, LookupError, ValueError) as error:
+        cause = str(error) or "it is cut short"
+    raise Unreadable(f"The {kind} file is damaged: {cause}. Save it again.")
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    """A part can be referred to many times, so a small archive may still spell a huge text."""
+    texts = []
+    size = 0
+    for block in blocks:
+        size += len(block)
+        if size > _MOST_UNPACKED:
+            raise TooLarge(f"The document holds more than {_MOST_UNPACKED >> 20} MB of text. Split it.")
+        texts += [block, "\n\n"]
+    return "".join([*texts[:-1], "\n"]) if texts else ""
 
 
 def open_zip(content: bytes) -> "ZipFile":

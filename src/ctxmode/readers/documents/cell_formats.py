@@ -4,8 +4,8 @@ A sheet's XML may be hundreds of megabytes, so it is searched for the few cells 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -33,6 +33,7 @@ _NOWHERE = (-1, -1)
 _BUILT_IN_CODES = {"9": "0%", "10": "0.00%"}
 _LONGEST_CODE = 200
 _LONGEST_COLUMN = 8  # letters
+_MOST_COLUMNS = 16_384  # Excel's own limit
 _LARGEST_WHOLE = 1e20
 _SCRIPTS = {"superscript": "^", "subscript": "_"}
 
@@ -48,70 +49,85 @@ _REFERENCE = re.compile(r"([A-Za-z]+)(\d{1,9})")
 _PREFIX = re.compile(rb"(?<=[</])\w+:(?=\w)")
 _ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*["']([^"']*)""")
 _CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d{1,9})""")
-_SHARED_STRING = re.compile(rb"<(?:\w+:)?si(?:/>|>.*?</(?:\w+:)?si>)", re.DOTALL)
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si(?:/>|>.*?(?:</(?:\w+:)?si>|\Z))", re.DOTALL)
 SHARED_STRING_CELL = re.compile(rb"""t=["']s["'][^<>]*><(?:\w+:)?v>(\d{1,9})""")
-_INLINE_STRING = re.compile(rb"<(?:\w+:)?is>.*?</(?:\w+:)?is>", re.DOTALL)
+_INLINE_STRING = re.compile(rb"<(?:\w+:)?is>.*?(?:</(?:\w+:)?is>|\Z)", re.DOTALL)
 _UNCALCULATED = re.compile(rb"f>(?:<(?:\w+:)?v ?/>|<(?:\w+:)?v></(?:\w+:)?v>)?</(?:\w+:)?c>")
 _HIDDEN = re.compile(rb"""hidden=["'](?:1|true)""")
 _HYPERLINK = re.compile(rb"hyperlink\s")
 
 
-class _Style(NamedTuple):
-    """What a cell's style adds to its meaning."""
+class _Marks(NamedTuple):
+    """What a cell shows beyond its value. The cells that have only a style share one of these."""
 
-    number_code: str
-    format: Format
+    number_code: str = ""
+    format: Format = PLAIN
+    text: str | None = None
+    """What stands in place of its value: text that is formatted in parts, or a formula with no result."""
+    link: str = ""
+    note: str = ""
+
+    def around(self, value: str) -> str:
+        """The cell's text."""
+        text = self.text
+        if text is None:
+            text = value
+            if self.number_code and _NUMBER.fullmatch(text):
+                text = _in_format(text, self.number_code)
+            if self.format != PLAIN:
+                text = markdown.inline([(text, self.format)])
+        if self.link:
+            text = markdown.as_link(text, self.link)
+        return text + self.note
 
 
-@dataclass
+_UNMARKED = _Marks()
+
+
 class Annotations:
-    """What one sheet's values lack."""
+    """What one sheet's values lack. Each is used up as its row is read."""
 
-    styles: dict[Cell, _Style] = field(default_factory=dict)
-    texts: dict[Cell, str] = field(default_factory=dict)
-    """What stands in place of a value: text that is formatted in parts, or a formula with no result."""
-    links: dict[Cell, str] = field(default_factory=dict)
-    note_marks: dict[Cell, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    hidden_rows: list[int] = field(default_factory=list)
-    hidden_columns: list[range] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.comments: list[str] = []
+        self.hidden_rows: set[int] = set()
+        self.hidden_columns: set[int] = set()
+        self._marks: defaultdict[int, dict[int, _Marks]] = defaultdict(dict)  # by row, then by column
 
-    def apply_to_cells(self, rows: list[list[str]], *, top: int, left: int) -> None:
-        """Rewrite the rows, whose first cell is at `top` and `left` in the sheet."""
-        for cell in {*self.styles, *self.texts, *self.links, *self.note_marks}:
-            row = cell[0] - top
-            column = cell[1] - left
-            if 0 <= row < len(rows) and 0 <= column < len(rows[row]):
-                rows[row][column] = self._annotated(cell, rows[row][column])
-            elif cell in self.texts:
-                self.notes.append(f"Row {cell[0] + 1}, column {cell[1] + 1}: {self.texts[cell]}")
-        self.notes.sort()
+    def __getitem__(self, cell: Cell) -> _Marks:
+        row, column = cell
+        return self._marks[row].get(column, _UNMARKED)
 
-    def _annotated(self, cell: Cell, text: str) -> str:
-        style = self.styles.get(cell)
-        if cell in self.texts:
-            text = self.texts[cell]
-        elif style:
-            if style.number_code and _NUMBER.fullmatch(text):
-                text = _in_format(text, style.number_code)
-            if style.format != PLAIN:
-                text = markdown.inline([(text, style.format)])
-        if cell in self.links:
-            text = markdown.as_link(text, self.links[cell])
-        return text + self.note_marks.get(cell, "")
+    def __setitem__(self, cell: Cell, marks: _Marks) -> None:
+        row, column = cell
+        self._marks[row][column] = marks
 
-    def mark_hidden(self, rows: list[list[str]], *, top: int, left: int) -> None:
+    def apply(self, number: int, row: list[str], *, left: int) -> None:
+        """Rewrite the row with this number, whose first cell is in the column `left`."""
+        marks = self._marks.get(number, {})
+        for column in list(marks):
+            if 0 <= column - left < len(row):
+                row[column - left] = marks.pop(column).around(row[column - left])
+
+    def mark_hidden(self, number: int, row: list[str], *, left: int) -> None:
         """A filter hides rows that still count, so what is hidden is kept, and marked at its first value."""
-        for column in range(len(rows[0]) if rows else 0):
-            if any(column + left in hidden for hidden in self.hidden_columns):
-                first = next((row for row in rows if row[column]), None)
-                if first:
-                    first[column] += " (hidden column)"
-        for number in self.hidden_rows:
-            row = rows[number - top] if 0 <= number - top < len(rows) else []
-            if any(row):
-                first_filled = next(column for column, text in enumerate(row) if text)
-                row[first_filled] += " (hidden row)"
+        if not self.hidden_columns and number not in self.hidden_rows:
+            return
+        filled = [index for index, text in enumerate(row) if text]
+        for index in filled:
+            if index + left in self.hidden_columns:
+                self.hidden_columns.remove(index + left)
+                row[index] += " (hidden column)"
+        if number in self.hidden_rows:
+            row[filled[0]] += " (hidden row)"
+
+    def notes(self) -> list[str]:
+        """Once all rows are read: the texts that lie outside them, and the comments."""
+        notes = list(self.comments)
+        for row, marks_by_column in self._marks.items():
+            for column, marks in marks_by_column.items():
+                if marks.text is not None and (row, column) != _NOWHERE:
+                    notes.append(f"Row {row + 1}, column {column + 1}: {marks.text}")
+        return sorted(notes)
 
 
 class Formats:
@@ -120,6 +136,8 @@ class Formats:
     def __init__(self, archive: ZipFile, shared_strings: bytes) -> None:
         self._archive = archive
         self._styles = _meaningful_styles(part(archive, "xl/styles.xml"))
+        # A number format leaves text alone.
+        self._text_styles = {index: _Marks(format=style.format) for index, style in self._styles.items()}
         self._strings: dict[int, Element] = {}
         if _has_formatted_text(shared_strings) or any(
             style.format != PLAIN for style in self._styles.values()
@@ -135,23 +153,22 @@ class Formats:
             indices = b"|".join(self._styles)
             for match in re.finditer(rb""" s=["'](%b)["'](?![^<>]*/>)""" % indices, xml):
                 tag = _tag_at(xml, match.start())
-                style = self._styles[match[1]]
-                if b't="s"' in tag or b'tr"' in tag:  # a number format leaves text alone
-                    style = _Style("", style.format)
-                found.styles[_cell_of(tag)] = style
+                is_text = b't="s"' in tag or b'tr"' in tag
+                found[_cell_of(tag)] = (self._text_styles if is_text else self._styles)[match[1]]
         for cell, string in self._formatted_strings(xml):
-            style = found.styles.get(cell, _Style("", PLAIN))
-            found.texts[cell] = _rich_text(string, style.format)
-        found.texts.update(_uncalculated_formulas(xml))
-        found.texts.pop(_NOWHERE, None)
+            found[cell] = _Marks(text=_rich_text(string, found[cell].format))
+        for cell, formula in _uncalculated_formulas(xml):
+            found[cell] = _Marks(text=formula)
         _find_hidden(xml, found)
 
         related = relationships(self._archive, name)
         if targets(related, "hyperlink"):
-            found.links.update(_links(xml, related))
+            for cell, address in _links(xml, related):
+                found[cell] = found[cell]._replace(link=address)
         for reference, text in self._comments(related).items():
-            found.note_marks[_cell_named(reference)] = f"[^{reference}]"
-            found.notes.append(f"[^{reference}]: {markdown.one_line(text)}")
+            cell = _cell_named(reference)
+            found[cell] = found[cell]._replace(note=f"[^{reference}]")
+            found.comments.append(f"[^{reference}]: {markdown.one_line(text)}")
         return found
 
     def _formatted_strings(self, xml: bytes) -> Iterator[tuple[Cell, Element]]:
@@ -189,7 +206,7 @@ def number_text(number: float) -> str:
     return f"{number:.15g}"
 
 
-def _meaningful_styles(styles: Element) -> dict[bytes, _Style]:
+def _meaningful_styles(styles: Element) -> dict[bytes, _Marks]:
     codes = dict(_BUILT_IN_CODES)
     for number_format in styles.iterfind("numFmts/numFmt"):
         codes[number_format.get("numFmtId", "")] = number_format.get("formatCode", "")[:_LONGEST_CODE]
@@ -201,7 +218,7 @@ def _meaningful_styles(styles: Element) -> dict[bytes, _Style]:
             code = ""
         format = fonts.get(style.get("fontId", ""), PLAIN)
         if code or format != PLAIN:
-            meaningful[b"%d" % index] = _Style(code, format)
+            meaningful[b"%d" % index] = _Marks(code, format)
     return meaningful
 
 
@@ -257,9 +274,10 @@ def _find_hidden(xml: bytes, found: Annotations) -> None:
         attributes = _attributes(_tag_at(xml, match.start()))
         if "min" in attributes:
             first = number_of(attributes["min"], 1)
-            found.hidden_columns.append(range(first - 1, number_of(attributes.get("max", ""), first)))
+            last = number_of(attributes.get("max", ""), first)
+            found.hidden_columns.update(range(max(first - 1, 0), min(last, _MOST_COLUMNS)))
         else:
-            found.hidden_rows.append(number_of(attributes.get("r", ""), 0) - 1)
+            found.hidden_rows.add(number_of(attributes.get("r", ""), 0) - 1)
 
 
 def _links(xml: bytes, related: dict[str, Relationship]) -> Iterator[tuple[Cell, str]]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 from zipfile import ZipFile
 
-from ctxmode.errors import Unreadable
+from ctxmode.errors import TooLarge, Unreadable
 
+_LARGEST_PART = 100 << 20  # bytes of XML, whose tree takes ten times as much memory
 _LONGEST_NUMBER = 7  # digits
 _NAMES_CACHED = 1024
 
@@ -38,6 +39,11 @@ def member(archive: ZipFile, name: str) -> bytes:
 
 def part(archive: ZipFile, name: str) -> Element:
     """A member's XML, which is an empty element when there is no such member."""
+    if name in archive.NameToInfo and archive.getinfo(name).file_size > _LARGEST_PART:
+        raise TooLarge(
+            f"The document's {name} unpacks to more than the {_LARGEST_PART >> 20} MB limit. "
+            "Split the document, or save it as text."
+        )
     return parse(member(archive, name) or b"<none/>")
 
 

@@ -14,6 +14,7 @@ from ctxmode.readers.markdown import no_heading
 MAX_PAGES = 5000
 PDFIUM = threading.Lock()
 """PDFium is not safe for threads: hold this around every use of it."""
+_MOST_TEXT = 64 << 20  # characters
 _MOST_EMPTY_SHARE = 0.2  # of the pages, above which a first line speaks for them all
 _NOT_READ = "Scans and images are not read."
 
@@ -48,7 +49,7 @@ def pdf_text(content: bytes) -> str:
 
     Raises:
         Unreadable: The PDF is damaged, or needs a password.
-        TooLarge: It has too many pages.
+        TooLarge: It has too many pages, or too much text.
         MissingExtra: The `documents` extra is not installed.
     """
     pages = _read_pages(content)
@@ -81,7 +82,14 @@ def _read_pages(content: bytes) -> list[list[str]]:
             if count > MAX_PAGES:
                 raise TooLarge(f"The PDF has {count:,} pages, and the limit is {MAX_PAGES:,}. Split it.")
             document.init_forms()
-            pages = [_lines(page_text(document, number)) for number in range(count)]
+            pages = []
+            size = 0
+            for number in range(count):
+                text = page_text(document, number)
+                size += len(text)
+                if size > _MOST_TEXT:
+                    raise TooLarge(f"The PDF holds more than {_MOST_TEXT >> 20} MB of text. Split it.")
+                pages.append(_lines(text))
             with suppress(UnicodeError):  # a damaged bookmark spoils no text
                 _mark_headings(document, pages)
     except pypdfium2.PdfiumError as error:
