@@ -56,3 +56,10 @@ def test_no_match_is_explained_where_grep_would_have_found_one(workspace, projec
     (project / "cart.py").write_text("def total(): pass\n")
     assert "only file names were matched" in workspace.slice(".", grep="def total").text
     assert "write a|b" in workspace.slice("cart.py", grep=r"total\|refund").text
+
+
+@pytest.mark.parametrize("lines", [None, "2-"])
+def test_a_source_is_searched_across_its_pieces(workspace, lines):
+    content = ("x" * 999 + "\n\n") * 3000 + "the end\n"
+    assert workspace.slice(content.encode(), grep="^$", lines=lines).data["total"] == 3000
+    assert workspace.slice(content.encode(), grep="end", lines=lines).data["matches"][0]["line"] == 6001

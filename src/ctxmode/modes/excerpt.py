@@ -1,10 +1,13 @@
 """Ranges of a source, in any mode. What does not fit gives its start, and names the rest."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from ctxmode.errors import Unreadable
+from ctxmode.modes.full import MOST_BYTES_A_TOKEN
 from ctxmode.ranking.packing import header, too_small
-from ctxmode.text.ranges import gap_between, split, units_of
+from ctxmode.text.ranges import gap_between, places_of, read_in_pieces, split
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
 from ctxmode.types import Slice, Unit
@@ -15,9 +18,11 @@ _NAMED_RANGES = 8
 
 def excerpt(source: Source, lines: str, budget: int, recall: str) -> Slice:
     """Quote ranges of lines, such as `124-130,166-172`, or the value that a JSON Pointer names."""
-    wanted = wanted_units(source, lines)
-    everything = "\n".join(unit.text for unit in wanted)
-    size = len(everything)
+    longest = budget * MOST_BYTES_A_TOKEN
+    wanted = [
+        replace(place, text=next(pieces).text) for place, pieces in wanted_ranges(source, lines, longest)
+    ]
+    size = min(len("\n".join(unit.text for unit in wanted)), longest)
     while True:
         shown, rest = _divide(wanted, size)
         ranges = f"lines {_listed(shown)} of {len(source.lines)}"
@@ -40,16 +45,17 @@ def excerpt(source: Source, lines: str, budget: int, recall: str) -> Slice:
             raise too_small(budget, f"{frame} and some text")
 
 
-def wanted_units(source: Source, lines: str) -> list[Unit]:
-    """The parts of a source that ranges or a JSON Pointer name, in order."""
+def wanted_ranges(source: Source, lines: str, size: int) -> list[tuple[Unit, Iterator[Unit]]]:
+    """What ranges or a JSON Pointer name, in order, each with its text in pieces of about `size`."""
     if source.is_binary:
         name = source.name or source.handle
         raise Unreadable(f"{name} is binary and has no lines. `ctxmode cat` gives its bytes.")
     if lines.startswith("/"):
         from ctxmode.readers.pointer import locate
 
-        return [locate(source, lines)]
-    return units_of(source.lines, lines)
+        value = locate(source, lines)
+        return [(value, iter([value]))]
+    return [(place, read_in_pieces(place, source.lines, size)) for place in places_of(source.lines, lines)]
 
 
 def _divide(wanted: list[Unit], size: int) -> tuple[list[Unit], list[Unit]]:

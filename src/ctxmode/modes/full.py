@@ -6,12 +6,12 @@ from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice
 
-_MOST_BYTES_A_TOKEN = 128
+MOST_BYTES_A_TOKEN = 128
 
 
 def whole(source: Source, budget: int) -> Slice | None:
     """The source unmarked, if it fits: as it is, or else without its colour codes and progress bars."""
-    forms = [form for form in (source.content, source.plain) if len(form) <= budget * _MOST_BYTES_A_TOKEN]
+    forms = [form for form in (source.content, source.plain) if len(form) <= budget * MOST_BYTES_A_TOKEN]
     for form in dict.fromkeys(forms):
         text = form.decode("utf-8", "replace")
         tokens = count_within(text, budget)

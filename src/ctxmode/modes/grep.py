@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxmode.modes.excerpt import wanted_units
+from msgspec.structs import replace
+
+from ctxmode.modes.excerpt import wanted_ranges
 from ctxmode.ranking.packing import fit, header
 from ctxmode.text.expressions import Expression, LineMatch
+from ctxmode.text.pieces import pieces_of
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Slice, Unit, format_range
 
-_LONGEST_LINE = 300  # characters
+_PIECE_SIZE = 1 << 20  # characters
+_LONGEST_LINE = 300
 _BEFORE_MATCH = 80  # characters shown of a longer line before its match
 
 
@@ -74,12 +78,21 @@ def _caveat(source: Source, pattern: str, total: int) -> str:
 
 
 def _matches(source: Source, expression: Expression, lines: str | None) -> Iterator[tuple[Unit, LineMatch]]:
-    units = [Unit(source.text, last=len(source.lines))]
-    if lines is not None or source.is_binary:
-        units = wanted_units(source, lines or "")
-    for unit in units:
+    for unit in _pieces(source, lines):
         for match in expression.lines_of(unit.text):
             yield unit, match
+
+
+def _pieces(source: Source, lines: str | None) -> Iterator[Unit]:
+    """What is searched, a piece at a time, as the whole may take four times its size as a string."""
+    if lines is not None or source.is_binary:
+        for _, pieces in wanted_ranges(source, lines or "", _PIECE_SIZE):
+            yield from (replace(piece, text=piece.text + "\n") for piece in pieces)
+        return
+    first = 1
+    for _, piece in pieces_of(source.plain):
+        yield Unit(piece.decode("utf-8", "replace"), first)
+        first += piece.count(b"\n")
 
 
 def _row(unit: Unit, match: LineMatch) -> _Row:

@@ -38,6 +38,11 @@ def units_of(lines: Sequence[str], wanted: str) -> list[Unit]:
         BadInput: A range is malformed, or starts past the end.
         TooLarge: There are too many.
     """
+    return [_with_text(place, lines) for place in places_of(lines, wanted)]
+
+
+def places_of(lines: Sequence[str], wanted: str) -> list[Unit]:
+    """As `units_of`, without their texts."""
     parts = [part for part in wanted.replace("，", ",").split(",") if part.strip()] or [wanted]
     if len(parts) > _MOST_RANGES:
         raise TooLarge(f"There are {len(parts)} ranges, and the limit is {_MOST_RANGES}.")
@@ -47,7 +52,19 @@ def units_of(lines: Sequence[str], wanted: str) -> list[Unit]:
             joined.append(unit)
         elif _after(unit) > _after(joined[-1]):
             joined[-1] = replace(joined[-1], last=unit.last, end_column=unit.end_column)
-    return [_with_text(unit, lines) for unit in joined]
+    return joined
+
+
+def read_in_pieces(place: Unit, lines: Sequence[str], size: int) -> Iterator[Unit]:
+    """A range's text in runs of lines, of which all but the last are longer than `size` characters."""
+    length = -place.column - 1
+    for number in range(place.first, place.last):
+        length += len(lines[number - 1]) + 1
+        if length > size:
+            yield _with_text(replace(place, last=number, end_column=0), lines)
+            place = replace(place, first=number + 1, column=0)
+            length = -1
+    yield _with_text(place, lines)
 
 
 def gap_between(before: Unit, after: Unit) -> str:
