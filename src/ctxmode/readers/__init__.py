@@ -29,7 +29,7 @@ def read(source: Source, with_fields: bool = False) -> Reading:
     from ctxmode.readers.code import read_all_code
     from ctxmode.readers.log import read_log
 
-    reading = _read_known_format(source, with_fields) if with_fields else source.derive(recognise)
+    reading = _read_any_size(source, with_fields) if with_fields else source.derive(recognise)
     if reading and reading.format == "code":
         reading = read_all_code(source)
     return reading if reading and reading.format != "log" else read_log(source)
@@ -39,7 +39,17 @@ def recognise(source: Source) -> Reading:
     """As `read`, but a log and long code get no units, as a digest does not need them all."""
     from ctxmode.readers.reading import Reading
 
-    return _read_known_format(source, with_fields=False) or Reading("log", [])
+    return _read_any_size(source, with_fields=False) or Reading("log", [])
+
+
+def _read_any_size(source: Source, with_fields: bool) -> Reading | None:
+    from ctxmode.readers.limits import passed_limit
+
+    if not passed_limit(source):
+        return _read_known_format(source, with_fields)
+    from ctxmode.readers.blocks import read_blocks
+
+    return read_blocks(source, lambda start: _read_known_format(start, with_fields=False), with_fields)
 
 
 def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
@@ -66,9 +76,9 @@ def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
     reading = (
         xml.read_xml(source)
         or git_log.read_git_log(source, with_fields)
-        or code.read_code(source)
         or table.read_table(source, with_fields)
         or grep.read_grep(source, with_fields)
+        or code.read_code(source)
         or paths.read_listing(source)
     )
     if not reading and (source.metadata.origin.startswith("text:") or prose.is_prose(source)):

@@ -53,9 +53,17 @@ def parse_json(source: Source) -> Document | None:
     document = _parse(text)
     if document or not is_named or len(text) > _LONGEST_WITH_COMMENTS:
         return document
+    return _parse(as_strict(text))
+
+
+def starts_as_json(source: Source) -> bool:
+    return bool(_OPENING.match(source.head(_LONGEST_PREAMBLE).lstrip()))
+
+
+def as_strict(text: str) -> str:
+    """JSON as people type it, with spaces in place of its comments and trailing commas."""
     text = _STRING_OR_COMMENT.sub(_blank_unless_string, text)
-    text = _STRING_OR_TRAILING_COMMA.sub(_blank_unless_string, text)
-    return _parse(text)
+    return _STRING_OR_TRAILING_COMMA.sub(_blank_unless_string, text)
 
 
 def _blank_unless_string(match: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from ctxmode.readers.chunks import Chunker, counted, listed, shortened
 from ctxmode.readers.json import decode_at
+from ctxmode.readers.limits import passed_limit
 from ctxmode.readers.nested import parse_nested
 from ctxmode.readers.tree import Document, Node, edges_of, escape, member_of
 from ctxmode.text.regexes import lazy_regex
@@ -25,12 +26,17 @@ def locate(source: Source, pointer: str) -> Unit:
         BadInput: The pointer is malformed.
         NotFound: There is no such value.
         Unreadable: The source is not JSON or YAML, or the way leads through an alias or a repeated key.
-        TooLarge: The source is nested too deeply.
+        TooLarge: The source is too large, or nested too deeply.
     """
     if pointer and not pointer.startswith("/"):
         quoted = shortened(pointer, _QUOTED_SIZE)
         raise BadInput(f"{quoted} is not a JSON Pointer. Write it like /items/0/name.")
     name = source.name or "The source"
+    limit = passed_limit(source)
+    if limit:
+        raise TooLarge(
+            f"{name} is over {limit}, too large to address by pointer. Use grep, or ask for lines."
+        )
     try:
         document = source.derive(parse_nested)
     except RecursionError:

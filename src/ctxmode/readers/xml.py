@@ -51,7 +51,7 @@ class _Element(Struct, gc=False):
 
 def read_xml(source: Source) -> Reading | None:
     """None unless nearly all the text is one element."""
-    if not _START.match(source.head(_START_LENGTH)):
+    if not starts_as_xml(source):
         return None
     text = source.text
     root = next(_children(text, 0, len(text)), None)
@@ -66,6 +66,10 @@ def read_xml(source: Source) -> Reading | None:
     counts = Counter(child.tag for child in children)
     tags = [f"{tag} ×{count:,}" if count > 1 else tag for tag, count in counts.items()]
     return Reading("xml", chunker.units, f"XML, {root.tag} of {listed(tags, _SUMMARY_SIZE)}")
+
+
+def starts_as_xml(source: Source) -> bool:
+    return bool(_START.match(source.head(_START_LENGTH)))
 
 
 class _Walker:

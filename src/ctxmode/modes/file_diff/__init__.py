@@ -8,6 +8,7 @@ from ctxmode.errors import TooLarge
 from ctxmode.modes.file_diff.schema import DiffData, DiffParams
 from ctxmode.modes.mode import Mode, Request
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.readers.limits import passed_limit
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Slice, Unit
@@ -34,7 +35,7 @@ class FileDiff(Mode[DiffParams]):
     ranking = Bm25(field_weights={"path": 3.0, "title": 2.0, "added": 2.0, "removed": 1.0, "text": 0.5})
 
     def recognises(self, source: Source) -> bool:
-        if source.is_binary:
+        if source.is_binary or passed_limit(source):
             return False
         origin = source.metadata.origin
         is_named = origin.startswith(("file:", "http")) and source.name.lower().endswith((".patch", ".diff"))

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxmode.errors import BadInput, CtxmodeError, NotFound, Unreadable
+from ctxmode.errors import BadInput, CtxmodeError, NotFound, TooLarge, Unreadable
 from ctxmode.masking.secrets import MASK
 from ctxmode.modes.file_diff.change_list import cut_changes
 from ctxmode.modes.file_diff.changes import Change, changes_of, diff
@@ -25,6 +25,7 @@ from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.packing import header
 from ctxmode.readers.chunks import counted, listed
 from ctxmode.readers.headings import guess_headings, name_hunks
+from ctxmode.readers.limits import passed_limit
 from ctxmode.readers.patch import FilePatch, Patch, read_patch
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.text.source import Source
@@ -41,6 +42,7 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     """The slice of whichever kind of change the source and its parameters give."""
     if request.params.before:
         return _cut_versions(request.open(request.params.before), source, request, ranking)
+    _refuse_if_too_large(source, "Use the digest mode or grep, or make a patch of fewer files.")
     operations = source.derive(operations_of)
     if operations is not None:
         return cut_changes(source, changes_of(operations), request, note="JSON Patch", ranking=ranking)
@@ -58,12 +60,21 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     return made
 
 
+def _refuse_if_too_large(source: Source, advice: str) -> None:
+    limit = "" if source.is_binary else passed_limit(source)
+    if limit:
+        name = source.name or "The source"
+        raise TooLarge(f"{name} ({source.handle}) is over {limit}, the limit for changes. {advice}")
+
+
 # Two versions of a file
 
 
 def _cut_versions(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     if any(side.metadata.origin.startswith("folder:") for side in (old, new)):
         raise BadInput("`before` compares two files. For folders, slice the output of `diff -ru OLD NEW`.")
+    for side in (old, new):
+        _refuse_if_too_large(side, "Slice the output of `diff -u OLD NEW`.")
     note = f"before: {old.handle}"
     about_secrets = secrets_note(old, new, request.original)
     if about_secrets:

@@ -1,0 +1,34 @@
+"""How large a source may be for its structure to be read: that takes hundreds of bytes a line or value."""
+
+from ctxmode.text.regexes import lazy_regex
+from ctxmode.text.source import Source
+
+_MOST_BYTES = 64 << 20
+_MOST_LINES = 1_000_000
+_MOST_VALUES = 5_000_000
+_SEPARATORS = b"\n,;|\t<"  # about one for each value, cell or tag
+_NESTED_START = lazy_regex(rb"\s*[\[{]")
+_WINDOWS = 64
+_WINDOW_BYTES = 1 << 13
+
+
+def passed_limit(source: Source) -> str:
+    """The limit that a source is over, such as `64 MB`, or "" if it is within them all."""
+    content = source.content
+    if len(content) > _MOST_BYTES:
+        return f"{_MOST_BYTES >> 20} MB"
+    if len(content) <= _MOST_LINES:
+        return ""
+    if _estimated_count(content, _SEPARATORS) > _MOST_VALUES:
+        return f"{_MOST_VALUES:,} values"
+    # Indenting gives JSON many lines, which cost nothing.
+    if not _NESTED_START.match(content) and _estimated_count(content, b"\n") > _MOST_LINES:
+        return f"{_MOST_LINES:,} lines"
+    return ""
+
+
+def _estimated_count(content: bytes, marks: bytes) -> float:
+    """How many of these bytes it has, going by windows that are spread through it."""
+    starts = range(0, len(content), len(content) // _WINDOWS)
+    sample = b"".join(content[start : start + _WINDOW_BYTES] for start in starts)
+    return sum(map(sample.count, marks)) * len(content) / len(sample)
