@@ -142,3 +142,23 @@ def test_a_listing_shows_source_folders_first_and_each_name_under_its_folder(wor
 def test_the_function_that_git_grep_shows_is_not_a_match(workspace):
     output = "".join(f"cart.py={n}0=def total_{n}():\ncart.py:{n}1:    return price\n" for n in range(1, 200))
     assert "199 matches in 1 file" in workspace.slice(output.encode()).text
+
+
+@pytest.mark.parametrize("between", ["", "\n", "--\n"])
+def test_grep_output_under_headings_is_counted_by_file(workspace, between):
+    counts = {"src/cart.py": 150, "2026-03-01.md": 2, "Makefile": 1, "src/订单.py": 90}
+    output = between.join(
+        f"{name}\n" + "".join(f"{n}0-# near\n{n}1:    total = price_{n}\n" for n in range(1, count + 1))
+        for name, count in counts.items()
+    )
+    assert read(output).summary == "243 matches in 4 files"
+    findings = workspace.slice(output.encode()).data["findings"]
+    assert {finding["name"]: finding["count"] for finding in findings} == counts
+    assert (
+        "\nsrc/订单.py\n" in workspace.slice(output.replace("price_90\n", "zebra\n").encode(), "zebra").text
+    )
+
+
+def test_a_numbered_file_or_a_log_under_its_name_is_not_greps():
+    assert read("cart.py\n" + "".join(f"{n}:total = {n}\n" for n in range(1, 40))).format == "code"
+    assert read("a.log\n10:00:01 started\n10:00:02 ready\nb.log\n10:00:03 started\n").format == "log"
