@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-Count = Annotated[int, Meta(ge=0, le=2**53)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]  # so that sums of them are exact as floats
 _LATEST_TIME = 2**33  # the year 2242
 
 
