@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from ctxmode.readers.symbols import Symbol, is_titled_test, language_of
-from ctxmode.readers.uses import CodeFile, Use, plain_name
+from ctxmode.readers.uses import REMEMBERED_NAMES, CodeFile, Use, plain_name
 
 _FAMILIES = {
     **dict.fromkeys(("javascript", "typescript", "tsx"), "js"),
@@ -19,18 +21,6 @@ _SELF = frozenset({"self", "this", "cls", "$this", "Self", "static"})
 _SUPER = {"csharp": "base", "php": "parent", "python": "super()"}  # elsewhere, it is `super`
 _TYPES = frozenset({"class", "interface", "struct", "enum", "type", "module"})
 _NAMED_BY_FOLDER = frozenset({"index", "mod", "__init__", "lib"})
-_TYPE = r"(?:\w+(?:\.|::))*(?P<type>[A-Z]\w*|str|bytes|list|dict|set|tuple|string)\b"
-_DECLARATIONS = (
-    rf"NAME\??\s*:\s*[&\"']?(?:mut |(?:\w+\.)?Optional\[)?{_TYPE}",  # cart: Cart
-    rf"NAME\s*:?=\s*(?:await |new |&)?{_TYPE}\s*(?:[({{<]|(?:\.|::)new\b)",  # cart = Cart()
-    rf"{_TYPE}(?:<[^;=()]*>)?[ *&]+NAME\s*[=;,)]",  # Cart cart
-    rf"[(,] ?NAME \*?{_TYPE}",  # func (cart *Cart)
-    rf"{_TYPE}\([^\n]*\) as NAME\b",  # with Cart() as cart
-    r"NAME\s*=\s*(?P<type>[\[{\"'`])",  # a literal, whose type is the language's own
-    r"NAME(?:, \w+)*\s*:=(?P<type>)",  # cart := load(), which hides any earlier type
-    r"\b(?:let|const|var|for)[ (]+(?:mut )?NAME\b(?P<type>)",  # likewise
-)
-_CAPITALISED_FUNCTIONS = frozenset({"go", "csharp"})  # where `Load()` constructs nothing
 _OPEN_TYPE = re.compile(r"Any|Arc|Box|Rc|Pin|[A-Z]")  # it can stand for any type, or passes calls on to one
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _MOST_ANCESTORS = 12
@@ -72,6 +62,8 @@ class Codebase:
         self._read = read
         self._files: dict[str, CodeFile] = {}
         self._holders: dict[str, list[str]] = {}
+        self._types_by_name: dict[str, list[Definition]] = {}
+        self._links_by_name: dict[str, list[Link]] = {}
         self._modules = {word for name in contents for word in _module_words(name)}
 
     def file(self, name: str) -> CodeFile:
@@ -101,7 +93,10 @@ class Codebase:
 
     def references(self, definition: Definition) -> list[Link]:
         """The uses that mean this definition, or may: one for each line, and a call before any other."""
-        links = self.uses_of(plain_name(definition.symbol.name))
+        name = plain_name(definition.symbol.name)
+        if name not in self._links_by_name:
+            self._links_by_name[name] = list(self.uses_of(name))
+        links = self._links_by_name[name]
         by_line: dict[tuple[str, int], Link] = {}
         for link in sorted(links, key=lambda link: (not link.use.is_call, link.is_guess)):
             if definition in link.targets:
@@ -228,6 +223,11 @@ class Codebase:
         return []
 
     def _types(self, name: str) -> list[Definition]:
+        if name not in self._types_by_name:
+            self._types_by_name[name] = self._find_types(name)
+        return self._types_by_name[name]
+
+    def _find_types(self, name: str) -> list[Definition]:
         if not name[:1].isupper():
             return []
         declares = re.compile(
@@ -262,11 +262,13 @@ def _without_type_arguments(name: str) -> str:
     return name
 
 
+@lru_cache(REMEMBERED_NAMES)
 def _family(name: str) -> str:
     language = language_of(name)
     return _FAMILIES.get(language, language)
 
 
+@lru_cache(REMEMBERED_NAMES)
 def _module(name: str) -> str:
     """The word that imports a file."""
     folder, file = posixpath.split(name)
@@ -283,7 +285,12 @@ def _module_words(name: str) -> list[str]:
 def _owner_of(symbol: Symbol) -> str:
     if symbol.kind not in ("method", "property") and "::" not in symbol.name:
         return ""
-    steps = re.split(r"\.|::", _without_type_arguments(symbol.path))
+    return _last_but_one(symbol.path)
+
+
+@lru_cache(REMEMBERED_NAMES)
+def _last_but_one(path: str) -> str:
+    steps = re.split(r"\.|::", _without_type_arguments(path))
     return plain_name(steps[-2]) if len(steps) > 1 else ""
 
 
@@ -303,21 +310,15 @@ def _declared_type(file: CodeFile, use: Use) -> str:
     if use.receiver.endswith("()"):
         return ""
     name = plain_name(use.receiver)
-    is_plain = name == use.receiver
-    scopes = ["\n".join(file.lines[use.within.first - 1 : use.line])] if use.within and is_plain else []
-    if not (is_plain and use.within and file.language == "python"):
-        scopes.append("\n".join(file.lines[: use.line]) if is_plain else file.text)
-    for scope in scopes:
-        found = [
-            match
-            for form in _DECLARATIONS
-            for match in re.finditer(form.replace("NAME", rf"\b{re.escape(name)}"), scope)
-        ]
-        if found:
-            latest = max(found, key=lambda match: match.start())
-            is_call = latest[0].endswith("(") and "new " not in latest[0]
-            return "" if is_call and file.language in _CAPITALISED_FUNCTIONS else latest["type"]
-    return ""
+    declarations = file.declarations(name)
+    if name != use.receiver:
+        return declarations[-1].type if declarations else ""
+    earlier = bisect_right(declarations, use.line, key=lambda declaration: declaration.line)
+    if not earlier:
+        return ""
+    latest = declarations[earlier - 1]
+    is_outside = use.within is not None and latest.line < use.within.first
+    return "" if is_outside and file.language == "python" else latest.type
 
 
 def _is_local(definition: Definition) -> bool:

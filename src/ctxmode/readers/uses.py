@@ -4,14 +4,17 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from ctxmode.readers.declarations import Declaration, declarations_of
 from ctxmode.readers.symbols import MAX_CHARACTERS, Symbol, language_of, symbols
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
+REMEMBERED_NAMES = 8192
+"""Each use of a name is compared with each definition of it, so the same names are taken apart often."""
 _CALL = re.compile(
     r"(?:^|_)(?:call|invocation)(?:_expression)?$"
     r"|^(?:new_expression|object_creation_expression|command_name|jsx_(?:opening|self_closing)_element)$"
@@ -62,6 +65,7 @@ class CodeFile:
         self.name = name
         self.text = text
         self.language = language_of(name)
+        self._declarations: dict[str, list[Declaration]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -97,6 +101,12 @@ class CodeFile:
         while index >= 0 and self.symbols[index].last < line:
             index = self.symbols[index].parent
         return self.symbols[index] if index >= 0 else None
+
+    def declarations(self, name: str) -> list[Declaration]:
+        """Those of a variable or field, in order."""
+        if name not in self._declarations:
+            self._declarations[name] = declarations_of(name, self.text, self.language)
+        return self._declarations[name]
 
     def uses(self, names: Collection[str]) -> list[Use]:
         """Every use of any of these plain names, in order."""
@@ -136,6 +146,7 @@ class CodeFile:
         return found["name"] + ("()" if found["call"] else "")
 
 
+@lru_cache(REMEMBERED_NAMES)
 def plain_name(name: str) -> str:
     """`total`, of `Cart.total` or `Cart::total`."""
     return re.split(r"[^\w$]+", name.rstrip("()!?="))[-1]
