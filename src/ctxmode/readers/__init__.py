@@ -47,9 +47,9 @@ def _read_any_size(source: Source, with_fields: bool) -> Reading | None:
 
     if not passed_limit(source):
         return _read_known_format(source, with_fields)
-    from ctxmode.readers.blocks import read_blocks
+    from ctxmode.readers.too_large import read_too_large
 
-    return read_blocks(source, lambda start: _read_known_format(start, with_fields=False), with_fields)
+    return read_too_large(source, lambda start: _read_known_format(start, with_fields=False), with_fields)
 
 
 def _read_known_format(source: Source, with_fields: bool) -> Reading | None:

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from ctxmode.errors import TooLarge
-from ctxmode.readers import blocks, limits
+from ctxmode.readers import limits, too_large
 from tests.readers.reading import read, sliced, source_of
 
 ORDERS = [{"id": n, "state": "paid", "note": f"parcel {n} 已发货"} for n in range(3000)]
@@ -18,7 +18,7 @@ PATCH = "".join(
 @pytest.fixture
 def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "_MOST_BYTES", 20_000)
-    monkeypatch.setattr(blocks, "_START_BYTES", 2000)
+    monkeypatch.setattr(too_large, "_START_BYTES", 2000)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ _HALF_WEIGHT_AFTER = 4  # blocks
 _LAST_WEIGHT = 0.9  # after the first block, and before the second
 
 
-def read_blocks(
+def read_too_large(
     source: Source, read: Callable[[Source], Reading | None], with_fields: bool
 ) -> Reading | None:
     """None for a log, which is read line by line at any size.
