@@ -63,3 +63,9 @@ def test_a_source_is_searched_across_its_pieces(workspace, lines):
     content = ("x" * 999 + "\n\n") * 3000 + "the end\n"
     assert workspace.slice(content.encode(), grep="^$", lines=lines).data["total"] == 3000
     assert workspace.slice(content.encode(), grep="end", lines=lines).data["matches"][0]["line"] == 6001
+
+
+def test_a_line_of_many_megabytes_is_one_line(workspace):
+    cut = workspace.slice(b"1, " * 2_000_000 + b"the end\n", grep="end|^1, 2")
+    assert cut.data["total"] == 1 and "1:5999925-1:6000007: " in cut.text
+    assert workspace.slice(cut.handle, grep="1").data["total"] == 1

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from ctxmode.modes.excerpt import wanted_ranges
 from ctxmode.ranking.packing import fit, header
 from ctxmode.text.expressions import Expression, LineMatch
-from ctxmode.text.pieces import pieces_of
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_within
 from ctxmode.types import Slice, Unit, format_range
@@ -89,10 +88,14 @@ def _pieces(source: Source, lines: str | None) -> Iterator[Unit]:
         for _, pieces in wanted_ranges(source, lines or "", _PIECE_SIZE):
             yield from (replace(piece, text=piece.text + "\n") for piece in pieces)
         return
+    plain = source.plain
     first = 1
-    for _, piece in pieces_of(source.plain):
-        yield Unit(piece.decode("utf-8", "replace"), first)
-        first += piece.count(b"\n")
+    start = 0
+    while start < len(plain):
+        end = plain.find(b"\n", start + _PIECE_SIZE) + 1 or len(plain)  # a pattern must see its line whole
+        yield Unit(str(memoryview(plain)[start:end], "utf-8", "replace"), first)
+        first += plain.count(b"\n", start, end)
+        start = end
 
 
 def _row(unit: Unit, match: LineMatch) -> _Row:
