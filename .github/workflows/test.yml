@@ -51,6 +51,6 @@ jobs:
           python-version: ${{ matrix.python }}
           activate-environment: true
       - run: uv build --wheel
-      - run: uv pip install --only-binary ':all:' dist/*.whl hypothesis pytest pytest-timeout pytest-xdist
+      - run: uv pip install --only-binary ':all:' dist/*.whl --group base-tests
       # Without CI set, a test whose service is missing skips by name.
       - run: env -u CI python -m pytest @tests/windows/core.txt

@@ -27,7 +27,10 @@ class Worker:
     def __init__(self, memory: int) -> None:
         engine = find_spec("_quickjs")
         if not (engine and engine.origin):
-            raise Unavailable("The script engine is missing. Install it: pip install quickjs-ng")
+            raise Unavailable(
+                "The script engine is missing, as on an Intel Mac, where it needs a C compiler. Add it: "
+                "`pip install quickjs-ng`, or in ctxmode's clone, `uv tool install --with quickjs-ng .`"
+            )
         self._memory = memory
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", wire.__file__, os.path.dirname(engine.origin), str(memory)],
@@ -78,7 +81,9 @@ class WorkerPool:
 
     def __init__(self, memory: int) -> None:
         self._memory = memory
-        self._idle = [Worker(memory)]
+        self._idle: list[Worker] = []
+        with suppress(Unavailable):  # only a script is refused, and not the server that would run it
+            self._idle.append(Worker(memory))
         self._is_closed = False
         self._lock = threading.Lock()
 
