@@ -31,12 +31,13 @@ _NO_CONCEPT = (
 )
 _NOT_CONCEPTS = frozenset(_NO_CONCEPT.split())
 # Every turn of a conversation has these. In output or code, many of them would be telling.
-_SMALL_TALK = r"""(?ix)
-    \b(?: i | me | my | you | your | he | she | him | her | his | they | them | we | our | us
+_SMALL_TALK = r"""(?x)
+    \b(?=\w)
+    (?i: i | me | my | you | your | he | she | him | her | his | they | them | we | our | us
         | would | could | should | can | will | kinds? | types? | some | any | about | many | much
         | mention(?:ed)? | say | said | tell | told | remember | remind | likely | both | during | after
         | before | again | earlier | please | ones? | those | these | else | so | but | then | also )\b
-    | ['’](?: s | m | re | ve | d | ll )\b
+    | ['’](?i: s | m | re | ve | d | ll )\b
     | 刚才 | 刚刚 | 之前 | 上次 | 曾经 | 还?记得 | [和跟给][你我] | [说提聊]过 | 提到过? | [这那][个天些]
     | 告诉过? | 一下
 """

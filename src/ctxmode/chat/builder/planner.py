@@ -284,7 +284,9 @@ class Planner:
         memory = self._memory if past is self._past else past.memory
         if not memory.messages:
             memory = memory._replace(corrections=self._facts.corrections)  # which the summary has read
-        self._memory = memory.of(past.memory.messages + history.messages[:opener], self._embedder)
+        messages = history.messages[:opener]
+        messages[:0] = past.memory.messages
+        self._memory = memory.of(messages, self._embedder)
         self._past = past
 
     def _hidden(self, history: History, plan: Plan) -> Mask:

@@ -143,10 +143,10 @@ def parts_of(messages: Iterable[Message]) -> list[Part]:
 
 def shared_length(old: list[Any], new: list[Any]) -> int:
     """How many messages both start with."""
-    length = min(len(old), len(new))
-    if old[:length] == new[:length]:
-        return length
-    return next(position for position in range(length) if old[position] != new[position])
+    shorter, longer = sorted((old, new), key=len)
+    if longer[: len(shorter)] == shorter:
+        return len(shorter)
+    return next(position for position, message in enumerate(shorter) if message != longer[position])
 
 
 def leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:

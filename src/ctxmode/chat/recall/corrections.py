@@ -37,12 +37,9 @@ _ATTRIBUTE = re.compile(
     """,
     re.VERBOSE,
 )
-_VALUE = re.compile(
-    r"""
-    \d | \ (?: (?:mon|tues|wednes|thurs|fri|satur|sun)day | tomorrow )\b
-    | [一二两三四五六七八九十][元块天月号点位人个件] | [明后]天 | (?:周|星期)[一二三四五六日天]
-    """,
-    re.VERBOSE,
+_VALUE = cues.Cue(
+    english=r"\d| (?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow)\b",
+    chinese="[一二两三四五六七八九十][元块天月号点位人个件]|[明后]天|(?:周|星期)[一二三四五六日天]",
 )
 
 
@@ -139,9 +136,9 @@ class Corrections:
         self._turns: list[int] = []
         self._updates = _Updates([])
 
-    def of(self, messages: list[Message]) -> "Corrections":
-        """Those of these messages, reusing as much of this as still holds."""
-        known = shared_length(self.messages, messages)
+    def of(self, messages: list[Message], *, known: int = 0) -> "Corrections":
+        """Those of these messages, reusing as much of this as still holds: the first `known`, if given."""
+        known = known or shared_length(self.messages, messages)
         other = Corrections()
         other.messages = messages
         if known and known == len(self.messages):
@@ -149,7 +146,8 @@ class Corrections:
         else:
             other._readings = {at: reading for at, reading in self._readings.copy().items() if at < known}
         new_turns = [at for at in range(known, len(messages)) if messages[at].role == "user"]
-        other._turns = self._turns[: bisect_left(self._turns, known)] + new_turns
+        other._turns = self._turns[: bisect_left(self._turns, known)]
+        other._turns += new_turns
         updates = self._updates.all[: bisect_left(self._updates.all, (known,))]
         for position in new_turns:
             reading = other._reading(position)
@@ -212,7 +210,7 @@ class Corrections:
     def _next_changes(self, position: int, turns: int) -> list[int]:
         """The first changes within so many of the user's messages."""
         following = self._next_turns(position, turns)
-        return [turn for turn in following if turn in self._updates.changed_at][:_MOST_LINKS]
+        return sorted(self._updates.changed_at.intersection(following))[:_MOST_LINKS]
 
 
 def _later(updates: list[_Update], reading: _Reading, position: int) -> list[int]:

@@ -112,7 +112,7 @@ class Memory(NamedTuple):
             speakers=speakers,
             vectors=self._vectors_of(messages, known, embedder) if embedder else (),
             messages=messages,
-            corrections=self.corrections.of(messages),
+            corrections=self.corrections.of(messages, known=known),
         )
 
     def _vectors_of(self, messages: list[Message], known: int, embedder: "Embedder") -> tuple["Vectors", ...]:
@@ -246,7 +246,7 @@ def _relevance(ranked: Ranked) -> Scores:
 
 def _match_features(match: Scores, traits: Traits) -> dict[str, Scores]:
     """Each message's match, its neighbours', and its day's."""
-    day_starts = np.flatnonzero(np.diff(traits.day, prepend=0) != 0)
+    day_starts = np.flatnonzero(traits.day != _shifted(traits.day, 1))
     day_sizes = np.diff(day_starts, append=len(match))
     is_short_day = day_sizes <= _LONGEST_DAY
     best_of_day = np.maximum.reduceat(match, day_starts) * is_short_day
