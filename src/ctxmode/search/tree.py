@@ -104,7 +104,7 @@ class WorkingTree:
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
         if os.path.isdir(self._folder):  # Windows deletes no file that another process holds open
-            self.erase(list(self.store.sources.listing.kept_stamps("file:")))
+            self.erase(list(self.store.sources.listing.stamps()))
 
     def close(self) -> None:
         """Stop after the batch in hand. The next catch-up goes on from there."""
@@ -113,7 +113,7 @@ class WorkingTree:
         self._is_closing.clear()
 
     def _catch_up(self) -> None:
-        stamps = self.store.sources.listing.kept_stamps("file:")
+        stamps = self.store.sources.listing.stamps()
         batch = []
         size = 0
         for path, origin in self._layout.files():

@@ -89,6 +89,10 @@ class Listing:
             WHERE key >= ? AND key < ? AND keep = 1"""
         return dict(self._database.execute(sql, (prefix, prefix_end(prefix))))
 
+    def stamps(self) -> dict[str, str]:
+        """The stamp of every source, by its key. Several times as quick as `kept_stamps`."""
+        return dict(self._database.execute("SELECT key, stamp FROM listed"))
+
     # What an index asks
 
     def has_cold(self) -> bool:

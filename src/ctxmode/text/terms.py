@@ -108,9 +108,14 @@ def word_terms(word: str) -> tuple[int, ...]:
     if word.isdigit() or len(word) > _LONGEST_SPLIT:
         return (hashed(word.casefold()),)
     if word.isalpha() and (word[1:].islower() or word.isupper()):
-        return (hashed(stem(word)),)
+        return (_stem_term(word),)
     forms = [word, *_PIECE.findall(word), *_PART.findall(word)]
-    return tuple(map(hashed, dict.fromkeys(map(stem, forms))))
+    return tuple(dict.fromkeys(map(_stem_term, forms)))
+
+
+@lru_cache(maxsize=1 << 13)  # identifiers are made of few parts
+def _stem_term(form: str) -> int:
+    return hashed(stem(form))
 
 
 def _words_in(text: str) -> list[str]:
