@@ -108,8 +108,8 @@ class Codebase:
         file, symbol = definition
         words = list(dict.fromkeys(re.findall(r"[^\W\d][\w$]*", file.body(symbol))))
         links = []
-        for use in file.uses(words[:_MOST_WORDS_IN_A_BODY]):
-            if use.is_call and symbol.first <= use.line <= symbol.last:
+        for use in file.uses(words[:_MOST_WORDS_IN_A_BODY], inside=symbol):
+            if use.is_call:
                 links.append(self._link(file, use, self._named(use.name, self._near(file, use.name))))
         return [link for link in links if link.targets]
 

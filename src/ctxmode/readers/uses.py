@@ -108,18 +108,19 @@ class CodeFile:
             self._declarations[name] = declarations_of(name, self.text, self.language)
         return self._declarations[name]
 
-    def uses(self, names: Collection[str]) -> list[Use]:
-        """Every use of any of these plain names, in order."""
+    def uses(self, names: Collection[str], inside: Symbol | None = None) -> list[Use]:
+        """Every use of any of these plain names, in order: in the file, or in one definition's lines."""
         if not names or len(self.text) > MAX_CHARACTERS:
             return []
         wanted = "|".join(map(_escaped_for_rust, names))
         found = []
         for node in self._root.find_all(pattern="$NODE", regex=f"^{_PRIVATE_MARK}?(?:{wanted})$"):
-            if not (node.is_leaf() and _NAME_KIND.search(node.kind())):
-                continue
-            name = node.text().removeprefix(_PRIVATE_MARK)
             start = node.range().start
             line = start.line + 1
+            is_outside = inside is not None and not inside.first <= line <= inside.last
+            if is_outside or not (node.is_leaf() and _NAME_KIND.search(node.kind())):
+                continue
+            name = node.text().removeprefix(_PRIVATE_MARK)
             within = self.symbol_at(line)
             is_call = _is_called(node)
             if is_call or not _is_defined_at(within, name, line):

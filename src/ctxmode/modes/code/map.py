@@ -204,15 +204,18 @@ class _Page:
         if not folders:
             return ""
         deepest = max(folder.count("/") for folder in folders) + 1
-        for source_depth in range(deepest, 0, -1):
+        files = sum(self._sizes[folder] for folder in folders)
+        fitting = f"\n[… {files} files in {len(folders)} more folders]"
+        for source_depth in range(1, deepest + 1):
             sizes: Counter[str] = Counter()
             for folder in sorted(folders):
                 depth = source_depth if folder in self._source_folders else 1
                 sizes["/".join(folder.split("/")[:depth]) or "."] += self._sizes[folder]
             line = f"\n[… files in {', '.join(f'{folder}/ {size}' for folder, size in sizes.items())}]"
-            if count_within(line, room) is not None:
-                return line
-        return f"\n[… {sum(sizes.values())} files in {len(folders)} more folders]"
+            if count_within(line, room) is None:
+                break
+            fitting = line
+        return fitting
 
 
 def _label(entry: _Entry) -> str:
