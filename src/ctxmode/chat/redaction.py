@@ -1,5 +1,7 @@
 """A conversation is stored as it was said, so its secrets are masked when anyone else is shown it."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -8,27 +10,34 @@ from msgspec.structs import replace
 from ctxmode.chat.sent import SentWindow
 from ctxmode.masking.secrets import MASK, mask_secrets
 
+Mask = Callable[[str], str]
 _PROSE_KEYS = ("", "content", "text", "role", "type")
 
 
-def masked(window: SentWindow) -> SentWindow:
+def masked(window: SentWindow, mask: Mask = mask_secrets) -> SentWindow:
     """A window for anyone but the conversation's owner."""
-    recalled = [replace(quote, reason=mask_secrets(quote.reason)) for quote in window.explanation.recalled]
+    recalled = [replace(quote, reason=mask(quote.reason)) for quote in window.explanation.recalled]
     explanation = replace(window.explanation, recalled=recalled)
-    return replace(window, request=masked_json(window.request), explanation=explanation)
+    return replace(window, request=masked_json(window.request, mask=mask), explanation=explanation)
 
 
-def masked_json(value: Any, key: str = "") -> Any:
+def all_masked(windows: list[SentWindow]) -> list[SentWindow]:
+    """One conversation's windows mostly repeat each other, so each text is masked once."""
+    mask = cache(mask_secrets)
+    return [masked(window, mask) for window in windows]
+
+
+def masked_json(value: Any, key: str = "", mask: Mask = mask_secrets) -> Any:
     """JSON data with its secrets masked. A value's key may be all that shows it to be one."""
     if isinstance(value, dict):
-        return {name: masked_json(inner, name) for name, inner in value.items()}
+        return {name: masked_json(inner, name, mask) for name, inner in value.items()}
     if isinstance(value, list):
-        return [masked_json(inner) for inner in value]
+        return [masked_json(inner, mask=mask) for inner in value]
     if not isinstance(value, str):
         return value
-    shown = mask_secrets(value)
+    shown = mask(value)
     if key not in _PROSE_KEYS:
         pair = msgspec.json.encode({key: shown}).decode()
-        if mask_secrets(pair) != pair:
+        if mask(pair) != pair:
             return MASK
     return shown

@@ -54,6 +54,6 @@ async def list_sent_windows(
         windows = chat.sent(limit, before=before)
         if not windows and not len(chat):
             raise NotFound(f"No conversation {session!r} for this user. Add a message to start one.")
-        return list(map(redaction.masked, windows)) if is_masked else windows
+        return redaction.all_masked(windows) if is_masked else windows
 
     return SentWindows(await to_thread.run_sync(read))
