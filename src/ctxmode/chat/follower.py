@@ -126,8 +126,9 @@ class Follower:
             with chat.state.lock:
                 chat.add_checked(new)
                 self._leave_tips(chat, {tips.at(len(messages)), tips.at(0)})
-                self._hold(chat, len(messages), size)
+                self._hold(chat, size)
                 yield chat
+                self._hold(chat, size)  # recall may have read the user's other conversations
                 history = chat.state.current()
                 if timeline and history.messages:
                     timeline.note(tips.at(len(messages)), at=history.messages[-1].at, mark=history.last_mark)
@@ -175,8 +176,8 @@ class Follower:
         writes = [Write(TIPS, tip, chat.session.encode(), expires=expires) for tip in tips]
         self.workspace.store.records.put(*writes)
 
-    def _hold(self, chat: ContextManager, messages: int, json_bytes: int) -> None:
-        size = _BYTES_A_CONVERSATION + messages * _BYTES_A_MESSAGE + json_bytes * _BYTES_A_BYTE
+    def _hold(self, chat: ContextManager, json_bytes: int) -> None:
+        size = _BYTES_A_CONVERSATION + chat.messages_held() * _BYTES_A_MESSAGE + json_bytes * _BYTES_A_BYTE
         with self._lock:
             self._held[chat.user, chat.session] = _Held(chat, size)
 

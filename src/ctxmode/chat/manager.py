@@ -394,6 +394,10 @@ class ContextManager(Dialogue):
                 branch._planner = branch._new_planner()
         return branch
 
+    def messages_held(self) -> int:
+        """How many messages it keeps in memory: its own, and those that it recalls from other sessions."""
+        return len(self) + self._planner.other_messages
+
     def _new_planner(self) -> Planner:
         others = None
         if self.workspace and self.options.across_sessions:

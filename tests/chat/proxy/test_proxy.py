@@ -13,7 +13,7 @@ import openai
 import pytest
 import zstandard
 
-from ctxmode import Workspace
+from ctxmode import ContextManager, Workspace
 from ctxmode.chat import conversations, delete_user
 from ctxmode.chat.follower import Follower
 from tests.chat.generated import TOOLS, Talk
@@ -228,6 +228,18 @@ def test_memory_is_bounded():
         with follower.following([user(f"hello {number}")], "openai", "ann", size=1000) as chat:
             assert len(chat) == 1
     assert 10 < len(follower.conversations("ann")) < 20
+
+
+def test_what_is_recalled_from_other_conversations_counts_as_memory(workspace):
+    earlier = ContextManager(workspace=workspace, user="ann", session="earlier")
+    earlier.add_messages([user(f"note {number}") for number in range(200)])
+    follower = Follower(workspace, memory=1_000_000, across_sessions=True)
+    for number in range(10):
+        with follower.following(
+            [user(f"Which note is {number}?")], "openai", "ann", is_one_person=True
+        ) as chat:
+            chat.build()
+    assert len(follower.conversations("ann")) == 2
 
 
 def test_people_who_share_a_key_and_a_greeting_never_see_each_other(provider, client):

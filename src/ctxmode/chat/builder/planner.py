@@ -69,6 +69,11 @@ class Planner:
         self._recall_key: object = None
         self._recalled = Plan(0)
 
+    @property
+    def other_messages(self) -> int:
+        """How many messages of the user's other conversations it holds an index of."""
+        return len(self._past.places)
+
     def plan(self, history: History, room: int, *, may_recall: bool) -> Plan:
         """Plan a window whose turns, summary and quotes have `room` tokens."""
         reserved = task_tokens(history, room)

@@ -326,7 +326,7 @@ async def _with_chat(call: Call, use: Callable[[ContextManager], T], **options: 
                 workspace=tenant.workspace.acting_for(Access(), caller="service"), **options
             )
         result = use(chat)
-        weight = min(len(chat) + _OVERHEAD_MESSAGES, _MAX_WEIGHT)
+        weight = min(chat.messages_held() + _OVERHEAD_MESSAGES, _MAX_WEIGHT)
         with _cache_lock:
             _cache[key] = _Cached(chat, weight)
         return result
