@@ -26,10 +26,11 @@ def small_limits(monkeypatch):
     [
         ("1\t2\n" * 1_100_000, "1,000,000 lines"),
         ("[" + "1," * 5_100_000 + "1]", "5,000,000 values"),
+        ("<p>a" * 2_600_000, "5,000,000 values"),
         ("[\n" + " 1,\n" * 1_100_000 + " 1\n]", ""),
         ("1\t2\n" * 900_000, ""),
     ],
-    ids=["rows", "numbers", "indented", "fewer rows"],
+    ids=["rows", "numbers", "tags", "indented", "fewer rows"],
 )
 def test_the_limits_count_lines_and_values(text, limit):
     assert limits.passed_limit(source_of(text)) == limit

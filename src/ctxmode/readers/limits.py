@@ -6,7 +6,7 @@ from ctxmode.text.source import Source
 _MOST_BYTES = 64 << 20
 _MOST_LINES = 1_000_000
 _MOST_VALUES = 5_000_000
-_SEPARATORS = b"\n,;|\t<"  # about one for each value, cell or tag
+_SEPARATORS = b"\n,;|\t[{<>"  # about one for each value or cell, and two for a tag
 _NESTED_START = lazy_regex(rb"\s*[\[{]")
 _WINDOWS = 64
 _WINDOW_BYTES = 1 << 13
