@@ -164,3 +164,10 @@ def test_each_hosts_folder_is_found(tmp_path, monkeypatch):
     assert transcripts.find(since=START + 1) == [codex, pi]
     with pytest.raises(NotFound, match="No file or folder"):
         transcripts.find([tmp_path / "nothing"])
+
+
+def test_a_row_with_an_impossible_count_is_skipped(tmp_path):
+    file = write(tmp_path / "a.jsonl", [claude_reply("a", read=2**53), claude_reply("b", read=900)])
+    (transcript,) = transcripts.read([file])
+    assert [request.usage.cache_read for request in transcript.requests] == [900]
+    assert transcript.skipped == 1
