@@ -2,15 +2,18 @@
 
 import os
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+windows_only = pytest.mark.skipif(os.name != "nt", reason="only on Windows")
 needs_launcher = pytest.mark.skipif(os.name == "nt", reason="Windows has no shell launcher, and so no prefix")
 
 # What the extras and the dev group bring.
 OPTIONAL_MODULES = {
     *("grpc", "prometheus_client", "rfc8785", "psycopg", "redis", "sqlalchemy", "capstone"),
+    *("httptools", "PIL"),
     *("huggingface_hub", "onnxruntime", "tokenizers", "pypdfium2", "python_calamine", "rapidocr"),
     *("agents", "anthropic", "confluent_kafka", "docx", "fastapi", "jsonpatch", "langchain"),
     *("langchain_core", "langchain_openai", "openai", "openpyxl", "playwright", "pptx", "pymysql"),
@@ -22,6 +25,13 @@ def need_programs(*names):
     missing = [name for name in names if not shutil.which(name)]
     if missing and not os.environ.get("CI"):
         pytest.skip(f"not on the PATH: {', '.join(missing)}")
+
+
+def need_modules(*names):
+    """Skip this test unless they are installed. For what the product imports only if it is there."""
+    missing = [name for name in names if not find_spec(name)]
+    if missing and not os.environ.get("CI"):
+        pytest.skip(f"{missing[0]} is not installed")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -185,3 +185,18 @@ def test_an_agent_that_uninstalls_ctxmode_keeps_its_shell(real):
     assert "Run this again" in gone and after == "still here"
     real.ctxmode("uninstall", "claude-code")
     assert not (real.home / ".claude/ctxmode.sh").exists()
+
+
+def test_the_trap_that_windows_uses_does_the_prefixs_job(real):
+    install(real)
+    file = real.home / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    del settings["env"]["CLAUDE_CODE_SHELL_PREFIX"]
+    set_trap = f"{sys.executable} -c 'from ctxmode.agents.hosts.claude_code_trap import *; set_trap()'"
+    settings["hooks"]["SessionStart"].append({"hooks": [{"type": "command", "command": set_trap}]})
+    real.write(file, settings)
+    steps = [bash("sh check.sh"), READ_BACK, bash("mkdir sub; cd sub"), bash("pwd; exit 7")]
+    failed, more, _, small = results(claude(real, steps))
+    assert failed.startswith("Exit code 3\n") and CAUSE in failed and count_tokens(failed) < 1250
+    assert "test_case_1200 PASSED" in more
+    assert small == f"Exit code 7\n{real.project}/sub"

@@ -1,4 +1,4 @@
-"""Claude Code. Hooks replace what succeeded; only its shell prefix can replace what failed."""
+"""Claude Code. Hooks replace what succeeded; only its shell can replace what failed."""
 
 import json
 import os
@@ -72,7 +72,14 @@ class ClaudeCode(Host):
         name = event["hook_event_name"]
         if "cursor_version" in event:
             return None  # Cursor also runs Claude Code's hooks
-        if name == "Stop":
+        if name == "PreToolUse" and os.name == "nt":
+            prefix.open_call(event)
+            return None
+        if name == "SessionStart" and os.name == "nt":
+            from ctxmode.agents.hosts.claude_code_trap import set_trap
+
+            set_trap()
+        elif name == "Stop":
             prefix.close_refused_calls()
         elif name == "PostToolUseFailure":
             _after_failure(event, session)
@@ -94,16 +101,12 @@ class ClaudeCode(Host):
             plan.hook(settings, event)
         for event in ("PostToolUse", "PostToolUseFailure"):
             plan.hook(settings, event, matcher=watched_tools)
-        plan.hook(settings, "PreToolUse", matcher="Bash")
-
-        plan.extend_launcher("claude-code.sh", CALLS=prefix.calls_folder(), SMALL=str(SMALL_BYTES))
-        obstacle = self._obstacle_to_prefix(plan)
-        if obstacle:
-            plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
+        if os.name == "nt":
+            plan.hook(settings, "PreToolUse", matcher="Bash", command=plan.hook_command())
+            plan.notes.append("Failing commands are sliced in its Bash tool, and not in its PowerShell tool.")
         else:
-            plan.set(settings, ("env", _PREFIX_VARIABLE), str(plan.launcher))
-            plan.is_launcher_in_use = os.environ.get(_PREFIX_VARIABLE) == str(plan.launcher)
-            plan.uninstall_note = "Until then, a Claude Code that is running cannot start commands."
+            plan.hook(settings, "PreToolUse", matcher="Bash")
+            self._add_prefix(plan, settings)
 
         scope = ("projects", plan.project.as_posix()) if plan.project else ()
         plan.set(self.state_file(), (*scope, "mcpServers", "ctxmode"), {"type": "stdio", **plan.server})
@@ -183,6 +186,16 @@ class ClaudeCode(Host):
             return folder.parent
         return folder
 
+    def _add_prefix(self, plan: "Plan", settings: "Path") -> None:
+        plan.extend_launcher("claude-code.sh", CALLS=prefix.calls_folder(), SMALL=str(SMALL_BYTES))
+        obstacle = self._obstacle_to_prefix(plan)
+        if obstacle:
+            plan.limits.append(f"Failing commands will not be sliced: {obstacle}.")
+        else:
+            plan.set(settings, ("env", _PREFIX_VARIABLE), str(plan.launcher))
+            plan.is_launcher_in_use = os.environ.get(_PREFIX_VARIABLE) == str(plan.launcher)
+            plan.uninstall_note = "Until then, a Claude Code that is running cannot start commands."
+
     def _obstacle_to_prefix(self, plan: "Plan") -> str:
         """Why the launcher cannot be the shell prefix, or ""."""
         from pathlib import Path
@@ -191,7 +204,7 @@ class ClaudeCode(Host):
         from ctxmode.connectors.access import Access
 
         launcher = str(plan.launcher)
-        if os.name == "nt" or " -" in launcher:
+        if " -" in launcher:
             return f"Claude Code cannot use {launcher} as a shell prefix"
         settings = self.settings(plan.project or plan.folder).values()
         for environment in (os.environ, *(table_at(values, "env") for values in settings)):

@@ -1,7 +1,8 @@
 """Slices a command that failed in Claude Code, whose hooks cannot replace such a result.
 
 Our launcher is Claude Code's shell prefix. The command writes straight to Claude Code's own output file, as
-it does without us. Once it has failed, `replace_output` swaps that file's content for a slice.
+it does without us. Once it has failed, `replace_output` swaps that file's content for a slice. On
+Windows, `claude_code_trap.py` and a hook take the launcher's place.
 
 The launcher notes each call as it starts, and the hook that ends the call deletes the note. A command that
 went to the background has no note when it ends, and is left alone. A sliced failure's cause is added to its
@@ -16,6 +17,7 @@ import time
 from ctxmode.agents.hosts.host import Json
 from ctxmode.agents.results import (
     CLAUDE_CODE_READS,
+    SMALL_BYTES,
     ToolResult,
     as_claude_code_sends,
     describe_failure,
@@ -32,6 +34,7 @@ _STALE_SECONDS = 24 * 60 * 60
 _LONGEST_CHARACTER = 4  # bytes
 _LONGEST_CODE_LINE = 8
 _LONGEST_MACOS_PATH = 1024
+_LONGEST_WINDOWS_PATH = 32768
 _STDOUT = 1
 
 
@@ -84,6 +87,15 @@ def calls_folder() -> str:
     return os.path.join(places.data_folder(), "calls")
 
 
+def open_call(event: Json) -> None:
+    """Note a command that is about to run, where there is no launcher to do it."""
+    places.make_private_folder(calls_folder())
+    name = f"{os.environ.get('CLAUDE_CODE_SESSION_ID', '')}.{os.getpid()}.{time.time_ns()}"
+    fields = (places.data_folder(), os.environ.get("CLAUDE_PROJECT_DIR", ""), json.dumps(event))
+    with open(os.path.join(calls_folder(), name), "xb") as note:
+        note.write(os.fsencode("\0".join(fields)))
+
+
 def find_call(script: str) -> Call | None:
     """The foreground call whose command Claude Code wrapped in this script."""
     bare_script = _unquoted(script)
@@ -98,6 +110,8 @@ def replace_output(call: Call, session: AgentSession, code: int) -> None:
     """Slice the file that is our standard output, and as the very last step, put the slice in its place."""
     import signal
 
+    if os.fstat(_STDOUT).st_size <= SMALL_BYTES:
+        return
     result = call.result(_read_own_output(), code)
     if os.access(session.workspace_folder, os.W_OK):
         with session.open_workspace() as workspace:
@@ -107,8 +121,9 @@ def replace_output(call: Call, session: AgentSession, code: int) -> None:
                 call.note_failure(handle, _describe_stored(workspace, handle))
     else:
         sliced = _slice_in_sandbox(call, session, result)
-    if sliced and os.path.exists(call.note_file) and sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # the launcher's time limit
+    if sliced and os.path.exists(call.note_file):
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # the launcher's time limit
         os.ftruncate(_STDOUT, 0)
         os.lseek(_STDOUT, 0, os.SEEK_SET)
         os.write(_STDOUT, sliced.encode())
@@ -194,8 +209,8 @@ def _open_existing(path: str, flags: int) -> int:
 
 
 def _open_without_links(path: str, flags: int) -> int:
-    """A sandboxed command can write the spool's folder too."""
-    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+    """A sandboxed command can write the spool's folder too. Windows has neither sandbox nor flag."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0), 0o600)
 
 
 def _unquoted(script: str) -> str:
@@ -207,10 +222,22 @@ def _unquoted(script: str) -> str:
 def _read_own_output() -> bytes:
     from ctxmode.connectors.context import MAX_SOURCE_BYTES
 
-    path: str | bytes = f"/dev/fd/{_STDOUT}"
-    if sys.platform == "darwin":  # where that path shares the descriptor, which is for writing only
+    with open(_own_output_path(), "rb") as output:
+        return output.read(MAX_SOURCE_BYTES + 1)
+
+
+def _own_output_path() -> str | bytes:
+    """To open it anew, as the descriptor that we have is for writing only."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(_STDOUT))
+        path = ctypes.create_unicode_buffer(_LONGEST_WINDOWS_PATH)
+        ctypes.windll.kernel32.GetFinalPathNameByHandleW(handle, path, len(path), 0)
+        return path.value
+    if sys.platform == "darwin":  # where /dev/fd shares the descriptor
         import fcntl
 
-        path = fcntl.fcntl(_STDOUT, fcntl.F_GETPATH, bytes(_LONGEST_MACOS_PATH)).rstrip(b"\0")
-    with open(path, "rb") as output:
-        return output.read(MAX_SOURCE_BYTES + 1)
+        return fcntl.fcntl(_STDOUT, fcntl.F_GETPATH, bytes(_LONGEST_MACOS_PATH)).rstrip(b"\0")
+    return f"/dev/fd/{_STDOUT}"

@@ -23,7 +23,8 @@ OTHER_CLIENTS = ("vscode", "dify", "mcp")
 _TEMPLATES = Path(__file__).with_name("launchers")
 _TEMPLATE_SLOT = re.compile(r"@([A-Z]+)@")
 _HISTORY_LINE = b"const HISTORY = true"
-_PATH_PART_TO_QUOTE = re.compile(r"[^/]*[^\w/:.-][^/]*")
+_PATH_PART_TO_QUOTE = re.compile(r"[^/]*[^\w/:.~-][^/]*")
+_LONGEST_WINDOWS_PATH = 32768
 
 Keys = tuple[str, ...]
 
@@ -98,7 +99,7 @@ class Plan:
     ) -> None:
         """Add a hook in the shape that Claude Code, Codex and Gemini CLI share."""
         is_before_tool = event == "PreToolUse"
-        if is_before_tool and os.name == "nt":
+        if is_before_tool and os.name == "nt" and not command:
             return  # without a launcher to sift them, every command would start Python twice
         command = command or self.hook_command("before" if is_before_tool else "hook")
         group: dict[str, object] = {"matcher": matcher} if matcher else {}
@@ -107,11 +108,15 @@ class Plan:
 
     def hook_command(self, action: str = "hook", *details: str) -> str:
         """The command line that the host runs for an event. Python gets only the first of the details."""
-        if os.name != "nt":
-            return shlex.join([str(self.launcher), action, *details])
-        # Quotes inside the path, and not around it, mean the same to bash, cmd and PowerShell.
+        if os.name == "nt":
+            return self.windows_hook_command(action, *details)
+        return shlex.join([str(self.launcher), action, *details])
+
+    def windows_hook_command(self, action: str = "hook", *details: str) -> str:
+        """It starts Python directly, and means the same to bash, cmd and PowerShell."""
         python, *arguments = CTXMODE_COMMAND
-        python = _PATH_PART_TO_QUOTE.sub(r'"\g<0>"', Path(python).as_posix())
+        # To PowerShell, a line that starts with a quote is a string, so the quotes go inside the path.
+        python = _PATH_PART_TO_QUOTE.sub(r'"\g<0>"', Path(_without_spaces(python)).as_posix())
         words = [python, *arguments, "hook", self.host]
         if details:
             words += [action, details[0]]
@@ -161,6 +166,17 @@ def snippet(client: str) -> str:
         entry = {"type": "stdio", **_server_entry(), "cwd": "${workspaceFolder}"}
         return json.dumps({"servers": {"ctxmode": entry}}, indent=2)
     return json.dumps({"mcpServers": {"ctxmode": _server_entry()}}, indent=2)
+
+
+def _without_spaces(program: str) -> str:
+    """Its short path, if it has one. Started by cmd, a venv's python.exe ends its own name at a space."""
+    if sys.platform == "win32" and " " in program:
+        import ctypes
+
+        short_path = ctypes.create_unicode_buffer(_LONGEST_WINDOWS_PATH)
+        ctypes.windll.kernel32.GetShortPathNameW(program, short_path, len(short_path))
+        return short_path.value or program
+    return program
 
 
 def _server_entry(host: str = "") -> dict[str, Any]:
