@@ -12,6 +12,7 @@ import pytest
 from ctxmode.interfaces.cli.parsing import all_commands, build_parser
 from tests import references
 from tests.conftest import ROOT
+from tests.lacks import need_programs
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -24,7 +25,7 @@ def blocks(page, language):
 
 
 @each_page
-def test_examples_run(page, project):
+def test_examples_run(page, project, monkeypatch):
     shutil.copytree(ROOT / "examples", project / "examples")
     for settings in blocks(page, "toml"):
         tomllib.loads(settings)
@@ -32,8 +33,10 @@ def test_examples_run(page, project):
     if code := "\n".join(blocks(page, "python")):
         (project / "example.py").write_text(code, encoding="utf-8")
         runs.insert(0, [sys.executable, "example.py"])
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # as in a terminal, where the examples print Chinese
     for command in runs:
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        need_programs(command[0])
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
         assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
 
 

@@ -8,11 +8,13 @@ import pytest
 from ctxmode.interfaces.cli import main
 from tests.agents.hosts.rig import PI, PROGRAMS, Rig
 from tests.agents.samples import failing_run
+from tests.lacks import need_programs
 
 
 @pytest.fixture
 def rig(tmp_path_factory):
     """A scratch home and project, where `sh check.sh` fails loudly and counts its runs."""
+    need_programs("git")
     # A short path, as the sandbox makes sockets under it.
     made = Rig(tmp_path_factory.mktemp("r").resolve())
     made.write(made.project / "run.txt", failing_run())

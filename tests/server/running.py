@@ -14,6 +14,7 @@ import httpx2
 from ctxmode.server.auth.tokens import Tokens
 from ctxmode.settings.files import Settings
 from ctxmode.workspace import Workspace
+from tests.lacks import need_modules
 from tests.servers import free_port, program
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,6 +35,7 @@ class Running:
         self._clients = []
 
     def start(self):
+        need_modules("grpc")
         command = [sys.executable, "-m", "ctxmode", "serve", "--port", "0", "--grpc-port", "0"]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(

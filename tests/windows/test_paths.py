@@ -1,6 +1,7 @@
 """Paths as Windows users have them. What also holds elsewhere runs everywhere."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,15 @@ import pytest
 from ctxmode import Workspace
 from ctxmode.connectors.access import Access
 from ctxmode.errors import Denied
+from tests.lacks import windows_only
 
-windows_only = pytest.mark.skipif(os.name != "nt", reason="only Windows has drives and shares")
+
+@pytest.fixture
+def share(require):
+    """An empty folder on a network share of this machine's."""
+    root = require(os.environ.get("CTXMODE_TEST_SHARE"), "a share, named by CTXMODE_TEST_SHARE,")
+    with tempfile.TemporaryDirectory(prefix="共享 ", dir=root + os.sep) as folder:
+        yield Path(folder)
 
 
 def test_spaces_and_chinese_in_the_project_the_file_and_the_home(cli, tmp_path, monkeypatch):
@@ -64,6 +72,44 @@ def test_a_share_inside_the_roots_is_allowed_and_its_neighbour_is_not():
     access.check_share(Path(r"\\HOST.invalid\share\project\a.txt"))
     with pytest.raises(Denied):
         access.check_share(Path(r"\\host.invalid\share\other\a.txt"))
+
+
+@windows_only
+def test_a_project_and_its_home_can_be_on_a_share(share, cli, monkeypatch):
+    (share / "shop").mkdir()
+    (share / "shop/退款.txt").write_bytes("退款在七天内到账。\r\n".encode())
+    with monkeypatch.context() as patch:  # the working folder cannot be deleted
+        patch.chdir(share / "shop")
+        patch.setenv("CTXMODE_HOME", str(share / "home"))
+        assert cli("add", share / "shop/退款.txt").returncode == 0
+        assert "七天内到账" in cli("search", "退款").out
+
+
+@windows_only
+def test_the_owner_reads_a_file_on_a_share_and_a_model_does_not(share, workspace):
+    (share / "notes.txt").write_bytes(b"one note")
+    model = workspace.acting_for(Access.for_model(workspace.settings))
+    for spelling in (str(share / "notes.txt"), (share / "notes.txt").as_posix()):
+        assert "one note" in workspace.slice(spelling).text
+        with pytest.raises(Denied):
+            model.slice(spelling)
+
+
+@windows_only
+def test_a_file_that_another_program_has_locked_is_named(cli, project):
+    import _winapi
+
+    (project / "report.csv").write_bytes(b"a,b\r\n")
+    no_sharing = 0  # as Excel opens a file
+    handle = _winapi.CreateFile(
+        "report.csv", _winapi.GENERIC_READ, no_sharing, 0, _winapi.OPEN_EXISTING, 0, 0
+    )
+    try:
+        done = cli("slice", "report.csv")
+    finally:
+        _winapi.CloseHandle(handle)
+    assert done.returncode == 1
+    assert "report.csv" in done.err
 
 
 def test_a_log_that_is_still_being_written_is_read(workspace, project):

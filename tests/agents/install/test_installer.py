@@ -131,14 +131,19 @@ def test_other_clients_get_a_snippet(command, user):
     assert "ctxmode serve" in command("install", "dify") and not snapshot(user)
 
 
-@needs_launcher
-def test_doctor_runs_each_hook_and_says_how_to_mend(command, user, project):
+def test_doctor_runs_each_hook(command, user, project):
     write(user, {".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"})})
     for host in set(NAMES) - {"codex"}:
         command("install", host)
     report = command("doctor")
     assert report.count("its hook runs") == len(NAMES) - 1 and "MCP server starts" in report
-    command("install", "codex")
+
+
+@needs_launcher
+def test_doctor_says_how_to_mend(command, user, project):
+    write(user, {".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"})})
+    for host in ("claude-code", "gemini-cli", "codex"):
+        command("install", host)
     (user / ".claude/ctxmode.sh").unlink()
     (user / ".gemini/ctxmode.sh").chmod(0o600)
     before, report = snapshot(user), command("doctor", status=1)

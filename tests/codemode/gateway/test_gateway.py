@@ -14,6 +14,7 @@ from ctxmode.codemode.tools.tool import Tool
 from ctxmode.codemode.tools.typescript import declare
 from ctxmode.text.tokens import count_tokens
 from tests.codemode.running import ROOT, commands, configure, error, value
+from tests.lacks import need_programs
 from tests.servers import eventually, free_port
 
 REAL = ROOT / ".tools" / "mcp-servers"
@@ -30,6 +31,7 @@ def unruly(**more):
 @pytest.fixture
 def real(require):
     def path(name):
+        require(os.name != "nt", f"a Windows build of mcp-server-{name}")
         file = REAL / ("git/bin" if name == "git" else "node_modules/.bin") / f"mcp-server-{name}"
         require(file.exists(), f"mcp-server-{name} (.ci/setup/codemode.sh)")
         return str(file)
@@ -38,6 +40,7 @@ def real(require):
 
 
 def test_one_script_joins_two_real_servers(make, project, real):
+    need_programs("git")
     (project / "docs").mkdir()
     (project / "docs/chargeCard.md").write_text(
         "# chargeCard\nIts parameters are an amount and a currency.\n"

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import shlex
 import sys
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -115,7 +116,7 @@ def test_headers_take_keys_from_the_environment(make, protected, monkeypatch):
 @pytest.fixture
 def browser(monkeypatch, tmp_path):
     (tmp_path / "browser.py").write_text("import sys, urllib.request; urllib.request.urlopen(sys.argv[1])")
-    monkeypatch.setenv("BROWSER", f"{sys.executable} {tmp_path / 'browser.py'} %s &")
+    monkeypatch.setenv("BROWSER", shlex.join([sys.executable, str(tmp_path / "browser.py")]) + " %s &")
 
 
 def test_a_missing_scope_is_named_and_can_be_added(make, cli, home, protected, browser):

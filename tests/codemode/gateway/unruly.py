@@ -58,6 +58,6 @@ def send(message):
 if __name__ == "__main__":
     with open(sys.argv[1], "a") as starts:
         starts.write("+")
-    for line in sys.stdin:
+    for line in sys.stdin.buffer:
         if "id" in (request := json.loads(line)) and (reply := answer(request, send)):
             send({"id": request["id"], **reply})

@@ -68,7 +68,8 @@ def test_importing_from_hosts(cli, home, project, tmp_path, monkeypatch):
         "git": {"command": "uvx", "args": ["mcp-server-git"]},
         "ctx": {"command": "/bin/ctxmode", "args": ["mcp"]},
     }
-    private = {str(project): {"mcpServers": {"web": {"type": "http", "url": "https://example.invalid/mcp"}}}}
+    web = {"type": "http", "url": "https://example.invalid/mcp"}
+    private = {project.as_posix(): {"mcpServers": {"web": web}}}
     (tmp_path / ".claude.json").write_text(json.dumps({"mcpServers": own, "projects": private}))
     (tmp_path / "config.toml").write_text(
         '[mcp_servers.git]\ncommand = "other"\n[mcp_servers.docs]\nurl = "https://example.invalid"\n'

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ctxmode.errors import BadInput, CtxmodeError, NotFound, TooLarge, Unreadable
 from ctxmode.modes.debug_context.schema import StopData
+from tests.lacks import need_modules
 
 CODE = bytes.fromhex("b801000000" * 30)
 TOKEN = b"ghp_" + b"a1" * 18
@@ -69,6 +70,7 @@ def minidump(stack=bytes(256)):
 
 
 def test_a_snapshot_with_its_meanings(workspace):
+    need_modules("capstone")
     cut = workspace.slice(encoded(snapshot(b"hello, stack\0".ljust(100, b"\0"))))
     data = cut.data
     msgspec.convert(data, StopData)
@@ -133,6 +135,7 @@ def test_search_by_register(workspace):
 
 
 def test_a_minidump_gives_the_crashs_context(workspace):
+    need_modules("capstone")
     cut = workspace.slice(minidump(bytes(36) + struct.pack("<I", 0x401005) + bytes(216)))
     assert cut.data["exception"] == "STATUS_ACCESS_VIOLATION 0xC0000005 writing 0x45"
     assert [frame["place"] for frame in cut.data["frames"]] == ["app.exe+0x1032", "app.exe+0x1005"]
@@ -169,6 +172,7 @@ def test_a_chinese_string_on_windows(workspace, codec, lead):
 
 
 def test_a_32_bit_dump_sign_extends_its_addresses(workspace):
+    need_modules("capstone")
     dump = minidump()
     for address in (0x400000, 0x401000, 0x401032, 0x45):
         dump = dump.replace(struct.pack("<Q", address), struct.pack("<q", address - 2**31))
@@ -189,6 +193,7 @@ def test_a_damaged_minidump_is_an_expected_error(workspace, at, noise):
 
 @given(st.integers(1, 1200))
 def test_any_budget_is_kept_or_refused(workspace, budget):
+    need_modules("capstone")
     try:
         cut = workspace.slice(minidump(bytes(range(256))), budget=budget)
     except TooLarge:

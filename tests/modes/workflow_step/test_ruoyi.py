@@ -11,6 +11,7 @@ import pytest
 from ctxmode import Workspace
 from ctxmode.connectors.access import Access
 from ctxmode.errors import BadInput, Conflict, Denied, NotFound, Unavailable
+from tests.lacks import need_modules
 from tests.modes.workflow_step.approvals import PHONE, encoded, pdf
 
 START = 1775955720000
@@ -143,6 +144,7 @@ PREFIXED = BPMN.replace(" field=", " flowable:field=").replace(" permission=", "
 
 @pytest.mark.parametrize("bpmn", [None, BPMN, PREFIXED])
 def test_a_live_process(server, workspace, bpmn):
+    need_modules("pypdfium2")
     server.bpmn = bpmn
     cut = workspace.slice("ruoyi:42")
     data, current = cut.data, cut.data["current_step"]
@@ -194,6 +196,7 @@ def test_a_task_that_waits_for_its_applicant_is_a_return(server, workspace):
 
 
 def test_a_file_in_a_tasks_own_form_is_read(server, workspace):
+    need_modules("pypdfium2")
     field = {"type": "UploadFile", "field": "G1", "title": "回单"}
     url = f"{server.url}/admin-api/infra/file/4/get/receipt.pdf"
     server.tasks[4] |= {"formFields": [json.dumps(field)], "formVariables": {"G1": url}}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from ctxmode.modes.workflow_step.schema import StepData
+from tests.lacks import need_modules
 from tests.modes.workflow_step.approvals import PHONE, attached, encoded, export, pdf, step
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples" / "workflow"
@@ -99,6 +100,7 @@ def test_any_budget_is_kept_or_refused(workspace, budget, depth):
 
 
 def test_attachments_give_pages_and_text(workspace):
+    need_modules("pypdfium2")
     files = [
         attached("contract.pdf", pdf("Party A", f"Call {PHONE}")),
         attached("note.txt", ("情况说明，请尽快处理这笔报销。" * 5).encode("gbk")),
