@@ -1,8 +1,7 @@
 """What `ctxmode slice` costs on large files, each in a new process and workspace. Needs GNU time and gzip.
 
 Each FILE, and generated short lines and CSV, is sliced beside `gzip -6` on it. search_after_csv is the next
-search, of a one-line note, once the CSV is in the workspace. cold_slice is a slice of examples/build.log,
-beside a Python that only imports NumPy. Each figure is from the run with the median time.
+search, of a one-line note, once the CSV is in the workspace. Each figure is from the median run.
 """
 
 import os
@@ -16,9 +15,7 @@ from common import parser, report
 from processes import cost_of
 
 CTXMODE = Path(sys.executable).with_name("ctxmode")
-BUILD_LOG = Path(__file__).resolve().parents[1] / "examples" / "build.log"
 MB = 1_000_000
-COLD_RUNS = 11
 
 
 def write_short_lines(path, size):
@@ -73,18 +70,18 @@ def median(costs):
     return sorted(costs)[len(costs) // 2]
 
 
-def beside(file, peer, runs):
-    """A file's slice, and its time over a peer command's. They take turns, so a busy spell slows both."""
+def beside_gzip(file, runs):
+    """They take turns, so that a busy spell slows both."""
     ours = []
     theirs = []
     for _ in range(runs):
         ours.append(slice_cost(file))
-        theirs.append(cost_of(peer))
+        theirs.append(cost_of(["gzip", "-6", "--stdout", file]))
     return {
         "mb": file.stat().st_size / MB,
         **median(ours)._asdict(),
-        "over_peer": median(ours).seconds / median(theirs).seconds,
-        "cpu_over_peer": median(ours).cpu_seconds / median(theirs).cpu_seconds,
+        "over_gzip": median(ours).seconds / median(theirs).seconds,
+        "cpu_over_gzip": median(ours).cpu_seconds / median(theirs).cpu_seconds,
     }
 
 
@@ -95,14 +92,14 @@ def main():
     options.add_argument("--csv-mb", type=int, default=16)
     options.add_argument("--runs", type=int, default=3)
     args = options.parse_args()
-    figures = {"cold_slice": beside(BUILD_LOG, [sys.executable, "-c", "import numpy"], COLD_RUNS)}
+    figures = {}
     with tempfile.TemporaryDirectory() as scratch:
         short_lines = Path(scratch, "short-lines.txt")
         csv = Path(scratch, "rows.csv")
         write_short_lines(short_lines, args.short_lines_mb * MB)
         write_csv(csv, args.csv_mb * MB)
         for file in [*map(Path.resolve, args.files), short_lines, csv]:
-            figures[file.name] = beside(file, ["gzip", "-6", "--stdout", file], args.runs)
+            figures[file.name] = beside_gzip(file, args.runs)
         figures["search_after_csv"] = median([search_cost(after=csv) for _ in range(args.runs)])._asdict()
     report(figures)
 
