@@ -25,9 +25,10 @@ _QUALIFIED = re.compile(
 _NAME_KIND = re.compile("identifier|name|constant|word")
 _RECEIVER = re.compile(
     r"""
-    (?P<name> [\w$@]+ (?: (?:\??\.|::|->) \w+ )* )?    # a, or a.b.c
-    (?P<call> (?:<[^<>()]*>)? \( [^()]* \) )?          # which may be called
-    [!?&]? \s* (?:\.|::|->|(?<=\w):) \s* \Z
+    (?<! [\w$@] )
+    (?P<name> [\w$@]++ (?: (?:\??\.|::|->) \w++ )* )    # a, or a.b.c
+    (?P<call> (?:<[^<>()]*+>)? \( [^()]*+ \) )?         # which may be called
+    [!?&]? \s*+ (?:\.|::|->|(?<=\w):) \s*+ \Z
     """,
     re.VERBOSE,
 )
@@ -142,7 +143,7 @@ class CodeFile:
         if "\n" in before[len(ending) :] and self.language != "go":  # a comment's full stop
             return ""
         found = _RECEIVER.search(before)
-        if not found or not found["name"]:
+        if not found:
             return _OTHER_RECEIVER
         return found["name"] + ("()" if found["call"] else "")
 

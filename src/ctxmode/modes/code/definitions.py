@@ -14,6 +14,7 @@ from ctxmode.readers.codebase import Codebase, Definition, Link
 from ctxmode.readers.symbols import MAX_CHARACTERS, language_of
 from ctxmode.readers.uses import plain_name
 from ctxmode.search.code_marks import Role, role_of_code
+from ctxmode.text.decoding import is_utf8
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice, Unit
@@ -95,7 +96,7 @@ def _open(source: Source, request: Request[SymbolParams]) -> tuple[dict[str, byt
         if folder.size(name) <= MAX_CHARACTERS:
             content = folder.raw(name)
             # A name is looked for as UTF-8, which the file may not be.
-            is_plain = content.isascii() and b"\0" not in content
+            is_plain = is_utf8(content) and b"\0" not in content
             contents[name] = content if is_plain else folder.text(name).encode("utf-8", "replace")
     return contents, Codebase(contents, folder.text)
 
