@@ -199,3 +199,32 @@ def test_an_outline_names_every_definition_before_any_decorator(workspace, proje
     write(project, {"cli.py": "".join(map(command.format, range(100)))})
     text = workspace.slice("cli.py").text
     assert all(f"run_{n}:{7 * n + 4}" in text for n in range(100)) and "option" not in text
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("who calls Cart.total?", ["Cart.total"]),
+        ("Where does checkout send anything, and how is it used?", ["checkout"]),
+        ("does `checkout` wrap anything?", ["checkout"]),
+        ("what's the invoice function for, e.g. to wrap a gift", ["invoice"]),
+        ("is there a way from checkout to round_up?", ["checkout", "round_up"]),
+        ("can round_up change anything in the invoice?", ["round_up"]),
+        ("how does checkout reach round_up", ["checkout", "round_up"]),
+        ("Is a Gift ever worth anything?", ["Gift"]),
+        ("checkout round_up", ["checkout", "round_up"]),
+        ("谁调用了checkout？", ["checkout"]),
+    ],
+)
+def test_the_plain_words_of_a_question_are_no_names(shop, question, names):
+    cut = shop.slice(".", question, mode="symbol")
+    assert [each["name"] for each in cut.data["definitions"]] == names
+    assert not cut.data["unknown"]
+
+
+def test_a_question_without_a_name_is_told_what_to_do(shop):
+    with pytest.raises(NotFound, match=r"names nothing that .* defines\. Give `name`"):
+        shop.slice(".", "how is the price worked out?", mode="symbol")
+    for question in ("chekout", "who calls round_upp?"):
+        with pytest.raises(NotFound, match=r"Nearest by name: (checkout|round_up)"):
+            shop.slice(".", question, mode="symbol")

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ctxmode.errors import BadInput, NotFound
+from ctxmode.modes.code.names import names_in
 from ctxmode.modes.code.schema import SymbolParams, is_folder
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.packing import best_first, choose, fit
@@ -20,6 +21,7 @@ from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice, Unit
 
 _MOST_NAMES = 20
+_LONGEST_QUESTION = 500  # characters that are read for names
 _MOST_DETAILED = 4  # definitions of one name; the rest are only listed
 _MOST_VISITED = 400  # definitions, in looking for a path
 _MOST_TARGETS_FOLLOWED = 3
@@ -39,8 +41,8 @@ _GUESS = 2
 
 
 def cut(source: Source, request: Request[SymbolParams]) -> Slice:
-    names = _names(request)
     contents, codebase = _open(source, request)
+    names = _names(source, request, codebase)
     page = _Page()
     data: dict[str, Any] = {"definitions": [], "unknown": {}}
     found = {name: sorted(codebase.definitions(name), key=_importance) for name in names}
@@ -77,13 +79,33 @@ def cut(source: Source, request: Request[SymbolParams]) -> Slice:
     return cut
 
 
-def _names(request: Request[SymbolParams]) -> list[str]:
-    given = request.params.name or request.question or ""
-    names = re.split(r"[,\s]+|->|→", given) if isinstance(given, str) else given
+def _names(source: Source, request: Request[SymbolParams], codebase: Codebase) -> list[str]:
+    names = request.params.name
+    if isinstance(names, str):
+        names = _split(names) or _names_in_question(request.question or "", source, codebase)
     names = list(dict.fromkeys(filter(plain_name, [*names, request.params.to])))
     if not 0 < len(names) <= _MOST_NAMES:
         raise BadInput(f'The symbol mode needs `name`: up to {_MOST_NAMES}, such as "Cart.total, checkout".')
     return names
+
+
+def _split(names: str) -> list[str]:
+    return [name for name in re.split(r"[,\s]+|->|→", names) if name]
+
+
+def _names_in_question(question: str, source: Source, codebase: Codebase) -> list[str]:
+    """A question is one name, a list of names that are defined, or else a sentence."""
+    words = _split(question)
+    is_one_name = len(words) == 1 and question.isascii()
+    if is_one_name or (len(words) <= _MOST_NAMES and all(map(codebase.definitions, words))):
+        return words
+    names = names_in(question[:_LONGEST_QUESTION], lambda word: bool(codebase.definitions(word)))
+    if not names:
+        raise NotFound(
+            f"The question names nothing that {source.name} defines. "
+            'Give `name`, such as "Cart.total", or ask it without the symbol mode.'
+        )
+    return list(dict.fromkeys(names))[: _MOST_NAMES - 1]
 
 
 def _open(source: Source, request: Request[SymbolParams]) -> tuple[dict[str, bytes], Codebase]:
