@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ctxmode.text.regexes import lazy_regex
 
 _MOST_BODY_LINES = 120
-_PAIRS = ("{}", "()", "[]")
+_PAIRS = (("{", "}"), ("(", ")"), ("[", "]"))
 _QUOTES = ('"', "`", "'''", '"""')
 _LONGEST_OPEN = 20_000  # characters: a quote or brace that stays open for longer is stray, as in a comment
 _STEPS_A_PIECE = 4  # so that a long piece is not counted through for each of its blank lines

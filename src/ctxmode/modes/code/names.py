@@ -38,7 +38,7 @@ def names_in(question: str, is_defined: Callable[[str], bool]) -> list[str]:
     path = _PATH.search(question)
     path_ends = path.groups() if path else ()
     pointed_out = []
-    plain = []
+    plain: list[str] = []
     for index, match in enumerate(matches):
         word = match["name"]
         is_quoted = match["quote"] and not question[: match.start()][-1:].isalpha()  # no apostrophe
