@@ -7,6 +7,7 @@ import pytest
 
 from ctxmode.errors import BadInput
 from ctxmode.modes.digest.roll import call_for_rest
+from ctxmode.readers.findings import scanning
 from ctxmode.text.ranges import unit_of
 from ctxmode.types import Metadata
 
@@ -211,3 +212,56 @@ def test_standard_error_survives_a_long_roll(workspace):
     output = "the disk is slow\nthe clock is wrong\n" + pytest_run(NAMES)
     source = workspace.capture(output, Metadata("check", exit_code=1, stderr=((1, 2),)))
     assert "the disk is slow\nthe clock is wrong" in workspace.slice(source, budget=400).text
+
+
+def broken_fixture_run(count):
+    report = ">       url = settings.database\n\nE       AttributeError: no database\n\n"
+    report += "conftest.py:19: AttributeError\n"
+    names = [f"{name}_{number}" for number in range(5) for name in NAMES][:count]
+    text = "==== ERRORS ====\n" + "".join(f"____ ERROR at setup of {name} ____\n{report}" for name in names)
+    text += "==== short test summary info ====\n"
+    text += "".join(f"ERROR test_{'b' if n < 20 else 'a'}.py::{name}\n" for n, name in enumerate(names))
+    return text + f"a plugin says goodbye\n3 passed, {count} errors in 1.40s\n"
+
+
+@pytest.mark.parametrize("count", [151, 700])
+def test_a_great_many_failures_of_one_cause_give_that_cause_and_their_files(workspace, count):
+    cut = workspace.slice(run(workspace, broken_fixture_run(count)), budget=700)
+    for part in ("url = settings.database", "conftest.py:19", f"{count} errors in 1.40s"):
+        assert part in cut.text
+    assert f"in test_a.py ×{count - 20}, test_b.py ×20]" in cut.text
+    assert f"11 of {count} named" in cut.text and cut.tokens < 500
+
+
+def test_the_few_other_lines_among_a_great_many_findings_are_quoted(workspace):
+    errors = [f"a.c:{number}:1: error: 'limit' undeclared\n" for number in range(600)]
+    errors[300] = "cc: the disk is full\n"
+    assert "the disk is full" in workspace.slice(run(workspace, "".join(errors))).text
+
+
+@pytest.mark.parametrize("budget", range(300, 1001, 100))
+def test_the_totals_outlast_the_examples_of_many_causes(workspace, budget):
+    rng = random.Random(budget)
+    text = "==== FAILURES ====\n"
+    for name in NAMES[:53]:
+        text += f"____ {name} ____\nE   ValueError: {' '.join(rng.choices(WORDS, k=12))}\nE\nE   + 1\n"
+    cut = workspace.slice(run(workspace, text + "53 failed, 9 passed in 1.0s\n"), budget=budget)
+    assert "53 failed, 9 passed" in cut.text
+    assert cut.text.count("\n____ ") == cut.text.count("\nE   ValueError")
+
+
+def test_a_cause_that_the_runner_cut_at_different_places_is_one_cause(workspace):
+    causes = ("OSError: the pool is empty again today", "OSError: no space is left on the device")
+    lines = [f"FAILED a.py::{name} - {causes[n % 2]}"[:55] + "...\n" for n, name in enumerate(NAMES[:90])]
+    text = workspace.slice(run(workspace, "".join(lines) + "90 failed in 1.0s\n")).text
+    assert text.count("[×45 ") == 2
+
+
+def test_too_many_findings_to_read_are_said_to_be_more(workspace, monkeypatch):
+    monkeypatch.setattr(scanning, "_FIRST_HOLDERS", 90)
+    monkeypatch.setattr(scanning, "_LAST_HOLDERS", 10)
+    errors = "".join(f"a.c:{number}:1: error: 'limit' undeclared\n" for number in range(600))
+    run(workspace, errors[errors.index("a.c:9:") :])
+    cut = workspace.slice(run(workspace, errors + "600 errors generated.\n"))
+    assert "[at least 100 errors; the tool counts 500 more, which were not read]" in cut.text
+    assert cut.data["rerun"] is None

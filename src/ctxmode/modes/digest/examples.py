@@ -19,6 +19,9 @@ from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
 
 _MOST_QUOTED = 40  # findings
+_NAMED_OF_BULK = 10
+_MOST_RANKED = 500  # findings: with more, the few lines that are about none of them are quoted unranked
+_MOST_UNRANKED = 30  # lines
 _ROUTINE_TOKENS = 250  # for the rest of an output that its findings account for
 _PLACE_TOKENS = 15  # for the line that says where an example is
 SPARE_TOKENS = 24  # for line breaks and the last gap
@@ -39,7 +42,7 @@ class RollDigest:
         self._roll = roll
         self._findings = roll.findings
         self._examples = [group.example for group in roll.worst[:_MOST_QUOTED] if group.example.line]
-        self._worst = [finding for group, finding in roll.order if group.rank == roll.groups[0].rank]
+        self._worst = roll.order[: roll.worst_count]
         question = parse(request.query) if request.query.strip() else None
         # "What failed?" is answered by the findings themselves.
         self._has_topic = bool(
@@ -70,14 +73,17 @@ class RollDigest:
             left = min(left, reserved + _ROUTINE_TOKENS)
         if quoted or not self._is_asked:
             left -= reserved
-        general = self._general(max(left, LEAST_BUDGET))
+        other_lines = self._few_other_lines()
+        general = self._general(max(left, LEAST_BUDGET)) if other_lines is None else None
         units: list[Unit] = []
         if general:
             general_head, units = take_apart(self._source, general)
             if count_within("\n".join([general_head, *notes]), request.budget - SPARE_TOKENS) is not None:
                 head = general_head
         is_answer = bool(general and self._has_topic and general.data["matched"])
-        cut = self._quotes(quoted, units, is_answer=is_answer).pack("\n".join([head, *notes]), request.budget)
+        quotes = self._quotes(quoted, units, is_answer=is_answer)
+        quotes.add_lines(reversed(other_lines or []))
+        cut = quotes.pack("\n".join([head, *notes]), request.budget)
         cut.data = (general.data if general else {}) | cut.data
         cut.data |= {
             "format": self._source.derive(recognise).format,
@@ -111,7 +117,13 @@ class RollDigest:
         return is_counted or self._worst[0].kind in (CHANGE, ROW)
 
     def _named(self) -> int | None:
-        """Where tests fail, the warnings along the way are only counted."""
+        """Tests that fail in bulk are counted by file, and the warnings along the way only counted."""
+        unnamed = sum(len(group.members) - 1 for group in self._roll.in_bulk())
+        if (
+            unnamed
+            and count_within(", ".join(test.name for test in self._worst), self._request.budget) is None
+        ):
+            return len(self._worst) - unnamed + _NAMED_OF_BULK
         kinds = {group.example.kind for group in self._roll.worst}
         has_asides = DIAGNOSTIC not in kinds and self._roll.groups[-1].example.kind == DIAGNOSTIC
         return len(self._worst) if has_asides else None
@@ -121,6 +133,18 @@ class RollDigest:
         self._add(quotes, findings)
         quotes.add_lines(self._findings.totals + self._stderr)
         return quotes.tokens()
+
+    def _few_other_lines(self) -> list[int] | None:
+        """Where an output is little but a great many findings, the rest of its lines. Otherwise None."""
+        findings = self._findings
+        if self._has_topic or findings.is_report or len(findings.items) <= _MOST_RANKED:
+            return None
+        lines = self._source.lines
+        taken = {finding.heading for finding in findings.items}
+        for finding in findings.items:
+            taken.update(*finding.blocks)
+        others = [number for number, line in enumerate(lines, 1) if number not in taken and line.strip()]
+        return others if len(others) <= _MOST_UNRANKED else None
 
     def _general(self, budget: int) -> Slice | None:
         if self._findings.is_report and not self._has_topic and not self._source.metadata.stderr:
@@ -151,9 +175,9 @@ class RollDigest:
         if self._is_asked and is_answer:
             add_units(units)
         self._add(quotes, self._examples[:1])
+        quotes.add_lines(self._findings.totals)
         add_units([unit for unit in others if self._is_on_stderr(unit)][-1:])
         self._add(quotes, self._examples)
-        quotes.add_lines(self._findings.totals)
         self._add(quotes, asked_for)
         shown = quoted or self._examples
         for finding in shown:
@@ -171,7 +195,9 @@ class RollDigest:
         titles = self._source.derive(headings_of).needed([finding.line for finding in findings])
         for finding in findings:
             under = [finding.heading or titles.get(finding.line, 0), finding.line]
-            quotes.add_lines(finding.evidence or [finding.line], under)
+            evidence = finding.evidence or (finding.line,)
+            quotes.add_lines(evidence[:1], under)
+            quotes.add_lines(evidence, [*under, evidence[0]])
             if with_context:
                 quotes.add_lines(finding.context, under)
 
@@ -179,7 +205,7 @@ class RollDigest:
         """For the units inside a finding's block, that finding and the block's first line."""
         wanted = {unit.first for unit in units}
         owners = {}
-        for finding in self._findings.items:
+        for finding in self._findings.items if wanted else ():
             for block in finding.blocks:
                 owners.update(dict.fromkeys(wanted.intersection(block), (finding, block.start)))
             if finding.heading in wanted:

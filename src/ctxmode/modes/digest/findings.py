@@ -103,7 +103,7 @@ def _are_main(source: Source) -> bool:
 
 def _as_data(roll: Roll | None, rerun: Rerun | None, start: int = 0) -> dict[str, Any]:
     order = roll.order if roll else []
-    findings = [finding.as_data() for _, finding in order[start : start + _MOST_AS_DATA]]
+    findings = [finding.as_data() for finding in order[start : start + _MOST_AS_DATA]]
     return {"findings": findings, "finding_count": len(order), "rerun": rerun.as_data() if rerun else None}
 
 
@@ -132,7 +132,7 @@ def _short_roll(roll: Roll, budget: int, call: str) -> str:
         return roll.write(int(budget * _FILES_SHARE), call)
     if not roll.findings.is_job:
         return roll.write(int(budget * _ASIDE_SHARE), call, stop=0)
-    count = sum(len(group.members) for group in roll.worst)
+    count = roll.worst_count
     if count < _FEWEST_IN_JOB or (worst.kind == DIAGNOSTIC and worst.severity != ERROR):
         return ""
     return roll.write(int((budget - _JOB_CAUSE_TOKENS) * _JOB_SHARE), call, stop=count)

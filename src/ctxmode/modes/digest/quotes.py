@@ -32,9 +32,10 @@ class Quotes:
         parent = self._chain(under)
         previous = 0
         for number in numbers:
+            index = self._line(number, parent)
             if number == previous + 2 and len(self._source.lines[previous].strip()) <= _BRIDGED:
-                self._order.append(self._line(previous + 1, parent))
-            self._order.append(self._line(number, parent))
+                self._order.append(self._line(previous + 1, index))  # never without the line that it leads to
+            self._order.append(index)
             previous = number
 
     def add_unit(self, unit: Unit, under: Iterable[int] = ()) -> None:

@@ -55,9 +55,12 @@ def compare_with_last_run(
     if not failures and not last.metadata.exit_code:
         return None
     try:
-        earlier = _failures(request.open(last.handle).derive(findings_of))
+        before = request.open(last.handle).derive(findings_of)
     except CtxmodeError:
         return None  # it expired just now
+    if now.is_partial or before.is_partial:
+        return None
+    earlier = _failures(before)
     kinds = {finding.kind for finding in failures}
     if not earlier or (TEST not in kinds and failures and any(finding.kind == TEST for finding in earlier)):
         return None  # tests that no longer compile were not fixed

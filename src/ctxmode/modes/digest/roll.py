@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 from ctxmode.readers.chunks import counted, listed, shortened
@@ -24,29 +25,34 @@ from ctxmode.text.tokens import count_within
 
 _NOUNS = {TEST: "failing test", CHANGE: "planned change", ROW: "unusual row", THREAD: "thread"}
 _LISTED_LESSER = 12  # a larger group that is not of the worst severity gets one example
+_BULK = 100  # failing tests of one cause
 _COMPARED_GROUPS = 60
-_LONGEST_NAME = 160  # characters, as are the next three
+_LONGEST_NAME = 160  # characters, as are the next four
 _LONGEST_QUOTED_CAUSE = 120
 _LONGEST_CAUSE = 300
 _LONGEST_LABEL = 50
+_LONGEST_SCOPES = 200
 _EXPLAINED_GROUPS = 8  # in the barest style
 _UNNAMED_SHARE = 0.8  # characters for each token of room, to count the groups that have no name in the roll
+_CUT_MARK = "..."
+_LAST_CHARACTER = chr(0x10FFFF)
 _RANGE_ARGUMENT = lazy_regex(r'(?P<quote>"?)lines(?P=quote)(?P<sign>=|: )"A-B"')
 
 
-@dataclass(eq=False)
 class Group:
     """Findings of one kind, severity and cause. The first is their example."""
 
-    members: list[Finding]
+    def __init__(self, members: list[Finding]) -> None:
+        self.members = members
+        self.example = members[0]
+        self.rank = SEVERITIES.index(self.example.severity)
 
-    @property
-    def example(self) -> Finding:
-        return self.members[0]
-
-    @property
-    def rank(self) -> int:
-        return SEVERITIES.index(self.example.severity)
+    @cached_property
+    def by_scope(self) -> str:
+        """How many are in each file or suite, as the end of a row."""
+        counts = Counter(finding.scope for finding in self.members if finding.scope).most_common()
+        scopes = listed([f"{scope} ×{count:,}" for scope, count in counts], _LONGEST_SCOPES)
+        return f", …; in {scopes}" if counts else ""
 
 
 @dataclass(frozen=True)
@@ -66,15 +72,17 @@ class Roll:
         self.findings = findings
         self.groups = _most_distinct_first(_grouped(findings.items))
         self.worst = [group for group in self.groups if group.rank == self.groups[0].rank]
-        self.order: list[tuple[Group, Finding]] = []
-        deferred: list[tuple[Group, Finding]] = []
+        self.worst_count = sum(len(group.members) for group in self.worst)
+        """They are the first in `order`."""
+        self._group_of = {finding: group for group in self.groups for finding in group.members}
+        self.order: list[Finding] = []
+        deferred: list[Finding] = []
         for rank in range(len(SEVERITIES)):
             groups = [group for group in self.groups if group.rank == rank]
-            self.order += [(group, group.example) for group in groups]
-            for group, finding in _after_examples(groups):
-                is_lesser = rank > self.groups[0].rank and len(group.members) > _LISTED_LESSER
-                is_lesser = is_lesser and finding.kind != CHANGE
-                (deferred if is_lesser else self.order).append((group, finding))
+            lesser = [group for group in groups if self._is_lesser(group)]
+            self.order += [group.example for group in groups]
+            self.order += _after_examples([group for group in groups if not self._is_lesser(group)])
+            deferred += _after_examples(lesser)
         self.wanted = len(self.order)
         """How many are worth naming unasked."""
         self.order += deferred
@@ -89,9 +97,16 @@ class Roll:
             matches = sum(finding.count for finding in self.findings.items)
             return f"{counted(matches, 'match')} in {counted(len(self.order), 'file')}"
         text = ", ".join(counted(count, noun) for noun, count in counts.items())
+        if self.findings.is_partial:
+            text = f"at least {text}"
         if self.findings.missed:
-            text += f"; the tool counts {self.findings.missed:,} more, which were not recognised"
+            fate = "read" if self.findings.is_partial else "recognised"
+            text += f"; the tool counts {self.findings.missed:,} more, which were not {fate}"
         return text
+
+    def in_bulk(self) -> list[Group]:
+        """The worst groups of tests that are so large that their names say nothing more than their files."""
+        return [group for group in self.worst if group.example.kind == TEST and len(group.members) > _BULK]
 
     def write(self, room: int, call: str, *, start: int = 0, stop: int | None = None, spare: int = 0) -> str:
         """Lines of at most `room` tokens, or else only the summary.
@@ -104,13 +119,13 @@ class Roll:
             stop: How many to name at most, with those. By default, all that are wanted.
         """
         stop = min(self.wanted if stop is None else stop, start + max(room, 0))
-        root = _common_root([finding for _, finding in self.order[start:stop]])
+        root = _common_root(self.order[start:stop])
 
         def text(end: int, style: _Style) -> str:
             return self._text(range(start, end), style, call, room)
 
         # A full path or scope is worth more than the name of a lesser finding, and less than any other name.
-        worst = max(min(sum(len(group.members) for group in self.worst), stop), start)
+        worst = max(min(self.worst_count, stop), start)
         bare = _Style(is_bare=True)
         barest = _Style(is_bare=True, causes=_EXPLAINED_GROUPS)
         tries = [(_Style(), stop), (_Style(root), stop), (bare, stop), (bare, worst), (barest, worst)]
@@ -124,26 +139,34 @@ class Roll:
                 return text(least + more, style)
         return f"[{self.summary()}]"
 
+    def _is_lesser(self, group: Group) -> bool:
+        is_large = len(group.members) > _LISTED_LESSER
+        return is_large and group.rank > self.groups[0].rank and group.example.kind != CHANGE
+
     def _text(self, named: range, style: _Style, call: str, room: int) -> str:
         members = defaultdict(list)
-        for group, finding in self.order[named.start : named.stop]:
-            members[group].append(finding)
+        for finding in self.order[named.start : named.stop]:
+            members[self._group_of[finding]].append(finding)
         rows = [self.summary()]
         if style.root:
             rows[0] += f"; under {style.root}"
         groups = [group for group in self.groups if group in members]
+        bulk = [] if self.findings.is_job else self.in_bulk()
         for position, group in enumerate(groups):
             is_explained = style.causes is None or position < style.causes
-            rows.append(_row(group, members[group], style, is_explained=is_explained))
+            row = _row(group, members[group], style, is_explained=is_explained)
+            if not named.start and group in bulk and len(members[group]) < len(group.members):
+                row += group.by_scope
+            rows.append(row)
         if named.stop < len(self.order):
-            seen = {group for group, _ in self.order[: named.stop]}
+            seen = {self._group_of[finding] for finding in self.order[: named.stop]}
             unseen = [group for group in self.groups if group not in seen][:room]
             is_aside = unseen and unseen[0].example.kind != self.groups[0].example.kind
             unnamed = [_label(group) for group in unseen if group.example.rule or not is_aside]
             if unnamed and unnamed[0] and not self.findings.is_job:
                 rows.append("also " + listed(unnamed, int(room * _UNNAMED_SHARE)))
             count = f"{named.stop:,} of {len(self.order):,} named"
-            if named.stop and self.order[named.stop][0].rank > self.groups[0].rank:
+            if named.stop and named.stop >= self.worst_count:
                 count += ", all the worst among them"
             rows.append(f"{count}; the rest: {call.replace('FIRST', str(named.stop + 1))}")
         return "\n".join(f"[{row}]" for row in rows)
@@ -162,15 +185,15 @@ def _grouped(findings: list[Finding]) -> list[Group]:
     """Failures are alike when their causes have one shape. Lesser diagnostics need only share a rule."""
     shapes: dict[str, str] = {}
     rules: dict[str, str] = {}
+    completed = _completed({finding.cause for finding in findings if finding.kind == TEST})
     for finding in findings:
-        if finding.cause not in shapes:
+        cause = finding.cause
+        if cause not in shapes:
             is_state = finding.kind in (CHANGE, ROW, THREAD)
-            shape = (
-                finding.cause if is_state else shape_of(finding.cause, keeps_sentences=finding.kind == TEST)
-            )
-            shapes[finding.cause] = shape
+            whole = completed.get(cause, cause)
+            shapes[cause] = cause if is_state else shape_of(whole, keeps_sentences=finding.kind == TEST)
         if finding.rule:  # some compilers name a rule only the first time
-            rules.setdefault(shapes[finding.cause], finding.rule)
+            rules.setdefault(shapes[cause], finding.rule)
     groups = defaultdict(list)
     for finding in findings:
         shape = shapes[finding.cause]
@@ -179,6 +202,23 @@ def _grouped(findings: list[Finding]) -> list[Group]:
             shape = ""
         groups[finding.kind, finding.severity, rule, shape].append(finding)
     return [Group(members) for members in groups.values()]
+
+
+def _completed(causes: set[str]) -> dict[str, str]:
+    """A runner cuts causes to its window's width. For each such cause, the one longest that it starts."""
+    if not any(cause.endswith(_CUT_MARK) for cause in causes):
+        return {}
+    by_start = {cause.removesuffix(_CUT_MARK): cause for cause in sorted(causes)}
+    starts = sorted(by_start)
+    completed: dict[str, str] = {}
+    for index, start in reversed(list(enumerate(starts))):
+        last = bisect_left(starts, start + _LAST_CHARACTER) - 1
+        if last > index and by_start[start].endswith(_CUT_MARK):
+            ends = (by_start[starts[index + 1]], by_start[starts[last]])
+            wholes = {completed.get(cause, cause) for cause in ends}
+            if len(wholes) == 1:
+                completed[by_start[start]] = wholes.pop()
+    return completed
 
 
 def _most_distinct_first(groups: list[Group]) -> list[Group]:
@@ -200,15 +240,15 @@ def _words(group: Group) -> set[str]:
     return {group.example.rule, *shape_of(group.example.cause, keeps_sentences=True).split()}
 
 
-def _after_examples(groups: list[Group]) -> list[tuple[Group, Finding]]:
+def _after_examples(groups: list[Group]) -> list[Finding]:
     """Small groups first, as a whole list is of more use than part of one; and a file's repeats last."""
-    firsts: list[tuple[Group, Finding]] = []
-    repeats: list[tuple[Group, Finding]] = []
+    firsts: list[Finding] = []
+    repeats: list[Finding] = []
     for group in sorted(groups, key=lambda group: len(group.members)):
         names = {group.example.name}
         for finding in group.members[1:]:
             is_repeat = finding.kind == DIAGNOSTIC and finding.name in names
-            (repeats if is_repeat else firsts).append((group, finding))
+            (repeats if is_repeat else firsts).append(finding)
             names.add(finding.name)
     return firsts + repeats
 

@@ -3,11 +3,13 @@
 Hooks use this on every failure, so it imports little and compiles a pattern only when it needs it.
 """
 
+from collections import defaultdict
+
 from ctxmode.readers.findings.causes import Explanation
 from ctxmode.readers.findings.diagnostics import diagnostics
 from ctxmode.readers.findings.failed_tests import failed_tests
 from ctxmode.readers.findings.finding import ERROR, Finding, Findings
-from ctxmode.readers.findings.scanning import Form, Lines
+from ctxmode.readers.findings.scanning import Lines, verbose
 from ctxmode.readers.findings.totals import diagnostic_totals, test_totals
 
 LONGEST_OUTPUT = 16_000_000
@@ -20,7 +22,7 @@ _SHOWN_TOTALS = 2
 _STEP_MARKS = ("\n$ ", "##[group]", "[Pipeline] ", "section_start:", "\tRun ")
 _FEWEST_STEPS = 3
 _JOB_ENDS = ("\nFinished: FAILURE", "\nFinished: UNSTABLE")  # a freestyle job in Jenkins marks no steps
-_TIMED = Form(r".{0,60}? \d\d [:.] \d\d [:.] \d\d")
+_TIMED = verbose(r".{0,60}? \d\d [:.] \d\d [:.] \d\d")
 
 
 def read_findings(text: str, lines: list[str] | None = None, *, has_failed: bool = False) -> Findings:
@@ -44,6 +46,7 @@ def read_findings(text: str, lines: list[str] | None = None, *, has_failed: bool
         findings = read_failures(output, has_failed=has_failed)
         findings.items += states.threads(output) + states.planned_changes(output)
         findings.items = findings.items or states.unusual_rows(output)
+        findings.is_partial = output.is_skimmed
         return findings
 
     def ends_with_findings() -> bool:
@@ -71,7 +74,8 @@ def read_report(text: str) -> Findings:
     items = read_failures(Lines(streamed), has_failed=True).items
     for item in items:
         item.line = item.heading = 0
-        item.evidence, item.context, item.blocks = [], [], []
+        item.evidence = item.context = ()
+        item.blocks = ()
     return Findings(items, is_report=True)
 
 
@@ -79,14 +83,11 @@ def read_failures(lines: Lines, *, has_failed: bool) -> Findings:
     """The failed tests and the diagnostics of a text, checked against the tool's own totals."""
     test_counts = test_totals(lines)
     tests = failed_tests(lines, test_counts)
-    certain, doubtful = diagnostics(lines)
-
     in_reports = {number for test in tests for block in test.blocks for number in block}
-    names = {test.name for test in tests}
-    certain = [item for item in certain if item.line not in in_reports]
-    certain = [item for item in certain if item.name.rpartition(".")[2] not in names]  # `CartTest.adds:12`
-    doubtful = [item for item in doubtful if item.line not in in_reports]
+    certain, doubtful = diagnostics(lines, skip=in_reports)
     if tests:
+        names = {test.name for test in tests}  # as in `CartTest.adds:12`
+        certain = [item for item in certain if item.name.rpartition(".")[2] not in names]
         _pair_with_causes(lines, tests, sorted(doubtful, key=lambda item: item.line))
     elif has_failed:
         certain = sorted(certain + doubtful, key=lambda item: item.line)
@@ -115,10 +116,13 @@ def _is_journal(text: str) -> bool:
 def _once_each(found: list[Finding]) -> list[Finding]:
     """A build repeats a diagnostic in its summary, and for each file that includes the faulty one."""
     firsts: dict[tuple[str, str], Finding] = {}
+    repeats = defaultdict[Finding, list[range]](list)
     for finding in found:
         first = firsts.setdefault((finding.place, finding.cause), finding)
         if first is not finding:
-            first.blocks += finding.blocks
+            repeats[first] += finding.blocks
+    for first, blocks in repeats.items():
+        first.blocks += tuple(blocks)
     return list(firsts.values())
 
 
@@ -133,5 +137,5 @@ def _pair_with_causes(lines: Lines, tests: list[Finding], messages: list[Finding
         report = Explanation(lines, first, message.line + 1)
         test.cause = report.cause or message.cause
         test.place = message.place
-        test.blocks.append(range(message.line, message.line + 1))
+        test.blocks += (range(message.line, message.line + 1),)
         first = message.line + 1

@@ -1,9 +1,10 @@
 """Which lines of a failure's report say why it failed, and whether two causes are the same."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import lru_cache
 
-from ctxmode.readers.findings.scanning import Form, Lines
+from ctxmode.readers.findings.scanning import Form, Lines, verbose
 from ctxmode.readers.findings.totals import failed_tests_on
 
 UNEXPLAINED = 0
@@ -19,8 +20,20 @@ _MOST_MESSAGE_LINES = 4
 _MOST_OWN_FRAMES = 3
 _LONGEST_CAUSE = 400  # characters
 _COMPARED_CHARACTERS = 160
+_REMEMBERED = 1024  # lines and causes: where many tests fail, their reports share most of them
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
-_END = Form(
+# What a line of a report is.
+_ENDS = "ends"
+_SAYS_NOTHING = "nothing"
+_MARKED = "marked"
+_STATES_ERROR = "error"
+_GIVES_VALUE = "value"
+_IN_STACK = "stack"
+_STATEMENT = "statement"
+_PLAIN = "plain"
+
+_END = verbose(
     r"""
     # Another test starts, or has passed.
       [✓✔√▶]\  | ok\ +\S | (?:---\ )? (?:PASS|SKIP) \b | ===\ [A-Z] | \[\ +(?:OK|RUN|PASSED)\ +\]
@@ -32,7 +45,7 @@ _END = Form(
     | FAIL $ | Finished\ in\  | Ran\ \d+\ test | \#\ Looks\ like | \#\#\[ | The\ command\ " | \$\ \w
     """
 )
-_NOISE = Form(
+_NOISE = verbose(
     r"""
       \W* $ | \?\  | @@ | \.\.\.\ \d+\ (?:more|lines)
     # What introduces a stack.
@@ -47,7 +60,7 @@ _NOISE = Form(
     | Use\ -v | Omitting\ \d | Full\ diff | note:\ (?:run\ with|Some\ details)
     """
 )
-_EXCERPT = Form(r"(?P<pointer>[>❯›]\ *)? \d+ \ * [|│:] (?:\ |$) | \| | (?P<statement> >\ {3} )")
+_EXCERPT = verbose(r"(?P<pointer>[>❯›]\ *)? \d+ \ * [|│:] (?:\ |$) | \| | (?P<statement> >\ {3} )")
 _POSITION = Form(
     r"""
       File\ "(?P<script>[^"]+)",\ line\ (?P<script_line>\d+)
@@ -57,15 +70,15 @@ _POSITION = Form(
     ":",
     "line ",
 )
-_LINE_NUMBER = Form(r"(?: : | line\ ) \d")  # every position has one, and it is found far sooner
-_FRAME = Form(
+_LINE_NUMBER = verbose(r"(?: : | line\ ) \d")  # every position has one, and it is found far sooner
+_FRAME = verbose(
     r"""
       at\ \S | \d+:\ +\S+ $ | from\ \S+:\d | created\ by[ ]
     | [\w/-]+ \. [\w./*()-]+ \( (?: \{?0x.* | \.\.\. )? \) $  # a function of Go's, with its arguments
     """
 )
-_MESSAGE_AFTER_POSITION = Form(r"(?::\d+)? :\ + (?! in\ | \w+(?:Error|Exception)$ ) (?=\S)")
-_ERROR = Form(
+_MESSAGE_AFTER_POSITION = verbose(r"(?::\d+)? :\ + (?! in\ | \w+(?:Error|Exception)$ ) (?=\S)")
+_ERROR = verbose(
     r"""
     # An exception, by its name or by its package.
       (?:Caused\ by:\ |Uncaught\ )? [\w.$:\\/]* (?:Error|Exception|Failure|Exit|Interrupt|Timeout)
@@ -76,7 +89,7 @@ _ERROR = Form(
     | assert(?:ion)?\ (?=.*fail) | 错误
     """
 )
-_VALUE = Form(
+_VALUE = verbose(
     r"""
       [-+] \ * [^-+\s]   # a line of a diff
     | .* \ !==? [ ]
@@ -84,108 +97,82 @@ _VALUE = Form(
       \b (?!\()
     """
 )
-_DIFF_CONTEXT = Form(r".* [,{\[(] $ | \w+\ =\ ")
-_LIBRARY = Form(
+_DIFF_CONTEXT = verbose(r".* [,{\[(] $ | \w+\ =\ ")
+_LIBRARY = verbose(
     r"""
       node_modules | \bnode: | -packages[/\\] | /lib/(?:python|ruby) | <frozen | /gems/ | /vendor/
     | /usr/share/ | /rustc/ | \.cargo/ | /go[\w.-]*/src/ | /pkg/mod/
     | \bat\ (?: java | jdk | sun | scala | kotlin | junit | System | org\.(?:junit|opentest4j|gradle) ) \.
     """
 )
-_VARYING = Form(
+_VARYING = verbose(
     r"""
       (?P<quoted> (?<!\w) (?: '[^']*' | "[^"]*" ) | `[^`]*[`'] | ‘[^’]*’ | “[^”]*” )
     | (?P<number> (?<![\w-]) (?: [^\W\d_]+- | [A-Za-z_]* ) \d [\w.-]* )              # or an id
     | \b (?! \w*(?:Error|Exception)\b ) [A-Za-z]+ (?: _ | (?<=[a-z])[A-Z] | / ) [\w/]*  # a name in the code
     """
 )
-_LETTERS = Form(r"[^\W\d]+")
-_DIGITS = Form(r"\d+")
+_LETTERS = verbose(r"[^\W\d]+")
+_DIGITS = verbose(r"\d+")
 
 
 class Explanation:
     """What a report says of its failure. It reads from `first` to before `stop`, or to the report's end."""
 
+    place = ""
+    cause = ""
+    strength = UNEXPLAINED
+    evidence: tuple[int, ...] = ()
+    """The lines that say why, in order."""
+    context: tuple[int, ...] = ()
+    """The lines that say where, the most useful first."""
+
     def __init__(self, lines: Lines, first: int, stop: int) -> None:
-        self.place = ""
         self.stop = min(stop, first + _MOST_LINES)
         """The first line after the report."""
-        self._texts: dict[int, str] = {}
-        self._errors: list[int] = []
-        self._values: list[int] = []
-        self._plain: list[int] = []
-        self._marked: list[int] = []
-        self._frames: list[int] = []
-        self._own_frames: dict[int, str] = {}
-        self._statements: list[int] = []
-        self._is_innermost_last = False
-        for number in range(first, self.stop):
-            text = lines[number].strip()
-            if text and _is_end(text):
-                self.stop = number
-                break
-            self._read(number, text)
-
-        self.evidence = self._evidence()
-        """The lines that say why, in order."""
+        if first >= stop:
+            return
+        self._read(lines, first)
+        self.evidence = tuple(self._evidence())
         self.cause = " ".join(" ".join(map(self._texts.__getitem__, self.evidence)).split())[:_LONGEST_CAUSE]
-        self.strength = GUESSED if self.evidence else UNEXPLAINED
         if self._marked or self._errors or self._values:
             self.strength = STATED
+        elif self.evidence:
+            self.strength = GUESSED
         frames = list(self._own_frames)
         if self._is_innermost_last or self._marked:
             frames.reverse()
         if frames:
             self.place = self._own_frames[frames[0]]
-        self.context = frames[:1] + self._statements[-1:] + frames[1:_MOST_OWN_FRAMES]
-        """The lines that say where, the most useful first."""
+        self.context = (*frames[:1], *self._statements[-1:], *frames[1:_MOST_OWN_FRAMES])
 
-    def _read(self, number: int, text: str) -> None:
-        is_marked = text.startswith("E  ") or text == "E"  # as pytest marks the lines of an exception
-        text = text[1:].lstrip() if is_marked else text.removeprefix("# ").lstrip("│ ")
-        self._texts[number] = text
-        self._is_innermost_last |= text.startswith("Traceback (")
-        if not text or (_NOISE.match(text) and not text.endswith("Error:")):
-            return
-        if is_marked:
-            self._marked.append(number)
-            return
-        excerpt = _EXCERPT.match(text)
-        if excerpt and not _FRAME.match(text):
-            self._frames.append(number)
-            if excerpt["pointer"] or excerpt["statement"]:
-                self._statements.append(number)
-        elif _ERROR.match(text):
-            self._errors.append(number)
-        elif _VALUE.match(text):
-            self._values.append(number)
-        elif not self._read_frame(number, text):
-            self._plain.append(number)
-
-    def _read_frame(self, number: int, text: str) -> bool:
-        """Take a line that has a position or is part of a stack. Returns whether it is one."""
-        position = _position_in(text)
-        if not position:
-            is_source = self._texts.get(number - 1, "").startswith('File "')
-            if is_source and number - 1 in self._own_frames:
-                self._statements.append(number)
-            if is_source or _FRAME.match(text):
-                self._frames.append(number)
-                return True
-            return False
-        if not _LIBRARY.search(text):
-            self._own_frames[number] = _place(position)
-        message = _MESSAGE_AFTER_POSITION.regex.match(text, position.end())
-        if message and position.start() == 0:
-            self._texts[number] = text[message.end() :]
-            self._errors.append(number)
-        else:
-            self._frames.append(number)
-        return True
+    def _read(self, lines: Lines, first: int) -> None:
+        self._texts: dict[int, str] = {}
+        self._own_frames: dict[int, str] = {}
+        self._is_innermost_last = False
+        by_role = defaultdict[str, list[int]](list)
+        above = ""
+        for number in range(first, self.stop):
+            role, text, place = _role_of(lines[number])
+            if role == _ENDS:
+                self.stop = number
+                break
+            if role == _PLAIN and above.startswith('File "'):  # Python quotes a frame's source
+                role = _STATEMENT if number - 1 in self._own_frames else _IN_STACK
+            elif role == _SAYS_NOTHING and text.startswith("Traceback ("):
+                self._is_innermost_last = True
+            if place:
+                self._own_frames[number] = place
+            by_role[role].append(number)
+            self._texts[number] = above = text
+        self._marked = by_role[_MARKED]
+        self._errors = by_role[_STATES_ERROR]
+        self._values = by_role[_GIVES_VALUE]
+        self._plain = by_role[_PLAIN]
+        self._statements = by_role[_STATEMENT]
+        self._frames = sorted(by_role[_IN_STACK] + self._statements)
 
     def _evidence(self) -> list[int]:
-        if not self._texts:
-            return []
         if self._marked:
             marked = _last_run(self._marked, self._texts)
             return self._distinct(marked + [line for line in self._values if line > marked[-1]], _MOST_VALUES)
@@ -214,12 +201,44 @@ class Explanation:
 
     def _distinct(self, numbers: list[int], most: int) -> list[int]:
         """The first few lines, less any that repeats an earlier one in other punctuation."""
+        if len(numbers) < 2:
+            return numbers
         firsts: dict[str, int] = {}
         for number in numbers:
             firsts.setdefault("".join(filter(str.isalnum, self._texts[number])), number)
             if len(firsts) == most:
                 break
         return list(firsts.values())
+
+
+@lru_cache(_REMEMBERED)
+def _role_of(line: str) -> tuple[str, str, str]:
+    """What a line of a report is, its text without marks, and the place in the user's code that it names."""
+    text = line.strip()
+    if text and _is_end(text):
+        return _ENDS, text, ""
+    is_marked = text.startswith("E  ") or text == "E"  # as pytest marks the lines of an exception
+    text = text[1:].lstrip() if is_marked else text.removeprefix("# ").lstrip("│ ")
+    if not text or (_NOISE.match(text) and not text.endswith("Error:")):
+        return _SAYS_NOTHING, text, ""
+    if is_marked:
+        return _MARKED, text, ""
+    excerpt = _EXCERPT.match(text)
+    if excerpt and not _FRAME.match(text):
+        return _STATEMENT if excerpt["pointer"] or excerpt["statement"] else _IN_STACK, text, ""
+    if _ERROR.match(text):
+        return _STATES_ERROR, text, ""
+    if _VALUE.match(text):
+        return _GIVES_VALUE, text, ""
+
+    position = _position_in(text)
+    if not position:
+        return _IN_STACK if _FRAME.match(text) else _PLAIN, text, ""
+    place = "" if _LIBRARY.search(text) else _place(position)
+    message = _MESSAGE_AFTER_POSITION.match(text, position.end())
+    if message and position.start() == 0:
+        return _STATES_ERROR, text[message.end() :], place
+    return _IN_STACK, text, place
 
 
 def explain(text: str) -> Explanation:
@@ -246,7 +265,13 @@ def shape_of(cause: str, *, keeps_sentences: bool = False) -> str:
         cause: A finding's.
         keeps_sentences: Whether quoted text may be the message itself, as it can be in a test's failure.
     """
+    # Causes that differ only in their digits are then worked out once.
+    zeroed = cause.encode("utf-8", "replace").translate(_DIGITS_TO_ZERO).decode()
+    return _shape_of(zeroed, keeps_sentences)
 
+
+@lru_cache(_REMEMBERED)
+def _shape_of(cause: str, keeps_sentences: bool) -> str:
     def blanked(match: re.Match[str]) -> str:
         quoted = match["quoted"]
         if not quoted:
@@ -254,13 +279,13 @@ def shape_of(cause: str, *, keeps_sentences: bool = False) -> str:
         if not keeps_sentences:
             return "'a'" if any(map(str.isalnum, quoted)) else quoted
         quoted = without_numbers(quoted)
-        return quoted if quoted.count(" ") > 1 else _LETTERS.regex.sub("a", quoted)
+        return quoted if quoted.count(" ") > 1 else _LETTERS.sub("a", quoted)
 
-    return _VARYING.regex.sub(blanked, cause)[:_COMPARED_CHARACTERS]
+    return _VARYING.sub(blanked, cause)[:_COMPARED_CHARACTERS]
 
 
 def without_numbers(text: str) -> str:
-    return _DIGITS.regex.sub("#", text)
+    return _DIGITS.sub("#", text)
 
 
 def _position_in(line: str) -> re.Match[str] | None:

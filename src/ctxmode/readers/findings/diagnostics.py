@@ -5,16 +5,18 @@ file's name; or its message above an arrow to its position.
 """
 
 import re
-from itertools import pairwise
+from collections.abc import Container
+from functools import lru_cache
 
 from ctxmode.readers.findings.finding import DIAGNOSTIC, ERROR, NOTE, WARNING, Finding, severity_of
-from ctxmode.readers.findings.scanning import Form, Lines, indent_of
+from ctxmode.readers.findings.scanning import Form, Lines, indent_of, verbose
 
 _MOST_BLOCK_LINES = 40
 _MOST_CONTEXT_LINES = 6
 _MOST_LABELS = 2
 _WRAPPED_WITHIN = 3  # lines, in which a message that was wrapped ends with its rule
 _MESSAGE_WITHIN = 3  # lines above an arrow
+_REMEMBERED = 1024  # messages: a linter repeats most of its own
 
 _FILE = r"""
     (?:file://)?
@@ -27,9 +29,9 @@ _POSITION = r"""
 _SEVERITY = r"""
     (?i: (?:fatal\ )?error | fatal | warn(?:ing)? | note | info(?:rmation)? | hint | style | remark )
 """
-_HAS_POSITION = Form(r"\.[A-Za-z]\w{0,9}+ (?: :\ ?[\[(]?(?:line\ )? | \( ) \d")
+_HAS_POSITION = verbose(r"\.[A-Za-z]\w{0,9}+ (?: :\ ?[\[(]?(?:line\ )? | \( ) \d")
 
-_INLINE = Form(
+_INLINE = verbose(
     rf"""
     \s* (?: (?:\#\#)? \[? (?P<severity> {_SEVERITY} | [ew](?=:) ) \]? :? \s* (?<=[\s\]]) )?
     (?: \[\w+\][ ] | vet:[ ] )?
@@ -50,18 +52,24 @@ _ARROW = Form(
     rf"\s* (?: -->\ | [╭┌,][─-]\ ?\[? | Location:\ ) {_FILE} {_POSITION} \]? $",
     *("--> ", "╭", "┌", ",─", ",-", "Location: "),
 )
-_FILE_HEADING = Form(rf"(?:In\ |FILE:\ )? {_FILE} (?: :? | \ line\ (?P<line>\d+): ) $")
-_HAS_COLUMN = Form(r": (?<=\d:) (?<!:\d\d:) \d+ :? \ ")  # `12:5 `, and not the end of a time
-_ROW = Form(r"\s+ (?:Line\ )? (?P<line>\d+) : \d+ :? \s+ (?P<message>\S.*)")
+_FILE_HEADING = verbose(rf"(?:In\ |FILE:\ )? {_FILE} (?: :? | \ line\ (?P<line>\d+): ) $")
+_HAS_COLUMN = verbose(
+    r"""
+    : (?<=\d:) (?= \d+ :? [ ] )  # as in `12:5 `
+    # Its line has white space before it, unlike one in `a.py:12:5`.
+    (?: (?<=\s\d:) | (?<=\s\d\d:) | (?<=\s\d{3}:) | (?<=\s\d{4}:) | (?<=\s\d{5}:) )
+    """
+)
+_ROW = verbose(r"\s+ (?:Line\ )? (?P<line>\d+) : \d+ :? \s+ (?P<message>\S.*)")
 _UNDERLINED = Form(r"\s* \^ (?:-*\^|--)? \ (?P<message> [A-Z]+\d+ .* )", "^")
 
-_LEADING_SEVERITY = Form(
+_LEADING_SEVERITY = verbose(
     rf"""
     (?: [\[(]? (?P<word> {_SEVERITY} | [CWEFR](?=:) ) [\])]? (?=[\s:\[]|$) | (?P<sign>[✖×✘⚠ℹ!xi])\ )
     [:\s]* (?:-\ )?
     """
 )
-_LEADING_RULE = Form(
+_LEADING_RULE = verbose(
     r"""
     (?: \[ (?P<bracketed> [\w./-]+ ) (?:\([\w-]+\))? (?:,[^\]]*)? \]  # [rawtypes], [C0116(name), f]
       | (?P<bare> [A-Z]{1,8}\d{2,5} (?:/[\w/-]+)?                     # TS2304, MD013/line-length
@@ -70,7 +78,7 @@ _LEADING_RULE = Form(
     ) (?=[\s:]|$) [:\s]* (?:\[\*\]\ )?
     """
 )
-_TRAILING_RULE = Form(
+_TRAILING_RULE = verbose(
     r"""
       \ \[ (?: (?P<severity>Error|Warning)/ )? (?P<bracketed> [\w@/.=+,()#-]{2,} ) \] $
     | \ \( (?P<parenthesised> [@a-z][\w@]* (?:[-/][\w-]+)+ | [a-z]+[A-Z]\w+ | [a-z]{5,} ) \) $
@@ -82,22 +90,26 @@ _RULE_IN_NOTE = Form(
     r"`(?: \#\[(?:warn|deny)\( | -[DW]\ ) (?P<rule>[\w:-]+) | index\.html\#(?P<anchor>\w+)", "`", "#"
 )
 _WARNING_CLASS = Form(r"(?P<rule>\w+Warning):\ ", "Warning: ")
-_MILD_RULE = Form(r"(?P<warning>W\d{3,4}) $ | [CRI]\d{4} $")
-_FRAME_TEXT = Form(r"in\ | \+0x | \w+(?:Error|Exception|Failed|Exit) $ | required\ from | [(\[{] \S* $")
-_EXCERPT = Form(r"\s* (?: [>❯]?\ *\d*\ *[|│·] | \d+\ | [\^~] | [╰`]-*─* | =\ | \.\.\. | help: | note: )")
-_LABEL = Form(r"\s+ (?:symbol|reason|required|found)\ *: | [\s|│·]* (?:-+\ +)? \^+\ \w")
+_MILD_RULE = verbose(r"(?P<warning>W\d{3,4}) $ | [CRI]\d{4} $")
+_FRAME_TEXT = verbose(r"in\ | \+0x | \w+(?:Error|Exception|Failed|Exit) $ | required\ from | [(\[{] \S* $")
+_EXCERPT = verbose(r"\s* (?: [>❯]?\ *\d*\ *[|│·] | \d+\ | [\^~] | [╰`]-*─* | =\ | \.\.\. | help: | note: )")
+_LABEL = verbose(r"\s+ (?:symbol|reason|required|found)\ *: | [\s|│·]* (?:-+\ +)? \^+\ \w")
 
 
-def diagnostics(lines: Lines) -> tuple[list[Finding], list[Finding]]:
+def diagnostics(lines: Lines, skip: Container[int] = ()) -> tuple[list[Finding], list[Finding]]:
     """An output's diagnostics; and apart from them, the other lines that start with `file:line:`.
 
     Those have no severity, rule or column, so they could as well be a test's log or a search's matches.
+    The lines in `skip` have neither.
     """
     found: dict[int, Finding] = {}
     doubtful = []
-    for number in lines.holding(_HAS_POSITION.regex, "file:"):
-        arrow = _ARROW.match(lines[number])
-        finding = _above_arrow(lines, number, arrow) if arrow else _inline(lines, number)
+    for number in lines.holding(_HAS_POSITION, "file:"):
+        if number in skip:
+            continue
+        line = lines[number]
+        arrow = _ARROW.match(line)
+        finding = _above_arrow(lines, number, arrow) if arrow else _inline(lines, number, line)
         if finding and finding.severity:
             found[finding.line] = finding
         elif finding:
@@ -110,27 +122,35 @@ def diagnostics(lines: Lines) -> tuple[list[Finding], list[Finding]]:
         found[number].severity = severity_of(match["severity"])
     for finding in _under_headings(lines):
         found[finding.line] = finding
-    return _with_blocks(lines, [found[number] for number in sorted(found)]), doubtful
+    return _with_blocks(lines, [found[number] for number in sorted(found) if number not in skip]), doubtful
 
 
-def _diagnostic(number: int, file: str, line: str, text: str) -> Finding:
-    """Split a message into severity, rule and cause. The severity stays empty if nothing tells it."""
-    finding = Finding(DIAGNOSTIC, file, number, severity="", place=f"{file}:{line}")
-    text = _take_severity(finding, text.strip()).removeprefix("[Correctable] ")
-    rule = _LEADING_RULE.match(text)
-    if rule:
-        finding.rule = rule["bracketed"] or rule["bare"]
-        text = _take_severity(finding, text[rule.end() :])
-    finding.cause = text
-    _take_trailing_rule(finding)
+def _diagnostic(number: int, file: str, line: str, message: str) -> Finding:
+    severity, rule, cause = _split_message(message)
+    return Finding(
+        DIAGNOSTIC, file, number, severity=severity, place=f"{file}:{line}", rule=rule, cause=cause
+    )
+
+
+@lru_cache(_REMEMBERED)
+def _split_message(message: str) -> tuple[str, str, str]:
+    """Its severity, rule and cause. The severity is empty if nothing tells it."""
+    severity, text = _split_severity(message.strip())
+    text = text.removeprefix("[Correctable] ")
+    rule = ""
+    leading = _LEADING_RULE.match(text)
+    if leading:
+        rule = leading["bracketed"] or leading["bare"]
+        text = text[leading.end() :]
+    if leading and not severity:
+        severity, text = _split_severity(text)
     warning = _WARNING_CLASS.match(text)
     if warning:
-        finding.rule = warning["rule"]
-        finding.severity = WARNING
-        finding.cause = text[warning.end() :]
-    if finding.rule and not finding.severity:
-        finding.severity = severity_of_rule(finding.rule)
-    return finding
+        return WARNING, warning["rule"], text[warning.end() :]
+    severity, rule, cause = _split_ending(severity, rule, text)
+    if rule and not severity:
+        severity = severity_of_rule(rule)
+    return severity, rule, cause
 
 
 def severity_of_rule(rule: str) -> str:
@@ -141,41 +161,40 @@ def severity_of_rule(rule: str) -> str:
     return WARNING if mild["warning"] else NOTE
 
 
-def _take_severity(finding: Finding, text: str) -> str:
+def _split_severity(text: str) -> tuple[str, str]:
+    """The severity that a text starts with, and the rest."""
     match = _LEADING_SEVERITY.match(text)
-    if not match or finding.severity:
-        return text
+    if not match:
+        return "", text
     word = match["word"] or match["sign"]
-    finding.severity = ERROR if word == "F" else severity_of(word)
-    return text[match.end() :]
+    return ERROR if word == "F" else severity_of(word), text[match.end() :]
 
 
-def _take_trailing_rule(finding: Finding) -> None:
-    text = finding.cause
-    severity = _TRAILING_SEVERITY.search(text)
-    if severity:
-        finding.severity = severity_of(severity["word"])
-        text = text[: severity.start()]
-    rule = _TRAILING_RULE.search(text)
-    if rule:
-        name = rule["bracketed"] or rule["parenthesised"] or rule["column"]
+def _split_ending(severity: str, rule: str, text: str) -> tuple[str, str, str]:
+    """A message's severity, rule and cause, with what the end of its text adds to the first two."""
+    ending = _TRAILING_SEVERITY.search(text)
+    if ending:
+        severity = severity_of(ending["word"])
+        text = text[: ending.start()]
+    ending = _TRAILING_RULE.search(text)
+    if ending:
+        name = ending["bracketed"] or ending["parenthesised"] or ending["column"]
         if not name.endswith("proj"):  # MSBuild's project
-            finding.rule = f"{finding.rule} {name}".lstrip()
-        finding.severity = severity_of(rule["severity"] or "", finding.severity)
-        finding.severity = finding.severity or severity_of_rule(finding.rule.partition(" ")[0])
-        text = text[: rule.start()]
-    finding.cause = text.strip()
+            rule = f"{rule} {name}".lstrip()
+        severity = severity_of(ending["severity"] or "", severity) or severity_of_rule(rule.partition(" ")[0])
+        text = text[: ending.start()]
+    return severity, rule, text.strip()
 
 
-def _inline(lines: Lines, number: int) -> Finding | None:
-    line = lines[number]
+def _inline(lines: Lines, number: int, line: str) -> Finding | None:
     match = _INLINE.match(line) or _MESSAGE_FIRST.match(line)
     if not match or _FRAME_TEXT.match(match["message"] or "in "):
         return None
     finding = _diagnostic(number, match["file"], match["line"], match["message"])
     finding.severity = finding.severity or severity_of(match["severity"] or "", "")
-    finding.rule = match.groupdict().get("rule") or finding.rule
-    if not any(map(str.islower, finding.cause)) and finding.severity:
+    if match.lastgroup == "rule":
+        finding.rule = match["rule"]
+    if finding.severity and finding.cause == finding.cause.upper():
         _take_message_below(lines, finding)
     if finding.severity:
         return finding
@@ -189,10 +208,9 @@ def _take_message_below(lines: Lines, finding: Finding) -> None:
     below = lines.nearest(finding.line, 1)
     if not indent_of(lines[below]) or _EXCERPT.match(lines[below]):
         return
-    said = _diagnostic(below, finding.name, "", lines[below])
-    finding.cause = said.cause
-    finding.severity = said.severity or finding.severity
-    finding.evidence.append(below)
+    severity, _, finding.cause = _split_message(lines[below])
+    finding.severity = severity or finding.severity
+    finding.evidence = (below,)
 
 
 def _above_arrow(lines: Lines, number: int, arrow: re.Match[str]) -> Finding | None:
@@ -202,7 +220,7 @@ def _above_arrow(lines: Lines, number: int, arrow: re.Match[str]) -> Finding | N
         text = lines[above].strip().removeprefix(">> Issue: ")
         finding = _diagnostic(above, arrow["file"], arrow["line"], text)
         if finding.severity:
-            finding.evidence.append(number)
+            finding.evidence = (number,)
             return finding
     return None
 
@@ -212,7 +230,7 @@ def _under_headings(lines: Lines) -> list[Finding]:
     heading = 0
     file = None
     previous = 0
-    for number in lines.holding(_HAS_COLUMN.regex, *_UNDERLINED.signs):
+    for number in lines.holding(_HAS_COLUMN, *_UNDERLINED.signs):
         row = _ROW.match(lines[number]) or _UNDERLINED.match(lines[number])
         if not row:
             continue
@@ -239,15 +257,21 @@ def _with_blocks(lines: Lines, findings: list[Finding]) -> list[Finding]:
     """Give each its excerpt, and fold a note that has no rule into the diagnostic above it."""
     kept: list[Finding] = []
     starts = [finding.line for finding in findings] + [len(lines) + 1]
-    for finding, (_, next_start) in zip(findings, pairwise(starts), strict=True):
-        _read_block(lines, finding, next_start)
-        is_attached = kept and finding.line - kept[-1].blocks[0].stop <= 1
-        if finding.severity == NOTE and not finding.rule and is_attached and kept[-1].severity != NOTE:
-            kept[-1].blocks[0] = range(kept[-1].line, finding.blocks[0].stop)
-            kept[-1].context.append(finding.line)
-        elif finding.severity != NOTE or not finding.cause.startswith("In "):
+    for finding, next_start in zip(findings, starts[1:], strict=True):
+        if next_start > finding.line + 1:
+            _read_block(lines, finding, next_start)
+        if finding.severity != NOTE:
+            kept.append(finding)
+        elif not finding.rule and kept and _takes_note(kept[-1], finding):
+            kept[-1].blocks = (range(kept[-1].line, finding.blocks[0].stop),)
+            kept[-1].context = (*kept[-1].context, finding.line)[:_MOST_BLOCK_LINES]
+        elif not finding.cause.startswith("In "):
             kept.append(finding)
     return kept
+
+
+def _takes_note(above: Finding, note: Finding) -> bool:
+    return above.severity != NOTE and note.line - above.blocks[0].stop <= 1
 
 
 def _read_block(lines: Lines, finding: Finding, next_start: int) -> None:
@@ -256,26 +280,28 @@ def _read_block(lines: Lines, finding: Finding, next_start: int) -> None:
     stop = min(next_start, finding.line + _MOST_BLOCK_LINES)
     last = _finish_message(lines, finding, stop)
     labels = []
+    context: list[int] = []
     for number in range(last + 1, stop):
         line = lines[number]
         if not line:
             continue
-        is_underlined = lines[number + 1].lstrip().startswith(("^", "~")) and not finding.heading
-        if indent_of(line) <= depth and not _EXCERPT.match(line) and not is_underlined:
-            break
+        if indent_of(line) <= depth and not _EXCERPT.match(line):
+            is_underlined = lines[number + 1].lstrip().startswith(("^", "~")) and not finding.heading
+            if not is_underlined:
+                break
         last = number
-        note = _RULE_IN_NOTE.search(line)
-        if note and not finding.rule:
+        note = None if finding.rule else _RULE_IN_NOTE.search(line)
+        if note:
             finding.rule = note["rule"] or f"clippy::{note['anchor']}"
         if _LABEL.match(line):
             labels.append(number)
         elif line.lstrip(" =").startswith("help:"):
-            finding.context.insert(min(len(finding.context), 1), number)
-        elif _is_worth_showing(line, finding) and number not in finding.evidence:
-            finding.context.append(number)
-    finding.evidence += labels[:_MOST_LABELS]
-    del finding.context[_MOST_CONTEXT_LINES:]
-    finding.blocks = [range(finding.line, last + 1)]
+            context.insert(min(len(context), 1), number)
+        elif number not in finding.evidence and _is_worth_showing(line, finding):
+            context.append(number)
+    finding.evidence += tuple(labels[:_MOST_LABELS])
+    finding.context = tuple(context[:_MOST_CONTEXT_LINES])
+    finding.blocks = (range(finding.line, last + 1),)
     for number in labels[:1]:
         finding.cause += ": " + " ".join(lines[number].lstrip(" |│·^-").split())
 
@@ -291,9 +317,9 @@ def _finish_message(lines: Lines, finding: Finding, stop: int) -> int:
             break
         rule = _TRAILING_RULE.search(" " + line.strip())
         if rule and not rule["column"] and "(" not in line[rule.start() - 1 : rule.start()]:
-            finding.evidence += range(finding.line + 1, number + 1)
-            finding.cause = " ".join([finding.cause, *(lines[other].strip() for other in finding.evidence)])
-            _take_trailing_rule(finding)
+            finding.evidence = tuple(range(finding.line + 1, number + 1))
+            text = " ".join([finding.cause, *(lines[other].strip() for other in finding.evidence)])
+            finding.severity, finding.rule, finding.cause = _split_ending(finding.severity, "", text)
             return number
     return finding.line
 

@@ -1,5 +1,7 @@
 """What is read from an output. These are plain classes, as a hook cannot afford to import more."""
 
+from functools import lru_cache
+
 TEST = "test"
 DIAGNOSTIC = "diagnostic"
 CHANGE = "change"
@@ -12,6 +14,7 @@ WARNING = "warning"
 NOTE = "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
 """The worst first."""
+_DATA_FIELDS = ("kind", "name", "scope", "severity", "rule", "place", "cause", "line", "heading", "count")
 
 
 class Finding:
@@ -30,6 +33,9 @@ class Finding:
         cause: What the tool says of it, on one line.
         heading: The line that it stands under, such as its file's name or a table's header; or 0.
     """
+
+    # An output may have a hundred thousand.
+    __slots__ = (*_DATA_FIELDS, "evidence", "context", "blocks")
 
     def __init__(
         self,
@@ -53,19 +59,18 @@ class Finding:
         self.rule = rule
         self.cause = cause
         self.heading = heading
-        self.evidence: list[int] = []
+        self.evidence: tuple[int, ...] = ()
         """The few other lines without which it cannot be understood."""
-        self.context: list[int] = []
+        self.context: tuple[int, ...] = ()
         """The lines that are worth showing next."""
-        self.blocks: list[range] = [range(line, line + 1)] if line else []
+        self.blocks: tuple[range, ...] = (range(line, line + 1),) if line else ()
         """Each run of lines that is about it. A run starts with a line that names it."""
         self.count = 1
         """How many it stands for: a file's matches are one finding."""
 
     def as_data(self) -> dict[str, str | int]:
         """Its fields as JSON values, without the empty ones."""
-        names = ("kind", "name", "scope", "severity", "rule", "place", "cause", "line", "heading", "count")
-        return {name: getattr(self, name) for name in names if getattr(self, name)}
+        return {name: getattr(self, name) for name in _DATA_FIELDS if getattr(self, name)}
 
 
 class Findings:
@@ -90,10 +95,13 @@ class Findings:
         self.totals = totals or []
         self.missed = missed
         self.is_report = is_report
+        self.is_partial = False
+        """Whether the output had too many likely lines to read them all, so that there may be more."""
         self.is_job = False
         """Whether it is the log of a CI job, whose cause can lie in any of its commands."""
 
 
+@lru_cache
 def severity_of(word: str, default: str = ERROR) -> str:
     """A tool's word or sign for a severity, as one of ours."""
     word = word.lower()

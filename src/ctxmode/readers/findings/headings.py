@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from ctxmode.readers.findings.scanning import Form, Lines
+from ctxmode.readers.findings.scanning import Lines, verbose
 
 _FEWEST = 3  # of one style
-_TITLE = Form(
+_TITLE = verbose(
     r"""
     (?P<style> ={2,}>? | -{3,}>? | \#{2,} | \*{3,} | >{3,} ) \ +
     (?! (?:RUN|CONT|PAUSE|NAME|PASS|FAIL|SKIP)\b ) [^-=\s]
     """
 )
-_TITLE_START = Form(r"\n [=#*>-]{2}")
+_TITLE_START = verbose(r"\n [=#*>-]{2}")
 
 
 class Headings:
@@ -20,7 +20,7 @@ class Headings:
 
     def __init__(self, lines: Lines) -> None:
         styles = defaultdict(list)
-        for number in [1, *lines.holding(_TITLE_START.regex)]:
+        for number in [1, *lines.holding(_TITLE_START)]:
             match = _TITLE.match(lines[number])
             if match:
                 styles[match["style"]].append(number)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from ctxmode.readers.findings.causes import STATED, Explanation, is_error, without_numbers
-from ctxmode.readers.findings.scanning import Form, Lines, indent_of
+from ctxmode.readers.findings.scanning import Form, Lines, indent_of, verbose
 
 _MOST_TITLE_LINES = 6
 _MOST_LINES_TO_SEARCH = 3000
@@ -21,7 +21,7 @@ VERDICT_FIRST = Form(
     (?! \[ [\ \d%/]+ \] $ | [\d.]+[mun]?s $ | \d+[hm]\ \d+[ms] $ )  # progress or a time, with no name
     (?P<name> \S.* )
     """,
-    *("FAIL", "ERROR", "ail"),
+    *("FAIL", "ERROR", "(fail)", "Failed "),
 )
 VERDICT_LAST = Form(
     rf"""
@@ -46,7 +46,9 @@ SIGN = Form(
     "[-] ",
 )
 TAP = Form(r"\s* not\ ok\b \ * \d* \ * (?:-\ )? (?! .*\#\ (?i:todo|skip) ) (?P<name> .* )", "not ok")
-QUOTED = Form(r"(?: \#\s+Failed\ test | Test\ Case (?=.*'\ failed) ) \ '(?P<name>.*)'", "ail")
+QUOTED = Form(
+    r"(?: \#\s+Failed\ test | Test\ Case (?=.*'\ failed) ) \ '(?P<name>.*)'", "Failed test", "Test Case"
+)
 NUMBERED = Form(r"\s* (?P<number>\d{1,4}) \) (?:\ (?P<name>.*))? $", ") ")
 BANNER = Form(r"_+\ (?:ERROR\ (?:at\ \w+\ of|collecting)\ )? (?P<name> [^_\s].* | _\w.* ) \ _+ $", "_ ")
 ECHO = Form(
@@ -58,18 +60,18 @@ ECHO = Form(
 )
 """These name a test whether or not it failed."""
 
-_TRAILER = Form(
+_TRAILER = verbose(
     r"""
     (?: \ \#\ time=.* | \ [(\[] <?\ ?[\d.]+\ ?(?:[mµn]?s|seconds) [)\]] | \ [\d.]+m?s | \t.*  # a time
       | \ \[\S+:\d+\]:? | \ ─+ | :                                                           # a place
     ) $
     """
 )
-_AFTER_NUMBER = Form(r"\) (?<=\d\)) [ \n]")
+_AFTER_NUMBER = verbose(r"\) (?<=\d\)) [ \n]")
 _SECTION = Form(r"=+\ (?P<title>.+?)\ =+ $", "= ")
-_NOT_FAILURES = Form(r"(?i) pending | skipped | risky | incomplete | warning | deprecat")
+_NOT_FAILURES = verbose(r"(?i) pending | skipped | risky | incomplete | warning | deprecat")
 _VERDICTS = ("Error:", "Failure:")
-_VERDICT_ABOVE = Form(r"(?:Error|Failure): $", "rror", "ail")
+_VERDICT_ABOVE = Form(r"(?:Error|Failure): $", "Error:\n", "Failure:\n")
 
 
 class Mention:
@@ -78,21 +80,25 @@ class Mention:
     Args:
         form: How it is written.
         name: As it is written there.
-        line: Its number.
+        lines: The output.
+        line: Its number there.
         series: Which list of that form it is in. One list names each test once.
     """
 
-    def __init__(self, form: Form, name: str, line: int, series: object = "") -> None:
+    __slots__ = ("form", "indent", "last", "line", "message", "name", "series")
+
+    def __init__(self, form: Form, name: str, lines: Lines, line: int, series: object = "") -> None:
         self.form = form
         self.series = series
         self.line = line
+        self.indent = indent_of(lines[line])
         self.last = line
         """The last line of a title that takes several."""
         self.message = ""
         """What follows the name on its line."""
         if "::" in name or ".py - " in name:
             name, self.message = _split_message(name)
-        self.name = _TRAILER.regex.sub("", name).strip().removesuffix(":")
+        self.name = _TRAILER.sub("", name).strip().removesuffix(":")
 
 
 def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
@@ -106,7 +112,7 @@ def find_mentions(lines: Lines, *, has_totals: bool) -> list[Mention]:
             continue
         for number, match in lines.matching(form, skip=mentions):
             series = lines[number].lstrip()[:1] if form in (SIGN, ECHO) else ""
-            mentions[number] = Mention(form, match["name"] or match[0].strip(), number, series)
+            mentions[number] = Mention(form, match["name"] or match[0].strip(), lines, number, series)
     for mention in _banners(lines) + (_numbered(lines) + _under_verdicts(lines) if has_totals else []):
         mentions.setdefault(mention.line, mention)
     return [mentions[number] for number in sorted(mentions) if mentions[number].name]
@@ -127,7 +133,7 @@ def mentions_by_count(lines: Lines, count: int) -> list[Mention]:
             continue
         reports = [Explanation(lines, number + 1, number + _CAUSE_WITHIN) for number, _ in members]
         if all(report.strength == STATED for report in reports):
-            return [Mention(SIGN, name, number) for number, name in members]
+            return [Mention(SIGN, name, lines, number) for number, name in members]
     return []
 
 
@@ -152,7 +158,7 @@ def _banners(lines: Lines) -> list[Mention]:
         if number in sections:
             is_about_failures = sections[number]["title"] in ("FAILURES", "ERRORS")
         elif is_about_failures and not banners[number]["name"].startswith(("summary", "coverage")):
-            mentions.append(Mention(BANNER, banners[number]["name"], number))
+            mentions.append(Mention(BANNER, banners[number]["name"], lines, number))
     return mentions
 
 
@@ -161,7 +167,7 @@ def _numbered(lines: Lines) -> list[Mention]:
     mentions = []
     start = 0
     expected = 0
-    for number in lines.holding(_AFTER_NUMBER.regex):
+    for number in lines.holding(_AFTER_NUMBER):
         match = NUMBERED.regex.match(lines[number])
         if not match:
             continue
@@ -175,7 +181,7 @@ def _numbered(lines: Lines) -> list[Mention]:
         expected += 1
         name, last = _whole_title(lines, number, match["name"] or "")
         if not name.startswith("Skipped:"):
-            mentions.append(Mention(NUMBERED, name, number, start))
+            mentions.append(Mention(NUMBERED, name, lines, number, start))
             mentions[-1].last = last
     return mentions
 
@@ -185,7 +191,7 @@ def _under_verdicts(lines: Lines) -> list[Mention]:
     mentions = []
     for number, _ in lines.matching(_VERDICT_ABOVE):
         if lines[number + 1].endswith(":"):
-            mentions.append(Mention(_VERDICT_ABOVE, lines[number + 1], number))
+            mentions.append(Mention(_VERDICT_ABOVE, lines[number + 1], lines, number))
             mentions[-1].last = number + 1
     return mentions
 

@@ -11,7 +11,7 @@ from typing import Any
 from ctxmode.readers.findings.causes import explain
 from ctxmode.readers.findings.diagnostics import severity_of_rule
 from ctxmode.readers.findings.finding import DIAGNOSTIC, ERROR, NOTE, TEST, WARNING, Finding, severity_of
-from ctxmode.readers.findings.scanning import Form
+from ctxmode.readers.findings.scanning import Form, verbose
 from ctxmode.text.decoding import visible
 
 Record = dict[str, Any]
@@ -47,16 +47,18 @@ _SIGNS_OF_A_RUN = ("duration", "time", "fulltitle", _TEXT)
 _FAILED = ("failed", "fail", "failure", "error", "errored", "broken", "timedout")
 _NUMBERED_SEVERITIES = {0: NOTE, 1: WARNING, 2: ERROR}
 
-_START = Form(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" | \[" ) | (?<=[.F]) \{" """)
-_SERVICE_MESSAGE = Form(r"(?m) ^ \#\# \w+ \[ (?P<verb>[\w.]+) \ (?P<attributes> .*? [;'] ) \] (?P<text>.*)")
-_ATTRIBUTE = Form(r"\b (\w+) = (?: ' ( (?:\|.|[^'|])* ) ' | ([^;]*) )")
+_START = verbose(r"""(?m) ^ (?: <(?:\?xml|testsuite|checkstyle) | \[?\s*\{\s*" | \[" ) | (?<=[.F]) \{" """)
+_SERVICE_MESSAGE = verbose(
+    r"(?m) ^ \#\# \w+ \[ (?P<verb>[\w.]+) \ (?P<attributes> .*? [;'] ) \] (?P<text>.*)"
+)
+_ATTRIBUTE = verbose(r"\b (\w+) = (?: ' ( (?:\|.|[^'|])* ) ' | ([^;]*) )")
 _FILE_NAME = Form(r"\S+ \. [a-z]{1,4} $", ".")
-_KEY_OR_TAG = Form(r'" [\w-]++ " \s* : | < \w+')
+_KEY_OR_TAG = verbose(r'" [\w-]++ " \s* : | < \w+')
 _LINE_FIELD = Form(r'(?: line[\w-]* | row ) (?: " \s* : | \s* = )', "line", "row")
-_ABOUT_TESTS = Form(
+_ABOUT_TESTS = verbose(
     r'(?i) <test | " (?: \w* (?:test|suite|spec|example) s? (?:results)? | fullTitle ) " \s* :'
 )
-_ABOUT_RULES = Form(
+_ABOUT_RULES = verbose(
     r"""(?i) <checkstyle | " (?:rule\w*|check\w*|col\w*|startLine|character|message-?id) " \s* :"""
 )
 
@@ -68,7 +70,7 @@ def read_report(text: str) -> list[Finding]:
         return list(_walk(_service_messages(text), file="", has_tests=True))
     if '":' not in sample and "<testsuite" not in sample and "<checkstyle" not in sample:
         return []
-    names = " ".join(set(_KEY_OR_TAG.regex.findall(sample)))
+    names = " ".join(set(_KEY_OR_TAG.findall(sample)))
     is_about_tests = bool(_ABOUT_TESTS.search(names))
     if not is_about_tests and not (_ABOUT_RULES.search(names) and _LINE_FIELD.search(text.lower())):
         return []
@@ -93,7 +95,7 @@ def streamed_output(text: str) -> str:
 
 
 def _parse(text: str) -> Any:
-    for attempt, start in enumerate(_START.regex.finditer(text)):
+    for attempt, start in enumerate(_START.finditer(text)):
         if attempt == _MOST_STARTS:
             break
         if start[0].startswith("<"):
@@ -119,9 +121,9 @@ def _json_lines(text: str) -> Iterator[Any]:
 def _service_messages(text: str) -> list[Record]:
     """Lines for a CI system, such as `##teamcity[testFailed name='adds']`, as records."""
     records = []
-    for match in _SERVICE_MESSAGE.regex.finditer(text):
+    for match in _SERVICE_MESSAGE.finditer(text):
         record = {"message": match["text"]}
-        for key, quoted, bare in _ATTRIBUTE.regex.findall(match["attributes"]):
+        for key, quoted, bare in _ATTRIBUTE.findall(match["attributes"]):
             record[key] = (quoted or bare).replace("|n", "\n").replace("|'", "'")
         if match["verb"] == "testFailed":
             values = [f"{key}: {record[key]}" for key in ("expected", "actual") if key in record]

@@ -1,11 +1,15 @@
 """Finds the few lines of an output that can matter, without a step of Python for each of the others."""
 
 import re
-from collections.abc import Container, Iterator
-from functools import cached_property
+from collections.abc import Container, Iterator, Sequence
+
+from ctxmode.text.regexes import lazy_regex
 
 _LONGEST_LINE = 1000  # characters that are looked at
 _SAMPLED_LINES = 40
+# Of the lines that hold one sign, only so many are read: the first, and the last for a summary.
+_FIRST_HOLDERS = 59_000
+_LAST_HOLDERS = 1000
 _CI_PREFIX = r"""
     # A CI system's clock, which may follow the names of the job and the step, and precede the stream's.
       (?:[^\t]+\t[^\t]+\t)? \ufeff? \[? \d{4}-\d\d-\d\dT[\d:.]+Z \]? \ ? (?:[\da-f]{2}[OE][ +])?
@@ -17,8 +21,13 @@ _PREFIX_SIGNS = ("Z ", "Z] ", " | ", "#", "[", ":test: ", ":lint: ", ":build: ")
 _PREFIX_WITHIN = 80  # characters
 
 
+def verbose(pattern: str) -> re.Pattern[str]:
+    """A verbose regular expression, which is compiled only if it is used."""
+    return lazy_regex(pattern, re.VERBOSE)
+
+
 class Form:
-    """A form of line, as a verbose regular expression. It is compiled only if it is used.
+    """A form of line, as a verbose regular expression that is tried only on lines with one of its signs.
 
     Args:
         pattern: It must match from the start of a line.
@@ -26,24 +35,20 @@ class Form:
     """
 
     def __init__(self, pattern: str, *signs: str) -> None:
-        self._pattern = pattern
+        self.regex = verbose(pattern)
         self.signs = signs
 
-    @cached_property
-    def regex(self) -> re.Pattern[str]:
-        return re.compile(self._pattern, re.VERBOSE)
-
     def match(self, line: str) -> re.Match[str] | None:
-        return self.regex.match(line) if self._has_sign(line) else None
-
-    def search(self, line: str) -> re.Match[str] | None:
-        return self.regex.search(line) if self._has_sign(line) else None
-
-    def _has_sign(self, line: str) -> bool:
         for sign in self.signs:
             if sign in line:
-                return True
-        return not self.signs
+                return self.regex.match(line)
+        return None
+
+    def search(self, line: str) -> re.Match[str] | None:
+        for sign in self.signs:
+            if sign in line:
+                return self.regex.search(line)
+        return None
 
 
 class Lines:
@@ -55,20 +60,23 @@ class Lines:
         start: The character from which to search it.
     """
 
-    def __init__(self, text: str, lines: list[str] | None = None, start: int = 0) -> None:
+    def __init__(self, text: str, lines: Sequence[str] | None = None, start: int = 0) -> None:
         self.text = text
+        self.is_skimmed = False
+        """Whether some sign was on too many lines for them all to be read."""
         self._start = start
         self._first = text.count("\n", 0, start) + 1
         self._holders: dict[str | re.Pattern[str], list[int]] = {}
         self._lines = text.split("\n") if lines is None else lines
+        self._count = len(self._lines)
         self._prefix = _common_prefix(self._lines)
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return self._count
 
     def __getitem__(self, number: int) -> str:
         """A line, or "" beyond either end."""
-        if not 0 < number <= len(self._lines):
+        if not 0 < number <= self._count:
             return ""
         line = self._lines[number - 1][:_LONGEST_LINE].rstrip()
         prefix = self._prefix and self._prefix.match(line + " ")
@@ -79,7 +87,10 @@ class Lines:
         numbers: set[int] = set()
         for sign in signs:
             if sign not in self._holders:
-                self._holders[sign] = list(self._holding(sign))
+                holders = list(self._holding(sign))
+                self.is_skimmed |= len(holders) > _FIRST_HOLDERS + _LAST_HOLDERS
+                del holders[_FIRST_HOLDERS:-_LAST_HOLDERS]
+                self._holders[sign] = holders
             numbers.update(self._holders[sign])
         return sorted(numbers)
 
@@ -122,7 +133,7 @@ def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _common_prefix(lines: list[str]) -> re.Pattern[str] | None:
+def _common_prefix(lines: Sequence[str]) -> re.Pattern[str] | None:
     step = len(lines) // _SAMPLED_LINES + 1
     sample = [line[:_PREFIX_WITHIN] + " " for line in lines[::step] if line]
     likely = [line for line in sample if any(sign in line for sign in _PREFIX_SIGNS)]

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ctxmode.readers.findings.causes import place_in
 from ctxmode.readers.findings.finding import CHANGE, ERROR, NOTE, ROW, THREAD, WARNING, Finding
-from ctxmode.readers.findings.scanning import Form, Lines, indent_of
+from ctxmode.readers.findings.scanning import Form, Lines, indent_of, verbose
 
 _FEWEST_CHANGES = 3
 _MOST_BLOCK_LINES = 200
@@ -25,8 +25,8 @@ _CHANGE = Form(
     " be ",
 )
 _DESTRUCTIVE = ("destroyed", "replaced", "deleted", "removed", "dropped", "overwritten", "recreated")
-_CHANGED_VALUE = Form(r".* (?:\ ->\ |\#\ forces|\(because)")
-_CELL_BREAK = Form(r"\ {2,} | \t")
+_CHANGED_VALUE = verbose(r".* (?:\ ->\ |\#\ forces|\(because)")
+_CELL_BREAK = verbose(r"\ {2,} | \t")
 _FRACTION = Form(r"(\d+)/(\d+) $", "/")
 _HEALTHY = (
     *("running", "ready", "active", "up", "ok", "healthy", "bound", "available", "online", "loaded"),
@@ -57,8 +57,9 @@ def planned_changes(lines: Lines) -> list[Finding]:
         while last + 1 < min(stop, number + _MOST_BLOCK_LINES) and _continues(lines, last + 1):
             last += 1
         block = range(number, last + 1)
-        finding.context = [line for line in block if _CHANGED_VALUE.match(lines[line])][:_MOST_CONTEXT_LINES]
-        finding.blocks = [block]
+        changed = [line for line in block if _CHANGED_VALUE.match(lines[line])]
+        finding.context = tuple(changed[:_MOST_CONTEXT_LINES])
+        finding.blocks = (block,)
         findings.append(finding)
     return findings
 
@@ -110,7 +111,7 @@ def unusual_rows(lines: Lines) -> list[Finding]:
 
 
 def _cells(line: str) -> list[str]:
-    return _CELL_BREAK.regex.split(line.strip())
+    return _CELL_BREAK.split(line.strip())
 
 
 def _is_healthy(cell: str) -> bool:
@@ -142,8 +143,8 @@ def threads(lines: Lines) -> list[Finding]:
         finding = Finding(THREAD, name, number, severity=ERROR if own else NOTE, cause=cause)
         if own:
             finding.place = place_in(lines[own[0]])
-            finding.evidence = list(range(top, own[0] + 1))
-            finding.context = own[1:_MOST_CONTEXT_LINES]
-        finding.blocks = [range(number, stop)]
+            finding.evidence = tuple(range(top, own[0] + 1))
+            finding.context = tuple(own[1:_MOST_CONTEXT_LINES])
+        finding.blocks = (range(number, stop),)
         findings.append(finding)
     return findings

@@ -4,12 +4,12 @@ from ctxmode.readers.findings import read_failures
 from ctxmode.readers.findings.causes import is_error
 from ctxmode.readers.findings.failed_tests import failed_tests
 from ctxmode.readers.findings.finding import ERROR, TEST, Finding
-from ctxmode.readers.findings.scanning import Form, Lines
+from ctxmode.readers.findings.scanning import Lines, verbose
 from ctxmode.readers.findings.totals import diagnostic_totals, test_totals
 
 _ERROR_SIGNS = ("rror", "xception", "panic", "fatal", "错误")
 _TROUBLE_SIGNS = ("FAIL", "ERR", "失败", "rror", "ailed", "not found", "No such", "denied", "refused")
-_GAVE_UP = Form(r"FAIL | .*BUILD\ FAIL | make:\ \*\*\* | \[ERROR\] | npm\ (?:ERR!|error)")
+_GAVE_UP = verbose(r"FAIL | .*BUILD\ FAIL | make:\ \*\*\* | \[ERROR\] | npm\ (?:ERR!|error)")
 _CAUSE_LINES = 2
 _NAMED = 5
 
@@ -38,7 +38,7 @@ def reports_failure(text: str) -> bool:
 
 def _lines_of(finding: Finding) -> list[int]:
     if finding.kind == TEST:
-        return finding.evidence[:_CAUSE_LINES]
+        return list(finding.evidence[:_CAUSE_LINES])
     return [finding.line, *finding.evidence][:_CAUSE_LINES]
 
 
