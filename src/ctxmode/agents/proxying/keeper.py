@@ -123,5 +123,6 @@ def _start(folder: Path, route: Route) -> "subprocess.Popen[bytes]":
             cwd=state_folder(),
             env=environment,
             start_new_session=True,  # so that it outlives the session, as others may be using it
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            # With no console at all, a venv's python.exe would open a window for the Python that it starts.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
