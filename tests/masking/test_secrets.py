@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxmode.masking import secrets
 from ctxmode.masking.secrets import mask_secrets
 
 
@@ -193,6 +194,33 @@ def test_a_masked_key_keeps_its_lines():
 def test_a_secret_is_found_wherever_it_stands_in_a_long_text():
     for before in range((1 << 20) - 5, (1 << 20) + 1):
         assert mask_secrets("字" * before + "password=hunter22").endswith("字password=[masked]")
+
+
+LONG_SECRETS = {
+    "table": "user,password\n" + "安,hunter22\n" * 3000,
+    "table with a gap": "user,password\nann,hunter22\n" + ",\n" * 9000 + "bob,hunter22\n",
+    "insert": "INSERT INTO users (name, password) VALUES\n" + "('安', 'hunter22'),\n" * 3000,
+    "patch": "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n" + "+# 注\n" * 6000 + "+MAILER=hunter22\n",
+    "block": "password: |\n" + "  hunter22\n" * 3000,
+    "key": "-----BEGIN PRIVATE KEY-----\n" + ("hunter22" * 8 + "\n") * 20 + "-----END PRIVATE KEY-----\n",
+    "pair": "- name: DB_PASSWORD\n  value: hunter22\n\n" * 500,
+}
+
+
+@pytest.mark.parametrize("name", LONG_SECRETS)
+@pytest.mark.parametrize("lines_before", [0, 540, 570, 1100])
+def test_a_secret_may_reach_past_the_window_that_it_starts_in(monkeypatch, name, lines_before):
+    text = "没事\n" * lines_before + "\n" + LONG_SECRETS[name] + "\nall done\n" * 900
+    in_one_window = mask_secrets(text)
+    monkeypatch.setattr(secrets, "_WINDOW", 4000)
+    monkeypatch.setattr(secrets, "_MARGIN", 3000)
+    assert mask_secrets(text) == in_one_window
+    assert "hunter22" not in in_one_window
+
+
+def test_how_lines_end_changes_no_mask():
+    for text in LONG_SECRETS.values():
+        assert mask_secrets(text.replace("\n", "\r\n")).replace("\r", "") == mask_secrets(text)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from base64 import b32encode
 from collections.abc import Iterable
 from functools import lru_cache
 
+from ctxmode.text.literals import find_literals
+
 _HASH_LETTERS = 10
 MASKED = re.compile(rf"\[(?:id|phone|card|masked):[a-z2-7]{{{_HASH_LETTERS}}}\]")
 """Finds what stands in place of personal data."""
@@ -61,6 +63,8 @@ _DATED_IDENTITY = re.compile(
     \d{3} [\dXx] (?![0-9a-f])""",
     re.VERBOSE | re.ASCII,
 )
+_IDENTITY_DIGITS = 17  # before its check character
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _CHECK_CHARACTERS = "10X98765432"  # of GB 11643, by the remainder of the weighted sum
 _MOBILE = r"1[3-9]\d{9}"
 _UNSPACED = re.compile(rf"(?P<id>{_IDENTITY})|(?P<card>[3-6]\d{{12,18}})|(?P<phone>(?:86)?{_MOBILE})")
@@ -246,6 +250,14 @@ class Masker:
 def has_identity(text: str) -> bool:
     """Whether it holds a mainland identity number whose check character is right."""
     return any(_has_check_character(match[0]) for match in _DATED_IDENTITY.finditer(text))
+
+
+def identity_offsets(piece: bytes) -> list[int]:
+    """Where such numbers start in a piece of UTF-8. Finding the long runs of digits first is far quicker."""
+    runs = find_literals(piece.translate(_DIGITS_AS_ZEROS), ("0" * _IDENTITY_DIGITS,))
+    text = piece.decode("latin-1")  # one character to a byte
+    matches = filter(None, (_DATED_IDENTITY.match(text, start) for _, start, _ in runs))
+    return [match.start() for match in matches if _has_check_character(match[0])]
 
 
 def _has_check_character(identity: str) -> bool:

@@ -4,9 +4,6 @@ A mode that redacts keeps a `signs.txt` in its folder, with a word on each line.
 """
 
 import os
-from collections.abc import Iterator
-
-from ctxmode.text.pieces import pieces_of
 
 _MODES_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "modes")
 _DATA_SUFFIXES = (".json", ".csv", ".tsv")
@@ -17,7 +14,7 @@ _UNSPACED = b"0" * 11
 _SPACED = (b"000-0000-0000", b"00-000-0000", b"000-00-0000")
 _IN_EVERY_SPACED = b"00-0000"
 _LONGEST_NUMBER = 19
-_MOST_CHECKED = 1000
+_LARGEST_CHECKED = 1 << 20  # bytes
 _MOBILE_STARTS = (b"13", b"14", b"15", b"16", b"17", b"18", b"19")
 _STARTS_BY_LENGTH = {
     11: _MOBILE_STARTS,
@@ -43,47 +40,28 @@ def may_need_redaction(command: str, output: bytes) -> bool:
 
 
 def may_hold_number(content: bytes) -> bool:
-    """Like `number_offsets`, but it stops at the first, and says yes to a great many long numbers."""
-    for count, (_, may_be_personal) in enumerate(_long_numbers(content)):
-        if may_be_personal or count == _MOST_CHECKED:
-            return True
-    return False
+    """Whether it has any `number_offsets`. A large text is taken to, as its reader has quicker tests."""
+    return len(content) > _LARGEST_CHECKED or bool(number_offsets(content))
 
 
-def may_hold_identity(content: bytes) -> bool:
-    """Whether any run of digits is as long as an identity number."""
-    digits = b"0" * min(_IDENTITY_LENGTHS)
-    return any(digits in piece.translate(_OUTLINE) for _, piece in pieces_of(content))
-
-
-def number_offsets(content: bytes) -> list[int]:
+def number_offsets(piece: bytes) -> list[int]:
     """Where digits stand that may be an identity, phone or bank-card number. It is quick, and errs to yes."""
-    return sorted(offset for offset, may_be_personal in _long_numbers(content) if may_be_personal)
-
-
-def _long_numbers(content: bytes) -> Iterator[tuple[int, bool]]:
-    """The offset of each, and whether it may be personal."""
-    for start, piece in pieces_of(content):
-        for offset, may_be_personal in _long_numbers_in_piece(piece):
-            yield start + offset, may_be_personal
-
-
-def _long_numbers_in_piece(content: bytes) -> Iterator[tuple[int, bool]]:
-    outline = content.translate(_OUTLINE)
+    offsets = []
+    outline = piece.translate(_OUTLINE)
     start = outline.find(_UNSPACED)
     while start >= 0:
         window = outline[start : start + _LONGEST_NUMBER + 1]
         end = start + len(window) - len(window.lstrip(b"0"))
         is_part_of_more = outline.endswith((b"0", b"0a", b"0."), 0, start)  # a digest or a fraction
-        yield start, not is_part_of_more and _may_be_personal(content[start:end])
+        if not is_part_of_more and _may_be_personal(piece[start:end]):
+            offsets.append(start)
         start = outline.find(_UNSPACED, end)
-    if _IN_EVERY_SPACED not in outline:
-        return
-    for shape in _SPACED:
+    for shape in _SPACED if _IN_EVERY_SPACED in outline else ():
         start = outline.find(shape)
         while start >= 0:
-            yield start, True
+            offsets.append(start)
             start = outline.find(shape, start + len(shape))
+    return sorted(offsets)
 
 
 def _may_be_personal(digits: bytes) -> bool:

@@ -11,7 +11,10 @@ MOST_BYTES_A_TOKEN = 128
 
 def whole(source: Source, budget: int) -> Slice | None:
     """The source unmarked, if it fits: as it is, or else without its colour codes and progress bars."""
-    forms = [form for form in (source.content, source.plain) if len(form) <= budget * MOST_BYTES_A_TOKEN]
+    most_bytes = budget * MOST_BYTES_A_TOKEN
+    if len(source.buffer) > 2 * most_bytes:  # CRLF at most doubles it
+        return None
+    forms = [form for form in (source.content, source.plain) if len(form) <= most_bytes]
     for form in dict.fromkeys(forms):
         text = form.decode("utf-8", "replace")
         tokens = count_within(text, budget)

@@ -2,13 +2,14 @@
 
 import re
 
+from ctxmode.text.pieces import LONGEST_CHARACTER
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
 _HEAD_CHARACTERS = 20_000
 _HEAD_LINES = 120
 _PART_CHARACTERS = 5000  # taken from the middle, and again from the end
-_PART_BYTES = 4 * _PART_CHARACTERS  # the most that they take
+_PART_BYTES = LONGEST_CHARACTER * _PART_CHARACTERS
 _PART_LINES = 40
 _LONGEST_LINE = 2000
 _LONGEST_NAME = 500
@@ -56,16 +57,16 @@ def sample(source: Source) -> list[str]:
 
 
 def _sample(source: Source) -> list[str]:
-    plain = source.plain
+    size = len(source.buffer)
     start = source.head(_HEAD_CHARACTERS + 1)
     head = start[:_HEAD_CHARACTERS].split("\n")
     lines = head[:_HEAD_LINES]
     if len(start) <= _HEAD_CHARACTERS:
         lines += head[_HEAD_LINES:][-2 * _PART_LINES :]
     else:
-        half = len(plain) // 2
-        middle = plain[half : half + _PART_BYTES].decode("utf-8", "replace")[:_PART_CHARACTERS].split("\n")
-        end = plain[-_PART_BYTES:].decode("utf-8", "replace")[-_PART_CHARACTERS:].split("\n")
+        half = size // 2
+        middle = source.text_between(half, half + _PART_BYTES)[:_PART_CHARACTERS].split("\n")
+        end = source.text_between(size - _PART_BYTES, size)[-_PART_CHARACTERS:].split("\n")
         # The lines at a cut are not whole.
         lines = (lines[:-1] or lines) + middle[1:-1][:_PART_LINES] + end[1:][-_PART_LINES:]
     return [line[:_LONGEST_LINE] for line in lines if line.strip()]

@@ -30,8 +30,8 @@ def read_too_large(
         read: Reads a smaller source in its own format.
         with_fields: Whether the units are for search, which shows a table's header as their title.
     """
-    plain = source.plain
-    start = Source(plain[: plain.rfind(b"\n", 0, _START_BYTES) + 1 or _START_BYTES], source.metadata)
+    buffer = source.buffer
+    start = Source(buffer[: buffer.rfind(b"\n", 0, _START_BYTES) + 1 or _START_BYTES], source.metadata)
     opening = read(start) or _unfinished(start)
     if not opening or source.metadata.exit_code or (opening.format == "jsonl" and is_log_like(sample(start))):
         return None
@@ -39,7 +39,7 @@ def read_too_large(
     units = _down_to_header(opening)
     parent = len(units) - 1
     title = shortened(units[-1].text, _LONGEST_TITLE) if units and with_fields else ""
-    for number, block in enumerate(_blocks(plain, skipped_lines=units[-1].last if units else 0)):
+    for number, block in enumerate(_blocks(source.plain, skipped_lines=units[-1].last if units else 0)):
         block.weight = 1 / (1 + number / _HALF_WEIGHT_AFTER)
         block.parent = parent
         block.title = title

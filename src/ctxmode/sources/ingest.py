@@ -70,7 +70,7 @@ class Ingest:
         content, encoding = _readable(capture)
         source = Source(content, replace(capture.metadata, encoding=encoding), handle)
         if self._masking.secrets and not source.metadata.is_unmasked:
-            _mask(source)
+            source = _masked(source)
         return self._modes.claim(source, self._settings, self._store)
 
 
@@ -105,28 +105,22 @@ def _readable(capture: Capture) -> tuple[bytes, str]:
     return unpacked if encoding == BINARY else content, encoding
 
 
-def _mask(source: Source) -> None:
-    """Hide the secrets of a source that has just been made, in its content and in its plain form."""
-    source.metadata = _masked_metadata(source.metadata)
-    if source.is_binary:
-        return
-    content = source.content
-    is_plain = content is source.plain
-    dropped = len(content) - len(source.plain)
-    has_secret = _mask_plain(source)
-    if is_plain:
-        source.content = source.plain
-    elif dropped == content.count(b"\r\n"):  # the two differ only in how their lines end
-        source.content = mask_secrets_in_utf8(content) if has_secret else content
-    elif has_secret or mask_secrets_in_utf8(content) != content:
-        source.content = source.plain  # colour codes can stand inside a secret, so only this form is safe
+def _masked(source: Source) -> Source:
+    metadata = _masked_metadata(source.metadata)
+    content = source.content if source.is_binary else _masked_content(source)
+    if content != source.content:
+        return Source(content, metadata, source.handle)
+    source.metadata = metadata
+    return source
 
 
-def _mask_plain(source: Source) -> bool:
-    """Returns whether it had a secret."""
-    plain = source.plain
-    source.plain = mask_secrets_in_utf8(plain)
-    return source.plain != plain
+def _masked_content(source: Source) -> bytes:
+    masked = mask_secrets_in_utf8(source.buffer)
+    if source.buffer is source.content:
+        return masked
+    # Colour codes can stand inside a secret, so with one in either form, only the visible form is safe.
+    has_secret = masked != source.buffer or mask_secrets_in_utf8(source.content) != source.content
+    return masked if has_secret else source.content
 
 
 def _masked_metadata(metadata: Metadata) -> Metadata:

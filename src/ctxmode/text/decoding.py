@@ -18,6 +18,7 @@ _MARKS_BY_CODEC = {
 }
 # Every hook imports this module and few need a pattern, so `re` compiles them on first use.
 _NUL_BLOCK = b"\0\0\0\0\0\0\0\0+"
+_LONE_RETURN = rb"\r(?!\n)"
 _ESCAPE = rb"""(?x) \x1b (?:
       \[ [0-?]* [ -/]* [@-~]             # colour, or a move of the cursor
     | \] [^\x07\x1b\n]* (?:\x07|\x1b\\)  # a window's title, or a link
@@ -100,12 +101,17 @@ def visible_utf8(content: bytes, kind: str = "outputs") -> bytes:
     """
     if b"\0" in content:
         content = re.sub(_NUL_BLOCK, b"", content)
-    if b"\r" not in content and b"\x1b" not in content:
-        return content
     pieces = (piece.replace(b"\r\n", b"\n") for _, piece in pieces_of(content))
     if _ends_lines_with_returns(content, kind):
         return joined(_without_escapes(piece).replace(b"\r", b"\n") for piece in pieces)
     return joined(map(_as_last_shown, pieces))
+
+
+def is_shown_as_it_is(content: bytes) -> bool:
+    """Whether `visible_utf8` would at most turn its CRLFs into LFs."""
+    if b"\0" in content or b"\x1b" in content:
+        return False
+    return b"\r" not in content or not re.search(_LONE_RETURN, content)
 
 
 def _ends_lines_with_returns(content: bytes, kind: str) -> bool:

@@ -9,7 +9,7 @@ _BLOCK_SIZE = 1 << 15  # bytes
 
 
 class BufferedLines(Sequence[str]):
-    """Lines that stay in their buffer of UTF-8. Only the offset of each block of them is kept."""
+    """Lines that stay in their buffer of UTF-8, and end in LF or CRLF. Only each block's offset is kept."""
 
     def __init__(self, buffer: bytes) -> None:
         self._buffer = buffer
@@ -54,4 +54,4 @@ class BufferedLines(Sequence[str]):
         end = self._offsets[block + 1]
         if self._buffer.endswith(b"\n", start, end):
             end -= 1
-        return str(memoryview(self._buffer)[start:end], "utf-8", "replace").split("\n")
+        return str(memoryview(self._buffer)[start:end], "utf-8", "replace").replace("\r", "").split("\n")

@@ -3,21 +3,34 @@
 import io
 from collections.abc import Iterable, Iterator
 
+LONGEST_CHARACTER = 4
+"""Bytes, in UTF-8."""
+
 _PIECE_SIZE = 1 << 18  # bytes: the few copies that are made of one stay in the processor's cache
 _LONGEST_WHOLE_LINE = 1 << 22
 _BREAKS = (b", ", b",", b" ")
 _BREAK_REACH = 200  # bytes
 _CONTINUATION_BYTES = range(0x80, 0xC0)
-_MOST_CONTINUATION_BYTES = 3
 
 
-def pieces_of(content: bytes, size: int = _PIECE_SIZE) -> Iterator[tuple[int, bytes]]:
+def pieces_of(content: bytes) -> Iterator[tuple[int, bytes]]:
     """Each piece, after its offset. Only a line of several megabytes is cut."""
     start = 0
     while start < len(content):
-        end = piece_end(content, start + size)
+        end = piece_end(content, start + _PIECE_SIZE)
         yield start, content[start:end]
         start = end
+
+
+def texts_of(content: bytes) -> Iterator[str]:
+    """Each piece of UTF-8, decoded."""
+    for _, piece in pieces_of(content):
+        yield piece.decode("utf-8", "replace")
+
+
+def head_of(content: bytes, length: int) -> str:
+    """The first characters of a text in UTF-8."""
+    return content[: length * LONGEST_CHARACTER].decode("utf-8", "replace")[:length]
 
 
 def piece_end(content: bytes, offset: int) -> int:
@@ -35,7 +48,7 @@ def break_near(content: bytes, offset: int) -> int:
         position = content.rfind(mark, max(offset - _BREAK_REACH, 0), offset)
         if position >= 0:
             return position + len(mark)
-    earliest = max(offset - _MOST_CONTINUATION_BYTES, 0)
+    earliest = max(offset - LONGEST_CHARACTER + 1, 0)
     while offset > earliest and content[offset] in _CONTINUATION_BYTES:
         offset -= 1
     return offset
@@ -46,9 +59,3 @@ def joined(pieces: Iterable[bytes | memoryview]) -> bytes:
     whole = io.BytesIO()
     whole.writelines(pieces)
     return whole.getvalue()
-
-
-def lowered_pieces(content: bytes) -> Iterator[str]:
-    """Each piece of UTF-8, as text in lower case."""
-    for _, piece in pieces_of(content):
-        yield piece.decode("utf-8", "replace").lower()

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from ctxmode.text.decoding import BINARY, visible_utf8
+from ctxmode.text.decoding import BINARY, is_shown_as_it_is, visible_utf8
 from ctxmode.text.lines import BufferedLines
+from ctxmode.text.pieces import LONGEST_CHARACTER
 from ctxmode.types import Metadata
 
 T = TypeVar("T")
 
 _LARGEST_SPLIT = 8 << 20  # bytes: a list of lines is quicker to index, but takes up to 20 times their size
-_LONGEST_CHARACTER = 4  # bytes
 
 
 class Source:
@@ -35,24 +35,37 @@ class Source:
         return self.metadata.encoding == BINARY
 
     @cached_property
+    def buffer(self) -> bytes:
+        """`plain`, except that its lines may end in CRLF. So it is seldom a copy of the content."""
+        if self.is_binary:
+            return b""
+        if is_shown_as_it_is(self.content):
+            return self.content
+        return visible_utf8(self.content, self.metadata.kind)
+
+    @cached_property
     def plain(self) -> bytes:
         """The content without colour codes, overwritten progress bars and carriage returns, in UTF-8."""
-        return b"" if self.is_binary else visible_utf8(self.content, self.metadata.kind)
+        return self.buffer.replace(b"\r", b"")
 
     @cached_property
     def text(self) -> str:
         """`plain` as a string, which takes up to four times its memory."""
-        return self.plain.decode("utf-8", "replace")
+        return self.text_between(0, len(self.buffer))
+
+    def text_between(self, start: int, end: int) -> str:
+        """The part of `text` between two offsets in `buffer`."""
+        return self.buffer[start:end].replace(b"\r", b"").decode("utf-8", "replace")
 
     def head(self, length: int) -> str:
         """`text[:length]`, without decoding the rest."""
-        return self.plain[: length * _LONGEST_CHARACTER].decode("utf-8", "replace")[:length]
+        return self.text_between(0, length * LONGEST_CHARACTER)[:length]
 
     @cached_property
     def lines(self) -> Sequence[str]:
         """The lines of `text`, without their line breaks."""
-        if len(self.plain) > _LARGEST_SPLIT:
-            return BufferedLines(self.plain)
+        if len(self.buffer) > _LARGEST_SPLIT:
+            return BufferedLines(self.buffer)
         lines = self.text.split("\n")
         if not lines[-1]:
             lines.pop()

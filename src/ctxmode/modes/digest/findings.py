@@ -75,7 +75,7 @@ def findings_of(source: Source) -> Findings:
     kind = source.derive(recognise).format
     if kind == "grep" and not has_failed:
         return Findings(matched_files(source))
-    if len(source.plain) > LONGEST_OUTPUT:
+    if len(source.buffer) > LONGEST_OUTPUT:
         return Findings([])
     if kind in _NEVER_OUTPUT and not has_failed:
         return read_report(source.text) if kind == "code" and source.text.startswith("<") else Findings([])

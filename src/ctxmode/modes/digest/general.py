@@ -25,7 +25,7 @@ _HINT_SHARE_OF_FAILURE = 1 / 4
 def general_digest(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     """The digest of a source, or of what its findings leave, chosen by `digester`."""
     digest = _with_hint(source, request, ranking)
-    if digest.data["format"] != "log" or len(source.plain) > LONGEST_OUTPUT:
+    if digest.data["format"] != "log" or len(source.buffer) > LONGEST_OUTPUT:
         return digest
     head, quotes = _under_titles(source, digest)
     if not quotes:

@@ -7,30 +7,35 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
-from ctxmode.masking.signs import may_hold_identity, number_offsets
-from ctxmode.modes.workflow_step.detection import HEAD_SIZE, MODE_NAME, has_column_word
+from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity, identity_offsets
+from ctxmode.masking.signs import number_offsets
+from ctxmode.modes.workflow_step.detection import APPROVAL_WORDS, HEAD_SIZE, MODE_NAME
 from ctxmode.modes.workflow_step.tables import (
     APPROVAL_WORD,
-    has_telling_header,
+    Header,
+    is_telling_header,
+    mask_table_lines,
     mask_tables,
     read_project_header,
 )
 from ctxmode.settings.files import Settings
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
+from ctxmode.text.literals import find_literals, line_at, lines_holding
+from ctxmode.text.pieces import head_of, joined, pieces_of, texts_of
+from ctxmode.text.regexes import lazy_regex
 
-_LOG_LINE = re.compile(
+_LOG_LINE = lazy_regex(
     r"""^ \W* (?:[A-Z]+\W+)? (?:\d[\d/-]+[ T])? \d\d:\d\d (?![-~–])  # it starts with a time, and no range
     | (?<![^\s,;|]) \w+=\S                                          # or it has a key and a value""",
     re.VERBOSE,
 )
-_APPROVAL_LABEL = re.compile(
+_APPROVAL_LABEL = lazy_regex(
     rf"""^[ "|]* \w{{0,4}} (?:{APPROVAL_WORD.pattern}) \w{{0,4}} [ "]* [,;|\t]""",
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+    re.VERBOSE | re.IGNORECASE,
 )
-_STEP_KEYS = re.compile(r"^(?=.*operator=).*(?:state|comment)=", re.IGNORECASE)
-_LABELLED_CELL = re.compile(
+_STEP_KEYS = lazy_regex(r"^(?=.*operator=).*(?:state|comment)=", re.IGNORECASE)
+_LABELLED_CELL = lazy_regex(
     rf"""(?:^|[,;|\t]) [\ "]* \w{{0,8}} (?:{PERSONAL_NAME.pattern}) \w{{0,8}} [\ "]*   # a cell with a name
     [,;|\t] [\ "']* \+?\d  # and one with a number""",
     re.VERBOSE | re.IGNORECASE,
@@ -57,24 +62,14 @@ def redact_copy(content: bytes, *, tables: list[Path], settings: Settings, store
         settings: The workspace's.
         store: For the masks' key, and the exports that are already stored.
     """
-    fields = settings.section("masking", MaskingSettings).fields
-    copy = _Copy(content, fields, store)
-    has_sign = has_column_word(content, fields) or may_hold_identity(content)
-    masked = copy.with_masked_lines() if has_sign or copy.stored_masks else content
-
-    # Most text turns out to need no mask, and making the real key is a write to the store.
-    trial = Masker(b"", fields)
-    headers = [read_project_header(table, settings.project, trial, copy.is_evident) for table in tables]
-    has_table = has_sign and has_telling_header(content, trial, fields)
-    if masked == content and not has_table and not any(headers):
-        return content
-    text = masked.decode("utf-8", "replace")
+    copy = _Copy(content, settings.section("masking", MaskingSettings).fields, store)
+    masked = copy.with_masked_lines()
+    headers = [read_project_header(table, settings.project, copy.trial, copy.is_evident) for table in tables]
     for header in dict.fromkeys(filter(None, headers)):
-        text = mask_tables(text, copy.masker, evidence=copy.is_evident, header=header)
-    head = text[:HEAD_SIZE]
-    if text != copy.text or (has_table and (copy.offsets or mask_tables(head, trial) != head)):
-        text = mask_tables(text, copy.masker, evidence=copy.is_evident)
-    return content if text == copy.text else text.encode()
+        masked = copy.with_masked_tables(masked, header)
+    if masked != content or copy.has_table_to_mask():
+        return copy.with_masked_tables(masked)
+    return content
 
 
 class _Copy:
@@ -84,18 +79,13 @@ class _Copy:
         self._content = content
         self._fields = fields
         self._store = store
-
-    @cached_property
-    def text(self) -> str:
-        return self._content.decode("utf-8", "replace")
+        self._words = _telling_words(fields)
+        # Most text turns out to need no mask, and making the real key is a write to the store.
+        self.trial = Masker(b"", fields)
 
     @cached_property
     def masker(self) -> Masker:
         return Masker(self._store.key("masking"), self._fields)
-
-    @cached_property
-    def offsets(self) -> list[int]:
-        return number_offsets(self._content)
 
     @cached_property
     def stored_masks(self) -> frozenset[str]:
@@ -104,26 +94,71 @@ class _Copy:
     @cached_property
     def _is_form(self) -> bool:
         """Whether it is one approval, with a label and a value on each row."""
-        return _APPROVAL_LABEL.search(self.text) is not None
+        return any(_APPROVAL_LABEL.match(line) for line, _ in self._lines_with_words())
+
+    @cached_property
+    def _pieces_with_words(self) -> set[int]:
+        """Their offsets."""
+        pieces = pieces_of(self._content)
+        return {offset for offset, piece in pieces if find_literals(piece.lower(), self._words)}
 
     def is_evident(self, text: str) -> bool:
         """Whether text holds an identity number or a stored export's value, masked or not."""
-        if "[id:" in text or has_identity(text):
+        if has_identity(text) or any(mask.startswith("[id:") for mask in MASKED.findall(text)):
             return True
         if not self.stored_masks:
             return False
         return not self.stored_masks.isdisjoint(MASKED.findall(self.masker.numbers(text)))
 
+    def has_table_to_mask(self) -> bool:
+        """Whether it has a telling header, and a number or its first rows show something to mask."""
+        lines = self._lines_with_words()
+        if not any(is_telling_header(line, self.trial, is_first=is_first) for line, is_first in lines):
+            return False
+        head = head_of(self._content, HEAD_SIZE)
+        if mask_tables(head, self.trial) != head:
+            return True
+        return any(number_offsets(piece) for _, piece in pieces_of(self._content))
+
+    def with_masked_tables(self, content: bytes, header: Header | None = None) -> bytes:
+        """A version of the content, with masks in its tables. `header` is as for `mask_tables`."""
+        lines = mask_table_lines(_lines_of(content), self.masker, evidence=self.is_evident, header=header)
+        masked = joined(map(str.encode, lines))
+        return content if masked == content else masked
+
     def with_masked_lines(self) -> bytes:
         """The content with masks in each line that is an approval's by its own signs."""
-        parts = []
+        content = memoryview(self._content)
+        parts: list[bytes | memoryview] = []
         position = 0
-        for start, end in _lines_at(self._content, self.offsets):
-            line = self._content[start:end].decode("utf-8", "replace")
-            if self._is_approval_record(line) or self.is_evident(line):
-                parts += [self._content[position:start], self.masker.text(line).encode()]
+        for start, end in self._lines_with_numbers():
+            line = self._content[start:end]
+            is_record = self._is_approval_record(head_of(line, HEAD_SIZE + 1))
+            if is_record or any(map(self.is_evident, texts_of(line))):
+                parts.append(content[position:start])
+                parts += [self.masker.text(text).encode() for text in texts_of(line)]
                 position = end
-        return b"".join([*parts, self._content[position:]])
+        return b"".join([*parts, content[position:]]) if parts else self._content
+
+    def _lines_with_numbers(self) -> Iterator[tuple[int, int]]:
+        """The span of each line with a personal number. Without a sign, only an identity counts."""
+        has_sign_anywhere = self.stored_masks or self._is_form
+        end = 0
+        for offset, piece in pieces_of(self._content):
+            has_sign = has_sign_anywhere or offset in self._pieces_with_words
+            for position in number_offsets(piece) if has_sign else identity_offsets(piece):
+                if offset + position >= end:
+                    start, end = line_at(self._content, offset + position)
+                    yield start, end
+
+    def _lines_with_words(self) -> Iterator[tuple[str, bool]]:
+        """Each line with a telling word, and whether it is the first of all."""
+        for offset, piece in pieces_of(self._content):
+            if offset not in self._pieces_with_words:
+                continue
+            lines = piece.replace(b"\r", b"\n")
+            for start, end in lines_holding(lines, *self._words, any_case=True):
+                yield lines[start:end].decode("utf-8", "replace"), offset + start == 0
 
     def _is_approval_record(self, line: str) -> bool:
         """A sentence that says which number to call about approvals is not one."""
@@ -131,21 +166,24 @@ class _Copy:
             return False  # words so far apart say nothing of each other
         if _STEP_KEYS.match(line):
             return True
-        if not PERSONAL_NAME.search(line):
-            return False
-        if APPROVAL_WORD.search(line) and _LOG_LINE.search(line):
+        if APPROVAL_WORD.search(line) and _LOG_LINE.search(line) and PERSONAL_NAME.search(line):
             return True
-        return bool(_LABELLED_CELL.search(line)) and self._is_form
+        return self._is_form and bool(_LABELLED_CELL.search(line))
 
 
-def _lines_at(content: bytes, offsets: list[int]) -> Iterator[tuple[int, int]]:
-    """The start and end of each line that holds one of the offsets."""
-    end = 0
-    for offset in offsets:
-        if offset >= end:
-            start = content.rfind(b"\n", 0, offset) + 1
-            end = content.find(b"\n", offset) + 1 or len(content)
-            yield start, end
+def _telling_words(fields: tuple[str, ...]) -> tuple[str, ...]:
+    """One of these is in every header or line of an approval, once its ASCII is in lower case."""
+    words = ["operator", "[id:", *APPROVAL_WORDS]
+    for field in filter(str.strip, fields):
+        word = field.split()[0]
+        spellings = (word, word.lower(), word.title(), word.upper())
+        words += [spelling.encode("utf-8", "replace").lower().decode() for spelling in spellings]
+    return tuple(dict.fromkeys(words))
+
+
+def _lines_of(content: bytes) -> Iterator[str]:
+    for text in texts_of(content):
+        yield from text.splitlines(keepends=True)
 
 
 def _stored_masks(store: Store) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """Quick tests of what a source may be. Every capture meets them, so nothing here parses."""
 
 from ctxmode.masking.signs import may_hold_number
-from ctxmode.text.pieces import lowered_pieces
+from ctxmode.text.literals import holds, lines_holding
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
@@ -15,8 +15,9 @@ APPROVAL_WORDS = (
 )
 # The last alternative is an ASCII letter written as an escape, which could hide any key.
 _EARLY_SIGN = lazy_regex(rb"""["']form["']|"attachments"|"current_step"|activityNodes|\\u00[67]""")
-_LISTS = (b'"steps"', b'"attachments"', b'"current_step"')
-_SIGNS_BESIDE_A_LIST = (b'"form"', b'"state"', b'"ctxmode.workflow/', b"rocessInstance", b"activityNodes")
+_LISTS = ('"steps"', '"attachments"', '"current_step"')
+_SIGNS_BESIDE_A_LIST = ('"form"', '"state"', '"ctxmode.workflow/', "rocessInstance", "activityNodes")
+_DATA_SUFFIX = lazy_regex(rb"(?i)\.(?:json|[ct]sv)")
 _BPMN_ROOT = lazy_regex(rb"<(?:[\w.-]+:)?definitions\s")
 
 
@@ -27,9 +28,9 @@ def may_be_export(content: bytes) -> bool:
         return False
     if _EARLY_SIGN.search(head):
         return True
-    if any(key in content for key in _LISTS):
-        return any(sign in content for sign in _SIGNS_BESIDE_A_LIST)
-    return b"rocessInstance" in content or b"formVariables" in head or b"processDefinition" in head
+    if holds(content, *_LISTS):
+        return holds(content, *_SIGNS_BESIDE_A_LIST)
+    return holds(content, "rocessInstance") or b"formVariables" in head or b"processDefinition" in head
 
 
 def may_quote_export(source: Source, fields: tuple[str, ...]) -> bool:
@@ -40,49 +41,37 @@ def may_quote_export(source: Source, fields: tuple[str, ...]) -> bool:
 
 
 def may_be_diff(source: Source) -> bool:
-    """Whether a line starts as a diff's new file name does."""
-    if b"+" not in source.content:  # one byte is found many times faster than several
+    """Whether it may have the header of a data file's diff."""
+    content = source.content
+    if not holds(content, "+++ "):
         return False
-    return "\n+++ " in source.text or b"\r+++ " in source.content
+    return any(_DATA_SUFFIX.search(content, *line) for line in lines_holding(content, "--- ", "+++ "))
 
 
 def may_be_json(source: Source) -> bool:
     """Whether it may hold a part of a JSON file that no mode recognised."""
     if source.metadata.mode:
         return False
-    return ".json" in source.name or (b'"' in source.content and b'":' in source.content)
+    return ".json" in source.name or holds(source.content, '":')
 
 
 def may_start_table(source: Source, fields: tuple[str, ...]) -> bool:
-    """Whether its head may hold the header of an approval's table, or a named column."""
-    return has_column_word(source.text[:HEAD_SIZE].encode("utf-8", "replace"), fields)
-
-
-def has_column_word(content: bytes, fields: tuple[str, ...]) -> bool:
-    """Whether it has a word that an approval's table or log would, or one of the user's fields."""
-    words = (*APPROVAL_WORDS, *map(str.lower, fields))
-    has_operator = False
-    has_step_key = False
-    for lower in lowered_pieces(content):
-        has_operator = has_operator or "operator" in lower
-        has_step_key = has_step_key or "state" in lower or "comment" in lower
-        if (has_operator and has_step_key) or any(word in lower for word in words):
-            return True
-    return False
+    """Whether its head has a word that an approval's table or log would, or one of the user's fields."""
+    head = source.head(HEAD_SIZE).lower()
+    has_step_keys = "operator" in head and ("state" in head or "comment" in head)
+    return has_step_keys or any(word in head for word in (*APPROVAL_WORDS, *map(str.lower, fields)))
 
 
 def may_name_table(source: Source) -> bool:
     """Whether it is the output of a command that may have read a table's file."""
     if not source.metadata.origin.startswith("run:"):
         return False
-    return any(suffix in source.name or suffix in source.text for suffix in TABLE_SUFFIXES)
+    return any(suffix in source.name for suffix in TABLE_SUFFIXES) or holds(source.buffer, *TABLE_SUFFIXES)
 
 
 def searched_content(source: Source) -> bytes:
     """Its content without colours, as grep's can stand inside a number."""
-    if b"\x1b" in source.content:
-        return source.text.encode("utf-8", "replace")
-    return source.content
+    return source.buffer if b"\x1b" in source.content else source.content
 
 
 def is_bpmn(source: Source) -> bool:

@@ -55,8 +55,6 @@ def why_no_diff(content: bytes) -> str:
 
 
 def _export_sections(text: str, project: Path) -> Iterator[_Section]:
-    if not re.search(r"(?i)\.(?:json|[ct]sv)", text):
-        return
     headers = list(_FILE_HEADER.finditer(text))
     limits = [header.start() for header in headers[1:]] + [len(text)]
     for header, limit in zip(headers, limits, strict=False):

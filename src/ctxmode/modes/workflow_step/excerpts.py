@@ -21,12 +21,14 @@ from ctxmode.modes.workflow_step.detection import (
 from ctxmode.settings.files import Settings
 from ctxmode.sources.ingest import MaskingSettings
 from ctxmode.store.opening import Store
+from ctxmode.text.literals import holds, lines_holding
 from ctxmode.text.source import Source
 
 _STEP_KEYS = ("operator", "comment", "state")
 _ENGINE_KEYS = ("formVariables", "activityNodes", "historyProcNodeList", "ocr_text")
 _MOST_FILES = 100
 _HEAD_SIZE = 1000
+_PATH_BYTES = 2000  # of a line, which hold any path that starts it
 _JSON_FRAGMENT = r"""(?x)
     \s*+ (?: [^\n"{\[]{1,300}[:-] | \d+\t )?       # a place, which grep or `cat -n` puts first
     \s*+ (?: "[^"\n]{1,100}"\ ?: | [}\]],?\n )     # an object's member or end, where a document should start
@@ -73,8 +75,8 @@ def _with_content(source: Source, content: bytes) -> Source:
 
 def _redact_json(source: Source, settings: Settings, store: Store) -> bytes:
     documents = _exports_named(source, settings.project)
-    is_from_export = bool(documents) or _has_export_keys(source.text)
-    if not is_from_export and not re.match(_JSON_FRAGMENT, source.text[:_HEAD_SIZE]):
+    is_from_export = bool(documents) or _has_export_keys(source.buffer)
+    if not is_from_export and not re.match(_JSON_FRAGMENT, source.head(_HEAD_SIZE)):
         return source.content
     from ctxmode.modes.workflow_step.redaction import redactor_for
 
@@ -100,10 +102,11 @@ def _has_personal_mask(masked: str) -> bool:
     return re.search(f"{certain}|{announced}", masked, re.IGNORECASE | re.DOTALL) is not None
 
 
-def _has_export_keys(text: str) -> bool:
+def _has_export_keys(content: bytes) -> bool:
     def has(key: str) -> bool:
         # The word comes first, which is quick to find. A tool's reply may carry JSON inside a string.
-        return re.search(rf'{key}(?<="{key})\\*" ?:', text) is not None
+        as_key = rf'{key}(?<="{key})\\*" ?:'
+        return holds(content, f'"{key}') and re.search(as_key.encode(), content) is not None
 
     return all(map(has, _STEP_KEYS)) or any(map(has, _ENGINE_KEYS))
 
@@ -126,9 +129,10 @@ def _files_named(source: Source, project: Path, suffixes: tuple[str, ...]) -> It
     words = []
     if any(suffix in source.name for suffix in suffixes):
         words += re.split(_SHELL_WORD_EDGE, source.name) + re.split(_QUOTE, source.name)
-    may_quote_lines = suffixes == TABLE_SUFFIXES or '":' in source.text
-    if may_quote_lines and any(suffix in source.text for suffix in suffixes):
-        words += re.findall(_FILE_BEFORE_LINE, source.text)
+    if suffixes == TABLE_SUFFIXES or holds(source.buffer, '":'):
+        for start, end in lines_holding(source.buffer, *suffixes):
+            line_start = source.text_between(start, min(end, start + _PATH_BYTES))
+            words += re.findall(_FILE_BEFORE_LINE, line_start)
     names = [word for word in words if word.endswith(suffixes)]
     for name in list(dict.fromkeys(names))[:_MOST_FILES]:
         for path in {project / name, Path(name).absolute()}:

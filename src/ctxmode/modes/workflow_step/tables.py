@@ -4,16 +4,16 @@ A column of phones alone does not make one: a list of branches or contacts is th
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, groupby, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.masking.personal import MASKED, PERSONAL_NAME, Masker, has_identity
 from ctxmode.modes.workflow_step.detection import APPROVAL_WORDS
 from ctxmode.text.decoding import decode
-from ctxmode.text.pieces import lowered_pieces
 
 Evidence = Callable[[str], bool]
 """Whether rows hold a value which shows that they came from an approval."""
@@ -41,11 +41,20 @@ class Header(NamedTuple):
     """Whether the table is known to be a copy of approvals, whatever its rows hold."""
 
 
-class _Row(NamedTuple):
-    """A line under a header."""
+class _Table(NamedTuple):
+    """What the lines of one table share, or those between two tables."""
 
-    line: int
-    is_continued: bool
+    start: int
+    header: Header | None
+
+
+class _Line(NamedTuple):
+    """A line of a text, with its line break."""
+
+    text: str
+    table: _Table
+    is_row: bool = False
+    is_continued: bool = False
     """It starts inside the quotes of the row above."""
 
 
@@ -75,42 +84,24 @@ def mask_tables(
 
     `header` is that of rows which were cut from their table.
     """
-    lines = text.splitlines(keepends=True)
-    tables: defaultdict[tuple[int, Header], list[_Row]] = defaultdict(list)
-    for start, row_header, row in _rows(lines, masker, header):
-        tables[start, row_header].append(row)
-    for (_, row_header), rows in tables.items():
-        is_copy = row_header.is_approval or evidence("".join(lines[row.line] for row in rows))
-        if not is_copy and not masker.is_named(*row_header.names):
-            continue
-        for row in rows:
-            if row.is_continued:
-                lines[row.line] = masker.text(lines[row.line])
-            else:
-                lines[row.line] = _mask_row(lines[row.line], row_header, masker, is_copy=is_copy)
-    return "".join(lines)
+    return "".join(mask_table_lines(text.splitlines(keepends=True), masker, evidence=evidence, header=header))
 
 
-def has_telling_header(content: bytes, masker: Masker, fields: tuple[str, ...]) -> bool:
-    """Whether any line is the header of approvals, or names one of `fields`."""
-    for line, is_first in _lines_with(content, ("operator", *APPROVAL_WORDS, *map(str.lower, fields))):
-        header = header_of(line, masker, is_first=is_first)
-        if header and (header.is_approval or masker.is_named(*header.names)):
-            return True
-    return False
+def mask_table_lines(
+    lines: Iterable[str], masker: Masker, *, evidence: Evidence, header: Header | None = None
+) -> Iterator[str]:
+    """The same, line by line. Only one table at a time is held."""
+    for table, its_lines in groupby(_in_tables(lines, masker, header), key=attrgetter("table")):
+        if table.header:
+            yield from _mask_table(list(its_lines), table.header, masker, evidence)
+        else:
+            yield from (line.text for line in its_lines)
 
 
-def _lines_with(content: bytes, words: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
-    """Each line with one of the words, in lower case, and whether it is the first of all."""
-    for number, piece in enumerate(lowered_pieces(content)):
-        lower = piece.replace("\r", "\n")
-        for word in words:
-            position = lower.find(word)
-            while position >= 0:
-                start = lower.rfind("\n", 0, position) + 1
-                end = lower.find("\n", position) + 1 or len(lower)
-                yield lower[start:end], number == 0 and start == 0
-                position = lower.find(word, end)
+def is_telling_header(line: str, masker: Masker, *, is_first: bool) -> bool:
+    """Whether it is the header of approvals, or has a column that the user named."""
+    header = header_of(line, masker, is_first=is_first)
+    return header is not None and (header.is_approval or masker.is_named(*header.names))
 
 
 def is_personal_table(text: str) -> bool:
@@ -135,27 +126,39 @@ def read_project_header(
     return None
 
 
-def _rows(lines: list[str], masker: Masker, given: Header | None) -> Iterator[tuple[int, Header, _Row]]:
-    """Each row, after the line where its table starts and that table's header."""
-    header = given
+def _in_tables(lines: Iterable[str], masker: Masker, given: Header | None) -> Iterator[_Line]:
+    """Each line, with the table that it is in or that it follows."""
+    table = _Table(0, given)
     found: Header | None
-    start = 0
     is_in_quotes = False
-    for index, line in enumerate(lines):
-        if not any(map(str.isalnum, line)):
-            continue  # an empty row, or a ruled line
+    for index, (above, line) in enumerate(pairwise(chain([""], lines))):
+        header = table.header
+        if not any(map(str.isalnum, line)):  # an empty row, or a ruled line
+            yield _Line(line, table)
+            continue
         if header and (is_in_quotes or len(header.names) == 1 or header.separator.search(line)):
-            yield start, header, _Row(index, is_continued=is_in_quotes)
+            yield _Line(line, table, is_row=True, is_continued=is_in_quotes)
             is_in_quotes ^= line.count('"') % 2 == 1
-            follows_gap = not lines[index - 1].strip()
-            found = _next_header(line, header, masker, follows_gap=follows_gap)
+            found = _next_header(line, header, masker, follows_gap=index > 0 and not above.strip())
         else:
+            yield _Line(line, table)
             found = header_of(line, masker, is_first=index == 0) or given
         if given and found and found.names == given.names:
             found = given
         if found != header:
-            header = found
-            start = index
+            table = _Table(index, found)
+
+
+def _mask_table(lines: list[_Line], header: Header, masker: Masker, evidence: Evidence) -> Iterator[str]:
+    is_copy = header.is_approval or evidence("".join(line.text for line in lines if line.is_row))
+    needs_masks = is_copy or masker.is_named(*header.names)
+    for line in lines:
+        if not (needs_masks and line.is_row):
+            yield line.text
+        elif line.is_continued:
+            yield masker.text(line.text)
+        else:
+            yield _mask_row(line.text, header, masker, is_copy=is_copy)
 
 
 def _first_header(text: str, masker: Masker) -> Header | None:
