@@ -1,12 +1,11 @@
 import random
 import re
 
-import numpy as np
 import pytest
 
 from ctxmode.readers import runners
 from ctxmode.readers.cues import Cue, read_cues
-from ctxmode.readers.substrings import holders
+from ctxmode.readers.substrings import hold_any
 
 EXAMPLES = {
     Cue.PLAIN: ["copied error_page.html", "0 errors, no warnings", "compiling src/errors/fail.c"],
@@ -138,9 +137,9 @@ def test_each_runners_pattern_has_an_example():
     assert [pattern for pattern in patterns if not any(re.search(pattern, body) for body in bodies)] == []
 
 
-def test_holders_agree_with_a_plain_search():
+def test_hold_any_agrees_with_a_plain_search():
     generator = random.Random(0)
     texts = ["".join(generator.choices("abAB 错", k=generator.randrange(9))) for _ in range(300)]
-    found = holders(texts, ["a", "ab", "aba", "b ab", "错a"])
-    for needle, indices in found.items():
-        assert np.unique(indices).tolist() == [n for n, text in enumerate(texts) if needle in text.lower()]
+    needles = ("aba", "b ab", "错a")
+    expected = [any(needle in text.lower() for needle in needles) for text in texts]
+    assert hold_any(texts, needles).tolist() == expected

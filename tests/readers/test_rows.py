@@ -3,38 +3,64 @@ import random
 import numpy as np
 import pytest
 
-from ctxmode.readers import rows
+from ctxmode.readers import blocks
+from ctxmode.readers import skim as skimming
+from ctxmode.readers.output import read_output
 from ctxmode.readers.patterns import shapes
-from ctxmode.text import ranges
+from ctxmode.readers.rows import read_rows
+from ctxmode.readers.skim import skim
+from ctxmode.text import pieces, ranges
+from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
 
 @pytest.fixture
-def lines(monkeypatch):
-    monkeypatch.setattr(rows, "BATCH", 250)
-    monkeypatch.setattr(rows, "WHOLE_END", 500)
+def source():
     generator = random.Random(0)
-    forms = ["", "  ", "served {}", "served {}", "long {} " + "word " * 150]
+    forms = ["", "  ", "served {}", "served {}", "long {:04} " + "word " * 150]
     made = [generator.choice(forms).format(n) for n in range(1, 5000)]
     made[2490:2490] = ["the disk is full"]
-    return made
+    return Source("\r\n".join(made).encode())
 
 
-def test_rows_read_in_batches_are_the_sources_rows(lines):
-    table = rows.read_rows(lines)
-    assert table.units(np.arange(len(table.texts))) == ranges.rows(Unit("\n".join(lines), 1, len(lines)), 320)
+def all_units(table):
+    return table.units(np.arange(len(table.texts)))
 
 
-def test_a_skim_keeps_what_is_new_with_its_context_and_counts_the_rest(lines):
-    whole = rows.read_rows(lines)
-    skimmed = rows.read_rows(lines, skim=True)
+def test_a_small_sources_rows_are_all_its_rows(source):
+    assert all_units(read_rows(skim(source))) == ranges.rows(Unit(source.text, 1, len(source.lines)), 320)
+
+
+def test_a_skim_keeps_what_is_new_with_its_context_and_counts_the_rest(source, monkeypatch):
+    whole = read_output(source)
+    monkeypatch.setattr(skimming, "_WHOLE_LINES", 0)
+    monkeypatch.setattr(skimming, "_END_ROWS", 500)
+    skimmed = read_output(source)
     assert len(skimmed.texts) < len(whole.texts) / 3
-    assert skimmed.shape_counts.tolist() == whole.shape_counts.tolist()
-    assert skimmed.shape_ends.tolist() == whole.shape_ends.tolist()
-    units = skimmed.units(np.arange(len(skimmed.texts)))
-    assert all(unit.text == ranges.unit_of(lines, unit.lines).text for unit in units)
-    wanted = {number for number in (*range(2470, 2530), *range(4600, 5001)) if lines[number - 1].strip()}
-    assert wanted <= set(skimmed.lines.tolist())
+    assert skimmed.table.is_complete
+    assert skimmed.pattern_counts().tolist() == whole.pattern_counts().tolist()
+    assert skimmed.pattern_ends().tolist() == whole.pattern_ends().tolist()
+    assert all(unit.text == ranges.unit_of(source.lines, unit.lines).text for unit in skimmed.rows)
+    wanted = {
+        number for number in (*range(2450, 2530), *range(4600, 5001)) if source.lines[number - 1].strip()
+    }
+    assert wanted <= set(skimmed.table.lines.tolist())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_parts_of_long_lines_have_their_own_ranges(seed, monkeypatch):
+    monkeypatch.setattr(pieces, "_PIECE_SIZE", 90)
+    monkeypatch.setattr(pieces, "_LONGEST_WHOLE_LINE", 100)
+    monkeypatch.setattr(pieces, "_BREAK_REACH", 5)
+    monkeypatch.setattr(blocks, "_LONGEST_STRETCH", 30)
+    monkeypatch.setattr(skimming, "_WHOLE_LINES", 0)
+    generator = random.Random(seed)
+    weights = [40, 40, 10, 10, 1, generator.choice([0, 3])]
+    text = "".join(generator.choices(["a", "错", "😀", " ", "\n", "\r\n"], weights, k=2000))
+    source = Source(text.encode())
+    units = all_units(read_rows(skim(source)))
+    assert all(unit.text == ranges.unit_of(source.lines, unit.lines).text for unit in units)
+    assert "".join("".join(unit.text for unit in units).split()) == "".join(text.split())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ctxmode.readers import runners
 from ctxmode.readers.patterns import Numbers
-from ctxmode.readers.substrings import holders
+from ctxmode.readers.substrings import hold_any
 from ctxmode.text.regexes import lazy_regex
 
 
@@ -157,12 +157,11 @@ def read_cues(lines: list[str]) -> tuple[Numbers, Numbers]:
     """Each line's cue, and how far it is indented after any prefix."""
     cues = [Cue.PLAIN] * len(lines)
     indents = [0] * len(lines)
-    by_trigger = holders(lines, _TRIGGERS.split("|"))
-    triggered = set(np.concatenate(list(by_trigger.values())).tolist())
+    is_triggered = hold_any(lines, tuple(_TRIGGERS.split("|"))).tolist()
     for index, start in enumerate(map(_START.match, map(str.rstrip, lines))):
         assert start  # every part of the pattern is optional
         indents[index] = len(start["margin"])
-        if start.lastgroup != "margin" or index in triggered:
+        if start.lastgroup != "margin" or is_triggered[index]:
             cues[index] = _cue(start)
     return np.array(cues, np.intp), np.array(indents, np.intp)
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from ctxmode.readers.cues import FRAMES, PREFIX, Cue, read_cues
 from ctxmode.readers.patterns import CLIENT_ERROR, Marks, Numbers, occurrence, patterns
-from ctxmode.readers.rows import WHOLE_END, Rows, read_rows
+from ctxmode.readers.rows import Rows, read_rows
+from ctxmode.readers.skim import Skim, skim
+from ctxmode.text.literals import lines_holding
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
@@ -43,7 +45,6 @@ class Output:
     """Whether the tool printed any of the row's line in red."""
     patterns: Numbers
     """The same for rows that differ only in numbers, ids and a name."""
-    pattern_of_shape: Numbers
     parents: Numbers
     """The row that a row is never shown without, or -1: a trace's event, a detail's failed test."""
     is_journal: bool = False
@@ -77,25 +78,19 @@ class Output:
 
     def pattern_counts(self) -> Numbers:
         """How many lines of the source have each pattern."""
-        return np.bincount(self.pattern_of_shape, self.table.shape_counts).astype(np.intp)
+        counted = np.bincount(self.patterns, self.table.counts).astype(np.intp)
+        return np.maximum(counted, np.bincount(self.patterns, ~self.is_rest).astype(np.intp))
 
     def pattern_ends(self) -> Numbers:
         """The last line of the source that has each pattern."""
-        ends = np.zeros(self.pattern_of_shape.max(initial=-1) + 1, np.intp)
-        np.maximum.at(ends, self.pattern_of_shape, self.table.shape_ends)
+        ends = np.zeros(self.patterns.max(initial=-1) + 1, np.intp)
+        np.maximum.at(ends, self.patterns, self.table.ends)
         return ends
 
 
 def read_output(source: Source) -> Output:
-    """All of a source's rows."""
-    return _read(source, read_rows(source.lines))
-
-
-def skim_output(source: Source) -> Output:
-    """The same, without the stretches of a long source that only repeat what came before."""
-    if len(source.lines) <= WHOLE_END:
-        return source.derive(read_output)
-    return _read(source, read_rows(source.lines, skim=True))
+    """A source's rows: all of them, unless it is large."""
+    return read_skim(source, skim(source))
 
 
 def latest(marked: Marks) -> Numbers:
@@ -103,8 +98,9 @@ def latest(marked: Marks) -> Numbers:
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
 
 
-def _read(source: Source, table: Rows) -> Output:
-    """Rows of one shape are alike, so only one example of each is read."""
+def read_skim(source: Source, skimmed: Skim) -> Output:
+    """The rows of a skim. Those of one shape are alike, so only one example of each is read."""
+    table = read_rows(skimmed)
     cues, indents = read_cues(table.examples)
     is_client_error = [CLIENT_ERROR in shape for shape in table.distinct_shapes]
     pattern_of_shape = patterns(table.examples, kinds=2 * cues + np.array(is_client_error, np.intp))
@@ -114,12 +110,11 @@ def _read(source: Source, table: Rows) -> Output:
         indents=indents[table.shapes],
         is_red=np.isin(table.lines, _red_lines(source.content)),
         patterns=pattern_of_shape[table.shapes],
-        pattern_of_shape=pattern_of_shape,
         parents=np.full(len(table.texts), -1, np.intp),
     )
     output.is_journal = _is_journal(output)
     if not output.is_journal:
-        _excuse_passed_go_tests(output, source.text)
+        _excuse_passed_go_tests(output, source.buffer)
         _excuse_pytest_passes(output)
         _mute_repeated_warnings(output)
     _join_source_lines(output)
@@ -133,6 +128,8 @@ def _is_among(cues: tuple[Cue, ...]) -> Marks:
 
 
 def _red_lines(content: bytes) -> list[int]:
+    if b"\x1b" not in content:
+        return []
     lines = []
     line = 1
     position = 0
@@ -157,12 +154,16 @@ def _is_journal(output: Output) -> bool:
     return len(sample) > 1 and timed > len(sample) / 2
 
 
-def _excuse_passed_go_tests(output: Output, text: str) -> None:
+def _excuse_passed_go_tests(output: Output, buffer: bytes) -> None:
     """`go test -v` prints what a passing test logged in the same form as a failure."""
     is_detail = output.are(Cue.DETAIL)
-    if not is_detail.any() or "=== RUN" not in text:
+    if not is_detail.any():
         return
+    results = lines_holding(buffer, "--- PASS: ", "--- SKIP: ", "--- FAIL: ")
+    text = b"".join(buffer[start:end] for start, end in results).decode("utf-8", "replace")
     passed = set(re.findall(_GO_PASSED, text)) - set(re.findall(_GO_FAILED, text))
+    if not passed:
+        return
     titles = latest(output.are(Cue.PASSED, Cue.FAILED_TEST))
     for index in _indices(is_detail):
         running = re.search(_GO_RUNNING, output.texts[titles[index]])

@@ -24,11 +24,9 @@ _STATUS_MARKS = {b"4": b" \x02 ", b"5": b" \x03 "}
 _STATUSES = (lazy_regex(rb'" ([45])\d\d '), lazy_regex(rb"status(?:_code)?[=:] ?([45])\d\d\b"))
 
 _DIGITS = b"0123456789"
-_IS_HEX = bytes(code in _DIGITS + b"abcdef-" for code in range(256))
 _ID_STEPS = (1, 2, 4)
-_SHORTEST_ID = sum(_ID_STEPS) + 1
+_PADDING = b"\n" * sum(_ID_STEPS)
 _BEFORE_ZERO = np.array([code in b" =(\n" for code in range(256)])
-_IS_DIGIT = np.array([code in _DIGITS for code in range(256)])
 _GOES_ON = np.array([chr(code).isalnum() or code in b"_:%-" for code in range(256)])
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789\0", b"000000000 ")
@@ -52,34 +50,46 @@ _FEWEST_FIXED_WORDS = 3
 
 def shapes(lines: list[str]) -> list[bytes]:
     """Each line without its numbers and hexadecimal ids."""
-    if not lines:
-        return []
-    text = _mark_zeros("\n".join(lines).encode("utf-8", "replace"))
+    found = []
+    for start in range(0, len(lines), BATCH):
+        found += shapes_of_lines("\n".join(lines[start : start + BATCH]).encode("utf-8", "replace"))
+    return found
+
+
+def shapes_of_lines(text: bytes) -> list[bytes]:
+    """The same for lines of UTF-8, with a line break between each two."""
     for status in _STATUSES:
         text = status.sub(lambda found: _STATUS_MARKS[found[1]], text)
-    return _without_ids(text).translate(None, _DIGITS).split(b"\n")
+    padded = bytearray(b"\n").join([b"", text, _PADDING])
+    codes = np.frombuffer(padded, np.uint8)
+    _mark_zeros(codes)
+    _zero_ids(codes)
+    return codes[1 : len(text) + 1].tobytes().translate(None, _DIGITS).split(b"\n")
 
 
-def _mark_zeros(text: bytes) -> bytes:
+def _mark_zeros(codes: NDArray[np.uint8]) -> None:
     """Mark each 0 that stands alone, and not in a time, a fraction or a name."""
-    codes = np.frombuffer(b"\n" + text + b"\n\n", np.uint8).copy()
-    is_zero = codes[1:] == ord("0")
-    zeros = np.flatnonzero(is_zero & ((codes[:-1] <= ord("(")) | (codes[:-1] == ord("=")))) + 1
+    before = codes[:-2]
+    may_be_alone = (codes[1:-1] == ord("0")) & ~_are_between(codes[2:], "0", ":")
+    zeros = np.flatnonzero(may_be_alone & ((before <= ord("(")) | (before == ord("=")))) + 1
     after = codes[zeros + 1]
-    is_fraction = (after == ord(".")) & _IS_DIGIT[codes[zeros + 2]]
+    is_fraction = (after == ord(".")) & _are_between(codes[zeros + 2], "0", "9")
     is_alone = _BEFORE_ZERO[codes[zeros - 1]] & ~_GOES_ON[after] & ~is_fraction
     codes[zeros[is_alone]] = ord(_ZERO_MARK)
-    return codes[1:-2].tobytes()
 
 
-def _without_ids(text: bytes) -> bytes:
-    """Drop each run of eight or more hexadecimal digits: wear all runs down by seven, and grow them back."""
-    in_id = np.frombuffer(text.translate(_IS_HEX) + bytes(_SHORTEST_ID), bool).copy()
+def _zero_ids(codes: NDArray[np.uint8]) -> None:
+    """Find each run of eight or more hexadecimal digits: wear all runs down by seven, and grow them back."""
+    in_id = _are_between(codes, "0", "9") | _are_between(codes, "a", "f") | (codes == ord("-"))
     for step in _ID_STEPS:
-        in_id[:-step] &= in_id[step:].copy()
+        in_id[:-step] = in_id[:-step] & in_id[step:]
     for step in _ID_STEPS:
-        in_id[step:] |= in_id[:-step].copy()
-    return bytes(np.frombuffer(text, np.uint8)[~in_id[:-_SHORTEST_ID]])
+        in_id[step:] = in_id[step:] | in_id[:-step]
+    codes -= (codes - ord("0")) * in_id.view(np.uint8)  # many times quicker than indexing by `in_id`
+
+
+def _are_between(codes: NDArray[np.uint8], first: str, last: str) -> Marks:
+    return codes - ord(first) <= ord(last) - ord(first)  # what is below the first wraps around
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -92,10 +102,9 @@ def numbered(values: list[bytes] | list[str]) -> Numbers:
     return np.fromiter(map(numbering().__getitem__, values), np.intp, len(values))
 
 
-def firsts_of(numbers: Numbers, known: int = 0) -> list[int]:
-    """Where each of `numbered`'s numbers first stands, from the number `known` on."""
-    highest = np.maximum.accumulate(np.maximum(numbers, known - 1))
-    return list(np.flatnonzero(np.diff(highest, prepend=known - 1)).tolist())
+def firsts_of(numbers: Numbers) -> list[int]:
+    """Where each of `numbered`'s numbers first stands."""
+    return list(np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)).tolist())
 
 
 def occurrence(groups: Numbers) -> Numbers:

@@ -17,8 +17,9 @@ from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first, choose, header, pack
 from ctxmode.ranking.question import Question, parse
 from ctxmode.readers.chunks import counted
-from ctxmode.readers.output import Output, read_output, skim_output
+from ctxmode.readers.output import Output, read_output, read_skim
 from ctxmode.readers.reading import MARKUP
+from ctxmode.readers.skim import is_read_whole
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
 from ctxmode.types import Slice, Unit
@@ -66,7 +67,7 @@ class Digester:
         self._format = self._reading.format if self._reading.units else "log"
         self._output: Output | None = None
         if self._format == "log":
-            self._output = source.derive(read_output if self._question else skim_output)
+            self._output = self._read_output()
             self._unasked = plan_lines(source, self._output, request)
         else:
             self._unasked = plan_units(self._reading, has_failed=bool(source.metadata.exit_code))
@@ -97,6 +98,14 @@ class Digester:
             budget=self._request.budget,
             wanted=best_stderr[:_STDERR_UNITS] + stderr[-_STDERR_UNITS:],
         )
+
+    def _read_output(self) -> Output:
+        source = self._source
+        if not self._question or is_read_whole(source):
+            return source.derive(read_output)
+        from ctxmode.modes.digest.answering.scanning import skim_for
+
+        return read_skim(source, skim_for(source, self._question))
 
     def _asks_only_what_failed(self, question: Question) -> bool:
         if not self._output or not question.wants(Intent.FAILURE) or question.topic or question.terms:

@@ -15,6 +15,7 @@ from ctxmode.readers.cues import FRAMES, Cue
 from ctxmode.readers.output import Output
 from ctxmode.readers.patterns import Marks, Numbers
 from ctxmode.readers.rows import read_rows
+from ctxmode.readers.skim import skim
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
 
@@ -27,7 +28,7 @@ def plan_lines(source: Source, output: Output, request: Request[Any]) -> Plan:
     if is_old is not None:
         summary = f"{(~is_old & ~output.is_rest).sum()} new since it last passed"
     elif output.is_journal:
-        summary = f"{output.patterns.max() + 1} patterns"
+        summary = f"{output.patterns.max() + 1}{_or_more(output)} patterns"
     if request.query.strip():
         return Plan(with_counts(output, scores, request.budget), scores, summary=summary)
 
@@ -48,7 +49,7 @@ def with_counts(output: Output, scores: Scores, budget: int) -> list[Unit]:
 
 def rows_printed_by(output: Output, other: Source) -> Marks:
     """Which rows another run printed too, numbers aside."""
-    printed = set(read_rows(other.lines, skim=True).distinct_shapes)
+    printed = set(read_rows(skim(other)).distinct_shapes)
     is_printed = np.array([shape in printed for shape in output.table.distinct_shapes], bool)
     return is_printed[output.table.shapes]
 
@@ -96,6 +97,11 @@ def _count_labels(output: Output, indices: Numbers, scores: Scores, budget: int)
     for position in best_first(scores * is_counted[indices])[:budget]:
         pattern = output.patterns[indices[position]]
         if counts[pattern] > 1:
-            labels[position] = f"×{counts[pattern]} like this, to line {ends[pattern]}"
+            labels[position] = f"×{counts[pattern]}{_or_more(output)} like this, to line {ends[pattern]}"
             counts[pattern] = 0
     return labels
+
+
+def _or_more(output: Output) -> str:
+    """What follows a count, which is only a least one when a source had too many shapes to read them all."""
+    return "" if output.table.is_complete else "+"

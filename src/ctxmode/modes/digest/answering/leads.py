@@ -6,6 +6,7 @@ from ctxmode.ranking.question import Question
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.cues import Cue
 from ctxmode.readers.output import Output
+from ctxmode.readers.patterns import Marks
 from ctxmode.types import Unit
 
 _IN_ORDER_OF_TIME = ("log", "git-log", "jsonl", "table")
@@ -31,10 +32,16 @@ def leads(
     if question.extreme and format not in _WRITTEN:
         from ctxmode.modes.digest.answering.extremes import extremes  # its patterns are slow to compile
 
-        found += extremes(units, question, is_match=scores > _FAIR_MATCH * scores.max())
+        found += extremes(units, question, is_match=fair_matches(scores))
     if question.end is not None and format in _IN_ORDER_OF_TIME:
         found += _at_end(units, scores, question.end, format)
     return list(dict.fromkeys(found))
+
+
+def fair_matches(scores: Scores) -> Marks:
+    """Which units match well enough for an extreme to be sought among them."""
+    is_fair: Marks = scores > _FAIR_MATCH * scores.max()
+    return is_fair
 
 
 def _at_end(units: list[Unit], scores: Scores, end: int, format: str) -> list[int]:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from ctxmode.modes.digest.answering.clues import Clue
 from ctxmode.ranking.scoring import Scores
 from ctxmode.readers.patterns import Numbers
-from ctxmode.readers.substrings import places_of
+from ctxmode.readers.substrings import as_arrays
+from ctxmode.text.literals import find_overlapping
 from ctxmode.text.terms import fold, stem
 
 # How well a place matches, where the word itself or an inflection of it is 1.
@@ -61,19 +62,42 @@ class _Needle(NamedTuple):
 
 def find_hits(texts: list[str], clues: list[Clue]) -> Hits:
     """Every place where a clue stands, in any case, inflection or script."""
+    needles = _needles(clues)
+    folding = _folding(texts, needles)
+    if folding:
+        texts = [text if text.isascii() else text.translate(folding) for text in texts]
+    nothing = np.zeros(0, np.intp)
+    found = [Hits(nothing, nothing, np.zeros(0), nothing)]
+    for start, end in _batches(texts) if needles else ():
+        hits = _search(texts[start:end], needles)
+        found.append(hits._replace(texts=hits.texts + start))
+    return Hits(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def roots_of(clues: list[Clue], sample: list[str]) -> dict[str, int]:
+    """What the clues' spellings start with, also in the sample's script, each with its clue's index."""
+    needles = _needles(clues)
+    unfolding = {ord(form): chr(point) for point, form in _folding(sample, needles).items()}
+    roots = {}
+    for needle in reversed(needles):
+        roots[needle.root] = needle.clue
+        roots[needle.root.translate(unfolding)] = needle.clue
+    return roots
+
+
+def as_searched(text: bytes) -> bytes:
+    """A text as roots are looked for in it: in lower case, with a space for `_` and `-`."""
+    return text.translate(_TO_PLAIN)
+
+
+def _needles(clues: list[Clue]) -> list[_Needle]:
     needles: dict[_Needle, None] = {}
     for index, clue in enumerate(clues):
         for spelling, weight in clue.spellings.items():
             root, word = _root_and_word(spelling)
             if root.strip():  # a dash alone would match every space
                 needles[_Needle(index, weight, root, word)] = None
-    texts = _folded(texts, wanted=set("".join(needle.root for needle in needles)))
-    nothing = np.zeros(0, np.intp)
-    found = [Hits(nothing, nothing, np.zeros(0), nothing)]
-    for start, end in _batches(texts) if needles else ():
-        hits = _search(texts[start:end], list(needles))
-        found.append(hits._replace(texts=hits.texts + start))
-    return Hits(*map(np.concatenate, zip(*found, strict=True)))
+    return list(needles)
 
 
 @lru_cache(maxsize=4096)
@@ -105,10 +129,11 @@ def _search(texts: list[str], needles: list[_Needle]) -> Hits:
     encoded = [text.encode("utf-8", "replace") for text in texts]
     written = b"\n".join([b"", *encoded, _PADDING])
     plain = written.translate(_TO_PLAIN)
-    places_by_root = dict(places_of(plain, {needle.root for needle in needles}))
-    places = [places_by_root.get(needle.root, np.zeros(0, np.intp)) for needle in needles]
-    owners = np.arange(len(needles)).repeat(list(map(len, places)))
-    starts = np.concatenate(places)
+    found = find_overlapping(plain, tuple(needle.root for needle in needles))
+    owners, starts, _ = as_arrays(found)
+    by_needle = owners.argsort(kind="stable")
+    owners = owners[by_needle]
+    starts = starts[by_needle]
 
     qualities = _qualities(written, plain, needles, owners, starts)
     is_hit = qualities > 0
@@ -184,18 +209,16 @@ def _is_inflection(needle: _Needle, ending: str) -> bool:
     return found == needle.word or is_agent or stem(found) == stem(needle.word)
 
 
-def _folded(texts: list[str], wanted: set[str]) -> list[str]:
-    """Enough of `fold` to find the wanted characters, and far quicker: only those that become one."""
+def _folding(texts: list[str], needles: list[_Needle]) -> dict[int, str]:
+    """Enough of `fold` to find the needles, and far quicker: only what becomes a character of theirs."""
+    wanted = set("".join(needle.root for needle in needles))
     others = "".join(filterfalse(str.isascii, texts))
     if not others:
-        return texts
+        return {}
     points = np.flatnonzero(np.bincount(np.frombuffer(others.encode("utf-32-le", "replace"), np.uint32)))
     present = [point for point in points.tolist() if point >= 128]
     forms = {point: fold(chr(point)) for point in present if point not in _HAN and chr(point).isalnum()}
     han = [point for point in present if point in _HAN]
     if han and not all(map(str.isascii, wanted)):
         forms |= zip(han, fold("".join(map(chr, han))), strict=True)  # at once, as there may be thousands
-    table = {point: form for point, form in forms.items() if form != chr(point) and form in wanted}
-    if not table:
-        return texts
-    return [text if text.isascii() else text.translate(table) for text in texts]
+    return {point: form for point, form in forms.items() if form != chr(point) and form in wanted}
