@@ -112,6 +112,19 @@ def test_a_file_that_another_program_has_locked_is_named(cli, project):
     assert "report.csv" in done.err
 
 
+@windows_only
+def test_installing_into_a_file_that_is_open_says_so_and_leaves_no_copy(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    settings = tmp_path / ".gemini/settings.json"
+    settings.parent.mkdir()
+    settings.write_bytes(b"{}")
+    with settings.open():
+        refusal = cli("install", "gemini-cli")
+    assert f"Cannot replace {settings}" in refusal.err
+    assert list(settings.parent.iterdir()) == [settings]
+    assert cli("install", "gemini-cli").returncode == 0
+
+
 def test_a_log_that_is_still_being_written_is_read(workspace, project):
     with open(project / "app.log", "wb", buffering=0) as log:
         log.write(b"started\r\n")

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import msgspec
 import tomlkit
 
 from ctxmode.agents.install import jsonc
+from ctxmode.agents.install.files import replace_file
 from ctxmode.codemode.gateway.settings import ServerSettings
 from ctxmode.errors import BadInput, NotFound
 from ctxmode.masking.secrets import mask_secrets
@@ -101,7 +101,8 @@ def import_servers(source: str, project: Path) -> list[str]:
         else:
             lines.append(f"{name}: imported ({_describe(table)})")
     if servers:
-        _write_privately(settings_file, tomlkit.dumps(document))
+        places.make_private_folder(str(settings_file.parent))
+        replace_file(settings_file, tomlkit.dumps(document))  # privately, as it may now hold keys
     return (lines or [f"{file} names no MCP servers."]) + notes
 
 
@@ -212,11 +213,3 @@ def _command_words(table: _Table) -> list[str]:
 def _describe(table: _Table) -> str:
     url_without_query = table.get("url", "").partition("?")[0]
     return mask_secrets(url_without_query or " ".join(_command_words(table)))
-
-
-def _write_privately(file: Path, text: str) -> None:
-    """The settings may now hold keys, and a temporary file is readable only by its owner."""
-    places.make_private_folder(str(file.parent))
-    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-        draft.write(text.encode())
-    os.replace(draft.name, file)

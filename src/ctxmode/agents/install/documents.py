@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
-import tempfile
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ctxmode.agents.install import jsonc, toml
+from ctxmode.agents.install.files import PRIVATE, replace_file
 from ctxmode.agents.install.plan import Entry, Keys
 from ctxmode.agents.install.values import BYTE_ORDER_MARK, list_at, parse_settings, value_at
 from ctxmode.errors import BadInput
@@ -136,13 +136,11 @@ class Document:
             target.unlink(missing_ok=True)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".ctxmode-", delete=False) as new:
-            new.write(self.after.encode())
         if target.exists():
-            shutil.copymode(target, new.name)
-        elif self.text.startswith("#!"):
-            os.chmod(new.name, EXECUTABLE)
-        os.replace(new.name, target)
+            mode = stat.S_IMODE(target.stat().st_mode)
+        else:
+            mode = EXECUTABLE if self.text.startswith("#!") else PRIVATE
+        replace_file(target, self.after, mode=mode)
 
     def _respell(self, path: Keys, spelling: str) -> None:
         place = self._find_string(path)
