@@ -1,5 +1,7 @@
 """How large a source may be for its structure to be read: that takes hundreds of bytes a line or value."""
 
+from itertools import filterfalse
+
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
 
@@ -12,23 +14,24 @@ _WINDOWS = 64
 _WINDOW_BYTES = 1 << 13
 
 
-def passed_limit(source: Source) -> str:
-    """The limit that a source is over, such as `64 MB`, or "" if it is within them all."""
-    content = source.content
-    if len(content) > _MOST_BYTES:
+def passed_limit(*sources: Source) -> str:
+    """The limit that these sources are over together, such as `64 MB`, or "" if there is none."""
+    contents = [source.content for source in sources if not source.is_binary]
+    size = sum(map(len, contents))
+    if size > _MOST_BYTES:
         return f"{_MOST_BYTES >> 20} MB"
-    if len(content) <= _MOST_LINES:
+    if size <= _MOST_LINES:
         return ""
-    if _estimated_count(content, _SEPARATORS) > _MOST_VALUES:
+    if sum(_estimated_count(content, _SEPARATORS) for content in contents) > _MOST_VALUES:
         return f"{_MOST_VALUES:,} values"
-    # Indenting gives JSON many lines, which cost nothing.
-    if not _NESTED_START.match(content) and _estimated_count(content, b"\n") > _MOST_LINES:
+    flat = filterfalse(_NESTED_START.match, contents)  # indenting gives JSON many lines, which cost nothing
+    if sum(_estimated_count(content, b"\n") for content in flat) > _MOST_LINES:
         return f"{_MOST_LINES:,} lines"
     return ""
 
 
 def _estimated_count(content: bytes, marks: bytes) -> float:
     """How many of these bytes it has, going by windows that are spread through it."""
-    starts = range(0, len(content), len(content) // _WINDOWS)
+    starts = range(0, len(content), max(len(content) // _WINDOWS, _WINDOW_BYTES))
     sample = b"".join(content[start : start + _WINDOW_BYTES] for start in starts)
-    return sum(map(sample.count, marks)) * len(content) / len(sample)
+    return sum(map(sample.count, marks)) * len(content) / max(len(sample), 1)

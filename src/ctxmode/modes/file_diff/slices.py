@@ -42,7 +42,12 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     """The slice of whichever kind of change the source and its parameters give."""
     if request.params.before:
         return _cut_versions(request.open(request.params.before), source, request, ranking)
-    _refuse_if_too_large(source, "Use the digest mode or grep, or make a patch of fewer files.")
+    limit = passed_limit(source)
+    if limit:
+        raise TooLarge(
+            f"{source.name or 'The patch'} ({source.handle}) is over {limit}, the limit for a patch. "
+            "Use the digest mode or grep, or make a patch of fewer files."
+        )
     operations = source.derive(operations_of)
     if operations is not None:
         return cut_changes(source, changes_of(operations), request, note="JSON Patch", ranking=ranking)
@@ -60,21 +65,18 @@ def cut(source: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     return made
 
 
-def _refuse_if_too_large(source: Source, advice: str) -> None:
-    limit = "" if source.is_binary else passed_limit(source)
-    if limit:
-        name = source.name or "The source"
-        raise TooLarge(f"{name} ({source.handle}) is over {limit}, the limit for changes. {advice}")
-
-
 # Two versions of a file
 
 
 def _cut_versions(old: Source, new: Source, request: Request[DiffParams], ranking: Bm25) -> Slice:
     if any(side.metadata.origin.startswith("folder:") for side in (old, new)):
         raise BadInput("`before` compares two files. For folders, slice the output of `diff -ru OLD NEW`.")
-    for side in (old, new):
-        _refuse_if_too_large(side, "Slice the output of `diff -u OLD NEW`.")
+    limit = passed_limit(old, new)
+    if limit:
+        raise TooLarge(
+            f"The two versions ({old.handle}, {new.handle}) are over {limit} together, which is too much "
+            "to compare. Slice the output of `diff -u OLD NEW`."
+        )
     note = f"before: {old.handle}"
     about_secrets = secrets_note(old, new, request.original)
     if about_secrets:

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 from ctxmode.errors import TooLarge, Unreadable
 
-_LARGEST_PART = 100 << 20  # bytes of XML, whose tree takes ten times as much memory
+_LARGEST_PART = 64 << 20  # bytes of XML, whose tree takes some 15 times as much memory
 _LONGEST_NUMBER = 7  # digits
 _NAMES_CACHED = 1024
 
