@@ -36,6 +36,16 @@ def test_the_limits_count_lines_and_values(text, limit):
     assert limits.passed_limit(source_of(text)) == limit
 
 
+def test_two_versions_count_together():
+    rows = source_of("1\t2\n" * 600_000)
+    assert limits.passed_limit(rows, source_of(""), rows) == "1,000,000 lines"
+
+
+def test_a_huge_source_is_refused_whole_without_counting_its_tokens(workspace):
+    with pytest.raises(TooLarge, match="is 9 MB"):
+        workspace.slice(b"a line\n" * 1_400_000, mode="full")
+
+
 @pytest.mark.usefixtures("small_limits")
 class TestPastTheLimit:
     @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice
 
 MOST_BYTES_A_TOKEN = 128
+_LARGEST_COUNTED = 8 << 20  # bytes: counting more would hold up a refusal for seconds
 
 
 def whole(source: Source, budget: int) -> Slice | None:
@@ -33,6 +34,12 @@ class Full(Mode[NoParams]):
         if everything:
             return everything
         raise TooLarge(
-            f"{source.name or 'The source'} ({source.handle}) is {count_tokens(source.text)} tokens, and the "
+            f"{source.name or 'The source'} ({source.handle}) is {_size(source)}, and the "
             f"budget is {request.budget}. Raise the budget, ask for lines, or use the digest mode."
         )
+
+
+def _size(source: Source) -> str:
+    if len(source.plain) > _LARGEST_COUNTED:
+        return f"{len(source.plain) >> 20} MB"
+    return f"{count_tokens(source.text)} tokens"
