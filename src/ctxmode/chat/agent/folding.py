@@ -25,6 +25,17 @@ class _Step(NamedTuple):
     results: range
 
 
+class _Fold(NamedTuple):
+    """What a step leaves when it is folded."""
+
+    lines: list[str]
+    """One for each call. None are given if one of them cannot be kept, and the step then stays."""
+    words: list[Part]
+    """They must join the next reply."""
+    emptied: dict[int, Message]
+    """Its messages without their calls, thinking and results, by position."""
+
+
 def record_of(call: Part, result: Part) -> str:
     """All of a call and its result, as the handle of its line gives it back."""
     arguments = tools.read_call(replace(call, text=call.whole or call.text))
@@ -37,7 +48,7 @@ class Folder:
     def __init__(self, archive: Archive, count: Counter) -> None:
         self.archive = archive
         self._count = count
-        self._lines: dict[int, list[str]] = {}  # by where each step starts
+        self._folds: dict[int, _Fold] = {}  # by where each step starts. Every later batch may meet them again
 
     def folded(
         self, messages: list[Message], *, start: int, end: int, in_use: Container[int]
@@ -51,30 +62,38 @@ class Folder:
             in_use: The positions of the messages whose steps must stay.
         """
         shown = dict(enumerate(messages[start:], start))
-        steps = [step for step in _steps(messages, start, end) if _is_plain(messages, step)]
+        steps = [
+            step
+            for step in _steps(messages, start, end)
+            if step.reply.start in self._folds or _is_plain(messages, step)
+        ]
         lines: list[str] = []
         words: list[Part] = []
         for index, step in enumerate(steps):
             is_followed = index + 1 < len(steps) and steps[index + 1].reply.start == step.results.stop
-            is_done = not any(position in in_use for position in (*step.reply, *step.results))
-            new_lines = self._lines_of(messages, step) if is_followed and is_done else []
-            if new_lines:
-                lines += new_lines
-                words += _empty(shown, step)
+            fold = self._fold_of(messages, step, in_use) if is_followed else None
+            if fold and fold.lines:
+                lines += fold.lines
+                words += fold.words
+                shown |= fold.emptied
             elif lines:
                 self._carry(shown, step, lines, words)
                 lines = []
                 words = []
         return list(shown.values())
 
-    def _lines_of(self, messages: list[Message], step: _Step) -> list[str]:
-        """A line for each call; or none, if one of them cannot be kept."""
-        if step.reply.start not in self._lines:
-            parts = parts_of(messages[step.reply.start : step.results.stop])
-            results = {part.id: part for part in parts if part.kind == "result"}
-            lines = [self._line(part, results[part.id]) for part in parts if part.kind == "call"]
-            self._lines[step.reply.start] = lines if all(lines) else []
-        return self._lines[step.reply.start]
+    def _fold_of(self, messages: list[Message], step: _Step, in_use: Container[int]) -> _Fold | None:
+        """None while the step is in use. After that it does not change."""
+        if step.reply.start in self._folds:
+            return self._folds[step.reply.start]
+        if any(position in in_use for position in (*step.reply, *step.results)):
+            return None
+        parts = parts_of(messages[step.reply.start : step.results.stop])
+        results = {part.id: part for part in parts if part.kind == "result"}
+        lines = [self._line(part, results[part.id]) for part in parts if part.kind == "call"]
+        fold = _fold(messages, step, lines if all(lines) else [])
+        self._folds[step.reply.start] = fold
+        return fold
 
     def _line(self, part: Part, result: Part) -> str:
         call = tools.read_call(part)
@@ -133,14 +152,14 @@ def _is_plain(messages: list[Message], step: _Step) -> bool:
     return sorted({part.id for part in calls}) == sorted(part.id for part in answers)
 
 
-def _empty(shown: dict[int, Message], step: _Step) -> list[Part]:
-    """Take a step's calls, thinking and results out. Returns the words that must join the next reply."""
+def _fold(messages: list[Message], step: _Step, lines: list[str]) -> _Fold:
     words = []
+    emptied = {}
     for position in (*step.reply, *step.results):
-        message = shown[position]
+        message = messages[position]
         if message.format == "responses" and message.is_plain:  # there, words are an item of their own
-            shown[position] = without_id(message)
+            emptied[position] = without_id(message)
         else:
             words += [part for part in message.parts if part.kind == "text" and part.text]
-            shown[position] = replace(message.with_parts([]), tokens=0)
-    return words
+            emptied[position] = replace(message.with_parts([]), tokens=0)
+    return _Fold(lines, words, emptied)
