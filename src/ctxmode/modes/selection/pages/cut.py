@@ -31,6 +31,7 @@ from ctxmode.modes.selection.tokens.design_system import DesignSystem
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
+from ctxmode.text.tokens import count_tokens
 from ctxmode.types import Slice
 
 _MOST_VERSIONS = 10
@@ -157,6 +158,7 @@ class _PageReader:
             all_in_state = {
                 name: page.styles_in(state, with_descendants=True) for name, state in STATES.items()
             }
+            count_tokens("")  # loads the tokenizer
             scenes = measuring.result() if measuring else {}
         for name, scene in scenes.items():
             computed.apply_scene(page, drawn[name], to_draw[name], scene)
