@@ -14,9 +14,6 @@ import pytest
 
 from ctxmode import ContextManager, Workspace, memory
 from ctxmode.agents import ledger
-from ctxmode.envelopes.blame import blame
-from ctxmode.envelopes.store import Envelopes
-from ctxmode.envelopes.types import EntityWrite, NewEntity, NewEnvelope, Writer
 from ctxmode.server.auth.tokens import Tokens
 from ctxmode.settings.files import Settings
 from ctxmode.types import Metadata
@@ -27,6 +24,9 @@ OUTPUT = "第一行 PASSWORD=hunter22\r\nlast line\r\n".encode("gbk")
 
 
 def write(folder):
+    from ctxmode.envelopes.store import Envelopes
+    from ctxmode.envelopes.types import EntityWrite, NewEntity, NewEnvelope, Writer
+
     facts = {"at": time.time()}
     with Workspace(folder / "workspace", settings=Settings({"archive": {"days": 0}})) as workspace:
         workspace.add_texts([{"id": "old", "text": "an archived tariff"}])
@@ -60,19 +60,30 @@ def write(folder):
     (folder / "facts.json").write_text(json.dumps(facts))
 
 
-@pytest.mark.parametrize("form", ["workspace", "export"])
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.tar.xz")), ids=lambda file: file.name)
-def test_it_opens_whole(fixture, form, tmp_path, project, monkeypatch):
-    with tarfile.open(fixture) as archive:
+@pytest.fixture(params=sorted(FIXTURES.glob("*.tar.xz")), ids=lambda file: file.name)
+def facts(request, tmp_path, monkeypatch):
+    """Unpacks a release's fixture, a minute after it was written. Returns what it must hold."""
+    with tarfile.open(request.param) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from 3.11.4
         archive.extractall(tmp_path)
     facts = json.loads((tmp_path / "facts.json").read_text())
     monkeypatch.setattr(time, "time", lambda: facts["at"] + 60)
     monkeypatch.setattr(time, "time_ns", lambda: int(time.time() * 1e9))
-    location = tmp_path / ("workspace" if form == "workspace" else "imported")
-    with Workspace(location) as workspace, Workspace(location, tenant="shop") as tenant:
-        if form == "export":
-            workspace.import_(tmp_path / "export")
+    return facts
+
+
+@pytest.fixture(params=["workspace", "export"])
+def released(request, facts, tmp_path, project):
+    """Where the release's workspace is, or one to which its export was imported."""
+    if request.param == "workspace":
+        return tmp_path / "workspace"
+    with Workspace(tmp_path / "imported") as workspace:
+        workspace.import_(tmp_path / "export")
+    return tmp_path / "imported"
+
+
+def test_it_opens_whole(released, facts):
+    with Workspace(released) as workspace:
         if "sent" in facts:
             chat = ContextManager(workspace=workspace, user="u1", session="s1")
             assert [workspace.sent()[-1].text, chat.sent()[-1].request] == facts["sent"]
@@ -89,6 +100,13 @@ def test_it_opens_whole(fixture, form, tmp_path, project, monkeypatch):
         assert ledger.totals(ledger.entries(workspace))[0].saved == 800
         assert Tokens(workspace.store.records).find(facts["token"]).service == "orders"
         assert workspace.store.key("masking").hex() == facts["key"]
+
+
+def test_its_envelopes_open(released, facts):
+    from ctxmode.envelopes.blame import blame  # which needs the `server` extra
+    from ctxmode.envelopes.store import Envelopes
+
+    with Workspace(released, tenant="shop") as tenant:
         envelopes = Envelopes(tenant, "shop")
         assert envelopes.verify(facts["envelope"]).get("user_intent").data == "query"
         assert "over orders" in str(blame(envelopes, facts["envelope"]["id"]))
