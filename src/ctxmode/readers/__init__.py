@@ -54,7 +54,7 @@ def _read_any_size(source: Source, with_fields: bool) -> Reading | None:
 
 def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
     # Every capture imports this package, and few need a reader.
-    from ctxmode.readers import code, documents, git_log, grep, nested, paths, signs, symbols, table, xml
+    from ctxmode.readers import code, documents, signs, symbols
     from ctxmode.readers.pages import prose
 
     extension = signs.extension(source)
@@ -69,18 +69,30 @@ def _read_known_format(source: Source, with_fields: bool) -> Reading | None:
         from ctxmode.readers.pages.html import read_html
 
         return read_html(source)
+    reading = _read_by_content(source, with_fields)
+    if not reading and (source.metadata.origin.startswith("text:") or prose.is_prose(source)):
+        return prose.read_prose(source, with_fields)
+    return reading
+
+
+def _read_by_content(source: Source, with_fields: bool) -> Reading | None:
+    from ctxmode.readers import nested
+
     with suppress(RecursionError):  # JSON that is nested too deeply to parse is still text
         reading = nested.read_nested(source, with_fields)
         if reading:
             return reading
+    from ctxmode.readers import code, git_log, grep, table, xml
+
     reading = (
         xml.read_xml(source)
         or git_log.read_git_log(source, with_fields)
         or table.read_table(source, with_fields)
         or grep.read_grep(source, with_fields)
         or code.read_code(source)
-        or paths.read_listing(source)
     )
-    if not reading and (source.metadata.origin.startswith("text:") or prose.is_prose(source)):
-        return prose.read_prose(source, with_fields)
-    return reading
+    if reading:
+        return reading
+    from ctxmode.readers.paths import read_listing  # the first that needs NumPy
+
+    return read_listing(source)

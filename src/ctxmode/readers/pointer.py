@@ -1,7 +1,5 @@
 """Addresses a value of a JSON or YAML source by its JSON Pointer (RFC 6901)."""
 
-from difflib import get_close_matches
-
 from ctxmode.errors import BadInput, NotFound, TooLarge, Unreadable
 from ctxmode.readers.chunks import Chunker, counted, listed, shortened
 from ctxmode.readers.json import decode_at
@@ -106,6 +104,8 @@ def _index_of(key: str, collection: object, missing: str) -> int:
         if key in collection:
             return list(collection).index(key)
         keys = list(collection)[:_COMPARED_KEYS]
+        from difflib import get_close_matches
+
         nearest_first = dict.fromkeys(get_close_matches(key[:_COMPARED_SIZE], keys) + keys)
         steps = [escape(other) for other in nearest_first]
         raise NotFound(f"{missing} The keys there: {listed(steps, _QUOTED_SIZE) or 'none'}.")

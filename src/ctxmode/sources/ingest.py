@@ -1,6 +1,5 @@
 """Turns a capture into what models may see of it: decoded, masked, and claimed by a mode."""
 
-import gzip
 import hashlib
 import io
 import zlib
@@ -85,6 +84,8 @@ def _search_key(source: Source) -> str:
 def _unpacked(capture: Capture) -> bytes:
     if not capture.content.startswith(_GZIP_MAGIC):
         return capture.content
+    import gzip
+
     try:
         content = gzip.GzipFile(fileobj=io.BytesIO(capture.content)).read(MAX_SOURCE_BYTES + 1)
     except (OSError, EOFError, zlib.error):

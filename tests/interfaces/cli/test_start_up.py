@@ -61,6 +61,12 @@ def test_a_slice_loads_only_what_cuts(load, project, name):
     assert load("slice", name, "-q", "what is the total?") & TOKENIZERS
 
 
+@pytest.mark.parametrize("name", ["fees.py", "fees.md"])
+def test_code_and_prose_need_numpy_only_for_a_question(load, project, name):
+    (project / name).write_text(FILES[name])
+    assert "numpy" not in load("slice", name)
+
+
 def test_what_fits_or_is_quoted_needs_no_numpy(load, project, workspace):
     (project / "short.txt").write_text("All is well.\n")
     assert "numpy" not in load("slice", "short.txt")

@@ -36,7 +36,7 @@ class Digest(Mode[DigestParams]):
         everything = None if params.pointer or params.findings else whole(source, request.budget)
         if everything:
             return everything
-        from ctxmode.modes.digest import findings, outline  # NumPy and the readers load only past this point
+        from ctxmode.modes.digest import findings, outline  # the readers load only past this point
 
         if params.findings:
             return findings.page(source, request, params.findings)

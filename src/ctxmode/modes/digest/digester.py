@@ -1,31 +1,31 @@
-"""Read the source, rank its parts for the question or for none, put standard error first, and pack."""
+"""Read the source, rank its parts for the question or for none, put standard error first, and pack.
+
+What needs NumPy is imported on use: code and prose need it only for a question.
+"""
+
+from __future__ import annotations
 
 from bisect import bisect_right
 from typing import TYPE_CHECKING, Any
 
-from ctxmode.modes.digest import folders
-from ctxmode.modes.digest.lines import plan_lines
 from ctxmode.modes.digest.outline import reading_for
 from ctxmode.modes.digest.oversize import open_oversize
 from ctxmode.modes.digest.plan import Plan
-from ctxmode.modes.digest.pointing import part_of
-from ctxmode.modes.digest.salience import has_failure
 from ctxmode.modes.digest.units import plan_units
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import best_first, choose, header, pack
-from ctxmode.ranking.question import Question, parse
 from ctxmode.readers.chunks import counted
-from ctxmode.readers.output import Output, read_output, read_skim
 from ctxmode.readers.reading import MARKUP
-from ctxmode.readers.skim import is_read_whole
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within, fitting_length
 from ctxmode.types import Slice, Unit
 
 if TYPE_CHECKING:
     from ctxmode.modes.digest.answering.search import Found
+    from ctxmode.ranking.question import Question
+    from ctxmode.readers.output import Output
 
 NO_MATCH = "nothing matches the question"
 WEAK_MATCH = "weak match: ask again with other terms"
@@ -59,14 +59,20 @@ class Digester:
         self._ranking = ranking
         self._question = None
         if request.query.strip():
+            from ctxmode.ranking.question import parse
+
             self._question = parse(request.question or "", terms=request.terms)
         if request.params.pointer:
+            from ctxmode.modes.digest.pointing import part_of
+
             self._reading = part_of(source, request.params.pointer, self._room(self._head()))
         else:
             self._reading = reading_for(source, self._question, request.budget)
         self._format = self._reading.format if self._reading.units else "log"
         self._output: Output | None = None
         if self._format == "log":
+            from ctxmode.modes.digest.lines import plan_lines
+
             self._output = self._read_output()
             self._unasked = plan_lines(source, self._output, request)
         else:
@@ -83,7 +89,7 @@ class Digester:
         found = self.find(question)
         return self._cut_answer(found, question) if found else self._cut_unasked(matched=False)
 
-    def find(self, question: Question) -> "Found | None":
+    def find(self, question: Question) -> Found | None:
         """The rows that may answer the question."""
         from ctxmode.modes.digest.answering.search import find  # a hook seldom asks one
 
@@ -100,6 +106,9 @@ class Digester:
         )
 
     def _read_output(self) -> Output:
+        from ctxmode.readers.output import read_output, read_skim
+        from ctxmode.readers.skim import is_read_whole
+
         source = self._source
         if not self._question or is_read_whole(source):
             return source.derive(read_output)
@@ -112,6 +121,8 @@ class Digester:
             return False
         if question.end is not None or question.is_about_totals:
             return False
+        from ctxmode.modes.digest.salience import has_failure
+
         metadata = self._source.metadata
         return bool(metadata.exit_code) or metadata.is_error or has_failure(self._output)
 
@@ -121,7 +132,7 @@ class Digester:
         open_oversize(plan, None, self._room(head), has_markup=self._format in MARKUP)
         return self._pack(plan.units, best_first(plan.scores), head, matched=matched)
 
-    def _cut_answer(self, found: "Found", question: Question) -> Slice:
+    def _cut_answer(self, found: Found, question: Question) -> Slice:
         from ctxmode.modes.digest.answering.outline import outline
         from ctxmode.modes.digest.answering.quoting import plan_answer
 
@@ -138,6 +149,8 @@ class Digester:
 
     def _cut_listing(self) -> Slice:
         """Quote what was asked for, or else the top folder. The rest of the budget goes to bare names."""
+        from ctxmode.modes.digest import folders
+
         question = self._question
         plan = self._unasked
         matched = None
@@ -149,7 +162,8 @@ class Digester:
             matched = bool(scores.any())
             is_direct = matched and not question.is_rambling
             if is_direct:
-                plan = Plan(plan.units, scores * (scores >= _FLOOR * scores.max()), is_answer=True)
+                best = scores * (scores >= _FLOOR * scores.max())
+                plan = Plan(plan.units, best.tolist(), is_answer=True)
         head = self._head(NO_MATCH if matched is False else "", plan.summary)
         room = self._room(head)
         open_oversize(plan, question if is_direct else None, room, has_markup=False)

@@ -10,7 +10,6 @@ from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
 from ctxmode.ranking.intents import Intent
 from ctxmode.ranking.packing import header
-from ctxmode.ranking.question import parse
 from ctxmode.readers import recognise
 from ctxmode.readers.findings.causes import without_numbers
 from ctxmode.readers.findings.finding import CHANGE, DIAGNOSTIC, ROW, Finding
@@ -36,6 +35,8 @@ class RollDigest:
     """Makes one digest of an output that is about its findings."""
 
     def __init__(self, source: Source, request: Request[Any], ranking: Bm25, roll: Roll) -> None:
+        from ctxmode.ranking.question import parse  # it loads NumPy
+
         self._source = source
         self._request = request
         self._ranking = ranking

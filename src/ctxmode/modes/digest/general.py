@@ -7,7 +7,6 @@ from ctxmode.modes.digest.digester import cut
 from ctxmode.modes.digest.quotes import Quotes, take_apart
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.bm25 import Bm25
-from ctxmode.ranking.question import parse
 from ctxmode.readers import recognise
 from ctxmode.readers.findings import LONGEST_OUTPUT
 from ctxmode.readers.findings.headings import Headings
@@ -61,6 +60,8 @@ def _with_hint(source: Source, request: Request[Any], ranking: Bm25) -> Slice:
     """What matches a hint is shown beside the digest for no question, and never in its place."""
     if not request.is_hint or not request.question:
         return cut(source, request, ranking)
+    from ctxmode.ranking.question import parse
+
     unasked = replace(request, question=None)
     has_failed = source.metadata.exit_code or source.metadata.is_error
     budget = int(request.budget * (_HINT_SHARE_OF_FAILURE if has_failed else _HINT_SHARE))

@@ -30,13 +30,13 @@ def plan_lines(source: Source, output: Output, request: Request[Any]) -> Plan:
     elif output.is_journal:
         summary = f"{output.patterns.max() + 1}{_or_more(output)} patterns"
     if request.query.strip():
-        return Plan(with_counts(output, scores, request.budget), scores, summary=summary)
+        return Plan(with_counts(output, scores, request.budget), scores.tolist(), summary=summary)
 
     indices = _shortlist(output, scores, source.metadata.stderr, request.budget)
     units = output.units(indices)
     for position, label in _count_labels(output, indices, scores[indices], request.budget).items():
         units[position].label = label
-    return Plan(units, scores[indices], summary=summary)
+    return Plan(units, scores[indices].tolist(), summary=summary)
 
 
 def with_counts(output: Output, scores: Scores, budget: int) -> list[Unit]:

@@ -1,12 +1,13 @@
 """Code for a digest: the pieces that are worth parsing, and an outline of bare names and lines."""
 
+from __future__ import annotations
+
 from bisect import bisect_left
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctxmode.modes.mode import Request
 from ctxmode.ranking.packing import best_first, fill, fit, header
-from ctxmode.ranking.question import Question
 from ctxmode.readers import recognise
 from ctxmode.readers.code import Code, code_of, is_signature
 from ctxmode.readers.reading import Reading
@@ -14,6 +15,9 @@ from ctxmode.readers.symbols import MAX_CHARACTERS
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
 from ctxmode.types import Slice, Unit
+
+if TYPE_CHECKING:
+    from ctxmode.ranking.question import Question
 
 _GAP = "\n[… 1000-1000]\n"
 _DEFINITIONS_A_TOKEN = 1  # outermost ones, to choose from: several times as many as can be named

@@ -1,14 +1,19 @@
 """A unit that deserves a place and does not fit gives a part of itself, rather than being skipped."""
 
-import numpy as np
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.ranking.packing import best_first
-from ctxmode.ranking.question import Question
 from ctxmode.text.ranges import rows
 from ctxmode.text.tokens import count_within, fitting_length
 from ctxmode.types import Unit
+
+if TYPE_CHECKING:
+    from ctxmode.ranking.question import Question
 
 _EXAMINED = 20  # of the best units
 _MOST_OPENED = 5
@@ -40,8 +45,8 @@ def open_oversize(plan: Plan, question: Question | None, room: int, *, has_marku
         plan.units[index] = replace(lead, title=whole.title, label=whole.label, parent=whole.parent)
         following = pieces[best + 1 :]
         plan.units += [replace(piece, title=whole.title, parent=index) for piece in following]
-        decay = _NEXT_PIECE ** np.arange(1, len(following) + 1).clip(max=_MOST_SCORED)
-        plan.scores = np.concatenate([plan.scores, decay * plan.scores[index]])
+        steps = (min(step, _MOST_SCORED) for step in range(1, len(following) + 1))
+        plan.scores += [plan.scores[index] * _NEXT_PIECE**step for step in steps]
 
 
 def _part(whole: Unit, start: Unit, room: int) -> Unit:

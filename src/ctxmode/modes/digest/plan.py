@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ctxmode.ranking.scoring import Scores
 from ctxmode.types import Unit
 
 
@@ -11,7 +10,7 @@ class Plan:
     """A source's units, with what each is worth."""
 
     units: list[Unit]
-    scores: Scores
+    scores: list[float]
     """The highest are quoted first, and 0 never."""
     is_answer: bool = False
     """Whether the scores are for a question."""

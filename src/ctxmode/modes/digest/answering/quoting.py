@@ -63,13 +63,14 @@ def plan_answer(found: Found, unasked: Plan, output: Output | None, room: int) -
     labels = [units[owner].label for owner in owners]
 
     if candidates.question.is_rambling:  # much of it is beside the point, so what stands out takes turns
-        turns = chain.from_iterable(zip_longest(best_first(unasked.scores[owners]), order))
+        standing_out = best_first([unasked.scores[owner] for owner in owners])
+        turns = chain.from_iterable(zip_longest(standing_out, order))
         order = list(dict.fromkeys(index for index in turns if index is not None))
     elif candidates.format == "code":
         order = _with_constants(rows, order, units)
         labels += [""] * (len(rows) - len(labels))
     order = _labelled(rows, labels, order, room)
-    return Plan(rows, _as_scores(order, len(rows)), is_answer=True)
+    return Plan(rows, _as_scores(order, len(rows)).tolist(), is_answer=True)
 
 
 def _as_scores(order: list[int], count: int) -> Scores:

@@ -72,7 +72,7 @@ def find(
     rows = rows_of(units, chosen, offsets, format)
     if not rows.units:
         return None
-    salience = scaled(unasked.scores)[rows.owners] if output else np.zeros(len(rows.units))
+    salience = scaled(np.array(unasked.scores))[rows.owners] if output else np.zeros(len(rows.units))
     candidates = Candidates(
         rows=rows, question=question, matches=matches, format=format, ranking=ranking, salience=salience
     )
