@@ -79,6 +79,13 @@ class TestPastTheLimit:
         text = '[{"a": "' + "".join(chance.choices(parts, [chance.random() for _ in parts], k=3000))
         assert read(text).summary.startswith("over ")
 
+    def test_the_largest_number_is_found_a_part_at_a_time(self, workspace, monkeypatch):
+        monkeypatch.setattr("ctxmode.modes.digest.answering.extremes._MOST_COMPARED", 9000)
+        totals = random.Random(1).choices(range(5000), k=9000)
+        totals[6543] = 98765
+        text = "order,total\n" + "".join(f"A{n},{total}\n" for n, total in enumerate(totals))
+        assert "A6543,98765" in sliced(workspace, "a.csv", text, "which has the largest total?", 800)
+
     def test_a_log_is_still_a_log(self):
         event = '{{"time": "2026-03-01 10:00:00", "message": "step {}"}}\n'.format
         assert read("".join(map(event, range(3000)))).format == "log"

@@ -39,6 +39,7 @@ _TIME_LABEL = re.compile(
     r"time(?!stamp)|duration|elapsed|latency|took|cost|^rt$|_(?:ms|us|s|secs?|seconds)$|[a-z]Ms$"
 )
 _SIZE_LABEL = re.compile(r"size|bytes|len|memory", re.IGNORECASE)
+_MOST_COMPARED = 16 << 20  # characters at a time, as a number takes a hundred bytes to compare
 _FEWEST = 3  # numbers of a kind
 _KINDS = 3
 _RUNNERS_UP = 3
@@ -62,6 +63,19 @@ class _Series(NamedTuple):
 
 def extremes(units: list[Unit], question: Question, is_match: NDArray[np.bool_]) -> list[int]:
     """The likeliest first. They are sought among the matches and among all, as a word may name every row."""
+    groups = sum(len(unit.text) for unit in units) // _MOST_COMPARED + 1
+    if groups == 1:
+        return _extremes(units, question, is_match)
+
+    def among(indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        return indices[_extremes([units[index] for index in indices], question, is_match[indices])]
+
+    finalists = np.concatenate([among(group) for group in np.array_split(np.arange(len(units)), groups)])
+    found: list[int] = among(np.sort(finalists)).tolist()
+    return found
+
+
+def _extremes(units: list[Unit], question: Question, is_match: NDArray[np.bool_]) -> list[int]:
     series = _series(units)
     among_matches = {}
     for kind, (values, holders) in series.items():

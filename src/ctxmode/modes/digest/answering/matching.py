@@ -63,13 +63,14 @@ class _Needle(NamedTuple):
 def find_hits(texts: list[str], clues: list[Clue]) -> Hits:
     """Every place where a clue stands, in any case, inflection or script."""
     needles = _needles(clues)
-    folding = _folding(texts, needles)
-    if folding:
-        texts = [text if text.isascii() else text.translate(folding) for text in texts]
     nothing = np.zeros(0, np.intp)
     found = [Hits(nothing, nothing, np.zeros(0), nothing)]
     for start, end in _batches(texts) if needles else ():
-        hits = _search(texts[start:end], needles)
+        batch = texts[start:end]
+        folding = _folding(batch, needles)
+        if folding:
+            batch = [text if text.isascii() else text.translate(folding) for text in batch]
+        hits = _search(batch, needles)
         found.append(hits._replace(texts=hits.texts + start))
     return Hits(*map(np.concatenate, zip(*found, strict=True)))
 
