@@ -19,7 +19,7 @@ _STEPS_A_PIECE = 4  # so that a long piece is not counted through for each of it
 _BETWEEN_DEFINITIONS = lazy_regex(r"\n\n (?= [A-Za-z@/] | \#[ \[] ) (?! \w+: | end\b )", re.VERBOSE)
 
 # Each pattern of a function starts after its `indent`. Its `body` is whole lines.
-_MODIFIERS = r"(?: (?: [a-z]++ (?:\(\w+\))? | @\w++ ) [ ] )*"  # `pub(crate) async `, `@Test `
+_MODIFIERS = r"(?: (?: [a-z]++ (?:\(\w+\))? | @\w++ ) [ ] ){0,6}"  # `pub(crate) async `, `@Test `
 _PARAMETERS = r"\( (?: [^()]++ | \( (?: [^()]++ | \( [^()]*+ \) )*+ \) )*+ \)"
 _DEEPER_LINE = r"(?P=indent) [ \t] .*+ \n"
 _FIRST_LINE = r"\n*+ (?P<inner> (?P=indent) [ \t]++ ) .*+ \n"
@@ -55,7 +55,7 @@ _JAVASCRIPT = rf"""
 """
 _BY_KEYWORD = rf"""
     {_MODIFIERS} (?: fn | func | fun | def | function | init ) \b
-    (?: [^\n({{]*+ {_PARAMETERS} )++ {_RESULT}
+    (?: [^\n({{]*+ {_PARAMETERS} ){{1,4}}+ {_RESULT}
     (?: \n (?P=indent) where [^{{;]{{0,500}}+ | \n [ \t]*+ )? {_BLOCK}
 """
 _PYTHON = rf"""

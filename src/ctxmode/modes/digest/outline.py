@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ctxmode.ranking.question import Question
 
 _GAP = "\n[… 1000-1000]\n"
-_DEFINITIONS_A_TOKEN = 1  # outermost ones, to choose from: several times as many as can be named
+_DEFINITIONS_A_TOKEN = 0.5  # outermost ones, to choose from: about three times as many as can be named
 _FEWEST_MATCHES = 8  # whose pieces are parsed, however long those are
 _CHARACTERS_A_TOKEN = 100  # that are parsed for a question
 
