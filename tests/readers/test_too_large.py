@@ -19,6 +19,7 @@ PATCH = "".join(
 def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "_MOST_BYTES", 20_000)
     monkeypatch.setattr(too_large, "_START_BYTES", 2000)
+    monkeypatch.setattr("ctxmode.modes.digest.answering.matching._MOST_WITH_REPEATS", 20_000)
 
 
 @pytest.mark.parametrize(

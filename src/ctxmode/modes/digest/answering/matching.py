@@ -25,6 +25,7 @@ _SHORTEST_STEM = 3
 _AGENT_ENDINGS = ("er", "ers", "or", "ors", "r", "rs")
 
 _BATCH = 1 << 20  # characters searched at a time, which bounds memory
+_MOST_WITH_REPEATS = 32 << 20  # characters: a key that every record has makes millions of hits
 _LONGEST_ENDING = 8  # bytes, so that an ending is one 64-bit number
 _PADDING = b"\n" * (_LONGEST_ENDING + 2)
 _HAN = range(0x3400, 0xA000)
@@ -63,6 +64,7 @@ class _Needle(NamedTuple):
 def find_hits(texts: list[str], clues: list[Clue]) -> Hits:
     """Every place where a clue stands, in any case, inflection or script."""
     needles = _needles(clues)
+    is_huge = sum(map(len, texts)) > _MOST_WITH_REPEATS
     nothing = np.zeros(0, np.intp)
     found = [Hits(nothing, nothing, np.zeros(0), nothing)]
     for start, end in _batches(texts) if needles else ():
@@ -71,8 +73,17 @@ def find_hits(texts: list[str], clues: list[Clue]) -> Hits:
         if folding:
             batch = [text if text.isascii() else text.translate(folding) for text in batch]
         hits = _search(batch, needles)
+        if is_huge:
+            hits = _best_in_each_text(hits, len(batch))
         found.append(hits._replace(texts=hits.texts + start))
     return Hits(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _best_in_each_text(hits: Hits, text_count: int) -> Hits:
+    """One hit for each clue that a text holds."""
+    order = np.argsort(-hits.qualities, kind="stable")
+    _, firsts = np.unique((hits.clues * text_count + hits.texts)[order], return_index=True)
+    return Hits._make(column[order[firsts]] for column in hits)
 
 
 def roots_of(clues: list[Clue], sample: list[str]) -> dict[str, int]:
