@@ -55,3 +55,16 @@ def test_an_encoding_is_told_by_bytes_far_into_a_large_text(monkeypatch, encodin
     monkeypatch.setattr(encodings, "_BLOCK", 1024)
     text = "plain line\n" * 9000 + "错误：连接数据库超时，请稍后重试\n" * 5
     assert decode(text.encode(encoding))[0] == text
+
+
+@pytest.mark.parametrize(
+    ("output", "is_overwritten"),
+    [
+        ("a\r\nb\r\n", False),
+        ("ann\rbob\r", False),
+        ("start\nname\rvalue\n", False),
+        ("start\n" * 20 + "got 10%\rgot 20%\rgot 100%\n", True),
+    ],
+)
+def test_only_dropped_text_counts_as_overwritten(small_pieces, output, is_overwritten):
+    assert decoding.has_overwritten_text(output.encode()) == is_overwritten

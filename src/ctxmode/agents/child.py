@@ -2,6 +2,7 @@
 
 import _thread
 import errno
+import io
 import os
 import sys
 import time
@@ -10,7 +11,7 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 else:
     import _signal as signal
 
@@ -18,7 +19,7 @@ STDOUT = 1
 STDERR = 2
 MOST_HELD_MB = 256
 
-Chunk = tuple[int, bytes]
+Chunk = tuple[int, bytes | memoryview]
 """A stream, and some bytes printed to it."""
 
 _KEY_SIGNALS = ("SIGINT", "SIGQUIT", "SIGBREAK")
@@ -181,7 +182,7 @@ class _Thread:
             self._running.release()
 
 
-def write(stream: int, data: bytes) -> bool:
+def write(stream: int, data: bytes | memoryview) -> bool:
     """Write all of the data. Returns False if nobody reads the stream any more."""
     rest = memoryview(data)
     while rest:
@@ -208,12 +209,17 @@ def run_unwrapped(command: list[str]) -> int:
     os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "ctxmode", *command])
 
 
-def interleave(chunks: list[Chunk]) -> tuple[bytes, list[tuple[int, int]]]:
-    """Join the two streams by whole lines. Also returns the line ranges that came from standard error."""
-    blocks = _whole_lines(chunks)
+def interleave(chunks: list[Chunk]) -> tuple[bytes, list[tuple[int, int]], list[Chunk]]:
+    """Join the two streams by whole lines.
+
+    Returns:
+        The bytes, the line ranges that came from standard error, and chunks that are views of those bytes.
+    """
+    joined = io.BytesIO()
+    spans = []
     stderr_ranges: list[tuple[int, int]] = []
     line = 1
-    for stream, data in blocks:
+    for stream, data in _whole_lines(chunks):
         if stream == STDERR:
             first = line
             if stderr_ranges and stderr_ranges[-1][1] == line - 1:
@@ -221,23 +227,25 @@ def interleave(chunks: list[Chunk]) -> tuple[bytes, list[tuple[int, int]]]:
             last = line + data.count(b"\n", 0, -1)
             stderr_ranges.append((first, last))
         line += data.count(b"\n")
-    return b"".join(data for _, data in blocks), stderr_ranges
+        spans.append((stream, slice(joined.tell(), joined.tell() + len(data))))
+        joined.write(data)
+    content = joined.getvalue()
+    view = memoryview(content)
+    return content, stderr_ranges, [(stream, view[span]) for stream, span in spans]
 
 
-def _whole_lines(chunks: list[Chunk]) -> list[Chunk]:
+def _whole_lines(chunks: list[Chunk]) -> "Iterator[tuple[int, bytes]]":
     """The same bytes, in chunks that end where a line or their stream does."""
     unfinished: dict[int, list[bytes]] = {STDOUT: [], STDERR: []}
-    blocks = []
     for stream, data in chunks:
-        lines, newline, rest = data.rpartition(b"\n")
+        lines, newline, rest = bytes(data).rpartition(b"\n")
         if newline:
-            blocks.append((stream, b"".join([*unfinished[stream], lines, newline])))
+            yield stream, b"".join([*unfinished[stream], lines, newline])
             unfinished[stream].clear()
         unfinished[stream].append(rest)
     for stream, parts in unfinished.items():
         if any(parts):
-            blocks.append((stream, b"".join(parts)))
-    return blocks
+            yield stream, b"".join(parts)
 
 
 def _spawn(command: list[str], stdout: int, stderr: int) -> "tuple[int, Callable[[], int]]":

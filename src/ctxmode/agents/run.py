@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _CANNOT_EXECUTE = 126
 _NOT_FOUND = 127
 
-_RETURNS_AS_SHOWN = ("\n", "␍")
+_MOST_HELD_TWICE = 1 << 20  # bytes: up to here, output that passes keeps the order of its unfinished lines
 _FITS_ANY_BUDGET = 100  # bytes
 _COUNTED_BYTES = 1 << 17  # more than any host would send
 
@@ -74,8 +74,8 @@ class _Output:
     def __init__(self, command: list[str], code: int | None, chunks: list[Chunk]) -> None:
         self._command = command
         self._code = code
-        self._chunks = chunks
-        self._content, self._stderr_ranges = interleave(chunks)
+        self._content, self._stderr_ranges, views = interleave(chunks)
+        self._chunks = views if len(self._content) > _MOST_HELD_TWICE else chunks
 
     def to_show(self, question: str | None, budget: int | None) -> list[Chunk]:
         """Keep the output, and return what to print: itself if it fits, and otherwise its slice."""
@@ -147,10 +147,11 @@ class _Output:
     ) -> "Slice":
         """A slice that marks all that it drops. Overwritten text has no range, so it gets a last line."""
         from ctxmode.agents.slicing import with_handle
+        from ctxmode.text.decoding import has_overwritten_text
         from ctxmode.text.tokens import count_tokens
 
         mark = ""
-        if _has_overwritten_text(self._content):
+        if has_overwritten_text(self._content):
             mark = f"\n[… overwritten progress: ctxmode cat {source.handle}]"
         budget -= count_tokens(mark)
         cut = workspace.slice(source, question, mode="digest", budget=budget)
@@ -160,20 +161,6 @@ class _Output:
             cut.text = cut.text.removesuffix("\n") + mark
             cut.tokens = count_tokens(cut.text)
         return cut
-
-
-def _has_overwritten_text(output: bytes) -> bool:
-    """Whether a slice loses text that a carriage return wrote over."""
-    from ctxmode.text.decoding import visible
-
-    def characters_shown(text: str) -> int:
-        shown = visible(text)
-        return len(shown) - sum(map(shown.count, _RETURNS_AS_SHOWN))
-
-    if output.count(b"\r") == output.count(b"\r\n"):
-        return False
-    text = output.decode("utf-8", "replace")
-    return characters_shown(text) < characters_shown(text.replace("\r", "\n"))
 
 
 def _fits_for_certain(output: bytes, budget: int | None) -> bool:

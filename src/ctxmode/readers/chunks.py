@@ -34,6 +34,7 @@ class Chunker:
         self,
         end: int,
         weight: float,
+        *,
         title: str = "",
         parent: int = -1,
         label: str = "",
@@ -81,6 +82,7 @@ class Chunker:
         self,
         last: int,
         weight: float,
+        *,
         title: str = "",
         parent: int = -1,
         label: str = "",
@@ -92,7 +94,9 @@ class Chunker:
         end = starts[last] if last < len(starts) else starts[-1]
         is_one_line = last == self._line and self.position == self._line_start
         if not (is_one_line and 0 < end - self.position <= longest):
-            return self.take(end, weight, title, parent, label, fields, longest)
+            return self.take(
+                end, weight, title=title, parent=parent, label=label, fields=fields, longest=longest
+            )
         # Every row of a table comes this way, and needs no copy of its text.
         line = self._source.lines[last - 1]
         self.units.append(Unit(line, last, last, 0, 0, title, fields, label, weight, parent))

@@ -74,7 +74,9 @@ def read_listing(source: Source) -> Reading | None:
             distance = seen[folder] + below.count("/") + 1 / (1 + sizes[folder])
             weight = worth * (1 if code_before[last] > code_before[done] else 0.5) / distance
             label = f"{sizes[folder]:,} in this folder" * (seen[folder] == 1 and last < end)
-            own = chunker.take_lines(last, weight if sizes[folder] else 0.001, folder, heading, label)
+            own = chunker.take_lines(
+                last, weight if sizes[folder] else 0.001, title=folder, parent=heading, label=label
+            )
             # In `ls -R`, a folder's heading and first names stand above all its other names.
             if heading < 0 and any(line.endswith(":") for line in source.lines[done:last]):
                 heading = own

@@ -19,7 +19,7 @@ from ctxmode.sources.ingest import HANDLE, Ingest
 from ctxmode.sources.modes import Modes
 from ctxmode.sources.sent import SentSlices
 from ctxmode.store import inbox
-from ctxmode.store.blobs import digest_of
+from ctxmode.store.blobs import compress, digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import is_utf8, valid
@@ -29,6 +29,7 @@ from ctxmode.types import Capture, Metadata
 
 _MEGABYTE = 1 << 20
 _WORTH_NOT_READING = _MEGABYTE  # a smaller file is read again, however unchanged it looks
+_WORTH_A_THREAD = 16 * _MEGABYTE
 _SWEEP_SECONDS = 300
 _SWEEP_SHARE = 1 / 16  # of the room for captures: so much more since the last sweep starts the next
 _TOUCH_SHARE = 1 / 100  # of the time until archiving: a use is noted at most so often
@@ -76,11 +77,10 @@ class Library:
     def capture(self, capture: Capture) -> Source:
         """Store a capture, and return what may be shown of it."""
         self.take_inbox()  # what waits there came first
-        handle, digest = self.ingest.identify(capture)
-        incoming = self.ingest.prepare(capture, handle, digest, known=self._stored(handle))
+        incoming = self._prepare_one(capture)
         self._store.sources.put([incoming])
         if capture.stamp and len(capture.content) > _WORTH_NOT_READING:
-            self._captured_here.add(handle)
+            self._captured_here.add(incoming.source.handle)
         self._unswept_bytes += len(capture.content)
         if self._is_sweep_due():
             self.expire()
@@ -191,6 +191,20 @@ class Library:
             with suppress(FileNotFoundError):
                 os.unlink(file)
         self.modes.take_pushed(self.inbox_folder, self._store_all)
+
+    def _prepare_one(self, capture: Capture) -> Incoming:
+        """A large capture that is new is compressed on another core while it is masked."""
+        handle, digest = self.ingest.identify(capture)
+        known = self._stored(handle)
+        if known or len(capture.content) < _WORTH_A_THREAD:
+            return self.ingest.prepare(capture, handle, digest, known=known)
+
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            compressing = thread.submit(compress, capture.content)
+            incoming = self.ingest.prepare(capture, handle, digest)
+            return incoming._replace(compressed=compressing.result())
 
     def _store_all(self, captures: Iterable[Capture]) -> None:
         self._store.sources.put_all(map(self.prepare, captures))

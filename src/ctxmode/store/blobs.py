@@ -51,6 +51,8 @@ class Blob(NamedTuple):
 
     content: bytes
     partition: str
+    compressed: bytes = b""
+    """The content as `compress` gives it, if that has been done already."""
 
 
 class Blobs:
@@ -64,7 +66,7 @@ class Blobs:
     def storing(self, blobs: Mapping[bytes, Blob]) -> Iterator[None]:
         """A transaction that stores blobs by their digests. The slow part is done before it starts."""
         places = self._places(list(blobs))
-        packed = {digest: compress(blobs[digest].content) for digest in blobs if _is_due(digest, places)}
+        packed = {digest: _compressed(blob) for digest, blob in blobs.items() if _is_due(digest, places)}
         self._write_partitions(blobs, packed)
         with self._database.writing():
             # Since we looked, retention may have taken some that were there, or swept a partition.
@@ -72,7 +74,7 @@ class Blobs:
             places_now = self._places(doubtful)
             for digest in doubtful:
                 if _is_due(digest, places_now) and digest not in packed:
-                    packed[digest] = compress(blobs[digest].content)
+                    packed[digest] = _compressed(blobs[digest])
             self._write_partitions(blobs, packed)
             rows = []
             for digest, data in packed.items():
@@ -159,6 +161,10 @@ class Blobs:
                 "Check its disk, and the [archive] settings."
             )
         return bytes(rows[0][0])
+
+
+def _compressed(blob: Blob) -> bytes:
+    return blob.compressed or compress(blob.content)
 
 
 def _is_due(digest: bytes, places: Mapping[bytes, str]) -> bool:

@@ -36,6 +36,8 @@ class Incoming(NamedTuple):
     stamp: str
     captured: float = 0.0
     """When, if not now."""
+    compressed: bytes = b""
+    """The original, if it has been compressed already."""
 
 
 class Version(NamedTuple):
@@ -74,7 +76,7 @@ class Sources:
             source = incoming.source
             metadata = source.metadata
             partition = metadata.mode if metadata.mode in self._heavy_modes else ""
-            blobs[incoming.digest] = Blob(incoming.original, partition)
+            blobs[incoming.digest] = Blob(incoming.original, partition, incoming.compressed)
             shown_digest = None
             if source.content != incoming.original:
                 shown_digest = digest_of(source.content)

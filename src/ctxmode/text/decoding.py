@@ -109,9 +109,25 @@ def visible_utf8(content: bytes, kind: str = "outputs") -> bytes:
 
 def is_shown_as_it_is(content: bytes) -> bool:
     """Whether `visible_utf8` would at most turn its CRLFs into LFs."""
-    if b"\0" in content or b"\x1b" in content:
+    return not (b"\0" in content or b"\x1b" in content or _has_lone_return(content))
+
+
+def has_overwritten_text(output: bytes) -> bool:
+    """Whether `visible_utf8` drops text of a command's output that a carriage return wrote over."""
+    if not _has_lone_return(output) or _ends_lines_with_returns(output, "outputs"):
         return False
-    return b"\r" not in content or not re.search(_LONE_RETURN, content)
+
+    from ctxmode.text.progress import KEPT_RETURN
+
+    def length(shown: bytes) -> int:
+        return len(shown.replace(KEPT_RETURN, b"").translate(None, b"\r\n"))
+
+    pieces = (piece.replace(b"\r\n", b"\n") for _, piece in pieces_of(output))
+    return any(length(_as_last_shown(piece)) < length(_without_escapes(piece)) for piece in pieces)
+
+
+def _has_lone_return(content: bytes) -> bool:
+    return b"\r" in content and re.search(_LONE_RETURN, content) is not None
 
 
 def _ends_lines_with_returns(content: bytes, kind: str) -> bool:

@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 from itertools import groupby
 
+KEPT_RETURN = "␍".encode()
+"""What is shown for a carriage return that overwrote nothing."""
+
 _RETURN = ord("\r")  # `in` is far quicker with a number than with bytes
-_KEPT_RETURN = "␍".encode()
 _ERASE_LINE = re.compile(rb"\r(?:\x1b\[[02]?K|(?<=\x1b\[2K\r))")  # the code may come first
 _ERASED = b"\r\x1b\r"  # no escape code, so it outlasts their removal
 _METER = re.compile(
@@ -64,7 +66,7 @@ def _without_meters(line: bytes) -> bytes:
             kept += parts[end - count : end]
         elif end == len(parts):
             kept.append(parts[-1])
-    return _KEPT_RETURN.join(kept)
+    return KEPT_RETURN.join(kept)
 
 
 @lru_cache(_CACHED_PARTS)

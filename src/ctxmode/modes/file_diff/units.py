@@ -37,7 +37,7 @@ def _operation_units(source: Source, operations: list[dict[str, Any]]) -> list[U
     document = parse_json(source)
     ends = edges_of(document.root, document.starts)[1:] if document else []
     for entry, end in zip(operations, ends, strict=False):
-        chunker.take(end, 1, entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
+        chunker.take(end, 1, title=entry["path"], fields={"operation": entry["op"], "path": entry["path"]})
     return chunker.units
 
 

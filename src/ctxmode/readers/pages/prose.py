@@ -96,10 +96,11 @@ def _is_markdown(lines: list[str]) -> bool:
 
 def _is_sentences(lines: list[str]) -> bool:
     in_sentences = sum(len(line) for line in lines if _SENTENCE.match(line))
+    if in_sentences <= _LEAST_SENTENCE_SHARE * sum(map(len, lines)):
+        return False
     # Lines that differ only in a counter are a program's, though each is a sentence.
     starts = {_NUMBER.sub("", line)[:_LINE_START] for line in lines}
-    is_varied = len(starts) >= _LEAST_DISTINCT_SHARE * len(lines)
-    return is_varied and in_sentences > _LEAST_SENTENCE_SHARE * sum(map(len, lines))
+    return len(starts) >= _LEAST_DISTINCT_SHARE * len(lines)
 
 
 def read_prose(source: Source, with_fields: bool) -> Reading:
@@ -143,7 +144,7 @@ class _ProseReader:
         if heading:
             end = _after_blanks(lines, start + heading.lines)
             place = self._outline.enter(heading.level, heading.name, len(self._chunker.units))
-            self._chunker.take_lines(end, *place)
+            self._chunker.take_lines(end, place.weight, title=place.title, parent=place.parent)
             return end
         if _starts_table(lines, start):
             return self._take_table(start)
@@ -167,7 +168,8 @@ class _ProseReader:
             place = self._outline.place(_BOILERPLATE_WEIGHT)
         else:
             place = self._outline.next_block()
-        self._chunker.take_lines(end, *place, longest=_LONGEST_CODE if fence else CHUNK_SIZE)
+        longest = _LONGEST_CODE if fence else CHUNK_SIZE
+        self._chunker.take_lines(end, place.weight, title=place.title, parent=place.parent, longest=longest)
         return end
 
     def _take_table(self, start: int) -> int:
@@ -175,7 +177,9 @@ class _ProseReader:
         take_lines = self._chunker.take_lines
         weight, title, parent = self._outline.next_block()
         first_row = start + 2
-        header = take_lines(first_row, weight / _HEADER_DIVISOR, title, parent, longest=WHOLE_RECORD)
+        header = take_lines(
+            first_row, weight / _HEADER_DIVISOR, title=title, parent=parent, longest=WHOLE_RECORD
+        )
         end = first_row
         while end < len(lines) and "|" in lines[end]:
             end += 1
@@ -186,7 +190,7 @@ class _ProseReader:
             fields = fields_of(zip(names, _cells(lines[row]), strict=False)) if with_fields else None
             last = _after_blanks(lines, end) if row + 1 == end else row + 1
             row_weight = weight / (_FIRST_ROW_DIVISOR + (row - first_row) / _ROWS_PER_DIVISOR)
-            take_lines(last, row_weight, title, header, fields=fields, longest=WHOLE_RECORD)
+            take_lines(last, row_weight, title=title, parent=header, fields=fields, longest=WHOLE_RECORD)
         return end
 
 
