@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from ctxmode.readers import blocks
+from ctxmode.readers import blocks, log
 from ctxmode.readers import skim as skimming
 from ctxmode.readers.output import read_output
 from ctxmode.readers.patterns import shapes
@@ -75,3 +75,10 @@ def test_the_parts_of_long_lines_have_their_own_ranges(seed, monkeypatch):
 )
 def test_a_shape_keeps_only_the_numbers_that_change_its_meaning(first, second, is_same):
     assert (len(set(shapes([first, second]))) == 1) == is_same
+
+
+def test_a_log_that_is_decoded_in_parts_keeps_its_line_numbers(source, monkeypatch):
+    monkeypatch.setattr(log, "_DECODED_AT_ONCE", 5000)
+    units = log.read_log(source).units
+    assert all(unit.text == ranges.unit_of(source.lines, unit.lines).text for unit in units)
+    assert "\n".join(unit.text for unit in units).split() == source.text.split()

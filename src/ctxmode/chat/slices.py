@@ -211,7 +211,7 @@ class Slicer:
 
     def _digest_with_ids(self, source: Source, question: str, budget: int) -> str:
         """A digest, and the ids that it leaves out, as those are what a later call needs."""
-        ids = list(dict.fromkeys(_ID.findall(source.text[:_SEARCHED_FOR_IDS])))
+        ids = list(dict.fromkeys(_ID.findall(source.head(_SEARCHED_FOR_IDS))))
         if not ids:
             return self.digest(source, question, budget)
         wanted = count_tokens(" ".join(ids[:_MOST_IDS])) + _ID_LABEL_TOKENS

@@ -230,7 +230,7 @@ class Index:
 
     def _units(self, entry: int, source: Source) -> Iterator[_Pending]:
         metadata = source.metadata
-        is_short = len(source.text) <= LONGEST
+        is_short = len(source.head(LONGEST + 1)) <= LONGEST
         is_plain_text = metadata.origin.startswith("text:") and not metadata.mode
         # A row is one passage however long, as none of its text is stored.
         if metadata.is_row or (is_short and is_plain_text):
