@@ -1,11 +1,15 @@
 """A pytest plugin that skips a test, by name, for what a base install or Wine lacks. In CI, nothing may."""
 
+import ctypes
 import os
 import shutil
+import socket
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+IS_WINE = os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 windows_only = pytest.mark.skipif(os.name != "nt", reason="only on Windows")
 needs_launcher = pytest.mark.skipif(os.name == "nt", reason="Windows has no shell launcher, and so no prefix")
@@ -77,3 +81,10 @@ def skip_without_symbolic_links(monkeypatch):
             pytest.skip("Wine has no symbolic links")
 
     monkeypatch.setattr(Path, "symlink_to", make_link_or_skip)
+
+
+@pytest.fixture(autouse=IS_WINE)
+def without_keep_alive_options(monkeypatch):
+    """Wine 8 refuses them, and Anthropic's SDK sets those that Python names."""
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
+        monkeypatch.delattr(socket, name, raising=False)

@@ -43,7 +43,7 @@ class Shout(Mode[ShoutParams]):
 
 @cache
 def _started(base):
-    (folder := base / "shared-service").mkdir()
+    (folder := base / "shared-service").mkdir(exist_ok=True)
     running = Running(folder, SETTINGS).start()
     atexit.register(running.stop)
     return running

@@ -8,14 +8,9 @@ import tempfile
 import pytest
 
 from tests.conftest import ROOT
+from tests.lacks import IS_WINE
 
 IS_WINDOWS = os.name == "nt"
-
-
-def is_wine():
-    import ctypes
-
-    return IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 
 def find_bash(require):
@@ -27,7 +22,7 @@ def find_bash(require):
 
 
 def find_powershell(require):
-    if is_wine():
+    if IS_WINE:
         pytest.skip("PowerShell does not start under Wine")
     ours = None if IS_WINDOWS else shutil.which("pwsh", path=ROOT / ".tools/powershell/bin")
     return require(ours or shutil.which("pwsh") or shutil.which("powershell"), "PowerShell")

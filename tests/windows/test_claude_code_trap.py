@@ -12,8 +12,8 @@ from ctxmode.agents.install.plan import CTXMODE_COMMAND
 from ctxmode.agents.journal import Journal
 from ctxmode.settings import places
 from tests.agents.samples import CAUSE, failing_run
-from tests.lacks import windows_only
-from tests.windows.shells import find_bash, is_wine
+from tests.lacks import IS_WINE, windows_only
+from tests.windows.shells import find_bash
 
 RUN = failing_run().encode()
 
@@ -29,7 +29,7 @@ def env_file(project, tmp_path, monkeypatch):
 @pytest.fixture
 def bash_tool(env_file, project, tmp_path, require):
     """Runs a command as Claude Code's Bash tool does. Returns its exit code and its output."""
-    if is_wine():
+    if IS_WINE:
         pytest.skip("MSYS's bash cannot fork under Wine")
     require(sys.platform != "darwin", "a bash as new as Git's")
     bash = find_bash(require)
