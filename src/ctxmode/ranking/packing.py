@@ -60,7 +60,7 @@ def too_small(budget: int, least: str) -> TooLarge:
 
 def best_first(scores: Sequence[float] | Iterable[float]) -> list[int]:
     """The indices of the scores above 0, highest first; ties keep their order."""
-    if isinstance(scores, list):
+    if isinstance(scores, list):  # whose caller may have no other need of NumPy
         above_zero = [index for index, score in enumerate(scores) if score > 0]
         return sorted(above_zero, key=scores.__getitem__, reverse=True)
     import numpy as np
