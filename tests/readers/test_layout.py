@@ -30,11 +30,17 @@ def test_a_body_is_emptied_and_its_function_stays_the_same(name):
         ("kotlin", "class Point(x: Int) {\n  fun a() = 1\n}\n"),
         ("javascript", "class A extends mixin(B) {\n  a = 1\n}\n"),
         ("javascript", "var a = function () {\n  const b = () => 1\n}()\n"),
+        ("typescript", "function f(): Promise<{\n  a: string\n}> {\n  return g()\n}\n"),
         ("javascript", "describe('a', () => {\n  it('b', () => f())\n})\n"),
     ],
 )
 def test_what_may_not_be_a_whole_body_is_left(language, text):
     assert without_bodies(text, language, 3000) == text
+
+
+def test_a_comment_after_a_function_is_not_part_of_it():
+    text = "def f():\n    a()\n\n # On g.\ndef g(): pass\n"
+    assert without_bodies(text, "python", 3000) == text.replace("a()", "0")
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -51,7 +51,9 @@ _JAVASCRIPT = rf"""
       | (?! {_MODIFIERS} {_NO_FUNCTION} )
         [\w$*\# ]++ (?: [.:=] [^\n(]*+ | < [^\n(]*+ )? {_PARAMETERS} {_RESULT}
     )
-    {_BLOCK} (?! \)? \( )  # one that is called at once is a module
+    {_BLOCK}
+    (?! \)? \( )     # one that is called at once is a module
+    (?! .* \{{ \n )  # it was the type of the result, and the body is still to come
 """
 _BY_KEYWORD = rf"""
     {_MODIFIERS} (?: fn | func | fun | def | function | init ) \b
@@ -62,7 +64,7 @@ _PYTHON = rf"""
     (?: async [ ] )? def [ ] [^(\n]++ {_PARAMETERS} [^:\n]*+ : [ \t]* (?: \# .* )? \n
     (?P<body>
         {_FIRST_LINE}
-        (?: (?: [ \t]*+ (?:\#.*+)? \n ){{0,9}}? {_DEEPER_LINE} ){{0,{_MOST_BODY_LINES}}}+
+        (?: (?: [ \t]*+ (?:\#.*+)? \n ){{0,9}}? (?P=inner) .*+ \n ){{0,{_MOST_BODY_LINES}}}+
     )
     (?! (?: [ \t]*+ (?:\#.*+)? \n )*+ (?P=indent) [ \t] )
 """
