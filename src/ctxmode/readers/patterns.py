@@ -20,7 +20,8 @@ BATCH = 30_000
 # Some numbers change what a line means: `0 failed`, `exited with 0`, an HTTP status. A mark stands for each.
 _ZERO_MARK = b"\x01"
 CLIENT_ERROR = b"\x02"
-_STATUS_MARKS = {b"4": b" \x02 ", b"5": b" \x03 "}
+SERVER_ERROR = b"\x03"
+_STATUS_MARKS = {b"4": b" %b " % CLIENT_ERROR, b"5": b" %b " % SERVER_ERROR}
 _STATUSES = (lazy_regex(rb'" ([45])\d\d '), lazy_regex(rb"status(?:_code)?[=:] ?([45])\d\d\b"))
 
 _DIGITS = b"0123456789"

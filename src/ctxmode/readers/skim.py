@@ -13,7 +13,7 @@ from itertools import chain, islice, repeat
 import numpy as np
 
 from ctxmode.readers.blocks import Block, blocks_of
-from ctxmode.readers.patterns import Numbers, numbered, occurrence, shapes_of_lines
+from ctxmode.readers.patterns import SERVER_ERROR, Numbers, numbered, occurrence, shapes_of_lines
 from ctxmode.text.literals import find_literals
 from ctxmode.text.source import Source
 from ctxmode.types import Unit
@@ -36,8 +36,10 @@ _UNKNOWN = -1
 _ALARM_WORDS = (
     *("error", "fail", "fatal", "exception", "panic", "traceback", "critical", "severe", "crash", "killed"),
     *("denied", "refused", "timeout", "timed out", "segmentation", "错误", "失败", "异常", "超时"),
+    SERVER_ERROR.decode(),
 )
 _ALARM_WORTH = 8  # times that of another line
+_LEAST_WORTH = 1 / 100  # below it, a line is only one more of a common kind
 _LETTERS = string.ascii_letters.encode() + bytes(range(0x80, 0x100))
 
 
@@ -109,7 +111,10 @@ class _Survey:
             self._add(block)
 
     def best_firsts(self) -> list[int]:
-        return [self.firsts[number] for number in np.argsort(-np.array(self._worths), kind="stable")]
+        """The first lines of the shapes that are worth their surroundings, the best first."""
+        worths = np.array(self._worths)
+        order = np.argsort(-worths, kind="stable")
+        return [self.firsts[number] for number in order[worths[order] >= _LEAST_WORTH]]
 
     def end(self) -> range:
         """The last stretches."""
@@ -167,7 +172,8 @@ class _Survey:
         repeats = np.fromiter(map(self._kinds.get, kinds, repeat(0)), np.intp) + occurrence(numbered(kinds))
         worths = np.where(is_alarm, _ALARM_WORTH, 1) / (1 + repeats)
         for place in np.argsort(-worths, kind="stable").tolist():
-            if self._allowance < 1:
+            # A line of a common kind only serves to keep the counts exact.
+            if self._allowance < 1 or (worths[place] < _LEAST_WORTH and not self.is_complete):
                 break
             shape = new_shapes[place]
             self._allowance -= max(len(shape) / LONGEST_ROW, self._block_costs[-1])

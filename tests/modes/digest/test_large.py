@@ -8,6 +8,7 @@ import pytest
 
 from ctxmode.modes.digest.answering import scanning
 from ctxmode.readers import skim
+from ctxmode.sources import library
 from ctxmode.text import pieces
 from ctxmode.types import Metadata
 
@@ -83,7 +84,8 @@ def test_a_match_is_found_far_along_one_line(workspace, monkeypatch):
 
 
 @pytest.mark.parametrize("question", [None, "order 424242"])
-def test_a_log_is_never_copied(workspace, question):
+def test_a_log_is_never_copied(workspace, monkeypatch, question):
+    monkeypatch.setattr(library, "_WORTH_A_THREAD", 1 << 30)  # or its reserve would hide a copy
     workspace.slice(log(served, {}).encode(), question)  # loads what is needed
     content = (f"2024-03-01 10:00:00 INFO {'served 😀 ' * 20}\r\n" * 80_000).encode()
     tracemalloc.start()
