@@ -22,6 +22,7 @@ from ctxmode.text.source import Source
 from ctxmode.types import READING_RULES, Capture, FieldValue, Metadata
 
 _HANDLE_LETTERS = 11
+_HANDLE_BYTES = 7  # which hold that many letters
 HANDLE = lazy_regex(rf"ctx:[a-z2-7]{{{_HANDLE_LETTERS}}}")
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
@@ -48,7 +49,7 @@ class Ingest:
         check_size(len(capture.content), capture.metadata.name)
         digest = digest_of(capture.content)
         identity = msgspec.msgpack.encode((digest, capture.metadata, self._masking, READING_RULES))
-        letters = b32encode(hashlib.sha256(identity).digest()).decode().lower()
+        letters = b32encode(hashlib.sha256(identity).digest()[:_HANDLE_BYTES]).decode().lower()
         return f"ctx:{letters[:_HANDLE_LETTERS]}", digest
 
     def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:

@@ -57,9 +57,12 @@ def may_be_json(source: Source) -> bool:
 
 def may_start_table(source: Source, fields: tuple[str, ...]) -> bool:
     """Whether its head has a word that an approval's table or log would, or one of the user's fields."""
-    head = source.head(HEAD_SIZE).lower()
-    has_step_keys = "operator" in head and ("state" in head or "comment" in head)
-    return has_step_keys or any(word in head for word in (*APPROVAL_WORDS, *map(str.lower, fields)))
+    head = source.head(HEAD_SIZE)
+    lowered = head.encode().lower()
+    has_step_keys = b"operator" in lowered and holds(lowered, "state", "comment")
+    if has_step_keys or holds(lowered, *APPROVAL_WORDS):
+        return True
+    return any(field.lower() in head.lower() for field in fields)
 
 
 def may_name_table(source: Source) -> bool:
