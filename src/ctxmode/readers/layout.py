@@ -20,27 +20,27 @@ _BETWEEN_DEFINITIONS = lazy_regex(r"\n\n (?= [A-Za-z@/] | \#[ \[] ) (?! \w+: | e
 
 # Each pattern of a function starts after its `indent`. Its `body` is whole lines.
 _MODIFIERS = r"(?: (?: [a-z]++ (?:\(\w+\))? | @\w++ ) [ ] ){0,6}"  # `pub(crate) async `, `@Test `
-_PARAMETERS = r"\( (?: [^()]++ | \( (?: [^()]++ | \( [^()]*+ \) )*+ \) )*+ \)"
+_PARAMETERS = r"\( (?> (?: [^()]++ | \( (?> (?: [^()]++ | \( [^()]*+ \) )* ) \) )* ) \)"
 _DEEPER_LINE = r"(?P=indent) [ \t] .*+ \n"
 _FIRST_LINE = r"\n*+ (?P<inner> (?P=indent) [ \t]++ ) .*+ \n"
 _OUTDENTED_LINE = r"[ \t]*+ (?: (?: \# | // | \w+: | case[ ] ) .*+ )? \n"  # blank, a comment or a label
 _BLOCK = rf"""
     \{{ [ \t]* \n
-    (?P<body> {_FIRST_LINE} (?: {_DEEPER_LINE} | {_OUTDENTED_LINE} ){{0,{_MOST_BODY_LINES}}}+ )
+    (?P<body> {_FIRST_LINE} (?> (?: {_DEEPER_LINE} | {_OUTDENTED_LINE} ){{0,{_MOST_BODY_LINES}}} ) )
     (?P=indent) \}}
 """
 _UP_TO_END = rf"""
     [^(\n]*+ (?: {_PARAMETERS} .*+ )? \n
     (?P<body>
         {_FIRST_LINE}
-        (?: {_DEEPER_LINE} | \n | (?P=indent) (?: rescue | ensure ) .*+ \n ){{0,{_MOST_BODY_LINES}}}+
+        (?> (?: {_DEEPER_LINE} | \n | (?P=indent) (?: rescue | ensure ) .*+ \n ){{0,{_MOST_BODY_LINES}}} )
     )
     (?P=indent) end \b
 """
 _NO_FUNCTION = r"""
     (?: if | else | for | while | switch | new | class | interface | record | namespace | describe ) \b
 """
-_RESULT = r"(?: [^{};\n]++ | \{\}(?!\n) ){0,9}+"  # what follows the parameters
+_RESULT = r"(?> (?: [^{};\n]++ | \{\}(?!\n) ){0,9} )"  # what follows the parameters
 
 _LIKE_C = rf"""
     (?= [\w~] ) (?! {_MODIFIERS} (?: {_NO_FUNCTION} | struct [ ] \w+ \( ) )
@@ -57,16 +57,16 @@ _JAVASCRIPT = rf"""
 """
 _BY_KEYWORD = rf"""
     {_MODIFIERS} (?: fn | func | fun | def | function | init ) \b
-    (?: [^\n({{]*+ {_PARAMETERS} ){{1,4}}+ {_RESULT}
+    (?> (?: [^\n({{]*+ {_PARAMETERS} ){{1,4}} ) {_RESULT}
     (?: \n (?P=indent) where [^{{;]{{0,500}}+ | \n [ \t]*+ )? {_BLOCK}
 """
 _PYTHON = rf"""
     (?: async [ ] )? def [ ] [^(\n]++ {_PARAMETERS} [^:\n]*+ : [ \t]* (?: \# .* )? \n
     (?P<body>
         {_FIRST_LINE}
-        (?: (?: [ \t]*+ (?:\#.*+)? \n ){{0,9}}? (?P=inner) .*+ \n ){{0,{_MOST_BODY_LINES}}}+
+        (?> (?: (?: [ \t]*+ (?:\#.*+)? \n ){{0,9}}? (?P=inner) .*+ \n ){{0,{_MOST_BODY_LINES}}} )
     )
-    (?! (?: [ \t]*+ (?:\#.*+)? \n )*+ (?P=indent) [ \t] )
+    (?! (?> (?: [ \t]*+ (?:\#.*+)? \n )* ) (?P=indent) [ \t] )
 """
 
 
