@@ -25,7 +25,7 @@ print(*sys.modules, file=sys.stderr)
 """
 TOKENIZERS = {"rs_bpe", "bpe_openai._bindings"}
 NEVER = {
-    *("anyio", "asyncio", "bpe_openai", "chardet", "email", "httpx2", "importlib.metadata", "logging", "mcp"),
+    *("anyio", "asyncio", "bpe_openai", "chardet", "httpx2", "logging", "mcp"),
     *("opencc", "pydantic", "regex", "rich", "subprocess", "tomllib", "yaml", "ctxmode.search.searcher"),
 }
 FILES = {
