@@ -22,12 +22,17 @@ def passed_limit(*sources: Source) -> str:
         return f"{_MOST_BYTES >> 20} MB"
     if size <= _MOST_LINES:
         return ""
-    if sum(_estimated_count(content, _SEPARATORS) for content in contents) > _MOST_VALUES:
+    if sum(map(estimated_values, contents)) > _MOST_VALUES:
         return f"{_MOST_VALUES:,} values"
     flat = filterfalse(_NESTED_START.match, contents)  # indenting gives JSON many lines, which cost nothing
     if sum(_estimated_count(content, b"\n") for content in flat) > _MOST_LINES:
         return f"{_MOST_LINES:,} lines"
     return ""
+
+
+def estimated_values(content: bytes) -> float:
+    """About how many values or cells it has, for a reader whose cost follows those and not its size."""
+    return _estimated_count(content, _SEPARATORS)
 
 
 def _estimated_count(content: bytes, marks: bytes) -> float:

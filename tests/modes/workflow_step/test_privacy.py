@@ -146,3 +146,18 @@ def test_other_json_is_left_alone(workspace, other):
 
 def test_a_page_about_exports_is_left_alone(workspace):
     assert workspace.slice(b"# Format\n```json\n" + encoded(export()) + b"\n```\nMore.").mode == "digest"
+
+
+@pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
+def test_exports_past_the_limit_are_withheld_and_other_json_is_not(workspace, monkeypatch, layout):
+    monkeypatch.setattr("ctxmode.modes.workflow_step.readers.exports.MOST_VALUES", 100)
+    monkeypatch.setattr("ctxmode.modes.workflow_step.readers.exports._TELLING_CHARACTERS", 1000)
+    step = {"id": "s1", "state": "approved", "operator": "manager-3", "comment": "Call 13800138000"}
+    separator = "," if "[" in layout else "\n"
+
+    def many(record):
+        return layout.format(separator.join([json.dumps(record)] * 50)).encode()
+
+    source = workspace.capture(many({"id": "E1", "form": {"amount": 5}, "steps": [step]}))
+    assert "over 100 values" in source.text and "13800138000" not in source.text
+    assert workspace.capture(many({"word": "walrus", "form": "noun"})).text.count("walrus") == 50

@@ -26,7 +26,12 @@ class Selection(Mode[SelectionParams]):
 
     def recognises(self, source: Source) -> bool:
         # Pages, code and tokens are cut only when asked.
-        return is_design(source)
+        if not is_design(source):
+            return False
+        from ctxmode.modes.selection.checks import MAX_VALUES
+        from ctxmode.readers.limits import estimated_values
+
+        return source.is_binary or estimated_values(source.content) <= MAX_VALUES
 
     def reads(self, source: Source) -> bool:
         return source.derive(format_of) is not None

@@ -11,6 +11,8 @@ from ctxmode.errors import CtxmodeError, TooLarge, Unreadable
 
 MAX_DEPTH = 150
 MAX_ELEMENTS = 50_000
+MAX_VALUES = 8_000_000
+"""Of a design's JSON. Reading takes over 150 bytes for each."""
 _LONGEST_NAME = 100
 _MOST_COMPARED = 3000
 _LEAST_SIMILARITY = 0.4
@@ -19,6 +21,11 @@ _LEAST_SIMILARITY = 0.4
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise TooLarge(f"The design is nested more than {MAX_DEPTH} deep, which is the limit.")
+
+
+def check_values(count: float) -> None:
+    if count > MAX_VALUES:
+        raise TooLarge(f"The design has more than {MAX_VALUES:,} values. Export fewer pages.")
 
 
 def check_count(count: int) -> None:

@@ -8,7 +8,9 @@ import msgspec
 
 from ctxmode.errors import Denied, NotFound
 from ctxmode.modes.mode import Request
+from ctxmode.modes.selection.checks import check_values
 from ctxmode.modes.selection.figma_links import key_in
+from ctxmode.readers.limits import estimated_values
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
 
@@ -16,6 +18,7 @@ Json = dict[str, Any]
 
 
 def json_of(source: Source) -> Json:
+    check_values(estimated_values(source.content))
     try:
         return msgspec.json.decode(source.content, type=Json)
     except msgspec.DecodeError:

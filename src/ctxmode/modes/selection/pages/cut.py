@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from ctxmode.errors import BadInput, NotFound, Unavailable
+from ctxmode.errors import BadInput, NotFound, TooLarge, Unavailable
 from ctxmode.modes.mode import Request
 from ctxmode.modes.selection.checks import nearest, well_formed
 from ctxmode.modes.selection.elements.differences import differences
@@ -29,6 +29,7 @@ from ctxmode.modes.selection.schema import Change, Selected, SelectionParams
 from ctxmode.modes.selection.sources import earlier_versions
 from ctxmode.modes.selection.tokens.design_system import DesignSystem
 from ctxmode.ranking.bm25 import Bm25
+from ctxmode.readers.limits import passed_limit
 from ctxmode.store.sources import Version
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens
@@ -48,6 +49,9 @@ class _Reading(NamedTuple):
 
 
 def cut_page(source: Source, request: Request[SelectionParams], ranking: Bm25) -> Slice:
+    limit = passed_limit(source)
+    if limit:
+        raise TooLarge(f"{source.name or 'The page'} is over {limit}. Use the digest mode, or grep.")
     system = DesignSystem(request, source)
     wanted = PropertyFilter(request.params.properties)
     selected = Selected("html", design_system_version=system.version)

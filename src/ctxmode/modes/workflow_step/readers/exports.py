@@ -12,10 +12,14 @@ from ctxmode.errors import Unreadable
 from ctxmode.modes.workflow_step.detection import HEAD_SIZE, may_be_export
 from ctxmode.modes.workflow_step.readers import native, ruoyi
 from ctxmode.modes.workflow_step.readers.process import Process, children
-from ctxmode.text.decoding import decode
+from ctxmode.readers.limits import estimated_values
+from ctxmode.text.decoding import to_utf8
 from ctxmode.text.source import Source
 
 JSON_SUFFIXES = (".json", ".jsonl")
+MOST_VALUES = 3_000_000
+"""Masking takes over 300 bytes for each."""
+_TELLING_CHARACTERS = 1 << 20
 _DEEPEST_WRAPPER = 6
 _LEADING_CHARACTERS = 200
 _OBJECT_START = r"""\{\s*(?:["'/]|\w+\s*:)"""
@@ -68,8 +72,16 @@ def parse(text: str) -> Any:
 
 def document_of(source: Source) -> Any:
     """As `parse`, but the error is returned, so that `derive` keeps it."""
+    if estimated_values(source.content) <= MOST_VALUES:
+        return _parsed_or_error(source.text)
+    if _parsed_or_error(source.head(_TELLING_CHARACTERS)) is None:
+        return None
+    return Unreadable(f"it has over {MOST_VALUES:,} values, the limit for one file")
+
+
+def _parsed_or_error(text: str) -> Any:
     try:
-        return parse(source.text)
+        return parse(text)
     except Unreadable as error:
         return error
 
@@ -85,13 +97,14 @@ def parse_or_empty(text: str) -> Any:
 
 
 def read_project_export(file: Path, project: Path) -> Any:
-    """As `parse_or_empty`, for a file. None if it is missing, too large or outside the project."""
+    """As `parse_or_empty`, for a file. None if it is missing, over 256 MB or outside the project."""
     with suppress(OSError, ValueError):
         file = file.resolve()
         if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
-            text, _ = decode(file.read_bytes())
-            if may_be_export(text.encode("utf-8", "replace")):
-                return parse_or_empty(text)
+            content, _ = to_utf8(file.read_bytes())
+            if may_be_export(content):
+                document = document_of(Source(content))
+                return [] if isinstance(document, Unreadable) else document
     return None
 
 

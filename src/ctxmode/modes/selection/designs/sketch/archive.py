@@ -10,11 +10,12 @@ import msgspec
 
 from ctxmode.errors import Unreadable
 from ctxmode.masking.secrets import mask_secrets
-from ctxmode.modes.selection.checks import well_formed
+from ctxmode.modes.selection.checks import check_values, well_formed
 from ctxmode.modes.selection.designs.sketch.styles import COLOUR, FONT, TEXT_CASE
 from ctxmode.modes.selection.elements.values import utf16_length
 from ctxmode.modes.selection.sources import Json
 from ctxmode.readers.documents import open_zip
+from ctxmode.readers.limits import estimated_values
 
 _VARINT_BITS = 7
 _VARINT_MORE = 1 << _VARINT_BITS
@@ -23,17 +24,27 @@ _VARINT_MORE = 1 << _VARINT_BITS
 def unpack(content: bytes) -> Json:
     """The document with its pages in place. Secrets are masked here, as capture cannot see into a zip."""
     with open_zip(content) as archive, well_formed("The file", "a Sketch document"):
-        document = _read_member(archive, "document.json")
+        document = _decode(_read_member(archive, "document.json"))
         names = dict.fromkeys(page["_ref"].removesuffix(".json") for page in document["pages"])
-        return document | {"pages": [_read_member(archive, f"{name}.json") for name in names]}
+        pages = []
+        values = 0.0
+        for name in names:
+            page = _read_member(archive, f"{name}.json")
+            values += estimated_values(page)
+            check_values(values)
+            pages.append(_decode(page))
+        return document | {"pages": pages}
 
 
-def _read_member(archive: ZipFile, name: str) -> Json:
+def _read_member(archive: ZipFile, name: str) -> bytes:
     try:
-        text = archive.read(name).decode("utf-8-sig")
+        return archive.read(name)
     except (BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise Unreadable(f"The Sketch file's {name} is damaged: {error}. Save it again.") from None
-    return msgspec.json.decode(mask_secrets(text), type=Json)
+
+
+def _decode(member: bytes) -> Json:
+    return msgspec.json.decode(mask_secrets(member.decode("utf-8-sig")), type=Json)
 
 
 class ArchivedText:
