@@ -23,6 +23,7 @@ from ctxmode.store.blobs import compress, digest_of
 from ctxmode.store.opening import Store
 from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import is_utf8, valid
+from ctxmode.text.pieces import expect_many_pieces
 from ctxmode.text.source import Source
 from ctxmode.text.times import SECONDS_A_DAY
 from ctxmode.types import Capture, Metadata
@@ -201,6 +202,7 @@ class Library:
 
         from concurrent.futures import ThreadPoolExecutor
 
+        expect_many_pieces()
         with ThreadPoolExecutor(max_workers=1) as thread:
             compressing = thread.submit(compress, capture.content)
             incoming = self.ingest.prepare(capture, handle, digest)

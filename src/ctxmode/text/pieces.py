@@ -8,6 +8,7 @@ LONGEST_CHARACTER = 4
 
 _PIECE_SIZE = 1 << 18  # bytes: the few copies that are made of one stay in the processor's cache
 _LONGEST_WHOLE_LINE = 1 << 22
+_KEPT_BLOCK = 1 << 23
 _BREAKS = (b", ", b",", b" ")
 _BREAK_REACH = 200  # bytes
 _CONTINUATION_BYTES = range(0x80, 0xC0)
@@ -20,6 +21,14 @@ def pieces_of(content: bytes) -> Iterator[tuple[int, bytes]]:
         end = piece_end(content, start + _PIECE_SIZE)
         yield start, content[start:end]
         start = end
+
+
+def expect_many_pieces() -> None:
+    """Have glibc reuse the memory of each piece's copies, where it would ask the system for new pages.
+
+    It keeps freed blocks up to the size of the largest that it has seen freed. This one is never touched.
+    """
+    bytes(_KEPT_BLOCK)
 
 
 def texts_of(content: bytes) -> Iterator[str]:
