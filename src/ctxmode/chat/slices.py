@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctxmode.chat.formats.costs import MESSAGE_TOKENS, new_message, part_tokens, tokens_of
+from ctxmode.chat.formats.costs import MESSAGE_TOKENS, new_message, part_tokens, remembering_lines, tokens_of
 from ctxmode.chat.formats.messages import Counter, Message, Part, as_material, as_text, parts_of
 from ctxmode.errors import TooLarge
 from ctxmode.modes.mode import Request
@@ -112,6 +112,8 @@ class Slicer:
 
     def __init__(self, count: Counter, settings: Settings, modes: Registry | None = None) -> None:
         self.count = count
+        self.count_quotes = remembering_lines(count)
+        """As `count`. One question after another recalls many of the same messages."""
         self.settings = settings
         self._given_modes = modes
 

@@ -1,12 +1,35 @@
 """What a message costs. Text is counted; what only a provider can count is estimated."""
 
+import re
+from functools import lru_cache
+
 from ctxmode.chat.formats.media import TILES, UNKNOWN_TOKENS, ImagePricing, file_tokens, image_tokens
 from ctxmode.chat.formats.messages import Counter, Message, Part, as_text, is_encoded, leaves
+from ctxmode.text.tokens import count_tokens
 
 MESSAGE_TOKENS = 4  # a provider's framing of each message
 _TOOL_TOKENS = 10  # and of a call or a result
 _OTHER_BLOCK_TOKENS = 20
 _ENCODED_CHARACTERS_A_TOKEN = 5
+_REMEMBERED_LINES = 1024
+# No token of o200k spans a line end, unless white space or a slash follows it.
+_LINE_END = re.compile(r"\n(?![\s/])")
+
+
+def remembering_lines(count: Counter) -> Counter:
+    """The same counter, for texts that repeat each other's lines. An app's own may not add up by line."""
+    if count is not count_tokens:
+        return count
+
+    @lru_cache(_REMEMBERED_LINES)
+    def count_line(line: str) -> int:
+        return count(line + "\n")
+
+    def count_text(text: str) -> int:
+        *lines, rest = _LINE_END.split(text)
+        return sum(map(count_line, lines)) + count(rest)
+
+    return count_text
 
 
 def tokens_of(messages: list[Message]) -> int:

@@ -94,7 +94,8 @@ class Quoter:
         def render(shown: set[int]) -> tuple[str, list[str]]:
             return as_material(kind, self._lines(shown), self._history.language), []
 
-        cut = fit(chosen, tokens, render, count=lambda text: self._history.count(text) if text else 0)
+        count = self._history.slicer.count_quotes
+        cut = fit(chosen, tokens, render, count=lambda text: count(text) if text else 0)
         return cut.text, cut.tokens, chosen
 
     def _is_new(self, index: int) -> bool:
@@ -179,7 +180,7 @@ class Quoter:
             place = self._place(index)
             if lines and place != following:
                 lines.append(GAP)
-            following = Place(place.session, place.position + 1)
+            following = (place.session, place.position + 1)
             if day_of(message) != day:
                 day = day_of(message)
                 lines.append(day)
