@@ -183,3 +183,21 @@ def test_a_topic_change_keeps_the_task_in_hand(mode, task, follow_ups):
     chat.reset()
     chat.add_message("user", "Hello")
     assert chat.build_context() == [user("Hello")]
+
+
+def test_links_that_are_kept_are_those_that_would_be_found_afresh():
+    rng = random.Random(0)
+    texts = [text for change in CHANGES for text in change[:2]]
+    texts += ["There is a room at the Aurora.", "Is there another?", "At 7?", "Fine."] * 10
+    chat = ContextManager()
+    chat.add_messages([rng.choice([user, assistant])(rng.choice(texts)) for _ in range(150)])
+
+    branches = [Corrections()]
+    for message in chat.state.current().messages:
+        earlier = rng.choice(branches[-3:])
+        length = max(len(earlier.messages) - rng.choice([0, 0, 0, 0, 2]), 0)
+        kept = earlier.of([*earlier.messages[:length], message])
+        fresh = Corrections().of(kept.messages)
+        for position in range(length + 1):
+            assert kept.after(position) == fresh.after(position)
+        branches.append(kept)

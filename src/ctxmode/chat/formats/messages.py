@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -144,8 +145,10 @@ def parts_of(messages: Iterable[Message]) -> list[Part]:
 def shared_length(old: list[Any], new: list[Any]) -> int:
     """How many messages both start with."""
     shorter, longer = sorted((old, new), key=len)
-    if longer[: len(shorter)] == shorter:
-        return len(shorter)
+    # Messages have no order, so this raises at the first that differ. Unlike a slice, it copies none.
+    with suppress(TypeError):
+        if shorter <= longer:
+            return len(shorter)
     return next(position for position, message in enumerate(shorter) if message != longer[position])
 
 

@@ -4,7 +4,6 @@ No rule can tell for sure what "scratch that" takes back. A correction that is b
 costs a line, and one that is missed misleads the model, so the links err on the side of too many.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cached_property
@@ -29,13 +28,17 @@ _MOST_CORRECTIONS = 24  # of corrections of corrections, that are followed
 _MOST_SEARCHED = 200  # of the latest changes, for words in common
 _LONGEST_QUOTE = 300  # characters
 
-_ATTRIBUTE = re.compile(
-    r"""
-    \ my\ (?:new\ )?(\w+(?:\ \w+)?)\ (?:is|are)\b | \ i\ (?:now\ )?(live|work)\ (?:in|at|for|on)\b
-    | \ (call)\ me\b
-    | (地址|电话|手机|邮箱|预算|尺码|生日)\w{0,2}[是为:] | 我的新?(\w{1,6}?)是 | 我(?:现在)?(住|叫|姓)
-    """,
-    re.VERBOSE,
+_ATTRIBUTE = cues.Cue(
+    english=(
+        r" (?:my (?:new )?(\w+(?: \w+)?) (?:is|are)"
+        r"|i (?:now )?(live|work) (?:in|at|for|on)"
+        r"|(call) me)\b"
+    ),
+    chinese=(
+        r"(地址|电话|手机|邮箱|预算|尺码|生日)\w{0,2}[是为:]"
+        r"|我的新?(\w{1,6}?)是"
+        r"|我(?:现在)?(住|叫|姓)"
+    ),
 )
 _VALUE = cues.Cue(
     english=r"\d| (?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow)\b",
@@ -85,6 +88,11 @@ class _Reading:
             return frozenset(query_of(correction_text(self.message)).terms)
         return frozenset(telling_terms(self._text).terms)  # its small talk meets none, and may stay
 
+    @cached_property
+    def enough_shared(self) -> float:
+        """How many of its terms another message must have, to be about the same thing."""
+        return _SHARED_WORDS * len(self.terms)
+
 
 class _Updates:
     """The messages that may correct one from any time before them. Few turns add one, so links are kept."""
@@ -92,8 +100,10 @@ class _Updates:
     def __init__(self, updates: list[_Update]) -> None:
         self.all = updates
         self.changes = [update for update in updates if update.reading.is_change]
-        self.changed_at = {change.position for change in self.changes}
+        self.changed_at = [change.position for change in self.changes]
         self._links: dict[_Reading, list[int]] = {}
+        self.followed: dict[tuple[_Reading, ...], list[int]] = {}
+        """A message's corrections, by it and the turns that may object to it. Nothing else changes them."""
 
     def about(self, reading: _Reading, position: int) -> list[int]:
         """The latest that are about the same thing as this message."""
@@ -118,13 +128,14 @@ class _Updates:
     def _sharing_words(self, reading: _Reading) -> list[_Update]:
         if not self.changes:
             return []
-        shared = Counter(chain.from_iterable(self._by_term.get(term, ()) for term in reading.terms))
-        related = []
-        for number, count in shared.items():
-            change = self.changes[number]
-            if count >= _SHARED_WORDS * min(len(reading.terms), len(change.reading.terms)):
-                related.append(change)
-        return related
+        terms = reading.terms & self._by_term.keys()
+        shared = Counter(chain.from_iterable(map(self._by_term.__getitem__, terms)))
+        enough = reading.enough_shared
+        return [
+            self.changes[number]
+            for number, count in shared.items()
+            if count >= enough or count >= self.changes[number].reading.enough_shared
+        ]
 
 
 class Corrections:
@@ -163,6 +174,12 @@ class Corrections:
 
     def after(self, position: int) -> list[int]:
         """The messages that must be shown with this one: its corrections, and theirs in turn."""
+        key = tuple(map(self._reading, [position, *self._next_turns(position, _OBJECTION_REACH)]))
+        if key not in self._updates.followed:
+            self._updates.followed[key] = self._follow(position)
+        return self._updates.followed[key]
+
+    def _follow(self, position: int) -> list[int]:
         unread = self._likely(position) + self._possible(position)
         found: set[int] = set()
         while unread and len(found) < _MOST_CORRECTIONS:
@@ -209,8 +226,11 @@ class Corrections:
 
     def _next_changes(self, position: int, turns: int) -> list[int]:
         """The first changes within so many of the user's messages."""
-        following = self._next_turns(position, turns)
-        return sorted(self._updates.changed_at.intersection(following))[:_MOST_LINKS]
+        changes = self._updates.changed_at
+        first = bisect_right(changes, position)
+        reach = bisect_right(self._turns, position) + turns
+        end = self._turns[reach] if reach < len(self._turns) else len(self.messages)
+        return [change for change in changes[first : first + _MOST_LINKS] if change < end]
 
 
 def _later(updates: list[_Update], reading: _Reading, position: int) -> list[int]:
