@@ -31,16 +31,16 @@ _NO_CONCEPT = (
 )
 _NOT_CONCEPTS = frozenset(_NO_CONCEPT.split())
 # Every turn of a conversation has these. In output or code, many of them would be telling.
-_SMALL_TALK = r"""(?x)
-    \b(?=\w)
-    (?i: i | me | my | you | your | he | she | him | her | his | they | them | we | our | us
-        | would | could | should | can | will | kinds? | types? | some | any | about | many | much
-        | mention(?:ed)? | say | said | tell | told | remember | remind | likely | both | during | after
-        | before | again | earlier | please | ones? | those | these | else | so | but | then | also )\b
-    | ['’](?i: s | m | re | ve | d | ll )\b
-    | 刚才 | 刚刚 | 之前 | 上次 | 曾经 | 还?记得 | [和跟给][你我] | [说提聊]过 | 提到过? | [这那][个天些]
-    | 告诉过? | 一下
-"""
+_SMALL_TALK = (
+    "i me my you your he she him her his they them we our us would could should can will kind kinds type "
+    "types some any about many much mention mentioned say said tell told remember remind likely both during "
+    "after before again earlier please one ones those these else so but then also"
+)
+_SMALL_WORDS = frozenset(_SMALL_TALK.split())
+_CONTRACTION = r"['’](?i:s|m|re|ve|d|ll)\b"
+_CHINESE_SMALL_TALK = (
+    "刚才|刚刚|之前|上次|曾经|还?记得|[和跟给][你我]|[说提聊]过|提到过?|[这那][个天些]|告诉过?|一下"
+)
 # A question says "did you buy" of what was told as "bought", which no stemmer joins.
 _IRREGULAR = (
     "go went gone, get got, take took taken, make made, meet met, buy bought, win won, see saw seen, "
@@ -193,7 +193,10 @@ def parse(
 
 def without_small_talk(text: str) -> str:
     """A message without the words that every turn of a conversation has."""
-    return re.sub(_SMALL_TALK, " ", text)
+    pieces = re.split(r"(\w+)", text)
+    text = "".join([" " if piece.lower() in _SMALL_WORDS else piece for piece in pieces])
+    text = re.sub(_CONTRACTION, " ", text)
+    return text if text.isascii() else re.sub(_CHINESE_SMALL_TALK, " ", text)
 
 
 def _take_names(text: str, names: Iterable[str]) -> tuple[str, list[str]]:
