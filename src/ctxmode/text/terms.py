@@ -274,14 +274,13 @@ def telling_terms(question: str) -> Query:
     words, runs = _words_and_runs(question)
     parts = chain.from_iterable(_CHINESE_FILLER.split(run) for run in runs)
     return _query(
-        words=[word for word in words if not _is_stop_word(word)],
+        words=[word for word in words if word.lower() not in _STOP_WORDS or _is_acronym(word)],
         runs=[part for part in parts if part not in _STOP_CHARACTERS],
     )
 
 
-def _is_stop_word(word: str) -> bool:
-    is_acronym = len(word) > 1 and word.isupper()  # IT, WHO
-    return word.lower() in _STOP_WORDS and not is_acronym
+def _is_acronym(word: str) -> bool:
+    return word.isupper() and len(word) > 1  # IT, WHO
 
 
 def _words_and_runs(question: str) -> tuple[list[str], list[str]]:
