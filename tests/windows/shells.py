@@ -1,6 +1,7 @@
 """The shells in which coding agents run a hook's command on Windows."""
 
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -24,6 +25,8 @@ def find_bash(require):
 def find_powershell(require):
     if IS_WINE:
         pytest.skip("PowerShell does not start under Wine")
+    if platform.machine() == "aarch64":
+        pytest.skip("PowerShell is not set up for Linux on Arm")
     ours = None if IS_WINDOWS else shutil.which("pwsh", path=ROOT / ".tools/powershell/bin")
     return require(ours or shutil.which("pwsh") or shutil.which("powershell"), "PowerShell")
 
