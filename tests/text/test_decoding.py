@@ -134,3 +134,13 @@ def test_overwritten_progress_is_dropped(line):
 @pytest.mark.filterwarnings("error")
 def test_a_log_with_a_stray_byte_and_a_nul_is_read_without_a_warning():
     assert decode(b"caf\xff starts\n\0" + b"more text\n" * 50)[0].endswith("more text\n")
+
+
+@pytest.mark.parametrize(("usual", "other"), [("utf-8", "gbk"), ("gbk", "utf-8")])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_line_in_the_other_encoding_is_read_and_so_masked(workspace, usual, other, ending):
+    routine = f"订单处理完成，运费由买家承担{ending}" * 200
+    secret = f"数据库密码是Kq8Wz3Xv7Tn1{ending}"
+    content = routine.encode(usual) + secret.encode(other) + routine.encode(usual)
+    assert decode(content)[0] == routine + secret + routine
+    assert workspace.capture(content).lines[200] == "数据库密码是[masked]"

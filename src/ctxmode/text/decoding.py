@@ -49,13 +49,16 @@ def to_utf8(content: bytes, encoding: str = "") -> tuple[bytes, str]:
     if not encoding and b"\0" not in content and is_utf8(content):
         return content.removeprefix(codecs.BOM_UTF8), ""
 
-    from ctxmode.text.encodings import UTF8, detect
+    from ctxmode.text.encodings import UTF8, as_utf8, detect, is_mixed
 
     codec = encoding or detect(content)
     if codec is None or codec == BINARY:
         return b"", BINARY
+    pieces = _recoded(content, codec)
+    if not encoding and is_mixed(content, codec):
+        pieces = (as_utf8(piece, codec) for _, piece in pieces_of(content.removeprefix(codecs.BOM_UTF8)))
     try:
-        utf8 = joined(_recoded(content, codec))
+        utf8 = joined(pieces)
     except (LookupError, ValueError):
         raise BadInput(f"{encoding!r} is not a text encoding. Name one such as utf-8, gbk or big5.") from None
     if utf8 == content:

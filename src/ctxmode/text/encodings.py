@@ -1,7 +1,8 @@
 """Finds the encoding of bytes that are not plain UTF-8.
 
 chardet decides. What stands around it covers three things that none of its options do: UTF-8 with stray
-bytes, logs with control codes, and GBK that is repetitive or has a character cut in half.
+bytes, logs with control codes, and GBK that is repetitive or has a character cut in half. Nor
+does it read a mix of the two, in which a garbled label would leave its password unmasked.
 """
 
 import re
@@ -33,6 +34,7 @@ _TERMINAL_CODES_TO_SPACES = bytes.maketrans(b"\a\b\x1b", b"   ")
 
 _STRAY = "\ufffd"
 _SOUND_FOR_EACH_STRAY = 2  # in GBK, fewer characters than that are sound UTF-8 by chance
+_CHINESE_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
 _GBK_CHARACTER = re.compile(
     rb"""
       ([\xa1-\xd7][\xa1-\xfe])  # punctuation, or one of the 3,755 everyday characters
@@ -67,6 +69,27 @@ def detect(content: bytes) -> str | None:
     if guess["encoding"]:
         return guess["encoding"]
     return UTF8 if _is_printable(text) else None
+
+
+def is_mixed(content: bytes, codec: str) -> bool:
+    """Whether `as_utf8` should read it: a log that two programs write can have lines in UTF-8 and in GBK."""
+    return codec == UTF8 or (codec == _GBK and _CHINESE_IN_UTF8.search(content) is not None)
+
+
+def as_utf8(piece: bytes, codec: str) -> bytes:
+    """Whole lines that are mostly in this codec, and each in UTF-8 or GBK."""
+    if codec == UTF8 and _STRAY not in piece.decode(UTF8, "replace"):
+        return piece
+    lines = piece.splitlines(keepends=True)
+    return "".join(line.decode(_codec_of(line, codec), "replace") for line in lines).encode()
+
+
+def _codec_of(line: bytes, usual: str) -> str:
+    text = line.decode(UTF8, "replace")
+    if usual == _GBK:
+        return UTF8 if _STRAY not in text and _CHINESE_IN_UTF8.search(line) else _GBK
+    is_gbk = _STRAY in text and not _CHINESE_IN_UTF8.search(line) and _is_mostly_gbk(line)
+    return _GBK if is_gbk else UTF8
 
 
 def _telling_part(content: bytes) -> bytes:
