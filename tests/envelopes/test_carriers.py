@@ -195,3 +195,10 @@ def test_the_example_reproduces_the_overwrite():
     assert "over order-service's cancel" in done.stdout
     assert "bot-service: looking up order" in done.stdout
     assert "bot-service: cancelling order" in done.stdout
+
+
+def test_an_empty_token_does_not_fall_back_to_the_environments(monkeypatch):
+    monkeypatch.setenv("CTXMODE_TOKEN", "the-owners")
+    with pytest.raises(BadInput, match="needs a token"):
+        Client(token="")
+    Client().close()

@@ -66,14 +66,15 @@ class Client:
     def __init__(
         self,
         url: str = "http://127.0.0.1:7420",
-        token: str | Callable[[], str] = "",
+        token: str | Callable[[], str] | None = None,
         *,
         tenant: str = "",
         timeout: float = 30,
     ) -> None:
-        self._token = token or os.environ.get("CTXMODE_TOKEN", "")
+        # An empty token is a mistake, and CTXMODE_TOKEN is often the owner's.
+        self._token = os.environ.get("CTXMODE_TOKEN", "") if token is None else token
         if not self._token:
-            raise errors.BadInput("The client needs a token. Pass one, or set CTXMODE_TOKEN.")
+            raise errors.BadInput("The client needs a token. Pass one, or pass none and set CTXMODE_TOKEN.")
         # HTTP_PROXY would be sent the token, for an address that means another machine there.
         is_local = httpx2.URL(url).host in _LOOPBACK and url.startswith("http:")
         headers = {"X-Ctxmode-Tenant": tenant}
