@@ -109,3 +109,12 @@ def test_a_question_finds_its_function_anywhere_in_long_code(workspace, project)
     cut = workspace.slice("steps.py", "result_2345", budget=300)
     assert "class Step2345:\n    def run_2345(self):" in cut.text
     assert "Step2345.run_2345" in [unit["title"] for unit in cut.data["units"]]
+
+
+def test_an_outline_names_every_overload(workspace, project):
+    method = (
+        "    public void write(Type{0} value, int offset, int count) {{\n        send(value);\n    }}\n\n"
+    )
+    (project / "Sink.java").write_text("class Sink {\n" + "".join(map(method.format, range(40))) + "}\n")
+    text = workspace.slice("Sink.java", budget=400).text
+    assert "all 41 definitions" in text and text.count(" write:") == 40

@@ -90,3 +90,19 @@ def test_a_long_log_is_skimmed_without_losing_a_rare_event_or_a_count(workspace)
     text = workspace.slice(source, budget=300).text
     assert "\n".join(event) in text and "[×130000 like this, to line 130005]" in text
     assert "served 40123" in workspace.slice(source, "40123", budget=300).text
+
+
+def test_the_commonest_error_is_shown_before_rarer_ones_and_all_are_counted(workspace):
+    verbs = ["parse", "open", "flush", "bind", "renew", "merge", "sign", "lock"]
+    rare = [f"ERROR cannot {verb} " + f"{verb} it " * (12 + place) for place, verb in enumerate(verbs)]
+    errors = [*rare, *["ERROR lost contact with the scheduler"] * 30]
+    log = journal(lambda n: f"request {n} served", *(f"2024-03-01 10:20:00 {error}" for error in errors))
+    cut = workspace.slice(log, budget=200)
+    assert "lost contact" in cut.text and "10 patterns, 9 of errors" in cut.text
+
+
+def test_the_slowest_is_not_said_to_be_like_the_rest(workspace):
+    log = journal(lambda n: f"GET /orders/{n} 200 in {98765 if n == 700 else n % 300}ms")
+    lines = workspace.slice(log, "which request was the slowest?", budget=250).text.split("\n")
+    slowest = next(number for number, line in enumerate(lines) if "98765ms" in line)
+    assert "like this" not in lines[slowest - 1]

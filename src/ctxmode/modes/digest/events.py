@@ -22,11 +22,12 @@ _SEVERITY = {
     Cue.FAILED_TEST: 1.0,
 }
 _SEVERE = _SEVERITY[Cue.ERROR]
-_RARE = Weights({"event": 0.3, "severity": 0.7}, boosts={"repeated": -0.25})
+_RARE = Weights({"event": 0.3, "severity": 0.7}, boosts={"repeated": -0.25, "main_error": 0.05})
 _COMMON = Weights({"event": 0.3, "root_of_share": 0.6})
 _WORTH = Weights({"row": 1.0}, boosts={"noise": -0.5, "foreign_frame": -0.3})
 
 _COMMON_SHARE = 0.02  # of all events
+_MAIN_SHARE = 0.1  # of the severe events: a pattern this common comes before the rare ones
 _FEW = 3  # events: so few severe ones are each shown
 _SEVERE_REPEAT = 0.5
 _CROWDING = 0.3  # as a power: many mild events of one sort make way for the other sorts
@@ -58,6 +59,13 @@ def event_scores(output: Output, is_old: Marks | None) -> Scores:
     return scores * worth
 
 
+def severe_pattern_count(output: Output) -> int:
+    """How many patterns of event are errors or worse."""
+    cues = [cue for cue, severity in _SEVERITY.items() if severity >= _SEVERE]
+    is_severe = output.are(*cues) & (output.parents < 0) & ~output.is_rest
+    return len(np.unique(output.patterns[is_severe]))
+
+
 def _examples(output: Output, severity: Scores, is_under_event: Marks) -> Scores:
     """The scores of the rows that stand for their patterns."""
     pattern_counts = output.pattern_counts()
@@ -65,7 +73,10 @@ def _examples(output: Output, severity: Scores, is_under_event: Marks) -> Scores
     shares = counts / pattern_counts.sum()
     is_first = occurrence(output.patterns) == 0
 
-    rare = _RARE.score(event=1.0, severity=severity, repeated=1 - 1 / counts)
+    is_severe = is_first & ~is_under_event & (severity >= _SEVERE)
+    is_main_error = is_severe & (counts >= _FEW) & (counts > _MAIN_SHARE * counts[is_severe].sum())
+    repeated = (1 - 1 / counts) * ~is_main_error
+    rare = _RARE.score(event=1.0, severity=severity, repeated=repeated, main_error=is_main_error)
     mild = np.flatnonzero(is_first & ~is_under_event & (severity < _SEVERE))
     mild = mild[np.argsort(counts[mild], kind="stable")]
     rare[mild] /= (1.0 + occurrence(output.cues[mild])) ** _CROWDING

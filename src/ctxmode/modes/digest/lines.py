@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ctxmode.errors import CtxmodeError
+from ctxmode.modes.digest.events import severe_pattern_count
 from ctxmode.modes.digest.plan import Plan
 from ctxmode.modes.digest.salience import salience
 from ctxmode.modes.mode import Request
@@ -29,6 +30,9 @@ def plan_lines(source: Source, output: Output, request: Request[Any]) -> Plan:
         summary = f"{(~is_old & ~output.is_rest).sum()} new since it last passed"
     elif output.is_journal:
         summary = f"{output.patterns.max() + 1}{_or_more(output)} patterns"
+        severe = severe_pattern_count(output)
+        if severe:
+            summary += f", {severe}{_or_more(output)} of errors"
     if request.query.strip():
         return Plan(with_counts(output, scores, request.budget), scores.tolist(), summary=summary)
 

@@ -14,7 +14,7 @@ from ctxmode.readers.reading import Reading
 from ctxmode.readers.symbols import MAX_CHARACTERS
 from ctxmode.text.source import Source
 from ctxmode.text.tokens import count_tokens, count_within
-from ctxmode.types import Slice, Unit
+from ctxmode.types import Slice
 
 if TYPE_CHECKING:
     from ctxmode.ranking.question import Question
@@ -46,10 +46,8 @@ def names_only(source: Source, request: Request[Any]) -> Slice | None:
     if count_within(_GAP.join([head, *(unit.text for unit in signatures), ""]), request.budget) is not None:
         return None
 
-    by_title: dict[str, Unit] = {}
-    for unit in signatures:
-        by_title.setdefault(unit.title, unit)
-    definitions = list(by_title.values())
+    # The pieces of a long signature have one weight, while an overload has its own.
+    definitions = [next(pieces) for _, pieces in groupby(signatures, lambda unit: (unit.title, unit.weight))]
     is_partial = len(opening) < len(code.pieces)
 
     def name_of(index: int) -> str:

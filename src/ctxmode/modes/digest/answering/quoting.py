@@ -59,7 +59,9 @@ def plan_answer(found: Found, unasked: Plan, output: Output | None, room: int) -
     order = _order_of(found, unasked.units, room)
     units = unasked.units
     if output:  # the best row of a pattern bears its count
-        units = with_counts(output, _as_scores(owners[order].tolist(), len(units)), room)
+        unlike = found.leads if candidates.question.extreme else []  # the slowest is like no other
+        typical = [owner for owner in owners[order].tolist() if owner not in unlike]
+        units = with_counts(output, _as_scores(typical, len(units)), room)
     labels = [units[owner].label for owner in owners]
 
     if candidates.question.is_rambling:  # much of it is beside the point, so what stands out takes turns
