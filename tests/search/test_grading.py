@@ -109,3 +109,10 @@ def test_an_answer_can_be_a_whole_number_in_the_passage(workspace, cli, project,
 def test_a_spoken_question_word_counts_as_little_as_a_written_one(faq, spoken, written):
     faq.add_texts([{"id": "gold", "text": "金卡权益：免费保养，到店办理。"}])
     assert faq.search(spoken)[0].relevance == faq.search(written)[0].relevance
+
+
+def test_a_tight_listing_shows_the_matching_line_whole(workspace):
+    answer = "2026-12-01 08:00:00 INFO certificate for gateway gw7 expires on the ninth of March"
+    lines = [f"2026-12-01 07:02:11 INFO the gateway served order {n} without any delay" for n in range(15)]
+    workspace.capture("\n".join([*lines, answer, *lines]))
+    assert answer in workspace.list_hits("certificate gw7", budget=90).text

@@ -119,7 +119,7 @@ def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:
         return hit.text or hit.title
     if budget < _SMALLEST_EXCERPT:
         return ""
-    pieces = list(split(_as_unit(hit), min(_LONGEST_PIECE, budget)))
+    pieces = list(split(_as_unit(hit), _piece_length(hit.text, budget)))
     order = best_first(ranking.score(pieces, question) + _UNMATCHED)
     chosen = set(choose(pieces, order, budget - _GAP_TOKENS, gap_tokens=_GAP_TOKENS))
     if not chosen:
@@ -133,6 +133,15 @@ def _excerpt(hit: Hit, question: str, budget: int, ranking: Bm25) -> str:
         else:
             lines.append(f"[… {format_range(run[0].first, run[0].column, run[-1].last, run[-1].end_column)}]")
     return "\n".join(lines).rstrip("\n")
+
+
+def _piece_length(text: str, budget: int) -> int:
+    """Short enough for several to be shown, but not so short as to cut a line that fits between two gaps."""
+    if budget >= _LONGEST_PIECE:
+        return _LONGEST_PIECE
+    room = budget - 2 * _GAP_TOKENS
+    fitting = [len(line) + 1 for line in text.split("\n") if count_within(line, room) is not None]
+    return min(max([budget, *fitting]), _LONGEST_PIECE)
 
 
 def _as_unit(hit: Hit) -> Unit:

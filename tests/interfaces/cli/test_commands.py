@@ -32,7 +32,8 @@ def test_add_search_remove_export_import(cli, project, tmp_path):
     assert cli("add", "faq.txt").out == "1 added, 0 unchanged, 0 removed\n"
     assert [hit["id"] for hit in json.loads(cli("search", "运费", "--json").out)] == ["faq.txt"]
     cli("export", tmp_path / "backup")
-    assert cli("remove", "faq.txt").out == "1 removed\n"
+    removed = cli("remove", "faq.txt")
+    assert removed.out == "1 removed\n" and "faq.txt is still in the project" in removed.err
     (project / "faq.txt").unlink()  # or it is found as one of the project's files
     assert cli("search", "运费").out == "没有找到相关内容。\n"
     cli("import", tmp_path / "backup")

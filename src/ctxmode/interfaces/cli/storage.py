@@ -1,10 +1,12 @@
 """The small subcommands that put sources into a workspace, and take them out."""
 
+import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 
 from ctxmode.agents import ledger
-from ctxmode.errors import BadInput, NotFound
+from ctxmode.errors import BadInput, NotFound, warn
 from ctxmode.interfaces.cli import common
 from ctxmode.search.adding import Added
 from ctxmode.workspace import Workspace
@@ -108,7 +110,13 @@ class Remove:
             count = workspace.remove(*args.names)
             if not count:
                 raise NotFound(f"Nothing is stored under {', '.join(args.names)}.")
+            project = workspace.settings.project
         print(f"{count} removed")
+        for path in map(Path, args.names):
+            if os.path.exists(path) and path.resolve().is_relative_to(project):
+                warn(
+                    f"{path} is still in the project, whose files `search` reads. Delete, ignore or deny it."
+                )
 
 
 class Gc:
