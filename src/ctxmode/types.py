@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, json
 
 FieldValue = str | list[str]
-READING_RULES = 3
+READING_RULES = 4
 """The version of decoding and masking. Under a new one, the same bytes are read again as a new source."""
 
 
