@@ -9,6 +9,7 @@ from ctxmode.errors import BadInput, CtxmodeError, NotFound, TooLarge, UnknownMo
 from ctxmode.modes import Params
 from ctxmode.settings.files import Settings
 from ctxmode.text.tokens import count_tokens
+from ctxmode.types import Metadata
 
 LOG = "".join(f"step {number} of the build went well\n" for number in range(1, 2001))
 
@@ -123,3 +124,13 @@ def test_a_third_party_mode_is_held_to_the_same_rules(project):
             workspace.slice(cut.handle, mode="head", count=2000)
     with pytest.raises(CtxmodeError, match="cannot be loaded"):
         Workspace(settings=Settings({"modes": {"x": {"handler": "absent:X"}}})).slice(b"text")
+
+
+def test_a_handles_letters_never_change_the_cut(workspace):
+    lines = [f"step {number} ok" for number in range(900)]
+    lines[450] = "error: disk quota exceeded"
+    content = "\n".join(lines).encode()
+    sources = [workspace.capture(content, Metadata(origin=f"run:{number}")) for number in range(30)]
+    cuts = [workspace.slice(source, budget=200) for source in sources]
+    assert len({cut.handle for cut in cuts}) == 30
+    assert len({cut.text.replace(cut.handle, "") for cut in cuts}) == 1

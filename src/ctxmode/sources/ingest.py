@@ -3,7 +3,6 @@
 import hashlib
 import io
 import zlib
-from base64 import b32encode
 
 import msgspec
 from msgspec.structs import replace
@@ -19,10 +18,12 @@ from ctxmode.store.sources import Incoming
 from ctxmode.text.decoding import BINARY, to_utf8
 from ctxmode.text.regexes import lazy_regex
 from ctxmode.text.source import Source
+from ctxmode.text.tokens import count_tokens
 from ctxmode.types import READING_RULES, Capture, FieldValue, Metadata
 
 _HANDLE_LETTERS = 11
-_HANDLE_BYTES = 7  # which hold that many letters
+_HANDLE_TOKENS = 8  # the commonest count
+_BYTES_TO_LETTERS = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 HANDLE = lazy_regex(rf"ctx:[a-z2-7]{{{_HANDLE_LETTERS}}}")
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
@@ -49,8 +50,7 @@ class Ingest:
         check_size(len(capture.content), capture.metadata.name)
         digest = digest_of(capture.content)
         identity = msgspec.msgpack.encode((digest, capture.metadata, self._masking, READING_RULES))
-        letters = b32encode(hashlib.sha256(identity).digest()[:_HANDLE_BYTES]).decode().lower()
-        return f"ctx:{letters[:_HANDLE_LETTERS]}", digest
+        return _handle_for(identity), digest
 
     def prepare(self, capture: Capture, handle: str, digest: bytes, known: Source | None = None) -> Incoming:
         """A capture as the store takes it. `known` is the source already stored under this handle."""
@@ -72,6 +72,16 @@ class Ingest:
         if self._masking.secrets and not source.metadata.is_unmasked:
             source = _masked(source)
         return self._modes.claim(source, self._settings, self._store)
+
+
+def _handle_for(identity: bytes) -> str:
+    """Every handle costs the same tokens, so that its letters never decide what else fits in a slice."""
+    while True:
+        identity = hashlib.sha256(identity).digest()
+        letters = identity[:_HANDLE_LETTERS].translate(_BYTES_TO_LETTERS)
+        handle = f"ctx:{letters.decode()}"
+        if count_tokens(handle) == _HANDLE_TOKENS:
+            return handle
 
 
 def _search_key(source: Source) -> str:
