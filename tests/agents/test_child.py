@@ -45,7 +45,8 @@ def test_a_stream_that_does_not_block_gets_everything(project):
 
 
 def test_the_command_inherits_no_variable_of_ours(project):
-    assert shell("unset OPENBLAS_NUM_THREADS; ctxmode run --budget 99999 -- env | grep OPENBLAS").stdout == ""
+    done = shell("unset OPENBLAS_NUM_THREADS; ctxmode run -- sh -c 'echo ${OPENBLAS_NUM_THREADS-unset}'")
+    assert done.stdout == "unset\n"
 
 
 @pytest.mark.parametrize("stream", [1, 2])
