@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ctxmode.masking.personal import APART, MASKED, Masker
 from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES
-from ctxmode.modes.workflow_step.readers.exports import JSON_SUFFIXES, parse_or_empty, read_project_export
+from ctxmode.modes.workflow_step.readers.exports import JSON_SUFFIXES, read_export, read_project_export
 from ctxmode.modes.workflow_step.tables import is_personal_table, read_project_header
 from ctxmode.readers.patch import NO_FILE, path_of
-from ctxmode.text.decoding import decode, visible
+from ctxmode.text.decoding import to_utf8, visible
 
 _REASON = "an approval export: slice the file itself"
 _TABLE_REASON = "a table of personal data: slice the file itself"
@@ -48,10 +48,10 @@ def without_exports(text: str, project: Path) -> str:
 
 def why_no_diff(content: bytes) -> str:
     """The reason to withhold the diff of a file with this content, or ""."""
-    text, _ = decode(content)
-    if is_personal_table(text):
+    utf8, _ = to_utf8(content)
+    if is_personal_table(utf8):
         return _TABLE_REASON
-    return "" if parse_or_empty(text) is None else _REASON
+    return "" if read_export(utf8) is None else _REASON
 
 
 def _export_sections(text: str, project: Path) -> Iterator[_Section]:

@@ -104,10 +104,13 @@ def is_telling_header(line: str, masker: Masker, *, is_first: bool) -> bool:
     return header is not None and (header.is_approval or masker.is_named(*header.names))
 
 
-def is_personal_table(text: str) -> bool:
-    """Whether a file starts as such a table, and has something to mask."""
+def is_personal_table(content: bytes) -> bool:
+    """Whether a file in UTF-8 starts as such a table, and has something to mask."""
     masker = Masker(b"")
-    return _first_header(text, masker) is not None and mask_tables(text, masker) != text
+    if _first_header(content[:_HEAD_BYTES].decode(errors="ignore"), masker) is None:
+        return False
+    text = content.decode()
+    return mask_tables(text, masker) != text
 
 
 def read_project_header(

@@ -86,25 +86,21 @@ def _parsed_or_error(text: str) -> Any:
         return error
 
 
-def parse_or_empty(text: str) -> Any:
-    """As `parse`, but a damaged export is an empty list."""
-    if not re.search("steps|current_step|form|Variables|rocessInstance", text):
+def read_export(content: bytes) -> Any:
+    """As `parse`, for UTF-8 of any size. A damaged export, or one over the limit, is an empty list."""
+    if not may_be_export(content):
         return None
-    try:
-        return parse(text)
-    except Unreadable:
-        return []
+    document = document_of(Source(content))
+    return [] if isinstance(document, Unreadable) else document
 
 
 def read_project_export(file: Path, project: Path) -> Any:
-    """As `parse_or_empty`, for a file. None if it is missing, over 256 MB or outside the project."""
+    """As `read_export`, for a file. None if it is missing, over 256 MB or outside the project."""
     with suppress(OSError, ValueError):
         file = file.resolve()
         if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
             content, _ = to_utf8(file.read_bytes())
-            if may_be_export(content):
-                document = document_of(Source(content))
-                return [] if isinstance(document, Unreadable) else document
+            return read_export(content)
     return None
 
 
