@@ -1,9 +1,11 @@
 import json
 import os
+import tracemalloc
 
 import pytest
 
 from ctxmode.connectors.access import Access
+from ctxmode.connectors.git_changes import read_changes
 from ctxmode.errors import CtxmodeError, Denied, NotFound
 from tests.lacks import need_programs
 from tests.modes.file_diff.repository import commit, git, write
@@ -159,3 +161,54 @@ def test_a_range_with_files_in_two_encodings(workspace, project):
     commit(project, {"旧.c": "// 中文注释，这是一个订单\n".encode("gbk"), "新.py": "# 退款流程\n"})
     text = workspace.slice("HEAD~1..HEAD").text
     assert all(part in text for part in ("A 旧.c", "+// 中文注释，这是一个订单", "+# 退款流程"))
+
+
+def test_the_size_limit_is_on_the_diff_and_not_on_the_files_that_it_touches(workspace, project, monkeypatch):
+    limit = 20_000
+    monkeypatch.setattr("ctxmode.connectors.context.MAX_SOURCE_BYTES", limit)
+    monkeypatch.setattr("ctxmode.connectors.git.MAX_SOURCE_BYTES", limit)
+    monkeypatch.setattr("ctxmode.connectors.git_repository.MAX_SOURCE_BYTES", limit)
+    rows = '{"id": 1}\n' * 1500
+    files = {"a.jsonl": rows, "b.jsonl": rows * 2, "c.jsonl": rows, "d.py": "x = 1\n" * 2500}
+    commit(project, files)
+    write(project, {name: content + "{}\n" for name, content in files.items()})
+    in_work_tree = workspace.slice("git:")
+    commit(project, {})
+    for made in (in_work_tree, workspace.slice("HEAD~1..HEAD")):
+        assert paths(made) == ["a.jsonl", "c.jsonl", "d.py"]
+        assert "withheld: 'b.jsonl', too large to be checked" in made.text
+
+
+def test_a_diff_of_short_lines_takes_memory_by_its_size():
+    lines = 200_000
+    header = b"diff --git a/a b/a\nnew file mode 100644\nindex 00..11\n--- /dev/null\n+++ b/a\n"
+    output = header + b"@@ -0,0 +1,%d @@\n" % lines + "+订单\n".encode() * lines
+    tracemalloc.start()
+    try:
+        (change,) = read_changes(output)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert change.text + b"\n" == output
+    assert peak < 5 * len(output)
+
+
+def test_a_files_lines_that_look_like_headers_stay_its_own(workspace, project):
+    commit(project, {"a.txt": "1\n"})
+    lookalike = "diff --git a/b.txt b/b.txt\n-- a/b.txt\n++ b/b.txt\n@@ -1 +1 @@\n* Unmerged path b.txt\n"
+    commit(project, {".env": lookalike + "hidden words\n", "a b.txt": lookalike})
+    made = as_model(workspace).slice("HEAD~1..HEAD")
+    assert paths(made) == ["a b.txt"]
+    assert "hidden words" not in workspace.slice(made.handle, grep="words").text
+
+
+def test_an_unmerged_path_is_named_beside_a_withheld_file(workspace, project):
+    commit(project, {"a.txt": "1\n"})
+    write(project, {".env": "A=1\n", "b.txt": "1\n"})
+    git(project, "add", "-A")
+    blob = git(project, "rev-parse", "HEAD:a.txt").decode().strip()
+    conflict = f"0 {'0' * len(blob)}\ta.txt\n100644 {blob} 2\ta.txt\n100644 {blob} 3\ta.txt\n"
+    git(project, "update-index", "--index-info", input=conflict.encode())
+    made = as_model(workspace).slice("git:staged")
+    assert paths(made) == ["b.txt"]
+    assert "* Unmerged path a.txt" in made.text

@@ -1,18 +1,17 @@
 """A repository's diffs and old files, less what may not be shown."""
 
 import os
-from collections.abc import Container
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
 
 from ctxmode.connectors.access import Access, is_secret
-from ctxmode.connectors.context import Context
+from ctxmode.connectors.context import MAX_SOURCE_BYTES, Context
+from ctxmode.connectors.git_changes import Change, read_changes
 from ctxmode.connectors.git_repository import Repository
 from ctxmode.errors import BadInput, Denied, NotFound
-from ctxmode.readers.headings import name_hunks
-from ctxmode.readers.patch import FilePatch, Patch, read_patch
+from ctxmode.readers.patch import FilePatch
 from ctxmode.readers.symbols import language_of
-from ctxmode.text.decoding import BINARY, decode
 from ctxmode.types import Capture, FieldValue, Metadata
 
 _MOST_PARSED_BYTES = 8 << 20  # of code in one diff whose symbols are worked out
@@ -26,8 +25,6 @@ _DIFF = (
     *("--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=dirty"),
     f"-O{os.devnull}",  # diff.orderFile could name any file, or a missing one
 )
-Versions = dict[int, list[bytes]]
-"""The old and new content of some of a patch's files, by their index."""
 
 
 def fetch(ref: str, context: Context) -> Capture:
@@ -67,56 +64,50 @@ def _diff(git: Repository, context: Context, wanted: str) -> Capture:
     sides = git.sides(wanted)
     is_to_work_tree = len(sides) == 1
     excluded = [f":(exclude,attr:filter={name})" for name in git.filters if is_to_work_tree]
-    output = git.run(*_DIFF, *sides, "--", *excluded)
-    patch = read_patch(output.decode("utf-8", "surrogateescape"), git.ref)
-    encodings = _decode_hunks(patch)
+    changes = read_changes(git.run(*_DIFF, *sides, "--", *excluded))
+    is_private = context.access.is_owner and _is_for_owner_only(git.top, changes, context)
 
-    withheld = {}
-    for index, file in enumerate(patch.files):
+    shown, withheld = _sort_out(git, changes, context, is_to_work_tree=is_to_work_tree)
+    _name_symbols(git, shown, is_to_work_tree=is_to_work_tree)
+    notes = _not_compared(git, sides[0], context.access) if is_to_work_tree else []
+    notes += [f"withheld: {reason}" for reason in withheld]  # `git apply` skips such lines
+    parts = [note.encode("utf-8", "replace") for note in notes] + [change.text for change in shown]
+
+    fields: dict[str, FieldValue] = {"base": sides[0]}
+    encodings = [f"{change.encoding}:{change.file.path}" for change in shown if change.encoding]
+    if encodings:
+        fields["encodings"] = encodings
+    metadata = Metadata(name=wanted, origin=f"git:{git.top.as_posix()}:{wanted}", kind="code", fields=fields)
+    return Capture(b"\n".join([*parts, b""]), metadata, searchable=not is_private)
+
+
+def _sort_out(
+    git: Repository, changes: list[Change], context: Context, *, is_to_work_tree: bool
+) -> tuple[list[Change], list[str]]:
+    """The changes that may be shown, and why each other one may not."""
+    reasons = {}
+    data = {}
+    for index, change in enumerate(changes):
+        file = change.file
         refusal = _refusal(git.top, (file.path, file.old_path), context.access)
         if refusal:
-            withheld[index] = refusal
-    versions = _whole_files(git, patch, skipped=withheld, is_to_work_tree=is_to_work_tree)
-    _name_symbols(patch, versions)
-    withheld |= _not_shown_by_line(patch, versions, context)
-
-    notes = _not_compared(git, sides[0], context.access) if is_to_work_tree else ""
-    text = notes + patch.withholding(withheld)
-    origin = f"git:{git.top.as_posix()}:{wanted}"
-    fields: dict[str, FieldValue] = {"base": sides[0]}
-    shown = [index for index in encodings if index not in withheld]
-    if shown:
-        fields["encodings"] = [f"{encodings[index]}:{patch.files[index].path}" for index in shown]
-    metadata = Metadata(name=wanted, origin=origin, kind="code", fields=fields)
-    is_private = context.access.is_owner and _is_for_owner_only(git.top, patch, context)
-    return Capture(text.encode("utf-8", "replace"), metadata, searchable=not is_private)
+            reasons[index] = refusal
+        elif file.blobs and file.path.lower().endswith(_DATA_SUFFIXES):
+            data[index] = file
+    versions = _versions(git, list(data.values()), is_to_work_tree=is_to_work_tree)
+    for index, (old, new) in zip(data, versions, strict=True):
+        reason = _why_no_diff(old, context) or _why_no_diff(new, context)
+        if reason:
+            reasons[index] = f"{data[index].path!r}, {reason}"
+    shown = [change for index, change in enumerate(changes) if index not in reasons]
+    return shown, list(reasons.values())
 
 
-def _decode_hunks(patch: Patch) -> dict[int, str]:
-    """Paths are UTF-8, but each file has an encoding of its own.
-
-    Returns those that are not UTF-8, by the file's index: `binary` if its text no longer gives its bytes.
-    """
-    encodings = {}
-    for index, file in enumerate(patch.files):
-        if not file.hunks:
-            continue
-        hunks = slice(file.hunks[0].first - 1, file.last)
-        written = "\n".join(patch.lines[hunks]).encode("utf-8", "surrogateescape")
-        changed = _changed_bytes(patch, file, "utf-8", errors="surrogateescape")
-        text, encoding = decode(written)
-        lines = text.split("\n")
-        if len(lines) == len(patch.lines[hunks]):
-            patch.lines[hunks] = lines
-        if _changed_bytes(patch, file, "utf-8") != changed:
-            is_exact = encoding not in ("", BINARY) and _changed_bytes(patch, file, encoding) == changed
-            encodings[index] = encoding if is_exact else BINARY
-    return encodings
-
-
-def _changed_bytes(patch: Patch, file: FilePatch, encoding: str, errors: str = "replace") -> list[bytes]:
-    """Each hunk without its heading, which git may cut inside a character."""
-    return ["\n".join(patch.body(hunk)).encode(encoding, errors) for hunk in file.hunks]
+def _why_no_diff(content: bytes, context: Context) -> str:
+    """A mode may mask a data file as a whole, which its changed lines alone do not allow."""
+    if len(content) > MAX_SOURCE_BYTES:
+        return "too large to be checked for personal data"
+    return context.why_no_diff(content)
 
 
 def _refusal(top: Path, paths: tuple[str, ...], access: Access) -> str:
@@ -135,81 +126,61 @@ def _refusal(top: Path, paths: tuple[str, ...], access: Access) -> str:
     return ""
 
 
-def _is_for_owner_only(top: Path, patch: Patch, context: Context) -> bool:
+def _is_for_owner_only(top: Path, changes: list[Change], context: Context) -> bool:
     """What the owner alone may read must not reach a model through a search."""
     model = Access.for_model(context.settings)
-    paths = [top / path for file in patch.files for path in (file.path, file.old_path)]
+    paths = [top / path for change in changes for path in (change.file.path, change.file.old_path)]
     return any(is_secret(path) or model.denies(path) for path in paths)
 
 
-def _whole_files(
-    git: Repository, patch: Patch, *, skipped: Container[int], is_to_work_tree: bool
-) -> Versions:
-    """Both versions of the code and the data files, which a hunk alone says too little about."""
-    files = {}
-    for index, file in enumerate(patch.files):
-        is_code = file.hunks and language_of(file.path) and index < _MOST_PARSED_FILES
-        is_data = file.path.lower().endswith(_DATA_SUFFIXES)
-        if (is_code or is_data) and index not in skipped and len(file.blobs) == 2:
-            files[index] = file
-    blobs = git.blobs([blob for file in files.values() for blob in file.blobs])
-    versions = {}
-    for index, file in files.items():
-        old, new = (blobs.get(blob, b"") for blob in file.blobs)
+def _name_symbols(git: Repository, changes: list[Change], *, is_to_work_tree: bool) -> None:
+    code = [change for change in changes if language_of(change.file.path) and change.has_hunks()]
+    del code[_MOST_PARSED_FILES:]
+    versions = _versions(git, [change.file for change in code], is_to_work_tree=is_to_work_tree)
+    parsed = 0
+    for change, (old, new) in zip(code, versions, strict=True):
+        parsed += len(old) + len(new)
+        if parsed > _MOST_PARSED_BYTES:
+            return
+        change.name_symbols(old, new)
+
+
+def _versions(
+    git: Repository, files: list[FilePatch], *, is_to_work_tree: bool
+) -> Iterator[tuple[bytes, bytes]]:
+    """Each file's old and new content in turn: together they may not fit in memory."""
+    blobs = git.blobs([blob for file in files for blob in file.blobs])
+    for file in files:
+        old = next(blobs)
+        new = next(blobs)
         if is_to_work_tree and not new:
             new = _working_copy(git.top, file)
-        versions[index] = [old, new]
-    return versions
+        yield old, new
 
 
 def _working_copy(top: Path, file: FilePatch) -> bytes:
     path = top / file.path
     with suppress(OSError):
         if path.is_file() and not path.is_symlink():
-            return path.read_bytes()
+            with path.open("rb") as opened:
+                return opened.read(MAX_SOURCE_BYTES + 1)
     return b""
 
 
-def _name_symbols(patch: Patch, versions: Versions) -> None:
-    parsed = 0
-    for index, contents in versions.items():
-        file = patch.files[index]
-        if not language_of(file.path):
-            continue
-        parsed += sum(map(len, contents))
-        if parsed > _MOST_PARSED_BYTES:
-            return
-        old, new = (content.decode("utf-8-sig", "replace") for content in contents)
-        name_hunks(patch, file, old, new)
-
-
-def _not_shown_by_line(patch: Patch, versions: Versions, context: Context) -> dict[int, str]:
-    """The data files that a mode masks as a whole, each with the reason."""
-    withheld = {}
-    for index, (old, new) in versions.items():
-        path = patch.files[index].path
-        if language_of(path):
-            continue
-        reason = context.why_no_diff(old) or context.why_no_diff(new)
-        if reason:
-            withheld[index] = f"{path!r}, {reason}"
-    return withheld
-
-
-def _not_compared(git: Repository, base: str, access: Access) -> str:
+def _not_compared(git: Repository, base: str, access: Access) -> list[str]:
     """Lines that name the work tree's files which a diff leaves out."""
 
-    def line(why: str, listed: bytes) -> str:
+    def lines(why: str, listed: bytes) -> list[str]:
         paths = filter(None, listed.decode(errors="replace").split("\0"))
         names = [repr(path) for path in paths if not _refusal(git.top, (path,), access)]
         if not names:
-            return ""
+            return []
         named = ", ".join(names[:_MOST_NAMED])
         if len(names) > _MOST_NAMED:
             named += f" and {len(names) - _MOST_NAMED:,} more"
-        return f"{why}, so not compared: {named}\n"
+        return [f"{why}, so not compared: {named}"]
 
     untracked = git.run("ls-files", "-z", "-o", "--exclude-standard", "--directory", "--no-empty-directory")
     filtered = [f":(attr:filter={name})" for name in git.filters]
     touched = git.run("diff-index", "-z", "--name-only", base, "--", *filtered) if filtered else b""
-    return line("untracked", untracked) + line("touched, but kept by LFS or git-crypt", touched)
+    return lines("untracked", untracked) + lines("touched, but kept by LFS or git-crypt", touched)

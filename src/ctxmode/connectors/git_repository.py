@@ -1,11 +1,12 @@
 """Runs git. Nothing that the repository configures is ever run."""
 
-import io
 import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from ctxmode.connectors.context import MAX_SOURCE_BYTES, check_size
 from ctxmode.errors import Denied, NotFound, Unavailable
@@ -41,35 +42,11 @@ class Repository:
                 raise Denied(f"This repository's {name!r} cannot be switched off, so it is not read.")
             self._settings[name] = "false" if name.endswith(".required") else ""
 
-    def run(self, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
-        """What git prints, with `given` as its input. With `may_fail`, a failure prints nothing."""
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        environment |= _ENVIRONMENT
-        command = [self._program, "-C", str(self.top), "--no-pager"]
-        for name, value in self._settings.items():
-            command += ["-c", f"{name}={value}"]
+    def run(self, *arguments: str, may_fail: bool = False) -> bytes:
+        """What git prints. With `may_fail`, a failure prints nothing."""
         with tempfile.TemporaryFile() as output:
-            try:
-                done = subprocess.run(
-                    [*command, *arguments],
-                    input=given,
-                    stdout=output,
-                    stderr=subprocess.PIPE,
-                    env=environment,
-                    timeout=_SECONDS,
-                )
-            except OSError as error:
-                raise Unavailable(f"git cannot be run: {error.strerror}.") from None
-            except subprocess.TimeoutExpired:
-                message = f"git took over {_SECONDS} s on {self.ref}. Give a smaller range."
-                raise Unavailable(message) from None
-            output.seek(0)
+            self._write(output, arguments, may_fail=may_fail)
             content = output.read(MAX_SOURCE_BYTES + 1)
-        if done.returncode and may_fail:
-            return b""
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise Unavailable(f"git cannot read {self.ref}: {cause}")
         check_size(len(content), self.ref)
         return content
 
@@ -100,18 +77,47 @@ class Repository:
                 raise NotFound(f"The two ends of {wanted} share no history. Compare them with two dots.")
         return ends
 
-    def blobs(self, ids: list[str]) -> dict[str, bytes]:
-        """The content of each blob that the repository has."""
-        if not ids:
-            return {}
-        output = io.BytesIO(self.run("cat-file", "--batch", given="\n".join(ids).encode() + b"\n"))
-        found = {}
-        for blob in ids:
-            size = output.readline().split()[-1]  # or the word "missing"
-            if size.isdigit():
-                found[blob] = output.read(int(size))
-                output.readline()
-        return found
+    def blobs(self, ids: list[str]) -> Iterator[bytes]:
+        """Each blob's content in turn, up to a byte past the size limit. One that git lacks is empty."""
+        with tempfile.TemporaryFile() as output:
+            self._write(output, ("cat-file", "--batch"), given="\n".join(ids).encode() + b"\n")
+            for _ in ids:
+                size = output.readline().split()[-1]
+                if size == b"missing":
+                    yield b""
+                    continue
+                end = output.tell() + int(size) + len(b"\n")
+                yield output.read(min(int(size), MAX_SOURCE_BYTES + 1))
+                output.seek(end)
+
+    def _write(
+        self, output: IO[bytes], arguments: tuple[str, ...], *, given: bytes = b"", may_fail: bool = False
+    ) -> None:
+        """Run git with `given` as its input, and leave what it prints in a file, ready to be read."""
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        environment |= _ENVIRONMENT
+        command = [self._program, "-C", str(self.top), "--no-pager"]
+        for name, value in self._settings.items():
+            command += ["-c", f"{name}={value}"]
+        try:
+            done = subprocess.run(
+                [*command, *arguments],
+                input=given,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                env=environment,
+                timeout=_SECONDS,
+            )
+        except OSError as error:
+            raise Unavailable(f"git cannot be run: {error.strerror}.") from None
+        except subprocess.TimeoutExpired:
+            raise Unavailable(f"git took over {_SECONDS} s on {self.ref}. Give a smaller range.") from None
+        if done.returncode and not may_fail:
+            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise Unavailable(f"git cannot read {self.ref}: {cause}")
+        if done.returncode:
+            output.truncate(0)
+        output.seek(0)
 
     def _resolved(self, revision: str) -> bytes:
         return self.run("rev-parse", "--quiet", "--verify", revision, may_fail=True).strip()

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -68,15 +67,6 @@ class Patch(Struct):
     def body(self, hunk: Hunk) -> list[str]:
         """A hunk's lines after its `@@`."""
         return self.lines[hunk.first : hunk.last]
-
-    def withholding(self, reasons: Mapping[int, str]) -> str:
-        """Its text with a note, which `git apply` skips, in place of each file with one of these indices."""
-        lines = self.lines.copy()
-        for index in sorted(reasons, reverse=True):
-            file = self.files[index]
-            del lines[file.first - 1 : file.last]
-        notes = [f"withheld: {reason}" for reason in reasons.values()]
-        return "".join(line + "\n" for line in notes + lines)
 
 
 class _Corrupt(Exception):
