@@ -212,3 +212,16 @@ def test_an_unmerged_path_is_named_beside_a_withheld_file(workspace, project):
     made = as_model(workspace).slice("git:staged")
     assert paths(made) == ["b.txt"]
     assert "* Unmerged path a.txt" in made.text
+
+
+def test_an_export_far_into_a_file_of_too_many_values_is_withheld(workspace, project):
+    rows = (json.dumps({"id": 1, "zeros": [0] * 1000}, separators=(",", ":")) + "\n") * 3100
+    for name in ("Ann Lee", "Bob Wu"):
+        form = {f"field{number}": "x" for number in range(20)} | {"field10": name}
+        steps = [{"id": "s", "state": "approved", "operator": "Cy", "timestamp": 1}]
+        export = json.dumps({"id": "p", "form": form, "steps": steps}, indent=1)
+        commit(project, {"mixed.jsonl": rows + export, "plain.jsonl": rows + json.dumps({"city": name[0]})})
+    made = workspace.slice("HEAD~1..HEAD", budget=20_000)
+    assert paths(made) == ["plain.jsonl"]
+    assert "withheld: 'mixed.jsonl'" in made.text
+    assert "Bob Wu" not in made.text + made.data["patch"]

@@ -6,14 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxmode.masking.personal import APART, MASKED, Masker
-from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES
-from ctxmode.modes.workflow_step.readers.exports import JSON_SUFFIXES, read_export, read_project_export
+from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES, may_be_export
+from ctxmode.modes.workflow_step.readers.exports import (
+    JSON_SUFFIXES,
+    MOST_VALUES,
+    read_export,
+    read_project_export,
+)
 from ctxmode.modes.workflow_step.tables import is_personal_table, read_project_header
+from ctxmode.readers.limits import estimated_values
 from ctxmode.readers.patch import NO_FILE, path_of
 from ctxmode.text.decoding import to_utf8, visible
 
 _REASON = "an approval export: slice the file itself"
 _TABLE_REASON = "a table of personal data: slice the file itself"
+_UNCHECKED_REASON = "which may hold approval exports, and is too large to be checked"
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 _GIT_HEADER = rf"{_COLOUR}diff .*\n(?:{_COLOUR}[a-z]+ .*\n){{0,9}}"
 # Hunks are not counted, so that a log, and a patch that is corrupt or cut short, are covered too.
@@ -51,6 +58,10 @@ def why_no_diff(content: bytes) -> str:
     utf8, _ = to_utf8(content)
     if is_personal_table(utf8):
         return _TABLE_REASON
+    if not may_be_export(utf8):
+        return ""
+    if estimated_values(utf8) > MOST_VALUES:  # only its start would be read
+        return _UNCHECKED_REASON
     return "" if read_export(utf8) is None else _REASON
 
 
