@@ -71,14 +71,17 @@ def _diff(git: Repository, context: Context, wanted: str) -> Capture:
     _name_symbols(git, shown, is_to_work_tree=is_to_work_tree)
     notes = _not_compared(git, sides[0], context.access) if is_to_work_tree else []
     notes += [f"withheld: {reason}" for reason in withheld]  # `git apply` skips such lines
-    parts = [note.encode("utf-8", "replace") for note in notes] + [change.text for change in shown]
+    parts = [note.encode("utf-8", "replace") for note in notes]
+    parts += [change.text for change in shown]
+    content = b"\n".join([*parts, b""])  # the last part ends its line too
 
     fields: dict[str, FieldValue] = {"base": sides[0]}
     encodings = [f"{change.encoding}:{change.file.path}" for change in shown if change.encoding]
     if encodings:
         fields["encodings"] = encodings
-    metadata = Metadata(name=wanted, origin=f"git:{git.top.as_posix()}:{wanted}", kind="code", fields=fields)
-    return Capture(b"\n".join([*parts, b""]), metadata, searchable=not is_private)
+    origin = f"git:{git.top.as_posix()}:{wanted}"
+    metadata = Metadata(name=wanted, origin=origin, kind="code", fields=fields)
+    return Capture(content, metadata, searchable=not is_private)
 
 
 def _sort_out(

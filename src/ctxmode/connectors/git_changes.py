@@ -51,11 +51,13 @@ def _read_change(part: bytes) -> Change:
     start = part.find(_HUNK_START)
     header = part if start < 0 else part[:start]
     hunks, encoding = _recoded(part[len(header) :])
-    return Change(_file_of(header), header.decode(errors="replace").encode() + hunks, encoding)
+    valid_header = header.decode(errors="replace").encode()
+    return Change(_file_of(header), valid_header + hunks, encoding)
 
 
 def _file_of(header: bytes) -> FilePatch:
-    text = _AFTER_HEADER.split(header, maxsplit=1)[0].decode("utf-8", "surrogateescape")
+    git_header = _AFTER_HEADER.split(header, maxsplit=1)[0]
+    text = git_header.decode("utf-8", "surrogateescape")
     if text.startswith(_UNMERGED):
         path = text.removeprefix(_UNMERGED)
         return FilePatch(first=1, last=1, path=path, old_path=path)
@@ -65,18 +67,20 @@ def _file_of(header: bytes) -> FilePatch:
 def _recoded(hunks: bytes) -> tuple[bytes, str]:
     """In UTF-8, with the encoding that gives their bytes back."""
     utf8, encoding = to_utf8(hunks)
-    if utf8.count(b"\n") != hunks.count(b"\n"):
+    if utf8.count(b"\n") != hunks.count(b"\n"):  # the hunks' counts must still hold
         utf8, encoding = to_utf8(hunks, "utf-8")
     if utf8 == hunks:
         return hunks, ""
     written = _without_headers(hunks)
-    read = _without_headers(utf8)
-    if read == written:
+    shown = _without_headers(utf8)
+    if shown == written:
         return utf8, ""
     if not encoding:
         return utf8, BINARY
-    restored = joined(piece.decode().encode(encoding, "replace") for _, piece in pieces_of(read))
-    return utf8, encoding if restored == written else BINARY
+    restored = joined(piece.decode().encode(encoding, "replace") for _, piece in pieces_of(shown))
+    if restored != written:
+        return utf8, BINARY
+    return utf8, encoding
 
 
 def _without_headers(hunks: bytes) -> bytes:

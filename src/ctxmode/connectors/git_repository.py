@@ -80,14 +80,16 @@ class Repository:
     def blobs(self, ids: list[str]) -> Iterator[bytes]:
         """Each blob's content in turn, up to a byte past the size limit. One that git lacks is empty."""
         with tempfile.TemporaryFile() as output:
-            self._write(output, ("cat-file", "--batch"), given="\n".join(ids).encode() + b"\n")
+            listed = "\n".join(ids) + "\n"
+            self._write(output, ("cat-file", "--batch"), given=listed.encode())
             for _ in ids:
-                size = output.readline().split()[-1]
-                if size == b"missing":
+                heading = output.readline().split()
+                if heading[-1] == b"missing":
                     yield b""
                     continue
-                end = output.tell() + int(size) + len(b"\n")
-                yield output.read(min(int(size), MAX_SOURCE_BYTES + 1))
+                size = int(heading[-1])
+                end = output.tell() + size + len(b"\n")
+                yield output.read(min(size, MAX_SOURCE_BYTES + 1))
                 output.seek(end)
 
     def _write(

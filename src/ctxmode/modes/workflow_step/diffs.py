@@ -10,7 +10,7 @@ from ctxmode.modes.workflow_step.detection import TABLE_SUFFIXES, may_be_export
 from ctxmode.modes.workflow_step.readers.exports import (
     JSON_SUFFIXES,
     MOST_VALUES,
-    read_export,
+    export_in,
     read_project_export,
 )
 from ctxmode.modes.workflow_step.tables import is_personal_table, read_project_header
@@ -62,7 +62,7 @@ def why_no_diff(content: bytes) -> str:
         return ""
     if estimated_values(utf8) > MOST_VALUES:  # only its start would be read
         return _UNCHECKED_REASON
-    return "" if read_export(utf8) is None else _REASON
+    return "" if export_in(utf8) is None else _REASON
 
 
 def _export_sections(text: str, project: Path) -> Iterator[_Section]:

@@ -86,7 +86,7 @@ def _parsed_or_error(text: str) -> Any:
         return error
 
 
-def read_export(content: bytes) -> Any:
+def export_in(content: bytes) -> Any:
     """As `parse`, for UTF-8 of any size. A damaged export, or one over the limit, is an empty list."""
     if not may_be_export(content):
         return None
@@ -95,12 +95,12 @@ def read_export(content: bytes) -> Any:
 
 
 def read_project_export(file: Path, project: Path) -> Any:
-    """As `read_export`, for a file. None if it is missing, over 256 MB or outside the project."""
+    """As `export_in`, for a file. None if it is missing, over 256 MB or outside the project."""
     with suppress(OSError, ValueError):
         file = file.resolve()
         if file.is_relative_to(project) and file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
             content, _ = to_utf8(file.read_bytes())
-            return read_export(content)
+            return export_in(content)
     return None
 
 
